@@ -1,0 +1,92 @@
+package schema
+
+import "github.com/thesis/thesis/pkg/oracle"
+
+// Result is result.json: the verdict of one world and how it was reached.
+type Result struct {
+	Schema string `json:"schema"`
+	Outcome
+	// Checks is the list by which a PASS is earned.
+	Checks  []Check         `json:"checks"`
+	Faults  []RealizedFault `json:"faults"`
+	Oracles []OracleRun     `json:"oracles"`
+	// Fabric counts the packet switch's own work, losses and lateness.
+	Fabric map[string]int64 `json:"fabric,omitempty"`
+	// Load is how long the load lasted, in nanoseconds.
+	Load int64 `json:"load"`
+}
+
+// Outcome is the part of a Result that verdict.json repeats.
+type Outcome struct {
+	// Name is the world's folder, and World the digest of its world.thesis.
+	Name    string  `json:"name"`
+	World   Digest  `json:"world"`
+	Verdict Verdict `json:"verdict"`
+	// Reasons say what kept the world from a PASS, the root cause first.
+	Reasons    []Reason  `json:"reasons,omitempty"`
+	Violations []Finding `json:"violations,omitempty"`
+	Ops        OpCounts  `json:"ops"`
+}
+
+// OpCounts counts a history's operations by how they ended.
+type OpCounts struct {
+	Ok   int64 `json:"ok"`
+	Fail int64 `json:"fail"`
+	Info int64 `json:"info"`
+}
+
+// Total is the number of operations.
+func (c OpCounts) Total() int64 { return c.Ok + c.Fail + c.Info }
+
+// Finding is a violation whose witness was found to hold.
+type Finding struct {
+	Bug
+	Message string         `json:"message"`
+	Witness oracle.Witness `json:"witness"`
+}
+
+// Bug identifies a kind of violation, whatever its key or node.
+type Bug struct {
+	Oracle string `json:"oracle"`
+	Class  string `json:"class"`
+}
+
+func (b Bug) String() string { return b.Oracle + "/" + b.Class }
+
+// Check is one condition of a PASS, with the figures that decided it.
+type Check struct {
+	Name    string           `json:"name"`
+	Met     bool             `json:"met"`
+	Detail  string           `json:"detail"`
+	Figures map[string]int64 `json:"figures,omitempty"`
+}
+
+// RealizedFault is a fault as it happened. Times are on the history's clock.
+type RealizedFault struct {
+	Number   int      `json:"number"`
+	Kind     string   `json:"kind"`
+	Spec     string   `json:"spec"`
+	Services []string `json:"services"`
+	// Start is when it took effect. End is when it was healed, if Healed.
+	Start  int64 `json:"start"`
+	End    int64 `json:"end"`
+	Healed bool  `json:"healed"`
+	// From and To bound the history records inside its window: From ≤ index < To.
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+	// Proof holds the measurements of its effect, if it was proven.
+	Proof map[string]int64 `json:"proof,omitempty"`
+}
+
+// OracleRun records one run of an oracle. Its raw answer is in OraclesDir.
+type OracleRun struct {
+	Name string `json:"name"`
+	// Control marks the run on the copy with an anomaly planted.
+	Control bool `json:"control,omitempty"`
+	// ExitStatus is -1 if the oracle did not start, or was ended by a signal.
+	ExitStatus int           `json:"exit_status"`
+	Status     oracle.Status `json:"status,omitempty"`
+	Class      string        `json:"class,omitempty"`
+	Message    string        `json:"message,omitempty"`
+	Checked    int64         `json:"checked,omitempty"`
+}

@@ -1,0 +1,136 @@
+package schema
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// World is the whole plan of one world and nothing else. The digest of its
+// canonical JSON names it. Durations are nanoseconds. A field added later is
+// left out at its default, so that no stored world is renamed.
+type World struct {
+	Schema  string `json:"schema"`
+	Profile string `json:"profile"`
+	// Seed is this world's own, and PRNG names the generator that it feeds.
+	Seed     int64         `json:"seed"`
+	PRNG     string        `json:"prng"`
+	Nodes    []Node        `json:"nodes"`
+	Env      []Param       `json:"env,omitempty"`
+	Client   Client        `json:"client"`
+	Workload Workload      `json:"workload"`
+	Oracles  []Oracle      `json:"oracles"`
+	Require  Require       `json:"require"`
+	Timeouts Timeouts      `json:"timeouts"`
+	Duration time.Duration `json:"duration"`
+	Faults   []Fault       `json:"faults"`
+}
+
+// Node is a service that clients talk to.
+type Node struct {
+	Name string `json:"name"`
+	Port int    `json:"port"`
+}
+
+// Param is a named value. Lists of them are sorted by name.
+type Param struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Client says how to talk to the nodes.
+type Client struct {
+	Type string `json:"type"`
+	// Route is left out when it is "pinned".
+	Route string `json:"route,omitempty"`
+	// Options are the type's own, without those at their defaults.
+	Options json.RawMessage `json:"options,omitempty"`
+}
+
+// Workload says what the clients ask.
+type Workload struct {
+	Type    string        `json:"type"`
+	Clients int           `json:"clients"`
+	Keys    int           `json:"keys"`
+	Timeout time.Duration `json:"timeout"`
+	// Rate bounds the operations a second of all clients together; 0 is no bound.
+	Rate int      `json:"rate"`
+	Mix  []Weight `json:"mix"`
+}
+
+// Weight is the share of one kind of operation, relative to the others.
+type Weight struct {
+	F      string `json:"f"`
+	Weight int    `json:"weight"`
+}
+
+// Oracle is one judge of a world. One with no Command is built in.
+type Oracle struct {
+	Name    string          `json:"name"`
+	Command []string        `json:"command,omitempty"`
+	Files   []string        `json:"files,omitempty"`
+	Options json.RawMessage `json:"options,omitempty"`
+}
+
+// Require holds the floors that a world must reach to PASS.
+type Require struct {
+	// WindowWrites must succeed inside each window, and WindowReads must then
+	// be invoked at each faulted node.
+	WindowWrites int `json:"window_writes"`
+	WindowReads  int `json:"window_reads"`
+	// EachOp is how often each kind of operation must succeed during the load.
+	EachOp int `json:"each_op"`
+	// FinalReads is the number of nodes at which each key must be read at the end.
+	FinalReads int `json:"final_reads"`
+	// Recovery, if set, is a promise: a slower recovery is a FAIL.
+	Recovery time.Duration `json:"recovery,omitempty"`
+}
+
+// Timeouts bound the waits of a world. Passing one is never a FAIL.
+type Timeouts struct {
+	Boot    time.Duration `json:"boot"`
+	Window  time.Duration `json:"window"`
+	Recover time.Duration `json:"recover"`
+	Oracle  time.Duration `json:"oracle"`
+}
+
+// Fault is one planned fault. A world's faults are sorted by Start, then End,
+// then their text, and numbered from 1 in that order.
+type Fault struct {
+	Kind string `json:"kind"`
+	// Target is as it was written, in its plain spelling.
+	Target string `json:"target"`
+	// Services are those that Target stands for: from and to for a link, and
+	// none for a role, which binds when the fault starts.
+	Services []string      `json:"services,omitempty"`
+	Params   []Param       `json:"params,omitempty"`
+	Start    time.Duration `json:"start"`
+	End      time.Duration `json:"end"`
+}
+
+// Param returns the value of a parameter, or "" if it is at its default.
+func (f Fault) Param(name string) string {
+	for _, p := range f.Params {
+		if p.Name == name {
+			return p.Value
+		}
+	}
+	return ""
+}
+
+// String spells the fault as thesis.yaml does.
+func (f Fault) String() string {
+	text := f.Kind + "(" + f.Target
+	for _, p := range f.Params {
+		text += ", " + p.Name + "=" + p.Value
+	}
+	return text + ")@" + f.Start.String() + ".." + f.End.String()
+}
+
+// NodeNames lists the nodes' names.
+func (w World) NodeNames() []string {
+	names := make([]string, len(w.Nodes))
+	for i, n := range w.Nodes {
+		names[i] = n.Name
+	}
+	return names
+}
