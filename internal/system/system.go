@@ -1,0 +1,165 @@
+// Package system describes the system under test as the agent needs it: what
+// the Compose files mean inside a world, whatever the backend.
+package system
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
+
+// ClientNet holds the clients' addresses. No Compose network may overlap it.
+var ClientNet = netip.MustParsePrefix("198.18.0.0/16")
+
+// System is a set of services. It holds inherited environment values, so it is
+// never written to a bundle.
+type System struct {
+	// Dir is the project folder, as an absolute path.
+	Dir string
+	// Services and Volumes are sorted by name.
+	Services []Service
+	Volumes  []Volume
+}
+
+// Service is one container's worth of the system.
+type Service struct {
+	Name     string
+	Hostname string
+	// Origin is where the service is defined, as FILE:LINE, for messages.
+	Origin string
+	// Program replaces the first word of Entrypoint on the embedded backend. It
+	// is as x-thesis gives it, until the runner resolves it to an absolute path.
+	Program string
+	// Entrypoint and Command are nil where Compose leaves them to the image.
+	Entrypoint []string
+	Command    []string
+	// Env holds NAME=value entries, sorted.
+	Env        []string
+	WorkingDir string
+	// User is Compose's: a name or a number, and optionally ":" and a group.
+	User string
+	// Addresses has an entry for each network that the service is on.
+	Addresses []Address
+	// ExtraHosts are further lines for /etc/hosts.
+	ExtraHosts []string
+	// Mounts are sorted by target, so a folder comes before what is inside it.
+	Mounts    []Mount
+	DependsOn []Dependency
+	Health    *Health
+	// Job marks a service that may exit with status 0.
+	Job bool
+	// Restart allows a service that fails during boot to be started again.
+	Restart bool
+}
+
+// Address is a service's place on one network.
+type Address struct {
+	// Prefix is the IPv4 address, with the length of the network's subnet.
+	Prefix netip.Prefix
+	// Names resolve to the address for the others on that network.
+	Names []string
+}
+
+// Volume is storage that is new in each world and kept across restarts in it.
+type Volume struct {
+	// Name is safe to use as a file name.
+	Name string
+	// Seed is a host file or folder that the volume starts as a copy of. A
+	// volume with none starts as an empty folder.
+	Seed string
+}
+
+// MountKind says what a Mount's Source is.
+type MountKind string
+
+// The kinds of mount.
+const (
+	// MountVolume: Source names a Volume.
+	MountVolume MountKind = "volume"
+	// MountHost: Source is an absolute host path, and is always read-only.
+	MountHost MountKind = "host"
+	// MountTmpfs has no Source, and is emptied at each start.
+	MountTmpfs MountKind = "tmpfs"
+)
+
+// Mount puts storage at an absolute path inside a service.
+type Mount struct {
+	Kind   MountKind
+	Source string
+	// Subpath selects a file or folder inside a volume.
+	Subpath  string
+	Target   string
+	ReadOnly bool
+}
+
+// Condition is what a dependency must reach, in Compose's words.
+type Condition string
+
+// The conditions.
+const (
+	Started   Condition = "service_started"
+	Healthy   Condition = "service_healthy"
+	Completed Condition = "service_completed_successfully"
+)
+
+// Dependency delays a service's first start.
+type Dependency struct {
+	Service   string
+	Condition Condition
+}
+
+// Health is a command that exits 0 inside a service once it is healthy.
+type Health struct {
+	Command []string
+	Timeout time.Duration
+}
+
+// Names lists the services' names.
+func (s System) Names() []string {
+	names := make([]string, len(s.Services))
+	for i, svc := range s.Services {
+		names[i] = svc.Name
+	}
+	return names
+}
+
+// Prefixes lists the service's addresses.
+func (s Service) Prefixes() []netip.Prefix {
+	prefixes := make([]netip.Prefix, len(s.Addresses))
+	for i, a := range s.Addresses {
+		prefixes[i] = a.Prefix
+	}
+	return prefixes
+}
+
+// Hosts returns the /etc/hosts of a service: the names on the networks it is on.
+func (s System) Hosts(of Service) string {
+	var b strings.Builder
+	b.WriteString("127.0.0.1 localhost\n::1 localhost ip6-localhost\n")
+	for _, line := range of.ExtraHosts {
+		b.WriteString(line + "\n")
+	}
+	for _, svc := range s.Services {
+		for _, a := range svc.Addresses {
+			if slices.ContainsFunc(of.Prefixes(), a.Prefix.Overlaps) {
+				fmt.Fprintf(&b, "%s %s\n", a.Prefix.Addr(), strings.Join(a.Names, " "))
+			}
+		}
+	}
+	return b.String()
+}
+
+// Lookup returns the service that a name or an address stands for, and its
+// address, as a client sees them. Clients are on every network.
+func (s System) Lookup(host string) (service string, addr netip.Addr, ok bool) {
+	for _, svc := range s.Services {
+		for _, a := range svc.Addresses {
+			if svc.Name == host || slices.Contains(a.Names, host) || a.Prefix.Addr().String() == host {
+				return svc.Name, a.Prefix.Addr(), true
+			}
+		}
+	}
+	return "", netip.Addr{}, false
+}

@@ -1,0 +1,54 @@
+// Package backend is the interface between a world and whatever runs its services.
+package backend
+
+import (
+	"context"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/thesis/thesis/internal/system"
+)
+
+// Backend runs the services of one world. Its volumes exist, fresh, from the
+// moment that it is opened. Its methods are safe for concurrent use.
+type Backend interface {
+	// Create makes a service's network namespace and storage, and starts
+	// nothing. All that the service ever prints goes to log.
+	Create(ctx context.Context, svc system.Service, log io.Writer) (Service, error)
+	// Full reports whether the storage that holds the volumes has no room left.
+	Full() bool
+	// Close ends every process and removes all that the backend made.
+	Close() error
+}
+
+// Service keeps its network namespace and its files from one start to the next.
+type Service interface {
+	// Netns is the service's network namespace, which the fabric plugs into.
+	// The backend owns the file.
+	Netns() *os.File
+	// Start returns once the program runs. The last Process must have ended.
+	Start(ctx context.Context) (Process, error)
+}
+
+// Process is one life of a service: its program and all that the program started.
+type Process interface {
+	// Wait returns when all of it has ended and its output is in the log. It is
+	// called once. An error means that the backend lost sight of the process.
+	Wait() (Exit, error)
+	// Signal signals the program. SIGKILL ends all of the process, even if paused.
+	Signal(ctx context.Context, sig syscall.Signal) error
+	// Pause returns once nothing in the process can run.
+	Pause(ctx context.Context) error
+	Resume(ctx context.Context) error
+	// Stopped measures how many threads the process has, and how many of them cannot run.
+	Stopped(ctx context.Context) (stopped, threads int, err error)
+	// Exec runs a command with the service's files, network, user and environment.
+	Exec(ctx context.Context, command []string) (status int, output []byte, err error)
+}
+
+// Exit is how a process ended: by Signal, or if that is 0, with Status.
+type Exit struct {
+	Status int
+	Signal syscall.Signal
+}

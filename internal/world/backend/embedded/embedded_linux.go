@@ -1,0 +1,112 @@
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/world/backend"
+	"github.com/thesis/thesis/internal/world/netns"
+)
+
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// Backend implements backend.Backend. The caller must have been started as
+// netns.Isolated: its exit is what removes the world.
+type Backend struct {
+	sys system.System
+	dir string
+}
+
+// Open mounts the world's storage over dir, an empty folder, and makes the volumes.
+func Open(sys system.System, dir string) (*Backend, error) {
+	b := &Backend{sys: sys, dir: dir}
+	if err := unix.Mount("thesis", dir, "tmpfs", unix.MS_NOSUID, "mode=0755"); err != nil {
+		return nil, fmt.Errorf("mounting the world's storage: %w", err)
+	}
+	for _, v := range sys.Volumes {
+		if err := makeVolume(b.volume(v.Name), v.Seed); err != nil {
+			return nil, fmt.Errorf("making volume %s: %w", v.Name, err)
+		}
+	}
+	return b, nil
+}
+
+func (b *Backend) volume(name string) string { return filepath.Join(b.dir, "volumes", name) }
+
+// Create implements backend.Backend.
+func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
+	s := &service{Service: svc, log: log}
+	var err error
+	if s.user, err = lookupUser(svc.User); err != nil {
+		return nil, err
+	}
+	if s.view, err = b.buildView(svc); err != nil {
+		return nil, err
+	}
+	if s.WorkingDir == "" {
+		s.WorkingDir = b.sys.Dir
+	}
+	s.Env = withDefaults(svc.Env, "PATH="+defaultPath, "HOME=/tmp", "HOSTNAME="+svc.Hostname)
+	if s.ns, err = netns.New(); err != nil {
+		return nil, err
+	}
+	return s, netns.Do(s.ns, func() error {
+		return os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
+	})
+}
+
+func withDefaults(env []string, defaults ...string) []string {
+	env = slices.Clone(env)
+	for _, d := range defaults {
+		name := d[:strings.IndexByte(d, '=')+1]
+		if !slices.ContainsFunc(env, func(e string) bool { return strings.HasPrefix(e, name) }) {
+			env = append(env, d)
+		}
+	}
+	return env
+}
+
+// Full implements backend.Backend.
+func (b *Backend) Full() bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(b.dir, &fs) == nil && (fs.Bavail < fs.Blocks/100 || fs.Ffree < fs.Files/100)
+}
+
+// Close implements backend.Backend.
+func (b *Backend) Close() error {
+	// From pid 1 of a namespace, -1 means every other process in it, and no more.
+	if os.Getpid() == 1 {
+		_ = unix.Kill(-1, unix.SIGKILL)
+	}
+	return unix.Unmount(b.dir, unix.MNT_DETACH)
+}
+
+type service struct {
+	system.Service
+	log  io.Writer
+	user user
+	view view
+	ns   *os.File
+}
+
+func (s *service) Netns() *os.File { return s.ns }
+
+func (s *service) Start(context.Context) (backend.Process, error) {
+	if err := s.view.emptyTemporary(); err != nil {
+		return nil, err
+	}
+	command := slices.Concat([]string{s.Program}, s.Entrypoint[min(1, len(s.Entrypoint)):], s.Command)
+	cmd, err := s.spawn(command, s.log)
+	if err != nil {
+		return nil, err
+	}
+	return &process{service: s, cmd: cmd}, nil
+}

@@ -1,0 +1,62 @@
+package embedded
+
+import (
+	"fmt"
+	"os"
+	osuser "os/user"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// user is who a service sees itself as. To the host it is always the agent's
+// own user, which owns the volumes.
+type user struct{ uid, gid int }
+
+// lookupUser reads Compose's user, with names from the host's account files.
+func lookupUser(spec string) (u user, err error) {
+	if spec == "" {
+		return u, nil
+	}
+	name, group, hasGroup := strings.Cut(spec, ":")
+	if u.uid, err = strconv.Atoi(name); err != nil {
+		account, err := osuser.Lookup(name)
+		if err != nil {
+			return u, fmt.Errorf("user %q is not an account of this host; give a number instead", name)
+		}
+		u.uid, _ = strconv.Atoi(account.Uid)
+		u.gid, _ = strconv.Atoi(account.Gid)
+	}
+	if !hasGroup {
+		return u, nil
+	}
+	if u.gid, err = strconv.Atoi(group); err != nil {
+		found, err := osuser.LookupGroup(group)
+		if err != nil {
+			return u, fmt.Errorf("group %q is not a group of this host; give a number instead", group)
+		}
+		u.gid, _ = strconv.Atoi(found.Gid)
+	}
+	return u, nil
+}
+
+// hasEveryID reports whether this process is the host's root, as opposed to the
+// root of a user namespace with one id.
+func hasEveryID() bool {
+	own, _ := os.ReadFile("/proc/self/uid_map")
+	return strings.Join(strings.Fields(string(own)), " ") == "0 0 4294967295"
+}
+
+// idMap makes the agent's id 0 appear as id. Where the agent has every id, the
+// others keep theirs, so that a program may drop its privileges.
+func idMap(id int) []syscall.SysProcIDMap {
+	const ids = 1<<31 - 1
+	ranges := []syscall.SysProcIDMap{{ContainerID: id, HostID: 0, Size: 1}}
+	if !hasEveryID() {
+		return ranges
+	}
+	if id > 1 {
+		ranges = append(ranges, syscall.SysProcIDMap{ContainerID: 1, HostID: 1, Size: id - 1})
+	}
+	return append(ranges, syscall.SysProcIDMap{ContainerID: id + 1, HostID: id + 1, Size: ids - id - 1})
+}

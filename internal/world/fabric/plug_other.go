@@ -1,0 +1,15 @@
+//go:build !linux
+
+package fabric
+
+import (
+	"errors"
+	"net/netip"
+)
+
+// Only Linux has a switch. The types exist elsewhere so that the table of
+// faults can be read on every platform.
+
+func (*port) overflow() int64 { return 0 }
+
+func (*host) sendProbe(netip.Addr, []byte) error { return errors.ErrUnsupported }

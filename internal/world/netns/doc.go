@@ -1,0 +1,2 @@
+// Package netns makes and enters the Linux namespaces of a world.
+package netns
