@@ -4,6 +4,7 @@ package system
 
 import (
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ type System struct {
 	// Services and Volumes are sorted by name.
 	Services []Service
 	Volumes  []Volume
+	// Obstacles are the settings that one backend cannot honour. See Check.
+	Obstacles []Obstacle
 }
 
 // Service is one container's worth of the system.
@@ -29,6 +32,15 @@ type Service struct {
 	Hostname string
 	// Origin is where the service is defined, as FILE:LINE, for messages.
 	Origin string
+	// ReplicaOf is the Compose service, if that has several replicas. They are
+	// named after it: db-1, db-2.
+	ReplicaOf string
+	// Image is what the docker backend runs. With Build, it may be empty.
+	Image string
+	Build *Build
+	Pull  PullPolicy
+	// Platform is such as "linux/amd64", or empty for the engine's own.
+	Platform string
 	// Program replaces the first word of Entrypoint on the embedded backend. It
 	// is as x-thesis gives it, until the runner resolves it to an absolute path.
 	Program string
@@ -47,11 +59,20 @@ type Service struct {
 	// Mounts are sorted by target, so a folder comes before what is inside it.
 	Mounts    []Mount
 	DependsOn []Dependency
-	Health    *Health
+	// Health is nil where Compose leaves it to the image, or NoHealth is set.
+	Health   *Health
+	NoHealth bool
 	// Job marks a service that may exit with status 0.
 	Job bool
 	// Restart allows a service that fails during boot to be started again.
 	Restart bool
+	// Ports are the TCP ports that Compose publishes or exposes, as the service
+	// listens on them. They are only a hint: a world publishes nothing.
+	Ports []int
+	// Logs are absolute patterns, as for path.Match, of files inside the
+	// service. What it writes to them belongs in its log.
+	Logs []string
+	Sandbox
 }
 
 // Address is a service's place on one network.
@@ -69,6 +90,15 @@ type Volume struct {
 	// Seed is a host file or folder that the volume starts as a copy of. A
 	// volume with none starts as an empty folder.
 	Seed string
+	// File, if set, makes the volume one file instead.
+	File *File
+}
+
+// File is a config or a secret that is not a file of the host.
+type File struct {
+	Content  string
+	Mode     fs.FileMode
+	UID, GID int
 }
 
 // MountKind says what a Mount's Source is.
@@ -92,6 +122,10 @@ type Mount struct {
 	Subpath  string
 	Target   string
 	ReadOnly bool
+	// NoCopy keeps a new volume from starting with what the image has at Target.
+	NoCopy bool
+	// Options are a tmpfs's, as mount(8) takes them: "size=67108864,mode=1777".
+	Options string
 }
 
 // Condition is what a dependency must reach, in Compose's words.
