@@ -1,0 +1,84 @@
+package corpus
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// record adds rows to the journal.
+func (c *Corpus) record(rows ...schema.JournalRow) error {
+	return c.locked(func() error { return c.append(rows...) })
+}
+
+// append adds rows, each in one write. The caller holds the journal's lock.
+func (c *Corpus) append(rows ...schema.JournalRow) (err error) {
+	f, err := openRegular(c.path(journalFile), os.O_RDWR|os.O_APPEND|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	line, err := mendTail(f)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		row.Schema = schema.JournalSchema
+		if row.Time.IsZero() {
+			row.Time = time.Now().UTC()
+		}
+		data, err := schema.Canonical(row)
+		if err != nil {
+			return err
+		}
+		if _, err := f.Write(append(append(line, data...), '\n')); err != nil {
+			return err
+		}
+		line = nil
+	}
+	return f.Sync()
+}
+
+// mendTail returns what must precede the next row so that a torn last row does
+// not swallow it.
+func mendTail(f *os.File) ([]byte, error) {
+	info, err := f.Stat()
+	if err != nil || info.Size() == 0 {
+		return nil, err
+	}
+	var last [1]byte
+	if _, err := f.ReadAt(last[:], info.Size()-1); err != nil || last[0] == '\n' {
+		return nil, err
+	}
+	return []byte{'\n'}, nil
+}
+
+func sealedRow(run schema.Run, v schema.RunVerdict, bundle schema.Digest) schema.JournalRow {
+	s := &schema.Summary{
+		BundleSHA: bundle, Started: run.Started, Command: run.Command, Narrowed: run.Narrowed,
+		Profile: run.Profile, Seed: run.Seed, Verdict: v.Verdict, Planned: v.Planned,
+		Lock: v.Lock, System: v.System.Digest, Reasons: codesOf(v.Reasons), Worlds: []schema.WorldSummary{},
+	}
+	for _, w := range v.Worlds {
+		world := schema.WorldSummary{Name: w.Name, World: w.World, Verdict: w.Verdict, Reasons: codesOf(w.Reasons), Ops: w.Ops}
+		for _, finding := range w.Violations {
+			if !slices.Contains(world.Bugs, finding.Bug) {
+				world.Bugs = append(world.Bugs, finding.Bug)
+			}
+		}
+		s.Worlds = append(s.Worlds, world)
+	}
+	return schema.JournalRow{Event: schema.JournalSealed, Attempt: run.Attempt, Run: runID(run.Started, bundle), Summary: s}
+}
+
+func codesOf(reasons []schema.Reason) (codes []schema.Code) {
+	for _, r := range reasons {
+		if !slices.Contains(codes, r.Code) {
+			codes = append(codes, r.Code)
+		}
+	}
+	return codes
+}
