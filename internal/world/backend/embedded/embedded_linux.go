@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/world/backend"
 	"github.com/thesis/thesis/internal/world/netns"
+	"github.com/thesis/thesis/internal/world/procfs"
 )
 
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -32,7 +33,7 @@ func Open(sys system.System, dir string) (*Backend, error) {
 		return nil, fmt.Errorf("mounting the world's storage: %w", err)
 	}
 	for _, v := range sys.Volumes {
-		if err := makeVolume(b.volume(v.Name), v.Seed); err != nil {
+		if err := backend.MakeVolume(b.volume(v.Name), v, false); err != nil {
 			return nil, fmt.Errorf("making volume %s: %w", v.Name, err)
 		}
 	}
@@ -75,10 +76,7 @@ func withDefaults(env []string, defaults ...string) []string {
 }
 
 // Full implements backend.Backend.
-func (b *Backend) Full() bool {
-	var fs unix.Statfs_t
-	return unix.Statfs(b.dir, &fs) == nil && (fs.Bavail < fs.Blocks/100 || fs.Ffree < fs.Files/100)
-}
+func (b *Backend) Full() bool { return backend.Full(b.dir) }
 
 // Close implements backend.Backend.
 func (b *Backend) Close() error {
@@ -108,5 +106,5 @@ func (s *service) Start(context.Context) (backend.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &process{service: s, cmd: cmd}, nil
+	return &process{Family: procfs.Family(cmd.Process.Pid), service: s, cmd: cmd}, nil
 }

@@ -3,11 +3,9 @@ package embedded
 import (
 	"bytes"
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"syscall"
-	"time"
 
 	"github.com/thesis/thesis/internal/world/backend"
 	"github.com/thesis/thesis/internal/world/procfs"
@@ -15,6 +13,7 @@ import (
 
 // process is a pid namespace. The kernel ends all of it when its pid 1 ends.
 type process struct {
+	procfs.Family
 	service *service
 	cmd     *exec.Cmd
 }
@@ -33,46 +32,6 @@ func (p *process) Wait() (backend.Exit, error) {
 
 func (p *process) Signal(_ context.Context, sig syscall.Signal) error {
 	return p.cmd.Process.Signal(sig)
-}
-
-// Pause signals until all are stopped, since a process may fork meanwhile.
-func (p *process) Pause(ctx context.Context) error {
-	for ; ctx.Err() == nil; time.Sleep(200 * time.Microsecond) {
-		if err := p.signalAll(syscall.SIGSTOP); err != nil {
-			return err
-		}
-		if stopped, threads, err := p.Stopped(ctx); err != nil || stopped == threads {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-func (p *process) Resume(context.Context) error { return p.signalAll(syscall.SIGCONT) }
-
-func (p *process) signalAll(sig syscall.Signal) error {
-	pids, err := procfs.Tree(p.cmd.Process.Pid)
-	for _, pid := range pids {
-		if failed := syscall.Kill(pid, sig); !errors.Is(failed, syscall.ESRCH) {
-			err = errors.Join(err, failed)
-		}
-	}
-	return err
-}
-
-func (p *process) Stopped(context.Context) (stopped, threads int, err error) {
-	pids, err := procfs.Tree(p.cmd.Process.Pid)
-	for _, pid := range pids {
-		states := procfs.ThreadStates(pid)
-		threads += len(states)
-		for _, state := range states {
-			// Stopped, traced or dead. A thread in a disk wait takes the signal before it runs again.
-			if bytes.IndexByte([]byte("TtZXD"), state) >= 0 {
-				stopped++
-			}
-		}
-	}
-	return stopped, threads, err
 }
 
 // Exec runs in a pid namespace of its own, so it does not see the service's processes.

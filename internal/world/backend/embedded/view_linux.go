@@ -13,10 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/world/backend"
 )
-
-// stateDir holds the lock and the evidence, which no service sees.
-const stateDir = ".prothesis"
 
 var (
 	systemDirs  = []string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/opt", "/sbin", "/sys", "/usr"}
@@ -52,7 +50,7 @@ func (b *Backend) buildView(svc system.Service) (view, error) {
 	if err != nil {
 		return v, err
 	}
-	v.targets = []string{filepath.Join(b.sys.Dir, stateDir, "hidden"), svc.WorkingDir}
+	v.targets = []string{filepath.Join(b.sys.Dir, backend.StateDir, "hidden"), svc.WorkingDir}
 	for _, bind := range bindings {
 		v.targets = append(v.targets, bind.target)
 	}
@@ -157,7 +155,7 @@ func within(path, dir string) bool { return path == dir || strings.HasPrefix(pat
 // be made in a read-only folder, so one that leads to a target is shown entry by entry.
 func (v view) expose(path string) error {
 	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) || filepath.Base(path) == stateDir {
+	if errors.Is(err, fs.ErrNotExist) || filepath.Base(path) == backend.StateDir {
 		return nil
 	} else if err != nil {
 		return err
@@ -171,7 +169,7 @@ func (v view) expose(path string) error {
 	case absent == nil, !info.IsDir() && slices.Contains(v.targets, path):
 		return nil
 	case info.Mode()&fs.ModeSymlink != 0:
-		return errors.Join(os.MkdirAll(filepath.Dir(inside), 0o755), copyLink(path, inside))
+		return errors.Join(os.MkdirAll(filepath.Dir(inside), 0o755), backend.CopyLink(path, inside))
 	}
 	return v.bind(binding{path, path, true})
 }

@@ -1,0 +1,98 @@
+package backend
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/thesis/thesis/internal/system"
+)
+
+// StateDir holds the lock and the evidence, which no service sees.
+const StateDir = ".prothesis"
+
+// MakeVolume makes path what a volume starts as: an empty folder, a file, or a
+// copy of its seed. With owners, files get the owner that the seed or the volume
+// gives them; without, they belong to the caller, who can write them all.
+func MakeVolume(path string, v system.Volume, owners bool) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	switch {
+	case v.File != nil:
+		err := errors.Join(os.WriteFile(path, []byte(v.File.Content), 0o600), os.Chmod(path, v.File.Mode))
+		if err != nil || !owners {
+			return err
+		}
+		return os.Chown(path, v.File.UID, v.File.GID)
+	case v.Seed == "":
+		return os.Mkdir(path, 0o755)
+	}
+	seed, err := filepath.EvalSymlinks(v.Seed)
+	if err != nil {
+		return err
+	}
+	return filepath.Walk(seed, func(from string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		to := path + from[len(seed):]
+		switch {
+		case info.IsDir() && info.Name() == StateDir:
+			return filepath.SkipDir
+		case info.IsDir():
+			err = os.Mkdir(to, info.Mode().Perm()|0o700)
+		case info.Mode().IsRegular():
+			err = copyFile(from, to, info.Mode().Perm()|0o600)
+		case info.Mode()&fs.ModeSymlink != 0:
+			err = CopyLink(from, to)
+		default:
+			return nil
+		}
+		if err != nil || !owners {
+			return err
+		}
+		return copyOwner(info, to)
+	})
+}
+
+func copyOwner(of fs.FileInfo, to string) error {
+	stat := of.Sys().(*syscall.Stat_t)
+	if err := os.Lchown(to, int(stat.Uid), int(stat.Gid)); err != nil || of.Mode()&fs.ModeSymlink != 0 {
+		return err
+	}
+	return os.Chmod(to, of.Mode())
+}
+
+func copyFile(from, to string, mode fs.FileMode) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	_, err = io.Copy(out, in)
+	return err
+}
+
+// CopyLink copies a symbolic link.
+func CopyLink(from, to string) error {
+	target, err := os.Readlink(from)
+	if err != nil {
+		return err
+	}
+	return os.Symlink(target, to)
+}
+
+// Full reports whether the file system that holds dir has no room left.
+func Full(dir string) bool {
+	var fs syscall.Statfs_t
+	return syscall.Statfs(dir, &fs) == nil && (fs.Bavail < fs.Blocks/100 || fs.Ffree < fs.Files/100)
+}
