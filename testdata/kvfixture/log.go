@@ -1,0 +1,157 @@
+package main
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+)
+
+// A diskLog is one append-only file of records: length, CRC-32C, payload. The
+// payload is a pb.Message, used only as a holder for hard state, entries and a
+// checkpoint. Each record is synced before the next is written, so a power
+// loss can tear the last one and no other.
+type diskLog struct {
+	file *os.File
+	bug  bug
+}
+
+// durable is what a log held when it was opened.
+type durable struct {
+	hard       *pb.HardState
+	entries    []*pb.Entry // from index 1: the log is never compacted
+	checkpoint *pb.Snapshot
+}
+
+const (
+	logName    = "raft.log"
+	headerSize = 8
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// openLog opens or creates the log in dir. It drops a torn last record and
+// refuses damage anywhere else.
+func openLog(dir string, b bug) (*diskLog, *durable, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return nil, nil, err
+	}
+	file, err := os.OpenFile(filepath.Join(dir, logName), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, nil, err
+	}
+	l := &diskLog{file: file, bug: b}
+	saved, err := l.replay()
+	if err == nil {
+		// What was just read may be only in the page cache, left by a process
+		// that died before it could sync.
+		err = errors.Join(file.Sync(), syncDir(dir))
+	}
+	if err != nil {
+		return nil, nil, errors.Join(fmt.Errorf("open %s: %w", file.Name(), err), file.Close())
+	}
+	return l, saved, nil
+}
+
+func (l *diskLog) replay() (*durable, error) {
+	data, err := io.ReadAll(l.file)
+	if err != nil {
+		return nil, err
+	}
+	saved := &durable{hard: &pb.HardState{}}
+	for offset := 0; offset < len(data); {
+		payload, ok := firstRecord(data[offset:])
+		if !ok {
+			if holdsRecord(data[offset+1:]) || l.bug == tornTail {
+				return nil, fmt.Errorf("damaged record at byte %d", offset)
+			}
+			log.Printf("dropping a torn record of %d bytes", len(data)-offset)
+			return saved, l.file.Truncate(int64(offset))
+		}
+		if err := l.load(saved, payload); err != nil {
+			return nil, fmt.Errorf("record at byte %d: %w", offset, err)
+		}
+		offset += headerSize + len(payload)
+	}
+	return saved, nil
+}
+
+func (l *diskLog) load(saved *durable, payload []byte) error {
+	var record pb.Message
+	if err := proto.Unmarshal(payload, &record); err != nil {
+		return err
+	}
+	if len(record.Entries) > 0 {
+		// An index that comes again replaces the suffix that a deposed leader left.
+		first, next := record.Entries[0].GetIndex(), uint64(len(saved.entries))+1
+		if first == 0 || first > next || (l.bug == strictReplay && first != next) {
+			return fmt.Errorf("entry %d follows entry %d", first, next-1)
+		}
+		saved.entries = append(saved.entries[:first-1], record.Entries...)
+	}
+	if record.Snapshot != nil {
+		saved.checkpoint = record.Snapshot
+	}
+	saved.hard = &pb.HardState{Term: record.Term, Vote: record.Vote, Commit: record.Commit}
+	return nil
+}
+
+// save returns nil once its arguments are durable. After an error the file may
+// end in a torn record, and must not be written again.
+func (l *diskLog) save(hard *pb.HardState, entries []*pb.Entry, checkpoint *pb.Snapshot) error {
+	record, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, headerSize, 256), &pb.Message{
+		Term: new(hard.GetTerm()), Vote: hard.Vote, Commit: hard.Commit, Entries: entries, Snapshot: checkpoint,
+	})
+	if err != nil {
+		return err
+	}
+	payload := record[headerSize:]
+	binary.LittleEndian.PutUint32(record, uint32(len(payload)))
+	binary.LittleEndian.PutUint32(record[4:], crc32.Checksum(payload, castagnoli))
+
+	if _, err = l.file.Write(record); err == nil && l.bug != noFsync {
+		err = l.file.Sync()
+	}
+	if l.bug == ignoredWriteError {
+		return nil
+	}
+	return err
+}
+
+// firstRecord returns the payload of the whole record that data starts with.
+func firstRecord(data []byte) (payload []byte, ok bool) {
+	if len(data) < headerSize {
+		return nil, false
+	}
+	size := uint64(binary.LittleEndian.Uint32(data))
+	if size == 0 || size > uint64(len(data)-headerSize) {
+		return nil, false
+	}
+	payload = data[headerSize : headerSize+size]
+	return payload, crc32.Checksum(payload, castagnoli) == binary.LittleEndian.Uint32(data[4:])
+}
+
+// holdsRecord reports whether a whole record starts anywhere in data.
+func holdsRecord(data []byte) bool {
+	for i := range data {
+		if _, ok := firstRecord(data[i:]); ok {
+			return true
+		}
+	}
+	return false
+}
+
+func syncDir(dir string) error {
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(), d.Close())
+}

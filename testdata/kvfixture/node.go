@@ -1,0 +1,307 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+const (
+	tick           = 10 * time.Millisecond
+	heartbeatTicks = 4
+	electionTicks  = 25 // Raft waits between one and two times this
+)
+
+// A node joins Raft, the log and the store. Only run touches its state; other
+// goroutines use the channels and the view.
+type node struct {
+	id       uint64
+	bug      bug
+	link     *transport
+	inbox    chan *pb.Message
+	requests chan *request
+	view     atomic.Pointer[view]
+
+	raft   *raft.RawNode
+	memory *raft.MemoryStorage
+	disk   *diskLog
+	hard   *pb.HardState
+	store  *store
+	ticks  int
+
+	writes     map[uint64]*request // proposed, by command id
+	ackedEarly uint64              // index of the last write acknowledged before its commit
+	reads      readQueue
+}
+
+// A view is who leads, as far as this node knows.
+type view struct {
+	raft.SoftState
+	current context.Context // done once a newer view replaces this one
+	end     context.CancelFunc
+}
+
+// A request is a read of command.Key, or a command to propose.
+type request struct {
+	command
+	read bool
+	done chan result // has room for the one answer
+}
+
+type result struct {
+	value int64
+	err   *failure
+}
+
+// quietLogger keeps the library's warnings and errors.
+type quietLogger struct{ *raft.DefaultLogger }
+
+func (quietLogger) Info(...any)          {}
+func (quietLogger) Infof(string, ...any) {}
+
+func newNode(id uint64, disk *diskLog, saved *durable, link *transport, b bug) (*node, error) {
+	n := &node{
+		id: id, bug: b, link: link, disk: disk, hard: saved.hard,
+		inbox:    make(chan *pb.Message, 256),
+		requests: make(chan *request, 256),
+		memory:   raft.NewMemoryStorage(),
+		writes:   map[uint64]*request{},
+		reads:    readQueue{round: rand.Uint64() >> 1},
+	}
+	n.publish(raft.SoftState{})
+
+	// Membership is fixed, so it comes from the flags and not from the log.
+	members := &pb.ConfState{}
+	for i := range link.members {
+		members.Voters = append(members.Voters, uint64(i+1))
+	}
+	err := errors.Join(
+		n.memory.ApplySnapshot(&pb.Snapshot{Metadata: &pb.SnapshotMetadata{ConfState: members}}),
+		n.memory.SetHardState(saved.hard),
+		n.memory.Append(saved.entries),
+	)
+	if err != nil {
+		return nil, err
+	}
+	if n.store, err = restoreStore(saved, b); err != nil {
+		return nil, err
+	}
+	n.raft, err = raft.NewRawNode(&raft.Config{
+		ID:                        id,
+		ElectionTick:              electionTicks,
+		HeartbeatTick:             heartbeatTicks,
+		Storage:                   n.memory,
+		Applied:                   n.store.applied,
+		MaxSizePerMsg:             1200, // one Ethernet frame
+		MaxCommittedSizePerReady:  1 << 20,
+		MaxInflightMsgs:           64,
+		CheckQuorum:               true,
+		PreVote:                   true,
+		DisableProposalForwarding: true, // a duplicated datagram would propose twice
+		Logger:                    quietLogger{&raft.DefaultLogger{Logger: log.Default()}},
+	})
+	return n, err
+}
+
+// do hands a request to run and waits for its answer.
+func (n *node) do(ctx context.Context, r *request) result {
+	r.done = make(chan result, 1)
+	select {
+	case n.requests <- r:
+	case <-ctx.Done():
+		return result{err: errRefused}
+	}
+	select {
+	case res := <-r.done:
+		return res
+	case <-ctx.Done():
+		return result{err: errUnknown}
+	}
+}
+
+// run drives Raft until the disk fails.
+func (n *node) run() error {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			n.tick()
+		case m := <-n.inbox:
+			n.step(m)
+		case r := <-n.requests:
+			n.accept(r)
+		}
+		// Whatever else is waiting shares the next sync.
+		for range len(n.inbox) {
+			n.step(<-n.inbox)
+		}
+		for range len(n.requests) {
+			n.accept(<-n.requests)
+		}
+		n.askReadIndex()
+		for n.raft.HasReady() {
+			if err := n.advance(n.raft.Ready()); err != nil {
+				return err
+			}
+		}
+		n.answerReads()
+	}
+}
+
+func (n *node) tick() {
+	n.ticks++
+	n.raft.Tick()
+	// In a new cluster the first member stands at once. Raft's errors here and
+	// in step only say that a message was ignored.
+	if n.id == 1 && n.hard.GetTerm() == 0 {
+		_ = n.raft.Campaign()
+	}
+}
+
+func (n *node) step(m *pb.Message) { _ = n.raft.Step(m) }
+
+func (n *node) accept(r *request) {
+	if r.read {
+		n.acceptRead(r)
+		return
+	}
+	r.ID = rand.Uint64()
+	data, err := json.Marshal(r.command)
+	if err != nil || n.raft.Propose(data) != nil {
+		r.done <- result{err: errRefused}
+		return
+	}
+	n.writes[r.ID] = r
+}
+
+// advance acts on one batch from Raft. Nothing is sent or answered before the
+// batch is on disk.
+func (n *node) advance(rd raft.Ready) error {
+	if err := n.persist(rd); err != nil {
+		return fmt.Errorf("write the log: %w", err)
+	}
+	for _, m := range rd.Messages {
+		if m.GetType() == pb.MsgReadIndexResp {
+			m.Index = new(max(m.GetIndex(), n.ackedEarly))
+		}
+		n.link.send(m)
+	}
+	if n.bug == earlyAck {
+		n.ackAppended(rd.Entries)
+	}
+	for _, e := range rd.CommittedEntries {
+		if err := n.apply(e); err != nil {
+			return fmt.Errorf("apply entry %d: %w", e.GetIndex(), err)
+		}
+	}
+	if rd.SoftState != nil {
+		n.changeView(*rd.SoftState)
+	}
+	for _, state := range rd.ReadStates {
+		n.confirmReads(state)
+	}
+	n.raft.Advance(rd)
+	return nil
+}
+
+func (n *node) persist(rd raft.Ready) error {
+	if rd.HardState != nil {
+		n.hard = rd.HardState
+	}
+	// A commit index alone is not worth a write: the leader will repeat it.
+	if rd.MustSync {
+		if err := n.disk.save(n.hard, rd.Entries, nil); err != nil {
+			return err
+		}
+	}
+	// A new leader saves the store, to spare its next start the old terms.
+	if rd.SoftState != nil && rd.RaftState == raft.StateLeader && len(n.store.values) > 0 {
+		checkpoint, err := n.store.checkpoint()
+		if err != nil {
+			return err
+		}
+		if err := n.disk.save(n.hard, nil, checkpoint); err != nil {
+			return err
+		}
+	}
+	return n.memory.Append(rd.Entries)
+}
+
+// ackAppended answers plain writes as soon as they are in this node's log.
+// Reads wait for them to commit, so only a lost entry gives it away.
+func (n *node) ackAppended(entries []*pb.Entry) {
+	for _, e := range entries {
+		var c command
+		if json.Unmarshal(e.GetData(), &c) == nil && !c.CAS && n.writes[c.ID] != nil {
+			n.answerWrite(c.ID, result{value: c.Value})
+			n.ackedEarly = e.GetIndex()
+		}
+	}
+}
+
+func (n *node) apply(e *pb.Entry) error {
+	n.store.applied = e.GetIndex()
+	if len(e.GetData()) == 0 { // a new leader's first entry
+		return nil
+	}
+	var c command
+	if err := json.Unmarshal(e.GetData(), &c); err != nil {
+		return err
+	}
+	n.answerWrite(c.ID, n.store.execute(c))
+	return nil
+}
+
+func (n *node) answerWrite(id uint64, res result) {
+	if r := n.writes[id]; r != nil {
+		r.done <- res
+		delete(n.writes, id)
+	}
+}
+
+func (n *node) changeView(state raft.SoftState) {
+	old := n.view.Load()
+	n.publish(state)
+	old.end()
+	if state.Lead == raft.None {
+		log.Printf("%s in term %d, no leader", roleName(state.RaftState), n.hard.GetTerm())
+	} else {
+		log.Printf("%s in term %d, led by %s", roleName(state.RaftState), n.hard.GetTerm(), n.link.members[state.Lead-1])
+	}
+	if state.Lead == n.id {
+		return
+	}
+	// The next leader may or may not commit what this one proposed.
+	for id := range n.writes {
+		n.answerWrite(id, result{err: errUnknown})
+	}
+	n.ackedEarly = 0
+	if state.Lead != raft.None {
+		n.reads.lease = time.Time{}
+	}
+}
+
+func (n *node) publish(state raft.SoftState) {
+	current, end := context.WithCancel(context.Background())
+	n.view.Store(&view{SoftState: state, current: current, end: end})
+}
+
+func roleName(state raft.StateType) string {
+	switch state {
+	case raft.StateLeader:
+		return "leader"
+	case raft.StateFollower:
+		return "follower"
+	default:
+		return "candidate"
+	}
+}
