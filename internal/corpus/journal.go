@@ -1,7 +1,12 @@
 package corpus
 
 import (
+	"bufio"
+	"bytes"
+	"encoding/json"
 	"errors"
+	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"time"
@@ -56,9 +61,38 @@ func mendTail(f *os.File) ([]byte, error) {
 	return []byte{'\n'}, nil
 }
 
+// readJournal visits each row in order. It passes over a line that is not one,
+// such as the half that a crash left, and counts those.
+func (c *Corpus) readJournal(visit func(schema.JournalRow)) (torn int, err error) {
+	f, err := openRegular(c.path(journalFile), os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer func() { _ = f.Close() }()
+	for lines := bufio.NewReaderSize(f, 64<<10); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+		// Power loss can leave zeros before a row, and an editor a byte-order mark.
+		line = bytes.Trim(line, "\x00\ufeff \t\r\n")
+		var row schema.JournalRow
+		if json.Unmarshal(line, &row) == nil && row.Schema == schema.JournalSchema {
+			visit(row)
+		} else if len(line) > 0 {
+			torn++
+		}
+		if err != nil {
+			return torn, nil
+		}
+	}
+}
+
 func sealedRow(run schema.Run, v schema.RunVerdict, bundle schema.Digest) schema.JournalRow {
 	s := &schema.Summary{
-		BundleSHA: bundle, Started: run.Started, Command: run.Command, Narrowed: run.Narrowed,
+		BundleSHA: bundle, Started: run.Started.UTC(), Command: run.Command, Narrowed: append([]string(nil), run.Narrowed...),
 		Profile: run.Profile, Seed: run.Seed, Verdict: v.Verdict, Planned: v.Planned,
 		Lock: v.Lock, System: v.System.Digest, Reasons: codesOf(v.Reasons), Worlds: []schema.WorldSummary{},
 	}

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -129,6 +130,17 @@ func measure(dir, rel string) (schema.ManifestEntry, error) {
 	if err != nil {
 		return entry, err
 	}
-	entry.SHA256, entry.Size, err = schema.SumReader(r)
+	entry.SHA256, entry.Size, err = digest(r)
 	return entry, errors.Join(err, r.Close())
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// digest is schema.SumReader with a reused buffer: a corpus has many small files.
+func digest(r io.Reader) (schema.Digest, int64, error) {
+	buf := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buf)
+	h := sha256.New()
+	n, err := io.CopyBuffer(h, r, buf[:])
+	return schema.Digest(h.Sum(nil)), n, err
 }

@@ -25,6 +25,9 @@ type JournalRow struct {
 	Run string `json:"run,omitempty"`
 	// Slim says that only the run's logs and histories were moved or deleted.
 	Slim bool `json:"slim,omitempty"`
+	// Late marks a sealed row that was written after the fact, for a bundle that
+	// had none. Its Time is the run's start.
+	Late bool `json:"late,omitempty"`
 	// Summary is set in a sealed row.
 	*Summary
 }
