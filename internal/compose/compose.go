@@ -1,0 +1,128 @@
+// Package compose reads Compose files and says what they mean inside a world.
+//
+// compose-go parses, merges and interpolates. This package adds what a world
+// needs on top: a file and a line for every mistake, addresses, storage that
+// never writes to the host, and a refusal for each key that it cannot honour.
+package compose
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/compose-spec/compose-go/v2/types"
+
+	"github.com/thesis/thesis/internal/system"
+)
+
+// Options say which files to read, and how.
+type Options struct {
+	// Dir is the project folder, as an absolute path.
+	Dir string
+	// Files are relative to Dir, and each overrides those before it. With none,
+	// Load uses what Find returns.
+	Files []string
+	// Env holds variables that win over the process's environment and .env.
+	Env map[string]string
+	// Profiles are the Compose profiles to enable. With none, COMPOSE_PROFILES names them.
+	Profiles []string
+	// LeaveOut names services that do not run, and that nothing then waits for.
+	LeaveOut []string
+}
+
+// Load returns the system that the Compose files describe. Every error is a
+// schema.ConfigInvalid, and shows no variable's value.
+func Load(ctx context.Context, opts Options) (system.System, error) {
+	r, err := read(ctx, opts)
+	if err != nil {
+		return system.System{}, err
+	}
+	r.checkKeys()
+	r.checkDependencies()
+	for _, name := range r.active {
+		r.addReplicas(r.project.Services[name])
+	}
+	r.checkNames()
+	r.assignAddresses()
+	r.assignStorage()
+	if r.err != nil {
+		return system.System{}, r.err
+	}
+	for _, in := range r.instances {
+		r.sys.Services = append(r.sys.Services, in.Service)
+	}
+	return r.sys, nil
+}
+
+// reader holds one reading of the files. It keeps the first mistake and goes
+// on, so a step must bear what an earlier one refused.
+type reader struct {
+	Options
+	// base is the first file's folder, where Compose resolves relative paths.
+	base    string
+	vars    *variables
+	sources []*source
+	// model is project as plain maps, which shows what keys were given.
+	model   map[string]any
+	project *types.Project
+	// active lists the Compose services that run, sorted.
+	active    []string
+	instances []*instance
+	sys       system.System
+	err       error
+}
+
+// instance is one replica of a Compose service.
+type instance struct {
+	system.Service
+	config types.ServiceConfig
+	own    extension
+	// number counts the replicas from 1.
+	number int
+}
+
+// read merges the files and chooses the services.
+func read(ctx context.Context, opts Options) (*reader, error) {
+	r := &reader{Options: opts, sys: system.System{Dir: opts.Dir}}
+	r.vars = newVariables(opts.Dir, opts.Env)
+	defer r.vars.listen()()
+	files := r.files()
+	if r.err != nil {
+		return nil, r.err
+	}
+	r.base = filepath.Dir(files[0])
+	r.readDotEnv()
+	for _, file := range slices.Backward(files) {
+		r.open(file, r.base, r.vars.values, spot{})
+	}
+	if r.err == nil {
+		r.merge(ctx, files)
+	}
+	if r.err == nil {
+		r.choose()
+		r.checkVariables()
+		r.readEnvFiles()
+	}
+	return r, r.err
+}
+
+// fail records a mistake, unless one is known already.
+func (r *reader) fail(at spot, hint, format string, args ...any) {
+	if r.err == nil {
+		r.err = at.reason(hint, format, args...)
+	}
+}
+
+// obstruct records a setting that one backend cannot honour.
+func (r *reader) obstruct(backend string, at spot, hint, format string, args ...any) {
+	r.sys.Obstacles = append(r.sys.Obstacles, system.Obstacle{Backend: backend, Reason: at.reason(hint, format, args...)})
+}
+
+// removeHint says how to be rid of a key without touching the user's own file.
+func removeHint(key string) string {
+	return fmt.Sprintf("remove it, or set `%s: !reset null` in an override file listed under compose in thesis.yaml", key)
+}
+
+func sortedKeys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }

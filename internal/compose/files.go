@@ -1,0 +1,246 @@
+package compose
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/template"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxFileSize = 4 << 20
+
+var (
+	defaultFiles  = []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
+	overrideFiles = []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
+
+	remote    = regexp.MustCompile(`^(\w+://|git@|github\.com/)`)
+	errorLine = regexp.MustCompile(`(?s)line (\d+): (.*)`)
+)
+
+// Find returns the files in dir that Compose would read by itself: the main one
+// and its override. It returns none if there is no main one.
+func Find(dir string) []string {
+	var found []string
+	for _, names := range [][]string{defaultFiles, overrideFiles} {
+		if i := slices.IndexFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) }); i >= 0 {
+			found = append(found, names[i])
+		} else if found == nil {
+			break
+		}
+	}
+	return found
+}
+
+func exists(path string) bool { _, err := os.Stat(path); return err == nil }
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// files returns the absolute paths of the files to merge.
+func (r *reader) files() []string {
+	files := slices.Clone(r.Files)
+	if len(files) == 0 {
+		files = Find(r.Dir)
+	}
+	if len(files) == 0 {
+		r.fail(spot{}, "add a compose.yaml, or name the file under compose in thesis.yaml",
+			"no Compose file in %s (looked for %s)", r.Dir, strings.Join(defaultFiles, ", "))
+	}
+	for i, file := range files {
+		files[i] = absolute(r.Dir, file)
+	}
+	return files
+}
+
+// name shows a path relative to the project.
+func (r *reader) name(path string) string {
+	if rel, err := filepath.Rel(r.Dir, path); err == nil {
+		return filepath.ToSlash(rel)
+	}
+	return path
+}
+
+// readText returns a file as UTF-8 with LF line ends, however it was saved.
+func readText(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, cause(err)
+	case path == os.DevNull:
+		return []byte{}, nil
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a file")
+	case info.Size() > maxFileSize:
+		return nil, fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, cause(err)
+	}
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return nil, err
+	}
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), nil
+}
+
+// cause strips the path from an error, since a path may hold a variable's value.
+func cause(err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		return inner.Err
+	}
+	return err
+}
+
+// open adds a Compose file to the sources, with those that it includes or
+// extends. Its relative paths start at dir, and from is the place that names it.
+func (r *reader) open(path, dir string, env map[string]string, from spot) []*source {
+	if r.err != nil {
+		return nil
+	}
+	if slices.ContainsFunc(r.sources, func(s *source) bool { return s.path == path }) {
+		return nil
+	}
+	text, err := readText(path)
+	if err != nil {
+		r.fail(from, "correct the path", "cannot read the Compose file %s: %v", r.vars.hide(r.name(path)), err)
+		return nil
+	}
+	documents := r.parse(path, text)
+	r.sources = append(r.sources, documents...)
+	for _, s := range documents {
+		r.checkSpelling(s.top(), "")
+		for _, include := range s.top().get("include").entries() {
+			r.openIncluded(include.spot, dir, env)
+		}
+		for _, svc := range s.top().get("services").entries() {
+			if file := svc.get("extends", "file"); file.is(yaml.ScalarNode) {
+				path := r.pathAt(file, dir, env)
+				for _, parent := range r.open(path, filepath.Dir(path), env, file) {
+					parent.extended = true
+				}
+			}
+		}
+	}
+	return documents
+}
+
+func (r *reader) openIncluded(include spot, dir string, env map[string]string) {
+	files := include.scalars()
+	if include.is(yaml.MappingNode) {
+		files = include.get("path").scalars()
+	}
+	if len(files) == 0 {
+		r.fail(include, "write `- other.yaml` or `- path: other.yaml`", "include names no file")
+		return
+	}
+	own := filepath.Dir(r.pathAt(files[0], dir, env))
+	if given := include.get("project_directory"); given.is(yaml.ScalarNode) {
+		own = r.pathAt(given, dir, env)
+	}
+	added := map[string]string{}
+	readEnv := func(path string, from spot) {
+		maps.Copy(added, r.readEnvFile(path, from, env, added))
+		// compose-go reads this file again, and only as UTF-8.
+		if raw, _ := os.ReadFile(path); r.err == nil && bytes.IndexByte(raw, 0) >= 0 {
+			r.fail(spot{file: r.name(path)}, "save it as UTF-8", "the variables of an included file cannot be UTF-16")
+		}
+	}
+	for _, file := range include.get("env_file").scalars() {
+		readEnv(r.pathAt(file, dir, env), file)
+	}
+	if path := filepath.Join(own, ".env"); include.get("env_file").node == nil && isFile(path) {
+		readEnv(path, include)
+	}
+	maps.Copy(added, env)
+	for _, file := range slices.Backward(files) {
+		path := r.pathAt(file, dir, env)
+		r.open(path, own, added, file)
+		for _, s := range r.sources {
+			s.extended = s.extended && s.path != path
+		}
+	}
+}
+
+func isFile(path string) bool { info, err := os.Stat(path); return err == nil && !info.IsDir() }
+
+// pathAt returns the local file that a scalar names.
+func (r *reader) pathAt(at spot, dir string, env map[string]string) string {
+	path, _ := r.vars.substitute(at.node.Value, template.Mapping(lookupIn(env)))
+	r.checkFilled(at)
+	if remote.MatchString(path) {
+		r.fail(at, "copy the file into the project", "a Compose file cannot be fetched from elsewhere")
+	}
+	return absolute(dir, path)
+}
+
+// parse returns a file's documents, the last first.
+func (r *reader) parse(path string, text []byte) (documents []*source) {
+	name := r.name(path)
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err == nil {
+			// Decoding finds repeated keys, and aliases that never end.
+			err = document.Decode(new(any))
+		}
+		if err != nil {
+			r.failSyntax(name, text, err)
+			return nil
+		}
+		s := &source{name: name, path: path, root: resolved(document.Content[0])}
+		if !s.top().is(yaml.MappingNode) {
+			r.fail(s.top(), "start it with `services:`, and remove any stray `---`", "a Compose file must be a mapping")
+		}
+		documents = slices.Insert(documents, 0, s)
+	}
+	if documents == nil {
+		r.fail(spot{file: name}, "start it with `services:`", "the file is empty")
+	}
+	return documents
+}
+
+var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)'`)
+
+func (r *reader) failSyntax(name string, text []byte, err error) {
+	at, problem := spot{file: name}, strings.TrimPrefix(err.Error(), "yaml: ")
+	lines := strings.Split(string(text), "\n")
+	first := func(match func(string) bool) { at.line = slices.IndexFunc(lines, match) + 1 }
+	hint := "check the indentation, quotes and brackets on this line and the next few"
+	if m := errorLine.FindStringSubmatch(problem); m != nil {
+		at.line, _ = strconv.Atoi(m[1])
+		problem, _, _ = strings.Cut(m[2], "\n")
+	} else if m := unknownAnchor.FindStringSubmatch(problem); m != nil {
+		first(func(line string) bool { return strings.Contains(line, "*"+m[1]) })
+		hint = "define the anchor earlier in the same file, or quote a value that starts with *"
+	} else if strings.Contains(problem, "UTF-8") || strings.Contains(problem, "control characters") {
+		first(func(line string) bool { return strings.ToValidUTF8(line, "") != line || strings.Contains(line, "\x00") })
+		hint = "save the file as UTF-8"
+	}
+	for i := max(at.line-1, 0); i < min(at.line+1, len(lines)); i++ {
+		if strings.HasPrefix(strings.TrimLeft(lines[i], " "), "\t") {
+			at.line, hint = i+1, "indent with spaces, not tabs"
+			break
+		}
+	}
+	r.fail(at, hint, "invalid YAML: %s", problem)
+}
