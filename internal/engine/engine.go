@@ -1,0 +1,175 @@
+// Package engine talks to a Docker engine: it connects, provides and identifies
+// images, runs containers, and removes by label what thesis made. No call waits
+// for ever.
+package engine
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/docker/cli/cli/config"
+	"github.com/docker/cli/cli/config/configfile"
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/versions"
+	"github.com/docker/docker/client"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const (
+	// TimeoutVariable overrides defaultTimeout.
+	TimeoutVariable = "THESIS_DOCKER_TIMEOUT"
+	defaultTimeout  = time.Minute
+	oldestAPI       = "1.41"
+)
+
+// Engine is a connection. It is safe for concurrent use.
+type Engine struct {
+	// Host is the engine's address, as in DOCKER_HOST.
+	Host    string
+	Version types.Version
+
+	api     *client.Client
+	env     func(string) string
+	config  *configfile.ConfigFile
+	timeout time.Duration
+}
+
+// Connect finds the engine that the docker command would use, given the
+// environment that env looks up, and makes sure that it answers.
+func Connect(ctx context.Context, env func(string) string) (*Engine, error) {
+	e := &Engine{env: env, timeout: defaultTimeout}
+	var err error
+	if text := env(TimeoutVariable); text != "" {
+		if e.timeout, err = time.ParseDuration(text); err != nil || e.timeout <= 0 {
+			return nil, schema.ConfigInvalid.Reason("%s=%q is not a duration such as 90s", TimeoutVariable, text)
+		}
+	}
+	home, _ := os.UserHomeDir()
+	dir := cmp.Or(env("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
+	if e.config, err = loadConfig(filepath.Join(dir, config.ConfigFileName)); err != nil {
+		return nil, schema.ConfigInvalid.Reason("reading Docker's settings: %v", err)
+	}
+	if e.Host, e.api, err = newClient(env, dir, e.config.CurrentContext); err != nil {
+		return nil, schema.ConfigInvalid.Reason("choosing a Docker engine: %v", err).
+			Try("correct DOCKER_HOST, or choose one of: docker context ls")
+	}
+	if err := e.greet(ctx); err != nil {
+		_ = e.api.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Engine) greet(parent context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(parent, e.timeout)
+	defer cancel()
+	e.Version, err = e.api.ServerVersion(ctx)
+	switch {
+	case parent.Err() != nil:
+		return context.Cause(parent)
+	case errors.Is(err, fs.ErrPermission):
+		return schema.EngineUnreachable.Reason("this user may not use the Docker engine at %s", e.Host).
+			Try("join the docker group and log in again, or use a rootless engine")
+	case ctx.Err() != nil:
+		return schema.EngineUnreachable.Reason("the Docker engine at %s did not answer in %s", e.Host, e.timeout).Try("restart Docker")
+	case client.IsErrConnectionFailed(err) && e.local():
+		return schema.EngineUnreachable.Reason("no Docker engine is listening at %s", e.Host)
+	case err != nil:
+		return schema.EngineUnreachable.Reason("no Docker engine answers at %s: %v", e.Host, err)
+	case versions.LessThan(e.Version.APIVersion, oldestAPI):
+		return schema.HostUnfit.Reason("the engine at %s is Docker %s", e.Host, e.Version.Version).Try("upgrade to Docker 20.10 or later")
+	}
+	return nil
+}
+
+// Close drops the connection.
+func (e *Engine) Close() { _ = e.api.Close() }
+
+// Ask makes one call, under the deadline. If the engine fails to answer, as
+// opposed to refusing, the error is an engine.lost reason.
+func Ask[T any](ctx context.Context, e *Engine, what string, call func(context.Context, *client.Client) (T, error)) (T, error) {
+	limited, cancel := context.WithTimeout(ctx, e.timeout)
+	defer cancel()
+	answer, err := call(limited, e.api)
+	if err != nil && ctx.Err() == nil && limited.Err() != nil {
+		return answer, schema.EngineLost.Reason("%s: the Docker engine did not answer in %s", what, e.timeout)
+	}
+	return answer, explain(ctx, what, err)
+}
+
+// Do is Ask for a call with no answer.
+func (e *Engine) Do(ctx context.Context, what string, call func(context.Context, *client.Client) error) error {
+	_, err := Ask(ctx, e, what, func(ctx context.Context, api *client.Client) (struct{}, error) { return struct{}{}, call(ctx, api) })
+	return err
+}
+
+func explain(ctx context.Context, what string, err error) error {
+	_, broken := errors.AsType[*net.OpError](err)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s: %w", what, context.Cause(ctx))
+	case broken, client.IsErrConnectionFailed(err), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return schema.EngineLost.Reason("%s: the Docker engine has stopped", what)
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
+
+// Alive makes sure that the engine takes new connections. One that is shutting
+// down does not, though it still serves old ones while it stops every container.
+func (e *Engine) Alive(ctx context.Context) error {
+	return e.Do(ctx, "checking on the engine", func(ctx context.Context, api *client.Client) error {
+		conn, err := api.Dialer()(ctx)
+		if err != nil {
+			return errors.Join(io.EOF, err)
+		}
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		if _, err := io.WriteString(conn, "HEAD /_ping HTTP/1.0\r\n\r\n"); err != nil {
+			return err
+		}
+		reply, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodHead})
+		if err != nil {
+			return err
+		}
+		return reply.Body.Close()
+	})
+}
+
+// Watch stands in for a deadline on a call that may rightly last for ever. The
+// context that it returns ends, with the cause, once the engine is lost.
+func (e *Engine) Watch(parent context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for tick := time.Tick(time.Second); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+				if err := e.Alive(ctx); err != nil {
+					cancel(err)
+				}
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil); <-done }
+}
+
+// Lost reports whether err says that the engine stopped answering.
+func Lost(err error) bool {
+	return err != nil && schema.ReasonOf(err, schema.HostError).Code == schema.EngineLost
+}

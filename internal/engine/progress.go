@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// message is one step of the engine's account of a pull, a build or an import.
+type message struct {
+	ID, Status, Stream string
+	ProgressDetail     struct{ Current, Total int64 }
+	ErrorDetail        *struct{ Message string }
+	Aux                json.RawMessage
+}
+
+func readMessages(r io.Reader, each func(message)) error {
+	for decoder := json.NewDecoder(r); ; {
+		var m message
+		switch err := decoder.Decode(&m); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case m.ErrorDetail != nil:
+			return errors.New(m.ErrorDetail.Message)
+		}
+		each(m)
+	}
+}
+
+// follow runs a job that may be long, but must not be silent for longer than silence.
+func (e *Engine) follow(ctx context.Context, what string, silence time.Duration,
+	start func(context.Context) (io.ReadCloser, error), each func(message),
+) error {
+	ctx, stop := e.Watch(ctx)
+	defer stop()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(silence, func() { cancel(schema.EngineLost.Reason("the Docker engine said nothing for %s", silence)) })
+	defer timer.Stop()
+	account, err := start(ctx)
+	if err == nil {
+		defer account.Close()
+		err = readMessages(account, func(m message) { timer.Reset(silence); each(m) })
+	}
+	return explain(ctx, what, err)
+}
+
+// blame gives a code to the engine's refusal, and leaves alone a signal or an error that has one.
+func blame(ctx context.Context, err error, code schema.Code) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return schema.ReasonOf(err, code)
+}
+
+// downloads sums up a pull, in a line every few seconds.
+type downloads struct {
+	image      string
+	say        func(string)
+	said       time.Time
+	got, sizes map[string]int64
+}
+
+func (d *downloads) note(m message) {
+	switch m.Status {
+	case "Downloading":
+		d.got[m.ID], d.sizes[m.ID] = m.ProgressDetail.Current, m.ProgressDetail.Total
+	case "Download complete":
+		d.got[m.ID] = d.sizes[m.ID]
+	default:
+		return
+	}
+	var got, size int64
+	for id := range d.got {
+		got, size = got+d.got[id], size+d.sizes[id]
+	}
+	if size > 0 && time.Since(d.said) > 2*time.Second {
+		d.said = time.Now()
+		d.say(fmt.Sprintf("pulling %s: %.1f of %.1f MB", d.image, float64(got)/1e6, float64(size)/1e6))
+	}
+}

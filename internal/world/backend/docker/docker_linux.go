@@ -1,0 +1,142 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/docker/docker/api/types/container"
+
+	"github.com/thesis/thesis/internal/engine"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/world/backend"
+)
+
+// Backend implements backend.Backend.
+type Backend struct {
+	sys    system.System
+	engine *engine.Engine
+	// image is the agent's own, which the anchors run.
+	image  string
+	labels map[string]string
+	// storage is engine.Storage as the engine sees it.
+	storage string
+
+	// life ends at Close, or when the engine is lost.
+	life context.Context
+	stop func()
+	// making is held for reading while containers are made, so that none appears after Close.
+	making sync.RWMutex
+	closed bool
+}
+
+// Open connects to the engine and makes the volumes. Each service's Image must be in the engine.
+func Open(ctx context.Context, sys system.System) (*Backend, error) {
+	e, err := engine.Connect(ctx, os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	self, err := e.Inspect(ctx, os.Getenv(engine.SelfVariable))
+	if err != nil {
+		return nil, fmt.Errorf("finding the agent's own container: %w", err)
+	}
+	b := &Backend{sys: sys, engine: e, image: self.Image, labels: map[string]string{}}
+	for _, name := range []string{engine.OwnerLabel, engine.AttemptLabel, engine.WorldLabel} {
+		b.labels[name] = self.Config.Labels[name]
+	}
+	for _, m := range self.Mounts {
+		if m.Destination == engine.Storage {
+			b.storage = m.Source
+		}
+	}
+	for _, v := range sys.Volumes {
+		if v.Seed != "" {
+			v.Seed = filepath.Join(engine.Seeds, v.Name)
+		}
+		if err := backend.MakeVolume(volumePath(v.Name), v, true); err != nil {
+			return nil, fmt.Errorf("making volume %s: %w", v.Name, err)
+		}
+	}
+	b.life, b.stop = e.Watch(context.WithoutCancel(ctx))
+	return b, nil
+}
+
+// Create implements backend.Backend.
+func (b *Backend) Create(ctx context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
+	b.making.RLock()
+	defer b.making.RUnlock()
+	if b.closed {
+		return nil, os.ErrClosed
+	}
+	s := &service{Service: svc, backend: b, log: log, container: engine.Name(b.labels, "service-"+svc.Name)}
+	anchor := engine.Name(b.labels, "anchor-"+svc.Name)
+	mounts, err := b.mounts(svc)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.engine.Create(ctx, anchor, b.anchorConfig(svc), anchorHostConfig(svc)); err != nil {
+		return nil, err
+	}
+	var made error
+	var making sync.WaitGroup
+	making.Go(func() { made = b.engine.Create(ctx, s.container, b.config(svc), hostConfig(svc, anchor, mounts)) })
+	s.ns, err = b.startAnchor(ctx, anchor)
+	making.Wait()
+	return s, errors.Join(made, err)
+}
+
+func (b *Backend) anchorConfig(svc system.Service) *container.Config {
+	return &container.Config{
+		Image: b.image, Entrypoint: []string{"/" + engine.AnchorName}, Labels: maps.Clone(b.labels),
+		Hostname: svc.Hostname, NetworkDisabled: true,
+	}
+}
+
+func (b *Backend) startAnchor(ctx context.Context, name string) (*os.File, error) {
+	if err := b.engine.Start(ctx, name); err != nil {
+		return nil, err
+	}
+	about, err := b.engine.Inspect(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(fmt.Sprintf("/proc/%d/ns/net", about.State.Pid))
+}
+
+// Anchor is all that an anchor does.
+func Anchor() {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM)
+	<-stop
+}
+
+// Full implements backend.Backend.
+func (b *Backend) Full() bool { return backend.Full(engine.Storage) || backend.Full("/") }
+
+// Close implements backend.Backend. The engine removes the agent's own container
+// and storage when the agent exits.
+func (b *Backend) Close() error {
+	b.making.Lock()
+	defer b.making.Unlock()
+	b.closed = true
+	defer b.stop()
+	return b.engine.Purge(b.life, engine.WorldLabel+"="+b.labels[engine.WorldLabel], func(o engine.Object) bool {
+		return o.Labels[engine.RoleLabel] == engine.RoleAgent
+	})
+}
+
+func (b *Backend) volume(name string) system.Volume {
+	i := slices.IndexFunc(b.sys.Volumes, func(v system.Volume) bool { return v.Name == name })
+	if i < 0 {
+		return system.Volume{Name: name}
+	}
+	return b.sys.Volumes[i]
+}
