@@ -1,0 +1,215 @@
+package history
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// What is charged against the memory limit. Each is above what any checker was
+// measured to need for it, the operation itself included.
+const (
+	bytesPerOp      = 480
+	bytesPerList    = 160
+	bytesPerTextual = 2
+)
+
+// pairer joins records into operations.
+type pairer struct {
+	ops          []*Op
+	open         map[int64]*Op
+	position     int64
+	used, memory int64
+	// names holds one copy of each f, key, node and error, by its JSON.
+	names map[string]string
+	// processes numbers, from -1 downwards, the processes that have names.
+	processes map[string]int64
+	slab      []Op
+	arena     []byte
+}
+
+func newPairer(memory int64) *pairer {
+	return &pairer{memory: memory, open: map[int64]*Op{}, names: map[string]string{}, processes: map[string]int64{}}
+}
+
+func (p *pairer) add(r *record) error {
+	err := p.join(r)
+	p.position++
+	switch {
+	case err != nil:
+		return &Error{r.line, err.Error()}
+	case p.used > p.memory:
+		return fmt.Errorf("%w, from line %d on", ErrTooLarge, r.line)
+	}
+	return nil
+}
+
+func (p *pairer) join(r *record) error {
+	who := r.fields[fieldProcess]
+	if string(who) == `"nemesis"` || string(who) == `":nemesis"` {
+		return nil
+	}
+	if isNull(who) || r.fields[fieldType] == nil {
+		return fmt.Errorf("an operation needs a %q and a %q", "process", "type")
+	}
+	process := p.process(who)
+	op := p.open[process]
+	switch kind := oracle.Type(p.keyword(r.fields[fieldType])); {
+	case kind == oracle.Invoke && op != nil:
+		return fmt.Errorf("process %s invokes an operation while that of line %d is still open", Brief(who), op.Line)
+	case kind == oracle.Invoke:
+		p.invoke(r, process)
+		return nil
+	case kind != oracle.Ok && kind != oracle.Fail && kind != oracle.Info:
+		return fmt.Errorf("the type is %s, and must be invoke, ok, fail or info", Brief(r.fields[fieldType]))
+	case op == nil && kind == oracle.Info && process < 0:
+		return nil // a nemesis by another name
+	case op == nil:
+		return fmt.Errorf("process %s completes an operation that it did not invoke", Brief(who))
+	default:
+		delete(p.open, process)
+		return p.complete(op, r, kind)
+	}
+}
+
+func (p *pairer) invoke(r *record, process int64) {
+	if len(p.slab) == 0 {
+		p.slab = make([]Op, min(16+len(p.ops), 1024))
+	}
+	op := &p.slab[0]
+	p.slab, p.ops, p.open[process] = p.slab[1:], append(p.ops, op), op
+	p.used += bytesPerOp
+	op.Invoke, op.Return, op.Process, op.Type = p.position, oracle.Never, process, oracle.Info
+	op.Start, _ = integer(r.fields[fieldTime])
+	op.F, op.Key, op.Node = p.keyword(r.fields[fieldF]), p.name(r.fields[fieldKey]), p.name(r.fields[fieldNode])
+	op.Final = string(r.fields[fieldFinal]) == "true"
+	p.setValue(op, r)
+	_, second, isPair := Pair(op.Value)
+	op.askedPair = isPair && (op.F != "cas" || IsList(second))
+}
+
+func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
+	f, key, value := r.fields[fieldF], r.fields[fieldKey], r.fields[fieldValue]
+	switch {
+	case !isNull(f) && p.keyword(f) != op.F:
+		return fmt.Errorf("this completes %s, but line %d invoked %q", Brief(f), op.Line, Brief([]byte(op.F)))
+	case !isNull(key) && p.name(key) != op.Key:
+		return fmt.Errorf("this completes an operation on key %s, but line %d invoked one on %q", Brief(key), op.Line, Brief([]byte(op.Key)))
+	case kind == oracle.Ok && !answers(op, value):
+		return fmt.Errorf("this completes with the value %s, but line %d invoked it with %s", Brief(value), op.Line, Brief(op.Value))
+	}
+	op.Return, op.Type = p.position, kind
+	op.End, _ = integer(r.fields[fieldTime])
+	op.Node, op.Error = p.name(r.fields[fieldNode]), p.name(r.fields[fieldError])
+	op.Final = op.Final || string(r.fields[fieldFinal]) == "true"
+	if kind == oracle.Ok && (isRead(op.F) || !isNull(value)) {
+		p.setValue(op, r)
+	}
+	return nil
+}
+
+func isRead(f string) bool { return f == "read" || f == "get" || f == "r" }
+
+func isNull(v []byte) bool { return v == nil || string(v) == Null }
+
+// answers reports whether value can complete op: it may fill in what was to be
+// read, and change nothing that was to be written.
+func answers(op *Op, value []byte) bool {
+	switch {
+	case isNull(value), isNull(op.Value), bytes.Equal(op.Value, value), op.F == "acquire", op.F == "release":
+		return true
+	case isRead(op.F):
+		asked, hole, _ := Pair(op.Value)
+		answered, _, isPair := Pair(value)
+		return string(hole) != Null || !isPair || bytes.Equal(asked, answered)
+	case op.F != "txn" && op.F != "", !IsList(op.Value), !IsList(value):
+		return false
+	}
+	rest := value[1 : len(value)-1]
+	for asked := range Elements(op.Value) {
+		n := elementLen(rest)
+		var a, b [3][]byte
+		sameRead := Unpack(asked, a[:]) && Unpack(rest[:n], b[:]) &&
+			isRead(strings.Trim(string(a[0]), `":`)) && bytes.Equal(a[0], b[0]) && bytes.Equal(a[1], b[1])
+		if !sameRead && !bytes.Equal(asked, rest[:n]) {
+			return false
+		}
+		rest = rest[min(n+1, len(rest)):]
+	}
+	return len(rest) == 0
+}
+
+func (p *pairer) setValue(op *Op, r *record) {
+	value := r.fields[fieldValue]
+	if value == nil {
+		value = []byte(Null)
+	}
+	if op.Line, op.spelling = r.line, nil; !bytes.Equal(op.Value, value) {
+		op.Value = p.keep(value)
+		if IsList(value) {
+			p.used += bytesPerList * int64(bytes.Count(value, []byte("[\"")))
+		}
+	}
+	if r.spelling != nil {
+		op.spelling = new(p.keep(r.spelling))
+	}
+}
+
+// keep copies b out of the reader's buffer.
+func (p *pairer) keep(b []byte) []byte {
+	const block = 64 << 10
+	p.used += bytesPerTextual * int64(len(b))
+	if len(b) > block/8 {
+		return bytes.Clone(b)
+	}
+	if len(b) > cap(p.arena)-len(p.arena) {
+		p.arena = make([]byte, 0, block)
+	}
+	start := len(p.arena)
+	p.arena = append(p.arena, b...)
+	return p.arena[start:len(p.arena):len(p.arena)]
+}
+
+func (p *pairer) name(v []byte) string {
+	if isNull(v) {
+		return ""
+	}
+	name, ok := p.names[string(v)]
+	if !ok {
+		name = Text(v)
+		p.names[string(v)] = name
+		p.used += bytesPerList + bytesPerTextual*int64(len(v))
+	}
+	return name
+}
+
+// keyword is name for a field that some JSON writers give with its colon.
+func (p *pairer) keyword(v []byte) string { return strings.TrimPrefix(p.name(v), ":") }
+
+func (p *pairer) process(v []byte) int64 {
+	if n, ok := integer(v); ok && n >= 0 {
+		return n
+	}
+	name := p.name(v)
+	if n, err := strconv.ParseInt(name, 10, 64); err == nil && n >= 0 {
+		return n
+	}
+	if _, ok := p.processes[name]; !ok {
+		p.processes[name] = int64(-1 - len(p.processes))
+	}
+	return p.processes[name]
+}
+
+func integer(v []byte) (int64, bool) {
+	if len(v) == 0 || v[0] > '9' || v[0] == '"' {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(string(v), 10, 64)
+	if err != nil {
+		return 0, false
+	}
+	return n, true
+}

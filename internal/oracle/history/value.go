@@ -1,0 +1,112 @@
+package history
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"unicode/utf8"
+)
+
+// Null is the value that stands for none.
+const Null = "null"
+
+// Canonical rewrites one value, in JSON or EDN, as canonical JSON.
+func Canonical(text []byte) ([]byte, error) {
+	s := scanner{buf: text, edn: !json.Valid(text)}
+	s.value(0)
+	if s.space(); s.pos < len(s.buf) {
+		s.fail("more follows the value")
+	}
+	return s.out, s.err
+}
+
+// IsList reports whether a canonical value is an array.
+func IsList(v []byte) bool { return len(v) > 0 && v[0] == '[' }
+
+// Elements yields the elements of a canonical array, and nothing for any other value.
+func Elements(v []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if !IsList(v) {
+			return
+		}
+		for rest := v[1 : len(v)-1]; len(rest) > 0; {
+			n := elementLen(rest)
+			if !yield(rest[:n:n]) {
+				return
+			}
+			rest = rest[min(n+1, len(rest)):]
+		}
+	}
+}
+
+// elementLen is the offset of the first comma outside any string or bracket.
+func elementLen(v []byte) int {
+	depth := 0
+	for i := 0; i < len(v); i++ {
+		switch v[i] {
+		case ',':
+			if depth == 0 {
+				return i
+			}
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth--
+		case '"':
+			for i++; v[i] != '"'; i++ {
+				if v[i] == '\\' {
+					i++
+				}
+			}
+		}
+	}
+	return len(v)
+}
+
+// Unpack puts the elements of an array in parts, and reports whether they fit exactly.
+func Unpack(v []byte, parts [][]byte) bool {
+	n := 0
+	for e := range Elements(v) {
+		if n == len(parts) {
+			return false
+		}
+		parts[n] = e
+		n++
+	}
+	return n == len(parts)
+}
+
+// Pair takes apart an array of two.
+func Pair(v []byte) (first, second []byte, ok bool) {
+	var parts [2][]byte
+	ok = Unpack(v, parts[:])
+	return parts[0], parts[1], ok
+}
+
+// Text is the content of a canonical string, and the JSON of any other value.
+func Text(v []byte) string {
+	if len(v) == 0 || v[0] != '"' {
+		return string(v)
+	}
+	var s string
+	if bytes.IndexByte(v, '\\') < 0 || json.Unmarshal(v, &s) != nil {
+		return string(v[1 : len(v)-1])
+	}
+	return s
+}
+
+// Brief shortens a value, in the middle, to fit a sentence.
+func Brief(v []byte) string {
+	const half = 30
+	if len(v) <= 2*half+3 {
+		return string(v)
+	}
+	head, tail := half, len(v)-half
+	for head > 0 && !utf8.RuneStart(v[head]) {
+		head--
+	}
+	for tail < len(v) && !utf8.RuneStart(v[tail]) {
+		tail++
+	}
+	return string(v[:head]) + "…" + string(v[tail:])
+}

@@ -1,0 +1,79 @@
+package register
+
+import (
+	"slices"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/search"
+)
+
+func (k *key) problem() search.Problem[value] {
+	k.visible = search.Visible(k.ops, func(op int) bool { return k.acts[op].makes != none })
+	return search.Problem[value]{Model: k, Init: initial, Ops: k.ops}
+}
+
+// Step implements search.Model.
+func (k *key) Step(state value, op int, trusted bool) (value, bool) {
+	return k.leaves(op), k.Overwrites(op, trusted) || k.acts[op].needs == state
+}
+
+// Overwrites implements search.Model.
+func (k *key) Overwrites(op int, trusted bool) bool { return trusted || k.acts[op].needs == none }
+
+// Sources implements search.Model.
+func (k *key) Sources(op int) []int {
+	if k.acts[op].needs == none {
+		return nil
+	}
+	var sources []int
+	for _, w := range k.writers.of(k.acts[op].needs) {
+		if k.visible(int(w), op) {
+			sources = append(sources, int(w))
+		}
+	}
+	return sources
+}
+
+// searched explains a violation that the search found. Its culprit is the last
+// operation of the core to have seen a value.
+func (k *key) searched(r search.Result) *anomaly {
+	culprit := r.Core[0]
+	for _, op := range r.Core {
+		if k.acts[op].needs != none {
+			culprit = op
+		}
+	}
+	seen := k.acts[culprit].needs
+	if seen != initial && !slices.ContainsFunc(k.writers.of(seen), func(w int32) bool {
+		return int(w) != culprit && k.ops[w].Invoke < k.ops[culprit].Return
+	}) {
+		return k.neverWritten(culprit)
+	}
+	others := slices.Concat(r.Core, r.Sources)
+	// A value that was surely replaced has no source. Show what last wrote it, and what replaced it.
+	if len(k.Sources(culprit)) == 0 {
+		if old, newer := k.replacement(culprit); newer >= 0 {
+			return k.replaced(culprit, old, newer)
+		}
+	}
+	return k.newAnomaly(k.lateClass(culprit), culprit, others,
+		history.Say("No order of these operations agrees with real time and lets each see the value that it did."),
+		history.Say("Any other write of those values began too late, or had been replaced."))
+}
+
+// replacement finds the last writer of the value that op saw, or -1 for the
+// initial value, and a writer that lies wholly between the two, or -1.
+func (k *key) replacement(op int) (old, newer int) {
+	old, after := -1, int64(-1)
+	for _, w := range k.writers.of(k.acts[op].needs) {
+		if end := k.ops[w].Deadline(); end < k.ops[op].Invoke && end > after {
+			old, after = int(w), end
+		}
+	}
+	for w := op - 1; w > old; w-- {
+		if k.acts[w].makes != none && k.ops[w].Invoke > after && k.ops[w].Deadline() < k.ops[op].Invoke {
+			return old, w
+		}
+	}
+	return old, -1
+}

@@ -1,0 +1,149 @@
+// Package register decides whether reads, writes and compare-and-sets are
+// linearizable, key by key. A key whose written values are unique takes
+// O(n log n); any other is searched.
+package register
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/search"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// The classes of violation.
+const (
+	// UnwrittenValue: an operation saw a value that had not been written.
+	UnwrittenValue = "unwritten-value"
+	// StaleRead: a read returned a value that had been replaced.
+	StaleRead = "stale-read"
+	// LostUpdate: a compare-and-set succeeded on a value that had been replaced.
+	LostUpdate = "lost-update"
+)
+
+// precedence decides which class is reported of a history that shows several, so
+// that reruns of one bug tend to agree.
+var precedence = []string{UnwrittenValue, StaleRead, LostUpdate}
+
+// Options adjust a check.
+type Options struct {
+	// Initial is every register's first value, as canonical JSON. The default is null.
+	Initial []byte
+	// Brief leaves a long run of earlier compare-and-sets out of a witness.
+	Brief  bool
+	Limits search.Limits
+}
+
+// Check judges a history. The error blames an operation that is not a register's.
+func Check(ops []*history.Op, opts Options) (oracle.Finding, error) {
+	if opts.Initial == nil {
+		opts.Initial = []byte(history.Null)
+	}
+	groups, err := history.ByKey(ops)
+	if err != nil {
+		return oracle.Finding{}, err
+	}
+	var (
+		certificate = make([]int64, 0, len(ops))
+		worst       *anomaly
+		repeating   []*key
+		problems    []search.Problem[value]
+	)
+	for _, group := range groups {
+		k, err := newKey(group, opts.Initial)
+		if err != nil {
+			return oracle.Finding{}, err
+		}
+		if !k.unique() {
+			repeating, problems = append(repeating, k), append(problems, k.problem())
+			continue
+		}
+		var a *anomaly
+		if certificate, a = k.linearize(certificate); a != nil && (worst == nil || a.compare(worst) < 0) {
+			worst = a
+		}
+	}
+	if worst != nil {
+		return worst.finding(opts), nil
+	}
+	finding := search.Keys(problems, opts.Limits, func(i int, r search.Result) oracle.Finding {
+		return repeating[i].searched(r).finding(opts)
+	})
+	if finding.Status == oracle.OK {
+		finding.Certificate = append(certificate, finding.Certificate...)
+		finding.Message = "The history is linearizable."
+	}
+	return finding, nil
+}
+
+// anomaly is a violation on one key.
+type anomaly struct {
+	*key
+	class, message string
+	// core are the operations that the steps speak of.
+	core  []int
+	steps []oracle.Step
+}
+
+func (a *anomaly) compare(b *anomaly) int {
+	return cmp.Or(
+		cmp.Compare(slices.Index(precedence, a.class), slices.Index(precedence, b.class)),
+		cmp.Compare(a.ops[slices.Max(a.core)].Invoke, b.ops[slices.Max(b.core)].Invoke))
+}
+
+// briefOps is the longest witness that Options.Brief leaves whole.
+const briefOps = 12
+
+// finding reports the anomaly, if porcupine rejects its witness too.
+func (a *anomaly) finding(opts Options) oracle.Finding {
+	whole := a.pick(a.closure(a.core))
+	part, err := newKey(whole, opts.Initial)
+	if err != nil {
+		return oracle.Finding{Status: oracle.Unknown, Message: "A witness could not be read back: " + err.Error()}
+	}
+	if status := part.problem().Decide(opts.Limits); status != oracle.Violation {
+		message := "Porcupine did not confirm this violation: " + a.message
+		if status == oracle.Limit {
+			return oracle.Finding{Status: oracle.Limit, Message: "Within the limits, p" + message[1:]}
+		}
+		return oracle.Finding{Status: oracle.Unknown, Message: message}
+	}
+	if core := slices.Compact(slices.Sorted(slices.Values(a.core))); opts.Brief && len(whole) > max(briefOps, len(core)) {
+		a.steps = append(a.steps, history.Say("%d more operations, not shown, wrote or may have written the values that these saw.", len(whole)-len(core)))
+		whole = a.pick(core)
+	}
+	if a.class == UnwrittenValue {
+		if refused := a.refusedWriter(a.acts[a.core[0]].needs); refused != nil {
+			whole = append(whole, refused)
+			a.steps = append(a.steps, history.Say("The %s #%d would have written it, but it failed, so it did not happen.", refused.F, refused.Invoke))
+		}
+	}
+	return oracle.Finding{Status: oracle.Violation, Class: a.class, Message: a.message, Witness: history.Witness(whole, a.steps...)}
+}
+
+// newAnomaly blames an operation for the value that it saw.
+func (k *key) newAnomaly(class string, culprit int, others []int, steps ...oracle.Step) *anomaly {
+	what := "A read" + k.ops[culprit].OnKey() + " returned"
+	if k.acts[culprit].makes != none {
+		what = "A compare-and-set" + k.ops[culprit].OnKey() + " succeeded on"
+	}
+	why := "which had been replaced"
+	switch {
+	case class == UnwrittenValue:
+		why = "which had not been written"
+	case k.acts[culprit].needs == initial && string(k.values[initial]) == history.Null:
+		why = "as if nothing had been written"
+	}
+	message := fmt.Sprintf("%s %s, %s.", what, k.text(k.acts[culprit].needs), why)
+	return &anomaly{k, class, message, append([]int{culprit}, others...), steps}
+}
+
+// lateClass is the class of an operation that saw a value after it was replaced.
+func (k *key) lateClass(op int) string {
+	if k.acts[op].makes == none {
+		return StaleRead
+	}
+	return LostUpdate
+}

@@ -1,0 +1,140 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// Leaving operations out of a history can make a good one look bad. But take any
+// ok operations, add all their sources, and trust those: every linearization of
+// the whole is then one of the part. So a part like that which has none is a proof.
+
+const (
+	// localOps bounds the operations around a dead end that are tried by themselves.
+	localOps = 64
+	// trialSteps bounds the search of one part, and reduceSteps that of them all.
+	trialSteps  = 200_000
+	reduceSteps = 20_000_000
+)
+
+// conflicts reports whether core was shown to have no linearization.
+func (s *solver[S]) conflicts(core []int) bool {
+	var items []item
+	for _, op := range core {
+		items = append(items, item{op: op})
+	}
+	for _, op := range s.sourcesOf(core) {
+		items = append(items, item{op: op, trusted: true, optional: s.Ops[op].Type != oracle.Ok})
+	}
+	slices.SortFunc(items, func(a, b item) int { return a.op - b.op })
+	return s.attempt(s.Init, items, trialSteps).status == oracle.Violation
+}
+
+// sourcesOf lists the sources of core that are not in it.
+func (s *solver[S]) sourcesOf(core []int) []int {
+	seen := make(map[int]bool, len(core))
+	for _, op := range core {
+		seen[op] = true
+	}
+	var all []int
+	for _, op := range core {
+		sources, ok := s.sources[op]
+		if !ok {
+			if sources = s.Sources(op); s.cached < s.left.Memory/256 {
+				s.sources[op], s.cached = sources, s.cached+int64(len(sources))+8
+			}
+		}
+		for _, source := range sources {
+			if !seen[source] {
+				seen[source] = true
+				all = append(all, source)
+			}
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+// around lists the ok operations that completed nearest to a position, up to radius each way.
+func (s *solver[S]) around(position int64, radius int) []int {
+	if s.byReturn == nil {
+		s.byReturn = completed(s.Ops, func(int) bool { return true })
+	}
+	at := sort.Search(len(s.byReturn), func(i int) bool { return s.Ops[s.byReturn[i]].Return > position })
+	return s.byReturn[max(0, at-radius):min(len(s.byReturn), at+radius)]
+}
+
+// localCore looks for a conflict near where a search stopped, and is nil if there is none.
+func (s *solver[S]) localCore(frontier int64) []int {
+	for radius := 4; radius <= localOps; radius *= 2 {
+		core := s.around(frontier, radius)
+		if s.conflicts(core) {
+			return core
+		}
+		if len(core) == len(s.byReturn) {
+			break
+		}
+	}
+	return nil
+}
+
+// coreAfterAll is the core of a history that is known to have no linearization,
+// and no local conflict.
+func (s *solver[S]) coreAfterAll(frontier int64) []int {
+	for radius := 2 * localOps; ; radius *= 2 {
+		if core := s.around(frontier, radius); len(core) == len(s.byReturn) || s.conflicts(core) {
+			return core
+		}
+	}
+}
+
+// reduce drops ever smaller runs of the core for as long as it still conflicts.
+func (s *solver[S]) reduce(core []int) []int {
+	s.left.Steps = reduceSteps
+	for size := (len(core) + 1) / 2; size > 0; size = size / 2 {
+		for end := len(core); end > 0 && s.left.Steps > 0; end -= size {
+			rest := slices.Concat(core[:max(0, end-size)], core[end:])
+			s.left.Steps -= int64(len(rest))
+			if len(rest) > 0 && s.conflicts(rest) {
+				core = rest
+			}
+		}
+	}
+	return core
+}
+
+// completed lists the ok operations that pass a test, as they completed.
+func completed(ops []*history.Op, test func(op int) bool) []int {
+	var list []int
+	for i, op := range ops {
+		if op.Type == oracle.Ok && test(i) {
+			list = append(list, i)
+		}
+	}
+	slices.SortFunc(list, func(a, b int) int { return cmp.Compare(ops[a].Return, ops[b].Return) })
+	return list
+}
+
+// Visible returns a test of whether real time lets op see the effect of source:
+// source began before op ended, and nothing that hides it lies wholly between.
+func Visible(ops []*history.Op, hides func(op int) bool) func(source, op int) bool {
+	// hiddenBefore[op] is the latest invoke of a hiding operation that ended before op began.
+	var hiddenBefore []int64
+	return func(source, op int) bool {
+		if hiddenBefore == nil {
+			hiddenBefore = make([]int64, len(ops))
+			hiders, latest := completed(ops, hides), int64(-1)
+			for i, o := range ops {
+				for ; len(hiders) > 0 && ops[hiders[0]].Return < o.Invoke; hiders = hiders[1:] {
+					latest = max(latest, ops[hiders[0]].Invoke)
+				}
+				hiddenBefore[i] = latest
+			}
+		}
+		return source != op && ops[source].Invoke < ops[op].Deadline() && ops[source].Deadline() > hiddenBefore[op]
+	}
+}
