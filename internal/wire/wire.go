@@ -1,0 +1,48 @@
+// Package wire is what a runner and its agent say to each other. The runner
+// sends one Spec, and closes the agent's input to stop it. The agent answers
+// with frames. Each says what it holds and how long it is, so nothing that a
+// node prints can pose as a record, and the last one counts the others, so a
+// stream that was cut off cannot pose as a whole one.
+package wire
+
+import (
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// AgentName is the name under which the thesis binary is the agent.
+const AgentName = "thesis-agent"
+
+// Spec is all that an agent needs to run one world.
+type Spec struct {
+	World   schema.World
+	System  system.System
+	Backend string
+	// Attempt names the run, and Name the world within it.
+	Attempt, Name string
+	// Scratch is an empty host folder for the embedded backend to mount over.
+	Scratch string
+	// Secrets holds the value of each variable that the client's options name.
+	Secrets map[string]string
+}
+
+// A frame is a header (its kind, then its payload's length) and a payload.
+const (
+	kindRecord  = 'r' // a line of the history
+	kindEvent   = 'e' // an oracle.Event, timed from the agent's start
+	kindLog     = 'l' // a time, the length of a log's name, the name, then raw bytes
+	kindTrailer = 't' // a tally
+
+	headerSize = 5
+	maxPayload = 16 << 20
+)
+
+// tally counts the frames and payload bytes before the trailer.
+type tally struct {
+	Frames, Bytes int64
+}
+
+func (t *tally) add(payload int) {
+	t.Frames++
+	t.Bytes += int64(payload)
+}

@@ -1,0 +1,62 @@
+package world
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/thesis/thesis/internal/floor"
+	"github.com/thesis/thesis/internal/wire"
+	"github.com/thesis/thesis/internal/world/backend"
+	"github.com/thesis/thesis/internal/world/backend/embedded"
+	"github.com/thesis/thesis/internal/world/netns"
+)
+
+var backends = map[string]func(context.Context, wire.Spec) (backend.Backend, error){
+	"embedded": func(_ context.Context, spec wire.Spec) (backend.Backend, error) {
+		if err := netns.OwnMounts(); err != nil {
+			return nil, err
+		}
+		return embedded.Open(spec.System, spec.Scratch)
+	},
+}
+
+// Reexec plays the part that this process was started under the name of, and
+// exits. It returns if the name is none of a world's.
+func Reexec() {
+	switch filepath.Base(os.Args[0]) {
+	case embedded.ShimName:
+		embedded.Shim()
+		os.Exit(1)
+	case wire.AgentName:
+		if err := serve(os.Stdin, os.Stdout); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		os.Exit(0)
+	}
+}
+
+// serve runs the world that in describes, or as much of it as passes before in ends.
+func serve(in io.Reader, out io.Writer) error {
+	var spec wire.Spec
+	if err := json.NewDecoder(in).Decode(&spec); err != nil {
+		return fmt.Errorf("reading the world's description: %w", err)
+	}
+	floors, err := floor.New(spec.World)
+	if err != nil {
+		return err
+	}
+	ctx, abort := context.WithCancelCause(context.Background())
+	defer abort(nil)
+	go func() {
+		_, _ = io.Copy(io.Discard, in)
+		abort(errStopped)
+	}()
+	w := &world{Spec: spec, rec: wire.NewRecorder(out, floors), floors: floors, abort: abort}
+	w.live(ctx)
+	return w.rec.Close()
+}

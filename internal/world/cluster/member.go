@@ -1,0 +1,162 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/world/backend"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// restartDelay spaces the attempts of a service that fails during boot.
+const restartDelay = 100 * time.Millisecond
+
+// Member is one service of a cluster.
+type Member struct {
+	Spec    system.Service
+	Service backend.Service
+
+	cluster         *Cluster
+	started, booted chan struct{}
+	finished        atomic.Bool
+
+	mu   sync.Mutex
+	life *life
+}
+
+// life is one run of a member's program.
+type life struct {
+	process backend.Process
+	// sent is the signal by which a fault is ending it, if any.
+	sent  syscall.Signal
+	ended chan struct{}
+	exit  oracle.Exit
+}
+
+// Process returns the running process, or nil.
+func (m *Member) Process() backend.Process {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.life == nil {
+		return nil
+	}
+	return m.life.process
+}
+
+// Start starts a member that is not running.
+func (m *Member) Start(ctx context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.life != nil || m.cluster.closing.Load() {
+		return fmt.Errorf("%s cannot be started now", m.Spec.Name)
+	}
+	m.cluster.rec.Event(oracle.Event{Type: oracle.EventStart, Service: m.Spec.Name})
+	process, err := m.Service.Start(ctx)
+	if err != nil {
+		return fmt.Errorf("starting %s: %w", m.Spec.Name, err)
+	}
+	l := &life{process: process, ended: make(chan struct{})}
+	m.life = l
+	m.cluster.waiters.Go(func() { m.watch(context.WithoutCancel(ctx), l) })
+	return nil
+}
+
+// settle waits for a start that is under way.
+func (m *Member) settle() { m.Process() }
+
+// Stop ends a member on behalf of a fault, and returns its exit once it is reaped.
+func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, error) {
+	m.mu.Lock()
+	l := m.life
+	if l != nil {
+		l.sent = sig
+	}
+	m.mu.Unlock()
+	if l == nil {
+		return oracle.Exit{}, fmt.Errorf("%s is not running", m.Spec.Name)
+	}
+	if err := l.process.Signal(ctx, sig); err != nil {
+		return oracle.Exit{}, fmt.Errorf("signalling %s: %w", m.Spec.Name, err)
+	}
+	select {
+	case <-l.ended:
+		return l.exit, nil
+	case <-ctx.Done():
+		return oracle.Exit{}, fmt.Errorf("%s did not exit: %w", m.Spec.Name, ctx.Err())
+	}
+}
+
+func (m *Member) watch(ctx context.Context, l *life) {
+	c, name := m.cluster, m.Spec.Name
+	exit, err := l.process.Wait()
+	m.mu.Lock()
+	l.exit = oracle.Exit{Status: exit.Status, Signal: signalName(exit.Signal), Cause: m.blame(l, exit)}
+	m.life = nil
+	m.mu.Unlock()
+	defer close(l.ended)
+	if c.closing.Load() && (err != nil || exit.Signal == syscall.SIGKILL) {
+		return
+	}
+	if err != nil {
+		c.abort(schema.ReasonOf(fmt.Errorf("watching %s: %w", name, err), schema.HostError).At(name))
+		return
+	}
+	c.rec.Event(oracle.Event{Type: oracle.EventExit, Service: name, Exit: &l.exit})
+	how := fmt.Sprintf("%s exited with status %d", name, exit.Status)
+	if exit.Signal != 0 {
+		how = fmt.Sprintf("%s was ended by %s", name, l.exit.Signal)
+	}
+	switch cause := l.exit.Cause; {
+	case cause == oracle.CauseJob:
+		m.finished.Store(true)
+	case cause == oracle.CauseBoot && m.Spec.Restart:
+		time.Sleep(restartDelay)
+		if err := m.Start(ctx); err != nil && !c.closing.Load() {
+			c.abort(schema.ReasonOf(err, schema.WorldNotReady).At(name))
+		}
+	case cause == oracle.CauseBoot:
+		c.abort(schema.WorldNotReady.Reason("%s during boot", how).At(name))
+	case cause == oracle.CauseHost && exit.Signal == syscall.SIGKILL:
+		c.abort(schema.NodeKilled.Reason("%s, which no fault sent", how).At(name))
+	case cause == oracle.CauseHost:
+		c.abort(schema.HostDiskFull.Reason("%s while the world's storage was full", how).At(name))
+	case cause == oracle.CauseSelf:
+		c.abort(schema.NodeExited.Reason("%s", how).At(name))
+	}
+}
+
+// blame says who is answerable for an exit. A SIGKILL explains only an exit by
+// SIGKILL, so a crash just before a planned kill is still a crash.
+func (m *Member) blame(l *life, exit backend.Exit) oracle.ExitCause {
+	killed := exit.Signal == syscall.SIGKILL
+	switch {
+	case l.sent != 0 && killed == (l.sent == syscall.SIGKILL):
+		return oracle.CauseFault
+	case m.Spec.Job && exit == backend.Exit{}:
+		return oracle.CauseJob
+	case killed || m.cluster.backend.Full():
+		return oracle.CauseHost
+	case !m.cluster.ready.Load():
+		return oracle.CauseBoot
+	}
+	return oracle.CauseSelf
+}
+
+var signalNames = map[syscall.Signal]string{
+	syscall.SIGABRT: "SIGABRT", syscall.SIGBUS: "SIGBUS", syscall.SIGFPE: "SIGFPE", syscall.SIGHUP: "SIGHUP",
+	syscall.SIGILL: "SIGILL", syscall.SIGINT: "SIGINT", syscall.SIGKILL: "SIGKILL", syscall.SIGPIPE: "SIGPIPE",
+	syscall.SIGQUIT: "SIGQUIT", syscall.SIGSEGV: "SIGSEGV", syscall.SIGTERM: "SIGTERM", syscall.SIGTRAP: "SIGTRAP",
+}
+
+func signalName(sig syscall.Signal) string {
+	if name, ok := signalNames[sig]; ok || sig == 0 {
+		return name
+	}
+	return fmt.Sprintf("signal %d", int(sig))
+}

@@ -1,0 +1,137 @@
+// Package fault is the table of the kinds of fault, and how each one is
+// injected, proven and healed.
+package fault
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/faultspec"
+	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/world/cluster"
+	"github.com/thesis/thesis/internal/world/fabric"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Kinds lists every kind of fault.
+var Kinds = []Kind{
+	partition,
+	kill,
+	pause,
+}
+
+// Kind is one kind of fault.
+type Kind struct {
+	Name    string
+	Summary string
+	Params  []Param
+	// OnLinks says that the kind acts between services, so a link can be its target.
+	OnLinks bool
+	// Holds names what the kind needs to itself. Faults that hold the same
+	// thing of one service cannot overlap.
+	Holds string
+	// Check, if set, refuses a planned fault that could have no effect among these services.
+	Check func(f schema.Fault, target faultspec.Target, services []string) error
+	// Inject returns once the fault is in effect.
+	Inject func(context.Context, Site) (Effect, error)
+}
+
+// Param is one parameter of a kind.
+type Param struct {
+	Name    string
+	Summary string
+	// Default is in its plain spelling. A parameter with none is required.
+	Default string
+	// Plain checks a value and returns its one spelling.
+	Plain func(string) (string, error)
+}
+
+// Site is a planned fault, and the parts of the world that it can act on.
+type Site struct {
+	Fault  schema.Fault
+	Target faultspec.Target
+	// Members are the services that the target stands for now.
+	Members []*cluster.Member
+	Cluster *cluster.Cluster
+	Fabric  *fabric.Switch
+}
+
+// Effect is a fault in force.
+type Effect interface {
+	// Prove measures the effect. It is called at the window's end, and again
+	// for as long as the window can be held, until it succeeds.
+	Prove(context.Context) (figures map[string]int64, err error)
+	// Heal returns once this fault, and no other, is undone.
+	Heal(context.Context) error
+}
+
+// Lookup finds a kind by name.
+func Lookup(name string) (Kind, error) {
+	names := make([]string, len(Kinds))
+	for i, k := range Kinds {
+		if k.Name == name {
+			return k, nil
+		}
+		names[i] = k.Name
+	}
+	return Kind{}, fmt.Errorf("unknown kind of fault %q%s", name, suggest.For(name, names))
+}
+
+// Parse reads a fault of a known kind. Equal faults come out equal, however
+// they were spelled: a parameter at its default is left out.
+func Parse(text string) (schema.Fault, error) {
+	f, err := faultspec.Parse(text)
+	if err != nil {
+		return f, err
+	}
+	kind, err := Lookup(f.Kind)
+	if err != nil {
+		return f, err
+	}
+	f.Params, err = kind.plainParams(f)
+	return f, err
+}
+
+func (k Kind) plainParams(f schema.Fault) (params []schema.Param, err error) {
+	var names []string
+	for _, p := range k.Params {
+		names = append(names, p.Name)
+	}
+	for _, given := range f.Params {
+		at := slices.Index(names, given.Name)
+		if at < 0 {
+			return nil, fmt.Errorf("%s has no parameter %q%s", k.Name, given.Name, suggest.For(given.Name, names))
+		}
+		if given.Value, err = k.Params[at].Plain(given.Value); err != nil {
+			return nil, fmt.Errorf("%s: %w", given.Name, err)
+		}
+		if given.Value != k.Params[at].Default {
+			params = append(params, given)
+		}
+	}
+	for _, p := range k.Params {
+		if p.Default == "" && f.Param(p.Name) == "" {
+			return nil, fmt.Errorf("%s needs %s=…: %s", k.Name, p.Name, p.Summary)
+		}
+	}
+	return params, nil
+}
+
+// Param returns a parameter of the site's fault, or its default.
+func (s Site) Param(p Param) string {
+	if value := s.Fault.Param(p.Name); value != "" {
+		return value
+	}
+	return p.Default
+}
+
+func oneOf(values ...string) func(string) (string, error) {
+	return func(value string) (string, error) {
+		if !slices.Contains(values, value) {
+			return "", fmt.Errorf("%q is not one of %s", value, strings.Join(values, ", "))
+		}
+		return value, nil
+	}
+}
