@@ -207,3 +207,31 @@ func (st *storage) checkMarks() {
 		}
 	}
 }
+
+// checkOldLogs refuses a log file that a world would start with, since its
+// lines would be held against the service.
+func (st *storage) checkOldLogs() {
+	for _, b := range st.binds {
+		i := slices.IndexFunc(b.in.Mounts, func(m system.Mount) bool { return m.Target == path.Clean(b.mount.Target) })
+		if slices.ContainsFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == b.in.Mounts[i].Source && v.Seed == "" }) {
+			continue
+		}
+		depth := strings.Count(b.in.Mounts[i].Target, "/") + 1
+		for _, pattern := range b.in.own.Logs {
+			parts := strings.Split(pattern, "/")
+			if ok, _ := path.Match(strings.Join(parts[:min(depth, len(parts))], "/"), b.in.Mounts[i].Target); !ok {
+				continue
+			}
+			files := []string{""}
+			if depth < len(parts) {
+				files, _ = fs.Glob(os.DirFS(b.source), path.Join(parts[depth:]...))
+			}
+			for _, file := range files {
+				if info, err := os.Stat(filepath.Join(b.source, file)); err == nil && !info.IsDir() && info.Size() > 0 {
+					st.fail(st.service(b.in.config.Name, extensionKey, "logs"), "empty the file, or mark its folder fresh",
+						"service %s: the log %s has lines from before the world", b.in.config.Name, st.shown(filepath.Join(b.source, file)))
+				}
+			}
+		}
+	}
+}

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/template"
@@ -26,8 +26,8 @@ var (
 	defaultFiles  = []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
 	overrideFiles = []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
 
-	remote    = regexp.MustCompile(`^(\w+://|git@|github\.com/)`)
-	errorLine = regexp.MustCompile(`(?s)line (\d+): (.*)`)
+	remote     = regexp.MustCompile(`^(\w+://|git@|github\.com/)`)
+	errorStart = regexp.MustCompile(`^yaml: (unmarshal errors:\s+)?(line \d+: )?`)
 )
 
 // Find returns the files in dir that Compose would read by itself: the main one
@@ -193,54 +193,57 @@ func (r *reader) pathAt(at spot, dir string, env map[string]string) string {
 // parse returns a file's documents, the last first.
 func (r *reader) parse(path string, text []byte) (documents []*source) {
 	name := r.name(path)
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err == nil {
-			// Decoding finds repeated keys, and aliases that never end.
-			err = document.Decode(new(any))
-		}
-		if err != nil {
-			r.failSyntax(name, text, err)
-			return nil
-		}
-		s := &source{name: name, path: path, root: resolved(document.Content[0])}
+	roots, err := decode(text)
+	if err != nil {
+		r.failSyntax(name, text, err)
+	} else if roots == nil {
+		r.fail(spot{file: name}, "start it with `services:`", "the file is empty")
+	}
+	for _, root := range slices.Backward(roots) {
+		s := &source{name: name, path: path, root: root}
 		if !s.top().is(yaml.MappingNode) {
 			r.fail(s.top(), "start it with `services:`, and remove any stray `---`", "a Compose file must be a mapping")
 		}
-		documents = slices.Insert(documents, 0, s)
-	}
-	if documents == nil {
-		r.fail(spot{file: name}, "start it with `services:`", "the file is empty")
+		documents = append(documents, s)
 	}
 	return documents
 }
 
-var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)'`)
-
-func (r *reader) failSyntax(name string, text []byte, err error) {
-	at, problem := spot{file: name}, strings.TrimPrefix(err.Error(), "yaml: ")
-	lines := strings.Split(string(text), "\n")
-	first := func(match func(string) bool) { at.line = slices.IndexFunc(lines, match) + 1 }
-	hint := "check the indentation, quotes and brackets on this line and the next few"
-	if m := errorLine.FindStringSubmatch(problem); m != nil {
-		at.line, _ = strconv.Atoi(m[1])
-		problem, _, _ = strings.Cut(m[2], "\n")
-	} else if m := unknownAnchor.FindStringSubmatch(problem); m != nil {
-		first(func(line string) bool { return strings.Contains(line, "*"+m[1]) })
-		hint = "define the anchor earlier in the same file, or quote a value that starts with *"
-	} else if strings.Contains(problem, "UTF-8") || strings.Contains(problem, "control characters") {
-		first(func(line string) bool { return strings.ToValidUTF8(line, "") != line || strings.Contains(line, "\x00") })
-		hint = "save the file as UTF-8"
-	}
-	for i := max(at.line-1, 0); i < min(at.line+1, len(lines)); i++ {
-		if strings.HasPrefix(strings.TrimLeft(lines[i], " "), "\t") {
-			at.line, hint = i+1, "indent with spaces, not tabs"
-			break
+func decode(text []byte) (roots []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return nil, err
 		}
+		// Decoding finds repeated keys, and aliases that never end.
+		if err := document.Decode(new(any)); err != nil {
+			return nil, err
+		}
+		roots = append(roots, resolved(document.Content[0]))
 	}
-	r.fail(at, hint, "invalid YAML: %s", problem)
+}
+
+// failSyntax blames the line that brings the error about. The parser's own
+// line is often where the enclosing block starts.
+func (r *reader) failSyntax(name string, text []byte, err error) {
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	culprit := sort.Search(len(lines)-1, func(i int) bool {
+		_, partial := decode(bytes.Join(lines[:i+1], nil))
+		return partial != nil && partial.Error() == err.Error()
+	})
+	problem, _, _ := strings.Cut(errorStart.ReplaceAllString(err.Error(), ""), "\n")
+	hint := "check the indentation, quotes and brackets here and on the line before"
+	switch {
+	case bytes.HasPrefix(bytes.TrimLeft(lines[culprit], " "), []byte("\t")):
+		hint = "indent with spaces, not tabs"
+	case strings.Contains(problem, "unknown anchor"):
+		hint = "define the anchor earlier in the same file, or quote a value that starts with *"
+	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):
+		hint = "save the file as UTF-8"
+	case strings.Contains(problem, "already defined"):
+		hint = "keep one of the two"
+	}
+	r.fail(spot{file: name, line: culprit + 1}, hint, "invalid YAML: %s", problem)
 }

@@ -86,11 +86,12 @@ func (r *reader) run(ctx context.Context, files []types.ConfigFile) (model map[s
 var (
 	servicePath = regexp.MustCompile(`services[.\[]([\w-]+)\]?\.(\w+)`)
 	noise       = regexp.MustCompile(`^(validating [^:]*: |decoding failed due to the following error\(s\): )|'?services[.\[]\S+ |error while interpolating `)
+	plainWords  = strings.NewReplacer("array", "list", "map[string]interface {}", "mapping", "[]interface {}", "list", "time: ", "")
 	indexes     = regexp.MustCompile(`\d+`)
 )
 
 func tidy(err error) string {
-	return noise.ReplaceAllString(strings.Join(strings.Fields(err.Error()), " "), "")
+	return plainWords.Replace(noise.ReplaceAllString(strings.Join(strings.Fields(err.Error()), " "), ""))
 }
 
 // blame finds the smallest part under at that compose-go rejects by itself, since

@@ -40,6 +40,7 @@ func (r *reader) assignStorage() {
 		}
 	}
 	st.placeBinds()
+	st.checkOldLogs()
 	for _, in := range r.instances {
 		st.borrow(in, in, false)
 	}
@@ -82,7 +83,7 @@ func (in *instance) hasMount(target string) bool {
 func (st *storage) mount(in *instance, at spot, m system.Mount) {
 	switch m.Target = path.Clean(m.Target); {
 	case !path.IsAbs(m.Target) || m.Target == "/":
-		st.fail(at, "write SOURCE:/path/inside", "service %s: cannot mount at %q: a target is an absolute path other than /", in.config.Name, st.vars.hide(m.Target))
+		st.fail(at, "write SOURCE:/path/inside, with a SOURCE longer than a drive letter", "service %s: cannot mount at %q: a target is an absolute path other than /", in.config.Name, st.vars.hide(m.Target))
 	case in.hasMount(m.Target):
 		st.fail(at, "keep one", "service %s has two mounts at %s", in.config.Name, st.vars.hide(m.Target))
 	}

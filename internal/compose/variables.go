@@ -88,8 +88,11 @@ func (v *variables) Fire(e *logrus.Entry) error {
 func (v *variables) recording(lookup func(string) (string, bool)) func(string) (string, bool) {
 	return func(name string) (string, bool) {
 		value, ok := lookup(name)
-		if value != "" {
-			v.used[value] = name
+		// Compose splits mounts, links and hosts at these, so a part may show alone.
+		for _, part := range append(strings.FieldsFunc(value, func(c rune) bool { return c == ':' || c == '=' }), value) {
+			if part != "" {
+				v.used[part] = name
+			}
 		}
 		return value, ok
 	}

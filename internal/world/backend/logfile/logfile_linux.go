@@ -1,0 +1,202 @@
+package logfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	interval = 50 * time.Millisecond
+	// maxLine is where a line with no end in sight is broken.
+	maxLine = 256 << 10
+	// tailSize is how much of a file is compared, to tell that it was rewritten.
+	tailSize = 64
+)
+
+// Log is one service's log. It takes the service's output as an io.Writer, and
+// remembers from one start to the next how far each file was read.
+type Log struct {
+	patterns []string
+	matched  []bool
+	// files are in the order found, so a rotated file comes before its successor.
+	files []*file
+
+	mu      sync.Mutex
+	out     io.Writer
+	midLine bool
+}
+
+// file is known by its inode, which a rename does not change.
+type file struct {
+	inode  uint64
+	open   *os.File
+	offset int64
+	// tail is what was read just before offset.
+	tail []byte
+}
+
+// New returns a log that writes to out. The patterns are system.Service.Logs.
+func New(patterns []string, out io.Writer) *Log {
+	return &Log{patterns: patterns, matched: make([]bool, len(patterns)), out: out}
+}
+
+// Write adds the service's own output.
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(p) > 0 {
+		l.midLine = p[len(p)-1] != '\n'
+	}
+	return l.out.Write(p)
+}
+
+// writeLines keeps text on lines of its own.
+func (l *Log) writeLines(text []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.midLine {
+		text = slices.Concat([]byte("\n"), text)
+	}
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = slices.Concat(text, []byte("\n"))
+	}
+	l.midLine = false
+	_, _ = l.out.Write(text)
+}
+
+// Follow copies new lines from the files under root, the service's root folder,
+// for one life of the service. Call finish when that has ended: it copies the
+// rest, and closes every file. No link leads out of root.
+func (l *Log) Follow(root string) (finish func(), err error) {
+	if len(l.patterns) == 0 {
+		return func() {}, nil
+	}
+	dir, err := os.OpenFile(root, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, fmt.Errorf("looking for the service's log files: %w", err)
+	}
+	stop, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		defer dir.Close()
+		for ticks := time.Tick(interval); ; {
+			select {
+			case <-ticks:
+				l.poll(rootFS{dir}, false)
+			case <-stop:
+				l.poll(rootFS{dir}, true)
+				return
+			}
+		}
+	}()
+	return sync.OnceFunc(func() { close(stop); <-done }), nil
+}
+
+// Unmatched lists the patterns that no file has matched. Call it between lives.
+func (l *Log) Unmatched() []string {
+	var patterns []string
+	for i, pattern := range l.patterns {
+		if !l.matched[i] {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
+func (l *Log) poll(root rootFS, last bool) {
+	for i, pattern := range l.patterns {
+		names, _ := fs.Glob(root, pattern[1:])
+		for _, name := range names {
+			l.matched[i] = l.add(root, name) || l.matched[i]
+		}
+	}
+	for _, f := range l.files {
+		if f.open == nil {
+			continue
+		}
+		var stat unix.Stat_t
+		ended := last || unix.Fstat(int(f.open.Fd()), &stat) == nil && stat.Nlink == 0
+		f.copyLines(l.writeLines, ended)
+		if ended {
+			_ = f.open.Close()
+			f.open = nil
+		}
+	}
+}
+
+// add reports whether name is a file, which from now on is followed.
+func (l *Log) add(root rootFS, name string) bool {
+	open, err := root.open(name, unix.O_RDONLY|unix.O_NONBLOCK)
+	if err != nil {
+		return false
+	}
+	info, err := open.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		_ = open.Close()
+		return false
+	}
+	inode := info.Sys().(*syscall.Stat_t).Ino
+	switch i := slices.IndexFunc(l.files, func(f *file) bool { return f.inode == inode && (f.open == nil || f.is(info)) }); {
+	case i < 0:
+		l.files = append(l.files, &file{inode: inode, open: open})
+	case l.files[i].open == nil:
+		l.files[i].open = open
+	default:
+		_ = open.Close()
+	}
+	return true
+}
+
+func (f *file) is(other fs.FileInfo) bool {
+	info, err := f.open.Stat()
+	return err == nil && os.SameFile(info, other)
+}
+
+// copyLines passes on the whole lines added since the last call, or if the file has ended, all that was added.
+func (f *file) copyLines(write func([]byte), ended bool) {
+	tail := make([]byte, len(f.tail))
+	if n, err := f.open.ReadAt(tail, f.offset-int64(len(tail))); err != nil && err != io.EOF {
+		return
+	} else if !bytes.Equal(tail[:n], f.tail) {
+		f.offset, f.tail = 0, nil
+	}
+	info, err := f.open.Stat()
+	for err == nil && f.offset < info.Size() {
+		text := make([]byte, min(info.Size()-f.offset, maxLine))
+		n, _ := f.open.ReadAt(text, f.offset)
+		if end := bytes.LastIndexByte(text[:n], '\n') + 1; end > 0 || !ended && n < maxLine {
+			n = end
+		}
+		if n == 0 {
+			return
+		}
+		write(text[:n])
+		f.offset, f.tail = f.offset+int64(n), bytes.Clone(text[max(n-tailSize, 0):n])
+	}
+}
+
+// rootFS resolves names as a process whose root is the folder would.
+type rootFS struct{ dir *os.File }
+
+func (r rootFS) open(name string, flags uint64) (*os.File, error) {
+	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
+	fd, err := unix.Openat2(int(r.dir.Fd()), name, &how)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+// Open implements fs.FS.
+func (r rootFS) Open(name string) (fs.File, error) {
+	return r.open(name, unix.O_RDONLY|unix.O_NONBLOCK)
+}
