@@ -19,13 +19,14 @@ import (
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/client"
 
+	"github.com/thesis/thesis/internal/wire"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
 // The names under which the agent's image holds this program. An anchor only
 // waits, to keep a service's network namespace in being.
 const (
-	AgentName  = "thesis-agent"
+	AgentName  = wire.AgentName
 	AnchorName = "thesis-anchor"
 )
 

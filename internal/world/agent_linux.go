@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/thesis/thesis/internal/engine"
 	"github.com/thesis/thesis/internal/floor"
 	"github.com/thesis/thesis/internal/wire"
 	"github.com/thesis/thesis/internal/world/backend"
+	"github.com/thesis/thesis/internal/world/backend/docker"
 	"github.com/thesis/thesis/internal/world/backend/embedded"
 	"github.com/thesis/thesis/internal/world/netns"
 )
@@ -22,6 +24,9 @@ var backends = map[string]func(context.Context, wire.Spec) (backend.Backend, err
 		}
 		return embedded.Open(spec.System, spec.Scratch)
 	},
+	"docker": func(ctx context.Context, spec wire.Spec) (backend.Backend, error) {
+		return docker.Open(ctx, spec.System)
+	},
 }
 
 // Reexec plays the part that this process was started under the name of, and
@@ -31,6 +36,9 @@ func Reexec() {
 	case embedded.ShimName:
 		embedded.Shim()
 		os.Exit(1)
+	case engine.AnchorName:
+		docker.Anchor()
+		os.Exit(0)
 	case wire.AgentName:
 		if err := serve(os.Stdin, os.Stdout); err != nil {
 			fmt.Fprintln(os.Stderr, err)

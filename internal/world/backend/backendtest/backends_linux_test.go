@@ -3,6 +3,7 @@ package backendtest
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/thesis/thesis/internal/engine"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/internal/testenv/dockertest"
 	"github.com/thesis/thesis/internal/world/backend/docker"
 	"github.com/thesis/thesis/internal/world/backend/embedded"
 )
@@ -42,11 +44,11 @@ func TestEmbedded(t *testing.T) {
 	}
 	program, err := os.Executable()
 	require.NoError(t, err)
-	dir := project(t)
+	dir := dockertest.Write(t, projectFiles)
 	sys := describe(dir, system.Service{Program: program, Entrypoint: []string{program}})
 	b, err := embedded.Open(sys, t.TempDir())
 	require.NoError(t, err)
-	conform(t, b, sys)
+	conform(t, b, sys, nil)
 	requireUntouched(t, dir)
 }
 
@@ -56,20 +58,19 @@ func TestDocker(t *testing.T) {
 		sys := describe(*projectFlag, system.Service{Image: *imageFlag, Entrypoint: []string{"/" + engine.AgentName}})
 		b, err := docker.Open(t.Context(), sys)
 		require.NoError(t, err)
-		conform(t, b, sys)
+		conform(t, b, sys, dockerOnly)
 		return
 	}
-	env := map[string]string{"DOCKER_HOST": testenv.NeedDocker(t), "DOCKER_CONFIG": t.TempDir()}
-	e, err := engine.Connect(t.Context(), func(name string) string { return env[name] })
+	e := dockertest.Connect(t, testenv.NeedDocker(t))
+	base, err := e.AgentImage(t.Context())
 	require.NoError(t, err)
-	defer e.Close()
-	image, err := e.AgentImage(t.Context())
+	dir := dockertest.Write(t, projectFiles)
+	image, err := e.Build(t.Context(), dir, system.Build{Context: dir, Inline: fmt.Sprintf(dockerfile, base)}, "", func(string) {})
 	require.NoError(t, err)
-	dir := project(t)
 	var out bytes.Buffer
 	agent, err := e.StartAgent(t.Context(), engine.AgentOptions{
 		Attempt: dir, Volumes: describe(dir, system.Service{}).Volumes, Stdout: &out, Stderr: &out,
-		Args: []string{"-test.v", "-test.run=^TestDocker$", "-project", dir, "-image", image},
+		Args: []string{"-test.v", "-test.run=^TestDocker$", "-project", dir, "-image", image.ID},
 	})
 	require.NoError(t, err)
 	err = agent.Wait()
@@ -82,15 +83,6 @@ func TestDocker(t *testing.T) {
 }
 
 var projectFiles = map[string]string{"seed/a": "seeded", "shown/a": "shown", "one": "one file"}
-
-func project(t *testing.T) string {
-	dir := t.TempDir()
-	for name, text := range projectFiles {
-		require.NoError(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o755))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-	}
-	return dir
-}
 
 func requireUntouched(t *testing.T, dir string) {
 	found := map[string]string{}

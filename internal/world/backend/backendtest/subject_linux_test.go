@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -34,7 +35,7 @@ func act(verb string, args []string) (any, error) {
 	case "serve":
 		return "terminated", serve()
 	case "family":
-		child := exec.Command(os.Args[0], "serve")
+		child := exec.Command(os.Args[0], args...)
 		child.Stdout, child.SysProcAttr = os.Stdout, &syscall.SysProcAttr{Setsid: true}
 		return "", child.Run()
 	case "exit":
@@ -62,6 +63,10 @@ func act(verb string, args []string) (any, error) {
 		}
 		reply, err := io.ReadAll(conn)
 		return string(reply), err
+	case "hog":
+		for held := [][]byte{}; ; held = append(held, bytes.Repeat([]byte{1}, burst)) {
+			runtime.KeepAlive(held)
+		}
 	case "hang":
 		_ = os.WriteFile(args[0], []byte("hanging"), 0o666)
 		time.Sleep(time.Hour)

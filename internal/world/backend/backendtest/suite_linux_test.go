@@ -23,8 +23,10 @@ func describe(dir string, base system.Service) system.System {
 	sys := system.System{Dir: dir, Volumes: []system.Volume{
 		{Name: "data"},
 		{Name: "file", Seed: filepath.Join(dir, "one")},
+		{Name: "filled"},
 		{Name: "secret", File: &system.File{Content: "hush", Mode: 0o444}},
 		{Name: "seeded", Seed: filepath.Join(dir, "seed")},
+		{Name: "unfilled"},
 	}}
 	add := func(name string, command ...string) *system.Service {
 		svc := base
@@ -37,7 +39,7 @@ func describe(dir string, base system.Service) system.System {
 	for _, name := range []string{"caller", "callee", "signalled", "last"} {
 		add(name, "serve")
 	}
-	add("family", "family")
+	add("family", "family", "serve")
 	add("job", "exit", "3")
 	absent := add("absent")
 	absent.Program, absent.Entrypoint = "/no/such/program", []string{"/no/such/program"}
@@ -52,11 +54,18 @@ func describe(dir string, base system.Service) system.System {
 		{Kind: system.MountVolume, Source: "seeded", Target: "/seeded"},
 		{Kind: system.MountHost, Source: filepath.Join(dir, "shown"), Target: "/shown"},
 	}
+	add("logger", "serve").Logs = []string{"/*.log"}
+	add("brief", "write", "/last.log", "last words").Logs = []string{"/*.log", "/never/written"}
 	add("reader", "serve").Mounts = []system.Mount{{Kind: system.MountVolume, Source: "data", Target: "/shared", ReadOnly: true}}
+	add("confined", "serve").Sandbox = system.Sandbox{
+		Ulimits: []system.Ulimit{{Name: "nofile", Soft: 321, Hard: 321}}, ReadOnly: true, Init: true, ShmSize: 4096,
+		Sysctls: map[string]string{"net.core.somaxconn": "77", "kernel.msgmax": "4321"},
+	}
+	describeForDocker(add)
 	return sys
 }
 
-func conform(t *testing.T, b backend.Backend, sys system.System) {
+func conform(t *testing.T, b backend.Backend, sys system.System, own map[string]func(*testing.T, world)) {
 	sw, err := fabric.New()
 	require.NoError(t, err)
 	defer sw.Close()
@@ -71,6 +80,9 @@ func conform(t *testing.T, b backend.Backend, sys system.System) {
 			"the network outlasts a restart":        network,
 			"storage is fresh, shared, and is kept": storage,
 		} {
+			t.Run(name, func(t *testing.T) { t.Parallel(); test(t, w) })
+		}
+		for name, test := range own {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t, w) })
 		}
 	})
@@ -192,4 +204,30 @@ func storage(t *testing.T, w world) {
 		require.Equal(t, path, writer.do("read", path))
 	}
 	writer.fails("no such file", "read", "/scratch/a")
+}
+
+func logFiles(t *testing.T, w world) {
+	n := w.create(t, "logger").serve()
+	n.do("write", "/a.log", "first\n")
+	n.do("write", "/a.txt", "no log\n")
+	n.end(syscall.SIGKILL)
+	n.serve().do("write", "/b.log", "second\n")
+	n.end(syscall.SIGKILL)
+	require.Equal(t, "serving\nfirst\nserving\nsecond\n", n.logged())
+
+	brief := w.create(t, "brief")
+	require.Zero(t, brief.start().wait())
+	require.Equal(t, "last words\n", brief.logged())
+}
+
+func sandbox(t *testing.T, w world) {
+	n := w.create(t, "confined").serve()
+	require.Equal(t, "321", n.do("limit"))
+	require.Equal(t, "77\n", n.do("read", "/proc/sys/net/core/somaxconn"))
+	require.Equal(t, "4321\n", n.do("read", "/proc/sys/kernel/msgmax"))
+	n.fails("read-only", "write", "/own", "")
+	n.do("write", "/dev/shm/small", "fits")
+	n.fails("no space", "write", "/dev/shm/large", strings.Repeat("x", 8192))
+	require.Zero(t, n.end(syscall.SIGTERM))
+	require.Contains(t, n.logged(), "terminated")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/thesis/thesis/internal/engine"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/world/backend"
+	"github.com/thesis/thesis/internal/world/backend/logfile"
 )
 
 // Backend implements backend.Backend.
@@ -31,8 +32,9 @@ type Backend struct {
 	storage string
 
 	// life ends at Close, or when the engine is lost.
-	life context.Context
-	stop func()
+	life     context.Context
+	stop     func()
+	watchers sync.WaitGroup
 	// making is held for reading while containers are made, so that none appears after Close.
 	making sync.RWMutex
 	closed bool
@@ -76,7 +78,7 @@ func (b *Backend) Create(ctx context.Context, svc system.Service, log io.Writer)
 	if b.closed {
 		return nil, os.ErrClosed
 	}
-	s := &service{Service: svc, backend: b, log: log, container: engine.Name(b.labels, "service-"+svc.Name)}
+	s := &service{Service: svc, backend: b, log: logfile.New(svc.Logs, log), container: engine.Name(b.labels, "service-"+svc.Name)}
 	anchor := engine.Name(b.labels, "anchor-"+svc.Name)
 	mounts, err := b.mounts(svc)
 	if err != nil {
@@ -119,7 +121,12 @@ func Anchor() {
 }
 
 // Full implements backend.Backend.
-func (b *Backend) Full() bool { return backend.Full(engine.Storage) || backend.Full("/") }
+func (b *Backend) Full() bool {
+	// What a service writes outside its volumes goes to the engine's disk, which holds our root too.
+	const leastRoom = 16 << 20
+	var disk syscall.Statfs_t
+	return backend.Full(engine.Storage) || syscall.Statfs("/", &disk) == nil && disk.Bavail*uint64(disk.Bsize) < leastRoom
+}
 
 // Close implements backend.Backend. The engine removes the agent's own container
 // and storage when the agent exits.
@@ -128,9 +135,13 @@ func (b *Backend) Close() error {
 	defer b.making.Unlock()
 	b.closed = true
 	defer b.stop()
-	return b.engine.Purge(b.life, engine.WorldLabel+"="+b.labels[engine.WorldLabel], func(o engine.Object) bool {
+	err := b.engine.Purge(b.life, engine.WorldLabel+"="+b.labels[engine.WorldLabel], func(o engine.Object) bool {
 		return o.Labels[engine.RoleLabel] == engine.RoleAgent
 	})
+	if err == nil {
+		b.watchers.Wait()
+	}
+	return err
 }
 
 func (b *Backend) volume(name string) system.Volume {

@@ -2,21 +2,21 @@ package docker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"syscall"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/client"
-	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/engine"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/world/backend"
+	"github.com/thesis/thesis/internal/world/backend/logfile"
 	"github.com/thesis/thesis/internal/world/procfs"
 )
 
@@ -24,7 +24,7 @@ type service struct {
 	system.Service
 	backend   *Backend
 	container string
-	log       io.Writer
+	log       *logfile.Log
 	ns        *os.File
 }
 
@@ -32,6 +32,7 @@ func (s *service) Netns() *os.File { return s.ns }
 
 func (s *service) Start(ctx context.Context) (backend.Process, error) {
 	e := s.backend.engine
+	p := &process{service: s, began: time.Now(), oomKills: oomKills(), ended: make(chan struct{})}
 	output, err := e.Attach(ctx, s.container, false)
 	if err != nil {
 		return nil, err
@@ -44,21 +45,28 @@ func (s *service) Start(ctx context.Context) (backend.Process, error) {
 		output.Drop()
 		return nil, err
 	}
-	p := &process{service: s, copied: make(chan error, 1)}
 	if pid := about.State.Pid; pid > 0 {
 		p.program, _ = os.FindProcess(pid)
 	}
-	go func() { p.copied <- output.Copy(s.backend.life, s.log, s.log) }()
+	s.backend.watchers.Go(func() {
+		defer close(p.ended)
+		p.exit, p.err = p.watch(s.backend.life, output)
+	})
 	return p, nil
 }
 
 // process is one run of a container. It is signalled and paused by pid, which
 // is quicker than through the engine, and exactly what the embedded backend does.
 type process struct {
-	service *service
+	service  *service
+	began    time.Time
+	oomKills string
 	// program is nil if it had ended before its pid could be asked for.
 	program *os.Process
-	copied  chan error
+	// ended is closed once exit and err are set.
+	ended chan struct{}
+	exit  backend.Exit
+	err   error
 }
 
 func (p *process) Signal(_ context.Context, sig syscall.Signal) error {
@@ -101,45 +109,24 @@ func (p *process) Stopped(ctx context.Context) (stopped, threads int, err error)
 }
 
 func (p *process) Wait() (backend.Exit, error) {
-	ctx, e, name := p.service.backend.life, p.service.backend.engine, p.service.container
-	status, err := e.Await(ctx, name, container.WaitConditionNotRunning)()
-	if err = errors.Join(err, <-p.copied); err != nil {
+	<-p.ended
+	return p.exit, p.err
+}
+
+func (p *process) watch(ctx context.Context, output *engine.Stream) (backend.Exit, error) {
+	e, name := p.service.backend.engine, p.service.container
+	finishLogs := p.followLogs()
+	await := e.Await(ctx, name, container.WaitConditionNotRunning)
+	copied := output.Copy(ctx, p.service.log, p.service.log)
+	status, err := await()
+	if err = cmp.Or(copied, err, finishLogs(ctx)); err != nil {
 		return backend.Exit{}, err
 	}
 	// An engine that shuts down stops every container, which is no crash of the system's.
 	if err := e.Alive(ctx); err != nil {
 		return backend.Exit{}, err
 	}
-	exit := p.decode(status)
-	if status != 0 && exit.Signal == 0 {
-		// The host may have killed a child, whose parent then gave up.
-		if about, err := e.Inspect(ctx, name); err == nil && about.State.OOMKilled {
-			return backend.Exit{Signal: syscall.SIGKILL}, nil
-		}
-	}
-	return exit, nil
-}
-
-// decode reads the engine's status, which is 128+n both for signal n and for an
-// exit with that status. Linux 6.15 and later can say which; an init cannot.
-func (p *process) decode(status int) backend.Exit {
-	const signalled, signals = 128, 64
-	if status <= signalled || status > signalled+signals || !p.service.Init && p.exited() {
-		return backend.Exit{Status: status}
-	}
-	return backend.Exit{Signal: syscall.Signal(status - signalled)}
-}
-
-// exited reports whether the kernel says that the program ended without a signal.
-func (p *process) exited() (yes bool) {
-	if p.program != nil {
-		_ = p.program.WithHandle(func(pidfd uintptr) {
-			info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
-			yes = unix.IoctlPidfdInfo(int(pidfd), &info) == nil &&
-				info.Mask&unix.PIDFD_INFO_EXIT != 0 && syscall.WaitStatus(info.Exit_code).Exited()
-		})
-	}
-	return yes
+	return p.decode(ctx, status), nil
 }
 
 func (p *process) Exec(ctx context.Context, command []string) (int, []byte, error) {
