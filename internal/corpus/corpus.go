@@ -55,7 +55,8 @@ func (c *Corpus) prepare() error {
 		return err
 	}
 	if info, err := os.Lstat(c.path(".gitignore")); err != nil || info.Mode().IsRegular() && info.Size() == 0 {
-		if err := os.WriteFile(c.path(".gitignore"), []byte("*\n"), 0o666); err != nil {
+		// A full disk must not stop the commands that free it.
+		if err := os.WriteFile(c.path(".gitignore"), []byte("*\n"), 0o666); err != nil && !diskFull(err) {
 			return err
 		}
 	}
@@ -67,6 +68,13 @@ func (c *Corpus) prepare() error {
 			return err
 		}
 	}
+	for _, name := range []string{gateLock, tidyLock} {
+		if path := c.path(locksDir, name); !exists(path) {
+			if err := os.WriteFile(path, nil, 0o666); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
@@ -76,6 +84,10 @@ func runID(started time.Time, bundle schema.Digest) string {
 	return started.UTC().Format("r_2006_01_02_") + bundle.Short()
 }
 
+func diskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
 // failed gives an error of the operating system its reason code, and says what
 // was being done. It keeps nil, and a code that was already chosen.
 func failed(doing string, err error) error {
@@ -83,7 +95,7 @@ func failed(doing string, err error) error {
 		return nil
 	}
 	code := schema.HostError
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if diskFull(err) {
 		code = schema.HostDiskFull
 	}
 	return schema.ReasonOf(fmt.Errorf("%s: %w", doing, err), code)

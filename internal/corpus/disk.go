@@ -3,6 +3,7 @@ package corpus
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -53,13 +54,19 @@ func readDir(path string) ([]fs.DirEntry, error) {
 // replaceFile puts data at path, all of it or none, by way of a file in the
 // folder temp.
 func replaceFile(path string, data []byte, temp string) error {
-	name := filepath.Join(temp, "write-"+randomName())
+	return replaceWith(path, temp, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+func replaceWith(path, temp string, write func(io.Writer) error) error {
+	name := filepath.Join(temp, ".write-"+randomName())
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+	if err = errors.Join(write(f), f.Sync(), f.Close()); err == nil {
 		err = os.Rename(name, path)
 	}
 	if err != nil {
@@ -99,6 +106,21 @@ func syncTree(dir string) error {
 		}
 		return syncPath(path)
 	})
+}
+
+// sizeOf adds up the files under dir that keep accepts, or all of them for nil.
+func sizeOf(dir string, keep func(rel string) bool) (total Size, err error) {
+	err = walkFiles(dir, func(rel string, entry fs.DirEntry) error {
+		if keep != nil && !keep(rel) {
+			return nil
+		}
+		info, err := entry.Info()
+		if err == nil {
+			total += Size(info.Size())
+		}
+		return err
+	})
+	return total, err
 }
 
 // walkFiles visits all under dir but its folders, by slash-separated paths

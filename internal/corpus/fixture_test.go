@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -47,7 +48,7 @@ func (s sample) write(c *Corpus) (*Live, schema.RunVerdict, error) {
 		}
 		if err := writeWorld(l, w); err != nil {
 			l.claim.release()
-			return nil, v, err
+			return nil, v, failed("writing a world", err)
 		}
 		v.Verdict, v.Worlds = schema.Worst(v.Verdict, w.Verdict), append(v.Worlds, w)
 	}
@@ -108,4 +109,133 @@ func put(t *testing.T, path, content string) {
 	t.Helper()
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o666))
+}
+
+// own runs do as the corpus's Owner.
+func own(c *Corpus, do func(*Owner) error) error {
+	o, err := c.Own(context.Background(), nil)
+	if err != nil {
+		return err
+	}
+	defer o.Release()
+	return do(o)
+}
+
+// soundTrials stands for a project that has no known problems.
+func soundTrials(e Entry, _ *Bundle, damage []Damage, _ bool) bool {
+	return len(damage) == 0 && e.Verdict.IsTrial()
+}
+
+func prune(c *Corpus, p Policy) (plan *Plan, err error) {
+	err = own(c, func(o *Owner) error {
+		if plan, err = o.PlanPrune(context.Background(), p, time.Now(), soundTrials); err != nil {
+			return err
+		}
+		return o.Prune(context.Background(), plan)
+	})
+	return plan, err
+}
+
+func sweep(c *Corpus) error {
+	return own(c, func(o *Owner) error {
+		plan, err := o.PlanSweep(context.Background())
+		if err != nil {
+			return err
+		}
+		return o.Sweep(context.Background(), plan)
+	})
+}
+
+func restore(c *Corpus, name string) error {
+	return own(c, func(o *Owner) error {
+		e, err := o.Resolve(name)
+		if err != nil {
+			return err
+		}
+		r, err := o.PlanRestore(e)
+		if err != nil {
+			return err
+		}
+		return o.Restore(r)
+	})
+}
+
+func clean(c *Corpus) error {
+	return own(c, func(o *Owner) error {
+		attempts, err := o.Attempts()
+		if err != nil {
+			return err
+		}
+		for _, a := range attempts {
+			if a.State != Abandoned {
+				continue
+			}
+			if _, err := o.SealAbandoned(a); err != nil {
+				return err
+			}
+		}
+		_, err = o.RemoveLeftovers()
+		return err
+	})
+}
+
+func importBytes(c *Corpus, archive []byte) (arrival Arrival, err error) {
+	err = own(c, func(o *Owner) error {
+		_, arrival, err = o.Import(bytes.NewReader(archive), DefaultImportLimit)
+		return err
+	})
+	return arrival, err
+}
+
+func export(t *testing.T, c *Corpus, id string) []byte {
+	t.Helper()
+	b, err := c.Bundle(id)
+	require.NoError(t, err)
+	var archive bytes.Buffer
+	require.NoError(t, b.Export(&archive))
+	return archive.Bytes()
+}
+
+func mustPrune(t *testing.T, c *Corpus, p Policy) *Plan {
+	t.Helper()
+	plan, err := prune(c, p)
+	require.NoError(t, err)
+	return plan
+}
+
+// requireWhole checks that a run is stored, verifies, and gives its history back.
+func requireWhole(t *testing.T, c *Corpus, id string) {
+	t.Helper()
+	b, damage := c.Examine(entry(t, c, id), Thorough)
+	require.Empty(t, damage)
+	history, err := b.ReadFile("world-0001/history.jsonl")
+	require.NoError(t, err)
+	require.Equal(t, contentOf("history.jsonl"), string(history))
+}
+
+func names(t *testing.T, dir string) []string {
+	t.Helper()
+	entries, err := readDir(dir)
+	require.NoError(t, err)
+	var names []string
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names
+}
+
+func runOne(c *Corpus) error {
+	l, v, err := sample{worlds: "P"}.write(c)
+	if err == nil {
+		_, _, err = l.Seal(v)
+	}
+	return err
+}
+
+func abandon(c *Corpus) error {
+	l, _, err := sample{worlds: "P"}.write(c)
+	if err == nil {
+		l.claim.release()
+	}
+	return err
 }

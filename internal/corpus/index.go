@@ -139,19 +139,7 @@ func (c *Corpus) unjournaled(dir, id string) Entry {
 	return Entry{ID: id, Attempt: b.Run.Attempt, Summary: b.row().Summary, sealed: b.Run.Started.UTC()}
 }
 
-// catchUp writes the rows that the journal lacks, so that no count depends on a
-// folder that is about to be moved or deleted.
-func (c *Corpus) catchUp(x *Index) error {
-	var rows []schema.JournalRow
-	for _, e := range x.Runs {
-		if !e.journaled && e.Summary != nil {
-			rows = append(rows, schema.JournalRow{
-				Event: schema.JournalSealed, Time: e.sealed, Attempt: e.Attempt, Run: e.ID, Late: true, Summary: e.Summary,
-			})
-		}
-	}
-	if len(rows) == 0 {
-		return nil
-	}
-	return c.record(rows...)
+// lateRow is the row that the journal lacks for this run.
+func (e Entry) lateRow() schema.JournalRow {
+	return schema.JournalRow{Event: schema.JournalSealed, Time: e.sealed, Attempt: e.Attempt, Run: e.ID, Late: true, Summary: e.Summary}
 }

@@ -16,7 +16,19 @@ import (
 
 // record adds rows to the journal.
 func (c *Corpus) record(rows ...schema.JournalRow) error {
+	if len(rows) == 0 {
+		return nil
+	}
 	return c.locked(func() error { return c.append(rows...) })
+}
+
+// note records a move that has been made. The folders already say as much, so a
+// full disk, which is when runs get pruned, is no reason to fail.
+func (c *Corpus) note(rows ...schema.JournalRow) error {
+	if err := c.record(rows...); !diskFull(err) {
+		return err
+	}
+	return nil
 }
 
 // append adds rows, each in one write. The caller holds the journal's lock.

@@ -51,6 +51,9 @@ func (l *Live) appear() error {
 	if err := l.writeDoc(filepath.Join(staged, schema.RunFile), l.run); err != nil {
 		return err
 	}
+	// Not every file system can lock a folder; State allows for that.
+	l.claim.folder = lockOn(staged)
+	_, _ = l.claim.folder.TryRLock()
 	if err := l.claim.corpus.record(schema.JournalRow{Event: schema.JournalStarted, Attempt: l.Attempt()}); err != nil {
 		return err
 	}
@@ -136,6 +139,9 @@ func survey(dir string) (schema.Manifest, error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", rel, err)
 		}
+		if !safePath(rel) {
+			return fmt.Errorf("%q cannot be the name of a file in a bundle", rel)
+		}
 		files = append(files, entry)
 		return nil
 	})
@@ -153,7 +159,7 @@ func (c *Corpus) publish(dir string, row schema.JournalRow) (string, error) {
 			return err
 		}
 		// The rename is the commit. Readers count a bundle that has no row, and
-		// prune writes the row before it moves the bundle.
+		// Sweep writes the row before it deletes one.
 		_ = c.append(row)
 		return nil
 	})

@@ -48,6 +48,37 @@ func (x *Index) Resolve(name string) (Entry, error) {
 	return Entry{}, schema.ConfigInvalid.Reason("%q names %d runs: %s", name, len(matches), strings.Join(ids, ", ")).Try("give more of the id")
 }
 
+// Select resolves names, each to a run that is not pruned. With no name it
+// returns every such run.
+func (x *Index) Select(names []string) ([]Entry, error) {
+	if len(names) == 0 {
+		return slices.DeleteFunc(slices.Clone(x.Runs), Entry.Pruned), nil
+	}
+	var runs []Entry
+	for _, name := range names {
+		e, err := x.Resolve(name)
+		if err != nil {
+			return nil, err
+		}
+		if err := e.Available(); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(runs, e) {
+			runs = append(runs, e)
+		}
+	}
+	return runs, nil
+}
+
+// Resolve is Index.Resolve for one name.
+func (c *Corpus) Resolve(name string) (Entry, error) {
+	x, err := c.Index()
+	if err != nil {
+		return Entry{}, err
+	}
+	return x.Resolve(name)
+}
+
 // trimFolder reduces a path that a shell completed to the name within it.
 func trimFolder(name string) string {
 	name = strings.TrimRight(filepath.ToSlash(name), "/")
@@ -73,11 +104,7 @@ func (e Entry) Available() error {
 func (c *Corpus) Bundle(name string) (*Bundle, error) {
 	// A whole id needs no index, which keeps a loop over many runs linear.
 	if !idPattern.MatchString(name) || !exists(c.path(name)) {
-		x, err := c.Index()
-		if err != nil {
-			return nil, err
-		}
-		e, err := x.Resolve(name)
+		e, err := c.Resolve(name)
 		if err != nil {
 			return nil, err
 		}

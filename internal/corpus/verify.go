@@ -1,14 +1,18 @@
 package corpus
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -145,6 +149,23 @@ func (c *Corpus) Examine(e Entry, depth Depth) (*Bundle, []Damage) {
 		damage = append(damage, Damage{"../" + journalFile, Changed, "its row for this run differs from the bundle; delete that line"})
 	}
 	return b, damage
+}
+
+// ExamineAll examines runs on every core, and calls found for each, from several
+// goroutines at once.
+func (c *Corpus) ExamineAll(ctx context.Context, runs []Entry, depth Depth, found func(i int, b *Bundle, damage []Damage)) error {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(runs) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				b, damage := c.Examine(runs[i], depth)
+				found(i, b, damage)
+			}
+		})
+	}
+	workers.Wait()
+	return context.Cause(ctx)
 }
 
 // open loads the bundle at a path under the runs folder, and checks that the

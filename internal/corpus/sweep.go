@@ -1,0 +1,151 @@
+package corpus
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Litter is one entry of the trash.
+type Litter struct {
+	Name string `json:"name"`
+	// Run is set if it is a run, or with Slim, a run's logs and histories.
+	Run  string `json:"run,omitempty"`
+	Slim bool   `json:"slim,omitempty"`
+	Size Size   `json:"size"`
+
+	// late is the row that the journal needs before this may go.
+	late *schema.JournalRow
+}
+
+// Sweeping is what a sweep will do.
+type Sweeping struct {
+	Delete []Litter `json:"delete"`
+	// Kept are runs that were pinned or cited after they were pruned.
+	Kept []Kept `json:"kept"`
+	// Forget are runs whose folders someone deleted. They are recorded as swept.
+	Forget []string `json:"forget"`
+	Freed  Size     `json:"freed"`
+}
+
+// PlanSweep lists the trash, and changes nothing.
+func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
+	x, err := c.Index()
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := c.wanted(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Sweeping{Delete: []Litter{}, Kept: []Kept{}, Forget: []string{}}
+	late := map[string]*schema.JournalRow{}
+	for _, e := range x.Runs {
+		if guard, _ := wanted.guard(e.ID); e.Place == Lost && guard == "" {
+			plan.Forget = append(plan.Forget, e.ID)
+		} else if !e.journaled && e.Summary != nil {
+			late[e.ID] = new(e.lateRow())
+		}
+	}
+	trash, err := c.trash()
+	if err != nil {
+		return nil, failed("listing the trash", err)
+	}
+	for _, entry := range trash {
+		l := Litter{Name: entry.Name()}
+		name, begun := strings.CutSuffix(l.Name, sweepingSuffix)
+		if id, slim := strings.CutSuffix(name, slimSuffix); entry.IsDir() && idPattern.MatchString(id) {
+			l.Run, l.Slim = id, slim
+		}
+		if guard, detail := wanted.guard(l.Run); guard != "" && !begun {
+			plan.Kept = append(plan.Kept, Kept{l.Run, guard, detail})
+			continue
+		}
+		if !l.Slim && !begun {
+			l.late = late[l.Run]
+		}
+		l.Size, _ = sizeOf(c.path(trashDir, l.Name), nil) // Deleting it will say what is wrong.
+		plan.Delete, plan.Freed = append(plan.Delete, l), plan.Freed+l.Size
+	}
+	return plan, nil
+}
+
+// Sweep carries out a plan that was made under this Owner. It is the only code
+// that deletes evidence, and it can reach nothing outside the trash.
+//
+// A run is renamed, emptied, journaled and only then removed: it is never seen
+// half deleted, and a full disk has room for the row by the time it is written.
+func (o *Owner) Sweep(ctx context.Context, plan *Sweeping) error {
+	trash, err := os.OpenRoot(o.path(trashDir))
+	if err != nil {
+		return failed("sweeping", err)
+	}
+	defer func() { _ = trash.Close() }()
+	// Runs that need a row come last, after others have made room for it; what
+	// an earlier sweep began comes first, which frees its name.
+	order := slices.Clone(plan.Delete)
+	slices.SortStableFunc(order, func(a, b Litter) int { return a.turn() - b.turn() })
+	for _, l := range order {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := o.sweep(trash, l); err != nil {
+			return failed("sweeping "+l.Name, err)
+		}
+	}
+	var rows []schema.JournalRow
+	for _, id := range plan.Forget {
+		rows = append(rows, schema.JournalRow{Event: schema.JournalSwept, Run: id})
+	}
+	return failed("sweeping", o.record(rows...))
+}
+
+func (l Litter) turn() int {
+	switch {
+	case l.Run == "" || strings.HasSuffix(l.Name, sweepingSuffix):
+		return 0
+	case l.late == nil:
+		return 1
+	default:
+		return 2
+	}
+}
+
+func (o *Owner) sweep(trash *os.Root, l Litter) error {
+	if l.Run == "" {
+		return trash.RemoveAll(l.Name)
+	}
+	if l.late != nil {
+		if err := o.record(*l.late); err != nil {
+			return err
+		}
+	}
+	doomed := strings.TrimSuffix(l.Name, sweepingSuffix) + sweepingSuffix
+	if doomed != l.Name {
+		if err := trash.Rename(l.Name, doomed); err != nil {
+			return err
+		}
+		if err := syncPath(trash.Name()); err != nil {
+			return err
+		}
+	}
+	entries, err := fs.ReadDir(trash.FS(), doomed)
+	for _, entry := range entries {
+		err = errors.Join(err, trash.RemoveAll(doomed+"/"+entry.Name()))
+	}
+	if err != nil {
+		return err
+	}
+	// With no room for the row, the empty folder stands in for it until the next sweep.
+	if err := o.record(schema.JournalRow{Event: schema.JournalSwept, Run: l.Run, Slim: l.Slim}); diskFull(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return trash.Remove(doomed)
+}
