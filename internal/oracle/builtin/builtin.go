@@ -20,6 +20,10 @@ type judge func(oracle.Request) (oracle.Finding, error)
 
 var oracles = map[string]judge{
 	"linearizable-kv": ofHistory(checkRegister),
+	"kv-append":       ofHistory(checkStrings),
+	"mutex":           ofHistory(checkMutex),
+	"set":             ofHistory(checkSet),
+	"list-append":     ofHistory(checkLists),
 	"no-crash":        withoutOptions(health.NoCrash),
 	"no-panic-log":    withOptions(health.NoPanicLog),
 	"recovers":        withoutOptions(health.Recovers),

@@ -9,8 +9,12 @@ import (
 	"runtime/debug"
 
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/kvappend"
+	"github.com/thesis/thesis/internal/oracle/listappend"
+	"github.com/thesis/thesis/internal/oracle/mutex"
 	"github.com/thesis/thesis/internal/oracle/register"
 	"github.com/thesis/thesis/internal/oracle/search"
+	"github.com/thesis/thesis/internal/oracle/set"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -34,9 +38,10 @@ func (o modelOptions) common() modelOptions { return o }
 
 // subject is what a model is given.
 type subject struct {
-	ops      []*history.Op
-	limits   search.Limits
-	complete bool
+	ops    []*history.Op
+	limits search.Limits
+	// foreign says that the history is whole, and not that of a world.
+	foreign bool
 }
 
 // ofHistory makes an oracle of a model. It counts the operations that succeeded.
@@ -70,7 +75,7 @@ func load(req oracle.Request, opts modelOptions) (subject, error) {
 	}
 	defer func() { _ = f.Close() }()
 	ops, used, err := history.Read(f, memory)
-	return subject{ops, search.Limits{Steps: cmp.Or(opts.MaxSteps, defaultSteps), Memory: memory - used}, req.Complete}, err
+	return subject{ops, search.Limits{Steps: cmp.Or(opts.MaxSteps, defaultSteps), Memory: memory - used}, req.Complete && req.World == ""}, err
 }
 
 type registerOptions struct {
@@ -87,4 +92,23 @@ func checkRegister(s subject, o registerOptions) (oracle.Finding, error) {
 		}
 	}
 	return register.Check(s.ops, opts)
+}
+
+func checkStrings(s subject, _ modelOptions) (oracle.Finding, error) {
+	return kvappend.Check(s.ops, s.limits)
+}
+
+func checkMutex(s subject, _ modelOptions) (oracle.Finding, error) {
+	return mutex.Check(s.ops, s.limits)
+}
+
+func checkSet(s subject, _ modelOptions) (oracle.Finding, error) { return set.Check(s.ops, s.foreign) }
+
+type listOptions struct {
+	modelOptions
+	Consistency listappend.Level `json:"consistency"`
+}
+
+func checkLists(s subject, o listOptions) (oracle.Finding, error) {
+	return listappend.Check(s.ops, cmp.Or(o.Consistency, listappend.StrictSerializable), s.limits.Steps)
 }

@@ -73,7 +73,6 @@ func Check(ops []*history.Op, opts Options) (oracle.Finding, error) {
 	})
 	if finding.Status == oracle.OK {
 		finding.Certificate = append(certificate, finding.Certificate...)
-		finding.Message = "The history is linearizable."
 	}
 	return finding, nil
 }

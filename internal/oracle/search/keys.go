@@ -27,7 +27,7 @@ func Keys[S comparable](keys []Problem[S], limits Limits, explain func(key int, 
 			return explain(i, r)
 		}
 	}
-	finding := oracle.Finding{Status: oracle.OK}
+	finding := oracle.Finding{Status: oracle.OK, Message: "The history is linearizable."}
 	for i, r := range results {
 		if r.Status != oracle.OK {
 			r = keys[i].Solve(limits)

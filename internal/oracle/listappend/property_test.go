@@ -1,0 +1,171 @@
+package listappend_test
+
+import (
+	"encoding/json"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/oracle/listappend"
+	"github.com/thesis/thesis/internal/oracle/sample"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+var levels = []listappend.Level{listappend.ReadCommitted, listappend.SnapshotIsolation, listappend.Serializable, listappend.StrictSerializable}
+
+type store map[string][]int
+
+// sloppy is a store that reads from the past, and with wild also garbles what it does.
+type sloppy struct {
+	sample.Lists
+	rng  *rand.Rand
+	wild bool
+	past []store
+}
+
+func (s *sloppy) Apply(_, _ string, value any) (any, bool) {
+	now, txn := maps.Clone(s.past[len(s.past)-1]), slices.Clone(value.([][3]any))
+	old := func() store { return s.past[max(0, len(s.past)-1-s.rng.IntN(4))] }
+	slip := func() bool { return s.wild && s.rng.IntN(14) == 0 }
+	view, perKey := maps.Clone(old()), s.rng.IntN(3) == 0
+	for _, key := range slices.Sorted(maps.Keys(now)) {
+		if perKey {
+			view[key] = old()[key]
+		}
+	}
+	for i, step := range txn {
+		key := step[1].(string)
+		if step[0] == "r" {
+			list := slices.Clone(view[key])
+			if slip() {
+				list = slices.Clone(now[key])
+			}
+			if slip() {
+				list = append(list[:s.rng.IntN(len(list)+1)], 1+s.rng.IntN(3))
+			} else if slip() {
+				list = list[:s.rng.IntN(len(list)+1)]
+			}
+			txn[i][2] = list
+			continue
+		}
+		at := len(now[key])
+		if slip() {
+			at = s.rng.IntN(at + 1)
+		}
+		now[key] = slices.Insert(slices.Clone(now[key]), at, step[2].(int))
+		view[key] = append(slices.Clone(view[key]), step[2].(int))
+	}
+	s.past = append(s.past, now)
+	return txn, !slip()
+}
+
+type step struct {
+	f, key  string
+	element int
+	list    []int
+}
+
+func (s *step) UnmarshalJSON(data []byte) error {
+	if strings.HasPrefix(string(data), `["r"`) {
+		return json.Unmarshal(data, &[]any{&s.f, &s.key, &s.list})
+	}
+	return json.Unmarshal(data, &[]any{&s.f, &s.key, &s.element})
+}
+
+type txn struct {
+	oracle.Op
+	steps []step
+}
+
+// exists tries every order of commits, with and without each info transaction.
+// past holds the store as it was after each commit so far.
+func exists(level listappend.Level, left []txn, past []store) bool {
+	if !slices.ContainsFunc(left, func(t txn) bool { return t.Type == oracle.Ok }) {
+		return true
+	}
+	for i, t := range left {
+		overtakes := slices.ContainsFunc(left, func(o txn) bool { return o.Type == oracle.Ok && o.Return < t.Invoke })
+		if level == listappend.StrictSerializable && overtakes || t.Type == oracle.Ok && !canCommit(level, t, past) {
+			continue
+		}
+		next := maps.Clone(past[len(past)-1])
+		for _, s := range t.steps {
+			if s.f == "append" {
+				next[s.key] = append(slices.Clone(next[s.key]), s.element)
+			}
+		}
+		if exists(level, slices.Delete(slices.Clone(left), i, i+1), append(slices.Clone(past), next)) {
+			return true
+		}
+	}
+	return false
+}
+
+// canCommit says, by each level's definition, whether t can be the next to commit.
+func canCommit(level listappend.Level, t txn, past []store) bool {
+	now := past[len(past)-1]
+	runsOn := func(snapshot store) bool {
+		own := store{}
+		for _, s := range t.steps {
+			reads := func(from store) bool { return slices.Equal(s.list, slices.Concat(from[s.key], own[s.key])) }
+			switch {
+			case s.f == "append":
+				// The first to commit an append to a key wins.
+				if own[s.key] = append(own[s.key], s.element); !slices.Equal(snapshot[s.key], now[s.key]) {
+					return false
+				}
+			case level == listappend.ReadCommitted && own[s.key] == nil && slices.ContainsFunc(past, reads):
+			case !reads(snapshot):
+				return false
+			}
+		}
+		return true
+	}
+	return runsOn(now) || level == listappend.SnapshotIsolation && slices.ContainsFunc(past, runsOn)
+}
+
+func TestAgreesWithExhaustiveSearch(t *testing.T) {
+	for _, level := range levels {
+		t.Run(level.String(), func(t *testing.T) {
+			t.Parallel()
+			classes := map[string]int{}
+			for seed := range uint64(10_000) {
+				rng := rand.New(rand.NewPCG(seed, 1))
+				records := sample.Record(
+					sample.Shape{Seed: seed, Ops: 2 + rng.IntN(5), Clients: 1 + rng.IntN(4), Info: 0.15 * float64(rng.IntN(2))},
+					&sloppy{Lists: sample.Lists{Keys: 2 + rng.IntN(4), Length: 99}, rng: rng, wild: seed%3 == 0, past: []store{{}}})
+				ops, err := oracle.Pair(records)
+				require.NoError(t, err)
+				var txns []txn
+				for _, op := range ops {
+					if op.Type != oracle.Fail {
+						txns = append(txns, txn{Op: op})
+						require.NoError(t, json.Unmarshal(op.Value, &txns[len(txns)-1].steps))
+					}
+				}
+				text := sample.Lines(records)
+				f, err := listappend.Check(sample.Ops(text), level, 1e6)
+				require.NoError(t, err)
+				classes[f.Class]++
+				if exists(level, txns, []store{{}}) {
+					require.Equal(t, oracle.OK, f.Status, "%+v\n%s", f.Witness, text)
+					continue
+				}
+				require.Equal(t, oracle.Violation, f.Status, "%s", text)
+				require.Subset(t, ops, f.Witness.Ops)
+				for _, s := range f.Witness.Steps {
+					if s.Edge != nil {
+						require.True(t, slices.ContainsFunc(f.Witness.Ops, func(o oracle.Op) bool { return o.Invoke == s.Edge.To }), s.Text)
+					}
+				}
+			}
+			t.Log(classes)
+			require.Greater(t, classes[""], 1000)
+			require.Less(t, classes[""], 9000)
+		})
+	}
+}

@@ -1,0 +1,93 @@
+// Package mutex decides whether the acquires and releases of a lock are
+// linearizable. As in Knossos, any process may release a lock that is held.
+package mutex
+
+import (
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/search"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// The classes of violation.
+const (
+	// TwoHolders: a lock was acquired while it was held.
+	TwoHolders = "two-holders"
+	// UnheldRelease: a lock was released while it was free.
+	UnheldRelease = "unheld-release"
+)
+
+// Check judges a history. Each key is a lock, and starts free.
+func Check(ops []*history.Op, limits search.Limits) (oracle.Finding, error) {
+	groups, err := history.ByKey(ops)
+	if err != nil {
+		return oracle.Finding{}, err
+	}
+	problems := make([]search.Problem[bool], len(groups))
+	for i, group := range groups {
+		var l lock
+		for _, op := range group {
+			if op.F != "acquire" && op.F != "release" {
+				return oracle.Finding{}, op.WrongModel("mutex", "acquire and release")
+			}
+			if op.Type != oracle.Fail {
+				l.ops = append(l.ops, op)
+			}
+		}
+		l.visible = search.Visible(l.ops, func(int) bool { return true })
+		problems[i] = search.Problem[bool]{Model: l, Ops: l.ops}
+	}
+	return search.Keys(problems, limits, func(i int, r search.Result) oracle.Finding { return explain(problems[i], r) }), nil
+}
+
+// lock is a search.Model whose state says whether it is held.
+type lock struct {
+	ops     []*history.Op
+	visible func(source, op int) bool
+}
+
+func (l lock) Step(held bool, op int, trusted bool) (next, ok bool) {
+	next = l.ops[op].F == "acquire"
+	return next, trusted || next != held
+}
+
+func (l lock) Overwrites(_ int, trusted bool) bool { return trusted }
+
+func (l lock) Sources(op int) (sources []int) {
+	for i := 0; i < len(l.ops) && l.ops[i].Invoke < l.ops[op].Return; i++ {
+		if l.visible(i, op) && l.ops[i].F != l.ops[op].F {
+			sources = append(sources, i)
+		}
+	}
+	return sources
+}
+
+func explain(p search.Problem[bool], r search.Result) oracle.Finding {
+	last := p.Ops[r.Core[len(r.Core)-1]]
+	ops := p.Pick(r.Core, r.Sources)
+	steps := []oracle.Step{
+		history.Say("No order of these operations agrees with real time and lets acquires and releases alternate."),
+		history.Say("Any other that could lie between them began too late, or was followed by another."),
+	}
+	if len(ops) == 1 {
+		steps = []oracle.Step{history.Say("The lock starts free, and nothing had acquired it before the release (#%d).", last.Invoke)}
+		if before := latestBefore(p.Ops, last); before != nil {
+			ops, steps = append(ops, before), []oracle.Step{history.Order(before, last, "rt",
+				"The %s (#%d) finished before the %s (#%d) began, and nothing can have undone it in between.", before.F, before.Invoke, last.F, last.Invoke)}
+		}
+	}
+	f := oracle.Finding{Status: oracle.Violation, Witness: history.Witness(ops, steps...)}
+	if f.Class, f.Message = TwoHolders, "The lock"+last.OnKey()+" was acquired while it was held."; last.F == "release" {
+		f.Class, f.Message = UnheldRelease, "The lock"+last.OnKey()+" was released while it was free."
+	}
+	return f
+}
+
+// latestBefore is the last operation to begin among those that finished before op began.
+func latestBefore(ops []*history.Op, op *history.Op) (latest *history.Op) {
+	for _, o := range ops {
+		if o.Deadline() < op.Invoke {
+			latest = o
+		}
+	}
+	return latest
+}
