@@ -121,6 +121,7 @@ func (st *storage) placeBinds() {
 		m := b.mount
 		if holder, rel, ok := holderOf(copies, b.source); ok && (holder.mark == seed || !isKept(b)) {
 			m.Source, m.Subpath = holder.volume, rel
+			st.addFolder(holder, rel, b.source)
 		} else {
 			m.Kind, m.Source, m.NoCopy = system.MountHost, b.source, false
 		}
@@ -135,6 +136,15 @@ func (st *storage) placeBinds() {
 				st.mount(b.in, b.at, system.Mount{Kind: system.MountVolume, Source: c.volume, Target: target, ReadOnly: b.mount.ReadOnly, NoCopy: true})
 			}
 		}
+	}
+}
+
+// addFolder gives a folder in a fresh volume the owner and mode of the host's.
+func (st *storage) addFolder(holder copied, rel, source string) {
+	v := &st.sys.Volumes[slices.IndexFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == holder.volume })]
+	if info, err := os.Stat(source); err == nil && info.IsDir() && holder.mark == fresh {
+		uid, gid := owner(info)
+		v.Folders = slices.Compact(append(v.Folders, system.Folder{Path: rel, Mode: info.Mode() &^ fs.ModeDir, UID: uid, GID: gid}))
 	}
 }
 

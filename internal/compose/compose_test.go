@@ -320,10 +320,15 @@ secrets: {token: {environment: TOKEN}, key: {file: ./data/key.pem}}
 		"db /scratch volume db-scratch",
 		"wipe /all volume bind-wipe-all",
 	}, mounts)
+	folder := func(rel, host string) system.Folder {
+		info, err := os.Stat(filepath.Join(sys.Dir, host))
+		require.NoError(t, err)
+		return system.Folder{Path: rel, Mode: info.Mode().Perm(), UID: max(os.Getuid(), 0), GID: max(os.Getgid(), 0)}
+	}
 	require.Equal(t, []system.Volume{
 		{Name: "bind-app-app", Seed: sys.Dir},
-		{Name: "bind-app-hostly"},
-		{Name: "bind-wipe-all"},
+		{Name: "bind-app-hostly", Folders: []system.Folder{folder("", "logs")}},
+		{Name: "bind-wipe-all", Folders: []system.Folder{folder("", "data"), folder("db", "data/db")}},
 		{Name: "db-etc-inline", File: &system.File{Content: "token=t0", Mode: 0o400, UID: 7}},
 		{Name: "db-run-secrets-token", File: &system.File{Content: "t0", Mode: 0o444}},
 		{Name: "db-scratch"},

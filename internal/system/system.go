@@ -92,6 +92,17 @@ type Volume struct {
 	Seed string
 	// File, if set, makes the volume one file instead.
 	File *File
+	// Folders are made in a volume that starts empty, a parent before its children.
+	Folders []Folder
+}
+
+// Folder is an empty stand-in for a folder of the host. It has the same owner
+// and mode, so a service that can write to the one can write to the other.
+type Folder struct {
+	// Path is relative to the volume, and empty for its top.
+	Path     string
+	Mode     fs.FileMode
+	UID, GID int
 }
 
 // File is a config or a secret that is not a file of the host.

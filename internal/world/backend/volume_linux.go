@@ -29,7 +29,7 @@ func MakeVolume(path string, v system.Volume, owners bool) error {
 		}
 		return os.Chown(path, v.File.UID, v.File.GID)
 	case v.Seed == "":
-		return os.Mkdir(path, 0o755)
+		return errors.Join(os.Mkdir(path, 0o755), makeFolders(path, v.Folders, owners))
 	}
 	seed, err := filepath.EvalSymlinks(v.Seed)
 	if err != nil {
@@ -57,6 +57,17 @@ func MakeVolume(path string, v system.Volume, owners bool) error {
 		}
 		return copyOwner(info, to)
 	})
+}
+
+func makeFolders(volume string, folders []system.Folder, owners bool) (err error) {
+	for _, f := range folders {
+		path := filepath.Join(volume, f.Path)
+		err = errors.Join(err, os.MkdirAll(path, 0o755), os.Chmod(path, f.Mode|0o700))
+		if owners {
+			err = errors.Join(err, os.Chown(path, f.UID, f.GID))
+		}
+	}
+	return err
 }
 
 func copyOwner(of fs.FileInfo, to string) error {

@@ -20,8 +20,6 @@ CMD ["who"]
 
 // dockerOnly tests what only an image or a container has.
 var dockerOnly = map[string]func(*testing.T, world){
-	"log files, however short the life": logFiles,
-	"limits, sysctls and an init":       sandbox,
 	"the image supplies what Compose leaves out": func(t *testing.T, w world) {
 		n := w.create(t, "plain")
 		require.Zero(t, n.start().wait())
@@ -34,7 +32,9 @@ var dockerOnly = map[string]func(*testing.T, world){
 		w.create(t, "unfilled").serve().fails("no such file", "read", "/home/app/a")
 	},
 	"capabilities, groups and security options": func(t *testing.T, w world) {
-		status := w.create(t, "capped").serve().do("read", "/proc/self/status")
+		n := w.create(t, "capped").serve()
+		require.Equal(t, "4321\n", n.do("read", "/proc/sys/kernel/msgmax"))
+		status := n.do("read", "/proc/self/status")
 		for _, line := range []string{`CapBnd:\s+0+4000\n`, `Groups:.*\b99\b`, `NoNewPrivs:\s+1`, `Cpus_allowed_list:\s+0\n`} {
 			require.Regexp(t, line, status)
 		}
@@ -51,7 +51,7 @@ func describeForDocker(add func(name string, command ...string) *system.Service)
 	add("unfilled", "serve").Mounts = []system.Mount{{Kind: system.MountVolume, Source: "unfilled", Target: "/home/app", NoCopy: true}}
 	add("capped", "serve").Sandbox = system.Sandbox{
 		CapDrop: []string{"ALL"}, CapAdd: []string{"IPC_LOCK"}, GroupAdd: []string{"99"}, CPUSet: "0", Pids: 500,
-		SecurityOpt: []string{"no-new-privileges:true", "systempaths=unconfined"},
+		SecurityOpt: []string{"no-new-privileges:true", "systempaths=unconfined"}, Sysctls: map[string]string{"kernel.msgmax": "4321"},
 	}
 	add("hog", "family", "hog").Sandbox = system.Sandbox{Memory: 128 << 20, MemorySwap: 128 << 20}
 }

@@ -57,10 +57,7 @@ func describe(dir string, base system.Service) system.System {
 	add("logger", "serve").Logs = []string{"/*.log"}
 	add("brief", "write", "/last.log", "last words").Logs = []string{"/*.log", "/never/written"}
 	add("reader", "serve").Mounts = []system.Mount{{Kind: system.MountVolume, Source: "data", Target: "/shared", ReadOnly: true}}
-	add("confined", "serve").Sandbox = system.Sandbox{
-		Ulimits: []system.Ulimit{{Name: "nofile", Soft: 321, Hard: 321}}, ReadOnly: true, Init: true, ShmSize: 4096,
-		Sysctls: map[string]string{"net.core.somaxconn": "77", "kernel.msgmax": "4321"},
-	}
+	describeSandboxes(&sys, add)
 	describeForDocker(add)
 	return sys
 }
@@ -78,6 +75,9 @@ func conform(t *testing.T, b backend.Backend, sys system.System, own map[string]
 			"pause and kill take in every process":  family,
 			"user, names, folder and environment":   identity,
 			"the network outlasts a restart":        network,
+			"limits, sysctls and a read-only root":  sandbox,
+			"an init passes on signals and exits":   initProcess,
+			"log files reach the log, once":         logFiles,
 			"storage is fresh, shared, and is kept": storage,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t, w) })
@@ -218,16 +218,4 @@ func logFiles(t *testing.T, w world) {
 	brief := w.create(t, "brief")
 	require.Zero(t, brief.start().wait())
 	require.Equal(t, "last words\n", brief.logged())
-}
-
-func sandbox(t *testing.T, w world) {
-	n := w.create(t, "confined").serve()
-	require.Equal(t, "321", n.do("limit"))
-	require.Equal(t, "77\n", n.do("read", "/proc/sys/net/core/somaxconn"))
-	require.Equal(t, "4321\n", n.do("read", "/proc/sys/kernel/msgmax"))
-	n.fails("read-only", "write", "/own", "")
-	n.do("write", "/dev/shm/small", "fits")
-	n.fails("no space", "write", "/dev/shm/large", strings.Repeat("x", 8192))
-	require.Zero(t, n.end(syscall.SIGTERM))
-	require.Contains(t, n.logged(), "terminated")
 }

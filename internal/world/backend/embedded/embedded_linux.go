@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/world/backend"
+	"github.com/thesis/thesis/internal/world/backend/logfile"
 	"github.com/thesis/thesis/internal/world/netns"
 	"github.com/thesis/thesis/internal/world/procfs"
 )
@@ -44,7 +46,7 @@ func (b *Backend) volume(name string) string { return filepath.Join(b.dir, "volu
 
 // Create implements backend.Backend.
 func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
-	s := &service{Service: svc, log: log}
+	s := &service{Service: svc, log: logfile.New(svc.Logs, log)}
 	var err error
 	if s.user, err = lookupUser(svc.User); err != nil {
 		return nil, err
@@ -59,9 +61,22 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 	if s.ns, err = netns.New(); err != nil {
 		return nil, err
 	}
-	return s, netns.Do(s.ns, func() error {
-		return os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
-	})
+	return s, netns.Do(s.ns, func() error { return setSysctls(svc.Sysctls) })
+}
+
+// setSysctls changes the calling thread's network namespace.
+func setSysctls(given map[string]string) error {
+	all := map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
+	maps.Copy(all, given)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if !strings.HasPrefix(name, "net.") {
+			return fmt.Errorf("the sysctl %s needs the docker backend", name)
+		}
+		if err := os.WriteFile("/proc/sys/"+strings.ReplaceAll(name, ".", "/"), []byte(all[name]), 0); err != nil {
+			return fmt.Errorf("setting the sysctl %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func withDefaults(env []string, defaults ...string) []string {
@@ -89,7 +104,7 @@ func (b *Backend) Close() error {
 
 type service struct {
 	system.Service
-	log  io.Writer
+	log  *logfile.Log
 	user user
 	view view
 	ns   *os.File
@@ -102,9 +117,14 @@ func (s *service) Start(context.Context) (backend.Process, error) {
 		return nil, err
 	}
 	command := slices.Concat([]string{s.Program}, s.Entrypoint[min(1, len(s.Entrypoint)):], s.Command)
-	cmd, err := s.spawn(command, s.log)
+	finishLogs, err := s.log.Follow(s.view.root)
 	if err != nil {
 		return nil, err
 	}
-	return &process{Family: procfs.Family(cmd.Process.Pid), service: s, cmd: cmd}, nil
+	cmd, err := s.spawn(command, s.Init, s.log)
+	if err != nil {
+		finishLogs()
+		return nil, err
+	}
+	return &process{Family: procfs.Family(cmd.Process.Pid), service: s, cmd: cmd, finishLogs: finishLogs}, nil
 }

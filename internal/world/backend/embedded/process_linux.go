@@ -14,18 +14,23 @@ import (
 // process is a pid namespace. The kernel ends all of it when its pid 1 ends.
 type process struct {
 	procfs.Family
-	service *service
-	cmd     *exec.Cmd
+	service    *service
+	cmd        *exec.Cmd
+	finishLogs func()
 }
 
 func (p *process) Wait() (backend.Exit, error) {
 	err := p.cmd.Wait()
+	p.finishLogs()
 	if p.cmd.ProcessState == nil {
 		return backend.Exit{}, err
 	}
 	status := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	if status.Signaled() {
 		return backend.Exit{Signal: status.Signal()}, nil
+	}
+	if sig := status.ExitStatus() - signalled; p.service.Init && sig > 0 && sig <= lastSignal {
+		return backend.Exit{Signal: syscall.Signal(sig)}, nil
 	}
 	return backend.Exit{Status: status.ExitStatus()}, nil
 }
@@ -37,7 +42,7 @@ func (p *process) Signal(_ context.Context, sig syscall.Signal) error {
 // Exec runs in a pid namespace of its own, so it does not see the service's processes.
 func (p *process) Exec(ctx context.Context, command []string) (int, []byte, error) {
 	var output bytes.Buffer
-	cmd, err := p.service.spawn(command, &output)
+	cmd, err := p.service.spawn(command, false, &output)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/world/netns"
 )
 
@@ -32,13 +33,15 @@ var rootCaps = []uintptr{
 type launch struct {
 	Root, Hostname, Dir string
 	Command, Env        []string
+	Ulimits             []system.Ulimit
+	ReadOnly, Init      bool
 }
 
 const shimErrors = 3
 
 // spawn returns once command runs as pid 1 of new namespaces, in the service's view and network.
-func (s *service) spawn(command []string, output io.Writer) (*exec.Cmd, error) {
-	request, err := json.Marshal(launch{s.view.root, s.Hostname, s.WorkingDir, command, s.Env})
+func (s *service) spawn(command []string, init bool, output io.Writer) (*exec.Cmd, error) {
+	request, err := json.Marshal(launch{s.view.root, s.Hostname, s.WorkingDir, command, s.Env, s.Ulimits, s.ReadOnly, init})
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +89,11 @@ func Shim() {
 }
 
 func (l launch) enter() error {
+	if l.ReadOnly {
+		if err := protectRoot(l.Root); err != nil {
+			return fmt.Errorf("making the root folder read-only: %w", err)
+		}
+	}
 	proc := filepath.Join(l.Root, "proc")
 	if err := netns.MountProc(proc); err != nil {
 		return err
@@ -133,6 +141,12 @@ func (l launch) exec() error {
 	path, err := exec.LookPath(l.Command[0])
 	if err != nil {
 		return err
+	}
+	if err := setUlimits(l.Ulimits); err != nil {
+		return err
+	}
+	if l.Init {
+		return fmt.Errorf("running %s: %w", path, l.supervise(path))
 	}
 	return fmt.Errorf("running %s: %w", path, syscall.Exec(path, l.Command, l.Env))
 }

@@ -80,7 +80,7 @@ func (v view) makeSkeleton() (err error) {
 	for _, dir := range []string{"dev/shm", "proc", "run", "tmp", "var/lib", "var/log", "var/tmp"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(v.root, dir), 0o755))
 	}
-	for _, dir := range []string{"dev/shm", "tmp", "var/tmp"} {
+	for _, dir := range []string{"tmp", "var/tmp"} {
 		err = errors.Join(err, os.Chmod(filepath.Join(v.root, dir), 0o777|fs.ModeSticky))
 	}
 	for name, target := range deviceLinks {
@@ -107,8 +107,11 @@ func (b *Backend) bindings(svc system.Service, own string, v *view) ([]binding, 
 		}
 		all = append(all, binding{source: filepath.Join(own, name), target: "/etc/" + name})
 	}
-	v.temporary = []string{filepath.Join(v.root, "dev/shm")}
-	for i, m := range svc.Mounts {
+	shm := system.Mount{Kind: system.MountTmpfs, Target: "/dev/shm"}
+	if svc.ShmSize > 0 {
+		shm.Options = fmt.Sprint("size=", svc.ShmSize)
+	}
+	for i, m := range append([]system.Mount{shm}, svc.Mounts...) {
 		bind := binding{m.Source, m.Target, m.ReadOnly || m.Kind == system.MountHost}
 		var err error
 		switch m.Kind {
@@ -117,6 +120,8 @@ func (b *Backend) bindings(svc system.Service, own string, v *view) ([]binding, 
 		case system.MountTmpfs:
 			bind.source = filepath.Join(own, fmt.Sprint("tmpfs", i))
 			v.temporary = append(v.temporary, bind.source)
+			bind.readOnly = bind.readOnly || slices.Contains(strings.Split(m.Options, ","), "ro")
+			err = mountTmpfs(bind.source, m)
 		case system.MountHost:
 		}
 		if _, missing := os.Stat(bind.source); err == nil && missing != nil && m.Kind != system.MountHost {
@@ -217,7 +222,10 @@ func (v view) emptyTemporary() (err error) {
 		entries, failed := os.ReadDir(dir)
 		err = errors.Join(err, failed)
 		for _, entry := range entries {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+			// What is busy is the mount point of another of the service's mounts.
+			if failed := os.RemoveAll(filepath.Join(dir, entry.Name())); !errors.Is(failed, unix.EBUSY) {
+				err = errors.Join(err, failed)
+			}
 		}
 	}
 	return err

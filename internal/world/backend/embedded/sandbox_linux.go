@@ -1,0 +1,94 @@
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/system"
+)
+
+// An init exits with signalled plus the signal that ended its program.
+const signalled, lastSignal = 128, 64
+
+var resources = map[string]int{
+	"core": unix.RLIMIT_CORE, "cpu": unix.RLIMIT_CPU, "data": unix.RLIMIT_DATA, "fsize": unix.RLIMIT_FSIZE,
+	"locks": unix.RLIMIT_LOCKS, "memlock": unix.RLIMIT_MEMLOCK, "msgqueue": unix.RLIMIT_MSGQUEUE, "nice": unix.RLIMIT_NICE,
+	"nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC, "rss": unix.RLIMIT_RSS, "rtprio": unix.RLIMIT_RTPRIO,
+	"rttime": unix.RLIMIT_RTTIME, "sigpending": unix.RLIMIT_SIGPENDING, "stack": unix.RLIMIT_STACK,
+}
+
+func setUlimits(limits []system.Ulimit) error {
+	for _, limit := range limits {
+		resource, known := resources[limit.Name]
+		if !known {
+			return fmt.Errorf("unknown ulimit %s", limit.Name)
+		}
+		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: uint64(limit.Soft), Max: uint64(limit.Hard)}); err != nil {
+			var own unix.Rlimit
+			_ = unix.Getrlimit(resource, &own)
+			return fmt.Errorf("the ulimit %s cannot go above this host's hard limit of %d; lower it, or use --backend docker: %w", limit.Name, own.Max, err)
+		}
+	}
+	return nil
+}
+
+// protectRoot makes root read-only, but not what is mounted inside it.
+func protectRoot(root string) error {
+	if err := bindMount(root, root, false); err != nil {
+		return err
+	}
+	return unix.MountSetattr(unix.AT_FDCWD, root, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+}
+
+// mountTmpfs mounts at dir. It leaves out the owner, since a service sees itself as the owner of every file.
+func mountTmpfs(dir string, m system.Mount) error {
+	flags, data := uintptr(unix.MS_NOSUID|unix.MS_NODEV), []string{"mode=1777"}
+	for option := range strings.SplitSeq(m.Options, ",") {
+		switch name, _, hasValue := strings.Cut(option, "="); {
+		case option == "noexec":
+			flags |= unix.MS_NOEXEC
+		case hasValue && name != "uid" && name != "gid":
+			data = append(data, option)
+		}
+	}
+	if err := errors.Join(os.MkdirAll(dir, 0o755), unix.Mount("tmpfs", dir, "tmpfs", flags, strings.Join(data, ","))); err != nil {
+		return fmt.Errorf("making the tmpfs at %s: %w", m.Target, err)
+	}
+	return nil
+}
+
+// supervise is an init: it runs the program as its child, passes signals on,
+// reaps orphans, and exits when the program does. It returns only if it cannot start it.
+func (l launch) supervise(path string) error {
+	signals := make(chan os.Signal, lastSignal)
+	signal.Notify(signals)
+	program, err := syscall.ForkExec(path, l.Command, &syscall.ProcAttr{Env: l.Env, Files: []uintptr{0, 1, 2}})
+	if err != nil {
+		return err
+	}
+	_ = unix.Close(shimErrors)
+	go func() {
+		for sig := range signals {
+			// Go's runtime sends itself SIGURG.
+			if sig != unix.SIGCHLD && sig != unix.SIGURG {
+				_ = unix.Kill(program, sig.(syscall.Signal))
+			}
+		}
+	}()
+	for {
+		var status unix.WaitStatus
+		if pid, _ := unix.Wait4(-1, &status, 0, nil); pid != program {
+			continue
+		}
+		if status.Signaled() {
+			os.Exit(signalled + int(status.Signal()))
+		}
+		os.Exit(status.ExitStatus())
+	}
+}
