@@ -35,10 +35,14 @@ type Options struct {
 // Load returns the system that the Compose files describe. Every error is a
 // schema.ConfigInvalid, and shows no variable's value.
 func Load(ctx context.Context, opts Options) (system.System, error) {
-	r, err := read(ctx, opts)
-	if err != nil {
-		return system.System{}, err
+	r := newReader(opts)
+	defer r.vars.listen()()
+	if r.read(ctx); r.err != nil {
+		return system.System{}, r.err
 	}
+	r.choose()
+	r.checkVariables()
+	r.readEnvFiles()
 	r.checkKeys()
 	r.checkDependencies()
 	for _, name := range r.active {
@@ -83,14 +87,15 @@ type instance struct {
 	number int
 }
 
-// read merges the files and chooses the services.
-func read(ctx context.Context, opts Options) (*reader, error) {
-	r := &reader{Options: opts, sys: system.System{Dir: opts.Dir}}
-	r.vars = newVariables(opts.Dir, opts.Env)
-	defer r.vars.listen()()
+func newReader(opts Options) *reader {
+	return &reader{Options: opts, vars: newVariables(opts.Dir, opts.Env), sys: system.System{Dir: opts.Dir}}
+}
+
+// read makes one project of the files.
+func (r *reader) read(ctx context.Context) {
 	files := r.files()
 	if r.err != nil {
-		return nil, r.err
+		return
 	}
 	r.base = filepath.Dir(files[0])
 	r.readDotEnv()
@@ -100,12 +105,6 @@ func read(ctx context.Context, opts Options) (*reader, error) {
 	if r.err == nil {
 		r.merge(ctx, files)
 	}
-	if r.err == nil {
-		r.choose()
-		r.checkVariables()
-		r.readEnvFiles()
-	}
-	return r, r.err
 }
 
 // fail records a mistake, unless one is known already.
