@@ -44,6 +44,11 @@ func tree(v any) (object map[string]any, err error) {
 
 func diff(value, defaults map[string]any) map[string]any {
 	changed := map[string]any{}
+	for key, d := range defaults {
+		if _, kept := value[key]; !kept && !isEmpty(d) {
+			changed[key] = nil
+		}
+	}
 	for key, v := range value {
 		inner, isObject := v.(map[string]any)
 		innerDefaults, hasDefaults := defaults[key].(map[string]any)

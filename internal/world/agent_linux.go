@@ -15,12 +15,13 @@ import (
 	"github.com/thesis/thesis/internal/world/backend/docker"
 	"github.com/thesis/thesis/internal/world/backend/embedded"
 	"github.com/thesis/thesis/internal/world/netns"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 var backends = map[string]func(context.Context, wire.Spec) (backend.Backend, error){
 	"embedded": func(_ context.Context, spec wire.Spec) (backend.Backend, error) {
 		if err := netns.OwnMounts(); err != nil {
-			return nil, err
+			return nil, schema.ReasonOf(err, schema.HostUnfit)
 		}
 		return embedded.Open(spec.System, spec.Scratch)
 	},

@@ -29,6 +29,8 @@ const (
 	EventFabric EventType = "fabric"
 	// EventProblem: the world cannot PASS, for the reason Code, told in Message.
 	EventProblem EventType = "problem"
+	// EventEnd: the agent's stream ended with its trailer, so nothing is missing.
+	EventEnd EventType = "end"
 )
 
 // The phases of a world, in order. The load goes on into PhaseRecover, which

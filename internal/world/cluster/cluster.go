@@ -90,9 +90,15 @@ func (c *Cluster) Ready() error {
 // Close ends every service, and returns when all their output is recorded.
 func (c *Cluster) Close() error {
 	c.closing.Store(true)
+	// Stop them all first, so that none sees another die and crashes of it.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
 	for _, m := range c.Members {
-		if m != nil {
-			m.settle()
+		if m == nil {
+			continue
+		}
+		if process := m.Process(); process != nil {
+			_ = process.Pause(ctx)
 		}
 	}
 	err := c.backend.Close()

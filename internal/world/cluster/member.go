@@ -67,9 +67,6 @@ func (m *Member) Start(ctx context.Context) error {
 	return nil
 }
 
-// settle waits for a start that is under way.
-func (m *Member) settle() { m.Process() }
-
 // Stop ends a member on behalf of a fault, and returns its exit once it is reaped.
 func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, error) {
 	m.mu.Lock()

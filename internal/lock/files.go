@@ -1,0 +1,178 @@
+package lock
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const (
+	knownProblems  = project.StateDir + "/known-problems.yaml"
+	regressionsDir = project.StateDir + "/regressions"
+
+	maxFileSize = 512 << 20
+	maxFiles    = 10_000
+)
+
+// interpreter matches programs that are part of the host rather than of the
+// test. What they are told to run is locked instead.
+var interpreter = regexp.MustCompile(`^(sh|bash|dash|zsh|awk|jq|python[\d.]*|node|deno|bun|ruby|perl|php|lua[\d.]*|java|clojure|bb)(\.exe)?$`)
+
+// litter is what tools leave in a locked folder without anyone's wish.
+var litter = []string{".git", project.StateDir, "__pycache__", ".DS_Store"}
+
+type file struct {
+	data []byte
+	mode fs.FileMode
+}
+
+func readFile(path string) (f file, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return f, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxFileSize {
+		return f, fmt.Errorf("%s must be a regular file of at most %d MiB", path, maxFileSize>>20)
+	}
+	f.mode = info.Mode().Perm()
+	f.data, err = os.ReadFile(path)
+	return f, err
+}
+
+// addCommand covers a command's program, the project files that its arguments
+// name, and the further files and folders that it needs.
+func (s *Snapshot) addCommand(command, files []string) error {
+	if len(command) == 0 {
+		return nil
+	}
+	if err := s.addCommandProgram(command[0]); err != nil {
+		return err
+	}
+	for _, arg := range command[1:] {
+		path := arg[strings.IndexByte(arg, '=')+1:]
+		if filepath.IsLocal(path) && isFile(filepath.Join(s.dir, path)) {
+			files = append(slices.Clip(files), path)
+		} else if !filepath.IsLocal(path) && (filepath.IsAbs(path) && isFile(path) || isFile(filepath.Join(s.dir, path))) {
+			return fmt.Errorf("%s cannot be locked: keep it in the project, and name it by a relative path", path)
+		}
+	}
+	for _, path := range files {
+		if err := s.addTree(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) addCommandProgram(word string) error {
+	path := word
+	if strings.Contains(word, "/") && !filepath.IsAbs(word) {
+		path = filepath.Join(s.dir, word)
+	}
+	path, err := exec.LookPath(path)
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot run %q: %w (a command is a list, such as [./check, --strict])", word, errors.Unwrap(err))
+	case inProject(word):
+		return s.addTree(word)
+	case interpreter.MatchString(filepath.Base(word)):
+		return nil
+	}
+	return s.addProgram(word, path)
+}
+
+func inProject(word string) bool { return strings.Contains(word, "/") && filepath.IsLocal(word) }
+
+func (s *Snapshot) addTree(path string) error {
+	if !filepath.IsLocal(path) {
+		return fmt.Errorf("%s is outside the project", path)
+	}
+	if len(s.files) >= maxFiles {
+		return fmt.Errorf("it names more than %d files", maxFiles)
+	}
+	entries, notFolder := os.ReadDir(filepath.Join(s.dir, path))
+	for _, entry := range entries {
+		if slices.Contains(litter, entry.Name()) {
+			continue
+		}
+		if err := s.addTree(filepath.Join(path, entry.Name())); err != nil {
+			return err
+		}
+	}
+	if notFolder == nil {
+		return nil
+	}
+	f, err := readFile(filepath.Join(s.dir, path))
+	name := filepath.ToSlash(filepath.Clean(path))
+	s.files[name], s.Files[name] = f, schema.Sum(f.data)
+	return err
+}
+
+// addState covers the known problems and the regression worlds.
+func (s *Snapshot) addState() error {
+	if err := s.addTree(knownProblems); errors.Is(err, fs.ErrNotExist) {
+		delete(s.files, knownProblems)
+		delete(s.Files, knownProblems)
+	} else if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(filepath.Join(s.dir, regressionsDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	s.Regressions = map[string]schema.Digest{}
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".thesis") {
+			f, failed := readFile(filepath.Join(s.dir, regressionsDir, entry.Name()))
+			s.Regressions[entry.Name()], err = schema.Sum(f.data), errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+// Copy is a snapshot's bytes on disk, out of reach of later edits to the project.
+type Copy struct {
+	// Dir holds the locked project files, at their paths.
+	Dir      string
+	programs map[string]string
+}
+
+// CopyTo writes the hashed bytes into a private folder.
+func (s *Snapshot) CopyTo(dir string) (Copy, error) {
+	c := Copy{Dir: filepath.Join(dir, "project"), programs: map[string]string{}}
+	err := os.MkdirAll(c.Dir, 0o755)
+	write := func(path string, f file) {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, f.data, f.mode&^0o222))
+	}
+	for name, f := range s.files {
+		write(filepath.Join(c.Dir, name), f)
+	}
+	for name, data := range s.programs {
+		c.programs[name] = filepath.Join(dir, "programs", schema.Sum([]byte(name)).Short(), executable(filepath.Base(name)))
+		write(c.programs[name], file{data, 0o555})
+	}
+	return c, err
+}
+
+// Command returns what to run, from Dir, for a locked command. For none, it is thesis-oracle.
+func (c Copy) Command(command []string) []string {
+	if len(command) == 0 {
+		return []string{c.programs[OracleName]}
+	}
+	command = slices.Clone(command)
+	if path, ok := c.programs[command[0]]; ok {
+		command[0] = path
+	} else if inProject(command[0]) {
+		command[0] = filepath.Join(c.Dir, command[0])
+	}
+	return command
+}

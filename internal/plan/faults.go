@@ -1,0 +1,136 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/thesis/thesis/internal/faultspec"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// aim is a fault on its way to being resolved: count services, out of pool.
+type aim struct {
+	project.Fault
+	kind   fault.Kind
+	target faultspec.Target
+	pool   []string
+	count  int
+}
+
+// Resolve says which services each fault falls on, drawing from a world's seed
+// where its target leaves a choice, and refuses faults that cannot work together.
+func (pl *Planner) Resolve(faults []project.Fault, seed int64) ([]schema.Fault, error) {
+	aims := make([]*aim, len(faults))
+	for i, f := range faults {
+		aims[i] = &aim{Fault: f}
+		if err := pl.aim(aims[i]); err != nil {
+			return nil, f.Errorf("%v", err)
+		}
+	}
+	// Those with no choice go first, so that draws can avoid them.
+	for _, drawn := range []bool{false, true} {
+		for i, a := range aims {
+			if drawn != (a.count < len(a.pool)) {
+				continue
+			}
+			if err := a.choose(aims, prng.New(seed, "target", i+1), pl.services); err != nil {
+				return nil, a.Errorf("%v", err)
+			}
+		}
+	}
+	resolved := make([]schema.Fault, len(aims))
+	for i, a := range aims {
+		resolved[i] = a.Fault.Fault
+	}
+	return resolved, nil
+}
+
+func (pl *Planner) aim(a *aim) (err error) {
+	a.Services = nil
+	if a.kind, err = fault.Lookup(a.Kind); err != nil {
+		return err
+	}
+	if a.target, err = faultspec.ParseTarget(a.Target); err != nil {
+		return err
+	}
+	switch t := a.target; {
+	case t.IsRole() && !pl.hasRoles:
+		return errors.New("the client has no role query, so it cannot tell who leads")
+	case t.IsRole():
+		return nil
+	case t.IsLink() && !a.kind.OnLinks:
+		return fmt.Errorf("%s acts on services, not on a link", a.Kind)
+	case t.IsLink() && t.Name == t.Peer:
+		return errors.New("a link needs two services")
+	case t.IsLink():
+		a.pool, a.count = []string{t.Name, t.Peer}, 2
+		for _, end := range a.pool {
+			if !slices.Contains(pl.services, end) {
+				return fmt.Errorf("no running service is called %q%s", end, suggest.For(end, pl.services))
+			}
+		}
+		return nil
+	}
+	if a.pool, err = pl.pool(a.target); err != nil {
+		return err
+	}
+	a.count = len(a.pool)
+	switch a.target.Form {
+	case faultspec.Minority:
+		a.count = (len(a.pool) - 1) / 2
+	case faultspec.Majority:
+		a.count = len(a.pool)/2 + 1
+	case faultspec.Any:
+		a.count = a.target.Count
+	}
+	if a.count < 1 || a.count > len(a.pool) {
+		return fmt.Errorf("there is no %s among %d services", a.target, len(a.pool))
+	}
+	return nil
+}
+
+func (pl *Planner) pool(t faultspec.Target) ([]string, error) {
+	known := slices.Sorted(maps.Keys(pl.groups))
+	switch {
+	case t.Name == "":
+		return pl.base.NodeNames(), nil
+	case pl.groups[t.Name] != nil:
+		return pl.groups[t.Name], nil
+	case t.Form != faultspec.Named:
+		return nil, fmt.Errorf("no group is called %q%s", t.Name, suggest.For(t.Name, known))
+	case slices.Contains(pl.services, t.Name):
+		return []string{t.Name}, nil
+	}
+	known = slices.Concat(pl.services, known, []string{"minority", "majority", "all", string(faultspec.Leader), string(faultspec.Follower)})
+	if slices.Contains(known, "role:"+t.Name) {
+		known = []string{"role:" + t.Name}
+	}
+	return nil, fmt.Errorf("no running service or group is called %q%s", t.Name, suggest.For(t.Name, known))
+}
+
+func (a *aim) choose(all []*aim, rng *prng.Stream, services []string) error {
+	free := slices.Clone(a.pool)
+	for _, other := range all {
+		if a.kind.Holds == "" || other.kind.Holds != a.kind.Holds || other.End <= a.Start || a.End <= other.Start {
+			continue
+		}
+		free = slices.DeleteFunc(free, func(s string) bool { return slices.Contains(other.Services, s) })
+		if len(free) < a.count {
+			return fmt.Errorf("it overlaps %s on one service, whose %s both need", other.Fault.Fault, a.kind.Holds)
+		}
+	}
+	a.Services = free
+	if a.count < len(free) {
+		a.Services = slices.Sorted(slices.Values(prng.Choose(rng, free, a.count)))
+	}
+	if a.kind.Check != nil {
+		return a.kind.Check(a.Fault.Fault, a.target, services)
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package project
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/strictyaml"
+	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// generalOracles are the built-in oracles that suit every workload.
+var generalOracles = []string{"no-crash", "no-panic-log", "recovers"}
+
+func defaultOracles(kind workload.Type) (oracles []schema.Oracle) {
+	for _, name := range slices.Sorted(slices.Values(append([]string{kind.Oracle}, generalOracles...))) {
+		oracles = append(oracles, schema.Oracle{Name: name})
+	}
+	return oracles
+}
+
+// loadOracles reads a list of names and of {name, command, files, options}, and sorts it.
+func loadOracles(list strictyaml.Value) ([]schema.Oracle, error) {
+	oracles := []schema.Oracle{}
+	for _, item := range list.Items() {
+		o, err := loadOracle(item)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(oracles, func(other schema.Oracle) bool { return strings.EqualFold(other.Name, o.Name) }) {
+			return nil, item.Errorf("the oracle %s is listed twice", o.Name)
+		}
+		oracles = append(oracles, o)
+	}
+	slices.SortFunc(oracles, func(a, b schema.Oracle) int { return strings.Compare(a.Name, b.Name) })
+	return oracles, nil
+}
+
+func loadOracle(item strictyaml.Value) (o schema.Oracle, err error) {
+	if item.IsMapping() {
+		err = item.Decode(&o)
+	} else {
+		err = item.Into(&o.Name)
+	}
+	switch {
+	case err != nil:
+		return o, err
+	case !validName.MatchString(o.Name) || strings.Contains(o.Name, "."):
+		return o, item.Errorf("%q cannot name an oracle: use letters, digits, '-' and '_'", o.Name)
+	case len(o.Command) == 0 && (len(o.Files) > 0 || item.Find("command").Present()):
+		return o, item.Errorf("the oracle %s needs a command, such as [./%s]", o.Name, o.Name)
+	case o.Options == nil || string(o.Options) == "null" || string(o.Options) == "{}":
+		o.Options = nil
+	case o.Options[0] != '{':
+		return o, item.Find("options").Errorf("an oracle's options must be keys and values")
+	default:
+		if o.Options, err = schema.Canonical(o.Options); err != nil {
+			return o, item.Find("options").Errorf("%v", err).Try("put it in quotes, or give a rate in parts per million")
+		}
+	}
+	slices.Sort(o.Files)
+	return o, nil
+}
+
+func (p *Project) checkOracles(profile *Profile) error {
+	kind, _ := workload.Lookup(profile.Workload.Type)
+	builtIn, at := append([]string{kind.Oracle}, generalOracles...), p.setting(profile, "oracles")
+	declared := map[string]bool{}
+	for _, o := range profile.Oracles {
+		declared[o.Name] = true
+		switch isBuiltIn := slices.Contains(builtIn, o.Name); {
+		case isBuiltIn && o.Command != nil:
+			return at.Errorf("%s is built in, so it takes no command; give your own oracle another name", o.Name)
+		case !isBuiltIn && o.Command == nil:
+			return at.Errorf("the %s workload has no built-in oracle %q%s", kind.Name, o.Name, suggest.For(o.Name, builtIn)).
+				Try("an oracle of your own is {name: %s, command: [./%[1]s]}", o.Name)
+		}
+	}
+	if !declared[kind.Oracle] {
+		return at.Errorf("oracles must include %s, which judges the %s workload", kind.Oracle, kind.Name)
+	}
+	if profile.Require.Recovery > 0 && !declared["recovers"] {
+		return at.Errorf("oracles must include recovers, which judges require.recovery")
+	}
+	return nil
+}
+
+// OraclesAt returns where a profile's oracles are declared.
+func (p *Project) OraclesAt(profile *Profile) strictyaml.Value { return p.setting(profile, "oracles") }

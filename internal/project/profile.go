@@ -1,0 +1,215 @@
+package project
+
+import (
+	"encoding/json"
+	"regexp"
+	"time"
+
+	"github.com/thesis/thesis/internal/faultspec"
+	"github.com/thesis/thesis/internal/strictyaml"
+	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// MaxWorlds bounds the worlds of one run.
+const MaxWorlds = 100_000
+
+// Profile is one test, with all that it inherits and every default filled in.
+// All that it encodes as JSON is locked.
+type Profile struct {
+	Name     string          `json:"-"`
+	Client   Client          `json:"client"`
+	Workload Workload        `json:"workload"`
+	Oracles  []schema.Oracle `json:"oracles"`
+	Timeouts Timeouts        `json:"timeouts"`
+	Require  Require         `json:"require"`
+	Schedule
+	// Faults are in a world's order.
+	Faults []Fault `json:"faults"`
+}
+
+// Schedule holds the settings that only a profile has.
+type Schedule struct {
+	Worlds   int      `json:"worlds"`
+	Duration Duration `json:"duration"`
+	Budget   Duration `json:"budget"`
+	// Env sets Compose variables.
+	Env map[string]string `json:"env"`
+}
+
+// Client is the client section.
+type Client struct {
+	clientKeys
+	// Stored is Options without those at their defaults.
+	Stored  json.RawMessage `json:"options"`
+	Options client.Options  `json:"-"`
+}
+
+// clientKeys are the keys that every type of client has.
+type clientKeys struct {
+	Type string `json:"type"`
+	Port int    `json:"port"`
+}
+
+// Workload is the workload section.
+type Workload struct {
+	Type    string         `json:"type"`
+	Clients int            `json:"clients"`
+	Keys    int            `json:"keys"`
+	Timeout Duration       `json:"timeout"`
+	Rate    int            `json:"rate"`
+	Mix     map[string]int `json:"mix"`
+}
+
+// Timeouts is the timeouts section.
+type Timeouts struct {
+	Boot    Duration `json:"boot"`
+	Window  Duration `json:"window"`
+	Recover Duration `json:"recover"`
+	Oracle  Duration `json:"oracle"`
+}
+
+// Require is the require section.
+type Require struct {
+	WindowWrites int      `json:"window_writes"`
+	WindowReads  int      `json:"window_reads"`
+	EachOp       int      `json:"each_op"`
+	FinalReads   int      `json:"final_reads"`
+	Recovery     Duration `json:"recovery"`
+}
+
+// Duration is written with its unit.
+type Duration time.Duration
+
+// D returns the duration as the standard library's.
+func (d Duration) D() time.Duration { return time.Duration(d) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.D().String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := faultspec.Duration(string(text))
+	*d = Duration(parsed)
+	return err
+}
+
+// defaults are those of version 1, and may never change. The ones that depend
+// on other settings are in complete.
+func (p *Project) defaults() *Profile {
+	return &Profile{
+		Workload: Workload{Type: "register", Clients: max(12, 2*len(p.Nodes)), Keys: 8, Timeout: Duration(500 * time.Millisecond), Rate: 1000},
+		Timeouts: Timeouts{Boot: Duration(2 * time.Minute), Window: Duration(15 * time.Second), Recover: Duration(time.Minute), Oracle: Duration(time.Minute)},
+		Require:  Require{WindowWrites: 1, WindowReads: 1, EachOp: 1, FinalReads: 1},
+		Schedule: Schedule{Worlds: 3, Duration: Duration(4 * time.Second), Budget: Duration(10 * time.Minute)},
+	}
+}
+
+// sections are those that a profile may override, still undecoded.
+type sections struct {
+	Client   strictyaml.Value `json:"client"`
+	Workload strictyaml.Value `json:"workload"`
+	Oracles  strictyaml.Value `json:"oracles"`
+	Timeouts strictyaml.Value `json:"timeouts"`
+	Require  strictyaml.Value `json:"require"`
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func (p *Project) loadProfile(e strictyaml.Entry, top sections) (*Profile, error) {
+	var own sections
+	var rest struct {
+		Faults strictyaml.Value `json:"faults"`
+	}
+	schedule := p.defaults().Schedule
+	if err := e.Value.Decode(&own, &schedule, &rest); err != nil {
+		return nil, err
+	}
+	profile, err := p.resolve(e.Key.Text(), top, own)
+	if err != nil {
+		return nil, err
+	}
+	profile.Schedule = schedule
+	if rest.Faults.IsNull() {
+		return nil, e.Key.Errorf("the profile %s has no faults", profile.Name).Try(`list some, or say "faults: []" to have none on purpose`)
+	}
+	if profile.Faults, err = loadFaults(rest.Faults); err != nil {
+		return nil, err
+	}
+	for _, f := range profile.Faults {
+		if e.Value.Find("duration").Present() && f.End > profile.Duration.D() {
+			return nil, f.Errorf("it ends after the load, which lasts %s", profile.Duration.D()).Try("raise duration, or leave it out")
+		}
+	}
+	if !e.Value.Find("duration").Present() {
+		profile.Duration = profile.Duration.spanning(profile.Faults)
+	}
+	for name := range profile.Env {
+		if !variableName.MatchString(name) {
+			return nil, e.Value.Find("env", name).Errorf("%q cannot name a variable", name)
+		}
+	}
+	return profile, p.checkBounds(profile)
+}
+
+// WithFaults returns the profile with other faults, and a load that spans them.
+func (p Profile) WithFaults(faults []Fault) *Profile {
+	p.Faults, p.Duration = sorted(faults), p.Duration.spanning(faults)
+	return &p
+}
+
+// spanning lengthens a load to last a second beyond the faults.
+func (d Duration) spanning(faults []Fault) Duration {
+	for _, f := range faults {
+		d = max(d, Duration(f.End+time.Second))
+	}
+	return d
+}
+
+// setting finds where a profile's setting is written: in the profile, or else at the top.
+func (p *Project) setting(profile *Profile, path ...string) strictyaml.Value {
+	if own := p.Source.Find("profiles", profile.Name).Find(path...); own.Present() {
+		return own
+	}
+	return p.At(path...)
+}
+
+func (p *Project) checkBounds(profile *Profile) error {
+	const many = 1_000_000
+	w, need, nodes := profile.Workload, profile.Require, len(p.Nodes)
+	for _, b := range []struct {
+		path             []string
+		value, low, high int
+		why              string
+	}{
+		{[]string{"worlds"}, profile.Worlds, 1, MaxWorlds, ""},
+		{[]string{"workload", "clients"}, w.Clients, 2 * nodes, max(1000, 2*nodes), ": each node needs a reader and a writer"},
+		{[]string{"workload", "keys"}, w.Keys, 1, 10_000, ""},
+		{[]string{"workload", "rate"}, w.Rate, 0, many, ""},
+		{[]string{"require", "window_writes"}, need.WindowWrites, 0, many, ""},
+		{[]string{"require", "window_reads"}, need.WindowReads, 0, many, ""},
+		{[]string{"require", "each_op"}, need.EachOp, 1, many, ""},
+		{[]string{"require", "final_reads"}, need.FinalReads, 1, nodes, ": it counts nodes"},
+	} {
+		if b.value < b.low || b.value > b.high {
+			return p.setting(profile, b.path...).Errorf("%s is %d, and must be from %d to %d%s", b.path[len(b.path)-1], b.value, b.low, b.high, b.why)
+		}
+	}
+	t := profile.Timeouts
+	for _, d := range []struct {
+		path  []string
+		value Duration
+	}{
+		{[]string{"duration"}, profile.Duration}, {[]string{"budget"}, profile.Budget}, {[]string{"workload", "timeout"}, w.Timeout},
+		{[]string{"timeouts", "boot"}, t.Boot}, {[]string{"timeouts", "window"}, t.Window},
+		{[]string{"timeouts", "recover"}, t.Recover}, {[]string{"timeouts", "oracle"}, t.Oracle},
+	} {
+		if d.value.D() < time.Millisecond {
+			return p.setting(profile, d.path...).Errorf("%s must be at least 1ms", d.path[len(d.path)-1])
+		}
+	}
+	if promised := p.setting(profile, "require").Find("recovery"); promised.Present() && need.Recovery == 0 {
+		return promised.Errorf("recovery must be more than 0s; leave it out to promise nothing")
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+package project
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/thesis/thesis/internal/sparse"
+	"github.com/thesis/thesis/internal/strictyaml"
+	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// resolve lays sections over the defaults, in order.
+func (p *Project) resolve(name string, layers ...sections) (*Profile, error) {
+	profile := p.defaults()
+	profile.Name = name
+	for _, layer := range layers {
+		if err := profile.apply(layer); err != nil {
+			return nil, err
+		}
+	}
+	if profile.Client.Options == nil {
+		return nil, p.At("client").Errorf("client is missing").Try("say how to talk to the nodes: client: {type: etcd, port: 2379}")
+	}
+	for _, step := range []func(*Profile) error{p.complete, p.checkClient, p.checkMix, p.checkOracles} {
+		if err := step(profile); err != nil {
+			return nil, err
+		}
+	}
+	return profile, nil
+}
+
+func (p *Profile) apply(layer sections) (err error) {
+	if err := p.Client.apply(layer.Client); err != nil {
+		return err
+	}
+	// A mix is replaced whole, and does not outlast its workload.
+	if kind := layer.Workload.Find("type"); layer.Workload.Find("mix").Present() || kind.Present() && kind.Text() != p.Workload.Type {
+		p.Workload.Mix = nil
+	}
+	if err := layer.Workload.Decode(&p.Workload); err != nil {
+		return err
+	}
+	if err := layer.Timeouts.Decode(&p.Timeouts); err != nil {
+		return err
+	}
+	if err := layer.Require.Decode(&p.Require); err != nil {
+		return err
+	}
+	if layer.Oracles.Present() {
+		p.Oracles, err = loadOracles(layer.Oracles)
+	}
+	return err
+}
+
+// apply merges a client section, but starts afresh if it names another type.
+func (c *Client) apply(v strictyaml.Value) (err error) {
+	if v.IsNull() {
+		return nil
+	}
+	if _, err := v.Entries(); err != nil {
+		return err
+	}
+	if kind := v.Find("type"); kind.Present() && (kind.Text() != c.Type || c.Options == nil) {
+		if c.Options, err = client.Defaults(kind.Text()); err != nil {
+			return kind.Errorf("%v", err)
+		}
+	} else if c.Options == nil {
+		return v.Errorf("the client has no type").Try("add one, such as type: http")
+	}
+	if err := v.Decode(&c.clientKeys, c.Options); err != nil {
+		return err
+	}
+	if err := c.Options.Validate(); err != nil {
+		return v.Errorf("client: %v", err)
+	}
+	defaults, _ := client.Defaults(c.Type)
+	c.Stored, err = sparse.Marshal(c.Options, defaults)
+	return err
+}
+
+// complete fills in the defaults that depend on the workload and the client.
+func (p *Project) complete(profile *Profile) error {
+	kind, err := workload.Lookup(profile.Workload.Type)
+	if err != nil {
+		return p.setting(profile, "workload", "type").Errorf("%v", err)
+	}
+	if profile.Workload.Mix == nil {
+		profile.Workload.Mix = map[string]int{}
+		for _, w := range kind.Mix {
+			options := profile.Client.Options
+			if options == nil || !slices.Contains(kind.Optional, w.F) || options.Supports(kind.Name, w.F) {
+				profile.Workload.Mix[w.F] = w.Weight
+			}
+		}
+	}
+	if profile.Oracles == nil {
+		profile.Oracles = defaultOracles(kind)
+	}
+	return nil
+}
+
+func (p *Project) checkClient(profile *Profile) error {
+	if port := profile.Client.Port; port != 0 && !validPort(port) {
+		return p.setting(profile, "client", "port").Errorf("%d is not a port", port)
+	}
+	for _, node := range p.NodesOf(profile) {
+		if node.Port == 0 {
+			return p.setting(profile, "client").Errorf("%s has no port", node.Name).Try("give the client a port, or write the node as %s:PORT", node.Name)
+		}
+	}
+	return nil
+}
+
+// NodesOf lists the nodes, sorted by name, with their ports under a profile.
+func (p *Project) NodesOf(profile *Profile) []schema.Node {
+	nodes := make([]schema.Node, len(p.Nodes))
+	for i, text := range p.Nodes {
+		name, port, hasPort := strings.Cut(text, ":")
+		nodes[i] = schema.Node{Name: name, Port: profile.Client.Port}
+		if hasPort {
+			nodes[i].Port, _ = strconv.Atoi(port)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b schema.Node) int { return strings.Compare(a.Name, b.Name) })
+	return nodes
+}
+
+func (p *Project) checkMix(profile *Profile) error {
+	kind, _ := workload.Lookup(profile.Workload.Type)
+	mix, at := profile.Workload.Mix, p.setting(profile, "workload", "mix")
+	var known []string
+	for _, w := range kind.Mix {
+		known = append(known, w.F)
+	}
+	for _, f := range slices.Sorted(maps.Keys(mix)) {
+		switch {
+		case !slices.Contains(known, f):
+			return at.Errorf("the %s workload has no operation %q%s", kind.Name, f, suggest.For(f, known))
+		case mix[f] < 0 || mix[f] > 1000:
+			return at.Errorf("the weight of %s must be from 0 to 1000", f)
+		case mix[f] == 0:
+			delete(mix, f)
+		case !profile.Client.Options.Supports(kind.Name, f):
+			return at.Errorf("this %s client cannot send the %s workload's %s", profile.Client.Type, kind.Name, f)
+		}
+	}
+	for _, f := range known {
+		if mix[f] == 0 && !slices.Contains(kind.Optional, f) {
+			return at.Errorf("the %s workload cannot do without %s; give it a weight", kind.Name, f)
+		}
+	}
+	return nil
+}
