@@ -176,3 +176,20 @@ func (c Copy) Command(command []string) []string {
 	}
 	return command
 }
+
+// DigestOf returns the digest of what a locked command runs: its program or,
+// after an interpreter, the first project file that it names.
+func (s *Snapshot) DigestOf(command []string) schema.Digest {
+	for _, word := range command {
+		if program, ok := s.Programs[word][Platform]; ok {
+			return program.SHA256
+		}
+		if digest, ok := s.Files[filepath.ToSlash(filepath.Clean(word))]; ok {
+			return digest
+		}
+	}
+	if len(command) == 0 {
+		return s.Oracle().SHA256
+	}
+	return schema.Sum([]byte(strings.Join(command, "\x00")))
+}

@@ -86,9 +86,7 @@ func (r *Recorder) Event(e oracle.Event) {
 func (r *Recorder) Phase(phase string) { r.Event(oracle.Event{Type: oracle.EventPhase, Phase: phase}) }
 
 // Problem records why the world cannot PASS.
-func (r *Recorder) Problem(why schema.Reason) {
-	r.Event(oracle.Event{Type: oracle.EventProblem, Code: string(why.Code), Message: why.Message, Service: why.Node, Kind: why.Fault})
-}
+func (r *Recorder) Problem(why schema.Reason) { r.Event(why.Event()) }
 
 // Log returns the writer for a named log.
 func (r *Recorder) Log(name string) io.Writer { return logWriter{r, name} }

@@ -27,7 +27,7 @@ const (
 	EventUnrecovered EventType = "unrecovered"
 	// EventFabric: Figures count the packet switch's own work and losses.
 	EventFabric EventType = "fabric"
-	// EventProblem: the world cannot PASS, for the reason Code, told in Message.
+	// EventProblem: the world cannot PASS, for the reason Code, told in Message and Hint.
 	EventProblem EventType = "problem"
 	// EventEnd: the agent's stream ended with its trailer, so nothing is missing.
 	EventEnd EventType = "end"
@@ -61,6 +61,7 @@ type Event struct {
 	Figures  map[string]int64 `json:"figures,omitempty"`
 	Code     string           `json:"code,omitempty"`
 	Message  string           `json:"message,omitempty"`
+	Hint     string           `json:"hint,omitempty"`
 }
 
 // Exit says how and why a service ended.

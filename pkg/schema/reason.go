@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
+
+	"github.com/thesis/thesis/pkg/oracle"
 )
 
 // Code says why an outcome is neither PASS nor FAIL. The set is closed: see Codes.
@@ -74,10 +77,18 @@ func (r Reason) At(service string) Reason {
 	return r
 }
 
+// Event returns r as a world's events hold it.
+func (r Reason) Event() oracle.Event {
+	return oracle.Event{Type: oracle.EventProblem, Code: string(r.Code), Message: r.Message, Hint: r.Hint, Service: r.Node, Kind: r.Fault}
+}
+
 // ReasonOf returns the Reason that err wraps, with all of err's text as its
-// message. An error that wraps none gets the fallback code.
+// message. An error that wraps none gets the fallback code, unless it is a full disk.
 func ReasonOf(err error, fallback Code) Reason {
 	r, ok := errors.AsType[Reason](err)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		fallback = HostDiskFull
+	}
 	if !ok {
 		r = fallback.Reason("")
 	}

@@ -35,6 +35,19 @@ type OpCounts struct {
 	Info int64 `json:"info"`
 }
 
+// Add counts a record of a history, if it ends an operation.
+func (c *OpCounts) Add(t oracle.Type) {
+	switch t {
+	case oracle.Ok:
+		c.Ok++
+	case oracle.Fail:
+		c.Fail++
+	case oracle.Info:
+		c.Info++
+	case oracle.Invoke:
+	}
+}
+
 // Total is the number of operations.
 func (c OpCounts) Total() int64 { return c.Ok + c.Fail + c.Info }
 

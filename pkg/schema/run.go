@@ -79,3 +79,11 @@ type Host struct {
 	Kernel string `json:"kernel"`
 	CPUs   int    `json:"cpus"`
 }
+
+// Failure is what --json prints when a command could not do its work.
+type Failure struct {
+	Schema   string   `json:"schema"`
+	Verdict  Verdict  `json:"verdict"`
+	ExitCode int      `json:"exit_code"`
+	Reasons  []Reason `json:"reasons"`
+}

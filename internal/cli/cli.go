@@ -1,0 +1,127 @@
+// Package cli holds the commands, and all that thesis prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// commands are added by their own files.
+var commands []func(*app) *cobra.Command
+
+func register(command func(*app) *cobra.Command) bool {
+	commands = append(commands, command)
+	return true
+}
+
+// app is what every command shares.
+type app struct {
+	dir  string
+	json bool
+	// out takes results and log takes progress. Both escape control characters.
+	out, log io.Writer
+	// started is false while the command line is still being read.
+	started bool
+	printed bool
+}
+
+// exit is the error by which a command that has printed its result chooses its exit code.
+type exit schema.Verdict
+
+func (e exit) Error() string { return schema.Verdict(e).String() }
+
+// Main runs a command line, and returns its exit code.
+func Main(args []string) (code int) {
+	a := &app{out: plainText{os.Stdout}, log: plainText{os.Stderr}}
+	ctx, stop := interruptible()
+	defer stop()
+	defer func() {
+		if p := recover(); p != nil {
+			code = a.fail(schema.InternalError.Reason("panic: %v\n%s", p, debug.Stack()))
+		}
+	}()
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	verdict, decided := errors.AsType[exit](err)
+	switch {
+	case err == nil:
+		return 0
+	case decided:
+		return schema.Verdict(verdict).ExitCode()
+	case !a.started:
+		a.json = a.json || slices.Contains(args, "--json")
+		return a.fail(schema.ConfigInvalid.Reason("%s", strings.TrimSpace(err.Error())).Try("%s --help", cmd.CommandPath()))
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	}
+	return a.fail(schema.ReasonOf(err, schema.HostError))
+}
+
+// interruptible returns a context that the first signal ends. The second ends the process.
+func interruptible() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A reader that has gone away must not end a run, nor choose its exit code.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		cancel(schema.RunInterrupted.Reason("stopped by a signal (%v)", <-signals))
+		<-signals
+		os.Exit(schema.Inconclusive.ExitCode())
+	}()
+	return ctx, func() { signal.Stop(signals) }
+}
+
+func (a *app) root() *cobra.Command {
+	root := group("thesis", "Tell whether a distributed system keeps its promises under faults")
+	root.Long = root.Short + `.
+
+Exit codes: 0 PASS, 1 FAIL, 2 INCONCLUSIVE, 3 BUDGET_EXHAUSTED, 4 ORACLE_DRIFT, 5 CONFIG_ERROR.`
+	root.Example = "  thesis init --example etcd\n  thesis run"
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "the project's `folder`")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout")
+	root.SetFlagErrorFunc(suggestFlag)
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	a.noteStart(root)
+	return root
+}
+
+// noteStart makes every error from before a command's own code a usage error.
+func (a *app) noteStart(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		a.noteStart(sub)
+	}
+	if run := cmd.RunE; run != nil && !cmd.HasSubCommands() {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			a.started = true
+			return run(cmd, args)
+		}
+	}
+}
+
+// fail prints why a command could not do its work, and returns the exit code.
+func (a *app) fail(why schema.Reason) int {
+	verdict := why.Code.Verdict()
+	fmt.Fprintf(a.log, "%s ", verdict)
+	printReason(a.log, "", why)
+	if a.json && !a.printed {
+		_ = a.print(schema.Failure{Schema: schema.ErrorSchema, Verdict: verdict, ExitCode: verdict.ExitCode(), Reasons: []schema.Reason{why}}, nil)
+	}
+	return verdict.ExitCode()
+}

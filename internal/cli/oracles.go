@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+var _ = register(func(a *app) *cobra.Command {
+	var reason string
+	var dryRun bool
+	relock := &cobra.Command{
+		Use:     "lock --reason TEXT",
+		Short:   "Approve the test and its oracles as they are now",
+		Example: `  thesis oracles lock --reason "add a profile that kills the leader"`,
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return a.lock(reason, dryRun) },
+	}
+	relock.Flags().StringVar(&reason, "reason", "", "why the lock moves, for whoever reviews the diff")
+	relock.Flags().BoolVar(&dryRun, "dry-run", false, "print what would move, and change nothing")
+	return group("oracles", "Lock, verify and list the test's judges", relock, &cobra.Command{
+		Use:     "verify",
+		Short:   "Check the test and its oracles against the lock",
+		Example: "  thesis oracles verify",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return a.verifyLock() },
+	}, &cobra.Command{
+		Use:     "list",
+		Short:   "List the oracles that the profiles declare",
+		Example: "  thesis oracles list --json",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return a.listOracles() },
+	})
+})
+
+func (a *app) snapshot() (*project.Project, *lock.Snapshot, error) {
+	p, err := project.Load(a.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := lock.Take(p)
+	return p, s, err
+}
+
+func (a *app) lock(reason string, dryRun bool) error {
+	if strings.TrimSpace(reason) == "" {
+		return schema.ConfigInvalid.Reason("--reason is missing").Try(`say why the lock moves: thesis oracles lock --reason "…"`)
+	}
+	p, s, err := a.snapshot()
+	if err != nil {
+		return err
+	}
+	moved := []string{}
+	old, _, err := lock.Read(p.Dir)
+	if err == nil {
+		moved = append(moved, s.Drift(old)...)
+	}
+	l, verb := s.Relock(old, reason), "would write"
+	if !dryRun {
+		if err := lock.Write(p.Dir, l); err != nil {
+			return err
+		}
+		verb = "wrote"
+	}
+	return a.print(map[string]any{"schema": "thesis.oracles-lock/1", "written": !dryRun, "moved": moved, "lock": l}, func(w io.Writer) {
+		for _, line := range moved {
+			fmt.Fprintln(w, line)
+		}
+		fmt.Fprintf(w, "%s %s; commit it with the change that it approves\n", verb, lock.Path)
+	})
+}
+
+func (a *app) verifyLock() error {
+	_, s, err := a.snapshot()
+	if err == nil {
+		_, err = s.Verify()
+	}
+	if err != nil {
+		return err
+	}
+	digest, err := s.Digest()
+	if err != nil {
+		return err
+	}
+	doc := map[string]any{"schema": "thesis.oracles-verify/1", "verdict": schema.Pass, "exit_code": 0, "lock": digest}
+	return a.print(doc, func(w io.Writer) {
+		fmt.Fprintf(w, "%s matches: thesis.yaml, %s and %s\n", lock.Path, plural(len(s.Programs), "program"), plural(len(s.Files), "file"))
+	})
+}
+
+type listedOracle struct {
+	Name     string        `json:"name"`
+	Command  []string      `json:"command"`
+	SHA256   schema.Digest `json:"sha256"`
+	Profiles []string      `json:"profiles"`
+}
+
+func (a *app) listOracles() error {
+	p, s, err := a.snapshot()
+	if err != nil {
+		return err
+	}
+	var listed []listedOracle
+	for _, profile := range p.ProfileNames() {
+		for _, o := range p.Profiles[profile].Oracles {
+			entry := listedOracle{Name: o.Name, Command: o.Command, SHA256: s.DigestOf(o.Command)}
+			if o.Command == nil {
+				entry.Command = []string{lock.OracleName}
+			}
+			at := slices.IndexFunc(listed, func(l listedOracle) bool { return l.Name == o.Name && slices.Equal(l.Command, entry.Command) })
+			if at < 0 {
+				at, listed = len(listed), append(listed, entry)
+			}
+			listed[at].Profiles = append(listed[at].Profiles, profile)
+		}
+	}
+	_, drift := s.Verify()
+	return a.print(map[string]any{"schema": "thesis.oracles-list/1", "oracles": listed, "locked": drift == nil}, func(w io.Writer) {
+		t := table(w)
+		fmt.Fprintln(t, "oracle\tcommand\tsha256\tprofiles")
+		for _, o := range listed {
+			fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", o.Name, oneLine(strings.Join(o.Command, " ")), o.SHA256.Short(), strings.Join(o.Profiles, ", "))
+		}
+		_ = t.Flush()
+		fmt.Fprintln(w, cmp.Or(drift, fmt.Errorf("%s matches", lock.Path)))
+	})
+}

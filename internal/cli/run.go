@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const maxParallel = 256
+
+// worldFlags are those of every command that runs worlds.
+type worldFlags struct {
+	run.Request
+	seed     int64
+	parallel int
+	budget   time.Duration
+	dryRun   bool
+}
+
+func (f *worldFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Var(bounded[int64]{&f.seed, 0, schema.MaxInt}, "seed", "the seed from which the worlds are planned (default: a fresh one)")
+	flags.Var(bounded[int]{&f.parallel, 1, maxParallel}, "parallel", "how many worlds to run at a time (default 1)")
+	flags.Var(duration{&f.budget}, "budget", "the time for the whole run (default: the profile's)")
+	flags.StringVar(&f.Backend, "backend", "", "`embedded` or docker (default: embedded, where it can run)")
+	flags.BoolVar(&f.Unlocked, "unlocked", false, "skip the lock; the run can FAIL but never PASS")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		if !cmd.Flags().Changed("seed") {
+			f.seed = rand.Int64N(1 << 32)
+		}
+	}
+}
+
+var _ = register(func(a *app) *cobra.Command {
+	var f worldFlags
+	var worlds int
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run a profile's worlds, judge them, and seal the evidence",
+		Example: `  thesis run
+  thesis run --profile serializable --seed 7 --worlds 20 --parallel 4
+  thesis run --fault 'proc.kill(role:leader)@1s..2s'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context(), f, worlds) },
+	}
+	f.addTo(cmd)
+	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the profile's `name`")
+	cmd.Flags().Var(bounded[int]{&worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than the profile's can never PASS")
+	cmd.Flags().StringArrayVar(&f.Faults, "fault", nil, "a `fault` in place of the profile's, repeatable; the run can never PASS")
+	return cmd
+})
+
+func (a *app) run(ctx context.Context, f worldFlags, asked int) error {
+	f.Dir = a.dir
+	test, err := run.Prepare(ctx, f.Request)
+	if err != nil {
+		return err
+	}
+	worlds, err := test.Worlds(f.seed, asked)
+	if err != nil {
+		return err
+	}
+	if f.dryRun {
+		return a.printPlan(test, f.seed, worlds)
+	}
+	observer := a.progress()
+	observer.Note(headline(test, f.seed, len(worlds)))
+	r, err := test.Start(ctx, run.Options{
+		Command: "run", Seed: f.seed, Planned: len(worlds), Parallel: f.parallel,
+		Budget: cmp.Or(f.budget, test.Profile.Budget.D()), Observer: observer,
+	})
+	if err != nil {
+		return err
+	}
+	r.PlayAll(ctx, worlds)
+	return a.seal(r)
+}
+
+func headline(test *run.Test, seed int64, worlds int) string {
+	return fmt.Sprintf("profile %s, seed %d: %s on the %s backend", test.Profile.Name, seed, plural(worlds, "world"), test.Backend)
+}
+
+// seal ends a run, and the command with it. Without its bundle a PASS has no
+// proof, but a violation that was seen is still told.
+func (a *app) seal(r *run.Run) error {
+	sealed, err := r.Seal()
+	if err != nil {
+		if err = fmt.Errorf("sealing the evidence: %w", err); sealed.Verdict != schema.Fail {
+			return err
+		}
+		printReason(a.log, "", schema.ReasonOf(err, schema.HostError))
+	}
+	return a.conclude(sealed.Verdict, sealed.RunVerdict, func(w io.Writer) {
+		explainRun(w, sealed.RunVerdict, sealed.Results)
+		if err == nil {
+			fmt.Fprintf(w, "evidence: %s\n", nearby(sealed.Dir))
+		}
+	})
+}
+
+type plannedWorld struct {
+	Name   string        `json:"name"`
+	Digest schema.Digest `json:"world"`
+	Plan   schema.World  `json:"plan"`
+}
+
+func (a *app) printPlan(test *run.Test, seed int64, worlds []schema.World) error {
+	planned := make([]plannedWorld, len(worlds))
+	for i, w := range worlds {
+		data, err := schema.Canonical(w)
+		if err != nil {
+			return err
+		}
+		planned[i] = plannedWorld{schema.WorldDir(i + 1), schema.Sum(data), w}
+	}
+	doc := map[string]any{
+		"schema": "thesis.plan/1", "profile": test.Profile.Name, "seed": seed, "backend": test.Backend,
+		"narrowed": append([]string{}, test.Narrowed...), "worlds": planned,
+	}
+	return a.print(doc, func(w io.Writer) {
+		fmt.Fprintln(w, headline(test, seed, len(worlds)))
+		for _, p := range planned {
+			fmt.Fprintf(w, "%s  %s  %s of %s by %d clients\n", p.Name, p.Digest.Short(), p.Plan.Duration, p.Plan.Workload.Type, p.Plan.Workload.Clients)
+			for _, f := range p.Plan.Faults {
+				fmt.Fprintf(w, "  %s  on %s\n", f, cmp.Or(strings.Join(f.Services, ", "), "whichever node has that role then"))
+			}
+		}
+		for _, why := range test.Narrowed {
+			fmt.Fprintf(w, "it could not PASS: %s\n", why)
+		}
+		fmt.Fprintln(w, "dry run: nothing was started, so nothing is proven")
+	})
+}

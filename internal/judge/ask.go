@@ -1,0 +1,138 @@
+package judge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// The most that an oracle may print.
+const (
+	maxAnswer = 256 << 20
+	maxStderr = 1 << 20
+)
+
+// Call is one question to one oracle.
+type Call struct {
+	Command []string
+	// Dir is its working folder.
+	Dir     string
+	Request oracle.Request
+	// Timeout, if set, bounds the wait.
+	Timeout time.Duration
+}
+
+// Answer is what an oracle did.
+type Answer struct {
+	Stdout, Stderr []byte
+	// ExitStatus is -1 if it did not start, or was ended by a signal.
+	ExitStatus int
+	// Finding is well formed, unless Err is set. It has not been cross-examined.
+	Finding oracle.Finding
+	// Err is a schema.Reason that says why there is no finding.
+	Err error
+}
+
+// Ask runs an oracle. It inherits PATH, to find an interpreter, and no other variable.
+func Ask(ctx context.Context, call Call) Answer {
+	name := call.Request.Oracle
+	call.Request.Schema = oracle.RequestSchema
+	request, err := json.Marshal(call.Request)
+	if err != nil {
+		return Answer{ExitStatus: -1, Err: schema.ReasonOf(err, schema.InternalError)}
+	}
+	if call.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, call.Timeout, schema.OracleTimeout.Reason("the oracle %s gave no answer in %s", name, call.Timeout))
+		defer cancel()
+	}
+	stdout, stderr := &child.Buffer{Limit: maxAnswer}, &child.Buffer{Limit: maxStderr}
+	cmd := exec.CommandContext(ctx, call.Command[0], call.Command[1:]...)
+	cmd.Dir, cmd.Env = call.Dir, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1"}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(request, '\n')), stdout, stderr
+	err = child.Run(cmd)
+
+	a := Answer{Stdout: stdout.Bytes(), Stderr: stderr.Bytes(), ExitStatus: cmd.ProcessState.ExitCode()}
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathErr.Err
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		a.Err = schema.ReasonOf(context.Cause(ctx), schema.RunInterrupted)
+	case stdout.Overflowed():
+		a.Err = schema.OracleMalformed.Reason("the oracle %s printed more than %d MiB", name, maxAnswer>>20)
+	case err != nil:
+		a.Err = schema.OracleCrashed.Reason("the oracle %s failed: %v%s", name, err, lastLine(a.Stderr))
+	default:
+		if a.Finding, err = parseFinding(a.Stdout); err != nil {
+			a.Finding, a.Err = oracle.Finding{}, schema.OracleMalformed.Reason("the oracle %s answered %.200q: %v", name, a.Stdout, err)
+		}
+	}
+	return a
+}
+
+func lastLine(text []byte) string {
+	trimmed := strings.TrimSpace(string(text))
+	if trimmed == "" {
+		return ""
+	}
+	return fmt.Sprintf(": %.200s", trimmed[strings.LastIndexByte(trimmed, '\n')+1:])
+}
+
+var statuses = []oracle.Status{oracle.OK, oracle.Violation, oracle.Unknown, oracle.Limit, oracle.Invalid}
+
+// onlyStatus refuses to be set twice, where encoding/json would keep the last.
+type onlyStatus struct{ oracle.Status }
+
+func (s *onlyStatus) UnmarshalText(text []byte) error {
+	if s.Status != "" {
+		return errors.New("it has two statuses")
+	}
+	s.Status = oracle.Status(text)
+	return nil
+}
+
+func parseFinding(answer []byte) (oracle.Finding, error) {
+	var parsed struct {
+		oracle.Finding
+		Status onlyStatus `json:"status"`
+	}
+	err := json.Unmarshal(answer, &parsed)
+	f := parsed.Finding
+	switch f.Status = parsed.Status.Status; {
+	case err != nil:
+	case f.Schema != "" && f.Schema != oracle.FindingSchema:
+		err = fmt.Errorf("its schema is not %s", oracle.FindingSchema)
+	case !slices.Contains(statuses, f.Status):
+		err = fmt.Errorf("its status is not one of %v", statuses)
+	case f.Status == oracle.OK && f.Witness != nil:
+		err = errors.New("it says ok, and yet has a witness")
+	case f.Checked < 0 || f.Checked > schema.MaxInt:
+		err = errors.New("checked is not a count")
+	}
+	return f, err
+}
+
+// Undecided returns why an answer is neither "ok" nor a violation, or nil if it is one of them.
+func (a Answer) Undecided(name string) error {
+	switch {
+	case a.Err != nil:
+		return a.Err
+	case a.Finding.Status == oracle.OK || a.Finding.Status == oracle.Violation:
+		return nil
+	case a.Finding.Status == oracle.Limit:
+		return schema.OracleLimit.Reason("the oracle %s reached a limit: %.500s", name, a.Finding.Message)
+	}
+	return schema.OracleUnknown.Reason("the oracle %s answered %s: %.500s", name, a.Finding.Status, a.Finding.Message)
+}

@@ -1,0 +1,177 @@
+// Package judge runs the oracles on a world's files, and believes none of them:
+// it checks each witness and certificate, and tests the workload's oracle on a
+// history that it knows to be wrong.
+package judge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/verdict"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// model is what the runner knows for itself about a workload's oracle.
+type model struct {
+	// plant changes a copy of a history so that it is certainly wrong, and says
+	// how. It returns "" if there is no place to.
+	plant func(history []oracle.Record, ops []oracle.Op, rng *prng.Stream) string
+	// confirm, if set, checks that a witness's operations cannot all be true.
+	confirm func(witness, all []oracle.Op) error
+	// certify, if set, replays the certificate that "ok" must come with.
+	certify func(ops []oracle.Op, certificate []int64) error
+}
+
+var models = map[string]model{
+	"linearizable-kv": {plantStaleRead, confirmRegister, replayRegister},
+}
+
+// Judge holds the oracles of one run.
+type Judge struct {
+	Oracles lock.Copy
+	// Scratch is a private folder for the controls' histories.
+	Scratch string
+}
+
+// World judges a world's folder of uncompressed files, and adds each oracle's raw answer to it.
+func (j Judge) World(ctx context.Context, dir string) (schema.Result, error) {
+	e, err := evidence.Load(dir)
+	if err != nil {
+		return schema.Result{}, err
+	}
+	var testimony []verdict.Testimony
+	// A world that never became ready was not tested, so nothing in it is a violation.
+	if e.Reached(oracle.PhaseLoad) {
+		if testimony, err = j.hear(ctx, e); err != nil {
+			return schema.Result{}, err
+		}
+	}
+	result, err := verdict.World(e, testimony)
+	for i, reason := range result.Reasons {
+		if reason.Node != "" {
+			result.Reasons[i].LogTail = e.LogTail(reason.Node)
+		}
+	}
+	return result, err
+}
+
+// hear asks the built-in oracles at once, and only then the project's own, so
+// that those cannot disturb the files first.
+func (j Judge) hear(ctx context.Context, e *evidence.Evidence) ([]verdict.Testimony, error) {
+	if err := os.MkdirAll(e.Path(schema.OraclesDir), 0o755); err != nil {
+		return nil, err
+	}
+	type hearing struct {
+		own bool
+		ask func() (verdict.Testimony, error)
+	}
+	var hearings []hearing
+	for _, o := range e.World.Oracles {
+		hearings = append(hearings, hearing{o.Command != nil, func() (verdict.Testimony, error) { return j.examine(ctx, e, o) }})
+		if m, ok := modelOf(o); ok {
+			hearings = append(hearings, hearing{false, func() (verdict.Testimony, error) { return j.control(ctx, e, o, m) }})
+		}
+	}
+	testimony, errs := make([]verdict.Testimony, len(hearings)), make([]error, len(hearings))
+	for _, own := range []bool{false, true} {
+		var asking sync.WaitGroup
+		for i, h := range hearings {
+			if h.own == own {
+				asking.Go(func() { testimony[i], errs[i] = h.ask() })
+			}
+		}
+		asking.Wait()
+	}
+	return testimony, errors.Join(errs...)
+}
+
+func modelOf(o schema.Oracle) (model, bool) {
+	m, ok := models[o.Name]
+	return m, ok && o.Command == nil
+}
+
+// examine asks one oracle about the world, and checks what it says.
+func (j Judge) examine(ctx context.Context, e *evidence.Evidence, o schema.Oracle) (verdict.Testimony, error) {
+	t, finding, err := j.ask(ctx, e, o, e.Path(schema.HistoryFile), o.Name)
+	m, _ := modelOf(o)
+	t.NeedsCertificate = m.certify != nil
+	if finding.Status == oracle.OK && m.certify != nil {
+		t.Replayed = int64(len(finding.Certificate))
+		if flaw := m.certify(e.Ops, finding.Certificate); flaw != nil {
+			t.BadCertificate = schema.OracleBadCertificate.Reason("%s said ok, but its certificate does not hold: %v", o.Name, flaw)
+		}
+	}
+	return t, err
+}
+
+// control asks the workload's oracle about a copy of the history with an anomaly in it.
+func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracle, m model) (t verdict.Testimony, err error) {
+	planted := *e
+	planted.History = append([]oracle.Record(nil), e.History...)
+	anomaly := m.plant(planted.History, e.Ops, prng.New(e.World.Seed, "control", 0))
+	if anomaly == "" {
+		t.OracleRun = schema.OracleRun{Name: o.Name, Control: true, ExitStatus: -1}
+		t.Flaw = schema.ControlNoSite.Reason("the history has no place where an anomaly could be planted for %s", o.Name)
+		return t, nil
+	}
+	if planted.Ops, err = oracle.Pair(planted.History); err != nil {
+		return t, err
+	}
+	dir, err := os.MkdirTemp(j.Scratch, "")
+	if err != nil {
+		return t, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, schema.HistoryFile)
+	if err := evidence.WriteLines(path, planted.History); err != nil {
+		return t, err
+	}
+	t, finding, err := j.ask(ctx, &planted, o, path, o.Name+".control")
+	t.Control, t.Planted = true, anomaly
+	if finding.Status == oracle.OK {
+		t.Flaw = schema.ControlMissed.Reason("%s said ok to a copy of the history in which %s", o.Name, anomaly)
+	}
+	return t, err
+}
+
+// ask runs an oracle, keeps its raw answer under a name, and checks its witness.
+func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, history, name string) (verdict.Testimony, oracle.Finding, error) {
+	a := Ask(ctx, Call{
+		Command: j.Oracles.Command(o.Command), Dir: j.Oracles.Dir, Timeout: e.World.Timeouts.Oracle,
+		Request: oracle.Request{
+			Oracle: o.Name, Options: o.Options, Complete: e.Complete(),
+			World: e.Path(schema.WorldFile), History: history, Events: e.Path(schema.EventsFile), Logs: e.Logs(),
+		},
+	})
+	f := a.Finding
+	t := verdict.Testimony{
+		OracleRun: schema.OracleRun{Name: o.Name, ExitStatus: a.ExitStatus, Status: f.Status, Class: f.Class, Message: f.Message, Checked: f.Checked},
+		Flaw:      a.Undecided(o.Name),
+	}
+	if f.Status == oracle.Violation {
+		m, _ := modelOf(o)
+		if witness, flaw := crossExamine(e, f.Witness, m); flaw != nil {
+			t.Flaw = schema.OracleBadWitness.Reason("%s found a violation (%.200s), but %v", o.Name, f.Message, flaw)
+		} else {
+			t.Violation = &schema.Finding{Bug: schema.Bug{Oracle: o.Name, Class: cmp.Or(f.Class, "violation")}, Message: f.Message, Witness: witness}
+		}
+	}
+	stem := filepath.Join(e.Path(schema.OraclesDir), name)
+	err := os.WriteFile(stem+".out", a.Stdout, 0o644)
+	if len(a.Stderr) > 0 {
+		err = errors.Join(err, os.WriteFile(stem+".log", a.Stderr, 0o644))
+	}
+	if err != nil {
+		err = fmt.Errorf("keeping the answer of %s: %w", o.Name, err)
+	}
+	return t, f, err
+}

@@ -1,0 +1,77 @@
+package judge
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// crossExamine finds each entry of a witness in the evidence, and returns the
+// witness as the evidence has it. An oracle need give only an operation's
+// invoke, and an event's time and type.
+func crossExamine(e *evidence.Evidence, claimed *oracle.Witness, m model) (oracle.Witness, error) {
+	if claimed == nil || len(claimed.Ops)+len(claimed.Events)+len(claimed.Lines) == 0 {
+		return oracle.Witness{}, errors.New("it gave no witness")
+	}
+	w := oracle.Witness{Lines: claimed.Lines, Steps: claimed.Steps}
+	for _, claim := range claimed.Ops {
+		op, found := e.Op(claim.Invoke)
+		if !found || !agrees(claim.F, op.F) || !agrees(claim.Key, op.Key) || !agrees(claim.Type, op.Type) {
+			return w, fmt.Errorf("the history has no such operation as its #%d", claim.Invoke)
+		}
+		w.Ops = append(w.Ops, op)
+	}
+	for _, claim := range claimed.Events {
+		at := slices.IndexFunc(e.Events, func(event oracle.Event) bool {
+			return event.Time == claim.Time && event.Type == claim.Type && agrees(claim.Service, event.Service)
+		})
+		if at < 0 {
+			return w, fmt.Errorf("there is no %q event at time %d", claim.Type, claim.Time)
+		}
+		w.Events = append(w.Events, e.Events[at])
+	}
+	for _, line := range claimed.Lines {
+		if !logHas(e, line) {
+			return w, fmt.Errorf("line %d of the log of %q is not what it quotes", line.Line, line.Service)
+		}
+	}
+	if _, err := schema.Canonical(w); err != nil {
+		return w, fmt.Errorf("its witness cannot be stored: %w", err)
+	}
+	if m.confirm != nil {
+		return w, m.confirm(w.Ops, e.Ops)
+	}
+	return w, nil
+}
+
+func agrees[T ~string](claimed, actual T) bool { return claimed == "" || claimed == actual }
+
+// logHas reports whether a line of a log begins with the quoted text. JSON
+// turns each byte that is not UTF-8 into U+FFFD, so the log is read likewise.
+func logHas(e *evidence.Evidence, quote oracle.LogLine) bool {
+	if !slices.ContainsFunc(e.Logs(), func(l oracle.Log) bool { return l.Service == quote.Service }) {
+		return false
+	}
+	f, err := os.Open(e.LogPath(quote.Service))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	lines := bufio.NewScanner(f)
+	lines.Buffer(nil, evidence.MaxLog+1)
+	for n := int64(1); lines.Scan(); n++ {
+		if n == quote.Line {
+			line := lines.Bytes()
+			start := []byte(string(bytes.Runes(line[:min(len(line), len(quote.Text)+4)])))
+			return bytes.HasPrefix(start, bytes.TrimRight([]byte(quote.Text), "\r\n\ufffd"))
+		}
+	}
+	return false
+}

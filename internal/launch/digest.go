@@ -1,0 +1,125 @@
+package launch
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// hostFiles are the host's files that a system is made of, and their digests.
+type hostFiles struct {
+	mu   sync.Mutex
+	seen map[string]hostFile
+}
+
+type hostFile struct {
+	info   fs.FileInfo
+	digest schema.Digest
+}
+
+func hashFile(path string) (h hostFile, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return h, err
+	}
+	defer f.Close()
+	if h.info, err = f.Stat(); err == nil {
+		h.digest, _, err = schema.SumReader(f)
+	}
+	return h, err
+}
+
+// add hashes a file, or every file in a folder.
+func (h *hostFiles) add(root string) error {
+	if h.seen == nil {
+		h.seen = map[string]hostFile{}
+	}
+	if info, err := os.Stat(root); err == nil && info.IsDir() {
+		// So that a link to a folder is entered.
+		root += string(filepath.Separator)
+	}
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() && (entry.Name() == project.StateDir || entry.Name() == ".git") {
+			return filepath.SkipDir
+		}
+		if _, known := h.seen[path]; !known && isFile(path) {
+			h.seen[path], err = hashFile(path)
+		}
+		return err
+	})
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// addMounted hashes all that the services are given of the host's files.
+func (h *hostFiles) addMounted(sys system.System) error {
+	var roots []string
+	for _, v := range sys.Volumes {
+		roots = append(roots, v.Seed)
+	}
+	for _, svc := range sys.Services {
+		for _, m := range svc.Mounts {
+			// A mount from elsewhere, such as /etc/localtime, is the host's rather than the system's.
+			if rel, err := filepath.Rel(sys.Dir, m.Source); m.Kind == system.MountHost && err == nil && (filepath.IsLocal(rel) || isFile(m.Source)) {
+				roots = append(roots, m.Source)
+			}
+		}
+	}
+	for _, root := range slices.DeleteFunc(roots, func(root string) bool { return root == "" }) {
+		if err := h.add(root); err != nil {
+			return schema.ConfigInvalid.Reason("reading a mounted file: %v", err)
+		}
+	}
+	return nil
+}
+
+// Unchanged implements Launcher.
+func (h *hostFiles) Unchanged() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for path, was := range h.seen {
+		now, err := os.Stat(path)
+		if err == nil && os.SameFile(was.info, now) && now.Size() == was.info.Size() && now.ModTime().Equal(was.info.ModTime()) {
+			continue
+		}
+		again, err := hashFile(path)
+		if err != nil || again.digest != was.digest {
+			return schema.SystemChanged.Reason("%s changed during the run, so the verdict cannot say what was tested", filepath.Base(path))
+		}
+		h.seen[path] = again
+	}
+	return nil
+}
+
+// identify digests a system: its settings, its services' programs or images,
+// and its files. Where the project lies, and on which line a service is, do not count.
+func identify(backend string, sys system.System, services []schema.ServiceDigest, files *hostFiles) (schema.System, error) {
+	sys.Services, sys.Obstacles = slices.Clone(sys.Services), nil
+	for i := range sys.Services {
+		sys.Services[i].Origin = ""
+	}
+	var listed []string
+	for _, path := range slices.Sorted(maps.Keys(files.seen)) {
+		listed = append(listed, fmt.Sprint(filepath.Base(path), " ", files.seen[path].digest))
+	}
+	all, err := json.Marshal([]any{backend, sys, services, listed})
+	dir, _ := json.Marshal(sys.Dir)
+	portable := bytes.ReplaceAll(all, bytes.Trim(dir, `"`), []byte("."))
+	return schema.System{Backend: backend, Digest: schema.Sum(portable), Services: services}, err
+}

@@ -1,0 +1,132 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/thesis/thesis/internal/compose"
+	"github.com/thesis/thesis/internal/launch"
+	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/plan"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Request says what to test.
+type Request struct {
+	Dir, Profile string
+	// Backend is "" for the default.
+	Backend string
+	// Faults, if any, replace the profile's.
+	Faults   []string
+	Unlocked bool
+}
+
+// Test is a profile and its system, checked against each other and against the
+// lock. Nothing has been started or written.
+type Test struct {
+	Project *project.Project
+	Profile *project.Profile
+	System  system.System
+	Planner *plan.Planner
+	Backend string
+	Lock    *lock.Snapshot
+	// Narrowed lists what keeps a run of the test from a PASS.
+	Narrowed []string
+
+	backend  launch.Backend
+	lockFile []byte
+	secrets  map[string]string
+}
+
+// Prepare makes every refusal that needs no world: first of the configuration, then of the lock.
+func Prepare(ctx context.Context, req Request) (t *Test, err error) {
+	t = &Test{}
+	if t.Project, err = project.Load(req.Dir); err != nil {
+		return nil, err
+	}
+	if t.Profile, err = t.Project.Profile(req.Profile); err != nil {
+		return nil, err
+	}
+	if err := t.replaceFaults(req.Faults); err != nil {
+		return nil, err
+	}
+	if t.System, err = compose.Load(ctx, compose.Options{Dir: t.Project.Dir, Files: t.Project.Compose, Env: t.Profile.Env}); err != nil {
+		return nil, err
+	}
+	if t.Planner, err = plan.New(t.Project, t.Profile, t.System); err != nil {
+		return nil, err
+	}
+	if _, err := t.Planner.World(0, 1); err != nil {
+		return nil, err
+	}
+	if t.Backend, t.backend, err = launch.Choose(req.Backend, t.System); err != nil {
+		return nil, err
+	}
+	if err := t.readSecrets(); err != nil {
+		return nil, err
+	}
+	return t, t.checkLock(req.Unlocked)
+}
+
+func (t *Test) replaceFaults(texts []string) error {
+	if len(texts) == 0 {
+		return nil
+	}
+	faults := make([]project.Fault, len(texts))
+	for i, text := range texts {
+		var err error
+		if faults[i], err = project.ParseFault(text, "--fault"); err != nil {
+			return err
+		}
+	}
+	t.Profile = t.Profile.WithFaults(faults)
+	t.Narrowed = append(t.Narrowed, "--fault replaced the profile's faults")
+	return nil
+}
+
+func (t *Test) readSecrets() error {
+	t.secrets = map[string]string{}
+	for _, name := range client.SecretNames(t.Profile.Client.Stored) {
+		value, set := os.LookupEnv(name)
+		if !set {
+			return t.Project.At("client").Errorf("the client needs the variable %s, which is not set", name).Try("export it")
+		}
+		t.secrets[name] = value
+	}
+	return nil
+}
+
+// checkLock also chooses the lock that the bundle keeps: one that is true of the run.
+func (t *Test) checkLock(unlocked bool) (err error) {
+	if t.Lock, err = lock.Take(t.Project); err != nil {
+		return err
+	}
+	if !unlocked {
+		t.lockFile, err = t.Lock.Verify()
+		return err
+	}
+	t.Narrowed = append(t.Narrowed, "--unlocked skipped the lock")
+	t.lockFile, err = lock.Encode(t.Lock.Relock(schema.Lock{}, "not approved: taken by a run with --unlocked"))
+	return err
+}
+
+// Worlds plans the profile's worlds, or as many as asked for if that is not 0.
+func (t *Test) Worlds(seed int64, asked int) (worlds []schema.World, err error) {
+	if asked == 0 {
+		asked = t.Profile.Worlds
+	}
+	if asked < t.Profile.Worlds {
+		t.Narrowed = append(t.Narrowed, fmt.Sprintf("--worlds asked for %d of the profile's %d worlds", asked, t.Profile.Worlds))
+	}
+	worlds = make([]schema.World, asked)
+	for i := range worlds {
+		if worlds[i], err = t.Planner.World(seed, i+1); err != nil {
+			return nil, err
+		}
+	}
+	return worlds, nil
+}

@@ -1,0 +1,135 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/internal/launch"
+	"github.com/thesis/thesis/internal/wire"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// grace is how long a world that is told to stop has to tear down, and then how
+// long its oracles have to judge what there is.
+const grace = 10 * time.Second
+
+// world lives one world, judges it and stores it. Whatever goes wrong is in the result.
+func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Result {
+	dir := filepath.Join(r.live.Dir(), name)
+	plan, err := schema.Canonical(w)
+	if err == nil {
+		err = r.live.WriteDoc(filepath.Join(name, schema.WorldFile), w)
+	}
+	if err == nil {
+		err = r.record(ctx, name, w)
+	}
+	var result schema.Result
+	if err == nil {
+		judging, cancel := lingering(ctx)
+		defer cancel()
+		result, err = r.judge.World(judging, dir)
+	}
+	if err != nil {
+		result = schema.Result{Schema: schema.ResultSchema, Outcome: schema.Outcome{
+			Name: name, World: schema.Sum(plan), Reasons: []schema.Reason{schema.ReasonOf(err, schema.HostError)},
+		}}
+	}
+	if err := errors.Join(r.live.WriteDoc(filepath.Join(name, schema.ResultFile), result), r.live.Pack(name)); err != nil {
+		r.Add(schema.ReasonOf(fmt.Errorf("storing %s: %w", name, err), schema.HostError))
+	}
+	return result
+}
+
+// lingering returns a context that ends a grace period after ctx, for the same cause.
+func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) }) })
+	return late, func() { stop(); cancel(nil) }
+}
+
+// record has an agent live the world, and writes the world's files.
+func (r *Run) record(ctx context.Context, name string, w schema.World) error {
+	files, err := evidence.Create(filepath.Join(r.live.Dir(), name), r.test.System.Names())
+	if err != nil {
+		return err
+	}
+	spec := wire.Spec{World: w, Attempt: r.live.Attempt(), Name: name, Scratch: filepath.Join(r.live.Scratch(), name), Secrets: r.test.secrets}
+	var agent launch.Agent
+	if err = os.Mkdir(spec.Scratch, 0o755); err == nil {
+		defer os.Remove(spec.Scratch)
+		agent, err = r.launcher.Start(ctx, spec)
+	}
+	switch {
+	case err == nil:
+		err = follow(ctx, agent, observed{files, r.opts.Observer, name}, w)
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	}
+	for _, problem := range []error{err, r.launcher.Unchanged()} {
+		if problem != nil {
+			files.Problem(schema.ReasonOf(problem, schema.HostError))
+		}
+	}
+	return files.Close()
+}
+
+// follow stores an agent's stream until it ends, and returns what kept the world from its end.
+func follow(ctx context.Context, agent launch.Agent, sink observed, w schema.World) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, longest(w), schema.StreamBroken.Reason("the agent outlived every timeout of its world"))
+	defer cancel()
+	late, release := lingering(ctx)
+	defer release()
+	defer context.AfterFunc(late, agent.Kill)()
+	ranItsCourse := context.AfterFunc(ctx, agent.Stop)
+
+	broken := wire.Read(agent, sink)
+	stopped := !ranItsCourse()
+	if broken == nil {
+		sink.End()
+	} else {
+		agent.Kill()
+	}
+	_, _ = io.Copy(io.Discard, agent)
+	failure := agent.Wait()
+	switch why, _ := errors.AsType[schema.Reason](broken); {
+	case stopped:
+		return schema.ReasonOf(context.Cause(ctx), schema.RunInterrupted)
+	case failure != nil && why.Code == schema.StreamBroken:
+		// The backend may know better why the stream broke.
+		return schema.ReasonOf(fmt.Errorf("%s: %w", why.Message, failure), why.Code)
+	case broken != nil:
+		return broken
+	}
+	return failure
+}
+
+// longest is more than a world can last if each of its waits runs out.
+func longest(w schema.World) time.Duration {
+	t := w.Timeouts
+	waits := float64(4*t.Window + t.Recover + w.Require.Recovery + w.Workload.Timeout)
+	return time.Duration(min(float64(t.Boot+w.Duration+time.Minute)+waits*float64(len(w.Faults)+2), 1<<62))
+}
+
+// observed passes a stream on to the observer as it is stored.
+type observed struct {
+	*evidence.Writer
+	observer Observer
+	world    string
+}
+
+func (o observed) Record(rec oracle.Record, line []byte) error {
+	o.observer.Record(o.world, rec)
+	return o.Writer.Record(rec, line)
+}
+
+func (o observed) Event(e oracle.Event) error {
+	o.observer.Event(o.world, e)
+	return o.Writer.Event(e)
+}

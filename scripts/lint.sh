@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Checks all source, tests included. It needs golangci-lint and shellcheck.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+unformatted=$(git ls-files -z '*.go' | xargs -0 gofmt -l)
+if [ -n "$unformatted" ]; then
+  printf 'gofmt would change:\n%s\n' "$unformatted"
+  exit 1
+fi
+config=$PWD/.golangci.yml
+for module in . testdata/kvfixture; do
+  (cd "$module" && go vet ./... && golangci-lint run --config "$config" ./...)
+done
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
