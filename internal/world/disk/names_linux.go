@@ -1,0 +1,250 @@
+package disk
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// forever is how long the kernel may cache: all changes pass through it, or are told to it.
+	forever = 24 * time.Hour
+	nameMax = 255
+)
+
+// fileSystem answers the kernel's requests from a store. The kernel checks
+// permissions, and keeps the locks, pipes and sockets.
+type fileSystem struct {
+	fuse.RawFileSystem
+	*store
+	kernel   *fuse.Server
+	capacity uint64
+	// known has the files that the kernel may ask about.
+	known   map[uint64]*reference
+	handles map[uint64]*handle
+	opens   uint64
+}
+
+type reference struct {
+	file  *inode
+	count uint64
+}
+
+// handle is an open file. A write from a mapping has no process, so its user is the opener.
+type handle struct {
+	file    *inode
+	user    *user
+	listing []fuse.DirEntry
+}
+
+func newFileSystem() *fileSystem {
+	s := newStore()
+	return &fileSystem{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(), store: s,
+		known: map[uint64]*reference{s.root.id: {s.root, 1}}, handles: map[uint64]*handle{},
+	}
+}
+
+func (fs *fileSystem) file(id uint64) *inode { return fs.known[id].file }
+
+// lockFor takes the lock, and returns the user that sent a request, if any.
+func (fs *fileSystem) lockFor(in *fuse.InHeader) *user {
+	id, _ := userAt(fmt.Sprintf("/proc/%d/ns/net", in.Pid))
+	fs.Lock()
+	return fs.users[id]
+}
+
+func newRequest(in *fuse.InHeader, u *user, op Op, at slot) request {
+	return request{u, op, at, func() bool { return killed(in.Pid) }}
+}
+
+func (fs *fileSystem) introduce(n *inode, out *fuse.EntryOut) {
+	if fs.known[n.id] == nil {
+		fs.known[n.id] = &reference{file: n}
+	}
+	fs.known[n.id].count++
+	out.NodeId, out.Generation, out.Attr = n.id, n.generation, n.attributes()
+	out.SetEntryTimeout(forever)
+	out.SetAttrTimeout(forever)
+}
+
+func (fs *fileSystem) Forget(id, count uint64) {
+	fs.Lock()
+	defer fs.Unlock()
+	if ref := fs.known[id]; ref != nil {
+		if ref.count -= count; ref.count == 0 {
+			delete(fs.known, id)
+		}
+	}
+}
+
+func (fs *fileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	fs.Lock()
+	defer fs.Unlock()
+	n := fs.file(in.NodeId).entries[name]
+	switch {
+	case len(name) > nameMax:
+		return fuse.Status(syscall.ENAMETOOLONG)
+	case n == nil:
+		return fuse.ENOENT
+	}
+	fs.introduce(n, out)
+	return fuse.OK
+}
+
+// add gives a new name to the file that which returns.
+func (fs *fileSystem) add(in *fuse.InHeader, name string, out *fuse.EntryOut, which func(*user) *inode) fuse.Status {
+	u := fs.lockFor(in)
+	defer fs.Unlock()
+	r := newRequest(in, u, Write, slot{fs.file(in.NodeId), name})
+	errno := fs.admit(r)
+	if errno == 0 {
+		errno = fs.refuseRoom(r)
+	}
+	if errno != 0 {
+		return fuse.Status(errno)
+	}
+	if r.at.get() != nil {
+		return fuse.Status(syscall.EEXIST)
+	}
+	n := which(u)
+	fs.change(u, edit{r.at, nil, n})
+	fs.introduce(n, out)
+	return fuse.OK
+}
+
+// child makes a file that belongs to the sender of a request about its folder.
+func (fs *fileSystem) child(in *fuse.InHeader, mode uint32) *inode {
+	n := fs.newInode(mode, in.Uid, in.Gid)
+	if dir := fs.file(in.NodeId); dir.mode&syscall.S_ISGID != 0 {
+		n.gid = dir.gid
+		if n.isDir() {
+			n.mode |= syscall.S_ISGID
+		}
+	}
+	return n
+}
+
+func (fs *fileSystem) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
+	return fs.add(&in.InHeader, name, out, func(*user) *inode {
+		n := fs.child(&in.InHeader, in.Mode)
+		n.rdev = in.Rdev
+		return n
+	})
+}
+
+func (fs *fileSystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
+	return fs.add(&in.InHeader, name, out, func(*user) *inode { return fs.child(&in.InHeader, in.Mode|syscall.S_IFDIR) })
+}
+
+func (fs *fileSystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+	return fs.add(in, name, out, func(*user) *inode {
+		n := fs.child(in, syscall.S_IFLNK|0o777)
+		n.target, n.size = target, int64(len(target))
+		return n
+	})
+}
+
+func (fs *fileSystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
+	return fs.add(&in.InHeader, name, out, func(*user) *inode { return fs.file(in.Oldnodeid) })
+}
+
+func (fs *fileSystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
+	return fs.add(&in.InHeader, name, &out.EntryOut, func(u *user) *inode {
+		n := fs.child(&in.InHeader, in.Mode)
+		out.Fh = fs.open(n, u)
+		return n
+	})
+}
+
+func (fs *fileSystem) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
+	u := fs.lockFor(&in.InHeader)
+	defer fs.Unlock()
+	n := fs.child(&in.InHeader, in.Mode)
+	n.home = slot{dir: fs.file(in.NodeId)}
+	out.Fh = fs.open(n, u)
+	fs.introduce(n, &out.EntryOut)
+	// The kernel takes this link away itself.
+	out.Nlink = 1
+	return fuse.OK
+}
+
+func (fs *fileSystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	fs.Lock()
+	defer fs.Unlock()
+	return []byte(fs.file(in.NodeId).target), fuse.OK
+}
+
+func (fs *fileSystem) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+	u := fs.lockFor(in)
+	defer fs.Unlock()
+	at := slot{fs.file(in.NodeId), name}
+	if errno := fs.admit(newRequest(in, u, Write, at)); errno != 0 {
+		return fuse.Status(errno)
+	}
+	return fuse.Status(fs.unlink(u, at))
+}
+
+func (fs *fileSystem) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+	return fs.Unlink(cancel, in, name)
+}
+
+func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
+	u := fs.lockFor(&in.InHeader)
+	defer fs.Unlock()
+	from, to := slot{fs.file(in.NodeId), oldName}, slot{fs.file(in.Newdir), newName}
+	if errno := fs.admit(newRequest(&in.InHeader, u, Write, to)); errno != 0 {
+		return fuse.Status(errno)
+	}
+	var left *inode
+	switch {
+	case in.Flags&unix.RENAME_EXCHANGE != 0:
+		left = to.get()
+	case in.Flags&unix.RENAME_WHITEOUT != 0:
+		left = fs.child(&in.InHeader, syscall.S_IFCHR)
+	}
+	return fuse.Status(fs.rename(u, from, to, left))
+}
+
+func (fs *fileSystem) OpenDir(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	return fs.Open(cancel, in, out)
+}
+
+func (fs *fileSystem) ReleaseDir(in *fuse.ReleaseIn) { fs.Release(nil, in) }
+
+func (fs *fileSystem) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	return fs.Fsync(cancel, in)
+}
+
+// ReadDir lists the folder as it was when the reading began, so that offsets stay true.
+func (fs *fileSystem) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	fs.Lock()
+	defer fs.Unlock()
+	h := fs.handles[in.Fh]
+	if dir := h.file; in.Offset == 0 || h.listing == nil {
+		h.listing = nil
+		list := func(name string, n *inode) {
+			h.listing = append(h.listing, fuse.DirEntry{Name: name, Mode: n.mode, Ino: n.id, Off: uint64(len(h.listing) + 1)})
+		}
+		list(".", dir)
+		if dir == fs.root {
+			list("..", dir)
+		} else {
+			list("..", dir.home.dir)
+		}
+		for _, name := range slices.Sorted(maps.Keys(dir.entries)) {
+			list(name, dir.entries[name])
+		}
+	}
+	for _, entry := range h.listing[min(in.Offset, uint64(len(h.listing))):] {
+		if !out.AddDirEntry(entry) {
+			break
+		}
+	}
+	return fuse.OK
+}

@@ -1,0 +1,123 @@
+package disk
+
+import (
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"time"
+)
+
+const (
+	// syncPatience is how long an outage waits for a sync, and tearPatience for one that can be torn.
+	syncPatience = 200 * time.Millisecond
+	tearPatience = 2 * time.Second
+	// othersPatience is how long it then waits for its other users, who may be waiting for the first.
+	othersPatience = 20 * time.Millisecond
+	// killPatience is how long a sync is held for a process that is not killed.
+	killPatience = 3 * time.Second
+)
+
+// cut is an outage that is about to happen to one user.
+type cut struct {
+	torn bool
+	// syncing is the file whose sync is being held.
+	syncing *inode
+}
+
+// cut implements Disk.Cut.
+func (s *store) cut(o Outage) {
+	var cuts []*cut
+	for _, id := range o.Users {
+		s.users[id].cut = &cut{torn: o.Torn}
+		cuts = append(cuts, s.users[id].cut)
+	}
+	patience := syncPatience
+	if o.Torn {
+		patience = tearPatience
+	}
+	never := request{dying: func() bool { return false }}
+	s.hold(never, patience, func() bool {
+		return slices.ContainsFunc(cuts, func(c *cut) bool { return c.syncing != nil })
+	})
+	s.hold(never, othersPatience, func() bool {
+		return !slices.ContainsFunc(cuts, func(c *cut) bool { return c.syncing == nil })
+	})
+}
+
+// awaitCut holds the sync that an outage was waiting for, and each write and sync after it.
+func (s *store) awaitCut(r request, n *inode) syscall.Errno {
+	if r.user == nil || r.user.cut == nil {
+		return 0
+	}
+	c := r.user.cut
+	if c.syncing == nil && r.op == Sync && (n.tearable() || !c.torn && (n.durable != nil || n.isDir())) {
+		c.syncing = n
+	}
+	if c.syncing == nil {
+		return 0
+	}
+	if !s.hold(r, killPatience, func() bool { return r.user.cut != c }) {
+		return syscall.EIO
+	}
+	if r.user.cut == c {
+		r.user.cut = nil
+	}
+	return 0
+}
+
+// stale lists what the kernel may have cached, and is no longer so.
+type stale struct {
+	files []*inode
+	names []slot
+}
+
+// lose implements Disk.Lose for one user.
+func (s *store) lose(u *user, torn bool, draw *rand.Rand, changed *stale) Loss {
+	loss := Loss{Writes: u.writes}
+	if n := s.toTear(u); torn && n != nil {
+		loss.TornBytes = n.tear(draw)
+		s.sync(n)
+		changed.files = append(changed.files, n)
+	}
+	u.cut = nil
+	revert := func(n *inode) {
+		if n.writer == u && n.durable != nil {
+			loss.Files++
+			loss.Bytes += n.unsynced
+			n.revert()
+			changed.files = append(changed.files, n)
+		}
+	}
+	s.root.walk(revert)
+	for _, c := range u.journal.undo() {
+		loss.Names++
+		for _, e := range c.edits {
+			changed.names = append(changed.names, e.slot)
+			changed.files = append(changed.files, e.dir, e.before, e.after)
+		}
+	}
+	// Files that have their names back may have unsynced writes too.
+	s.root.walk(revert)
+	return loss
+}
+
+// toTear returns the file that was being synced, or else the last that was written.
+func (s *store) toTear(u *user) (last *inode) {
+	if u.cut != nil && u.cut.syncing != nil && u.cut.syncing.tearable() {
+		return u.cut.syncing
+	}
+	s.root.walk(func(n *inode) {
+		if n.writer == u && n.tearable() && (last == nil || n.written > last.written) {
+			last = n
+		}
+	})
+	return last
+}
+
+// settle implements Disk.Settle.
+func (s *store) settle() {
+	s.root.walk(func(n *inode) { n.sync() })
+	for _, u := range s.users {
+		u.journal = nil
+	}
+}
