@@ -18,15 +18,15 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-var backends = map[string]func(context.Context, wire.Spec) (backend.Backend, error){
-	"embedded": func(_ context.Context, spec wire.Spec) (backend.Backend, error) {
+var backends = map[string]func(context.Context, wire.Spec, backend.Hooks) (backend.Backend, error){
+	"embedded": func(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
 		if err := netns.OwnMounts(); err != nil {
 			return nil, schema.ReasonOf(err, schema.HostUnfit)
 		}
-		return embedded.Open(spec.System, spec.Scratch)
+		return embedded.Open(spec.System, spec.Scratch, hooks)
 	},
-	"docker": func(ctx context.Context, spec wire.Spec) (backend.Backend, error) {
-		return docker.Open(ctx, spec.System)
+	"docker": func(ctx context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
+		return docker.Open(ctx, spec.System, hooks)
 	},
 }
 

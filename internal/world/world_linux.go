@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/world/backend"
 	"github.com/thesis/thesis/internal/world/cluster"
 	"github.com/thesis/thesis/internal/world/fabric"
+	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/internal/world/load"
 	"github.com/thesis/thesis/internal/world/nemesis"
 	"github.com/thesis/thesis/internal/world/netns"
@@ -31,6 +32,7 @@ type world struct {
 	// abort ends the world early. The first cause is the one recorded.
 	abort context.CancelCauseFunc
 
+	rig     *fault.Rig
 	backend backend.Backend
 	fabric  *fabric.Switch
 	cluster *cluster.Cluster
@@ -55,12 +57,18 @@ func (w *world) live(ctx context.Context) {
 // build makes the storage, the network and the clients.
 func (w *world) build(ctx context.Context) (err error) {
 	w.rec.Phase(oracle.PhaseBoot)
-	b, err := backends[w.Backend](ctx, w.Spec)
+	if w.rig, err = fault.NewRig(w.World); err != nil {
+		return err
+	}
+	b, err := backends[w.Backend](ctx, w.Spec, w.rig.Hooks())
 	if err != nil {
 		return err
 	}
 	w.backend = b
 	if w.cluster, err = cluster.New(ctx, b, w.System, w.rec, w.abort); err != nil {
+		return err
+	}
+	if err := w.rig.Enrol(w.cluster.Members); err != nil {
 		return err
 	}
 	if w.fabric, err = fabric.New(); err != nil {
@@ -96,7 +104,7 @@ func (w *world) boot(ctx context.Context) error {
 		err = w.load.AwaitReady(ctx)
 	}
 	if err == nil {
-		err = w.cluster.Ready()
+		err = errors.Join(w.cluster.Ready(), w.rig.Settle())
 	}
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("not ready after %s: %w", w.World.Timeouts.Boot, err)
@@ -120,7 +128,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	began := time.Now()
 	clients.Go(func() { w.load.Run(ctx, loading) })
 
-	n := &nemesis.Nemesis{World: w.World, Cluster: w.cluster, Fabric: w.fabric, Load: w.load, Floors: w.floors, Rec: w.rec}
+	n := &nemesis.Nemesis{World: w.World, Cluster: w.cluster, Fabric: w.fabric, Rig: w.rig, Load: w.load, Floors: w.floors, Rec: w.rec}
 	shift, err := n.Play(ctx, began)
 	if err != nil {
 		return err
@@ -178,7 +186,10 @@ func (w *world) finalReads(ctx context.Context) error {
 
 func (w *world) teardown() {
 	w.rec.Phase(oracle.PhaseTeardown)
-	if w.backend != nil && w.backend.Full() {
+	defer w.rig.Close()
+	if err := w.rig.Check(); err != nil {
+		w.rec.Problem(schema.ReasonOf(err, schema.HostError))
+	} else if w.backend != nil && w.backend.Full() {
 		w.rec.Problem(schema.HostDiskFull.Reason("the world's storage is full"))
 	}
 	if w.load != nil {

@@ -21,6 +21,10 @@ const (
 	EventProof EventType = "proof"
 	// EventHeal: Fault was healed. Its window ends at Index.
 	EventHeal EventType = "heal"
+	// EventExcuse: from LogOffset in its log, a fault may fairly make Service panic or exit.
+	EventExcuse EventType = "excuse"
+	// EventExcuseEnd: one such excuse of Service's ends at LogOffset.
+	EventExcuseEnd EventType = "excuse-end"
 	// EventRecovered: after the last heal, every node served a probe.
 	EventRecovered EventType = "recovered"
 	// EventUnrecovered: the wait for that ended, with Services still not serving.

@@ -120,12 +120,18 @@ func NoPanicLog(req oracle.Request, opts PanicOptions) (oracle.Finding, error) {
 	if err != nil {
 		return oracle.Finding{}, err
 	}
+	var events []oracle.Event
+	if req.Events != "" {
+		if events, err = readEvents(req.Events); err != nil {
+			return oracle.Finding{}, err
+		}
+	}
 	var (
 		read, lines int64
 		unreadable  error
 	)
 	for _, log := range req.Logs {
-		found, n, err := m.search(log)
+		found, n, err := m.search(log, excusesOf(log.Service, events))
 		if len(found) > 0 {
 			return oracle.Finding{
 				Status: oracle.Violation, Class: "panic", Checked: read + 1, Witness: &oracle.Witness{Lines: found},
@@ -148,7 +154,7 @@ func NoPanicLog(req oracle.Request, opts PanicOptions) (oracle.Finding, error) {
 }
 
 // search returns the first panic's first few lines, and the number of lines read.
-func (m matcher) search(log oracle.Log) (found []oracle.LogLine, lines int64, err error) {
+func (m matcher) search(log oracle.Log, fair excuses) (found []oracle.LogLine, lines int64, err error) {
 	const context = 8
 	// open is the header and the latest lines of a traceback whose error is yet to come.
 	var open []oracle.LogLine
@@ -156,7 +162,7 @@ func (m matcher) search(log oracle.Log) (found []oracle.LogLine, lines int64, er
 		lines = p.line
 		text := p.text[min(max(0, log.From-p.offset), int64(len(p.text))):]
 		switch {
-		case len(text) == 0, len(found) > 0 && !p.first:
+		case len(text) == 0, len(found) > 0 && !p.first, len(found) == 0 && fair.cover(p.offset):
 		case len(found) > 0, m.matches(text):
 			found = append(found, p.quote(log.Service))
 		case !p.first:

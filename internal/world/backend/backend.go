@@ -43,6 +43,8 @@ type Process interface {
 	Resume(ctx context.Context) error
 	// Stopped measures how many threads the process has, and how many of them cannot run.
 	Stopped(ctx context.Context) (stopped, threads int, err error)
+	// Pids lists its processes, the outermost first, as the agent sees them.
+	Pids() ([]int, error)
 	// Exec runs a command with the service's files, network, user and environment.
 	Exec(ctx context.Context, command []string) (status int, output []byte, err error)
 }

@@ -81,9 +81,8 @@ func (c *Clocks) try() error {
 // Close kills every process that is attached.
 func (c *Clocks) Close() { c.tracer.Close() }
 
-// Attach gives a service's clocks to the next program that a process executes,
-// from its first instruction, and to all that it starts. Until then the process
-// must start no other.
+// Attach gives a service's clocks to the next program that a process or a child
+// of it executes, from its first instruction, and to all that the program starts.
 func (c *Clocks) Attach(service string, pid int) error {
 	return c.tracer.Call("Attach", Attachment{service, pid}, nil)
 }

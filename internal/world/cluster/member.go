@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -26,8 +29,11 @@ type Member struct {
 	started, booted chan struct{}
 	finished        atomic.Bool
 
-	mu   sync.Mutex
-	life *life
+	mu      sync.Mutex
+	life    *life
+	excuses []*Excuse
+	// fallen is the last life, while the member is down for an exit that was excused.
+	fallen *life
 }
 
 // life is one run of a member's program.
@@ -37,6 +43,8 @@ type life struct {
 	sent  syscall.Signal
 	ended chan struct{}
 	exit  oracle.Exit
+	// excuses are those that covered its exit.
+	excuses []*Excuse
 }
 
 // Process returns the running process, or nil.
@@ -56,6 +64,7 @@ func (m *Member) Start(ctx context.Context) error {
 	if m.life != nil || m.cluster.closing.Load() {
 		return fmt.Errorf("%s cannot be started now", m.Spec.Name)
 	}
+	m.lapseEnded()
 	m.cluster.rec.Event(oracle.Event{Type: oracle.EventStart, Service: m.Spec.Name})
 	process, err := m.Service.Start(ctx)
 	if err != nil {
@@ -68,17 +77,18 @@ func (m *Member) Start(ctx context.Context) error {
 }
 
 // Stop ends a member on behalf of a fault, and returns its exit once it is reaped.
+// One that is down through another fault's doing is left for this one to start.
 func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, error) {
 	m.mu.Lock()
-	l := m.life
-	if l != nil {
+	l := cmp.Or(m.life, m.fallen)
+	if m.fallen = nil; l != nil {
 		l.sent = sig
 	}
 	m.mu.Unlock()
 	if l == nil {
 		return oracle.Exit{}, fmt.Errorf("%s is not running", m.Spec.Name)
 	}
-	if err := l.process.Signal(ctx, sig); err != nil {
+	if err := l.process.Signal(ctx, sig); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return oracle.Exit{}, fmt.Errorf("signalling %s: %w", m.Spec.Name, err)
 	}
 	select {
@@ -110,6 +120,8 @@ func (m *Member) watch(ctx context.Context, l *life) {
 		how = fmt.Sprintf("%s was ended by %s", name, l.exit.Signal)
 	}
 	switch cause := l.exit.Cause; {
+	case len(l.excuses) > 0:
+		c.waiters.Go(func() { m.reviveLate(ctx) })
 	case cause == oracle.CauseJob:
 		m.finished.Store(true)
 	case cause == oracle.CauseBoot && m.Spec.Restart:
@@ -141,6 +153,8 @@ func (m *Member) blame(l *life, exit backend.Exit) oracle.ExitCause {
 		return oracle.CauseHost
 	case !m.cluster.ready.Load():
 		return oracle.CauseBoot
+	case m.excused(l):
+		return oracle.CauseFault
 	}
 	return oracle.CauseSelf
 }

@@ -20,6 +20,15 @@ var Kinds = []Kind{
 	partition,
 	kill,
 	pause,
+	clockJump,
+	clockDrift,
+	diskPower,
+	diskError,
+	diskLatency,
+	diskFull,
+	diskCorrupt,
+	memLimit,
+	fdLimit,
 }
 
 // Kind is one kind of fault.
@@ -56,6 +65,7 @@ type Site struct {
 	Members []*cluster.Member
 	Cluster *cluster.Cluster
 	Fabric  *fabric.Switch
+	Rig     *Rig
 }
 
 // Effect is a fault in force.

@@ -25,6 +25,7 @@ type Nemesis struct {
 	World   schema.World
 	Cluster *cluster.Cluster
 	Fabric  *fabric.Switch
+	Rig     *fault.Rig
 	Load    *load.Load
 	Floors  *floor.Tracker
 	Rec     *wire.Recorder
@@ -81,7 +82,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 	if err != nil {
 		return err
 	}
-	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric}
+	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Rig: n.Rig}
 	if site.Target, err = faultspec.ParseTarget(f.Target); err != nil {
 		return err
 	}

@@ -27,6 +27,9 @@ func (f Family) Pause(ctx context.Context) error {
 // Resume undoes Pause.
 func (f Family) Resume(context.Context) error { return f.Broadcast(syscall.SIGCONT) }
 
+// Pids lists the processes.
+func (f Family) Pids() ([]int, error) { return Tree(int(f)) }
+
 // Broadcast signals each of the processes.
 func (f Family) Broadcast(sig syscall.Signal) error {
 	pids, err := Tree(int(f))

@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/dockertest"
+	"github.com/thesis/thesis/internal/world/backend"
 	"github.com/thesis/thesis/internal/world/backend/docker"
 	"github.com/thesis/thesis/internal/world/backend/embedded"
 )
@@ -46,7 +47,7 @@ func TestEmbedded(t *testing.T) {
 	require.NoError(t, err)
 	dir := dockertest.Write(t, projectFiles)
 	sys := describe(dir, system.Service{Program: program, Entrypoint: []string{program}})
-	b, err := embedded.Open(sys, t.TempDir())
+	b, err := embedded.Open(sys, t.TempDir(), backend.Hooks{})
 	require.NoError(t, err)
 	conform(t, b, sys, nil)
 	requireUntouched(t, dir)
@@ -56,7 +57,7 @@ func TestDocker(t *testing.T) {
 	t.Parallel()
 	if *imageFlag != "" {
 		sys := describe(*projectFlag, system.Service{Image: *imageFlag, Entrypoint: []string{"/" + engine.AgentName}})
-		b, err := docker.Open(t.Context(), sys)
+		b, err := docker.Open(t.Context(), sys, backend.Hooks{})
 		require.NoError(t, err)
 		conform(t, b, sys, dockerOnly)
 		return

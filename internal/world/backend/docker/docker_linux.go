@@ -41,7 +41,10 @@ type Backend struct {
 }
 
 // Open connects to the engine and makes the volumes. Each service's Image must be in the engine.
-func Open(ctx context.Context, sys system.System) (*Backend, error) {
+func Open(ctx context.Context, sys system.System, hooks backend.Hooks) (*Backend, error) {
+	if hooks.MountDisk != nil || len(hooks.BeforeProgram) > 0 {
+		return nil, errors.New("the docker backend cannot do clock and disk faults")
+	}
 	e, err := engine.Connect(ctx, os.Getenv)
 	if err != nil {
 		return nil, err

@@ -108,6 +108,14 @@ func (p *process) Stopped(ctx context.Context) (stopped, threads int, err error)
 	return family.Stopped(ctx)
 }
 
+func (p *process) Pids() ([]int, error) {
+	family, err := p.family(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	return family.Pids()
+}
+
 func (p *process) Wait() (backend.Exit, error) {
 	<-p.ended
 	return p.exit, p.err

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -26,13 +27,22 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 type Backend struct {
 	sys system.System
 	dir string
+	// disk is the folder for what outlasts a restart: dir, or a mount in it.
+	disk  string
+	hooks backend.Hooks
 }
 
 // Open mounts the world's storage over dir, an empty folder, and makes the volumes.
-func Open(sys system.System, dir string) (*Backend, error) {
-	b := &Backend{sys: sys, dir: dir}
+func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) {
+	b := &Backend{sys: sys, dir: dir, disk: dir, hooks: hooks}
 	if err := unix.Mount("thesis", dir, "tmpfs", unix.MS_NOSUID, "mode=0755"); err != nil {
 		return nil, fmt.Errorf("mounting the world's storage: %w", err)
+	}
+	if hooks.MountDisk != nil {
+		b.disk = filepath.Join(dir, "disk")
+		if err := errors.Join(os.Mkdir(b.disk, 0o755), hooks.MountDisk(b.disk)); err != nil {
+			return nil, err
+		}
 	}
 	for _, v := range sys.Volumes {
 		if err := backend.MakeVolume(b.volume(v.Name), v, false); err != nil {
@@ -42,11 +52,11 @@ func Open(sys system.System, dir string) (*Backend, error) {
 	return b, nil
 }
 
-func (b *Backend) volume(name string) string { return filepath.Join(b.dir, "volumes", name) }
+func (b *Backend) volume(name string) string { return filepath.Join(b.disk, "volumes", name) }
 
 // Create implements backend.Backend.
 func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
-	s := &service{Service: svc, log: logfile.New(svc.Logs, log)}
+	s := &service{Service: svc, log: logfile.New(svc.Logs, log), beforeProgram: b.hooks.BeforeProgram[svc.Name]}
 	var err error
 	if s.user, err = lookupUser(svc.User); err != nil {
 		return nil, err
@@ -91,7 +101,7 @@ func withDefaults(env []string, defaults ...string) []string {
 }
 
 // Full implements backend.Backend.
-func (b *Backend) Full() bool { return backend.Full(b.dir) }
+func (b *Backend) Full() bool { return backend.Full(b.dir) || backend.Full(b.disk) }
 
 // Close implements backend.Backend.
 func (b *Backend) Close() error {
@@ -108,6 +118,8 @@ type service struct {
 	user user
 	view view
 	ns   *os.File
+	// beforeProgram may be nil.
+	beforeProgram func(pid int) error
 }
 
 func (s *service) Netns() *os.File { return s.ns }
@@ -121,7 +133,7 @@ func (s *service) Start(context.Context) (backend.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := s.spawn(command, s.Init, s.log)
+	cmd, err := s.spawn(command, s.Init, s.log, s.beforeProgram)
 	if err != nil {
 		finishLogs()
 		return nil, err

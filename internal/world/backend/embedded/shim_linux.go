@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,7 +41,8 @@ type launch struct {
 const shimErrors = 3
 
 // spawn returns once command runs as pid 1 of new namespaces, in the service's view and network.
-func (s *service) spawn(command []string, init bool, output io.Writer) (*exec.Cmd, error) {
+// If before is not nil, it is given the shim's pid first.
+func (s *service) spawn(command []string, init bool, output io.Writer, before func(pid int) error) (*exec.Cmd, error) {
 	request, err := json.Marshal(launch{s.view.root, s.Hostname, s.WorkingDir, command, s.Env, s.Ulimits, s.ReadOnly, init})
 	if err != nil {
 		return nil, err
@@ -50,9 +52,12 @@ func (s *service) spawn(command []string, init bool, output io.Writer) (*exec.Cm
 		return nil, err
 	}
 	defer failures.Close()
+	// The shim waits for its request.
+	requests, ask := io.Pipe()
+	defer ask.Close()
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{ShimName}, Env: []string{},
-		Stdin: strings.NewReader(string(request)), Stdout: output, Stderr: output, ExtraFiles: []*os.File{report},
+		Stdin: requests, Stdout: output, Stderr: output, ExtraFiles: []*os.File{report},
 		SysProcAttr: &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
 			UidMappings: idMap(s.user.uid), GidMappings: idMap(s.user.gid), GidMappingsEnableSetgroups: hasEveryID(),
@@ -65,9 +70,16 @@ func (s *service) spawn(command []string, init bool, output io.Writer) (*exec.Cm
 	if err != nil {
 		return nil, fmt.Errorf("making the service's namespaces: %w", err)
 	}
-	if failure, _ := io.ReadAll(failures); len(failure) > 0 {
+	if before != nil {
+		err = before(cmd.Process.Pid)
+	}
+	if err == nil {
+		_, err = ask.Write(request)
+	}
+	_ = ask.Close()
+	if failure, _ := io.ReadAll(failures); err != nil || len(failure) > 0 {
 		_ = cmd.Wait()
-		return nil, errors.New(string(failure))
+		return nil, cmp.Or(err, errors.New(string(failure)))
 	}
 	return cmd, nil
 }

@@ -42,8 +42,8 @@ type binding struct {
 
 func (b *Backend) buildView(svc system.Service) (view, error) {
 	own := filepath.Join(b.dir, "services", svc.Name)
-	v := view{root: filepath.Join(own, "root")}
-	if err := v.makeSkeleton(); err != nil {
+	v := view{root: filepath.Join(b.disk, "services", svc.Name, "root")}
+	if err := errors.Join(os.MkdirAll(own, 0o755), v.makeSkeleton()); err != nil {
 		return v, err
 	}
 	bindings, err := b.bindings(svc, own, &v)
@@ -80,7 +80,7 @@ func (v view) makeSkeleton() (err error) {
 	for _, dir := range []string{"dev/shm", "proc", "run", "tmp", "var/lib", "var/log", "var/tmp"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(v.root, dir), 0o755))
 	}
-	for _, dir := range []string{"tmp", "var/tmp"} {
+	for _, dir := range []string{"dev/shm", "tmp", "var/tmp"} {
 		err = errors.Join(err, os.Chmod(filepath.Join(v.root, dir), 0o777|fs.ModeSticky))
 	}
 	for name, target := range deviceLinks {
