@@ -6,6 +6,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -117,10 +118,27 @@ func Defaults(name string) (Options, error) {
 func OptionsOf(c schema.Client) (Options, error) {
 	options, err := Defaults(c.Type)
 	if err == nil && c.Options != nil {
-		err = json.Unmarshal(c.Options, options)
+		// encoding/json would merge a list's items into those of its default.
+		err = errors.Join(json.Unmarshal(withoutLists(c.Options), options), json.Unmarshal(c.Options, options))
 	}
 	if err != nil {
 		return nil, err
 	}
 	return options, options.Validate()
+}
+
+// withoutLists returns a JSON object with null in place of each list, at any depth.
+func withoutLists(value json.RawMessage) json.RawMessage {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(value, &members) != nil {
+		if value[0] == '[' {
+			return null
+		}
+		return value
+	}
+	for name, member := range members {
+		members[name] = withoutLists(member)
+	}
+	value, _ = json.Marshal(members)
+	return value
 }
