@@ -57,9 +57,7 @@ func (w *world) live(ctx context.Context) {
 // build makes the storage, the network and the clients.
 func (w *world) build(ctx context.Context) (err error) {
 	w.rec.Phase(oracle.PhaseBoot)
-	if w.rig, err = fault.NewRig(w.World); err != nil {
-		return err
-	}
+	w.rig = fault.NewRig(w.World)
 	b, err := backends[w.Backend](ctx, w.Spec, w.rig.Hooks())
 	if err != nil {
 		return err
@@ -68,7 +66,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if w.cluster, err = cluster.New(ctx, b, w.System, w.rec, w.abort); err != nil {
 		return err
 	}
-	if err := w.rig.Enrol(w.cluster.Members); err != nil {
+	if err := w.rig.Prepare(w.cluster.Members); err != nil {
 		return err
 	}
 	if w.fabric, err = fabric.New(); err != nil {

@@ -32,6 +32,11 @@ func TestMain(m *testing.M) {
 	if os.Getenv(subjectVariable) == "" {
 		os.Exit(m.Run())
 	}
+	if os.Getenv(subjectVariable) == "start" {
+		_, err := clock.Start()
+		fmt.Println(err)
+		return
+	}
 	born := time.Now()
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		switch lines.Text() {
@@ -253,6 +258,19 @@ func TestPidOneStillDiesOfAFault(t *testing.T) {
 	attributes.Pdeathsig = 0
 	s := run(t, c, attributes, testenv.NeedProgram(t, "bash"), "-c", "ulimit -c 0; ulimit -s 256; f() { f; }; f")
 	require.ErrorContains(t, s.cmd.Wait(), "segmentation fault")
+}
+
+// The outer namespace is the test's own, so that no process of the host could be reached.
+func TestAnotherNamespacesProcIsRefused(t *testing.T) {
+	t.Parallel()
+	if !testenv.Inside(t) {
+		return
+	}
+	cmd := exec.Command("/proc/self/exe")
+	cmd.Env, cmd.SysProcAttr = []string{subjectVariable + "=start"}, &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWPID}
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err)
+	require.Equal(t, "/proc belongs to another pid namespace\n", string(out))
 }
 
 func TestNoProcessOutlivesTheTracer(t *testing.T) {

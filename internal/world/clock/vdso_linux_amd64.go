@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -70,6 +71,10 @@ type patch struct {
 }
 
 func newPatch() (*patch, error) {
+	// In the /proc of another pid namespace, each of our pids would name a stranger.
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil, errors.New("/proc belongs to another pid namespace")
+	}
 	own, err := openProcess(os.Getpid())
 	if err != nil {
 		return nil, err

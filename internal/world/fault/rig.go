@@ -22,14 +22,8 @@ type Rig struct {
 	users  map[string]disk.User
 }
 
-// NewRig prepares for a world's faults, or says why this host cannot.
-func NewRig(w schema.World) (r *Rig, err error) {
-	r = &Rig{world: w, users: map[string]disk.User{}}
-	if len(r.targets("clock")) > 0 {
-		r.clocks, err = clock.Start()
-	}
-	return r, noClocks(err)
-}
+// NewRig returns the rig for a world's faults, with nothing started.
+func NewRig(w schema.World) *Rig { return &Rig{world: w, users: map[string]disk.User{}} }
 
 func noClocks(err error) error {
 	if err == nil {
@@ -71,8 +65,13 @@ func (r *Rig) Hooks() backend.Hooks {
 	return hooks
 }
 
-// Enrol must be called before the members start.
-func (r *Rig) Enrol(members []*cluster.Member) (err error) {
+// Prepare must be called once the backend is open, and before the members start.
+func (r *Rig) Prepare(members []*cluster.Member) (err error) {
+	if len(r.targets("clock")) > 0 {
+		if r.clocks, err = clock.Start(); err != nil {
+			return noClocks(err)
+		}
+	}
 	for _, m := range members {
 		if err == nil && slices.Contains(r.targets("disk"), m.Spec.Name) {
 			r.users[m.Spec.Name], err = r.disk.Enrol(m.Service.Netns())
