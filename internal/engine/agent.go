@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
@@ -113,10 +114,19 @@ func (a *Agent) clean(ctx context.Context, err error) error {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if lost := a.engine.Alive(ctx); lost != nil {
-		return lost
+	failed := a.engine.Alive(ctx)
+	if failed == nil {
+		failed = a.engine.Purge(ctx, a.label, nil)
 	}
-	return errors.Join(err, a.engine.Purge(ctx, a.label, nil))
+	if failed == nil && err != nil {
+		// The engine may still be making what the agent asked for just before it died.
+		time.Sleep(time.Second)
+		failed = a.engine.Purge(ctx, a.label, nil)
+	}
+	if Lost(failed) {
+		return failed
+	}
+	return errors.Join(err, failed)
 }
 
 // Kill ends the agent without waiting for it to tear its world down.

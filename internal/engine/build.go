@@ -31,7 +31,7 @@ var buildKitOnly = regexp.MustCompile(`(?im)^\s*(` +
 	`(ARG\s+|FROM\s.*\$\{?)(BUILD|TARGET)(PLATFORM|OS|ARCH|VARIANT)\b)`)
 
 // Build builds an image, and reports the build's output to say.
-func (e *Engine) Build(ctx context.Context, attempt string, b system.Build, platform string, say func(string)) (Image, error) {
+func (e *Engine) Build(ctx context.Context, b system.Build, platform string, say func(string)) (Image, error) {
 	source, err := openContext(b)
 	if err != nil {
 		return Image{}, schema.ConfigInvalid.Reason("%v", err)
@@ -54,7 +54,7 @@ func (e *Engine) Build(ctx context.Context, attempt string, b system.Build, plat
 	if err != nil {
 		return Image{}, err
 	}
-	files, err := e.digestFiles(ctx, attempt, about)
+	files, err := e.digestFiles(ctx, about)
 	if err != nil {
 		return Image{}, err
 	}
@@ -87,7 +87,7 @@ func (e *Engine) runBuild(ctx context.Context, source *buildContext, options bui
 			id = made.ID
 		}
 		for line := range strings.Lines(m.Stream) {
-			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "---> ") {
+			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--->") {
 				say(line)
 			}
 		}

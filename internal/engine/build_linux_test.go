@@ -44,7 +44,7 @@ func TestABuiltImageIsKnownByItsContent(t *testing.T) {
 			require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 			require.NoError(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0)))
 		}
-		image, err := e.Build(t.Context(), dir, b, "", func(line string) { said = append(said, line) })
+		image, err := e.Build(t.Context(), b, "", func(line string) { said = append(said, line) })
 		require.NoError(t, err)
 		return image
 	}
@@ -61,14 +61,11 @@ func TestABuiltImageIsKnownByItsContent(t *testing.T) {
 	require.NotEqual(t, edited.Digest, build(nil).Digest)
 
 	b.Target = ""
-	_, err := e.Build(t.Context(), dir, b, "", quiet)
+	_, err := e.Build(t.Context(), b, "", quiet)
 	requireCode(t, err, schema.ImageBuildFailed, "missing")
 	b.Dockerfile += ".absent"
-	_, err = e.Build(t.Context(), dir, b, "", quiet)
+	_, err = e.Build(t.Context(), b, "", quiet)
 	requireCode(t, err, schema.ConfigInvalid, "Elsewhere.absent")
-	left, err := e.List(t.Context(), engine.AttemptLabel+"="+dir)
-	require.NoError(t, err)
-	require.Empty(t, left)
 }
 
 func TestBuildKitIsUsedOrNamed(t *testing.T) {
@@ -76,14 +73,14 @@ func TestBuildKitIsUsedOrNamed(t *testing.T) {
 	e := dockertest.Connect(t, testenv.NeedDocker(t))
 	dir := dockertest.Write(t, map[string]string{"a": "one", "Dockerfile": "FROM scratch\nCOPY --chmod=700 missing /\n"})
 	build := func(mode string) schema.Digest {
-		image, err := e.Build(t.Context(), dir, system.Build{Context: dir, Inline: "FROM scratch\nCOPY --chmod=" + mode + " a /"}, "", quiet)
+		image, err := e.Build(t.Context(), system.Build{Context: dir, Inline: "FROM scratch\nCOPY --chmod=" + mode + " a /"}, "", quiet)
 		require.NoError(t, err)
 		return image.Digest
 	}
 	require.NotEqual(t, build("700"), build("755"))
 
 	file := filepath.Join(dir, "Dockerfile")
-	_, err := e.Build(t.Context(), dir, system.Build{Context: dir, Dockerfile: file, Args: map[string]string{"TOKEN": "hush"}}, "", quiet)
+	_, err := e.Build(t.Context(), system.Build{Context: dir, Dockerfile: file, Args: map[string]string{"TOKEN": "hush"}}, "", quiet)
 	hint := requireCode(t, err, schema.ImageBuildFailed, "missing").Hint
 	require.Contains(t, hint, "docker buildx build --load --tag NAME --file '"+file+"' --build-arg 'TOKEN' '"+dir+"'")
 }

@@ -19,21 +19,21 @@ import (
 // digestFiles digests the files of an image and leaves out their times, which
 // every build on a cold cache changes, and with them the layers' digests. That
 // means reading them all, so the answer is remembered.
-func (e *Engine) digestFiles(ctx context.Context, attempt string, about image.InspectResponse) (digest schema.Digest, err error) {
+func (e *Engine) digestFiles(ctx context.Context, about image.InspectResponse) (digest schema.Digest, err error) {
 	cache, err := os.UserCacheDir()
 	memo := filepath.Join(cache, "thesis", "images", schema.Sum(fmt.Append(nil, about.RootFS.Layers)).String())
 	remember := err == nil
 	if text, err := os.ReadFile(memo); remember && err == nil && digest.UnmarshalText(text) == nil {
 		return digest, nil
 	}
-	if digest, err = e.export(ctx, attempt, about.ID); err == nil && remember && os.MkdirAll(filepath.Dir(memo), 0o700) == nil {
+	if digest, err = e.export(ctx, about.ID); err == nil && remember && os.MkdirAll(filepath.Dir(memo), 0o700) == nil {
 		_ = os.WriteFile(memo, []byte(digest.String()), 0o600)
 	}
 	return digest, err
 }
 
-func (e *Engine) export(ctx context.Context, attempt, id string) (digest schema.Digest, err error) {
-	labels := Labels(attempt)
+func (e *Engine) export(ctx context.Context, id string) (digest schema.Digest, err error) {
+	labels := Labels("")
 	name := Name(labels, "files")
 	config := &container.Config{Image: id, Entrypoint: []string{"never-started"}, Labels: labels, NetworkDisabled: true}
 	if err := e.Create(ctx, name, config, &container.HostConfig{}); err != nil {

@@ -84,7 +84,7 @@ func TestAFrozenEngineHangsNothing(t *testing.T) {
 			return err
 		},
 		"build": func(ctx context.Context) error {
-			_, err := e.Build(ctx, "", system.Build{Context: dir, Inline: "FROM scratch"}, "", quiet)
+			_, err := e.Build(ctx, system.Build{Context: dir, Inline: "FROM scratch"}, "", quiet)
 			return err
 		},
 		"wait": func(ctx context.Context) error {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/engine"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/dockertest"
@@ -103,8 +104,11 @@ func TestPullingWithStoredCredentials(t *testing.T) {
 		"config.json": fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, address, base64.StdEncoding.EncodeToString([]byte("user:secret"))),
 	})
 	e := dockertest.Connect(t, own.Host, "DOCKER_CONFIG", stored)
-	_, err = e.Build(t.Context(), "", system.Build{Context: stored, Inline: "FROM " + name}, "", quiet)
+	_, err = e.Build(t.Context(), system.Build{Context: stored, Inline: "FROM " + name}, "", quiet)
 	require.NoError(t, err)
+	left, err := e.List(t.Context(), engine.OwnerLabel)
+	require.NoError(t, err)
+	require.Empty(t, left)
 	first, err := e.Obtain(t.Context(), name, "", system.PullNever, quiet)
 	require.NoError(t, err)
 

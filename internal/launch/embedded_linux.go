@@ -1,10 +1,8 @@
 package launch
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 
@@ -14,9 +12,6 @@ import (
 	"github.com/thesis/thesis/internal/world/netns"
 	"github.com/thesis/thesis/pkg/schema"
 )
-
-// maxComplaint bounds what is kept of an agent's stderr.
-const maxComplaint = 8 << 10
 
 func canEmbed() error { return nil }
 
@@ -65,8 +60,5 @@ func (a *localAgent) Kill() { _ = a.cmd.Process.Kill() }
 func (a *localAgent) Wait() error {
 	err := a.wait()
 	_, _ = a.input.Close(), a.Close()
-	if complaint := bytes.TrimSpace(a.complaint.Bytes()); err != nil && len(complaint) > 0 {
-		return fmt.Errorf("%w: %s", err, complaint)
-	}
-	return err
+	return withComplaint(err, &a.complaint)
 }

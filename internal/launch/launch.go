@@ -3,11 +3,14 @@
 package launch
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
 
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/suggest"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/wire"
@@ -24,7 +27,11 @@ type Backend struct {
 
 var backends = map[string]Backend{
 	system.Embedded: {checkEmbedded, openEmbedded},
+	system.Docker:   {checkDocker, openDocker},
 }
+
+// maxComplaint bounds what is kept of an agent's stderr.
+const maxComplaint = 8 << 10
 
 // Launcher starts the agents of one run. It is safe for concurrent use.
 type Launcher interface {
@@ -50,13 +57,22 @@ type Agent interface {
 }
 
 // Choose returns the named backend, or the default for a system.
-func Choose(name string, sys system.System) (string, Backend, error) {
+func Choose(ctx context.Context, name string, sys system.System) (string, Backend, error) {
 	if name == "" {
-		name = system.Embedded
+		name, b := byDefault(ctx, sys)
+		return name, b, b.Check(sys)
 	}
 	b, ok := backends[name]
 	if !ok {
 		return name, b, schema.ConfigInvalid.Reason("--backend: unknown backend %q%s", name, suggest.For(name, slices.Sorted(maps.Keys(backends))))
 	}
 	return name, b, b.Check(sys)
+}
+
+// withComplaint adds to an agent's failure what it said on stderr.
+func withComplaint(err error, stderr *child.Buffer) error {
+	if complaint := bytes.TrimSpace(stderr.Bytes()); err != nil && len(complaint) > 0 {
+		return fmt.Errorf("%w: %s", err, complaint)
+	}
+	return err
 }

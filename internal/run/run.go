@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/doctor"
 	"github.com/thesis/thesis/internal/judge"
 	"github.com/thesis/thesis/internal/launch"
 	"github.com/thesis/thesis/internal/verdict"
@@ -75,6 +76,9 @@ func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 	r := &Run{test: t, opts: opts}
 	if r.launcher, err = t.backend.Open(ctx, t.System, opts.Observer.Note); err != nil {
 		return nil, err
+	}
+	if err := doctor.Require(ctx, t.Project.Dir, r.launcher, t.FaultKinds()); err != nil {
+		return nil, errors.Join(err, r.launcher.Close())
 	}
 	r.doc = schema.Run{
 		Command: opts.Command, Profile: t.Profile.Name, Seed: opts.Seed, Planned: opts.Planned, Narrowed: t.Narrowed,
@@ -164,7 +168,7 @@ func (r *Run) PlayAll(ctx context.Context, worlds []schema.World) {
 func (r *Run) hopeless(last schema.Result) bool {
 	everLoaded := slices.ContainsFunc(r.results, func(result schema.Result) bool { return result.Ops.Total() > 0 })
 	return slices.ContainsFunc(last.Reasons, func(why schema.Reason) bool {
-		return why.Code == schema.SystemChanged || !everLoaded && why.Code.Verdict() == schema.Inconclusive
+		return why.Code == schema.SystemChanged || why.Code == schema.EngineLost || !everLoaded && why.Code.Verdict() == schema.Inconclusive
 	})
 }
 

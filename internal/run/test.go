@@ -43,7 +43,19 @@ type Test struct {
 }
 
 // Prepare makes every refusal that needs no world: first of the configuration, then of the lock.
-func Prepare(ctx context.Context, req Request) (t *Test, err error) {
+func Prepare(ctx context.Context, req Request) (*Test, error) {
+	t, err := Configure(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.readSecrets(); err != nil {
+		return nil, err
+	}
+	return t, t.checkLock(req.Unlocked)
+}
+
+// Configure is the first part of Prepare: it reads the project and chooses the backend.
+func Configure(ctx context.Context, req Request) (t *Test, err error) {
 	t = &Test{}
 	if t.Project, err = project.Load(req.Dir); err != nil {
 		return nil, err
@@ -63,13 +75,18 @@ func Prepare(ctx context.Context, req Request) (t *Test, err error) {
 	if _, err := t.Planner.World(0, 1); err != nil {
 		return nil, err
 	}
-	if t.Backend, t.backend, err = launch.Choose(req.Backend, t.System); err != nil {
+	if t.Backend, t.backend, err = launch.Choose(ctx, req.Backend, t.System); err != nil {
 		return nil, err
 	}
-	if err := t.readSecrets(); err != nil {
-		return nil, err
+	return t, nil
+}
+
+// FaultKinds lists the kinds of the profile's faults.
+func (t *Test) FaultKinds() (kinds []string) {
+	for _, f := range t.Profile.Faults {
+		kinds = append(kinds, f.Kind)
 	}
-	return t, t.checkLock(req.Unlocked)
+	return kinds
 }
 
 func (t *Test) replaceFaults(texts []string) error {

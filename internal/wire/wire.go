@@ -24,6 +24,8 @@ type Spec struct {
 	Scratch string
 	// Secrets holds the value of each variable that the client's options name.
 	Secrets map[string]string
+	// Trials, if any, are made in place of a world, and answered in plain JSON: see package trial.
+	Trials []string
 }
 
 // A frame is a header (its kind, then its payload's length) and a payload.

@@ -10,11 +10,13 @@ import (
 
 	"github.com/thesis/thesis/internal/engine"
 	"github.com/thesis/thesis/internal/floor"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/wire"
 	"github.com/thesis/thesis/internal/world/backend"
 	"github.com/thesis/thesis/internal/world/backend/docker"
 	"github.com/thesis/thesis/internal/world/backend/embedded"
 	"github.com/thesis/thesis/internal/world/netns"
+	"github.com/thesis/thesis/internal/world/trial"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -33,6 +35,9 @@ var backends = map[string]func(context.Context, wire.Spec, backend.Hooks) (backe
 // Reexec plays the part that this process was started under the name of, and
 // exits. It returns if the name is none of a world's.
 func Reexec() {
+	if os.Getenv(trial.SubjectVariable) != "" {
+		os.Exit(0)
+	}
 	switch filepath.Base(os.Args[0]) {
 	case embedded.ShimName:
 		embedded.Shim()
@@ -55,16 +60,22 @@ func serve(in io.Reader, out io.Writer) error {
 	if err := json.NewDecoder(in).Decode(&spec); err != nil {
 		return fmt.Errorf("reading the world's description: %w", err)
 	}
-	floors, err := floor.New(spec.World)
-	if err != nil {
-		return err
-	}
 	ctx, abort := context.WithCancelCause(context.Background())
 	defer abort(nil)
 	go func() {
 		_, _ = io.Copy(io.Discard, in)
 		abort(errStopped)
 	}()
+	if len(spec.Trials) > 0 {
+		return json.NewEncoder(out).Encode(trial.Run(ctx, spec.Trials, func(ctx context.Context, sys system.System, hooks backend.Hooks) (backend.Backend, error) {
+			spec.System = sys
+			return backends[spec.Backend](ctx, spec, hooks)
+		}))
+	}
+	floors, err := floor.New(spec.World)
+	if err != nil {
+		return err
+	}
 	w := &world{Spec: spec, rec: wire.NewRecorder(out, floors), floors: floors, abort: abort}
 	w.live(ctx)
 	return w.rec.Close()

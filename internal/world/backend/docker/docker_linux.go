@@ -40,7 +40,8 @@ type Backend struct {
 	closed bool
 }
 
-// Open connects to the engine and makes the volumes. Each service's Image must be in the engine.
+// Open connects to the engine and makes the volumes. Each service's Image must
+// be in the engine; a service with none runs in the agent's own.
 func Open(ctx context.Context, sys system.System, hooks backend.Hooks) (*Backend, error) {
 	if hooks.MountDisk != nil || len(hooks.BeforeProgram) > 0 {
 		return nil, errors.New("the docker backend cannot do clock and disk faults")

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thesis/thesis/internal/doctor"
+	"github.com/thesis/thesis/internal/launch"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+var _ = register(func(a *app) *cobra.Command {
+	var req run.Request
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Try what a run needs of this host, and say how to mend what is missing",
+		Long: `Try what a run needs of this host, and say how to mend what is missing.
+
+It exits 0 if the project's profile can run here or, outside a project, if any backend can. Otherwise it exits 2.`,
+		Example: "  thesis doctor\n  thesis doctor --backend docker --profile nightly",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), req) },
+	}
+	cmd.Flags().StringVar(&req.Backend, "backend", "", "try only `embedded` or docker")
+	cmd.Flags().StringVar(&req.Profile, "profile", "", "the `name` of the profile that must be able to run (default: every profile)")
+	return cmd
+})
+
+type examination struct {
+	Schema   string         `json:"schema"`
+	Verdict  schema.Verdict `json:"verdict"`
+	ExitCode int            `json:"exit_code"`
+	Probes   []doctor.Probe `json:"probes"`
+	// Needs says, for each profile or, outside a project, each backend, whether it can run.
+	Needs []need `json:"needs"`
+}
+
+type need struct {
+	Profile string `json:"profile,omitempty"`
+	Backend string `json:"backend"`
+	Ready   bool   `json:"ready"`
+	kinds   []string
+}
+
+func (a *app) doctor(ctx context.Context, req run.Request) error {
+	backends := []string{system.Embedded, system.Docker}
+	if req.Backend != "" {
+		if _, _, err := launch.Choose(ctx, req.Backend, system.System{}); err != nil {
+			return err
+		}
+		backends = []string{req.Backend}
+	}
+	needs, err := a.profileNeeds(ctx, req)
+	if err != nil {
+		return err
+	}
+	inProject := needs != nil
+	for _, name := range backends {
+		if !inProject {
+			needs = append(needs, need{Backend: name})
+		}
+	}
+	doc := examination{Schema: "thesis.doctor/1", Probes: doctor.Examine(ctx, a.dir, backends), Needs: needs}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	ready := 0
+	for i, n := range needs {
+		if needs[i].Ready = doctor.Ready(doc.Probes, n.Backend, n.kinds); needs[i].Ready {
+			ready++
+		}
+	}
+	if ready == len(needs) || ready > 0 && !inProject {
+		doc.Verdict = schema.Pass
+	}
+	doc.ExitCode = doc.Verdict.ExitCode()
+	return a.conclude(doc.Verdict, doc, doc.write)
+}
+
+// profileNeeds returns nil outside a project.
+func (a *app) profileNeeds(ctx context.Context, req run.Request) (needs []need, err error) {
+	if _, err := os.Stat(a.dir); err != nil {
+		return nil, schema.ConfigInvalid.Reason("-C: %v", err)
+	}
+	if found, _ := fs.Glob(os.DirFS(a.dir), "thesis.y*ml"); len(found) == 0 && req.Profile == "" {
+		return nil, nil
+	}
+	p, err := project.Load(a.dir)
+	if err != nil {
+		return nil, err
+	}
+	names := slices.Sorted(maps.Keys(p.Profiles))
+	if req.Profile != "" {
+		names = []string{req.Profile}
+	}
+	for _, name := range names {
+		test, err := run.Configure(ctx, run.Request{Dir: a.dir, Profile: name, Backend: req.Backend})
+		if err != nil {
+			return nil, err
+		}
+		needs = append(needs, need{Profile: name, Backend: test.Backend, kinds: test.FaultKinds()})
+	}
+	return needs, nil
+}
+
+func (e examination) write(w io.Writer) {
+	rows := table(w)
+	for _, p := range e.Probes {
+		name := strings.TrimSpace(p.Backend + " " + p.Name)
+		if p.OK {
+			fmt.Fprintf(rows, "ok\t%s\t%s\n", name, oneLine(p.Found))
+		} else {
+			fmt.Fprintf(rows, "MISSING\t%s\t%s\n\t\ttry: %s\n", name, oneLine(p.Reason.Message), oneLine(p.Reason.Hint))
+		}
+	}
+	_ = rows.Flush()
+	fmt.Fprintln(w)
+	for _, n := range e.Needs {
+		who, can := "worlds", "cannot"
+		if n.Profile != "" {
+			who = "profile " + n.Profile
+		}
+		if n.Ready {
+			can = "can"
+		}
+		fmt.Fprintf(w, "%s %s run on the %s backend\n", who, can, n.Backend)
+	}
+}

@@ -1,0 +1,79 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/project"
+	protocol "github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// leastRoom is about what one short world's evidence takes before it is compressed.
+const leastRoom = 16 << 20
+
+// room checks the nearest folder that exists on the way to the project's runs.
+func room(dir string) (found string, err error) {
+	for _, name := range []string{project.StateDir, "runs"} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			dir = filepath.Join(dir, name)
+		}
+	}
+	free, err := writableRoom(dir)
+	switch {
+	case err != nil:
+		return "", schema.HostError.Reason("evidence cannot be written in %s: %v", dir, err).Try("make the folder writable, or work in a copy of it")
+	case free < leastRoom:
+		return "", schema.HostDiskFull.Reason("%s has %d KiB free, and a run needs at least %d MiB", dir, free>>10, leastRoom>>20).
+			Try("free some disk; old evidence goes with thesis prune, then thesis sweep")
+	}
+	return fmt.Sprintf("%d MiB free for evidence", free>>20), nil
+}
+
+// staleRead is a history that is not linearizable.
+const staleRead = `{"index":0,"time":0,"process":0,"type":"invoke","f":"write","key":"k","value":1}
+{"index":1,"time":1,"process":0,"type":"ok","f":"write","key":"k","value":1}
+{"index":2,"time":2,"process":0,"type":"invoke","f":"read","key":"k"}
+{"index":3,"time":3,"process":0,"type":"ok","f":"read","key":"k","value":null}
+`
+
+// oracle has thesis-oracle judge a history with a known violation.
+func oracle(ctx context.Context) (found string, err error) {
+	path, err := lock.FindOracle()
+	if err != nil {
+		return "", err
+	}
+	history, err := os.CreateTemp("", "thesis-history")
+	if err != nil {
+		return "", schema.HostError.Reason("making a temporary file: %v", err).Try("set TMPDIR to a writable folder")
+	}
+	defer os.Remove(history.Name())
+	_, err = history.WriteString(staleRead)
+	if err = errors.Join(err, history.Close()); err != nil {
+		return "", schema.ReasonOf(err, schema.HostError)
+	}
+	request, _ := json.Marshal(protocol.Request{Schema: protocol.RequestSchema, Oracle: "linearizable-kv", History: history.Name(), Complete: true})
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	answer := child.Buffer{Limit: 1 << 20}
+	cmd := exec.CommandContext(ctx, path)
+	cmd.Stdin, cmd.Stdout = bytes.NewReader(request), &answer
+	const reinstall = "install the thesis-oracle that was built with this thesis"
+	if err := child.Run(cmd); err != nil {
+		return "", schema.OracleCrashed.Reason("running %s: %v", path, err).Try(reinstall)
+	}
+	var finding protocol.Finding
+	if json.Unmarshal(answer.Bytes(), &finding) != nil || finding.Status != protocol.Violation {
+		return "", schema.ControlMissed.Reason("%s did not reject a history with a stale read", path).Try(reinstall)
+	}
+	return path + " rejected a stale read", nil
+}
