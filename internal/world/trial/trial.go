@@ -12,6 +12,7 @@ import (
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/wire"
 	"github.com/thesis/thesis/internal/world/backend"
+	"github.com/thesis/thesis/internal/world/cluster"
 	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -85,12 +86,12 @@ func serviceFor(kind string) func(context.Context, Opener) error {
 	return func(ctx context.Context, open Opener) error {
 		rig := fault.NewRig(schema.World{Faults: []schema.Fault{{Kind: kind, Services: []string{subject.Name}}}})
 		defer rig.Close()
-		return service(ctx, open, rig.Hooks())
+		return service(ctx, open, rig)
 	}
 }
 
-func service(ctx context.Context, open Opener, hooks backend.Hooks) (err error) {
-	b, err := open(ctx, system.System{Dir: "/nonexistent", Services: []system.Service{subject}}, hooks)
+func service(ctx context.Context, open Opener, rig *fault.Rig) (err error) {
+	b, err := open(ctx, system.System{Dir: "/nonexistent", Services: []system.Service{subject}}, rig.Hooks())
 	if err != nil {
 		return err
 	}
@@ -98,6 +99,9 @@ func service(ctx context.Context, open Opener, hooks backend.Hooks) (err error) 
 	var output strings.Builder
 	s, err := b.Create(ctx, subject, &output)
 	if err != nil {
+		return err
+	}
+	if err := rig.Prepare([]*cluster.Member{{Spec: subject, Service: s}}); err != nil {
 		return err
 	}
 	process, err := s.Start(ctx)
