@@ -74,6 +74,9 @@ func Witness(ops []*Op, steps ...oracle.Step) *oracle.Witness {
 	return w
 }
 
+// Handful is how many operations of a witness a reader can take in.
+const Handful = 10
+
 // Say is a step of an explanation.
 func Say(format string, args ...any) oracle.Step {
 	return oracle.Step{Text: fmt.Sprintf(format, args...)}

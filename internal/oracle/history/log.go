@@ -10,7 +10,10 @@ import (
 func readLog(in *input, p *pairer) error {
 	var s scanner
 	for len(in.rest()) > 0 || !in.eof {
-		line, _, whole := bytes.Cut(in.rest(), []byte{'\n'})
+		line, whole := in.rest(), false
+		if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
+			line, whole = line[:end], true
+		}
 		if !whole && !in.eof {
 			if err := in.fill(); err != nil {
 				return err

@@ -27,10 +27,10 @@ func Read(r io.Reader, memory int64) (ops []*Op, used int64, err error) {
 	defer done()
 	in := &input{src: text, line: 1, buf: make([]byte, 0, window)}
 	p := newPairer(memory)
-	if err := in.fill(); err != nil {
+	if err := in.skipBlank(); err != nil {
 		return nil, 0, err
 	}
-	switch head := in.buf[:min(len(in.buf), window)]; {
+	switch head := in.rest(); {
 	case jsonStart.Match(head):
 		err = readRecords(in, p, false)
 	case ednStart.Match(head):
@@ -43,7 +43,7 @@ func Read(r io.Reader, memory int64) (ops []*Op, used int64, err error) {
 
 // How the forms begin. Whatever is neither of them is taken for a log.
 var (
-	jsonStart = regexp.MustCompile(`\A\s*(\[\s*)?\{\s*"`)
+	jsonStart = regexp.MustCompile(`\A(\[\s*)?\{\s*"`)
 	ednStart  = regexp.MustCompile(`\A([\s,]|;[^\r\n]*[\r\n])*(;[^\r\n]*\z|\z|[\[(]([\s,]*([\]){#;]|\z))|\{|#_|#[\w.\-/]+\s*[{\[])`)
 )
 
@@ -115,13 +115,26 @@ func (in *input) advance(n int) {
 	in.pos += n
 }
 
+// skipBlank passes the white space that a file begins with, and fills the buffer with what follows.
+func (in *input) skipBlank() error {
+	for {
+		if err := in.fill(); err != nil {
+			return err
+		}
+		blank := len(in.rest()) - len(bytes.TrimLeft(in.rest(), " \t\r\n"))
+		if in.advance(blank); blank == 0 {
+			return nil
+		}
+	}
+}
+
 // fill makes rest longer, or sets eof.
 func (in *input) fill() error {
 	rest := in.rest()
 	switch {
 	case len(rest) > MaxRecord:
 		return &Error{in.line, fmt.Sprintf("a record or line is longer than the limit of %d MiB", MaxRecord>>20)}
-	case len(rest) > cap(in.buf)/2:
+	case len(rest) > cap(in.buf)/2 && !in.eof:
 		in.buf = make([]byte, 0, min(4*cap(in.buf), MaxRecord+1))
 	}
 	in.buf, in.pos = append(in.buf[:0], rest...), 0

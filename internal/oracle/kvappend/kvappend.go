@@ -130,7 +130,6 @@ func (k *key) partOf(write, read int) bool {
 // explain blames the last get of the core. A string has many sources, so they
 // are shown only if they are few.
 func (k *key) explain(r search.Result) oracle.Finding {
-	const handful = 8
 	var culprit int
 	for _, op := range r.Core {
 		if k.kinds[op] == get {
@@ -150,7 +149,7 @@ func (k *key) explain(r search.Result) oracle.Finding {
 		}
 	}
 	steps = append(steps, history.Say("No order that agrees with real time makes what each get returned, from the puts and appends that it could have seen."))
-	if len(r.Core)+len(r.Sources) > handful && len(r.Sources) > 0 {
+	if len(r.Core)+len(r.Sources) > history.Handful && len(r.Sources) > 0 {
 		steps = append(steps, history.Say("Those are %d more operations, not shown.", len(r.Sources)))
 	} else {
 		for _, i := range r.Sources {

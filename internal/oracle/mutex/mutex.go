@@ -3,6 +3,8 @@
 package mutex
 
 import (
+	"slices"
+
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/search"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -62,24 +64,51 @@ func (l lock) Sources(op int) (sources []int) {
 }
 
 func explain(p search.Problem[bool], r search.Result) oracle.Finding {
-	last := p.Ops[r.Core[len(r.Core)-1]]
+	core := p.Pick(r.Core)
+	last := core[len(core)-1]
 	ops := p.Pick(r.Core, r.Sources)
-	steps := []oracle.Step{
-		history.Say("No order of these operations agrees with real time and lets acquires and releases alternate."),
-		history.Say("Any other that could lie between them began too late, or was followed by another."),
-	}
-	if len(ops) == 1 {
-		steps = []oracle.Step{history.Say("The lock starts free, and nothing had acquired it before the release (#%d).", last.Invoke)}
-		if before := latestBefore(p.Ops, last); before != nil {
-			ops, steps = append(ops, before), []oracle.Step{history.Order(before, last, "rt",
-				"The %s (#%d) finished before the %s (#%d) began, and nothing can have undone it in between.", before.F, before.Invoke, last.F, last.Invoke)}
+	steps := []oracle.Step{excess(p.Ops, core, last.F)}
+	switch before := latestBefore(p.Ops, last); {
+	case len(ops) == 1 && before == nil:
+		steps[0] = history.Say("The lock starts free, and nothing had acquired it before the release (#%d).", last.Invoke)
+	case len(ops) == 1:
+		ops, steps[0] = append(ops, before), history.Order(before, last, "rt",
+			"The %s (#%d) finished before the %s (#%d) began, and nothing can have undone it in between.", before.F, before.Invoke, last.F, last.Invoke)
+	case len(ops) > history.Handful:
+		all := len(ops)
+		if ops = core; len(core) > history.Handful {
+			ops = slices.Concat(core[:history.Handful/2], core[len(core)-history.Handful/2:])
 		}
+		steps = append(steps, history.Say("It takes %d operations to show this, of which these are the first and the last.", all))
 	}
 	f := oracle.Finding{Status: oracle.Violation, Witness: history.Witness(ops, steps...)}
 	if f.Class, f.Message = TwoHolders, "The lock"+last.OnKey()+" was acquired while it was held."; last.F == "release" {
 		f.Class, f.Message = UnheldRelease, "The lock"+last.OnKey()+" was released while it was free."
 	}
 	return f
+}
+
+// excess counts, over the time that core spans, the operations f that happened and
+// the others that may have. It says so if those are too few to lie between them.
+func excess(all, core []*history.Op, f string) oracle.Step {
+	from, to := int64(history.Forever), int64(0)
+	for _, op := range core {
+		if op.F == f {
+			from, to = min(from, op.Invoke), max(to, op.Return)
+		}
+	}
+	sure, others := 0, 0
+	for _, op := range all {
+		if op.F == f && op.Invoke >= from && op.Deadline() <= to {
+			sure++
+		} else if op.F != f && op.Deadline() > from && op.Invoke < to {
+			others++
+		}
+	}
+	if sure-others < 2 {
+		return history.Say("No order that agrees with real time lets acquires and releases alternate, starting from a free lock.")
+	}
+	return history.Say("Acquires and releases must alternate, but from record %d to %d there were %d %ss, and at most %d of the other kind.", from, to, sure, f, others)
 }
 
 // latestBefore is the last operation to begin among those that finished before op began.

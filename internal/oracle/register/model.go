@@ -49,16 +49,19 @@ func (k *key) searched(r search.Result) *anomaly {
 	}) {
 		return k.neverWritten(culprit)
 	}
-	others := slices.Concat(r.Core, r.Sources)
 	// A value that was surely replaced has no source. Show what last wrote it, and what replaced it.
 	if len(k.Sources(culprit)) == 0 {
 		if old, newer := k.replacement(culprit); newer >= 0 {
 			return k.replaced(culprit, old, newer)
 		}
 	}
+	others := slices.Concat(r.Core, r.Sources)
+	if len(others) > history.Handful {
+		others = r.Core
+	}
 	return k.newAnomaly(k.lateClass(culprit), culprit, others,
-		history.Say("No order of these operations agrees with real time and lets each see the value that it did."),
-		history.Say("Any other write of those values began too late, or had been replaced."))
+		history.Say("No order that agrees with real time lets the %s and the others each see the value that it did.", k.name(culprit)),
+		history.Say("Every write that they could have seen was tried, and an info operation can take effect only once."))
 }
 
 // replacement finds the last writer of the value that op saw, or -1 for the

@@ -92,9 +92,6 @@ func (a *anomaly) compare(b *anomaly) int {
 		cmp.Compare(a.ops[slices.Max(a.core)].Invoke, b.ops[slices.Max(b.core)].Invoke))
 }
 
-// briefOps is the longest witness that Options.Brief leaves whole.
-const briefOps = 12
-
 // finding reports the anomaly, if porcupine rejects its witness too.
 func (a *anomaly) finding(opts Options) oracle.Finding {
 	whole := a.pick(a.closure(a.core))
@@ -103,13 +100,12 @@ func (a *anomaly) finding(opts Options) oracle.Finding {
 		return oracle.Finding{Status: oracle.Unknown, Message: "A witness could not be read back: " + err.Error()}
 	}
 	if status := part.problem().Decide(opts.Limits); status != oracle.Violation {
-		message := "Porcupine did not confirm this violation: " + a.message
 		if status == oracle.Limit {
-			return oracle.Finding{Status: oracle.Limit, Message: "Within the limits, p" + message[1:]}
+			return oracle.Finding{Status: status, Message: "Porcupine reached a limit in confirming this: " + a.message}
 		}
-		return oracle.Finding{Status: oracle.Unknown, Message: message}
+		return oracle.Finding{Status: oracle.Unknown, Message: "Porcupine did not confirm this: " + a.message}
 	}
-	if core := slices.Compact(slices.Sorted(slices.Values(a.core))); opts.Brief && len(whole) > max(briefOps, len(core)) {
+	if core := slices.Compact(slices.Sorted(slices.Values(a.core))); opts.Brief && len(whole) > max(history.Handful, len(core)) {
 		a.steps = append(a.steps, history.Say("%d more operations, not shown, wrote or may have written the values that these saw.", len(whole)-len(core)))
 		whole = a.pick(core)
 	}

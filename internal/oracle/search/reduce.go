@@ -12,6 +12,7 @@ import (
 // Leaving operations out of a history can make a good one look bad. But take any
 // ok operations, add all their sources, and trust those: every linearization of
 // the whole is then one of the part. So a part like that which has none is a proof.
+// So is one that trusts nothing, and has the sources of its sources too.
 
 const (
 	// localOps bounds the operations around a dead end that are tried by themselves.
@@ -27,34 +28,43 @@ func (s *solver[S]) conflicts(core []int) bool {
 	for _, op := range core {
 		items = append(items, item{op: op})
 	}
+	horizon := s.horizon(core)
 	for _, op := range s.sourcesOf(core) {
-		items = append(items, item{op: op, trusted: true, optional: s.Ops[op].Type != oracle.Ok})
+		items = append(items, item{op: op, trusted: !s.wary, optional: s.Ops[op].Deadline() > horizon})
 	}
 	slices.SortFunc(items, func(a, b item) int { return a.op - b.op })
 	return s.attempt(s.Init, items, trialSteps).status == oracle.Violation
 }
 
-// sourcesOf lists the sources of core that are not in it.
+// horizon is when core has ended. Nothing that begins later can matter to it.
+func (s *solver[S]) horizon(core []int) (end int64) {
+	for _, op := range core {
+		end = max(end, s.Ops[op].Return)
+	}
+	return end
+}
+
+// sourcesOf lists the sources of core that are not in it and, if wary, theirs.
 func (s *solver[S]) sourcesOf(core []int) []int {
 	seen := make(map[int]bool, len(core))
 	for _, op := range core {
 		seen[op] = true
 	}
-	var all []int
-	for _, op := range core {
-		sources, ok := s.sources[op]
+	all, horizon := slices.Clone(core), s.horizon(core)
+	for i := 0; i < len(core) || s.wary && i < len(all); i++ {
+		sources, ok := s.sources[all[i]]
 		if !ok {
-			if sources = s.Sources(op); s.cached < s.left.Memory/256 {
-				s.sources[op], s.cached = sources, s.cached+int64(len(sources))+8
+			if sources = s.Sources(all[i]); s.cached < s.left.Memory/256 {
+				s.sources[all[i]], s.cached = sources, s.cached+int64(len(sources))+8
 			}
 		}
 		for _, source := range sources {
-			if !seen[source] {
-				seen[source] = true
-				all = append(all, source)
+			if !seen[source] && s.Ops[source].Invoke < horizon {
+				seen[source], all = true, append(all, source)
 			}
 		}
 	}
+	all = all[len(core):]
 	slices.Sort(all)
 	return all
 }
@@ -83,18 +93,21 @@ func (s *solver[S]) localCore(frontier int64) []int {
 }
 
 // coreAfterAll is the core of a history that is known to have no linearization,
-// and no local conflict.
-func (s *solver[S]) coreAfterAll(frontier int64) []int {
-	for radius := 2 * localOps; ; radius *= 2 {
-		if core := s.around(frontier, radius); len(core) == len(s.byReturn) || s.conflicts(core) {
-			return core
+// and no local conflict. If trust hides the conflict, it does without.
+func (s *solver[S]) coreAfterAll(frontier int64) (core []int) {
+	for _, s.wary = range []bool{false, true} {
+		core = nil
+		for radius := 4; core == nil || len(core) < len(s.byReturn); radius *= 2 {
+			if core = s.around(frontier, radius); s.conflicts(core) {
+				return core
+			}
 		}
 	}
+	return core
 }
 
 // reduce drops ever smaller runs of the core for as long as it still conflicts.
 func (s *solver[S]) reduce(core []int) []int {
-	s.left.Steps = reduceSteps
 	for size := (len(core) + 1) / 2; size > 0; size = size / 2 {
 		for end := len(core); end > 0 && s.left.Steps > 0; end -= size {
 			rest := slices.Concat(core[:max(0, end-size)], core[end:])

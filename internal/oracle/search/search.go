@@ -39,12 +39,13 @@ type Result struct {
 	Status oracle.Status
 	// Order is the linearization that was found.
 	Order []int
-	// Core cannot be linearized, even with all its Sources trusted.
+	// Core, in order of completion, cannot be linearized with the help of all its Sources.
 	Core, Sources []int
 	// Steps counts the steps tried.
 	Steps int64
 	// Exceeded names the limit that was reached.
 	Exceeded string
+	frontier int64
 }
 
 // Solve decides the problem, and reduces the core of a violation.
@@ -53,6 +54,9 @@ func (p Problem[S]) Solve(limits Limits) Result {
 	r := s.decide()
 	r.Steps = limits.Steps - s.left.Steps
 	if r.Status == oracle.Violation {
+		if s.left.Steps = reduceSteps; r.Core == nil {
+			r.Core = s.coreAfterAll(r.frontier)
+		}
 		r.Core = s.reduce(r.Core)
 		r.Sources = s.sourcesOf(r.Core)
 	}
@@ -79,6 +83,8 @@ type solver[S comparable] struct {
 	sources  map[int][]int
 	// cached counts the entries of sources.
 	cached int64
+	// wary says that a part of the history takes no source on trust.
+	wary bool
 }
 
 func newSolver[S comparable](p Problem[S], limits Limits) *solver[S] {
@@ -125,7 +131,7 @@ func (s *solver[S]) decide() Result {
 		case a.status == oracle.Limit:
 			return Result{Status: oracle.Limit, Exceeded: a.exceeded}
 		case a.status == oracle.Violation && len(trail) == 1:
-			return Result{Status: oracle.Violation, Core: s.coreAfterAll(a.frontier)}
+			return Result{Status: oracle.Violation, frontier: a.frontier}
 		case a.status == oracle.Violation:
 			trail, retreat = trail[:max(1, len(trail)-retreat)], 2*retreat
 		case end == len(s.Ops):
