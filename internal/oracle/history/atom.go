@@ -56,13 +56,16 @@ func (s *scanner) atom() {
 	}
 }
 
+// zeros is the most that are written out in place of an exponent.
+const zeros = 40
+
 func isPlainInteger(word []byte) bool {
 	for _, c := range word {
 		if c < '0' || c > '9' {
 			return false
 		}
 	}
-	return word[0] != '0' || len(word) == 1
+	return len(word) == 1 || word[0] != '0' && len(word) <= zeros
 }
 
 var (
@@ -90,7 +93,6 @@ func (s *scanner) number(word []byte) bool {
 	all := strings.TrimLeft(m[2]+m[3], "0")
 	digits := strings.TrimRight(all, "0")
 	exp += len(all) - len(digits) - len(m[3])
-	const zeros = 400 // more than any float has, and few enough to write out
 	switch point := len(digits) + exp; {
 	case digits == "":
 		s.out = append(s.out, '0')

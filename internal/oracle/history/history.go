@@ -77,6 +77,20 @@ func Witness(ops []*Op, steps ...oracle.Step) *oracle.Witness {
 // Handful is how many operations of a witness a reader can take in.
 const Handful = 10
 
+// Omitted is the step that owns up to the operations that a witness leaves out.
+func Omitted(n int) oracle.Step {
+	return Say("The proof also takes in %d more operations, which are not shown.", n)
+}
+
+// Pick returns the operations at some indexes.
+func Pick[I int | int32](ops []*Op, indexes []I) []*Op {
+	picked := make([]*Op, len(indexes))
+	for i, index := range indexes {
+		picked[i] = ops[index]
+	}
+	return picked
+}
+
 // Say is a step of an explanation.
 func Say(format string, args ...any) oracle.Step {
 	return oracle.Step{Text: fmt.Sprintf(format, args...)}

@@ -9,12 +9,15 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// What is charged against the memory limit. Each is above what any checker was
-// measured to need for it, the operation itself included.
+// What is charged against the memory limit, for the reader's needs and a checker's.
 const (
-	bytesPerOp      = 480
-	bytesPerList    = 160
-	bytesPerTextual = 2
+	bytesPerOp = 480
+	// bytesPerStep is for a step of a transaction, and bytesPerName for a distinct key, node or error.
+	bytesPerStep = 160
+	bytesPerName = 800
+	// bytesPerKept is for a byte of a value, and bytesPerScanned for one of the record being read.
+	bytesPerKept    = 2
+	bytesPerScanned = 24
 )
 
 // pairer joins records into operations.
@@ -87,8 +90,10 @@ func (p *pairer) invoke(r *record, process int64) {
 	op.F, op.Key, op.Node = p.keyword(r.fields[fieldF]), p.name(r.fields[fieldKey]), p.name(r.fields[fieldNode])
 	op.Final = string(r.fields[fieldFinal]) == "true"
 	p.setValue(op, r)
-	_, second, isPair := Pair(op.Value)
-	op.askedPair = isPair && (op.F != "cas" || IsList(second))
+	first, second, isPair := Pair(op.Value)
+	if op.askedPair = isPair && (op.F != "cas" || IsList(second)); op.askedPair && !isTransaction(op.F) {
+		p.name(first) // it may be a key, so it is charged as one
+	}
 }
 
 func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
@@ -113,6 +118,8 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 
 func isRead(f string) bool { return f == "read" || f == "get" || f == "r" }
 
+func isTransaction(f string) bool { return f == "txn" || f == "" }
+
 func isNull(v []byte) bool { return v == nil || string(v) == Null }
 
 // answers reports whether value can complete op: it may fill in what was to be
@@ -125,7 +132,7 @@ func answers(op *Op, value []byte) bool {
 		asked, hole, _ := Pair(op.Value)
 		answered, _, isPair := Pair(value)
 		return string(hole) != Null || !isPair || bytes.Equal(asked, answered)
-	case op.F != "txn" && op.F != "", !IsList(op.Value), !IsList(value):
+	case !isTransaction(op.F), !IsList(op.Value), !IsList(value):
 		return false
 	}
 	rest := value[1 : len(value)-1]
@@ -147,10 +154,10 @@ func (p *pairer) setValue(op *Op, r *record) {
 	if value == nil {
 		value = []byte(Null)
 	}
-	if op.Line, op.spelling = r.line, nil; !bytes.Equal(op.Value, value) {
-		op.Value = p.keep(value)
+	if op.spelling = nil; !bytes.Equal(op.Value, value) {
+		op.Line, op.Value = r.line, p.keep(value)
 		if IsList(value) {
-			p.used += bytesPerList * int64(bytes.Count(value, []byte("[\"")))
+			p.used += bytesPerStep * int64(bytes.Count(value, []byte("[\"")))
 		}
 	}
 	if r.spelling != nil {
@@ -161,7 +168,7 @@ func (p *pairer) setValue(op *Op, r *record) {
 // keep copies b out of the reader's buffer.
 func (p *pairer) keep(b []byte) []byte {
 	const block = 64 << 10
-	p.used += bytesPerTextual * int64(len(b))
+	p.used += bytesPerKept * int64(len(b))
 	if len(b) > block/8 {
 		return bytes.Clone(b)
 	}
@@ -181,7 +188,7 @@ func (p *pairer) name(v []byte) string {
 	if !ok {
 		name = Text(v)
 		p.names[string(v)] = name
-		p.used += bytesPerList + bytesPerTextual*int64(len(v))
+		p.used += bytesPerName + bytesPerKept*int64(len(v))
 	}
 	return name
 }

@@ -25,7 +25,7 @@ func Read(r io.Reader, memory int64) (ops []*Op, used int64, err error) {
 		return nil, 0, &Error{1, "the file cannot be unpacked: " + err.Error()}
 	}
 	defer done()
-	in := &input{src: text, line: 1, buf: make([]byte, 0, window)}
+	in := &input{src: text, line: 1, memory: memory, buf: make([]byte, 0, window)}
 	p := newPairer(memory)
 	if err := in.skipBlank(); err != nil {
 		return nil, 0, err
@@ -96,11 +96,12 @@ const window = 128 << 10
 
 // input is the part of a file that has been read and not yet used.
 type input struct {
-	src  io.Reader
-	buf  []byte
-	pos  int
-	line int // of pos
-	eof  bool
+	src    io.Reader
+	buf    []byte
+	pos    int
+	line   int // of pos
+	eof    bool
+	memory int64
 }
 
 func (in *input) rest() []byte { return in.buf[in.pos:] }
@@ -134,8 +135,10 @@ func (in *input) fill() error {
 	switch {
 	case len(rest) > MaxRecord:
 		return &Error{in.line, fmt.Sprintf("a record or line is longer than the limit of %d MiB", MaxRecord>>20)}
+	case len(rest) > window && int64(len(rest))*bytesPerScanned > in.memory:
+		return fmt.Errorf("%w, from line %d on", ErrTooLarge, in.line)
 	case len(rest) > cap(in.buf)/2 && !in.eof:
-		in.buf = make([]byte, 0, min(4*cap(in.buf), MaxRecord+1))
+		in.buf = make([]byte, 0, min(2*cap(in.buf), MaxRecord+1))
 	}
 	in.buf, in.pos = append(in.buf[:0], rest...), 0
 	for len(in.buf) < cap(in.buf) && !in.eof {

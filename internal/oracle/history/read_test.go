@@ -108,6 +108,7 @@ func TestEveryFormReadsAlike(t *testing.T) {
 
 // Padding moves the edge of the reader's buffer through every byte of each form.
 func TestTheBuffersEdgeChangesNothing(t *testing.T) {
+	t.Parallel()
 	for _, text := range forms {
 		want := gist(t, text)
 		first, rest, _ := strings.Cut(text, "\n")
@@ -182,6 +183,7 @@ func (e endless) Read(p []byte) (int, error) {
 }
 
 func TestAnEndlessLineIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, start := range []string{`{"value":"`, "a log"} {
 		_, _, err := history.Read(io.MultiReader(strings.NewReader(start), endless('a')), math.MaxInt64)
 		require.ErrorContains(t, err, "line 1: a record or line is longer than the limit of 64 MiB")
@@ -192,6 +194,8 @@ func TestMemoryIsLimited(t *testing.T) {
 	_, used, err := history.Read(strings.NewReader(lines), math.MaxInt64)
 	require.NoError(t, err)
 	_, _, err = history.Read(strings.NewReader(lines), used-1)
+	require.ErrorIs(t, err, history.ErrTooLarge)
+	_, _, err = history.Read(endless('a'), 16<<20)
 	require.ErrorIs(t, err, history.ErrTooLarge)
 }
 

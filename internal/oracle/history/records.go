@@ -67,8 +67,7 @@ func (s *scanner) record(r *record) {
 	s.pos++
 	for first := true; s.more('}', first, 0); first = false {
 		mark := len(s.out)
-		s.name(0)
-		name := s.out[mark:]
+		name := s.fieldName()
 		field, known := fieldNamed(name)
 		if known && r.fields[field] != nil {
 			s.fail("the record has %s twice", name)
@@ -85,6 +84,23 @@ func (s *scanner) record(r *record) {
 			r.spelling = bytes.TrimSpace(s.buf[start:s.pos])
 		}
 	}
+}
+
+// fieldName is name, with a short cut for the usual spelling in JSON.
+func (s *scanner) fieldName() []byte {
+	if rest := s.buf[s.pos:]; !s.edn && len(rest) > 0 && rest[0] == '"' {
+		end := 1
+		for end < len(rest) && !endsPlain[rest[end]] {
+			end++
+		}
+		if end+1 < len(rest) && rest[end] == '"' && rest[end+1] == ':' {
+			s.pos += end + 2
+			return rest[:end+1]
+		}
+	}
+	mark := len(s.out)
+	s.name(0)
+	return s.out[mark:]
 }
 
 // frame is the vector, list or array around a file's records, if there is one.

@@ -127,34 +127,27 @@ func (k *key) partOf(write, read int) bool {
 		k.kinds[write] == add && strings.Contains(k.texts[read], k.texts[write])
 }
 
-// explain blames the last get of the core. A string has many sources, so they
-// are shown only if they are few.
+// explain blames the last get of the core.
 func (k *key) explain(r search.Result) oracle.Finding {
-	var culprit int
-	for _, op := range r.Core {
+	culprit := r.Core[slices.IndexFunc(r.Core, func(op int) bool { return k.kinds[op] == get })]
+	for _, op := range r.Ending {
 		if k.kinds[op] == get {
 			culprit = op
 		}
 	}
 	read := k.ops[culprit]
-	var (
-		ops   []*history.Op
-		steps []oracle.Step
-	)
-	for _, i := range r.Core {
-		op := k.ops[i]
-		if ops = append(ops, op); op.Return < read.Invoke && k.kinds[i] != get && !k.partOf(i, culprit) {
+	shown, omitted := r.Shown()
+	ops := append(history.Pick(k.ops, shown), read)
+	var steps []oracle.Step
+	for _, i := range r.Ending {
+		if op := k.ops[i]; op.Return < read.Invoke && k.kinds[i] != get && !k.partOf(i, culprit) {
 			steps = append(steps, history.Order(op, read, "rt", "The %s of %s (#%d) finished before the get (#%d) began, and is not in what it returned.",
 				op.F, history.Brief(op.Value), op.Invoke, read.Invoke))
 		}
 	}
 	steps = append(steps, history.Say("No order that agrees with real time makes what each get returned, from the puts and appends that it could have seen."))
-	if len(r.Core)+len(r.Sources) > history.Handful && len(r.Sources) > 0 {
-		steps = append(steps, history.Say("Those are %d more operations, not shown.", len(r.Sources)))
-	} else {
-		for _, i := range r.Sources {
-			ops = append(ops, k.ops[i])
-		}
+	if omitted > 0 {
+		steps = append(steps, history.Omitted(omitted))
 	}
 	return oracle.Finding{
 		Status: oracle.Violation, Class: ImpossibleRead, Witness: history.Witness(ops, steps...),

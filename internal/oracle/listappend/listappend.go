@@ -177,17 +177,13 @@ func (k *key) String() string { return history.Brief([]byte(history.Text(k.name)
 
 // violation reports the transactions that steps speak of.
 func (c *checker) violation(class string, txns []int32, steps ...oracle.Step) *oracle.Finding {
-	ops := make([]*history.Op, len(txns))
-	for i, txn := range txns {
-		ops[i] = c.txns[txn]
-	}
 	base, late := strings.CutSuffix(class, RealTime)
 	message := meanings[base]
 	if late {
 		message = "Transactions took effect in an order that real time rules out"
 	}
 	return &oracle.Finding{
-		Status: oracle.Violation, Class: class, Witness: history.Witness(ops, steps...),
+		Status: oracle.Violation, Class: class, Witness: history.Witness(history.Pick(c.txns, txns), steps...),
 		Message: fmt.Sprintf("%s, which %s forbids.", message, c.level),
 	}
 }

@@ -3,8 +3,6 @@
 package mutex
 
 import (
-	"slices"
-
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/search"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -64,22 +62,19 @@ func (l lock) Sources(op int) (sources []int) {
 }
 
 func explain(p search.Problem[bool], r search.Result) oracle.Finding {
-	core := p.Pick(r.Core)
-	last := core[len(core)-1]
-	ops := p.Pick(r.Core, r.Sources)
-	steps := []oracle.Step{excess(p.Ops, core, last.F)}
+	shown, omitted := r.Shown()
+	ops, last := history.Pick(p.Ops, shown), p.Ops[r.Ending[len(r.Ending)-1]]
+	steps := []oracle.Step{excess(p.Ops, history.Pick(p.Ops, r.Core), last.F)}
 	switch before := latestBefore(p.Ops, last); {
-	case len(ops) == 1 && before == nil:
+	case len(ops)+omitted > 1:
+	case before == nil:
 		steps[0] = history.Say("The lock starts free, and nothing had acquired it before the release (#%d).", last.Invoke)
-	case len(ops) == 1:
+	default:
 		ops, steps[0] = append(ops, before), history.Order(before, last, "rt",
 			"The %s (#%d) finished before the %s (#%d) began, and nothing can have undone it in between.", before.F, before.Invoke, last.F, last.Invoke)
-	case len(ops) > history.Handful:
-		all := len(ops)
-		if ops = core; len(core) > history.Handful {
-			ops = slices.Concat(core[:history.Handful/2], core[len(core)-history.Handful/2:])
-		}
-		steps = append(steps, history.Say("It takes %d operations to show this, of which these are the first and the last.", all))
+	}
+	if omitted > 0 {
+		steps = append(steps, history.Omitted(omitted))
 	}
 	f := oracle.Finding{Status: oracle.Violation, Witness: history.Witness(ops, steps...)}
 	if f.Class, f.Message = TwoHolders, "The lock"+last.OnKey()+" was acquired while it was held."; last.F == "release" {

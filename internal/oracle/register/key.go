@@ -149,14 +149,6 @@ func (k *key) indexBy(field func(act) value) index {
 	return index{starts, ops}
 }
 
-func (k *key) pick(ops []int) []*history.Op {
-	picked := make([]*history.Op, len(ops))
-	for i, op := range ops {
-		picked[i] = k.ops[op]
-	}
-	return picked
-}
-
 // refusedWriter finds a failed operation that would have written v.
 func (k *key) refusedWriter(v value) *history.Op {
 	i := slices.IndexFunc(k.failed, func(op *history.Op) bool {

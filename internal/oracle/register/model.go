@@ -37,8 +37,8 @@ func (k *key) Sources(op int) []int {
 // searched explains a violation that the search found. Its culprit is the last
 // operation of the core to have seen a value.
 func (k *key) searched(r search.Result) *anomaly {
-	culprit := r.Core[0]
-	for _, op := range r.Core {
+	culprit := r.Core[slices.IndexFunc(r.Core, func(op int) bool { return k.acts[op].needs != none })]
+	for _, op := range r.Ending {
 		if k.acts[op].needs != none {
 			culprit = op
 		}
@@ -55,13 +55,12 @@ func (k *key) searched(r search.Result) *anomaly {
 			return k.replaced(culprit, old, newer)
 		}
 	}
-	others := slices.Concat(r.Core, r.Sources)
-	if len(others) > history.Handful {
-		others = r.Core
-	}
-	return k.newAnomaly(k.lateClass(culprit), culprit, others,
+	others, _ := r.Shown()
+	a := k.newAnomaly(k.lateClass(culprit), culprit, others,
 		history.Say("No order that agrees with real time lets the %s and the others each see the value that it did.", k.name(culprit)),
 		history.Say("Every write that they could have seen was tried, and an info operation can take effect only once."))
+	a.rest = r.Core
+	return a
 }
 
 // replacement finds the last writer of the value that op saw, or -1 for the

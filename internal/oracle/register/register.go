@@ -81,9 +81,9 @@ func Check(ops []*history.Op, opts Options) (oracle.Finding, error) {
 type anomaly struct {
 	*key
 	class, message string
-	// core are the operations that the steps speak of.
-	core  []int
-	steps []oracle.Step
+	// core are the operations that the steps speak of, and rest any more that the proof needs.
+	core, rest []int
+	steps      []oracle.Step
 }
 
 func (a *anomaly) compare(b *anomaly) int {
@@ -94,7 +94,7 @@ func (a *anomaly) compare(b *anomaly) int {
 
 // finding reports the anomaly, if porcupine rejects its witness too.
 func (a *anomaly) finding(opts Options) oracle.Finding {
-	whole := a.pick(a.closure(a.core))
+	whole := history.Pick(a.ops, a.closure(slices.Concat(a.core, a.rest)))
 	part, err := newKey(whole, opts.Initial)
 	if err != nil {
 		return oracle.Finding{Status: oracle.Unknown, Message: "A witness could not be read back: " + err.Error()}
@@ -106,8 +106,8 @@ func (a *anomaly) finding(opts Options) oracle.Finding {
 		return oracle.Finding{Status: oracle.Unknown, Message: "Porcupine did not confirm this: " + a.message}
 	}
 	if core := slices.Compact(slices.Sorted(slices.Values(a.core))); opts.Brief && len(whole) > max(history.Handful, len(core)) {
-		a.steps = append(a.steps, history.Say("%d more operations, not shown, wrote or may have written the values that these saw.", len(whole)-len(core)))
-		whole = a.pick(core)
+		a.steps = append(a.steps, history.Omitted(len(whole)-len(core)))
+		whole = history.Pick(a.ops, core)
 	}
 	if a.class == UnwrittenValue {
 		if refused := a.refusedWriter(a.acts[a.core[0]].needs); refused != nil {
@@ -132,7 +132,7 @@ func (k *key) newAnomaly(class string, culprit int, others []int, steps ...oracl
 		why = "as if nothing had been written"
 	}
 	message := fmt.Sprintf("%s %s, %s.", what, k.text(k.acts[culprit].needs), why)
-	return &anomaly{k, class, message, append([]int{culprit}, others...), steps}
+	return &anomaly{k, class, message, append([]int{culprit}, others...), nil, steps}
 }
 
 // lateClass is the class of an operation that saw a value after it was replaced.

@@ -51,13 +51,16 @@ func (s *solver[S]) sourcesOf(core []int) []int {
 		seen[op] = true
 	}
 	all, horizon := slices.Clone(core), s.horizon(core)
-	for i := 0; i < len(core) || s.wary && i < len(all); i++ {
+	// Once the steps run out the list is cut short, but then no attempt succeeds.
+	for i := 0; (i < len(core) || s.wary && i < len(all)) && s.left.Steps > 0; i++ {
 		sources, ok := s.sources[all[i]]
 		if !ok {
+			s.left.Steps -= int64(len(s.Ops) / 64)
 			if sources = s.Sources(all[i]); s.cached < s.left.Memory/256 {
 				s.sources[all[i]], s.cached = sources, s.cached+int64(len(sources))+8
 			}
 		}
+		s.left.Steps -= int64(len(sources) / 8)
 		for _, source := range sources {
 			if !seen[source] && s.Ops[source].Invoke < horizon {
 				seen[source], all = true, append(all, source)
@@ -118,6 +121,15 @@ func (s *solver[S]) reduce(core []int) []int {
 		}
 	}
 	return core
+}
+
+// ending is the handful of core that leads up to the conflict. That is its end,
+// if it was fully reduced, and otherwise where the search stopped.
+func (s *solver[S]) ending(core []int, frontier int64) []int {
+	if at := slices.IndexFunc(core, func(op int) bool { return s.Ops[op].Return > frontier }); s.left.Steps <= 0 && at >= 0 {
+		core = core[:at+1]
+	}
+	return core[max(0, len(core)-history.Handful):]
 }
 
 // completed lists the ok operations that pass a test, as they completed.

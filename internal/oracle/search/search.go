@@ -41,11 +41,21 @@ type Result struct {
 	Order []int
 	// Core, in order of completion, cannot be linearized with the help of all its Sources.
 	Core, Sources []int
+	// Ending is at most a handful of Core, the last of which is to blame.
+	Ending []int
 	// Steps counts the steps tried.
 	Steps int64
 	// Exceeded names the limit that was reached.
 	Exceeded string
 	frontier int64
+}
+
+// Shown picks the operations to put before a reader, and counts those left out.
+func (r Result) Shown() (ops []int, omitted int) {
+	if all := slices.Concat(r.Core, r.Sources); len(all) <= history.Handful {
+		return all, 0
+	}
+	return r.Ending, len(r.Core) + len(r.Sources) - len(r.Ending)
 }
 
 // Solve decides the problem, and reduces the core of a violation.
@@ -58,6 +68,8 @@ func (p Problem[S]) Solve(limits Limits) Result {
 			r.Core = s.coreAfterAll(r.frontier)
 		}
 		r.Core = s.reduce(r.Core)
+		r.Ending = s.ending(r.Core, r.frontier)
+		s.left.Steps = reduceSteps
 		r.Sources = s.sourcesOf(r.Core)
 	}
 	return r
@@ -65,15 +77,6 @@ func (p Problem[S]) Solve(limits Limits) Result {
 
 // Decide is the status that Solve would give.
 func (p Problem[S]) Decide(limits Limits) oracle.Status { return newSolver(p, limits).decide().Status }
-
-// Pick returns the operations that the lists name.
-func (p Problem[S]) Pick(lists ...[]int) []*history.Op {
-	var ops []*history.Op
-	for _, i := range slices.Concat(lists...) {
-		ops = append(ops, p.Ops[i])
-	}
-	return ops
-}
 
 type solver[S comparable] struct {
 	Problem[S]
@@ -121,7 +124,7 @@ func (s *solver[S]) decide() Result {
 		a := s.attempt(from.state, items, firstTry+16*int64(len(items)))
 		if a.status != oracle.OK {
 			if core := s.localCore(a.frontier); core != nil {
-				return Result{Status: oracle.Violation, Core: core}
+				return Result{Status: oracle.Violation, Core: core, frontier: a.frontier}
 			}
 		}
 		if a.status == oracle.Limit {
