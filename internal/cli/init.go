@@ -21,11 +21,16 @@ var _ = register(func(a *app) *cobra.Command {
 	var example string
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use:     "init --example NAME",
-		Short:   "Start a project",
-		Example: "  thesis init --example etcd -C etcd-test",
+		Use:     "init [--example NAME]",
+		Short:   "Start a project, beside a Compose file or from an example",
+		Example: "  thesis init\n  thesis init --example etcd -C etcd-test",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.initExample(example, dryRun) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("example") {
+				return a.initExample(example, dryRun)
+			}
+			return a.initBeside(cmd.Context(), dryRun)
+		},
 	}
 	cmd.Flags().StringVar(&example, "example", "", "write a ready, locked project with this `name`")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list the files, and write nothing")

@@ -204,7 +204,7 @@ volumes: {outer: {external: true}}
 	require.NoError(t, err)
 	require.Equal(t, []string{"app", "db-1", "db-2"}, sys.Names())
 	require.Equal(t, []system.Dependency{{Service: "db-1", Condition: system.Started}, {Service: "db-2", Condition: system.Started}}, sys.Services[0].DependsOn)
-	require.Equal(t, []string{"db-2", "db", "shop-db-2"}, sys.Services[2].Addresses[0].Names)
+	require.Equal(t, []string{"db-2", "db"}, sys.Services[2].Addresses[0].Names)
 	require.Equal(t, "db", sys.Services[2].ReplicaOf)
 
 	for _, with := range []Options{{Profiles: []string{"tools"}}, {Env: map[string]string{"COMPOSE_PROFILES": "other,tools"}}} {
@@ -251,7 +251,7 @@ networks:
 		"d": "[172.20.0.9/23]", "e": "[172.20.1.9/23]", "f": "[10.77.2.2/24]",
 	}, addresses)
 	require.Equal(t, []string{"192.0.2.1 far", "10.77.0.2 bee"}, sys.Services[0].ExtraHosts)
-	require.Contains(t, sys.Hosts(named(t, sys, "b")), "10.77.0.4 a.example.test a shop-a-1 first\n")
+	require.Contains(t, sys.Hosts(named(t, sys, "b")), "10.77.0.4 a.example.test a first shop-a-1\n")
 	require.NotContains(t, sys.Hosts(named(t, sys, "c")), "first")
 }
 
@@ -365,4 +365,17 @@ services:
 	}, a.Sandbox)
 	require.Equal(t, []any{"linux/amd64", system.PullNever, true, true}, []any{a.Platform, a.Pull, a.NoHealth, a.Restart})
 	require.NoError(t, sys.Check(system.Docker))
+}
+
+func TestEssenceIsTheSameInEveryCheckout(t *testing.T) {
+	const text = one + "    volumes: [./data:/data]\n"
+	here := load(t, text)
+	elsewhere := filepath.Join(t.TempDir(), "other")
+	require.NoError(t, os.MkdirAll(filepath.Join(elsewhere, "data"), 0o700))
+	writeFile(t, elsewhere, "compose.yaml", []byte("# a comment\n"+text))
+	there, err := Load(t.Context(), Options{Dir: elsewhere})
+	require.NoError(t, err)
+	there.Dir = here.Dir
+	require.Equal(t, here.Essence(), there.Essence())
+	require.NotEqual(t, here, there)
 }

@@ -187,7 +187,11 @@ func (r *reader) place(n *network) {
 				m.addr, n.taken[next] = next, m.Name
 			}
 		}
-		m.Addresses = append(m.Addresses, system.Address{Prefix: netip.PrefixFrom(m.addr, n.subnet.Bits()), Names: r.names(m)})
+		address := system.Address{Prefix: netip.PrefixFrom(m.addr, n.subnet.Bits()), Names: r.names(m)}
+		if m.config.ContainerName == "" {
+			address.Generated = fmt.Sprintf("%s-%s-%d", r.project.Name, m.config.Name, m.number)
+		}
+		m.Addresses = append(m.Addresses, address)
 	}
 }
 
@@ -210,7 +214,7 @@ func (r *reader) names(m member) []string {
 	if m.UseServiceNameAlias == nil || *m.UseServiceNameAlias {
 		add(at(), m.Name, m.config.Name)
 	}
-	add(at("container_name"), cmp.Or(m.config.ContainerName, fmt.Sprintf("%s-%s-%d", r.project.Name, m.config.Name, m.number)))
+	add(at("container_name"), m.config.ContainerName)
 	add(at("networks", m.key, "aliases"), m.Aliases...)
 	return names
 }

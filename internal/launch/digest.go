@@ -110,15 +110,11 @@ func (h *hostFiles) Unchanged() error {
 // identify digests a system: its settings, its services' programs or images,
 // and its files. Where the project lies, and on which line a service is, do not count.
 func identify(backend string, sys system.System, services []schema.ServiceDigest, files *hostFiles) (schema.System, error) {
-	sys.Services, sys.Obstacles = slices.Clone(sys.Services), nil
-	for i := range sys.Services {
-		sys.Services[i].Origin = ""
-	}
 	var listed []string
 	for _, path := range slices.Sorted(maps.Keys(files.seen)) {
 		listed = append(listed, fmt.Sprint(filepath.Base(path), " ", files.seen[path].digest))
 	}
-	all, err := json.Marshal([]any{backend, sys, services, listed})
+	all, err := json.Marshal([]any{backend, sys.Essence(), services, listed})
 	dir, _ := json.Marshal(sys.Dir)
 	portable := bytes.ReplaceAll(all, bytes.Trim(dir, `"`), []byte("."))
 	return schema.System{Backend: backend, Digest: schema.Sum(portable), Services: services}, err

@@ -38,6 +38,9 @@ type Project struct {
 type Layout struct {
 	Version int      `json:"version"`
 	Compose []string `json:"compose"`
+	// ComposeProfiles and LeaveOut choose among the Compose files' services, and are sorted.
+	ComposeProfiles []string `json:"compose_profiles"`
+	LeaveOut        []string `json:"leave_out"`
 	// Nodes are sorted, each as NAME or NAME:PORT.
 	Nodes  []string            `json:"nodes"`
 	Groups map[string][]string `json:"groups"`
@@ -60,7 +63,7 @@ func Find(dir string) (string, error) {
 	switch len(found) {
 	case 0:
 		return "", schema.ConfigInvalid.Reason("there is no thesis.yaml in %s", dir).
-			Try("name the project's folder with -C, or start one with: thesis init --example etcd")
+			Try("name the project's folder with -C, or start one: thesis init beside a Compose file, or thesis init --example etcd")
 	case 2:
 		return "", schema.ConfigInvalid.Reason("there are both thesis.yaml and thesis.yml in %s", dir).Try("remove one")
 	}
@@ -149,6 +152,13 @@ func (p *Project) checkLayout() error {
 		seen[name] = true
 	}
 	slices.Sort(p.Nodes)
+	for i, name := range p.LeaveOut {
+		if seen[name] {
+			return p.At("leave_out").Items()[i].Errorf("%s is a node, so it cannot be left out", name)
+		}
+	}
+	slices.Sort(p.LeaveOut)
+	slices.Sort(p.ComposeProfiles)
 	for _, name := range slices.Sorted(maps.Keys(p.Groups)) {
 		members := p.Groups[name]
 		slices.Sort(members)

@@ -66,7 +66,7 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 	if err := t.replaceFaults(req.Faults); err != nil {
 		return nil, err
 	}
-	if t.System, err = compose.Load(ctx, compose.Options{Dir: t.Project.Dir, Files: t.Project.Compose, Env: t.Profile.Env}); err != nil {
+	if t.System, err = compose.Load(ctx, t.Project.ComposeOptions(t.Profile)); err != nil {
 		return nil, err
 	}
 	if t.Planner, err = plan.New(t.Project, t.Profile, t.System); err != nil {

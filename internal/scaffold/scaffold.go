@@ -16,6 +16,7 @@ import (
 	"text/template"
 
 	"github.com/thesis/thesis/internal/compose"
+	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/world/client"
 )
 
@@ -27,7 +28,7 @@ const unknownPort = 8080
 
 // Proposal is a project that is not yet written.
 type Proposal struct {
-	// Files maps names in the project folder to their text.
+	// Files maps paths in the project folder to their text.
 	Files map[string][]byte
 	// Nodes are as in thesis.yaml.
 	Nodes  []string
@@ -80,6 +81,7 @@ func Propose(ctx context.Context, dir string) (Proposal, error) {
 	d.chooseNodes(all[0])
 	d.group(all[1:], survey.Services)
 	d.Files = map[string][]byte{}
+	d.ignoreEvidence(dir)
 	if !hasOverride {
 		d.mark(kept, all[0])
 	}
@@ -92,6 +94,18 @@ func Propose(ctx context.Context, dir string) (Proposal, error) {
 
 func (d *draft) review(format string, args ...any) {
 	d.Review = append(d.Review, fmt.Sprintf(format, args...))
+}
+
+// ignoreEvidence keeps runs out of git and out of images, without editing a file that is there.
+func (d *draft) ignoreEvidence(dir string) {
+	for name, text := range map[string]string{project.StateDir + "/.gitignore": "runs/\n", ".dockerignore": project.StateDir + "\n"} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
+			d.Files[name] = []byte(text)
+		}
+	}
+	if text, err := os.ReadFile(filepath.Join(dir, ".dockerignore")); err == nil && !strings.Contains(string(text), project.StateDir) {
+		d.review("add %s to .dockerignore, to keep evidence out of the images that you build yourself", project.StateDir)
+	}
 }
 
 // leaveOut returns the services that are to run.

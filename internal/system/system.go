@@ -81,6 +81,16 @@ type Address struct {
 	Prefix netip.Prefix
 	// Names resolve to the address for the others on that network.
 	Names []string
+	// Generated resolves likewise. It is the name that Compose would make up for
+	// the container, which starts with that of the project folder.
+	Generated string
+}
+
+func (a Address) all() []string {
+	if a.Generated == "" {
+		return a.Names
+	}
+	return append(slices.Clone(a.Names), a.Generated)
 }
 
 // Volume is storage that is new in each world and kept across restarts in it.
@@ -170,6 +180,23 @@ func (s System) Names() []string {
 	return names
 }
 
+// Essence returns the system without what differs between two checkouts of it,
+// but for the paths that start with Dir.
+func (s System) Essence() System {
+	s.Services, s.Volumes, s.Obstacles = slices.Clone(s.Services), slices.Clone(s.Volumes), nil
+	for i := range s.Services {
+		svc := &s.Services[i]
+		svc.Origin, svc.Addresses = "", slices.Clone(svc.Addresses)
+		for j := range svc.Addresses {
+			svc.Addresses[j].Generated = ""
+		}
+	}
+	for i := range s.Volumes {
+		s.Volumes[i].Folders = nil
+	}
+	return s
+}
+
 // Prefixes lists the service's addresses.
 func (s Service) Prefixes() []netip.Prefix {
 	prefixes := make([]netip.Prefix, len(s.Addresses))
@@ -189,7 +216,7 @@ func (s System) Hosts(of Service) string {
 	for _, svc := range s.Services {
 		for _, a := range svc.Addresses {
 			if slices.ContainsFunc(of.Prefixes(), a.Prefix.Overlaps) {
-				fmt.Fprintf(&b, "%s %s\n", a.Prefix.Addr(), strings.Join(a.Names, " "))
+				fmt.Fprintf(&b, "%s %s\n", a.Prefix.Addr(), strings.Join(a.all(), " "))
 			}
 		}
 	}
@@ -201,7 +228,7 @@ func (s System) Hosts(of Service) string {
 func (s System) Lookup(host string) (service string, addr netip.Addr, ok bool) {
 	for _, svc := range s.Services {
 		for _, a := range svc.Addresses {
-			if svc.Name == host || slices.Contains(a.Names, host) || a.Prefix.Addr().String() == host {
+			if svc.Name == host || slices.Contains(a.all(), host) || a.Prefix.Addr().String() == host {
 				return svc.Name, a.Prefix.Addr(), true
 			}
 		}

@@ -29,6 +29,9 @@ type Service interface {
 	Netns() *os.File
 	// Start returns once the program runs. The last Process must have ended.
 	Start(ctx context.Context) (Process, error)
+	// LogsMissing reports whether the service was to log to files, and none was
+	// ever found. The last Process must have ended.
+	LogsMissing() bool
 }
 
 // Process is one life of a service: its program and all that the program started.

@@ -103,6 +103,11 @@ func (c *Cluster) Close() error {
 	}
 	err := c.backend.Close()
 	c.waiters.Wait()
+	for _, m := range c.Members {
+		if c.ready.Load() && m.Service.LogsMissing() {
+			c.abort(schema.LogMissing.Reason("%s wrote no file that matches x-thesis.logs", m.Spec.Name).At(m.Spec.Name))
+		}
+	}
 	return err
 }
 

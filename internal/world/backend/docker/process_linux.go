@@ -30,6 +30,8 @@ type service struct {
 
 func (s *service) Netns() *os.File { return s.ns }
 
+func (s *service) LogsMissing() bool { return s.log.Missing() }
+
 func (s *service) Start(ctx context.Context) (backend.Process, error) {
 	e := s.backend.engine
 	p := &process{service: s, began: time.Now(), oomKills: oomKills(), ended: make(chan struct{})}

@@ -124,6 +124,8 @@ type service struct {
 
 func (s *service) Netns() *os.File { return s.ns }
 
+func (s *service) LogsMissing() bool { return s.log.Missing() }
+
 func (s *service) Start(context.Context) (backend.Process, error) {
 	if err := s.view.emptyTemporary(); err != nil {
 		return nil, err

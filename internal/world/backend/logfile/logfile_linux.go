@@ -26,7 +26,6 @@ const (
 // remembers from one start to the next how far each file was read.
 type Log struct {
 	patterns []string
-	matched  []bool
 	// files are in the order found, so a rotated file comes before its successor.
 	files []*file
 
@@ -46,7 +45,7 @@ type file struct {
 
 // New returns a log that writes to out. The patterns are system.Service.Logs.
 func New(patterns []string, out io.Writer) *Log {
-	return &Log{patterns: patterns, matched: make([]bool, len(patterns)), out: out}
+	return &Log{patterns: patterns, out: out}
 }
 
 // Write adds the service's own output.
@@ -101,22 +100,14 @@ func (l *Log) Follow(root string) (finish func(), err error) {
 	return sync.OnceFunc(func() { close(stop); <-done }), nil
 }
 
-// Unmatched lists the patterns that no file has matched. Call it between lives.
-func (l *Log) Unmatched() []string {
-	var patterns []string
-	for i, pattern := range l.patterns {
-		if !l.matched[i] {
-			patterns = append(patterns, pattern)
-		}
-	}
-	return patterns
-}
+// Missing reports whether there are patterns, and no file has matched any. Call it between lives.
+func (l *Log) Missing() bool { return len(l.patterns) > 0 && len(l.files) == 0 }
 
 func (l *Log) poll(root rootFS, last bool) {
-	for i, pattern := range l.patterns {
+	for _, pattern := range l.patterns {
 		names, _ := fs.Glob(root, pattern[1:])
 		for _, name := range names {
-			l.matched[i] = l.add(root, name) || l.matched[i]
+			l.add(root, name)
 		}
 	}
 	for _, f := range l.files {
@@ -133,16 +124,16 @@ func (l *Log) poll(root rootFS, last bool) {
 	}
 }
 
-// add reports whether name is a file, which from now on is followed.
-func (l *Log) add(root rootFS, name string) bool {
+// add follows name from now on, if it is a file.
+func (l *Log) add(root rootFS, name string) {
 	open, err := root.open(name, unix.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
-		return false
+		return
 	}
 	info, err := open.Stat()
 	if err != nil || !info.Mode().IsRegular() {
 		_ = open.Close()
-		return false
+		return
 	}
 	inode := info.Sys().(*syscall.Stat_t).Ino
 	switch i := slices.IndexFunc(l.files, func(f *file) bool { return f.inode == inode && (f.open == nil || f.is(info)) }); {
@@ -153,7 +144,6 @@ func (l *Log) add(root rootFS, name string) bool {
 	default:
 		_ = open.Close()
 	}
-	return true
 }
 
 func (f *file) is(other fs.FileInfo) bool {

@@ -36,8 +36,10 @@ func TestEachLineOnce(t *testing.T) {
 	}
 
 	expect("", false)
+	require.True(t, log.Missing())
 	add(t, path, "one\ntw")
 	expect("one\n", false)
+	require.False(t, log.Missing())
 	_, _ = log.Write([]byte("prompt"))
 	add(t, path, "o\n")
 	expect("prompt\ntwo\n", false)
@@ -71,5 +73,4 @@ func TestFollowStaysInsideRoot(t *testing.T) {
 	require.NoError(t, err)
 	finish()
 	require.Equal(t, "the service's\n", out.String())
-	require.Equal(t, []string{"/log/b.log"}, log.Unmatched())
 }
