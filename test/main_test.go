@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -39,10 +41,14 @@ func TestMain(m *testing.M) {
 }
 
 func build() error {
-	for _, command := range [][]string{
+	commands := [][]string{
 		{filepath.Join(testenv.Root(), "scripts", "build.sh"), bin},
 		{"env", "CGO_ENABLED=0", "go", "build", "-C", fixtureSource(), "-o", filepath.Join(bin, "kv"), "."},
-	} {
+	}
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		commands = append(commands, []string{"go", "build", "-C", testenv.Root(), "-race", "-o", bin, "./cmd/thesis"})
+	}
+	for _, command := range commands {
 		if out, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", command, err, out)
 		}

@@ -170,7 +170,10 @@ func (m *Member) AwaitHealthy(ctx context.Context) error {
 func Until(ctx context.Context, try func() error) error {
 	last := try()
 	for last != nil && Sleep(ctx, pollEvery) {
-		if err := try(); err == nil || ctx.Err() == nil {
+		err := try()
+		// A socket can see the deadline before the context does.
+		deadline, bounded := ctx.Deadline()
+		if err == nil || ctx.Err() == nil && (!bounded || time.Now().Before(deadline)) {
 			last = err
 		}
 	}
