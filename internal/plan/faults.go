@@ -109,7 +109,7 @@ func (pl *Planner) pool(t faultspec.Target) ([]string, error) {
 	}
 	known = slices.Concat(pl.services, known, []string{"minority", "majority", "all", string(faultspec.Leader), string(faultspec.Follower)})
 	if slices.Contains(known, "role:"+t.Name) {
-		known = []string{"role:" + t.Name}
+		return nil, fmt.Errorf("no service is called %q (did you mean %q?)", t.Name, "role:"+t.Name)
 	}
 	return nil, fmt.Errorf("no running service or group is called %q%s", t.Name, suggest.For(t.Name, known))
 }

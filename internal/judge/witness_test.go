@@ -1,0 +1,55 @@
+package judge
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+func TestAWitnessMustBeInTheEvidence(t *testing.T) {
+	e := &evidence.Evidence{Dir: t.TempDir(), Events: []oracle.Event{{Time: 5, Type: oracle.EventStart, Service: "n1"}}}
+	e.History, e.Ops = registerHistory(t, goodRegister)
+	require.NoError(t, os.MkdirAll(filepath.Dir(e.LogPath("n1")), 0o755))
+	require.NoError(t, os.WriteFile(e.LogPath("n1"), []byte("one\r\npanic: \xff\xfe two\n"), 0o644))
+
+	w, err := crossExamine(e, &oracle.Witness{
+		Ops:    []oracle.Op{{Invoke: 4, Value: []byte("99")}},
+		Events: []oracle.Event{{Time: 5, Type: oracle.EventStart}},
+		Lines:  []oracle.LogLine{{Service: "n1", Line: 2, Text: "panic: \ufffd\ufffd t"}},
+	}, model{})
+	require.NoError(t, err)
+	assert.Equal(t, e.Ops[2:3], w.Ops, "the history's own words are kept, not the oracle's")
+
+	for _, invented := range []*oracle.Witness{
+		nil,
+		{Steps: []oracle.Step{{Text: "trust me"}}},
+		{Ops: []oracle.Op{{Invoke: 1}}},
+		{Ops: []oracle.Op{{Invoke: 0, F: "read"}}},
+		{Events: []oracle.Event{{Time: 5, Type: oracle.EventExit}}},
+		{Lines: []oracle.LogLine{{Service: "n1", Line: 1, Text: "panic"}}},
+		{Lines: []oracle.LogLine{{Service: "n1", Line: 3}}},
+		{Lines: []oracle.LogLine{{Service: "../logs/n1", Line: 1, Text: "one"}}},
+	} {
+		_, err := crossExamine(e, invented, model{})
+		assert.Error(t, err, invented)
+	}
+}
+
+func TestOnlyOneWellFormedFindingIsAnAnswer(t *testing.T) {
+	f, err := parseFinding([]byte(`{"status":"ok","later":1}` + "\n"))
+	require.NoError(t, err)
+	assert.Equal(t, oracle.OK, f.Status)
+	for _, answer := range []string{
+		``, `ok`, `null`, `{}`, `{"status":"OK"}`, `{"status":"ok"`, `{"status":"ok"}{"status":"violation"}`,
+		`{"status":"violation","status":"ok"}`, `{"status":"ok","witness":{}}`, `{"status":"ok","schema":"other/1"}`,
+	} {
+		_, err := parseFinding([]byte(answer))
+		assert.Error(t, err, answer)
+	}
+}
