@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/internal/world/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -33,7 +34,9 @@ type Tracker struct {
 type window struct {
 	from  int64
 	nodes []string
-	// lenient is set if half or more of the nodes were faulted at once during it.
+	// spares is set if its fault leaves the nodes able to serve.
+	spares bool
+	// lenient is set if half or more of the nodes were under other faults than those, at once, during it.
 	lenient          bool
 	tried, succeeded int64
 	// readsTried counts reads at each node, and readsAfter those that followed the writes.
@@ -76,11 +79,14 @@ func (t *Tracker) Event(e oracle.Event) {
 	}
 	nodes := slices.DeleteFunc(t.world.NodeNames(), func(n string) bool { return !slices.Contains(e.Services, n) })
 	w := &window{from: e.Index, nodes: nodes, readsTried: map[string]int64{}, readsAfter: map[string]int64{}}
+	w.spares = fault.Spares(e.Message, t.world.Workload)
 	t.windows[e.Fault], t.open[e.Fault] = w, w
 	faulted := map[string]bool{}
 	for _, w := range t.open {
 		for _, n := range w.nodes {
-			faulted[n] = true
+			if !w.spares {
+				faulted[n] = true
+			}
 		}
 	}
 	for _, w := range t.open {
@@ -133,10 +139,10 @@ func (w *window) invoke(node string, reads, writes bool, need schema.Require) {
 }
 
 // Window returns the figures of a fault's window, and what it lacks, if anything.
-func (t *Tracker) Window(fault int) (figures map[string]int64, lack error) {
+func (t *Tracker) Window(number int) (figures map[string]int64, lack error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	w, need := t.windows[fault], t.world.Require
+	w, need := t.windows[number], t.world.Require
 	if w == nil {
 		return nil, fmt.Errorf("its window never opened")
 	}

@@ -40,9 +40,11 @@ type Member struct {
 type life struct {
 	process backend.Process
 	// sent is the signal by which a fault is ending it, if any.
-	sent  syscall.Signal
-	ended chan struct{}
-	exit  oracle.Exit
+	sent syscall.Signal
+	// forced is set once that signal was not enough, and SIGKILL follows.
+	forced bool
+	ended  chan struct{}
+	exit   oracle.Exit
 	// excuses are those that covered its exit.
 	excuses []*Excuse
 }
@@ -88,6 +90,27 @@ func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, err
 	if l == nil {
 		return oracle.Exit{}, fmt.Errorf("%s is not running", m.Spec.Name)
 	}
+	return m.end(ctx, l, sig)
+}
+
+// Shutdown is Stop, followed by SIGKILL if the member outlasts its grace.
+func (m *Member) Shutdown(ctx context.Context, sig syscall.Signal, grace time.Duration) (oracle.Exit, error) {
+	m.mu.Lock()
+	l := m.life
+	m.mu.Unlock()
+	graceful, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	exit, err := m.Stop(graceful, sig)
+	if l == nil || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+		return exit, err
+	}
+	m.mu.Lock()
+	l.forced = true
+	m.mu.Unlock()
+	return m.end(ctx, l, syscall.SIGKILL)
+}
+
+func (m *Member) end(ctx context.Context, l *life, sig syscall.Signal) (oracle.Exit, error) {
 	if err := l.process.Signal(ctx, sig); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return oracle.Exit{}, fmt.Errorf("signalling %s: %w", m.Spec.Name, err)
 	}
@@ -141,11 +164,12 @@ func (m *Member) watch(ctx context.Context, l *life) {
 }
 
 // blame says who is answerable for an exit. A SIGKILL explains only an exit by
-// SIGKILL, so a crash just before a planned kill is still a crash.
+// SIGKILL, so a crash just before a planned kill is still a crash. Nor does
+// a request to stop explain an exit by another signal.
 func (m *Member) blame(l *life, exit backend.Exit) oracle.ExitCause {
 	killed := exit.Signal == syscall.SIGKILL
 	switch {
-	case l.sent != 0 && killed == (l.sent == syscall.SIGKILL):
+	case l.sent != 0 && exit.Signal == l.sent, killed && l.forced, exit.Signal == 0 && l.sent != 0 && l.sent != syscall.SIGKILL:
 		return oracle.CauseFault
 	case m.Spec.Job && exit == backend.Exit{}:
 		return oracle.CauseJob

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -26,7 +27,14 @@ func New() (*Switch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Switch{ns: ns, byName: map[string]*host{}, byAddr: map[netip.Addr]*host{}, cuts: map[Link][]*Cut{}}, nil
+	s := &Switch{
+		ns: ns, closed: make(chan struct{}),
+		byName: map[string]*host{}, byAddr: map[netip.Addr]*host{}, lanes: map[Link][]*lane{},
+		connections: connections{byEnds: map[[2]netip.AddrPort]*connection{}, probes: map[netip.AddrPort]bool{}},
+		queue:       queue{alarm: time.NewTimer(0)},
+	}
+	s.workers.Go(s.release)
+	return s, nil
 }
 
 // Plug gives a network namespace an eth0 that leads to the switch and holds the
@@ -39,7 +47,7 @@ func (s *Switch) Plug(ns *os.File, hosts ...Host) error {
 		err = netns.Do(ns, func() error { return p.configure(hosts) })
 	}
 	if err != nil {
-		_, _ = p.frames.Close(), p.probes.Close()
+		p.close()
 		return fmt.Errorf("plugging in %s: %w", hosts[0].Name, err)
 	}
 	s.mu.Lock()
@@ -52,8 +60,8 @@ func (s *Switch) Plug(ns *os.File, hosts ...Host) error {
 			s.byAddr[prefix.Addr()] = plugged
 		}
 	}
-	s.readers.Go(func() { s.serve(p) })
-	s.readers.Go(func() { s.probes.receive(p.probes) })
+	s.workers.Go(func() { s.serve(p) })
+	s.workers.Go(func() { s.probes.receive(p.probes) })
 	return nil
 }
 
@@ -70,11 +78,9 @@ func (p *port) wire(name string, peer *os.File) error {
 		return fmt.Errorf("opening a packet socket: %w", err)
 	}
 	p.frames = os.NewFile(uintptr(fd), name)
-	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer) != nil {
-		err = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer)
-	}
 	ipv4 := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_IP))
-	return errors.Join(err,
+	return errors.Join(enlarge(fd),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS_NEW, 1),
 		unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_VNET_HDR, 1),
 		unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: ipv4, Ifindex: veth.Index}))
 }
@@ -107,8 +113,41 @@ func (p *port) configure(hosts []Host) error {
 		return fmt.Errorf("opening a raw socket: %w", err)
 	}
 	p.probes = os.NewFile(uintptr(fd), "probes")
-	return nil
+	p.ns, err = netns.Current()
+	return errors.Join(err, enlarge(fd))
 }
+
+func enlarge(socket int) error {
+	if unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer) == nil {
+		return nil
+	}
+	return unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer)
+}
+
+// serve forwards a port's frames until it is closed.
+func (s *Switch) serve(p *port) {
+	const timespecSize = 16
+	f, stamp := make(frame, maxFrame), make([]byte, unix.CmsgSpace(timespecSize))
+	var n, stamped int
+	var failed error
+	receive := func(fd uintptr) bool {
+		n, stamped, _, _, failed = unix.Recvmsg(int(fd), f, stamp, 0)
+		return !errors.Is(failed, unix.EAGAIN)
+	}
+	raw, err := p.frames.SyscallConn()
+	for err == nil && raw.Read(receive) == nil {
+		switch {
+		case failed != nil || stamped < len(stamp):
+			s.unsent.Add(1)
+		case n >= payloadAt:
+			sent := stamp[unix.CmsgLen(0):]
+			waited := time.Since(time.Unix(int64(binary.NativeEndian.Uint64(sent)), int64(binary.NativeEndian.Uint64(sent[8:]))))
+			s.forward(p, f[:n], max(0, waited))
+		}
+	}
+}
+
+func (p *port) inside(fn func() error) error { return netns.Do(p.ns, fn) }
 
 // overflow returns the frames that the kernel dropped, since the last call,
 // because the switch was slow to read them.

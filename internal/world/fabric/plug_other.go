@@ -13,3 +13,5 @@ import (
 func (*port) overflow() int64 { return 0 }
 
 func (*host) sendProbe(netip.Addr, []byte) error { return errors.ErrUnsupported }
+
+func (*port) inside(func() error) error { return errors.ErrUnsupported }

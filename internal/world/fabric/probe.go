@@ -2,67 +2,118 @@ package fabric
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Probes use an IP protocol number reserved for experiments, so that they need
-// no port and reach no program.
+// no port and reach no program. Each holds its burst's id and its place in it.
 const (
 	probeProtocol = 253
 	ipHeader      = payloadAt - ipAt
-	probeSize     = 8
+	// MinProbe and MaxProbe bound the size of a probe, as an IP packet.
+	MinProbe, MaxProbe = ipHeader + 12, 1500
 )
 
-// probes tracks the probes under way.
-type probes struct {
-	last    atomic.Uint64
-	pending sync.Map // id → chan bool
+// Sounding is what became of a burst of probes.
+type Sounding struct {
+	// Arrived lists the probes by their place in the burst, as the receiver got them.
+	Arrived []int
+	// Took is the time from the first one's sending to the last one's arrival.
+	Took time.Duration
+	// Dropped and Held count those that the rule dropped, and made wait.
+	Dropped, Held int
 }
 
-// Probe sends one packet from inside a link's sender, and reports whether it
-// arrived inside the receiver or was dropped by a fault. So a link can be
-// measured though the system leaves it idle.
-func (s *Switch) Probe(ctx context.Context, l Link) (arrived bool, err error) {
-	from, to, ok := s.route(l)
-	if !ok {
-		return false, fmt.Errorf("%s and %s share no network", l.From, l.To)
-	}
-	id, fate := s.probes.last.Add(1), make(chan bool, 1)
-	s.probes.pending.Store(id, fate)
-	defer s.probes.pending.Delete(id)
-	if err := from.sendProbe(to, binary.BigEndian.AppendUint64(nil, id)); err != nil {
-		return false, fmt.Errorf("probing %s: %w", l, err)
-	}
-	select {
-	case arrived := <-fate:
-		return arrived, nil
-	case <-ctx.Done():
-		return false, fmt.Errorf("a probe of %s neither arrived nor was dropped", l)
-	}
+// burst is a sounding under way. Its methods do nothing on nil, which is what
+// the system's packets have.
+type burst struct {
+	rule  *Rule
+	began time.Time
+	done  chan struct{}
+
+	mu       sync.Mutex
+	underWay int
+	Sounding
 }
 
-// settle reports the fate of an IP packet, if it is a probe.
-func (p *probes) settle(packet []byte, arrived bool) {
-	if len(packet) < ipHeader+probeSize || packet[protocolAt-ipAt] != probeProtocol {
+func (b *burst) dropped()  { b.note(-1, func() { b.Dropped++ }) }
+func (b *burst) held()     { b.note(0, func() { b.Held++ }) }
+func (b *burst) repeated() { b.note(+1, func() {}) }
+
+func (b *burst) arrived(place int) {
+	b.note(-1, func() { b.Arrived, b.Took = append(b.Arrived, place), time.Since(b.began) })
+}
+
+func (b *burst) note(change int, record func()) {
+	if b == nil {
 		return
 	}
-	if fate, ok := p.pending.LoadAndDelete(binary.BigEndian.Uint64(packet[ipHeader:])); ok {
-		fate.(chan bool) <- arrived
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.underWay == 0 {
+		return
 	}
+	record()
+	if b.underWay += change; b.underWay == 0 {
+		close(b.done)
+	}
+}
+
+type probes struct {
+	last    atomic.Uint64
+	pending sync.Map // id → *burst
+}
+
+// Probe sends count packets from inside a link's sender, and returns when each
+// has arrived inside the receiver or been dropped. So a link can be measured
+// though the system leaves it idle. They meet the given rule alone, or none if it is nil.
+func (s *Switch) Probe(ctx context.Context, r *Rule, l Link, count, size int) (Sounding, error) {
+	from, to, ok := s.route(l)
+	if !ok {
+		return Sounding{}, fmt.Errorf("%s and %s share no network", l.From, l.To)
+	}
+	id, b := s.probes.last.Add(1), &burst{rule: r, began: time.Now(), done: make(chan struct{}), underWay: count}
+	s.probes.pending.Store(id, b)
+	defer s.probes.pending.Delete(id)
+	payload := make([]byte, size-ipHeader)
+	network.PutUint64(payload, id)
+	for place := range count {
+		network.PutUint32(payload[8:], uint32(place))
+		if err := from.sendProbe(to, payload); err != nil {
+			return Sounding{}, fmt.Errorf("probing %s: %w", l, err)
+		}
+	}
+	select {
+	case <-b.done:
+		return b.Sounding, nil
+	case <-ctx.Done():
+		return Sounding{}, fmt.Errorf("a probe of %s neither arrived nor was dropped", l)
+	}
+}
+
+// find returns the burst of an IP packet, or nil if it is no probe.
+func (p *probes) find(packet []byte) *burst {
+	if len(packet) < MinProbe || packet[protocolAt-ipAt] != probeProtocol {
+		return nil
+	}
+	if b, ok := p.pending.Load(network.Uint64(packet[ipHeader:])); ok {
+		return b.(*burst)
+	}
+	return nil
 }
 
 func (p *probes) receive(socket *os.File) {
-	packet := make([]byte, ipHeader+probeSize)
+	packet := make([]byte, MinProbe)
 	for {
 		n, err := socket.Read(packet)
 		if errors.Is(err, os.ErrClosed) {
 			return
 		}
-		p.settle(packet[:n], true)
+		p.find(packet[:n]).arrived(int(network.Uint32(packet[ipHeader+8:])))
 	}
 }

@@ -1,26 +1,15 @@
 // Package fabric is a world's network: every IPv4 packet between its services
-// and clients crosses a switch in this process, which can count and drop it.
+// and clients crosses a switch in this process, which can count, drop, hold
+// and repeat it.
 package fabric
 
 import (
-	"errors"
 	"net/netip"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
-)
-
-// The layout of a frame as the switch reads it: a virtio header, which must be
-// forwarded unchanged, then Ethernet, then IPv4.
-const (
-	ethernetAt = 10
-	ipAt       = ethernetAt + 14
-	protocolAt = ipAt + 9
-	sourceAt   = ipAt + 12
-	destAt     = ipAt + 16
-	payloadAt  = ipAt + 20
-	maxFrame   = ipAt + 1<<16
+	"time"
 )
 
 // Host is a named sender and receiver: a service or a client.
@@ -29,6 +18,8 @@ type Host struct {
 	Addresses []netip.Prefix
 	// Everywhere puts the host on every network. Others meet only in a shared subnet.
 	Everywhere bool
+	// Home is the node that a client belongs to.
+	Home string
 }
 
 // Link is one direction between two hosts.
@@ -39,9 +30,12 @@ func (l Link) String() string { return l.From + "->" + l.To }
 // port is one network namespace, which may hold several hosts.
 type port struct {
 	mac    [6]byte
+	ns     *os.File
 	frames *os.File
 	probes *os.File
 }
+
+func (p *port) close() { _, _, _ = p.frames.Close(), p.probes.Close(), p.ns.Close() }
 
 type host struct {
 	Host
@@ -50,19 +44,27 @@ type host struct {
 
 // Switch forwards frames between the namespaces plugged into it.
 type Switch struct {
-	ns      *os.File
-	readers sync.WaitGroup
-	probes  probes
+	ns          *os.File
+	workers     sync.WaitGroup
+	closed      chan struct{}
+	probes      probes
+	connections connections
 
 	// mu is held for reading while a frame is forwarded, so that a change is in
 	// force for every frame by the time that it returns.
-	mu     sync.RWMutex
-	ports  []*port
-	byName map[string]*host
-	byAddr map[netip.Addr]*host
-	cuts   map[Link][]*Cut
+	mu      sync.RWMutex
+	ports   []*port
+	byName  map[string]*host
+	byAddr  map[netip.Addr]*host
+	lanes   map[Link][]*lane
+	imposed int
+
+	// impairing adds to mu, held for reading, the right to change the queue and what is in the lanes.
+	impairing sync.Mutex
+	queue     queue
 
 	forwarded, unroutable, unsent, overflowed atomic.Int64
+	lateness                                  lateness
 }
 
 // reaches reports whether h has a route to addr, which belongs to other.
@@ -93,47 +95,61 @@ func (s *Switch) Exists(l Link) bool {
 	return ok
 }
 
-func (s *Switch) serve(p *port) {
-	frame := make([]byte, maxFrame)
-	for {
-		n, err := p.frames.Read(frame)
-		switch {
-		case errors.Is(err, os.ErrClosed):
-			return
-		case err != nil:
-			s.unsent.Add(1)
-		case n >= payloadAt:
-			s.forward(p, frame[:n])
-		}
-	}
-}
-
-func (s *Switch) forward(in *port, frame []byte) {
+// ClientsOf lists the hosts whose home is a node.
+func (s *Switch) ClientsOf(node string) (clients []string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	dest := netip.AddrFrom4([4]byte(frame[destAt:]))
-	from, to := s.byAddr[netip.AddrFrom4([4]byte(frame[sourceAt:]))], s.byAddr[dest]
-	if from == nil || to == nil || from.port != in || !from.reaches(to, dest) {
+	for name, h := range s.byName {
+		if h.Home == node {
+			clients = append(clients, name)
+		}
+	}
+	slices.Sort(clients)
+	return clients
+}
+
+// forward takes a frame that has waited for so long to be read.
+func (s *Switch) forward(in *port, f frame, waited time.Duration) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	from, to := s.byAddr[f.source()], s.byAddr[f.dest()]
+	if from == nil || to == nil || from.port != in || !from.reaches(to, f.dest()) {
 		s.unroutable.Add(1)
 		return
 	}
-	if cuts := s.cuts[Link{from.Name, to.Name}]; len(cuts) > 0 {
-		for _, c := range cuts {
-			c.dropped.Add(1)
+	p := packet{frame: f, link: Link{from.Name, to.Name}, to: to.port, late: waited, burst: s.probes.find(f[ipAt:])}
+	impaired := len(s.lanes[p.link]) > 0
+	if f.protocol() == TCP && !from.Everywhere && !to.Everywhere {
+		c, onward := s.follow(p, in)
+		if !onward {
+			return
 		}
-		s.probes.settle(frame[ipAt:], false)
+		impaired = impaired && (c == nil || !c.probe)
+	}
+	if !impaired {
+		s.deliver(p)
 		return
 	}
-	copy(frame[ethernetAt:], to.port.mac[:])
-	if _, err := to.port.frames.Write(frame); err != nil {
+	s.impairing.Lock()
+	defer s.impairing.Unlock()
+	for _, p.frame = range f.packets() {
+		s.pass(p, 0)
+	}
+}
+
+func (s *Switch) deliver(p packet) {
+	copy(p.frame[ethernetAt:], p.to.mac[:])
+	if _, err := p.to.frames.Write(p.frame); err != nil {
 		s.unsent.Add(1)
 		return
 	}
 	s.forwarded.Add(1)
+	s.lateness.add(p.late)
 }
 
 // Figures counts the switch's work. "lost" counts frames that it dropped though
 // no fault asked it to, and "unroutable" those to an address that nobody has.
+// Lateness is a frame's time in the switch beyond what faults asked for.
 func (s *Switch) Figures() map[string]int64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -141,18 +157,23 @@ func (s *Switch) Figures() map[string]int64 {
 		s.overflowed.Add(p.overflow())
 	}
 	return map[string]int64{
-		"forwarded":  s.forwarded.Load(),
-		"unroutable": s.unroutable.Load(),
-		"lost":       s.unsent.Load() + s.overflowed.Load(),
+		"forwarded":      s.forwarded.Load(),
+		"unroutable":     s.unroutable.Load(),
+		"lost":           s.unsent.Load() + s.overflowed.Load(),
+		"late_mean_ns":   s.lateness.total.Load() / max(1, s.forwarded.Load()),
+		"late_max_ns":    s.lateness.worst.Load(),
+		"late_over_1ms":  s.lateness.over1ms.Load(),
+		"late_over_10ms": s.lateness.over10ms.Load(),
 	}
 }
 
 // Close unplugs everything.
 func (s *Switch) Close() {
+	close(s.closed)
 	// The kernel waits out a grace period for each packet socket, so close them together.
 	for _, p := range s.ports {
-		s.readers.Go(func() { _, _ = p.frames.Close(), p.probes.Close() })
+		s.workers.Go(p.close)
 	}
-	s.readers.Wait()
+	s.workers.Wait()
 	_ = s.ns.Close()
 }

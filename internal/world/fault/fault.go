@@ -18,8 +18,16 @@ import (
 // Kinds lists every kind of fault.
 var Kinds = []Kind{
 	partition,
+	latency,
+	loss,
+	reorder,
+	duplicate,
+	bandwidth,
+	reset,
 	kill,
 	pause,
+	restart,
+	slow,
 	clockJump,
 	clockDrift,
 	diskPower,
@@ -41,6 +49,14 @@ type Kind struct {
 	// Holds names what the kind needs to itself. Faults that hold the same
 	// thing of one service cannot overlap.
 	Holds string
+	// Answers says that a target still answers, though the kind holds its process.
+	Answers bool
+	// Spares, if set, reports whether a fault is so mild that its target can
+	// still serve. Such a target is no reason to expect less of a window.
+	Spares func(schema.Fault, schema.Workload) bool
+	// Survivable says that the kind breaks no assumption of a consensus
+	// protocol, so a correct store must stay correct under it on any target.
+	Survivable bool
 	// Check, if set, refuses a planned fault that could have no effect among these services.
 	Check func(f schema.Fault, target faultspec.Target, services []string) error
 	// Inject returns once the fault is in effect.
@@ -55,6 +71,8 @@ type Param struct {
 	Default string
 	// Plain checks a value and returns its one spelling.
 	Plain func(string) (string, error)
+	// Draws are sensible values for a generator of faults, plainly spelled. With none it leaves the default.
+	Draws []string
 }
 
 // Site is a planned fault, and the parts of the world that it can act on.
@@ -66,6 +84,8 @@ type Site struct {
 	Cluster *cluster.Cluster
 	Fabric  *fabric.Switch
 	Rig     *Rig
+	// Seed is for the fault's own draws.
+	Seed int64
 }
 
 // Effect is a fault in force.
@@ -102,6 +122,13 @@ func Parse(text string) (schema.Fault, error) {
 	}
 	f.Params, err = kind.plainParams(f)
 	return f, err
+}
+
+// Spares reports whether the fault of that text leaves its target able to serve.
+func Spares(text string, w schema.Workload) bool {
+	f, err := Parse(text)
+	kind, _ := Lookup(f.Kind)
+	return err == nil && kind.Spares != nil && kind.Spares(f, w)
 }
 
 func (k Kind) plainParams(f schema.Fault) (params []schema.Param, err error) {

@@ -1,11 +1,8 @@
 package fault
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/thesis/thesis/internal/faultspec"
 	"github.com/thesis/thesis/internal/world/cluster"
@@ -13,28 +10,19 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// probeTimeout is how long a probe may take before another is sent.
-const probeTimeout = time.Second
+var (
+	direction = Param{
+		Name: "direction", Summary: "which of the target's packets: both, in or out",
+		Default: "both", Plain: oneOf("both", "in", "out"), Draws: []string{"both", "in", "out"},
+	}
+	protocol = Param{
+		Name: "protocol", Summary: "which packets: all, tcp or udp",
+		Default: "all", Plain: oneOf("all", "tcp", "udp"), Draws: []string{"all", "tcp", "udp"},
+	}
+	protocols = map[string]fabric.Protocol{"all": fabric.AnyProtocol, "tcp": fabric.TCP, "udp": fabric.UDP}
+)
 
-var direction = Param{
-	Name: "direction", Summary: "which of the target's packets: both, in or out",
-	Default: "both", Plain: oneOf("both", "in", "out"),
-}
-
-var partition = Kind{
-	Name:    "net.partition",
-	Summary: "drops every packet between the target and every other service, or on a link",
-	Params:  []Param{direction},
-	OnLinks: true,
-	Check:   checkLinks,
-	Inject: func(_ context.Context, s Site) (Effect, error) {
-		links := s.links()
-		if len(links) == 0 {
-			return nil, errors.New("the target shares no network with another service")
-		}
-		return cut{s.Fabric.Cut(links), s.Fabric, links}, nil
-	},
-}
+var errNoLinks = errors.New("the target shares no network with another service")
 
 func checkLinks(f schema.Fault, target faultspec.Target, services []string) error {
 	switch {
@@ -48,20 +36,29 @@ func checkLinks(f schema.Fault, target faultspec.Target, services []string) erro
 	return nil
 }
 
+// linkSet gathers links, once each, leaving out those between hosts that share no network.
+type linkSet struct {
+	fabric *fabric.Switch
+	links  []fabric.Link
+}
+
+func (s *linkSet) add(from, to string) {
+	if l := (fabric.Link{From: from, To: to}); s.fabric.Exists(l) && !slices.Contains(s.links, l) {
+		s.links = append(s.links, l)
+	}
+}
+
 // links lists what lies between the target and the other services. The members
 // of a set still reach each other, except that "all" parts each from each.
-func (s Site) links() (links []fabric.Link) {
-	add := func(from, to *cluster.Member) {
-		if l := (fabric.Link{From: from.Spec.Name, To: to.Spec.Name}); s.Fabric.Exists(l) && !slices.Contains(links, l) {
-			links = append(links, l)
-		}
-	}
+func (s Site) links() []fabric.Link {
+	set := linkSet{fabric: s.Fabric}
 	if s.Target.IsLink() {
-		add(s.Members[0], s.Members[1])
+		from, to := s.Members[0].Spec.Name, s.Members[1].Spec.Name
+		set.add(from, to)
 		if s.Target.Form == faultspec.BothWays {
-			add(s.Members[1], s.Members[0])
+			set.add(to, from)
 		}
-		return links
+		return set.links
 	}
 	for _, inside := range s.Members {
 		for _, outside := range s.Cluster.Members {
@@ -69,53 +66,19 @@ func (s Site) links() (links []fabric.Link) {
 				continue
 			}
 			if s.Param(direction) != "in" {
-				add(inside, outside)
+				set.add(inside.Spec.Name, outside.Spec.Name)
 			}
 			if s.Param(direction) != "out" {
-				add(outside, inside)
+				set.add(outside.Spec.Name, inside.Spec.Name)
 			}
 		}
 	}
-	return links
+	return set.links
 }
 
-type cut struct {
-	*fabric.Cut
-	fabric *fabric.Switch
-	links  []fabric.Link
-}
-
-func (c cut) Prove(ctx context.Context) (map[string]int64, error) {
-	for _, l := range c.links {
-		if err := probe(ctx, c.fabric, l, false); err != nil {
-			return nil, err
-		}
+func namesOf(members []*cluster.Member) (names []string) {
+	for _, m := range members {
+		names = append(names, m.Spec.Name)
 	}
-	return map[string]int64{"links_cut": int64(len(c.links)), "frames_dropped": c.Dropped()}, nil
-}
-
-// Heal also shows that a probe can arrive, without which losing one would prove nothing.
-func (c cut) Heal(ctx context.Context) error {
-	c.Cut.Heal()
-	for _, l := range c.links {
-		if c.fabric.IsCut(l) {
-			continue
-		}
-		if err := cluster.Until(ctx, func() error { return probe(ctx, c.fabric, l, true) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func probe(ctx context.Context, sw *fabric.Switch, l fabric.Link, shouldArrive bool) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	switch arrived, err := sw.Probe(ctx, l); {
-	case err != nil || arrived == shouldArrive:
-		return err
-	case arrived:
-		return fmt.Errorf("a probe still crosses %s", l)
-	}
-	return fmt.Errorf("a probe is still dropped on %s", l)
+	return names
 }

@@ -16,9 +16,10 @@ import (
 const HoldsProcess = "process"
 
 var kill = Kind{
-	Name:    "proc.kill",
-	Summary: "ends the target with SIGKILL, and starts it again at the window's end",
-	Holds:   HoldsProcess,
+	Name:       "proc.kill",
+	Summary:    "ends the target with SIGKILL, and starts it again at the window's end",
+	Holds:      HoldsProcess,
+	Survivable: true,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		return killed(s.Members), each(s.Members, func(m *cluster.Member) error {
 			exit, err := m.Stop(ctx, syscall.SIGKILL)
@@ -46,36 +47,63 @@ func (k killed) Heal(ctx context.Context) error {
 }
 
 var pause = Kind{
-	Name:    "proc.pause",
-	Summary: "stops every thread of the target, and lets it go on at the window's end",
-	Holds:   HoldsProcess,
+	Name:       "proc.pause",
+	Summary:    "stops every thread of the target, and lets it go on at the window's end",
+	Holds:      HoldsProcess,
+	Survivable: true,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
-		return paused(s.Members), eachProcess(s.Members, func(p backend.Process) error { return p.Pause(ctx) })
+		return paused(s.Members), each(s.Members, func(m *cluster.Member) error {
+			return cluster.Until(ctx, func() error {
+				return unlessDown(ctx, m, func(p backend.Process) error { return p.Pause(ctx) })
+			})
+		})
 	},
 }
 
 type paused []*cluster.Member
 
 func (p paused) Prove(ctx context.Context) (map[string]int64, error) {
-	total := 0
+	figures := map[string]int64{"threads_stopped": 0}
 	for _, m := range p {
-		err := withProcess(m, func(process backend.Process) error {
+		if err := unlessDown(ctx, m, func(process backend.Process) error {
 			stopped, threads, err := process.Stopped(ctx)
 			if err == nil && (threads == 0 || stopped < threads) {
 				err = fmt.Errorf("only %d of its %d threads are stopped", stopped, threads)
 			}
-			total += stopped
+			figures["threads_stopped"] += int64(stopped)
 			return err
-		})
-		if err != nil {
+		}); err != nil {
 			return nil, err
 		}
+		if m.Process() == nil {
+			figures["already_down"]++
+		}
 	}
-	return map[string]int64{"threads_stopped": int64(total)}, nil
+	return figures, nil
 }
 
 func (p paused) Heal(ctx context.Context) error {
-	return eachProcess(p, func(process backend.Process) error { return process.Resume(ctx) })
+	return each(p, func(m *cluster.Member) error {
+		if process := m.Process(); process != nil {
+			return process.Resume(ctx)
+		}
+		return m.Start(ctx)
+	})
+}
+
+// unlessDown acts on a member's process. One that another fault has made exit
+// is instead kept down, for the caller to start.
+func unlessDown(ctx context.Context, m *cluster.Member, act func(backend.Process) error) error {
+	process := m.Process()
+	if process == nil {
+		// This fails only if the member was being kept down already.
+		_, _ = m.Stop(ctx, syscall.SIGKILL)
+		return nil
+	}
+	if err := act(process); err != nil {
+		return fmt.Errorf("%s: %w", m.Spec.Name, err)
+	}
+	return nil
 }
 
 // each acts on all the members at once.
@@ -85,19 +113,4 @@ func each(members []*cluster.Member, act func(*cluster.Member) error) error {
 		g.Go(func() error { return act(m) })
 	}
 	return g.Wait()
-}
-
-func eachProcess(members []*cluster.Member, act func(backend.Process) error) error {
-	return each(members, func(m *cluster.Member) error { return withProcess(m, act) })
-}
-
-func withProcess(m *cluster.Member, act func(backend.Process) error) error {
-	process := m.Process()
-	if process == nil {
-		return fmt.Errorf("%s is not running", m.Spec.Name)
-	}
-	if err := act(process); err != nil {
-		return fmt.Errorf("%s: %w", m.Spec.Name, err)
-	}
-	return nil
 }

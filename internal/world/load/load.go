@@ -62,6 +62,9 @@ func Hosts(w schema.World) []fabric.Host {
 			Addresses: []netip.Prefix{netip.PrefixFrom(addr, system.ClientNet.Bits())},
 		}
 	}
+	for i := range w.Workload.Clients {
+		hosts[i+1].Home = w.Nodes[i%len(w.Nodes)].Name
+	}
 	hosts[0].Name = ControlHost
 	return hosts
 }

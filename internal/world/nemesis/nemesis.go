@@ -11,6 +11,7 @@ import (
 
 	"github.com/thesis/thesis/internal/faultspec"
 	"github.com/thesis/thesis/internal/floor"
+	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/wire"
 	"github.com/thesis/thesis/internal/world/cluster"
 	"github.com/thesis/thesis/internal/world/fabric"
@@ -82,7 +83,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 	if err != nil {
 		return err
 	}
-	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Rig: n.Rig}
+	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Rig: n.Rig, Seed: prng.New(n.World.Seed, f.String(), 0).Seed()}
 	if site.Target, err = faultspec.ParseTarget(f.Target); err != nil {
 		return err
 	}

@@ -29,13 +29,13 @@ func packets(ctx context.Context, _ Opener) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	link := fabric.Link{From: "a", To: "b"}
-	before, err := sw.Probe(ctx, link)
+	before, err := sw.Probe(ctx, nil, link, 1, fabric.MinProbe)
 	if err != nil {
 		return err
 	}
-	sw.Cut([]fabric.Link{link})
-	after, err := sw.Probe(ctx, link)
-	if err == nil && (!before || after) {
+	cut := sw.Impose(fabric.Loss{Share: fabric.Always}, []fabric.Link{link}, fabric.AnyProtocol, 0)
+	after, err := sw.Probe(ctx, cut, link, 1, fabric.MinProbe)
+	if err == nil && (len(before.Arrived) == 0 || len(after.Arrived) > 0) {
 		return errors.New("cutting a link made no difference")
 	}
 	return err
