@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/stats"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -31,6 +32,9 @@ func explainRun(w io.Writer, v schema.RunVerdict, results []schema.Result) {
 		}
 	}
 	fmt.Fprintf(w, "\n%s: %s (profile %s, seed %d, %s backend)\n", v.Verdict, tally(v), v.Profile, v.Seed, v.System.Backend)
+	if v.Verdict == schema.Pass {
+		fmt.Fprintf(w, "  %s\n", stats.Worth(len(v.Worlds)))
+	}
 	for _, why := range v.Reasons {
 		if v.Verdict != schema.Fail && first(why.Code) {
 			printReason(w, "  ", why)

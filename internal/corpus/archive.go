@@ -28,7 +28,7 @@ const (
 // bundle always gives the same entries, with no owner and the run's start as their time.
 func (b *Bundle) Export(w io.Writer) error {
 	if damage := b.Verify(); len(damage) > 0 {
-		return damage[0].reason(b.ID)
+		return damage[0].Reason(b.ID)
 	}
 	return failed("exporting "+b.ID, compress(w, func(w io.Writer) error {
 		archive := tar.NewWriter(w)
@@ -93,14 +93,14 @@ func Extract(r io.Reader, dest string, limit Size) (*Bundle, error) {
 		}
 	}
 	if d := b.load(); d != nil {
-		return nil, d.reason("the archive")
+		return nil, d.Reason("the archive")
 	}
 	b.ID = b.Verdict.Run
 	if top := strings.TrimSuffix(x.top, "/"); idPattern.MatchString(top) && top != b.ID {
-		return nil, Damage{".", Changed, "it is named " + top + " and holds the bundle of " + b.ID}.reason("the archive")
+		return nil, Damage{".", Changed, "it is named " + top + " and holds the bundle of " + b.ID}.Reason("the archive")
 	}
 	if damage := b.Verify(); len(damage) > 0 {
-		return nil, damage[0].reason("the archive")
+		return nil, damage[0].Reason("the archive")
 	}
 	return b, nil
 }
@@ -167,7 +167,7 @@ func (x *extraction) entry(h *tar.Header, content io.Reader) error {
 		if rel, inside := strings.CutPrefix(name, x.top); !inside {
 			return notAnExport("%.200q is outside the run's folder", name)
 		} else if _, listed := x.bundle.stored(rel); !listed && rel != schema.ManifestFile {
-			return Damage{rel, Extra, "the manifest does not list it"}.reason("the archive")
+			return Damage{rel, Extra, "the manifest does not list it"}.Reason("the archive")
 		}
 	}
 	if err := x.write(name, content); err != nil {
@@ -201,7 +201,7 @@ func (x *extraction) write(name string, content io.Reader) error {
 func (x *extraction) readManifest(top string) error {
 	x.top, x.bundle = top, &Bundle{Dir: filepath.Join(x.dest, top)}
 	if d := x.bundle.loadManifest(); d != nil {
-		return d.reason("the archive")
+		return d.Reason("the archive")
 	}
 	var total Size
 	for _, f := range x.bundle.Manifest.Files {

@@ -148,10 +148,8 @@ func TestImportRefuses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := Open(t.TempDir())
-			requireCode(t, tc.code, own(c, func(o *Owner) error {
-				_, _, err := o.Import(bytes.NewReader(tc.archive), limit)
-				return err
-			}), tc.says)
+			_, _, err := c.Import(t.Context(), bytes.NewReader(tc.archive), limit, nil)
+			requireCode(t, tc.code, err, tc.says)
 			require.Empty(t, index(t, c).Runs)
 			require.Empty(t, names(t, c.path(scratchDir)))
 			require.NoFileExists(t, outside)

@@ -35,7 +35,7 @@ type Bundle struct {
 func OpenBundle(dir string) (*Bundle, error) {
 	b := &Bundle{ID: filepath.Base(dir), Dir: dir}
 	if d := b.load(); d != nil {
-		return nil, d.reason(b.ID)
+		return nil, d.Reason(b.ID)
 	}
 	b.ID = b.Verdict.Run
 	return b, nil
@@ -172,7 +172,7 @@ func (b *Bundle) Copy(w io.Writer, name string) error {
 	case !exists(b.Dir):
 		return schema.EvidenceRemoved.Reason("%s was pruned while it was being read", b.ID)
 	default:
-		return d.reason(b.ID)
+		return d.Reason(b.ID)
 	}
 }
 
@@ -210,7 +210,7 @@ func (b *Bundle) Open(name string) (io.ReadCloser, error) {
 // Plan returns the world.thesis of a world, such as "world-0001".
 func (b *Bundle) Plan(world string) (plan schema.World, err error) {
 	if d := b.loadDoc(path.Join(world, schema.WorldFile), schema.WorldSchema, &plan); d != nil {
-		err = d.reason(b.ID)
+		err = d.Reason(b.ID)
 	}
 	return plan, err
 }
@@ -223,7 +223,7 @@ func (b *Bundle) Result(world string) (result schema.Result, err error) {
 		return result, fmt.Errorf("%s has no %s: %w", b.ID, name, fs.ErrNotExist)
 	}
 	if d := b.loadDoc(name, schema.ResultSchema, &result); d != nil {
-		err = d.reason(b.ID)
+		err = d.Reason(b.ID)
 	}
 	return result, err
 }

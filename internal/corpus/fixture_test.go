@@ -180,10 +180,7 @@ func clean(c *Corpus) error {
 }
 
 func importBytes(c *Corpus, archive []byte) (arrival Arrival, err error) {
-	err = own(c, func(o *Owner) error {
-		_, arrival, err = o.Import(bytes.NewReader(archive), DefaultImportLimit)
-		return err
-	})
+	_, arrival, err = c.Import(context.Background(), bytes.NewReader(archive), DefaultImportLimit, nil)
 	return arrival, err
 }
 

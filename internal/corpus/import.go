@@ -1,8 +1,8 @@
 package corpus
 
 import (
+	"context"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/thesis/thesis/pkg/schema"
@@ -20,18 +20,26 @@ const (
 )
 
 // Import adds an exported run to the corpus once Extract has verified it. A run
-// that is already here and whole is left alone, and no run is counted twice.
-func (o *Owner) Import(r io.Reader, limit Size) (id string, arrival Arrival, err error) {
-	// There is one Owner, so whatever has this name is a dead import's.
-	stage := o.path(scratchDir, "import")
-	if err := os.RemoveAll(stage); err != nil {
+// that is already here and whole is left alone, and no run is counted twice. It
+// becomes the Owner only after reading r, which may be slow, or fed by an export.
+func (c *Corpus) Import(ctx context.Context, r io.Reader, limit Size, waiting func(what string)) (id string, arrival Arrival, err error) {
+	if err := c.prepare(); err != nil {
 		return "", "", failed("importing", err)
 	}
-	defer func() { _ = os.RemoveAll(stage) }()
-	b, err := Extract(r, stage, limit)
+	cl, err := c.newClaim()
+	if err != nil {
+		return "", "", failed("importing", err)
+	}
+	defer cl.release()
+	b, err := Extract(r, filepath.Join(cl.scratch(), "import"), limit)
 	if err != nil {
 		return "", "", err
 	}
+	o, err := c.Own(ctx, waiting)
+	if err != nil {
+		return "", "", err
+	}
+	defer o.Release()
 	arrival, err = o.admit(b)
 	return b.ID, arrival, failed("importing "+b.ID, err)
 }

@@ -171,12 +171,9 @@ func (cl *claim) release() {
 
 // Slot waits until fewer than limit worlds are running in the project, in any
 // process, and counts the caller as one until it calls release or dies. If it
-// has to wait, it tells waiting for what. A limit below 1 is no limit.
+// has to wait, it tells waiting for what.
 // When ctx ends first, the error is its cause.
 func (c *Corpus) Slot(ctx context.Context, limit int, waiting func(what string)) (release func(), err error) {
-	if limit < 1 {
-		return func() {}, nil
-	}
 	if err := c.prepare(); err != nil {
 		return nil, failed("taking a world slot", err)
 	}

@@ -115,7 +115,7 @@ func (c *Corpus) Bundle(name string) (*Bundle, error) {
 	}
 	b, d := c.open(name)
 	if d != nil {
-		return nil, d.reason(name)
+		return nil, d.Reason(name)
 	}
 	return b, nil
 }

@@ -17,9 +17,9 @@ import (
 // PinsFile is committed. It has one run's id a line, and comments from a #.
 const PinsFile = ".prothesis/pins"
 
-// ReadText reads a file that people edit, whatever its byte-order mark and line
+// readText reads a file that people edit, whatever its byte-order mark and line
 // ends. One that is absent is empty.
-func ReadText(path string) (string, error) {
+func readText(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) && !exists(path) {
 		return "", nil
@@ -34,7 +34,7 @@ func ReadText(path string) (string, error) {
 type pinLine struct{ id, note, text string }
 
 func (c *Corpus) readPins() ([]pinLine, error) {
-	text, err := ReadText(filepath.Join(c.project, PinsFile))
+	text, err := readText(filepath.Join(c.project, PinsFile))
 	if err != nil {
 		return nil, failed("reading the pins", err)
 	}

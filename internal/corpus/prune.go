@@ -19,7 +19,7 @@ type Policy struct {
 	// MaxSize selects the oldest runs, until the rest fit in it.
 	MaxSize *Size `json:"max_size,omitempty"`
 	// Slim takes only a run's logs and histories.
-	Slim bool `json:"slim,omitempty"`
+	Slim bool `json:"-"`
 }
 
 // OrDefault returns p, or the usual rules if it has none.

@@ -49,7 +49,7 @@ func (o *Owner) moveToTrash(id string) error {
 func (o *Owner) slim(id string) error {
 	b, d := o.open(id)
 	if d != nil {
-		return d.reason(id)
+		return d.Reason(id)
 	}
 	if err := o.mark(b, true); err != nil {
 		return err
@@ -117,7 +117,7 @@ func (c *Corpus) PlanRestore(e Entry) (Restoration, error) {
 	case Swept:
 		return r, e.Available()
 	case Lost:
-		return r, Damage{".", Missing, "it is not in the trash either"}.reason(e.ID)
+		return r, Damage{".", Missing, "it is not in the trash either"}.Reason(e.ID)
 	case Trashed:
 		dir = trashDir
 	case Stored:
@@ -173,7 +173,7 @@ func (o *Owner) restore(r Restoration) error {
 func (o *Owner) fill(id, from string) error {
 	b, d := o.open(id)
 	if d != nil {
-		return d.reason(id)
+		return d.Reason(id)
 	}
 	if err := o.moveMarked(b, from, id); err != nil {
 		return err

@@ -35,6 +35,12 @@ func ParseSize(text string) (Size, error) {
 	return 0, fmt.Errorf("%q is not a size such as 500MB or 2GiB", text)
 }
 
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Size) UnmarshalText(text []byte) (err error) {
+	*s, err = ParseSize(string(text))
+	return err
+}
+
 func (s Size) String() string {
 	if s < 1000 {
 		return fmt.Sprintf("%d B", int64(s))
@@ -73,4 +79,10 @@ func (a Age) String() string {
 		return fmt.Sprintf("%dd", a/day)
 	}
 	return time.Duration(a).String()
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (a *Age) UnmarshalText(text []byte) (err error) {
+	*a, err = ParseAge(string(text))
+	return err
 }

@@ -47,7 +47,8 @@ func (d Damage) String() string {
 	return text
 }
 
-func (d Damage) reason(run string) schema.Reason {
+// Reason says that a run has this damage.
+func (d Damage) Reason(run string) schema.Reason {
 	return schema.EvidenceDamaged.Reason("%s is damaged: %s", run, d)
 }
 

@@ -42,11 +42,18 @@ func seal(t *testing.T, c *corpus.Corpus, v schema.RunVerdict) string {
 
 func diagnose(t *testing.T, c *corpus.Corpus, known string) *Report {
 	t.Helper()
-	problems, err := parse(known)
+	problems, err := parse(t, known)
 	require.NoError(t, err)
 	r, err := Run(t.Context(), c, problems, nil, corpus.Thorough)
 	require.NoError(t, err)
 	return r
+}
+
+func parse(t *testing.T, text string) (Problems, error) {
+	t.Helper()
+	dir := t.TempDir()
+	put(t, filepath.Join(dir, File), text)
+	return Load(dir)
 }
 
 func known(id, match string) string {
@@ -128,7 +135,7 @@ func TestARunWhoseCauseIsInItsLogsMayNotBeSlimmed(t *testing.T) {
 	c := corpus.Open(t.TempDir())
 	e, err := c.Resolve(seal(t, c, schema.RunVerdict{Worlds: []schema.Outcome{world(schema.Inconclusive, schema.FloorOps.Reason("few"))}}))
 	require.NoError(t, err)
-	problems, err := parse(known("oom", "code: floor.ops, log: memory"))
+	problems, err := parse(t, known("oom", "code: floor.ops, log: memory"))
 	require.NoError(t, err)
 	b, damage := c.Examine(e, corpus.Thorough)
 	require.True(t, problems.Attributed(e, b, damage, false))
@@ -137,45 +144,43 @@ func TestARunWhoseCauseIsInItsLogsMayNotBeSlimmed(t *testing.T) {
 
 func TestBadEntriesAreRefusedByLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"\n- {id: a, title: t, class: c}":                       `:2: "a" has no match.code, so it is a catch-all`,
+		"\n- {id: a, title: t, class: c}":                       `:2: the entry "a" has no match.code, so it is a catch-all`,
 		"- {id: a, title: t, class: c, match: }":                "catch-all",
 		known("a", "log: boom"):                                 "catch-all",
-		known("a", "code: ''"):                                  "code is empty",
+		known("a", "code: ''"):                                  "catch-all",
 		known("a", "code: '*'"):                                 "unknown reason code",
 		known("a", "code: flor.ops"):                            `did you mean "floor.ops"`,
-		known("a", "code: [floor.ops, run.budget]"):             "code takes one value",
+		known("a", "code: [floor.ops, run.budget]"):             "expected a single value",
 		known("a", "code: floor.ops, nod: n1"):                  `did you mean "node"`,
-		known("a", "code: floor.ops, node: "):                   "node is empty",
-		known("a", "code: floor.ops, code: run.budget"):         "already defined",
+		known("a", "code: floor.ops, node: ''"):                 "node is empty",
+		known("a", "code: floor.ops, code: run.budget"):         "given twice",
 		known("a", "code: floor.ops, log: '('"):                 "missing closing )",
 		known("a", "code: floor.ops, log: '.*'"):                "narrows nothing",
 		strings.Repeat(known("a", "code: floor.ops"), 2):        `:2: the id "a" is used twice`,
 		"- {id: a, class: c, match: {code: floor.ops}}":         "no title",
 		"- {id: a, title: t, match: {code: floor.ops}}":         "no class",
 		"- {title: t, class: c, match: {code: floor.ops}}":      "no id",
-		"- {id: a, title: t, class: c, match: world.not_ready}": "want a mapping",
-		"problems: []": "want a list",
-		"- id: [":      "line 1",
+		"- {id: a, title: t, class: c, match: world.not_ready}": "expected keys and values",
+		"problems: []": "expected a list",
+		"- id: [":      "yaml:1",
 	} {
-		_, err := parse(text)
+		_, err := parse(t, text)
 		require.ErrorContains(t, err, want, text)
 		require.Equal(t, schema.ConfigInvalid, schema.ReasonOf(err, "").Code)
 	}
 }
 
 func TestTheFileReadsAsPeopleSaveIt(t *testing.T) {
-	const clean = "# ours\n- &a\n  id: 12\n  title: café\n  class: host\n  match:\n    code: floor.ops\n---\n- {id: b, title: t, class: c, ledger: 7, match: {code: run.budget}}\n"
-	want, err := parse(clean)
+	const clean = "# ours\n- &a\n  id: 12\n  title: café\n  class: host\n  match:\n    code: floor.ops\n- {id: b, title: t, class: c, ledger: 7, match: {code: run.budget}}\n"
+	want, err := parse(t, clean)
 	require.NoError(t, err)
 	require.Len(t, want, 2)
 	wide := []byte{0xff, 0xfe}
 	for _, unit := range utf16.Encode([]rune(clean)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
-	dir := t.TempDir()
 	for _, text := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), string(wide)} {
-		put(t, filepath.Join(dir, File), text)
-		got, err := Load(dir)
+		got, err := parse(t, text)
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}

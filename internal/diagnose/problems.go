@@ -2,26 +2,19 @@ package diagnose
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"maps"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/strictyaml"
 	"github.com/thesis/thesis/internal/suggest"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
 // File lists a project's known problems. It is committed, and locked.
 const File = ".prothesis/known-problems.yaml"
-
-const maxFile = 1 << 20
 
 // Problem is a known cause of outcomes that are neither PASS nor FAIL.
 type Problem struct {
@@ -52,131 +45,76 @@ type Problems []Problem
 // Load reads a project's known problems. With no file there are none.
 func Load(projectDir string) (Problems, error) {
 	path := filepath.Join(projectDir, File)
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFile) {
-		return nil, schema.ConfigInvalid.Reason("%s is not a file of at most %d bytes", File, maxFile)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	text, err := corpus.ReadText(path)
+	list, err := strictyaml.Read(path, File)
 	if err != nil {
-		return nil, schema.ConfigInvalid.Reason("reading %s: %v", File, err)
+		return nil, err
 	}
-	return parse(text)
-}
-
-func parse(text string) (Problems, error) {
+	if list.IsMapping() {
+		return nil, list.Errorf(`expected a list of entries, each beginning with "- id:"`)
+	}
 	var problems Problems
-	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var doc yaml.Node
-		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
-			return problems, nil
-		} else if err != nil {
-			return nil, schema.ConfigInvalid.Reason("%s: %s", File, strings.TrimPrefix(err.Error(), "yaml: "))
+	taken := map[string]bool{}
+	for _, item := range list.Items() {
+		p, err := readProblem(item)
+		if err != nil {
+			return nil, err
 		}
-		list := doc.Content[0]
-		if list.Kind != yaml.SequenceNode && list.ShortTag() != "!!null" {
-			return nil, invalid(list, "want a list of entries, each beginning with \"- id:\"")
+		if taken[p.ID] {
+			return nil, item.Errorf("the id %q is used twice", p.ID)
 		}
-		for _, node := range list.Content {
-			p, err := parseProblem(node)
-			if err != nil {
-				return nil, err
-			}
-			if slices.ContainsFunc(problems, func(seen Problem) bool { return seen.ID == p.ID }) {
-				return nil, invalid(node, "the id %q is used twice", p.ID)
-			}
-			problems = append(problems, p)
-		}
+		problems, taken[p.ID] = append(problems, p), true
 	}
+	return problems, nil
 }
 
-func parseProblem(node *yaml.Node) (p Problem, err error) {
-	entry, err := fields(node, map[string]*string{"id": &p.ID, "title": &p.Title, "class": &p.Class, "ledger": &p.Ledger, "match": nil})
-	if err != nil {
+func readProblem(item strictyaml.Value) (p Problem, err error) {
+	if err := item.Decode(&p); err != nil {
 		return p, err
 	}
-	m, match := &p.Match, map[string]yaml.Node{}
-	if node := entry["match"]; node.Kind != 0 && node.ShortTag() != "!!null" {
-		match, err = fields(&node, map[string]*string{
-			"code": (*string)(&m.Code), "profile": &m.Profile, "node": &m.Node, "fault": &m.Fault, "log": &m.Log, "message": &m.Message,
-		})
-		if err != nil {
-			return p, err
-		}
-	}
-	switch {
-	case p.ID == "":
-		return p, invalid(node, "the entry has no id")
-	case m.Code == "":
-		return p, invalid(node, "%q has no match.code, so it is a catch-all that would explain any outcome", p.ID).
+	switch match := item.Find("match"); {
+	case p.Match.Code == "":
+		return p, item.Errorf("the entry %q has no match.code, so it is a catch-all that would explain any outcome", p.ID).
 			Try("name one reason code; `thesis diagnose` prints an entry for each group of outcomes")
-	case !m.Code.Known():
+	case !p.Match.Code.Known():
 		var codes []string
 		for _, info := range schema.Codes() {
 			codes = append(codes, string(info.Code))
 		}
-		return p, invalid(new(match["code"]), "unknown reason code %q%s", m.Code, suggest.For(string(m.Code), codes))
-	case p.Title == "":
-		return p, invalid(node, "%q has no title", p.ID)
-	case p.Class == "":
-		return p, invalid(node, "%q has no class", p.ID)
+		return p, match.Find("code").Errorf("unknown reason code %q%s", p.Match.Code, suggest.For(string(p.Match.Code), codes))
 	}
-	if p.log, err = pattern(m.Log, match["log"]); err != nil {
+	for _, key := range []string{"id", "title", "class"} {
+		if strings.TrimSpace(item.Find(key).Text()) == "" {
+			return p, item.Errorf("the entry has no %s", key)
+		}
+	}
+	// Taken as absent, an empty value would silently widen the match.
+	entries, _ := item.Find("match").Entries()
+	for _, e := range entries {
+		if strings.TrimSpace(e.Value.Text()) == "" {
+			return p, e.Value.Errorf("%s is empty", e.Key.Text()).Try("give it a value, or leave the key out")
+		}
+	}
+	if p.log, err = pattern(item.Find("match", "log")); err != nil {
 		return p, err
 	}
-	p.message, err = pattern(m.Message, match["message"])
+	p.message, err = pattern(item.Find("match", "message"))
 	return p, err
 }
 
-// fields reads a mapping's text values into targets. A nil target is a key that
-// the caller reads from the nodes returned.
-func fields(node *yaml.Node, targets map[string]*string) (map[string]yaml.Node, error) {
-	known := slices.Sorted(maps.Keys(targets))
-	if resolve(node).Kind != yaml.MappingNode {
-		return nil, invalid(node, "want a mapping with the keys %s", strings.Join(known, ", "))
-	}
-	var values map[string]yaml.Node
-	if err := node.Decode(&values); err != nil {
-		return nil, invalid(node, "%s", strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")), " "))
-	}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		value := resolve(new(values[key]))
-		target, ok := targets[key]
-		switch {
-		case !ok:
-			return nil, invalid(value, "unknown key %q%s", key, suggest.For(key, known))
-		case target == nil:
-		case value.Kind != yaml.ScalarNode:
-			return nil, invalid(value, "%s takes one value", key)
-		// Read as absent, an empty value would silently widen a match.
-		case value.ShortTag() == "!!null" || strings.TrimSpace(value.Value) == "":
-			return nil, invalid(value, "%s is empty", key).Try("give it a value, in quotes if it begins with #, or leave the key out")
-		default:
-			*target = strings.TrimRight(value.Value, "\n")
-		}
-	}
-	return values, nil
-}
-
-func resolve(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-func pattern(text string, at yaml.Node) (*regexp.Regexp, error) {
-	if text == "" {
+func pattern(v strictyaml.Value) (*regexp.Regexp, error) {
+	if !v.Present() {
 		return nil, nil
 	}
-	re, err := regexp.Compile(text)
+	// A block scalar ends with a newline, which no line has.
+	re, err := regexp.Compile(strings.TrimRight(v.Text(), "\n"))
 	if err != nil {
-		return nil, invalid(&at, "%v", err)
+		return nil, v.Errorf("%v", err)
 	}
 	if re.MatchString("") {
-		return nil, invalid(&at, "the pattern %q matches an empty line, so it narrows nothing", text)
+		return nil, v.Errorf("the pattern %q matches an empty line, so it narrows nothing", v.Text())
 	}
 	return re, nil
-}
-
-func invalid(at *yaml.Node, format string, args ...any) schema.Reason {
-	return schema.ConfigInvalid.Reason("%s:%d: %s", File, at.Line, fmt.Sprintf(format, args...))
 }

@@ -27,6 +27,7 @@ type Project struct {
 	// Dir is the project folder, as an absolute path with no links.
 	Dir string
 	Layout
+	Housekeeping
 	Profiles map[string]*Profile
 	// Source is the file, for the place of a message.
 	Source strictyaml.Value
@@ -47,6 +48,7 @@ type Layout struct {
 }
 
 var (
+	fileNames = []string{"thesis.yaml", "thesis.yml"}
 	validName = regexp.MustCompile(`^[a-zA-Z0-9_][\w.-]{0,62}$`)
 	// targetWords cannot name a group, since a fault would not read them as one.
 	targetWords = []string{"all", "any", "majority", "minority"}
@@ -55,7 +57,7 @@ var (
 // Find returns the path of a folder's thesis.yaml.
 func Find(dir string) (string, error) {
 	var found []string
-	for _, name := range []string{"thesis.yaml", "thesis.yml"} {
+	for _, name := range fileNames {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			found = append(found, filepath.Join(dir, name))
 		}
@@ -73,25 +75,8 @@ func Find(dir string) (string, error) {
 // Load reads the project in dir, and validates every profile as far as can be
 // done without its Compose files.
 func Load(dir string) (*Project, error) {
-	path, err := Find(dir)
+	p, top, err := read(dir)
 	if err != nil {
-		return nil, err
-	}
-	p := &Project{Profiles: map[string]*Profile{}}
-	if p.Dir, err = filepath.Abs(dir); err == nil {
-		p.Dir, err = filepath.EvalSymlinks(p.Dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if p.Source, err = strictyaml.Read(path, filepath.Base(path)); err != nil {
-		return nil, err
-	}
-	var rest struct {
-		Profiles strictyaml.Value `json:"profiles"`
-	}
-	var top sections
-	if err := p.Source.Decode(&p.Layout, &top, &rest); err != nil {
 		return nil, err
 	}
 	if err := p.checkLayout(); err != nil {
@@ -100,7 +85,33 @@ func Load(dir string) (*Project, error) {
 	if p.base, err = p.resolve("", top); err != nil {
 		return nil, err
 	}
-	return p, p.loadProfiles(top, rest.Profiles)
+	return p, p.loadProfiles(top, p.Source.Find("profiles"))
+}
+
+// read decodes the top level of thesis.yaml.
+func read(dir string) (p *Project, top sections, err error) {
+	path, err := Find(dir)
+	if err != nil {
+		return nil, top, err
+	}
+	p = &Project{Profiles: map[string]*Profile{}}
+	p.Limits.MinFreeDisk = defaultMinFreeDisk
+	if p.Dir, err = filepath.Abs(dir); err == nil {
+		p.Dir, err = filepath.EvalSymlinks(p.Dir)
+	}
+	if err != nil {
+		return nil, top, err
+	}
+	if p.Source, err = strictyaml.Read(path, filepath.Base(path)); err != nil {
+		return nil, top, err
+	}
+	var rest struct {
+		Profiles strictyaml.Value `json:"profiles"`
+	}
+	if err := p.Source.Decode(&p.Layout, &p.Housekeeping, &top, &rest); err != nil {
+		return nil, top, err
+	}
+	return p, top, p.checkHousekeeping()
 }
 
 func (p *Project) loadProfiles(top sections, profiles strictyaml.Value) error {

@@ -53,6 +53,7 @@ type Run struct {
 	opts     Options
 	doc      schema.Run
 	launcher launch.Launcher
+	corpus   *corpus.Corpus
 	live     *corpus.Live
 	judge    judge.Judge
 	deadline time.Time
@@ -73,7 +74,10 @@ type Sealed struct {
 
 // Start resolves the system and begins a bundle.
 func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
-	r := &Run{test: t, opts: opts}
+	r := &Run{test: t, opts: opts, corpus: corpus.Open(t.Project.Dir)}
+	if err := r.corpus.CheckRoom(t.Project.Limits.MinFreeDisk); err != nil {
+		return nil, err
+	}
 	if r.launcher, err = t.backend.Open(ctx, t.System, opts.Observer.Note); err != nil {
 		return nil, err
 	}
@@ -85,7 +89,7 @@ func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 		System: r.launcher.System(), Thesis: version.Build(), Oracle: t.Lock.Oracle(), Host: version.Host(),
 	}
 	if r.doc.Lock, err = t.Lock.Digest(); err == nil {
-		r.live, err = corpus.Open(t.Project.Dir).Begin(ctx, r.doc)
+		r.live, err = r.corpus.Begin(ctx, r.doc)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.launcher.Close())

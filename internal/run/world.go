@@ -28,6 +28,12 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 		err = r.live.WriteDoc(filepath.Join(name, schema.WorldFile), w)
 	}
 	if err == nil {
+		var release func()
+		if release, err = r.slot(ctx); err == nil {
+			defer release()
+		}
+	}
+	if err == nil {
 		err = r.record(ctx, name, w)
 	}
 	var result schema.Result
@@ -45,6 +51,13 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 		r.Add(schema.ReasonOf(fmt.Errorf("storing %s: %w", name, err), schema.HostError))
 	}
 	return result
+}
+
+// slot waits until the project's limit allows one more world.
+func (r *Run) slot(ctx context.Context) (release func(), err error) {
+	return r.corpus.Slot(ctx, r.test.Project.Limits.WorldsAtOnce(r.opts.Parallel), func(what string) {
+		r.opts.Observer.Note("waiting for " + what + "; see limits.worlds in thesis.yaml")
+	})
 }
 
 // lingering returns a context that ends a grace period after ctx, for the same cause.

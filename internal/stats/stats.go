@@ -44,7 +44,7 @@ func Excluded(n int) float64 { return Upper(0, n, Confidence) }
 
 // Worth says Excluded in words.
 func Worth(n int) string {
-	return fmt.Sprintf("0 of %d failed, which excludes a per-world failure rate above %s at 95%% confidence", n, percent(Excluded(n), math.Ceil))
+	return fmt.Sprintf("at 95%% confidence, this excludes a per-world failure rate above %s", percent(Excluded(n), math.Ceil))
 }
 
 // Describe spells k of n with its interval: "3 of 10 (95% interval 6.6% to 65.3%)".

@@ -39,9 +39,9 @@ func TestWordsRoundOutwards(t *testing.T) {
 	require.Equal(t, "3 of 10 (95% interval 6.6% to 65.3%)", Describe(3, 10))
 	require.Equal(t, "0 of 0 (95% interval 0% to 100%)", Describe(0, 0))
 	require.Equal(t, "2.5% to 100%", Range(1, 1))
-	require.Contains(t, Worth(1), "above 95% at")
-	require.Contains(t, Worth(3), "above 63.2% at")
-	require.Contains(t, Worth(10_000), "above 0.03% at")
+	require.Contains(t, Worth(1), "above 95%")
+	require.Contains(t, Worth(3), "above 63.2%")
+	require.Contains(t, Worth(10_000), "above 0.03%")
 	low, high := PPM(Interval(3, 10, Confidence))
 	require.Equal(t, []int64{66739, 652453}, []int64{low, high})
 }

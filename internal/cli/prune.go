@@ -1,0 +1,244 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/diagnose"
+	"github.com/thesis/thesis/internal/project"
+)
+
+const dryRunUsage = "print the plan, and change nothing"
+
+var _ = register(func(a *app) *cobra.Command {
+	var asked corpus.Policy
+	var keep int
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Move old runs to the trash",
+		Long: `Move old runs to the trash. Each flag replaces its key under retention: in thesis.yaml;
+with no rule from either, prune is --keep 10 --older-than 30d.
+
+It never takes a run that is live, pinned, unattributed, cited by id in a file
+that git tracks, or the last witness of a bug.`,
+		Example: "  thesis prune --keep 5 --dry-run\n  thesis prune --older-than 30d --slim\n  thesis prune --max-size 2GB && thesis sweep",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("keep") {
+				asked.Keep = &keep
+			}
+			return a.prune(cmd.Context(), asked, dryRun)
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(bounded[int]{&keep, 0, 1 << 30}, "keep", "keep the newest N passing runs of each profile; alone, take every other run")
+	flags.Var(optional[corpus.Age, *corpus.Age]{&asked.OlderThan, "age"}, "older-than", "take runs that started longer ago than this, such as 30d")
+	flags.Var(optional[corpus.Size, *corpus.Size]{&asked.MaxSize, "size"}, "max-size", "take the oldest runs until the rest fit in this, such as 2GB")
+	flags.BoolVar(&asked.Slim, "slim", false, "take only logs and histories")
+	flags.BoolVar(&dryRun, "dry-run", false, dryRunUsage)
+	return cmd
+})
+
+func (a *app) prune(ctx context.Context, asked corpus.Policy, dryRun bool) error {
+	usual, err := project.LoadRetention(a.dir)
+	if err != nil {
+		return err
+	}
+	policy := corpus.Policy{
+		Keep: cmp.Or(asked.Keep, usual.Keep), OlderThan: cmp.Or(asked.OlderThan, usual.OlderThan),
+		MaxSize: cmp.Or(asked.MaxSize, usual.MaxSize), Slim: asked.Slim,
+	}.OrDefault()
+	problems, err := diagnose.Load(a.dir)
+	if err != nil {
+		return err
+	}
+	return a.tidying(ctx, dryRun, func(c *corpus.Corpus, o *corpus.Owner) error {
+		plan, err := c.PlanPrune(ctx, policy, time.Now(), problems.Attributed)
+		if err != nil {
+			return err
+		}
+		describePrune(a.steps(), plan)
+		if o != nil {
+			if err := o.Prune(ctx, plan); err != nil {
+				return err
+			}
+		}
+		return a.print(struct {
+			Schema string `json:"schema"`
+			DryRun bool   `json:"dry_run"`
+			Slim   bool   `json:"slim"`
+			*corpus.Plan
+		}{"thesis.prune/1", dryRun, policy.Slim, plan}, func(w io.Writer) { concludePrune(w, plan, dryRun) })
+	})
+}
+
+func describePrune(w io.Writer, plan *corpus.Plan) {
+	p, rules, verb := plan.Policy, []string{}, "trash"
+	if p.Keep != nil {
+		rules = append(rules, fmt.Sprint("--keep ", *p.Keep))
+	}
+	if p.OlderThan != nil {
+		rules = append(rules, fmt.Sprint("--older-than ", *p.OlderThan))
+	}
+	if p.MaxSize != nil {
+		rules = append(rules, fmt.Sprint("--max-size ", *p.MaxSize))
+	}
+	if p.Slim {
+		rules, verb = append(rules, "--slim"), "slim"
+	}
+	fmt.Fprintf(w, "%s in %s, under %s\n", plural(plan.Runs, "run"), plan.Size, strings.Join(rules, " "))
+	t := table(w)
+	for _, run := range plan.Take {
+		fmt.Fprintf(t, "%s\t%s\t%s, %s, %s\n", verb, run.ID, run.Verdict, oneLine(run.Profile), run.Size)
+	}
+	describeKept(t, plan.Kept)
+	_ = t.Flush()
+}
+
+var guardWords = map[corpus.Guard]string{
+	corpus.Pinned: "pinned", corpus.Cited: "cited in", corpus.LastWitness: "the last witness of", corpus.Newest: "among the newest passes of",
+	corpus.Unattributed: "unattributed: see thesis diagnose", corpus.Damaged: "damaged:",
+}
+
+func describeKept(w io.Writer, kept []corpus.Kept) {
+	for _, k := range kept {
+		words := guardWords[k.Guard]
+		if k.Guard == corpus.Pinned && k.Detail != "" {
+			words += ":"
+		}
+		fmt.Fprintf(w, "keep\t%s\t%s\n", oneLine(k.ID), strings.TrimSpace(words+" "+oneLine(k.Detail)))
+	}
+}
+
+func concludePrune(w io.Writer, plan *corpus.Plan, dryRun bool) {
+	what := fmt.Sprintf("%s (%s)", plural(len(plan.Take), "run"), plan.Freed)
+	if plan.Policy.Slim {
+		what = "the logs and histories of " + what
+	}
+	switch {
+	case len(plan.Take) == 0:
+		fmt.Fprintln(w, "nothing to prune")
+	case dryRun:
+		fmt.Fprintf(w, "dry run: would move %s to the trash\n", what)
+	default:
+		fmt.Fprintf(w, "moved %s to the trash; `thesis restore RUN` undoes it, and `thesis sweep` frees the disk\n", what)
+	}
+	if limit, left := plan.Policy.MaxSize, plan.Size-plan.Freed; limit != nil && left > *limit {
+		fmt.Fprintf(w, "what must be kept comes to %s, which is over --max-size\n", left)
+	}
+}
+
+var _ = register(func(a *app) *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:     "restore RUN…",
+		Short:   "Move runs, or their logs and histories, back from the trash",
+		Example: "  thesis restore r_2026_12_25_3fa9c1d20b7e",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			return a.tidying(cmd.Context(), dryRun, func(c *corpus.Corpus, o *corpus.Owner) error { return a.restore(c, o, names) })
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, dryRunUsage)
+	return cmd
+})
+
+func (a *app) restore(c *corpus.Corpus, o *corpus.Owner, names []string) error {
+	x, err := c.Index()
+	if err != nil {
+		return err
+	}
+	var plan []corpus.Restoration
+	planned := map[string]bool{}
+	for _, name := range names {
+		e, err := x.Resolve(name)
+		if err != nil {
+			return err
+		}
+		r, err := c.PlanRestore(e)
+		if err != nil {
+			return err
+		}
+		if !planned[e.ID] {
+			plan, planned[e.ID] = append(plan, r), true
+		}
+	}
+	for _, r := range plan {
+		verb := "would restore"
+		if o != nil {
+			if err := o.Restore(r); err != nil {
+				return err
+			}
+			verb = "restored"
+		}
+		switch {
+		case r.Slim:
+			a.say("%s %s without its logs and histories, which are gone\n", verb, r.ID)
+		case r.Run:
+			a.say("%s %s\n", verb, r.ID)
+		case r.Files:
+			a.say("%s the logs and histories of %s\n", verb, r.ID)
+		default:
+			a.say("%s is already in place\n", oneLine(r.ID))
+		}
+	}
+	return a.print(map[string]any{"schema": "thesis.restore/1", "dry_run": o == nil, "runs": plan}, func(io.Writer) {})
+}
+
+var _ = register(func(a *app) *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:     "sweep",
+		Short:   "Delete what is in the trash, for good",
+		Example: "  thesis sweep --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.tidying(cmd.Context(), dryRun, func(c *corpus.Corpus, o *corpus.Owner) error { return a.sweep(cmd.Context(), c, o, dryRun) })
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, dryRunUsage)
+	return cmd
+})
+
+func (a *app) sweep(ctx context.Context, c *corpus.Corpus, o *corpus.Owner, dryRun bool) error {
+	plan, err := c.PlanSweep(ctx)
+	if err != nil {
+		return err
+	}
+	t := table(a.steps())
+	for _, l := range plan.Delete {
+		fmt.Fprintf(t, "delete\t%s\t%s\n", oneLine(l.Name), l.Size)
+	}
+	for _, id := range plan.Forget {
+		fmt.Fprintf(t, "forget\t%s\tits folder was deleted by hand; its trials still count\n", id)
+	}
+	describeKept(t, plan.Kept)
+	_ = t.Flush()
+	if o != nil {
+		if err := o.Sweep(ctx, plan); err != nil {
+			return err
+		}
+	}
+	return a.print(struct {
+		Schema string `json:"schema"`
+		DryRun bool   `json:"dry_run"`
+		*corpus.Sweeping
+	}{"thesis.sweep/1", dryRun, plan}, func(w io.Writer) {
+		switch {
+		case len(plan.Delete) == 0:
+			fmt.Fprintln(w, "nothing to delete")
+		case dryRun:
+			fmt.Fprintf(w, "dry run: would free %s\n", plan.Freed)
+		default:
+			fmt.Fprintf(w, "freed %s\n", plan.Freed)
+		}
+	})
+}

@@ -1,0 +1,164 @@
+// Package rejudge has a project's present oracles judge sealed worlds again, and
+// compares what they find with what was sealed.
+package rejudge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/judge"
+	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/verdict"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Court holds a copy of a project's oracles. Close it.
+type Court struct {
+	project *project.Project
+	judge   judge.Judge
+}
+
+// Open copies the oracles of the project in dir. They need not match its lock:
+// the point may be to try a new one on old evidence.
+func Open(dir string) (*Court, error) {
+	p, err := project.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := lock.Take(p)
+	if err != nil {
+		return nil, err
+	}
+	c := &Court{project: p}
+	if c.judge.Scratch, err = os.MkdirTemp("", "thesis-rejudge-"); err != nil {
+		return nil, err
+	}
+	if c.judge.Oracles, err = snapshot.CopyTo(c.judge.Scratch); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Close removes the copy.
+func (c *Court) Close() error { return os.RemoveAll(c.judge.Scratch) }
+
+// Review is what judging a run again showed.
+type Review struct {
+	// Agreed counts the worlds with the same findings, and Unjudged those that no
+	// oracle saw the first time either.
+	Agreed   int `json:"agreed"`
+	Unjudged int `json:"unjudged"`
+	// Reasons has one for each other world.
+	Reasons []schema.Reason `json:"reasons,omitempty"`
+}
+
+// Run judges each world of a bundle again. It fails only if ctx ends.
+func (c *Court) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
+	var r Review
+	if v, _ := verdict.Run(b.Verdict.Planned, b.Verdict.Reasons, b.Verdict.Worlds); v.IsTrial() != b.Verdict.Verdict.IsTrial() || v.IsTrial() && v != b.Verdict.Verdict {
+		r.Reasons = append(r.Reasons, schema.EvidenceDisputed.Reason("%s was sealed as %s, but its worlds make it %s", b.ID, b.Verdict.Verdict, v))
+	}
+	for _, sealed := range b.Verdict.Worlds {
+		was, err := b.Result(sealed.Name)
+		if !sealed.Verdict.IsTrial() && (errors.Is(err, fs.ErrNotExist) || err == nil && len(was.Oracles) == 0) {
+			r.Unjudged++
+			continue
+		}
+		if err == nil {
+			was.Outcome = sealed
+			err = c.world(ctx, b, was)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return r, context.Cause(ctx)
+		case err != nil:
+			r.Reasons = append(r.Reasons, schema.ReasonOf(fmt.Errorf("%s/%s: %w", b.ID, sealed.Name, err), schema.HostError))
+		default:
+			r.Agreed++
+		}
+	}
+	return r, nil
+}
+
+func (c *Court) world(ctx context.Context, b *corpus.Bundle, was schema.Result) error {
+	plan, err := b.Plan(was.Name)
+	if err != nil {
+		return err
+	}
+	for _, o := range plan.Oracles {
+		if o.Command != nil && !c.declares(o) {
+			return schema.EvidenceDisputed.Reason("it cannot be judged again: thesis.yaml does not declare its oracle %s as %q", o.Name, o.Command).
+				Try("check out the project as it was for this run")
+		}
+	}
+	dir := filepath.Join(c.judge.Scratch, "world")
+	defer os.RemoveAll(dir)
+	if err := b.Unpack(was.Name, dir); err != nil {
+		return err
+	}
+	now, err := c.judge.World(ctx, dir)
+	if err != nil {
+		return err
+	}
+	if changes := differences(was, now); len(changes) > 0 {
+		return schema.EvidenceDisputed.Reason("%s", strings.Join(changes, "; "))
+	}
+	return nil
+}
+
+// declares keeps a bundle, which may have come from anywhere, from choosing what is run.
+func (c *Court) declares(o schema.Oracle) bool {
+	for _, profile := range c.project.Profiles {
+		if slices.ContainsFunc(profile.Oracles, func(own schema.Oracle) bool { return own.Name == o.Name && slices.Equal(own.Command, o.Command) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// differences compares findings. An oracle that gave no answer the first time
+// contradicts nothing by saying ok now, and two witnesses of one bug may differ.
+func differences(was, now schema.Result) (changes []string) {
+	if was.World != now.World {
+		changes = append(changes, "its plan is not the one that the verdict names")
+	}
+	if before, after := bugs(was), bugs(now); before != after || was.Verdict.IsTrial() && was.Verdict != now.Verdict {
+		for _, why := range now.Reasons[:min(1, len(now.Reasons))] {
+			after += " (" + why.Message + ")"
+		}
+		changes = append(changes, fmt.Sprintf("it was %s%s, and is now %s%s", was.Verdict, before, now.Verdict, after))
+	}
+	for _, before := range was.Oracles {
+		i := slices.IndexFunc(now.Oracles, func(o schema.OracleRun) bool { return o.Name == before.Name && !o.Control })
+		if before.Control || before.Status != oracle.OK && before.Status != oracle.Violation {
+			continue
+		}
+		if after := "nothing"; i < 0 || now.Oracles[i].Status != before.Status {
+			if i >= 0 && now.Oracles[i].Status != "" {
+				after = string(now.Oracles[i].Status)
+			}
+			changes = append(changes, fmt.Sprintf("%s said %s, and now says %s", before.Name, before.Status, after))
+		}
+	}
+	return changes
+}
+
+func bugs(r schema.Result) (text string) {
+	var names []string
+	for _, finding := range r.Violations {
+		names = append(names, finding.Bug.String())
+	}
+	if slices.Sort(names); len(names) > 0 {
+		text = " by " + strings.Join(names, ", ")
+	}
+	return text
+}
