@@ -2,13 +2,15 @@ package history
 
 import (
 	"bytes"
+	"regexp"
 )
 
 // readLog reads the operations among a Jepsen log's other output. They are lines
-// such as "INFO jepsen.util - 3 :ok :cas [1 2]", or those of its history.txt,
-// which have nothing before the process.
+// such as "INFO jepsen.util - 3 :ok :cas [1 2]". Those of a history.txt have
+// nothing before the process; in a log, such lines only repeat earlier ones.
 func readLog(in *input, p *pairer) error {
 	var s scanner
+	bare := bareStart.Match(in.rest())
 	for len(in.rest()) > 0 || !in.eof {
 		line, whole := in.rest(), false
 		if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
@@ -20,7 +22,11 @@ func readLog(in *input, p *pairer) error {
 			}
 			continue
 		}
-		if op := operationIn(line, !whole); op != nil {
+		op := bytes.TrimLeft(line, " \t")
+		if !bare {
+			op = logged(line)
+		}
+		if isOperation(op, !whole) {
 			s = scanner{buf: op, edn: true, out: s.out[:0]}
 			r := record{line: in.line}
 			if s.columns(&r); s.err != nil {
@@ -38,34 +44,24 @@ func readLog(in *input, p *pairer) error {
 	return nil
 }
 
-// operationIn returns the part of a line from a client's number on, or nil if
-// the line is other output. A last line without its end may be any start of one.
-func operationIn(line []byte, unended bool) []byte {
-	_, op, logged := bytes.Cut(line, []byte("jepsen.util"))
-	if !logged {
-		_, op, logged = bytes.Cut(line, []byte("jepsen.print"))
+var bareStart = regexp.MustCompile(`\A(\d+|:nemesis)[ \t]+:(invoke|ok|fail|info)\s`)
+
+// logged returns the message of a line from the logger of operations, or nil.
+func logged(line []byte) []byte {
+	_, message, found := bytes.Cut(line, []byte("jepsen.util"))
+	if !found {
+		_, message, _ = bytes.Cut(line, []byte("jepsen.print"))
 	}
-	if op = bytes.TrimLeft(op, " \t-:"); !logged {
-		op = bytes.TrimLeft(line, " \t")
-	}
-	afterNumber := bytes.TrimLeft(op, "0123456789")
-	kind := bytes.TrimLeft(afterNumber, " \t")
-	switch {
-	case len(afterNumber) == len(op):
-		return nil
-	case logged && unended && len(kind) == 0:
-		return op
-	case len(kind) == len(afterNumber):
-		return nil
-	case logged && bytes.HasPrefix(kind, []byte(":")):
-		return op
-	}
-	for _, known := range []string{":invoke", ":ok", ":fail", ":info"} {
-		if bytes.HasPrefix(kind, []byte(known)) || unended && len(kind) > 0 && bytes.HasPrefix([]byte(known), kind) {
-			return op
-		}
-	}
-	return nil
+	return bytes.TrimLeft(message, " \t-:")
+}
+
+// isOperation reports whether a message is a client's number and then a keyword.
+// A last line without its end may have been cut off before the keyword.
+func isOperation(message []byte, unended bool) bool {
+	afterNumber := bytes.TrimLeft(message, "0123456789")
+	rest := bytes.TrimLeft(afterNumber, " \t")
+	return len(afterNumber) < len(message) &&
+		(unended && len(rest) == 0 || len(rest) < len(afterNumber) && bytes.HasPrefix(rest, []byte(":")))
 }
 
 // columns reads the process, type, f and value of a logged operation. What

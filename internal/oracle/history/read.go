@@ -30,22 +30,34 @@ func Read(r io.Reader, memory int64) (ops []*Op, used int64, err error) {
 	if err := in.skipBlank(); err != nil {
 		return nil, 0, err
 	}
-	switch head := in.rest(); {
-	case jsonStart.Match(head):
-		err = readRecords(in, p, false)
-	case ednStart.Match(head):
-		err = readRecords(in, p, true)
-	default:
+	if isJSON, isEDN := sniff(in.rest()); isJSON || isEDN {
+		err = readRecords(in, p, isEDN)
+	} else {
 		err = readLog(in, p)
 	}
 	return p.ops, p.used, err
 }
 
-// How the forms begin. Whatever is neither of them is taken for a log.
-var (
-	jsonStart = regexp.MustCompile(`\A(\[\s*)?\{\s*"`)
-	ednStart  = regexp.MustCompile(`\A([\s,]|;[^\r\n]*[\r\n])*(;[^\r\n]*\z|\z|[\[(]([\s,]*([\]){#;]|\z))|\{|#_|#[\w.\-/]+\s*[{\[])`)
-)
+var ednTag = regexp.MustCompile(`\A#(_|[\w./-]+\s*[{\[])`)
+
+// sniff tells the form of a file from how it begins. What is neither JSON nor EDN
+// is taken for a log, whose lines may well begin with a bracket.
+func sniff(head []byte) (isJSON, isEDN bool) {
+	s := scanner{buf: head, edn: true}
+	c := s.space()
+	if c == '[' || c == '(' {
+		s.pos++
+		if c = s.space(); c == ']' || c == ')' {
+			return false, true
+		}
+	}
+	if c != '{' {
+		return false, s.pos == len(head) || ednTag.Match(head[s.pos:])
+	}
+	s.pos++
+	isJSON = s.space() == '"' && head[0] != '('
+	return isJSON, !isJSON
+}
 
 // decode undoes compression, a byte order mark and UTF-16.
 func decode(r io.Reader) (text io.Reader, done func(), err error) {

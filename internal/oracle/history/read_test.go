@@ -67,6 +67,7 @@ var forms = map[string]string{
 		INFO  jepsen.util - 0   :info   :cas   :timed-out  indeterminate: read ) timed out
 		INFO  jepsen.util - 1	:ok	:read	2
 		INFO  jepsen.util - 2	:invoke	:write	"a"
+		1	:invoke	:read	nil
 		3 tests ran`,
 	"history.txt": "0\t:invoke\t:cas\t[1 2]\n1\t:invoke\t:read\tnil\n0\t:info\t:cas\t[1 2]\n1\t:ok\t:read\t2\n2\t:invoke\t:write\t:a\n",
 }
@@ -112,7 +113,8 @@ func TestTheBuffersEdgeChangesNothing(t *testing.T) {
 	for _, text := range forms {
 		want := gist(t, text)
 		first, rest, _ := strings.Cut(text, "\n")
-		for pad := 128<<10 - len(text); pad <= 128<<10-len(first); pad++ {
+		for i := range int(sample.Rounds(uint64(len(rest)))) {
+			pad := 128<<10 - len(text) + i
 			require.Equal(t, want, gist(t, first+"\n"+strings.Repeat(" ", pad)+rest))
 		}
 	}

@@ -2,6 +2,7 @@ package listappend_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -128,16 +129,36 @@ func canCommit(level listappend.Level, t txn, past []store) bool {
 	return runsOn(now) || level == listappend.SnapshotIsolation && slices.ContainsFunc(past, runsOn)
 }
 
+// blind is a store in which each transaction reads one key, missing every append
+// to it, and appends to others. Whether that is snapshot isolation turns on an
+// order of appends that no read shows.
+type blind struct{ elements int }
+
+func (b *blind) Ask(rng *rand.Rand) (f, key string, value any) {
+	keys := rng.Perm(6)
+	txn := [][3]any{{"r", fmt.Sprint("k", keys[0]), nil}}
+	for _, key := range keys[1 : 2+rng.IntN(2)] {
+		b.elements++
+		txn = append(txn, [3]any{"append", fmt.Sprint("k", key), b.elements})
+	}
+	return "txn", "", txn
+}
+
+func (*blind) Apply(_, _ string, value any) (any, bool) { return value, true }
+
 func TestAgreesWithExhaustiveSearch(t *testing.T) {
 	for _, level := range levels {
 		t.Run(level.String(), func(t *testing.T) {
 			t.Parallel()
-			classes := map[string]int{}
-			for seed := range uint64(10_000) {
+			classes, searched := map[string]int{}, false
+			rounds := sample.Rounds(10_000)
+			for seed := range rounds {
 				rng := rand.New(rand.NewPCG(seed, 1))
-				records := sample.Record(
-					sample.Shape{Seed: seed, Ops: 2 + rng.IntN(5), Clients: 1 + rng.IntN(4), Info: 0.15 * float64(rng.IntN(2))},
-					&sloppy{Lists: sample.Lists{Keys: 2 + rng.IntN(4), Length: 99}, rng: rng, wild: seed%3 == 0, past: []store{{}}})
+				var system sample.System = &sloppy{Lists: sample.Lists{Keys: 2 + rng.IntN(4), Length: 99}, rng: rng, wild: seed%2 == 0, past: []store{{}}}
+				if seed%4 == 1 {
+					system = &blind{}
+				}
+				records := sample.Record(sample.Shape{Seed: seed, Ops: 2 + rng.IntN(5), Clients: 1 + rng.IntN(4), Info: 0.15 * float64(rng.IntN(2))}, system)
 				ops, err := oracle.Pair(records)
 				require.NoError(t, err)
 				var txns []txn
@@ -158,14 +179,14 @@ func TestAgreesWithExhaustiveSearch(t *testing.T) {
 				require.Equal(t, oracle.Violation, f.Status, "%s", text)
 				require.Subset(t, ops, f.Witness.Ops)
 				for _, s := range f.Witness.Steps {
+					searched = searched || strings.Contains(s.Text, "Suppose")
 					if s.Edge != nil {
 						require.True(t, slices.ContainsFunc(f.Witness.Ops, func(o oracle.Op) bool { return o.Invoke == s.Edge.To }), s.Text)
 					}
 				}
 			}
-			t.Log(classes)
-			require.Greater(t, classes[""], 1000)
-			require.Less(t, classes[""], 9000)
+			require.Equal(t, level == listappend.SnapshotIsolation, searched, "whether some proof went through cases")
+			require.InDelta(t, 0.5, float64(classes[""])/float64(rounds), 0.4, "the share of valid histories: %v", classes)
 		})
 	}
 }

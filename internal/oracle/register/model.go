@@ -2,14 +2,50 @@ package register
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/search"
+	"github.com/thesis/thesis/pkg/oracle"
 )
 
 func (k *key) problem() search.Problem[value] {
 	k.visible = search.Visible(k.ops, func(op int) bool { return k.acts[op].makes != none })
-	return search.Problem[value]{Model: k, Init: initial, Ops: k.ops}
+	return search.Problem[value]{Model: k, Init: initial, Ops: k.ops, Suspects: k.sourceless()}
+}
+
+// sourceless finds the first operation that no write can explain, which a search
+// might never reach. If it saw the initial value, a write that preceded it comes too.
+func (k *key) sourceless() []int {
+	// lastToEnd[w] is the writer that ends last among w and the earlier ones of its value.
+	lastToEnd, firstToEnd := make([]int32, len(k.ops)), -1
+	for v := range k.values {
+		last := int32(-1)
+		for _, w := range k.writers.of(value(v)) {
+			end := k.ops[w].Deadline()
+			if last < 0 || end > k.ops[last].Deadline() {
+				last = w
+			}
+			if lastToEnd[w] = last; firstToEnd < 0 || end < k.ops[firstToEnd].Deadline() {
+				firstToEnd = int(w)
+			}
+		}
+	}
+	for op, a := range k.acts {
+		if a.needs == none || k.ops[op].Type != oracle.Ok {
+			continue
+		}
+		writers := k.writers.of(a.needs)
+		n := sort.Search(len(writers), func(i int) bool { return k.ops[writers[i]].Invoke > k.ops[op].Return })
+		switch {
+		case n > 0 && (int(lastToEnd[writers[n-1]]) == op || k.visible(int(lastToEnd[writers[n-1]]), op)):
+		case a.needs != initial:
+			return []int{op}
+		case firstToEnd >= 0 && k.ops[firstToEnd].Deadline() < k.ops[op].Invoke:
+			return []int{firstToEnd, op}
+		}
+	}
+	return nil
 }
 
 // Step implements search.Model.
@@ -55,11 +91,11 @@ func (k *key) searched(r search.Result) *anomaly {
 			return k.replaced(culprit, old, newer)
 		}
 	}
-	others, _ := r.Shown()
+	others, omitted := r.Shown()
 	a := k.newAnomaly(k.lateClass(culprit), culprit, others,
 		history.Say("No order that agrees with real time lets the %s and the others each see the value that it did.", k.name(culprit)),
 		history.Say("Every write that they could have seen was tried, and an info operation can take effect only once."))
-	a.rest = r.Core
+	a.rest, a.omitted = r.Core, omitted
 	return a
 }
 

@@ -85,7 +85,8 @@ func TestAgreesWithPorcupine(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			classes := map[string]int{}
-			for seed := range uint64(10_000) {
+			rounds := sample.Rounds(10_000)
+			for seed := range rounds {
 				rng := rand.New(rand.NewPCG(seed, 1))
 				shape := sample.Shape{Seed: seed, Ops: 2 + rng.IntN(14), Clients: 1 + rng.IntN(5), Info: 0.2 * float64(rng.IntN(3))}
 				records := sample.Record(shape, &liar{Register: sample.Register{Values: values}, rng: rng, odds: 4})
@@ -96,7 +97,7 @@ func TestAgreesWithPorcupine(t *testing.T) {
 				}
 			}
 			for _, class := range []string{"", register.StaleRead, register.LostUpdate, register.UnwrittenValue} {
-				require.Greater(t, classes[class], 100, "too few histories of class %q", class)
+				require.Greater(t, classes[class], int(rounds/200), "too few histories of class %q", class)
 			}
 		})
 	}

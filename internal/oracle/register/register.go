@@ -83,7 +83,9 @@ type anomaly struct {
 	class, message string
 	// core are the operations that the steps speak of, and rest any more that the proof needs.
 	core, rest []int
-	steps      []oracle.Step
+	// omitted counts the operations of the proof that are not in core.
+	omitted int
+	steps   []oracle.Step
 }
 
 func (a *anomaly) compare(b *anomaly) int {
@@ -92,22 +94,27 @@ func (a *anomaly) compare(b *anomaly) int {
 		cmp.Compare(a.ops[slices.Max(a.core)].Invoke, b.ops[slices.Max(b.core)].Invoke))
 }
 
-// finding reports the anomaly, if porcupine rejects its witness too.
+// finding reports the anomaly, once porcupine has rejected it.
 func (a *anomaly) finding(opts Options) oracle.Finding {
-	whole := history.Pick(a.ops, a.closure(slices.Concat(a.core, a.rest)))
-	part, err := newKey(whole, opts.Initial)
-	if err != nil {
-		return oracle.Finding{Status: oracle.Unknown, Message: "A witness could not be read back: " + err.Error()}
+	core := slices.Compact(slices.Sorted(slices.Values(a.core)))
+	// With repeated values the closure can be most of the history. Porcupine found
+	// such an anomaly in the first place, so only a whole witness is worth its cost.
+	most := len(a.ops)
+	if opts.Brief && !a.unique() {
+		most = history.Handful
 	}
-	if status := part.problem().Decide(opts.Limits); status != oracle.Violation {
-		if status == oracle.Limit {
-			return oracle.Finding{Status: status, Message: "Porcupine reached a limit in confirming this: " + a.message}
+	closure, complete := a.closure(slices.Concat(core, a.rest), most)
+	whole := history.Pick(a.ops, closure)
+	if complete {
+		if refusal := a.confirm(whole, opts); refusal != nil {
+			return *refusal
 		}
-		return oracle.Finding{Status: oracle.Unknown, Message: "Porcupine did not confirm this: " + a.message}
+		a.omitted = len(whole) - len(core)
 	}
-	if core := slices.Compact(slices.Sorted(slices.Values(a.core))); opts.Brief && len(whole) > max(history.Handful, len(core)) {
-		a.steps = append(a.steps, history.Omitted(len(whole)-len(core)))
-		whole = history.Pick(a.ops, core)
+	if !complete || opts.Brief && len(whole) > history.Handful {
+		if whole = history.Pick(a.ops, core); a.omitted > 0 {
+			a.steps = append(a.steps, history.Omitted(a.omitted))
+		}
 	}
 	if a.class == UnwrittenValue {
 		if refused := a.refusedWriter(a.acts[a.core[0]].needs); refused != nil {
@@ -116,6 +123,22 @@ func (a *anomaly) finding(opts Options) oracle.Finding {
 		}
 	}
 	return oracle.Finding{Status: oracle.Violation, Class: a.class, Message: a.message, Witness: history.Witness(whole, a.steps...)}
+}
+
+// confirm returns nil if porcupine rejects a witness, and otherwise what to say instead.
+func (a *anomaly) confirm(witness []*history.Op, opts Options) *oracle.Finding {
+	status := oracle.Unknown
+	if part, err := newKey(witness, opts.Initial); err == nil {
+		status = part.problem().Decide(opts.Limits)
+	}
+	switch status {
+	case oracle.Violation:
+		return nil
+	case oracle.Limit:
+		return &oracle.Finding{Status: status, Message: "Porcupine reached a limit in confirming this: " + a.message}
+	default:
+		return &oracle.Finding{Status: oracle.Unknown, Message: "Porcupine did not confirm this: " + a.message}
+	}
 }
 
 // newAnomaly blames an operation for the value that it saw.
@@ -132,7 +155,7 @@ func (k *key) newAnomaly(class string, culprit int, others []int, steps ...oracl
 		why = "as if nothing had been written"
 	}
 	message := fmt.Sprintf("%s %s, %s.", what, k.text(k.acts[culprit].needs), why)
-	return &anomaly{k, class, message, append([]int{culprit}, others...), nil, steps}
+	return &anomaly{key: k, class: class, message: message, core: append([]int{culprit}, others...), steps: steps}
 }
 
 // lateClass is the class of an operation that saw a value after it was replaced.

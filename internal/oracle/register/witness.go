@@ -51,8 +51,8 @@ func (k *key) replaced(op, old, newer int) *anomaly {
 
 // closure adds to core whatever may have written each value seen, and something
 // that saw the value of each info operation. Only then does it prove anything
-// that the operations have no linearization.
-func (k *key) closure(core []int) []int {
+// that the operations have no linearization. It gives up past most operations.
+func (k *key) closure(core []int, most int) (ops []int, complete bool) {
 	in := map[int]bool{}
 	var all []int
 	add := func(op int) {
@@ -65,6 +65,9 @@ func (k *key) closure(core []int) []int {
 	}
 	unique := k.unique()
 	for i := 0; i < len(all); i++ {
+		if len(all) > most {
+			return nil, false
+		}
 		switch op := all[i]; {
 		case k.acts[op].needs == none:
 		case unique:
@@ -83,7 +86,7 @@ func (k *key) closure(core []int) []int {
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(in))
+	return slices.Sorted(maps.Keys(in)), true
 }
 
 // bestObserver prefers an ok operation, which needs no observer of its own, and

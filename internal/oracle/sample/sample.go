@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"math"
 	"math/rand/v2"
+	"testing"
 
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -67,6 +68,14 @@ func Record(shape Shape, system System) []oracle.Record {
 		}
 	}
 	return records
+}
+
+// Rounds is how many histories a test tries: n, or a tenth of that with -short.
+func Rounds(n uint64) uint64 {
+	if testing.Short() {
+		return n / 10
+	}
+	return n
 }
 
 // JSON encodes a value that is known to have an encoding.

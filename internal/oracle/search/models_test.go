@@ -2,6 +2,7 @@ package search_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -51,8 +52,8 @@ func TestModelsAgreeWithPlainPorcupine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			valid := 0
-			for seed := range uint64(5000) {
+			valid, rounds := 0.0, sample.Rounds(5000)
+			for seed := range rounds {
 				system := model.careless
 				system.rng = rand.New(rand.NewPCG(seed, 1))
 				text := sample.Lines(sample.Record(
@@ -69,8 +70,20 @@ func TestModelsAgreeWithPlainPorcupine(t *testing.T) {
 				require.Equal(t, oracle.OK, f.Status, "%s", text)
 				require.True(t, sample.Replays(sample.Bare(ops), f.Certificate, model.state, model.step), "%s", text)
 			}
-			require.InDelta(t, 2500, valid, 2000)
+			require.InDelta(t, 0.5, valid/float64(rounds), 0.4)
 		})
+	}
+}
+
+func TestAReadThatNoWriteExplainsNeedsNoLongSearch(t *testing.T) {
+	for value, class := range map[string]string{"null": register.StaleRead, "999": register.UnwrittenValue} {
+		records := sample.Record(sample.Shape{Ops: 3000, Clients: 100, Info: 0.05}, &sample.Register{Values: 20})
+		late := records[5000:]
+		late[slices.IndexFunc(late, func(r oracle.Record) bool { return r.F == "read" && r.Type == oracle.Ok })].Value = []byte(value)
+		f, err := register.Check(sample.Ops(sample.Lines(records)), register.Options{Brief: true, Limits: search.Limits{Steps: 10_000, Memory: 1 << 30}})
+		require.NoError(t, err)
+		require.Equal(t, class, f.Class, f.Message)
+		require.LessOrEqual(t, len(f.Witness.Ops), history.Handful)
 	}
 }
 

@@ -26,6 +26,8 @@ type Problem[S comparable] struct {
 	Model[S]
 	Init S
 	Ops  []*history.Op
+	// Suspects, if any, are ok operations, in order of completion, to try by themselves first.
+	Suspects []int
 }
 
 // Limits bound a search: the steps of the model that it tries, and the bytes that it holds.
@@ -115,6 +117,9 @@ type checkpoint[S comparable] struct {
 // may be a wrong turn, so a dead end proves nothing unless a few operations
 // around it conflict by themselves, or the window starts where the history does.
 func (s *solver[S]) decide() Result {
+	if len(s.Suspects) > 0 && s.conflicts(s.Suspects) {
+		return Result{Status: oracle.Violation, Core: s.Suspects, frontier: s.horizon(s.Suspects)}
+	}
 	var order []int
 	trail := []checkpoint[S]{{state: s.Init}}
 	end, retreat := min(windowOps, len(s.Ops)), 1
