@@ -166,8 +166,10 @@ func (e *Engine) agentHostConfig(labels map[string]string, volumes []system.Volu
 		Mounts: mounts, AutoRemove: true, NetworkMode: "none",
 		// The agent opens the services' namespaces, and signals and measures their processes.
 		PidMode: "host", UsernsMode: "host",
-		CapAdd:      []string{"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SYS_PTRACE"},
-		SecurityOpt: []string{"apparmor=unconfined", "label=disable"},
+		CapAdd: []string{"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SYS_PTRACE"},
+		// Disk faults need pivot_root, which the engine's seccomp profile forbids, and the FUSE device.
+		SecurityOpt: []string{"apparmor=unconfined", "label=disable", "seccomp=unconfined"},
+		Resources:   container.Resources{DeviceCgroupRules: []string{"c 10:229 rwm"}},
 	}
 }
 

@@ -100,7 +100,9 @@ func isJob(svc compose.Surveyed) bool {
 
 // isOnlooker reports whether a service only watches the others, and none that runs needs it.
 func isOnlooker(svc compose.Surveyed, all []compose.Surveyed) bool {
-	watches := func(s compose.Surveyed) bool { return onlookers.MatchString(imageName(s)) || onlookers.MatchString(s.Name) }
+	watches := func(s compose.Surveyed) bool {
+		return onlookers.MatchString(imageName(s)) || onlookers.MatchString(s.Name)
+	}
 	needed := slices.ContainsFunc(all, func(other compose.Surveyed) bool {
 		return !watches(other) && slices.ContainsFunc(other.DependsOn, func(d system.Dependency) bool { return slices.Contains(svc.Replicas, d.Service) })
 	})

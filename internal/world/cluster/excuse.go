@@ -57,7 +57,12 @@ func (e *Excuse) End(ctx context.Context) error {
 		time.AfterFunc(afterglow, func() {
 			m.mu.Lock()
 			defer m.mu.Unlock()
-			e.lapse()
+			// A backend may be slow to report an exit.
+			if m.life != nil {
+				if _, err := m.life.process.Pids(); err == nil {
+					e.lapse()
+				}
+			}
 		})
 	}
 	return m.revive(ctx)

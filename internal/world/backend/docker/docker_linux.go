@@ -30,6 +30,9 @@ type Backend struct {
 	labels map[string]string
 	// storage is engine.Storage as the engine sees it.
 	storage string
+	hooks   backend.Hooks
+	// moveVolumes does its work once.
+	moveVolumes func() error
 
 	// life ends at Close, or when the engine is lost.
 	life     context.Context
@@ -43,9 +46,6 @@ type Backend struct {
 // Open connects to the engine and makes the volumes. Each service's Image must
 // be in the engine; a service with none runs in the agent's own.
 func Open(ctx context.Context, sys system.System, hooks backend.Hooks) (*Backend, error) {
-	if hooks.MountDisk != nil || len(hooks.BeforeProgram) > 0 {
-		return nil, errors.New("the docker backend cannot do clock and disk faults")
-	}
 	e, err := engine.Connect(ctx, os.Getenv)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,8 @@ func Open(ctx context.Context, sys system.System, hooks backend.Hooks) (*Backend
 	if err != nil {
 		return nil, fmt.Errorf("finding the agent's own container: %w", err)
 	}
-	b := &Backend{sys: sys, engine: e, image: self.Image, labels: map[string]string{}}
+	b := &Backend{sys: sys, engine: e, image: self.Image, labels: map[string]string{}, hooks: hooks}
+	b.moveVolumes = sync.OnceValue(moveVolumes)
 	for _, name := range []string{engine.OwnerLabel, engine.AttemptLabel, engine.WorldLabel} {
 		b.labels[name] = self.Config.Labels[name]
 	}
@@ -70,6 +71,9 @@ func Open(ctx context.Context, sys system.System, hooks backend.Hooks) (*Backend
 		if err := backend.MakeVolume(volumePath(v.Name), v, true); err != nil {
 			return nil, fmt.Errorf("making volume %s: %w", v.Name, err)
 		}
+	}
+	if err := b.mountDisk(); err != nil {
+		return nil, err
 	}
 	b.life, b.stop = e.Watch(context.WithoutCancel(ctx))
 	return b, nil
@@ -88,12 +92,16 @@ func (b *Backend) Create(ctx context.Context, svc system.Service, log io.Writer)
 	if err != nil {
 		return nil, err
 	}
+	config, host := b.config(svc), hostConfig(svc, anchor, mounts)
+	if err := s.addGate(ctx, config, host); err != nil {
+		return nil, err
+	}
 	if err := b.engine.Create(ctx, anchor, b.anchorConfig(svc), anchorHostConfig(svc)); err != nil {
 		return nil, err
 	}
 	var made error
 	var making sync.WaitGroup
-	making.Go(func() { made = b.engine.Create(ctx, s.container, b.config(svc), hostConfig(svc, anchor, mounts)) })
+	making.Go(func() { made = b.engine.Create(ctx, s.container, config, host) })
 	s.ns, err = b.startAnchor(ctx, anchor)
 	making.Wait()
 	return s, errors.Join(made, err)
@@ -129,7 +137,8 @@ func (b *Backend) Full() bool {
 	// What a service writes outside its volumes goes to the engine's disk, which holds our root too.
 	const leastRoom = 16 << 20
 	var disk syscall.Statfs_t
-	return backend.Full(engine.Storage) || syscall.Statfs("/", &disk) == nil && disk.Bavail*uint64(disk.Bsize) < leastRoom
+	return backend.Full(engine.Storage) || backend.Full(diskDir) ||
+		syscall.Statfs("/", &disk) == nil && disk.Bavail*uint64(disk.Bsize) < leastRoom
 }
 
 // Close implements backend.Backend. The engine removes the agent's own container

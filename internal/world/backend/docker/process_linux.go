@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"syscall"
 	"time"
@@ -26,6 +27,8 @@ type service struct {
 	container string
 	log       *logfile.Log
 	ns        *os.File
+	// gate is nil unless there is a hook for the service.
+	gate *net.UnixListener
 }
 
 func (s *service) Netns() *os.File { return s.ns }
@@ -42,6 +45,9 @@ func (s *service) Start(ctx context.Context) (backend.Process, error) {
 	var about container.InspectResponse
 	if err = e.Start(ctx, s.container); err == nil {
 		about, err = e.Inspect(ctx, s.container)
+	}
+	if err == nil {
+		err = s.openGate()
 	}
 	if err != nil {
 		output.Drop()
