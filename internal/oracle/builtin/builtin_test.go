@@ -49,7 +49,7 @@ func outcome(f oracle.Finding) string {
 }
 
 func TestModels(t *testing.T) {
-	const register = "linearizable-kv"
+	const register, weak = "linearizable-kv", `{"consistency":"read-committed"}`
 	counter := []string{"ok write 0"}
 	for i := range 30 {
 		counter = append(counter, fmt.Sprintf("ok cas [%d %d]", i, i+1))
@@ -100,6 +100,9 @@ func TestModels(t *testing.T) {
 
 		{"an element appended twice", "list-append", "", script("ok txn [[:append 1 1]]", "ok txn [[:append 1 1]]"), "invalid"},
 		{"a failed append tried again", "list-append", "", script("fail txn [[:append 1 1]]", "ok txn [[:append 1 1] [:r 1 [1]]]"), "ok"},
+		{"a stale read at a weak level", "list-append", weak, script("ok txn [[:append 1 1]]", "ok txn [[:r 1 []]]"), "ok"},
+		{"a stale final read", "list-append", weak, script("ok txn [[:append 1 1]]", "ok txn [[:r 1 []]] :final true"), "lost-append 2"},
+		{"a final read need not hold a timeout", "list-append", weak, script("ok txn [[:append 1 1]]", "info txn [[:append 1 2]]", "ok txn [[:r 1 [1]]] :final true"), "ok"},
 		{"a step of another model", "list-append", "", script("ok txn [[:w 1 1]]"), "invalid"},
 		{"an unknown level", "list-append", `{"consistency":"strong"}`, script("ok txn []"), "invalid"},
 	} {

@@ -38,7 +38,7 @@ func Read(r io.Reader, memory int64) (ops []*Op, used int64, err error) {
 	return p.ops, p.used, err
 }
 
-var ednTag = regexp.MustCompile(`\A#(_|[\w./-]+\s*[{\[])`)
+var ednTag = regexp.MustCompile(`\A#(_|[\w./-]*\s*([{\[]|\z))`)
 
 // sniff tells the form of a file from how it begins. What is neither JSON nor EDN
 // is taken for a log, whose lines may well begin with a bracket.

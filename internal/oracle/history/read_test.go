@@ -27,7 +27,7 @@ func read(text string) ([]*history.Op, error) {
 func gist(t *testing.T, text string) (gist []string) {
 	t.Helper()
 	ops, err := read(text)
-	require.NoError(t, err, text)
+	require.NoError(t, err, history.Brief([]byte(text)))
 	for _, op := range ops {
 		gist = append(gist, string(op.Type)+" "+op.F+" "+string(op.Value))
 	}

@@ -5,6 +5,7 @@
 package listappend
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ func (l *Level) UnmarshalText(text []byte) error {
 
 // The classes of violation. That of a cycle which needs real time ends in RealTime.
 const (
+	LostAppend        = "lost-append"
 	UnwrittenValue    = "unwritten-value"
 	DuplicateElements = "duplicate-elements"
 	IncompatibleOrder = "incompatible-order"
@@ -68,17 +70,21 @@ func Check(ops []*history.Op, level Level, steps int64) (oracle.Finding, error) 
 	if err := c.parse(); err != nil {
 		return oracle.Finding{}, err
 	}
-	var first *oracle.Finding
+	// A lost append leaves other anomalies behind it by chance, so it is named before them.
+	var lost, first *oracle.Finding
 	for _, k := range c.keys {
 		writers, err := c.writers(k)
 		if err != nil {
 			return oracle.Finding{}, err
 		}
+		if lost == nil {
+			lost = c.lostAppend(k, writers)
+		}
 		if first == nil {
 			first = c.inferOrder(k, writers)
 		}
 	}
-	if first == nil {
+	if first = cmp.Or(lost, first); first == nil {
 		first = c.findCycle(steps)
 	}
 	if first != nil {
@@ -189,6 +195,7 @@ func (c *checker) violation(class string, txns []int32, steps ...oracle.Step) *o
 }
 
 var meanings = map[string]string{
+	LostAppend:        "An acknowledged append is missing from a final read",
 	UnwrittenValue:    "A read holds an element that nobody appended",
 	DuplicateElements: "A read holds an element twice",
 	IncompatibleOrder: "The appends to a key have no single order",
