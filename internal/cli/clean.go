@@ -16,7 +16,7 @@ var _ = register(func(a *app) *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:     "clean",
-		Short:   "Tidy after runs that were killed, and seal their evidence",
+		Short:   "Tidy after runs that were killed, on Docker too, and seal their evidence",
 		Example: "  thesis clean --dry-run",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.clean(cmd.Context(), dryRun) },
@@ -39,6 +39,7 @@ func (a *app) clean(ctx context.Context, dryRun bool) error {
 	if err := a.tidying(ctx, dryRun, func(c *corpus.Corpus, o *corpus.Owner) error { return a.cleanCorpus(c, o, cl) }); err != nil {
 		return err
 	}
+	cl.problems = errors.Join(cl.problems, a.cleanEngine(ctx, cl))
 	return a.finish(cl.problems, cl.doc, func(w io.Writer) {
 		if cl.found == 0 {
 			fmt.Fprintln(w, "nothing to clean")

@@ -127,3 +127,12 @@ func (e *Engine) Leftovers(ctx context.Context) ([]Object, error) {
 	images, err := e.oldAgentImages(ctx, 0)
 	return append(found, images...), err
 }
+
+// RemoveLeftovers removes what Leftovers listed, though an agent may be removing some of it too.
+func (e *Engine) RemoveLeftovers(ctx context.Context, leftovers []Object) error {
+	listed := func(o Object) bool {
+		return slices.ContainsFunc(leftovers, func(l Object) bool { return l.Kind == o.Kind && l.Name == o.Name })
+	}
+	images := slices.DeleteFunc(slices.Clone(leftovers), func(o Object) bool { return o.Kind != KindImage })
+	return errors.Join(e.Purge(ctx, OwnerLabel, func(o Object) bool { return !listed(o) }), e.Remove(ctx, images))
+}

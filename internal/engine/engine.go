@@ -82,7 +82,7 @@ func (e *Engine) greet(parent context.Context) (err error) {
 		return schema.EngineUnreachable.Reason("this user may not use the Docker engine at %s", e.Host).
 			Try("join the docker group and log in again, or use a rootless engine")
 	case ctx.Err() != nil:
-		return schema.EngineUnreachable.Reason("the Docker engine at %s did not answer in %s", e.Host, e.timeout).Try("restart Docker")
+		return schema.EngineLost.Reason("the Docker engine at %s did not answer in %s", e.Host, e.timeout).Try("restart Docker")
 	case client.IsErrConnectionFailed(err) && e.local():
 		return schema.EngineUnreachable.Reason("no Docker engine is listening at %s", e.Host)
 	case err != nil:

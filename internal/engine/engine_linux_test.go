@@ -44,7 +44,7 @@ func TestConnectSaysWhyItCannot(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer silent.Close()
-	requireCode(t, connect("tcp://"+silent.Addr().String(), engine.TimeoutVariable, "50ms"), schema.EngineUnreachable, "did not answer in 50ms")
+	requireCode(t, connect("tcp://"+silent.Addr().String(), engine.TimeoutVariable, "50ms"), schema.EngineLost, "did not answer in 50ms")
 }
 
 func TestConnectFollowsTheDockerCommand(t *testing.T) {
