@@ -20,7 +20,11 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileSize = 4 << 20
+const (
+	maxFileSize = 4 << 20
+	// maxDefined counts the services that do not run, too.
+	maxDefined = 1000
+)
 
 var (
 	defaultFiles  = []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
@@ -123,6 +127,9 @@ func (r *reader) open(path, dir string, env map[string]string, from spot) []*sou
 		return nil
 	}
 	documents := r.parse(path, text)
+	if r.err != nil {
+		return nil
+	}
 	r.sources = append(r.sources, documents...)
 	for _, s := range documents {
 		r.checkSpelling(s.top(), "")
@@ -203,6 +210,8 @@ func (r *reader) parse(path string, text []byte) (documents []*source) {
 		s := &source{name: name, path: path, root: root}
 		if !s.top().is(yaml.MappingNode) {
 			r.fail(s.top(), "start it with `services:`, and remove any stray `---`", "a Compose file must be a mapping")
+		} else if services := s.top().get("services"); len(services.entries()) > maxDefined {
+			r.fail(services, "make a smaller file for the test", "a Compose file may define at most %d services", maxDefined)
 		}
 		documents = append(documents, s)
 	}
@@ -238,6 +247,10 @@ func (r *reader) failSyntax(name string, text []byte, err error) {
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(lines[culprit], " "), []byte("\t")):
 		hint = "indent with spaces, not tabs"
+	case bytes.HasPrefix(lines[culprit], []byte("```")):
+		hint = "remove the Markdown fence"
+	case bytes.Contains(bytes.Join(lines[max(culprit-1, 0):culprit+1], nil), []byte("\u00a0")):
+		hint = "replace the no-break space here or on the line before with a plain one"
 	case strings.Contains(problem, "unknown anchor"):
 		hint = "define the anchor earlier in the same file, or quote a value that starts with *"
 	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):

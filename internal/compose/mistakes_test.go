@@ -3,6 +3,7 @@ package compose
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -152,6 +153,34 @@ func TestMistakes(t *testing.T) {
 		})
 	}
 	require.Empty(t, logged.String())
+}
+
+func TestSyntaxHints(t *testing.T) {
+	for text, hint := range map[string]string{
+		"```yaml\n" + one: "Markdown", one + "\tuser: a\n": "tabs", one + "    user:\u00a0a\n    tty: true\n": "no-break", one + "    user: caf\xe9 x\n": "UTF-8",
+	} {
+		_, err := Load(t.Context(), Options{Dir: project(t, text)})
+		require.Contains(t, schema.ReasonOf(err, schema.InternalError).Hint, hint)
+	}
+}
+
+func TestLargeProjects(t *testing.T) {
+	chain := func(n int) string {
+		var b strings.Builder
+		b.WriteString("services:\n  s0: {image: x, volumes: [/v]}\n  s1: {image: x}\n")
+		for i := 2; i < n; i++ {
+			fmt.Fprintf(&b, "  s%d: {image: x, volumes_from: [s%d, s%d]}\n", i, i-1, i-2)
+		}
+		return b.String()
+	}
+	require.Len(t, named(t, load(t, chain(maxServices)), "s199").Mounts, 1)
+	for text, want := range map[string]string{
+		chain(maxServices + 1): "at most 200 services", chain(maxDefined + 1): "at most 1000 services",
+		strings.Repeat("#", maxFileSize+1): "larger than 4 MiB",
+	} {
+		_, err := Load(t.Context(), Options{Dir: project(t, text)})
+		require.ErrorContains(t, err, want)
+	}
 }
 
 func TestObstacles(t *testing.T) {

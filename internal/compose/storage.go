@@ -21,7 +21,7 @@ func (r *reader) assignStorage() {
 	if r.err != nil {
 		return
 	}
-	st := storage{reader: r, volumes: map[string]string{}}
+	st := storage{reader: r, volumes: map[string]string{}, borrowed: map[*instance]bool{}}
 	for _, in := range r.instances {
 		for _, v := range in.config.Volumes {
 			st.addVolume(in, v)
@@ -42,7 +42,7 @@ func (r *reader) assignStorage() {
 	st.placeBinds()
 	st.checkOldLogs()
 	for _, in := range r.instances {
-		st.borrow(in, in, false)
+		st.borrow(in)
 	}
 	for _, in := range r.instances {
 		slices.SortFunc(in.Mounts, func(a, b system.Mount) int { return cmp.Compare(a.Target, b.Target) })
@@ -53,8 +53,9 @@ func (r *reader) assignStorage() {
 type storage struct {
 	*reader
 	// volumes maps what a volume stands for to its name.
-	volumes map[string]string
-	binds   []bind
+	volumes  map[string]string
+	binds    []bind
+	borrowed map[*instance]bool
 }
 
 var unsafeInName = regexp.MustCompile(`^[^a-zA-Z0-9]+|[^a-zA-Z0-9_.-]+`)
@@ -175,24 +176,27 @@ func (st *storage) addFile(in *instance, section, dir string, use types.FileRefe
 	st.mount(in, at, m)
 }
 
-// borrow gives in the mounts that from names under volumes_from. No service
-// borrows from itself, since each such entry is a dependency too.
-func (st *storage) borrow(in, from *instance, readOnly bool) {
-	for _, spec := range from.config.VolumesFrom {
+// borrow gives an instance the mounts of the services under its volumes_from, once they have their own.
+func (st *storage) borrow(in *instance) {
+	if st.borrowed[in] {
+		return
+	}
+	st.borrowed[in] = true
+	for _, spec := range in.config.VolumesFrom {
 		name, mode, _ := strings.Cut(spec, ":")
 		i := slices.IndexFunc(st.instances, func(other *instance) bool { return other.config.Name == name })
 		if i < 0 || name == "container" {
-			st.fail(st.service(from.config.Name, "volumes_from"), "share a named volume instead",
-				"service %s: volumes_from must name a service that runs", from.config.Name)
+			st.fail(st.service(in.config.Name, "volumes_from"), "share a named volume instead",
+				"service %s: volumes_from must name a service that runs", in.config.Name)
 			continue
 		}
+		st.borrow(st.instances[i])
 		for _, m := range st.instances[i].Mounts {
 			isFile := slices.ContainsFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == m.Source && v.File != nil })
 			if m.Kind != system.MountTmpfs && !isFile && !in.hasMount(m.Target) {
-				m.ReadOnly = m.ReadOnly || readOnly || mode == "ro"
+				m.ReadOnly = m.ReadOnly || mode == "ro"
 				in.Mounts = append(in.Mounts, m)
 			}
 		}
-		st.borrow(in, st.instances[i], readOnly || mode == "ro")
 	}
 }
