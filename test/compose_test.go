@@ -85,3 +85,16 @@ func TestComposedProjectNeedsItsHealthCheck(t *testing.T) {
 	p.lock()
 	require.Contains(t, codes(p.run(2, "--profile", "panicking")), schema.WorldNotReady)
 }
+
+func TestInitProposesAProjectThatRuns(t *testing.T) {
+	t.Parallel()
+	testenv.NeedNamespaces(t)
+	testenv.NeedProgram(t, "etcd")
+	p := newProject(t)
+	p.write("docker-compose.yml", example(t, "etcd").read("compose.yaml"))
+	p.thesis(0, "init")
+	p.lock()
+	p.run(0, "--backend", "embedded", "--profile", "smoke")
+	// One world of three cannot PASS, and nothing else may stand in its way.
+	require.Equal(t, []schema.Code{schema.RunNarrowed}, codes(p.run(2, "--backend", "embedded", "--worlds", "1")))
+}

@@ -14,7 +14,12 @@ import (
 	"github.com/thesis/thesis/internal/system"
 )
 
-const markHint = "fresh starts it empty in each world, and seed starts it as a copy"
+const (
+	markHint = "fresh starts it empty in each world, and seed starts it as a copy"
+	maxSeed  = 1 << 30
+	// stateDir is never copied.
+	stateDir = ".prothesis"
+)
 
 var (
 	engineSockets = []string{"docker.sock", "podman.sock", "containerd.sock"}
@@ -188,8 +193,28 @@ func (st *storage) addCopy(copies []copied, b bind) []copied {
 	v := system.Volume{Name: "bind-" + b.in.Name + b.mount.Target}
 	if wanted == seed {
 		v.Seed = b.source
+		if isLarger(b.source, maxSeed) {
+			st.fail(b.at, "add :ro, mark it fresh, or mount less of it", "service %s: %s is larger than %d GiB, and each world would copy it into memory",
+				b.in.config.Name, st.shown(b.source), maxSeed>>30)
+		}
 	}
 	return append(copies, copied{b.source, st.volume("bind "+b.source, v), wanted})
+}
+
+func isLarger(root string, limit int64) bool {
+	_ = filepath.Walk(root, func(_ string, info fs.FileInfo, err error) error {
+		switch {
+		case limit < 0:
+			return filepath.SkipAll
+		case err != nil:
+		case info.IsDir() && info.Name() == stateDir:
+			return filepath.SkipDir
+		case info.Mode().IsRegular():
+			limit -= info.Size()
+		}
+		return nil
+	})
+	return limit < 0
 }
 
 func isEmpty(dir string) bool {

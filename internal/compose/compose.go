@@ -93,12 +93,13 @@ func newReader(opts Options) *reader {
 
 // read makes one project of the files.
 func (r *reader) read(ctx context.Context) {
+	r.readDotEnv(r.Dir)
 	files := r.files()
 	if r.err != nil {
 		return
 	}
 	r.base = filepath.Dir(files[0])
-	r.readDotEnv()
+	r.readDotEnv(r.base)
 	for _, file := range slices.Backward(files) {
 		r.open(file, r.base, r.vars.values, spot{})
 	}

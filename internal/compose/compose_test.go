@@ -205,7 +205,6 @@ volumes: {outer: {external: true}}
 	require.Equal(t, []string{"app", "db-1", "db-2"}, sys.Names())
 	require.Equal(t, []system.Dependency{{Service: "db-1", Condition: system.Started}, {Service: "db-2", Condition: system.Started}}, sys.Services[0].DependsOn)
 	require.Equal(t, []string{"db-2", "db"}, sys.Services[2].Addresses[0].Names)
-	require.Equal(t, "db", sys.Services[2].ReplicaOf)
 
 	for _, with := range []Options{{Profiles: []string{"tools"}}, {Env: map[string]string{"COMPOSE_PROFILES": "other,tools"}}} {
 		with.Dir, with.LeaveOut = dir, opts.LeaveOut
@@ -349,10 +348,13 @@ services:
     read_only: true
     shm_size: 1m
     cap_add: [IPC_LOCK]
+    security_opt: ["seccomp:profile.json", "label=disable"]
     sysctls: [net.core.somaxconn=512]
     healthcheck: {test: [NONE]}
     deploy: {resources: {limits: {cpus: "0.1", memory: 2m}}, restart_policy: {condition: on-failure}}
 -- src/ci/Dockerfile --
+-- profile.json --
+{}
 `)
 	a := sys.Services[0]
 	require.Equal(t, &system.Build{
@@ -360,7 +362,7 @@ services:
 		Args: map[string]string{"A": "1", "GIVEN": "g"}, Network: "host", ExtraHosts: []string{},
 	}, a.Build)
 	require.Equal(t, system.Sandbox{
-		Init: true, ReadOnly: true, ShmSize: 1 << 20, CapAdd: []string{"IPC_LOCK"},
+		Init: true, ReadOnly: true, ShmSize: 1 << 20, CapAdd: []string{"IPC_LOCK"}, SecurityOpt: []string{"seccomp={}\n", "label=disable"},
 		Sysctls: map[string]string{"net.core.somaxconn": "512"}, NanoCPUs: 1e8, Memory: 2 << 20,
 	}, a.Sandbox)
 	require.Equal(t, []any{"linux/amd64", system.PullNever, true, true}, []any{a.Platform, a.Pull, a.NoHealth, a.Restart})
@@ -378,4 +380,32 @@ func TestEssenceIsTheSameInEveryCheckout(t *testing.T) {
 	there.Dir = here.Dir
 	require.Equal(t, here.Essence(), there.Essence())
 	require.NotEqual(t, here, there)
+}
+
+func TestComposeFileVariable(t *testing.T) {
+	dir := project(t, one+`-- .env --
+COMPOSE_PATH_SEPARATOR=,
+COMPOSE_FILE=deploy/b.yaml,c.yaml
+-- deploy/.env --
+TAG=beside
+-- deploy/b.yaml --
+services: {b: {image: "x:$TAG"}}
+-- c.yaml --
+services: {c: {image: x}}
+`)
+	require.Equal(t, []string{"deploy/b.yaml", "c.yaml"}, Find(dir))
+	sys, err := Load(t.Context(), Options{Dir: dir})
+	require.NoError(t, err)
+	require.Equal(t, []string{"b", "c"}, sys.Names())
+	require.Equal(t, "x:beside", sys.Services[0].Image)
+}
+
+func TestSeedLimit(t *testing.T) {
+	dir := project(t, one+"    volumes: [./d:/d]\n    x-thesis: {binds: {/d: seed}}\n-- d/sparse --\n")
+	require.NoError(t, os.Truncate(filepath.Join(dir, "d/sparse"), maxSeed))
+	_, err := Load(t.Context(), Options{Dir: dir})
+	require.NoError(t, err)
+	writeFile(t, dir, "d/more", []byte("x"))
+	_, err = Load(t.Context(), Options{Dir: dir})
+	require.ErrorContains(t, err, "compose.yaml:4: service a: ./d is larger than 1 GiB")
 }

@@ -2,6 +2,7 @@ package compose
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,12 +35,22 @@ var (
 	errorStart = regexp.MustCompile(`^yaml: (unmarshal errors:\s+)?(line \d+: )?`)
 )
 
-// Find returns the files in dir that Compose would read by itself: the main one
-// and its override. It returns none if there is no main one.
+// Find returns the files that Compose would read by itself in dir: those that
+// COMPOSE_FILE names, or else the main one and its override, or none.
 func Find(dir string) []string {
+	r := newReader(Options{Dir: dir})
+	defer r.vars.listen()()
+	r.readDotEnv(dir)
+	return r.find()
+}
+
+func (r *reader) find() []string {
+	if named := r.vars.values["COMPOSE_FILE"]; named != "" {
+		return strings.Split(named, cmp.Or(r.vars.values["COMPOSE_PATH_SEPARATOR"], string(os.PathListSeparator)))
+	}
 	var found []string
 	for _, names := range [][]string{defaultFiles, overrideFiles} {
-		if i := slices.IndexFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) }); i >= 0 {
+		if i := slices.IndexFunc(names, func(name string) bool { return exists(filepath.Join(r.Dir, name)) }); i >= 0 {
 			found = append(found, names[i])
 		} else if found == nil {
 			break
@@ -61,7 +72,7 @@ func absolute(dir, path string) string {
 func (r *reader) files() []string {
 	files := slices.Clone(r.Files)
 	if len(files) == 0 {
-		files = Find(r.Dir)
+		files = r.find()
 	}
 	if len(files) == 0 {
 		r.fail(spot{}, "add a compose.yaml, or name the file under compose in thesis.yaml",

@@ -36,7 +36,7 @@ var mistakes = [][2]string{
 	{one + "    image: y\n", `compose.yaml:4: invalid YAML: mapping key "image" already defined`},
 	{one + "    <<: *base\n", "compose.yaml:4: invalid YAML: unknown anchor"},
 	{one + "    user: caf\xe9 x\n", "compose.yaml:4: invalid YAML"},
-	{one + "    enviroment: {}\n", `compose.yaml:4: unknown key "enviroment" (did you mean "environment"?)`},
+	{one + "    environent: {}\n", `compose.yaml:4: unknown key "environent" (did you mean "environment"?)`},
 	{"x-a: &a\n  comand: x\n" + one + "    <<: *a\n", `compose.yaml:2: unknown key "comand" (did you mean "command"?)`},
 	{one + "    volumes:\n      - {type: tmpfs, taget: /x}\n", `compose.yaml:5: unknown key "taget" (did you mean "target"?)`},
 	{one + "volume: {}\n", `compose.yaml:4: unknown key "volume" (did you mean "volumes"?)`},

@@ -63,9 +63,6 @@ func (r *reader) addReplicas(config types.ServiceConfig) {
 	for i, name := range r.replicas(config.Name) {
 		in := &instance{common, config, own, i + 1}
 		in.Name, in.Hostname = name, cmp.Or(config.Hostname, name)
-		if name != config.Name {
-			in.ReplicaOf = config.Name
-		}
 		r.instances = append(r.instances, in)
 	}
 }
@@ -216,7 +213,7 @@ var ulimitNames = strings.Fields("core cpu data fsize locks memlock msgqueue nic
 func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 	box := system.Sandbox{
 		Sysctls: config.Sysctls, ReadOnly: config.ReadOnly, Init: config.Init != nil && *config.Init, ShmSize: int64(config.ShmSize),
-		CapAdd: config.CapAdd, CapDrop: config.CapDrop, SecurityOpt: config.SecurityOpt, GroupAdd: config.GroupAdd,
+		CapAdd: config.CapAdd, CapDrop: config.CapDrop, SecurityOpt: r.securityOptions(config), GroupAdd: config.GroupAdd,
 		Memory: int64(config.MemLimit), MemorySwap: int64(config.MemSwapLimit), CPUSet: config.CPUSet, Pids: config.PidsLimit,
 	}
 	cpus := config.CPUS
@@ -246,6 +243,23 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 	}
 	return box
 }
+
+// securityOptions puts a seccomp profile's text in place of its path, as the engine wants it.
+func (r *reader) securityOptions(config types.ServiceConfig) []string {
+	options := slices.Clone(config.SecurityOpt)
+	for i, option := range options {
+		if m := seccompOption.FindStringSubmatch(option); m != nil && m[1] != "unconfined" && m[1] != "builtin" {
+			profile, err := readText(absolute(r.base, m[1]))
+			if err != nil {
+				r.fail(r.service(config.Name, "security_opt"), "correct the path", "service %s: cannot read the seccomp profile: %v", config.Name, err)
+			}
+			options[i] = "seccomp=" + string(profile)
+		}
+	}
+	return options
+}
+
+var seccompOption = regexp.MustCompile(`^seccomp[=:](.+)$`)
 
 // sysctlName matches the settings that belong to a namespace.
 var sysctlName = regexp.MustCompile(`^((net|fs\.mqueue)(\.[\w-]+)+|kernel\.(msg|sem|shm)\w*)$`)

@@ -18,6 +18,21 @@ type source struct {
 	root       *yaml.Node
 	// extended marks a file that only lends services to `extends`.
 	extended bool
+	// index holds the services, volumes and the like, by section and name.
+	index map[[2]string]spot
+}
+
+// defined returns where the document defines something, which has no node if it does not.
+func (s *source) defined(section, name string) spot {
+	if s.index == nil {
+		s.index = map[[2]string]spot{}
+		for _, section := range s.top().entries() {
+			for _, e := range section.entries() {
+				s.index[[2]string{section.key, e.key}] = e.spot
+			}
+		}
+	}
+	return s.index[[2]string{section, name}]
 }
 
 // spot is a place in a file.
@@ -142,7 +157,7 @@ func (r *reader) definitions(section, name string) []spot {
 	}
 	for _, s := range r.sources {
 		if !s.extended {
-			add(s.top().get(section, name))
+			add(s.defined(section, name))
 		}
 	}
 	for i := 0; i < len(all); i++ {
@@ -152,7 +167,7 @@ func (r *reader) definitions(section, name string) []spot {
 		}
 		for _, s := range r.sources {
 			if parent.node != nil && sameFile == (s.name == parent.file) {
-				add(s.top().get(section, parent.node.Value))
+				add(s.defined(section, parent.node.Value))
 			}
 		}
 	}
@@ -164,7 +179,7 @@ func (r *reader) definitions(section, name string) []spot {
 func (r *reader) at(section, name string, path ...string) spot {
 	best, most := r.sources[0].top(), -1
 	for _, s := range r.sources {
-		if found := s.top().get(section, name); found.node != nil && !s.extended {
+		if found := s.defined(section, name); found.node != nil && !s.extended {
 			best, most = found, 0
 		}
 	}

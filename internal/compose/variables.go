@@ -169,13 +169,10 @@ func (r *reader) checkVariables() {
 	})
 }
 
-// readDotEnv adds the variables of .env. As in Compose, the environment wins,
-// and the project folder's file wins over the one beside the Compose file.
-func (r *reader) readDotEnv() {
-	for _, dir := range slices.Compact([]string{r.Dir, r.base}) {
-		if path := filepath.Join(dir, ".env"); isFile(path) {
-			types.Mapping(r.vars.values).Merge(r.readEnvFile(path, spot{}, r.vars.values))
-		}
+// readDotEnv adds the variables of a folder's .env that are not set yet.
+func (r *reader) readDotEnv(dir string) {
+	if path := filepath.Join(dir, ".env"); isFile(path) {
+		types.Mapping(r.vars.values).Merge(r.readEnvFile(path, spot{}, r.vars.values))
 	}
 }
 

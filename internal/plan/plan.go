@@ -40,7 +40,8 @@ func New(p *project.Project, profile *project.Profile, sys system.System) (*Plan
 			if slices.Contains(sys.Names(), name) && !slices.Contains(pl.services, name) {
 				return p.At(path...).Errorf("%s is a job, which ends before the load begins", name)
 			} else if !slices.Contains(pl.services, name) {
-				return p.At(path...).Errorf("the Compose file has no service %q%s", name, suggest.For(name, pl.services))
+				return p.At(path...).Errorf("the Compose file has no service %q%s", name, suggest.For(name, pl.services)).
+					Try("name one that runs: replicas are NAME-1, NAME-2 and so on, and a Compose profile must be under compose_profiles")
 			}
 		}
 		return nil

@@ -26,15 +26,12 @@ type System struct {
 	Obstacles []Obstacle
 }
 
-// Service is one container's worth of the system.
+// Service is one container's worth of the system. Replicas are services of their own: db-1, db-2.
 type Service struct {
 	Name     string
 	Hostname string
 	// Origin is where the service is defined, as FILE:LINE, for messages.
 	Origin string
-	// ReplicaOf is the Compose service, if that has several replicas. They are
-	// named after it: db-1, db-2.
-	ReplicaOf string
 	// Image is what the docker backend runs. With Build, it may be empty.
 	Image string
 	Build *Build
