@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -195,13 +197,13 @@ func (n *node) advance(rd raft.Ready) error {
 		}
 		n.link.send(m)
 	}
-	if n.bug == earlyAck {
-		n.ackAppended(rd.Entries)
-	}
-	for _, e := range rd.CommittedEntries {
-		if err := n.apply(e); err != nil {
-			return fmt.Errorf("apply entry %d: %w", e.GetIndex(), err)
+	if n.bug == earlyAck && len(n.writes) > 0 && len(rd.Entries) > 0 {
+		if err := n.ackAppended(rd.Entries[len(rd.Entries)-1].GetIndex()); err != nil {
+			return err
 		}
+	}
+	if err := n.apply(n.store, rd.CommittedEntries); err != nil {
+		return err
 	}
 	if rd.SoftState != nil {
 		n.changeView(*rd.SoftState)
@@ -236,28 +238,31 @@ func (n *node) persist(rd raft.Ready) error {
 	return n.memory.Append(rd.Entries)
 }
 
-// ackAppended answers plain writes as soon as they are in this node's log.
-// Reads wait for them to commit, so only a lost entry gives it away.
-func (n *node) ackAppended(entries []*pb.Entry) {
-	for _, e := range entries {
-		var c command
-		if json.Unmarshal(e.GetData(), &c) == nil && !c.CAS && n.writes[c.ID] != nil {
-			n.answerWrite(c.ID, result{value: c.Value})
-			n.ackedEarly = e.GetIndex()
-		}
-	}
-}
-
-func (n *node) apply(e *pb.Entry) error {
-	n.store.applied = e.GetIndex()
-	if len(e.GetData()) == 0 { // a new leader's first entry
-		return nil
-	}
-	var c command
-	if err := json.Unmarshal(e.GetData(), &c); err != nil {
+// ackAppended answers writes as soon as they are in this node's log, by running
+// a copy of the store ahead. Reads wait for those entries to commit, so only a
+// lost one gives it away.
+func (n *node) ackAppended(last uint64) error {
+	entries, err := n.memory.Entries(n.store.applied+1, last+1, math.MaxUint64)
+	if err != nil {
 		return err
 	}
-	n.answerWrite(c.ID, n.store.execute(c))
+	n.ackedEarly = last
+	return n.apply(&store{values: maps.Clone(n.store.values)}, entries)
+}
+
+// apply executes entries on s, and answers the writes that wait for them.
+func (n *node) apply(s *store, entries []*pb.Entry) error {
+	for _, e := range entries {
+		s.applied = e.GetIndex()
+		if len(e.GetData()) == 0 { // a new leader's first entry
+			continue
+		}
+		var c command
+		if err := json.Unmarshal(e.GetData(), &c); err != nil {
+			return fmt.Errorf("apply entry %d: %w", e.GetIndex(), err)
+		}
+		n.answerWrite(c.ID, s.execute(c))
+	}
 	return nil
 }
 
