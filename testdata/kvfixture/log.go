@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,9 +15,12 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// A diskLog is one append-only file of records: length, CRC-32C, payload. The
-// payload is a pb.Message, used only as a holder for hard state, entries and a
-// checkpoint. Each record is synced before the next is written, so a power
+// A diskLog is one append-only file of records:
+//
+//	length | length inverted | CRC-32C | payload | endMark
+//
+// The payload is a pb.Message, used only as a holder for hard state, entries and
+// a checkpoint. Each record is synced before the next is written, so a power
 // loss can tear the last one and no other.
 type diskLog struct {
 	file *os.File
@@ -32,13 +36,19 @@ type durable struct {
 
 const (
 	logName    = "raft.log"
-	headerSize = 8
+	headerSize = 12
+	endMark    = 0xa5 // never zero, so zeros at the end of the file were never written
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+	errTorn    = errors.New("cut short")
+	errDamaged = errors.New("damaged")
+)
 
 // openLog opens or creates the log in dir. It drops a torn last record and
-// refuses damage anywhere else.
+// refuses any other damage: that record may have been acknowledged.
 func openLog(dir string, b bug) (*diskLog, *durable, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, nil, err
@@ -66,19 +76,23 @@ func (l *diskLog) replay() (*durable, error) {
 		return nil, err
 	}
 	saved := &durable{hard: &pb.HardState{}}
-	for offset := 0; offset < len(data); {
-		payload, ok := firstRecord(data[offset:])
-		if !ok {
-			if holdsRecord(data[offset+1:]) || l.bug == tornTail {
-				return nil, fmt.Errorf("damaged record at byte %d", offset)
-			}
-			log.Printf("dropping a torn record of %d bytes", len(data)-offset)
-			return saved, l.file.Truncate(int64(offset))
+	written, offset := bytes.TrimRight(data, "\x00"), 0
+	for offset < len(written) {
+		payload, err := firstRecord(written[offset:])
+		if errors.Is(err, errTorn) && l.bug != tornTail {
+			break
 		}
-		if err := l.load(saved, payload); err != nil {
+		if err == nil {
+			err = l.load(saved, payload)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("record at byte %d: %w", offset, err)
 		}
-		offset += headerSize + len(payload)
+		offset += headerSize + len(payload) + 1
+	}
+	if offset < len(data) {
+		log.Printf("dropping a torn record of %d bytes", len(data)-offset)
+		return saved, l.file.Truncate(int64(offset))
 	}
 	return saved, nil
 }
@@ -114,9 +128,10 @@ func (l *diskLog) save(hard *pb.HardState, entries []*pb.Entry, checkpoint *pb.S
 	}
 	payload := record[headerSize:]
 	binary.LittleEndian.PutUint32(record, uint32(len(payload)))
-	binary.LittleEndian.PutUint32(record[4:], crc32.Checksum(payload, castagnoli))
+	binary.LittleEndian.PutUint32(record[4:], ^uint32(len(payload)))
+	binary.LittleEndian.PutUint32(record[8:], crc32.Checksum(payload, castagnoli))
 
-	if _, err = l.file.Write(record); err == nil && l.bug != noFsync {
+	if _, err = l.file.Write(append(record, endMark)); err == nil && l.bug != noFsync {
 		err = l.file.Sync()
 	}
 	if l.bug == ignoredWriteError {
@@ -125,27 +140,23 @@ func (l *diskLog) save(hard *pb.HardState, entries []*pb.Entry, checkpoint *pb.S
 	return err
 }
 
-// firstRecord returns the payload of the whole record that data starts with.
-func firstRecord(data []byte) (payload []byte, ok bool) {
+// firstRecord returns the payload of the record that data starts with.
+func firstRecord(data []byte) ([]byte, error) {
 	if len(data) < headerSize {
-		return nil, false
+		return nil, errTorn
 	}
-	size := uint64(binary.LittleEndian.Uint32(data))
-	if size == 0 || size > uint64(len(data)-headerSize) {
-		return nil, false
+	size := binary.LittleEndian.Uint32(data)
+	if size != ^binary.LittleEndian.Uint32(data[4:]) {
+		return nil, errDamaged
 	}
-	payload = data[headerSize : headerSize+size]
-	return payload, crc32.Checksum(payload, castagnoli) == binary.LittleEndian.Uint32(data[4:])
-}
-
-// holdsRecord reports whether a whole record starts anywhere in data.
-func holdsRecord(data []byte) bool {
-	for i := range data {
-		if _, ok := firstRecord(data[i:]); ok {
-			return true
-		}
+	rest := data[headerSize:]
+	if uint64(len(rest)) <= uint64(size) {
+		return nil, errTorn
 	}
-	return false
+	if rest[size] != endMark || crc32.Checksum(rest[:size], castagnoli) != binary.LittleEndian.Uint32(data[8:]) {
+		return nil, errDamaged
+	}
+	return rest[:size], nil
 }
 
 func syncDir(dir string) error {

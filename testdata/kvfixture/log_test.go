@@ -82,13 +82,9 @@ func TestLogDropsATornTailAndGoesOn(t *testing.T) {
 		for _, torn := range [][]byte{whole[:cut], zeroFilled} {
 			dir := dirWith(t, torn)
 			_, _, err := openLog(dir, tornTail)
-			require.ErrorContains(t, err, "damaged record")
+			require.ErrorIs(t, err, errTorn)
 
 			l, saved := open(t, dir, correct)
-			if len(saved.entries) == 2 { // the bytes that were cut were zeros
-				require.Equal(t, whole, torn[:len(whole)])
-				continue
-			}
 			require.Equal(t, []uint64{1}, terms(saved))
 			require.NoError(t, l.save(saved.hard, []*pb.Entry{entry(3, 2)}, nil))
 			_, saved = open(t, dir, correct)
@@ -97,13 +93,13 @@ func TestLogDropsATornTailAndGoesOn(t *testing.T) {
 	}
 }
 
-func TestLogRefusesDamageBeforeItsTail(t *testing.T) {
+func TestLogRefusesAFlippedBitEvenInItsLastRecord(t *testing.T) {
 	whole := logOf(t, entry(1, 1), entry(1, 2))
-	for i := range logOf(t, entry(1, 1)) {
+	for i := range len(whole) * 8 {
 		damaged := slices.Clone(whole)
-		damaged[i] ^= 0x10
+		damaged[i/8] ^= 1 << (i % 8)
 		_, _, err := openLog(dirWith(t, damaged), correct)
-		require.ErrorContains(t, err, "damaged record at byte 0")
+		require.ErrorIs(t, err, errDamaged)
 	}
 }
 
