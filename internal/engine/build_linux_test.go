@@ -17,6 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	echo()
 	cache, err := os.MkdirTemp("", "cache")
 	if err != nil || os.Setenv("XDG_CACHE_HOME", cache) != nil {
 		panic("no folder for the cache")
