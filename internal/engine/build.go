@@ -3,6 +3,7 @@ package engine
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,6 +44,9 @@ func (e *Engine) Build(ctx context.Context, b system.Build, platform string, say
 		options.Version = build.BuilderBuildKit
 	}
 	id, err := e.runBuild(ctx, source, options, say)
+	if err != nil && ctx.Err() == nil && strings.Contains(err.Error(), source.dockerfileName) {
+		err = errors.New(strings.ReplaceAll(err.Error(), source.dockerfileName, cmp.Or(b.Dockerfile, "dockerfile_inline")))
+	}
 	if err != nil && needsBuildKit && ctx.Err() == nil && !Lost(err) {
 		return Image{}, schema.ImageBuildFailed.Reason("%v", err).Try(
 			"this Dockerfile needs BuildKit; run `%s`, then give the service `image: NAME` and `build: !reset null` in an override file",

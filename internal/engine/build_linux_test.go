@@ -64,6 +64,9 @@ func TestABuiltImageIsKnownByItsContent(t *testing.T) {
 	b.Target = ""
 	_, err := e.Build(t.Context(), b, "", quiet)
 	requireCode(t, err, schema.ImageBuildFailed, "missing")
+	require.NoError(t, os.WriteFile(b.Dockerfile, nil, 0o644))
+	_, err = e.Build(t.Context(), b, "", quiet)
+	requireCode(t, err, schema.ImageBuildFailed, b.Dockerfile)
 	b.Dockerfile += ".absent"
 	_, err = e.Build(t.Context(), b, "", quiet)
 	requireCode(t, err, schema.ConfigInvalid, "Elsewhere.absent")

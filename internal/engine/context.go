@@ -56,13 +56,16 @@ func openContext(b system.Build) (c *buildContext, err error) {
 	return c, err
 }
 
-// readText reads UTF-8, or UTF-16 with a byte order mark, as PowerShell writes it.
+// readText reads UTF-8, or UTF-16 with a byte order mark, as PowerShell writes it, with any line ends.
 func readText(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	return text, err
 }
 

@@ -44,7 +44,7 @@ func TestContextHoldsWhatIsNotIgnoredAndNeverTheEvidence(t *testing.T) {
 	const only = "# comment\n*\n!bin/kv\n!**/*.go\n!.prothesis\n"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(only)
 	require.NoError(t, err)
-	for _, text := range []string{only, "\ufeff" + strings.ReplaceAll(only, "\n", "\r\n"), utf16} {
+	for _, text := range []string{only, "\ufeff" + strings.ReplaceAll(only, "\n", "\r\n"), strings.ReplaceAll(only, "\n", "\r"), utf16} {
 		require.Equal(t, []string{"bin/kv", "x/y/z.go"}, packed(t, map[string]string{".dockerignore": text}), "%q", text)
 	}
 	require.Equal(t, []string{"a"}, packed(t, map[string]string{".dockerignore": only, "Dockerfile.dockerignore": "*\n!a"}))

@@ -148,9 +148,7 @@ func (b *Backend) Close() error {
 	defer b.making.Unlock()
 	b.closed = true
 	defer b.stop()
-	err := b.engine.Purge(b.life, engine.WorldLabel+"="+b.labels[engine.WorldLabel], func(o engine.Object) bool {
-		return o.Labels[engine.RoleLabel] == engine.RoleAgent
-	})
+	err := b.purge()
 	if err == nil {
 		b.watchers.Wait()
 	}
@@ -163,4 +161,18 @@ func (b *Backend) volume(name string) system.Volume {
 		return system.Volume{Name: name}
 	}
 	return b.sys.Volumes[i]
+}
+
+// purge outwaits an engine that hangs for a while: by then the runner has given up, and nobody else would tidy.
+func (b *Backend) purge() (err error) {
+	const attempts = 10
+	for range attempts {
+		err = b.engine.Purge(context.Background(), engine.WorldLabel+"="+b.labels[engine.WorldLabel], func(o engine.Object) bool {
+			return o.Labels[engine.RoleLabel] == engine.RoleAgent
+		})
+		if !engine.Lost(err) {
+			break
+		}
+	}
+	return err
 }
