@@ -72,7 +72,7 @@ func TestModels(t *testing.T) {
 		{"nothing succeeded", register, "", script("info write 1", "fail read nil"), "unknown"},
 		{"another model's history", register, "", script("info add 1"), "invalid"},
 		{"a malformed cas", register, "", script("ok cas 1"), "invalid"},
-		{"an unknown option", register, `{"inital":0}`, script("ok read nil"), "invalid"},
+		{"an unknown option", register, `{"first":0}`, script("ok read nil"), "invalid"},
 		{"too little memory", register, `{"max_memory":100}`, script("ok read nil"), "limit"},
 		{"too few steps", register, `{"max_steps":2}`, script("ok write 1", "ok write 1", "ok read 1"), "limit"},
 		{"no such oracle", "linearizable", "", "", "invalid"},

@@ -36,6 +36,14 @@ func Check(ops []*history.Op, limits search.Limits) (oracle.Finding, error) {
 		l.visible = search.Visible(l.ops, func(int) bool { return true })
 		problems[i] = search.Problem[bool]{Model: l, Ops: l.ops}
 	}
+	for _, p := range problems {
+		for _, f := range []string{"acquire", "release"} {
+			// The search explains a short stretch better.
+			if core := surplus(p.Ops, f); len(core) > history.Handful {
+				return explain(p, search.Result{Core: core, Ending: core[len(core)-history.Handful:]}), nil
+			}
+		}
+	}
 	return search.Keys(problems, limits, func(i int, r search.Result) oracle.Finding { return explain(problems[i], r) }), nil
 }
 

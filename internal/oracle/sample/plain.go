@@ -1,6 +1,8 @@
 package sample
 
 import (
+	"time"
+
 	"github.com/anishathalye/porcupine"
 
 	"github.com/thesis/thesis/internal/oracle/history"
@@ -13,6 +15,11 @@ type Step func(state string, op oracle.Op) (next string, ok bool)
 // Plain asks porcupine, with no tuning but a partition by key, whether ops are
 // linearizable. An info operation never returns, and does nothing where it does not fit.
 func Plain(ops []oracle.Op, initial string, step Step) bool {
+	return PlainWithin(0, ops, initial, step) == porcupine.Ok
+}
+
+// PlainWithin is Plain with a timeout, unless that is 0.
+func PlainWithin(timeout time.Duration, ops []oracle.Op, initial string, step Step) porcupine.CheckResult {
 	var keys [][]porcupine.Operation
 	index := map[string]int{}
 	for _, op := range ops {
@@ -28,7 +35,7 @@ func Plain(ops []oracle.Op, initial string, step Step) bool {
 		}
 		keys[index[op.Key]] = append(keys[index[op.Key]], porcupine.Operation{Input: &op, Call: op.Invoke, Return: ret})
 	}
-	return porcupine.CheckOperations(porcupine.Model{
+	return porcupine.CheckOperationsTimeout(porcupine.Model{
 		Partition: func([]porcupine.Operation) [][]porcupine.Operation { return keys },
 		Init:      func() any { return initial },
 		Step: func(state, in, _ any) (bool, any) {
@@ -38,7 +45,7 @@ func Plain(ops []oracle.Op, initial string, step Step) bool {
 			}
 			return op.Type == oracle.Info, state
 		},
-	}, nil)
+	}, nil, timeout)
 }
 
 // Bare strips operations of their place in a file.

@@ -57,7 +57,7 @@ func TestModelsAgreeWithPlainPorcupine(t *testing.T) {
 				system := model.careless
 				system.rng = rand.New(rand.NewPCG(seed, 1))
 				text := sample.Lines(sample.Record(
-					sample.Shape{Seed: seed, Ops: 2 + system.rng.IntN(14), Clients: 1 + system.rng.IntN(4), Info: 0.2 * float64(system.rng.IntN(2))}, &system))
+					sample.Shape{Seed: seed, Ops: 2 + system.rng.IntN(24), Clients: 1 + system.rng.IntN(4), Info: 0.2 * float64(system.rng.IntN(2))}, &system))
 				ops := sample.Ops(text)
 				f, err := model.check(ops, search.Limits{Steps: 1e7, Memory: 1 << 30})
 				require.NoError(t, err)

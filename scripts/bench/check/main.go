@@ -14,11 +14,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/anishathalye/porcupine"
+	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/kvappend"
@@ -136,8 +139,24 @@ func decode(file string) {
 	}
 }
 
+// patience bounds a run of plain porcupine, whose time is then only a lower bound.
+const patience = 10 * time.Second
+
+// processorTime is how much of it some work took, which other work on the host barely moves.
+func processorTime(work func()) time.Duration {
+	used := func() time.Duration {
+		var now unix.Timespec
+		must(0, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now))
+		return time.Duration(now.Nano())
+	}
+	runtime.GC()
+	before := used()
+	work()
+	return used() - before
+}
+
 // race times both checkers on operations that are already read, and insists that they agree.
-func race(model string, ops []*history.Op, plainRuns int) (ours, plain time.Duration) {
+func race(name, model string, ops []*history.Op) (ours, plain time.Duration) {
 	var f oracle.Finding
 	check, first, step := func() { f = must(register.Check(ops, register.Options{Limits: limits})) }, history.Null, sample.RegisterStep
 	switch model {
@@ -146,22 +165,23 @@ func race(model string, ops []*history.Op, plainRuns int) (ours, plain time.Dura
 	case "mutex":
 		check, first, step = func() { f = must(mutex.Check(ops, limits)) }, "release", sample.MutexStep
 	}
-	ours = best(3, check)
-	bare := sample.Bare(ops)
-	plain = best(plainRuns, func() {
-		if valid := sample.Plain(bare, first, step); valid && f.Status != oracle.OK || !valid && f.Status != oracle.Violation {
-			log.Fatalf("porcupine says %v, and the %s model says %s", valid, model, f.Status)
-		}
-	})
-	debug.FreeOSMemory()
+	bare, want := sample.Bare(ops), porcupine.Unknown
+	ours = processorTime(check)
+	plain = processorTime(func() { want = sample.PlainWithin(patience, bare, first, step) })
+	switch {
+	case want == porcupine.Unknown:
+		fmt.Printf("check, %s: plain porcupine was stopped after %s\n", name, patience)
+	case want == porcupine.Ok && f.Status != oracle.OK, want == porcupine.Illegal && f.Status != oracle.Violation:
+		log.Fatalf("%s: porcupine says %s, and the %s model says %s", name, want, model, f.Status)
+	}
 	return ours, plain
 }
 
 func twentyClients() {
 	records := sample.Record(sample.Shape{Ops: 1000, Clients: 20}, &sample.Register{})
 	for _, name := range []string{"valid", "with a stale read"} {
-		ours, plain := race("register", sample.Ops(sample.Lines(records)), 1)
-		fmt.Printf("check, register, 20 clients, 1000 operations, %s: %s; plain porcupine %s: %.0fx faster (aim: at least 100x)\n",
+		ours, plain := race(name, "register", sample.Ops(sample.Lines(records)))
+		fmt.Printf("check, register, 20 clients, 1000 operations, %s: %s of processor time; plain porcupine %s: %.0fx faster (aim: at least 100x)\n",
 			name, ours.Round(time.Microsecond), plain.Round(time.Millisecond), ratio(plain, ours))
 		middle := records[len(records)/2:]
 		middle[slices.IndexFunc(middle, func(r oracle.Record) bool { return r.Type == oracle.Ok && r.F == "read" })].Value = []byte(history.Null)
@@ -179,7 +199,7 @@ func public(dir string) {
 		if len(row) < 4 || totals[row[1]] == nil {
 			continue
 		}
-		ours, plain := race(row[1], sample.Ops(must(os.ReadFile(filepath.Join(dir, row[0])))), 3)
+		ours, plain := race(row[0], row[1], sample.Ops(must(os.ReadFile(filepath.Join(dir, row[0])))))
 		t := totals[row[1]]
 		if t.files, t.ours, t.plain = t.files+1, t.ours+ours, t.plain+plain; ours > plain {
 			t.slower++
@@ -187,7 +207,7 @@ func public(dir string) {
 	}
 	for _, model := range []string{"register", "kv-append", "mutex"} {
 		t := totals[model]
-		fmt.Printf("check, %d public %s histories: %s with witnesses; plain porcupine %s without: %.1fx faster, and slower on %d (aim: at least 1x)\n",
+		fmt.Printf("check, %d public %s histories: %s of processor time, with witnesses; plain porcupine %s without: %.1fx faster, and slower on %d (aim: at least 1x)\n",
 			t.files, model, t.ours.Round(time.Millisecond), t.plain.Round(time.Millisecond), ratio(t.plain, t.ours), t.slower)
 	}
 }

@@ -1,0 +1,28 @@
+package mutex_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/mutex"
+	"github.com/thesis/thesis/internal/oracle/sample"
+	"github.com/thesis/thesis/internal/oracle/search"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+func TestOneAcquireTooManyIsFoundByCounting(t *testing.T) {
+	const acquire, release = "1 :invoke :acquire nil\n1 :ok :acquire nil\n", "1 :invoke :release nil\n1 :ok :release nil\n"
+	turns := "0 :invoke :acquire nil\n" + strings.Repeat(acquire+release, 20)
+	f, err := mutex.Check(sample.Ops([]byte(turns+acquire+"0 :ok :acquire nil\n")), search.Limits{})
+	require.NoError(t, err)
+	require.Equal(t, mutex.TwoHolders, f.Class)
+	require.Len(t, f.Witness.Ops, history.Handful)
+	require.Contains(t, f.Witness.Steps[0].Text, "22 acquires, and at most 20")
+
+	f, err = mutex.Check(sample.Ops([]byte(turns+"0 :ok :acquire nil\n")), search.Limits{Steps: 1e6, Memory: 1 << 30})
+	require.NoError(t, err)
+	require.Equal(t, oracle.OK, f.Status)
+}
