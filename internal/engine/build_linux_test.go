@@ -85,6 +85,6 @@ func TestBuildKitIsUsedOrNamed(t *testing.T) {
 
 	file := filepath.Join(dir, "Dockerfile")
 	_, err := e.Build(t.Context(), system.Build{Context: dir, Dockerfile: file, Args: map[string]string{"TOKEN": "hush"}}, "", quiet)
-	hint := requireCode(t, err, schema.ImageBuildFailed, "missing").Hint
+	hint := requireCode(t, err, schema.ImageBuildFailed, "missing")
 	require.Contains(t, hint, "docker buildx build --load --tag NAME --file '"+file+"' --build-arg 'TOKEN' '"+dir+"'")
 }

@@ -20,12 +20,12 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-func requireCode(t *testing.T, err error, code schema.Code, words string) schema.Reason {
+func requireCode(t *testing.T, err error, code schema.Code, words string) (hint string) {
 	t.Helper()
 	require.ErrorContains(t, err, words)
 	reason := schema.ReasonOf(err, schema.InternalError)
 	require.Equal(t, code, reason.Code, reason.Message)
-	return reason
+	return reason.Hint
 }
 
 func TestConnectSaysWhyItCannot(t *testing.T) {
