@@ -54,6 +54,9 @@ func (a *app) diagnose(ctx context.Context, names []string, quick bool) error {
 	}
 	return a.finish(r.Err(), doc, func(w io.Writer) {
 		describeKnown(w, r)
+		if quick {
+			fmt.Fprintln(w, "--quick: logs and histories were not verified")
+		}
 		for _, id := range unused {
 			fmt.Fprintf(w, "the entry %s matches nothing\n", oneLine(id))
 		}

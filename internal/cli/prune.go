@@ -48,10 +48,11 @@ that git tracks, or the last witness of a bug.`,
 })
 
 func (a *app) prune(ctx context.Context, asked corpus.Policy, dryRun bool) error {
-	usual, err := project.LoadRetention(a.dir)
+	rules, err := project.LoadHousekeeping(a.dir)
 	if err != nil {
 		return err
 	}
+	usual := rules.Retention
 	policy := corpus.Policy{
 		Keep: cmp.Or(asked.Keep, usual.Keep), OlderThan: cmp.Or(asked.OlderThan, usual.OlderThan),
 		MaxSize: cmp.Or(asked.MaxSize, usual.MaxSize), Slim: asked.Slim,

@@ -79,7 +79,7 @@ func describePool(w io.Writer, p *corpus.Pool) {
 	if p.Trials == 0 {
 		fmt.Fprintln(w, "  no trials, so nothing is known of its failure rate")
 	} else {
-		fmt.Fprintf(w, "  trials that failed: %s\n", stats.Describe(p.Failures, p.Trials))
+		fmt.Fprintf(w, "  trials that failed: %s, over %s\n", stats.Describe(p.Failures, p.Trials), plural(p.Plans, "plan"))
 	}
 	for _, bug := range slices.Sorted(maps.Keys(p.Bugs)) {
 		fmt.Fprintf(w, "    %s: %s\n", oneLine(bug), stats.Describe(p.Bugs[bug], p.Trials))

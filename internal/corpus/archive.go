@@ -67,6 +67,9 @@ func (b *Bundle) ExportFile(name string) error {
 	if rel, _ := filepath.Rel(b.Dir, abs); err == nil && filepath.IsLocal(rel) {
 		return schema.ConfigInvalid.Reason("%s is inside the bundle, which is never edited", name).Try("write it elsewhere")
 	}
+	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() || !exists(filepath.Dir(name)) {
+		return schema.ConfigInvalid.Reason("%s cannot be written as a regular file", name).Try("name a file in a folder that exists, or - for standard output")
+	}
 	return failed("writing "+name, replaceWith(name, filepath.Dir(name), b.Export))
 }
 

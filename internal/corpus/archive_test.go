@@ -162,6 +162,8 @@ func TestExportRefusesDamageAndLeavesNoFile(t *testing.T) {
 	b, err := c.Bundle(seal(t, c, sample{worlds: "P"}))
 	require.NoError(t, err)
 	requireCode(t, schema.ConfigInvalid, b.ExportFile(filepath.Join(b.Dir, "a.tar.zst")))
+	requireCode(t, schema.ConfigInvalid, b.ExportFile(out))
+	requireCode(t, schema.ConfigInvalid, b.ExportFile(filepath.Join(out, "absent", "a.tar.zst")))
 	require.NoError(t, os.Remove(filepath.Join(b.Dir, "world-0001", "result.json")))
 	requireCode(t, schema.EvidenceDamaged, b.ExportFile(filepath.Join(out, "a.tar.zst")), "result.json is missing")
 	require.Empty(t, names(t, out))

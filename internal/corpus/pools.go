@@ -22,6 +22,8 @@ type Pool struct {
 	Runs     int `json:"runs"`
 	Trials   int `json:"trials"`
 	Failures int `json:"failures"`
+	// Plans counts the distinct plans among the trials.
+	Plans int `json:"plans"`
 	// NotTrials counts the worlds that ended neither PASS nor FAIL, and the runs
 	// that ended before any world.
 	NotTrials int `json:"not_trials"`
@@ -31,6 +33,7 @@ type Pool struct {
 	Reasons map[schema.Code]int `json:"reasons"`
 
 	lastRun string
+	plans   map[schema.Digest]bool
 }
 
 // Pools counts the outcomes of runs, in the order in which each key first appears.
@@ -51,7 +54,7 @@ func Pools(runs []Entry) []*Pool {
 				key.Plan = w.World
 			}
 			if byKey[key] == nil {
-				byKey[key] = &Pool{PoolKey: key, Bugs: map[string]int{}, Reasons: map[schema.Code]int{}}
+				byKey[key] = &Pool{PoolKey: key, Bugs: map[string]int{}, Reasons: map[schema.Code]int{}, plans: map[schema.Digest]bool{}}
 				pools = append(pools, byKey[key])
 			}
 			byKey[key].add(e.ID, w)
@@ -77,7 +80,8 @@ func (p *Pool) add(run string, w schema.WorldSummary) {
 		}
 		return
 	}
-	p.Trials++
+	p.plans[w.World] = true
+	p.Trials, p.Plans = p.Trials+1, len(p.plans)
 	if w.Verdict == schema.Fail {
 		p.Failures++
 	}

@@ -12,31 +12,28 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/lock"
 	"github.com/thesis/thesis/internal/project"
 	protocol "github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// leastRoom is about what one short world's evidence takes before it is compressed.
-const leastRoom = 16 << 20
-
 // room checks the nearest folder that exists on the way to the project's runs.
 func room(dir string) (found string, err error) {
+	runs := dir
 	for _, name := range []string{project.StateDir, "runs"} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			dir = filepath.Join(dir, name)
+		if _, err := os.Stat(filepath.Join(runs, name)); err == nil {
+			runs = filepath.Join(runs, name)
 		}
 	}
-	free, err := writableRoom(dir)
-	switch {
-	case err != nil:
-		return "", schema.HostError.Reason("evidence cannot be written in %s: %v", dir, err).Try("make the folder writable, or work in a copy of it")
-	case free < leastRoom:
-		return "", schema.HostDiskFull.Reason("%s has %d KiB free, and a run needs at least %d MiB", dir, free>>10, leastRoom>>20).
-			Try("free some disk; old evidence goes with thesis prune, then thesis sweep")
+	if err := writable(runs); err != nil {
+		return "", schema.HostError.Reason("evidence cannot be written in %s: %v", runs, err).Try("make the folder writable, or work in a copy of it")
 	}
-	return fmt.Sprintf("%d MiB free for evidence", free>>20), nil
+	// A thesis.yaml that cannot be read leaves the default floor; a run says what is wrong with it.
+	rules, _ := project.LoadHousekeeping(dir)
+	floor := rules.Limits.MinFreeDisk
+	return fmt.Sprintf("at least %s free for evidence", floor), corpus.Open(dir).CheckRoom(floor)
 }
 
 // staleRead is a history that is not linearizable.

@@ -23,7 +23,7 @@ type Limits struct {
 	MinFreeDisk corpus.Size `json:"min_free_disk"`
 }
 
-const defaultMinFreeDisk corpus.Size = 100e6
+var defaultHousekeeping = Housekeeping{Limits: Limits{MinFreeDisk: 100e6}}
 
 // WorldsAtOnce is the limit for a run that asks for parallel worlds. Unless the
 // project sets one, a run that is alone never waits.
@@ -44,18 +44,18 @@ func (p *Project) checkHousekeeping() error {
 	return nil
 }
 
-// LoadRetention reads the rules for pruning from a project whose test need not
-// be valid. A folder with no thesis.yaml has none.
-func LoadRetention(dir string) (corpus.Policy, error) {
+// LoadHousekeeping reads it from a project whose test need not be valid. For a
+// folder with no thesis.yaml, and beside an error, it returns the defaults.
+func LoadHousekeeping(dir string) (Housekeeping, error) {
 	for _, name := range fileNames {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
 			continue
 		}
 		p, _, err := read(dir)
 		if err != nil {
-			return corpus.Policy{}, err
+			return defaultHousekeeping, err
 		}
-		return p.Retention, nil
+		return p.Housekeeping, nil
 	}
-	return corpus.Policy{}, nil
+	return defaultHousekeeping, nil
 }

@@ -94,8 +94,7 @@ func read(dir string) (p *Project, top sections, err error) {
 	if err != nil {
 		return nil, top, err
 	}
-	p = &Project{Profiles: map[string]*Profile{}}
-	p.Limits.MinFreeDisk = defaultMinFreeDisk
+	p = &Project{Housekeeping: defaultHousekeeping, Profiles: map[string]*Profile{}}
 	if p.Dir, err = filepath.Abs(dir); err == nil {
 		p.Dir, err = filepath.EvalSymlinks(p.Dir)
 	}

@@ -75,9 +75,6 @@ type Sealed struct {
 // Start resolves the system and begins a bundle.
 func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 	r := &Run{test: t, opts: opts, corpus: corpus.Open(t.Project.Dir)}
-	if err := r.corpus.CheckRoom(t.Project.Limits.MinFreeDisk); err != nil {
-		return nil, err
-	}
 	if r.launcher, err = t.backend.Open(ctx, t.System, opts.Observer.Note); err != nil {
 		return nil, err
 	}
