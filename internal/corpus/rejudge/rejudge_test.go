@@ -1,0 +1,44 @@
+package rejudge
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+func TestARunCannotPassWithoutItsWorlds(t *testing.T) {
+	review, err := new(Court).Run(t.Context(), &corpus.Bundle{Verdict: schema.RunVerdict{
+		Verdict: schema.Pass, Planned: 1, Worlds: []schema.Outcome{{Name: "world-0001"}},
+	}})
+	require.NoError(t, err)
+	require.Len(t, review.Reasons, 1)
+	require.ErrorContains(t, review.Reasons[0], "sealed as PASS, but its worlds make it INCONCLUSIVE")
+}
+
+func TestWhatCountsAsADifference(t *testing.T) {
+	result := func(v schema.Verdict, status oracle.Status, class string) schema.Result {
+		r := schema.Result{Outcome: schema.Outcome{Verdict: v}, Oracles: []schema.OracleRun{{Name: "o", Status: status}}}
+		if class != "" {
+			r.Violations = []schema.Finding{{Bug: schema.Bug{Oracle: "o", Class: class}}}
+		}
+		return r
+	}
+	pass, stale := result(schema.Pass, oracle.OK, ""), result(schema.Fail, oracle.Violation, "stale")
+	timedOut, replanned := result(schema.Inconclusive, "", ""), pass
+	replanned.World = schema.Sum(nil)
+	require.Empty(t, differences(stale, stale))
+	require.Empty(t, differences(timedOut, pass))
+	for name, pair := range map[string][2]schema.Result{
+		"a bug that was missed": {timedOut, stale},
+		"another bug":           {stale, result(schema.Fail, oracle.Violation, "lost")},
+		"no longer a PASS":      {pass, result(schema.Inconclusive, oracle.OK, "")},
+		"an answer withdrawn":   {result(schema.Inconclusive, oracle.OK, ""), timedOut},
+		"another plan":          {pass, replanned},
+	} {
+		require.Len(t, differences(pair[0], pair[1]), 1, name)
+	}
+}
