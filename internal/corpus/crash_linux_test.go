@@ -161,8 +161,11 @@ func TestKilledAtEveryStep(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, dir := stage(t, op), t.TempDir()
-			step := 1
-			for ; ; step++ {
+			step, stride := 1, 1
+			if testing.Short() {
+				stride = 5
+			}
+			for ; ; step += stride {
 				c := s.copyTo(t, dir)
 				killed := killAt(t, c, name, step)
 				if s.check(t, c); !killed {
@@ -170,7 +173,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 				}
 			}
 			require.Greater(t, step, 5)
-			t.Logf("killed at each of %d steps", step-1)
+			t.Logf("killed %d times", (step-1)/stride)
 		})
 	}
 }
