@@ -16,12 +16,12 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// The limits of an import.
+// DefaultImportLimit bounds an archive's files, both as stored and uncompressed.
+const DefaultImportLimit Size = 4e9
+
 const (
-	// DefaultImportLimit bounds an archive's files, both as stored and uncompressed.
-	DefaultImportLimit Size = 4e9
-	maxImportEntries        = 200_000
-	maxImportDepth          = 16
+	maxImportEntries = 200_000
+	maxImportDepth   = 16
 )
 
 // Export verifies the bundle, and writes it as a .tar.zst of one folder. The same

@@ -155,7 +155,7 @@ func differences(was, now schema.Result) (changes []string) {
 func bugs(r schema.Result) (text string) {
 	var names []string
 	for _, finding := range r.Violations {
-		names = append(names, finding.Bug.String())
+		names = append(names, finding.String())
 	}
 	if slices.Sort(names); len(names) > 0 {
 		text = " by " + strings.Join(names, ", ")
