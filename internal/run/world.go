@@ -43,9 +43,13 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 		result, err = r.judge.World(judging, dir)
 	}
 	if err != nil {
+		why := schema.ReasonOf(err, schema.HostError)
 		result = schema.Result{Schema: schema.ResultSchema, Outcome: schema.Outcome{
-			Name: name, World: schema.Sum(plan), Reasons: []schema.Reason{schema.ReasonOf(err, schema.HostError)},
+			Name: name, World: schema.Sum(plan), Reasons: []schema.Reason{why},
 		}}
+		if why.Code == schema.RunBudget {
+			result.Verdict = schema.BudgetExhausted
+		}
 	}
 	if err := errors.Join(r.live.WriteDoc(filepath.Join(name, schema.ResultFile), result), r.live.Pack(name)); err != nil {
 		r.Add(schema.ReasonOf(fmt.Errorf("storing %s: %w", name, err), schema.HostError))
