@@ -236,6 +236,22 @@ func TestAbsoluteDeadlinesFollowTheClock(t *testing.T) {
 	}
 }
 
+// Python turns each timeout into a deadline on the monotonic clock, as the C library's timed waits do.
+func TestTimedWaitsEndAfterAMonotonicJump(t *testing.T) {
+	c := start(t)
+	s := run(t, c, nil, testenv.NeedProgram(t, "python3"), "-uc", `
+import sys, threading, time
+for line in sys.stdin:
+    before = time.monotonic_ns()
+    eval(line)
+    print(time.monotonic_ns() - before)`)
+	s.ask("0")
+	require.NoError(t, c.Lift(impose(t, c, clock.Skew{Faces: clock.Monotonic, Jump: year})))
+	for _, wait := range []string{"time.sleep(0.051)", "threading.Event().wait(0.051)"} {
+		require.Greater(t, s.ask(wait), 50*time.Millisecond, wait)
+	}
+}
+
 func TestAPausedProcessStaysPausedAndWakesToTheNewTime(t *testing.T) {
 	c := start(t)
 	s := run(t, c, nil)

@@ -80,13 +80,13 @@ func (w *wound) within(from, to int64) bool {
 
 func (n *inode) noteOpen() {
 	for _, w := range n.wounds {
-		w.Met = w.Met || w.cut && !w.covered
+		w.Met = w.Met || w.cut && !w.covered && n.size <= w.Offset
 	}
 }
 
 func (n *inode) noteRead(from, to int64) {
 	for _, w := range n.wounds {
-		w.Met = w.Met || w.within(from, to) && !w.covered
+		w.Met = w.Met || w.within(from, to) && !w.covered && !bytes.Equal(w.healthy, n.read(make([]byte, w.Bytes), w.Offset))
 	}
 }
 

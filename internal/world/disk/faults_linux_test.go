@@ -162,7 +162,7 @@ func TestOtherKindsOfFile(t *testing.T) {
 	if d == nil {
 		return
 	}
-	require.NoError(t, os.Chdir(folder(t, d)))
+	require.NoError(t, os.Chdir(folder(t, d))) //nolint:usetesting // this process runs no other test
 	listener, err := net.Listen("unix", "socket")
 	require.NoError(t, err)
 	defer listener.Close()

@@ -168,7 +168,7 @@ func TestAgainstTmpfs(t *testing.T) {
 	t.Cleanup(func() { _ = unix.Unmount(tmpfs, unix.MNT_DETACH) })
 	rapid.Check(t, func(t *rapid.T) {
 		dir := folder(t, d)
-		twin, err := os.MkdirTemp(tmpfs, "")
+		twin, err := os.MkdirTemp(tmpfs, "") //nolint:usetesting // it must be on the tmpfs
 		require.NoError(t, err)
 		both := func() files {
 			for range rapid.IntRange(0, 25).Draw(t, "steps") {

@@ -28,7 +28,7 @@ func (c *control) Mount(dir string, _ *bool) error {
 	if err := unix.Sysinfo(&host); err != nil {
 		return err
 	}
-	c.fs.capacity = uint64(host.Totalram) * uint64(host.Unit) / 4
+	c.fs.capacity = uint64(host.Totalram) * uint64(host.Unit) / 4 //nolint:unconvert // Totalram is narrower on 32-bit hosts
 	debug.SetMemoryLimit(int64(c.fs.capacity + c.fs.capacity/4))
 	if err := unix.Access("/dev/fuse", unix.R_OK|unix.W_OK); err != nil {
 		return fmt.Errorf("opening /dev/fuse: %w", err)

@@ -20,6 +20,7 @@ var (
 
 	jumpBy = Param{
 		Name: "by", Summary: "how far, such as 10s, or -10s for back", Plain: durationWithin(-farthestJump, farthestJump),
+		Draws: []string{"-1h0m0s", "-10s", "-500ms", "500ms", "10s", "1h0m0s"},
 	}
 	jumpClock = Param{
 		Name: "clock", Summary: "which clock: wall, monotonic or both", Default: "wall", Plain: oneOf("wall", "monotonic", "both"),
@@ -27,6 +28,7 @@ var (
 	driftRate = Param{
 		Name: "rate", Summary: "how fast the clock runs, such as 0.5 for half speed or 1.01 for 1% fast",
 		Plain: plain(readClockRate, func(rate int64) string { return spellScaled(rate, million) }),
+		Draws: []string{"0.1", "0.5", "2", "10"},
 	}
 	driftClock = Param{Name: jumpClock.Name, Summary: jumpClock.Summary, Default: "both", Plain: jumpClock.Plain}
 )
@@ -43,6 +45,7 @@ var clockJump = Kind{
 	Name:    "clock.jump",
 	Summary: "steps the target's clock; the wall clock steps back at the window's end",
 	Params:  []Param{jumpBy, jumpClock},
+	Spares:  func(schema.Fault, schema.Workload) bool { return true },
 	Check: func(f schema.Fault, _ faultspec.Target, _ []string) error {
 		switch by, _ := time.ParseDuration(f.Param(jumpBy.Name)); {
 		case by == 0:
@@ -61,6 +64,8 @@ var clockDrift = Kind{
 	Name:    "clock.drift",
 	Summary: "makes the target's clock run fast or slow",
 	Params:  []Param{driftRate, driftClock},
+	// A much faster clock can make every timeout fire before its answer comes.
+	Spares: func(f schema.Fault, _ schema.Workload) bool { return read(f, driftRate, readClockRate) <= 2*million },
 	Inject: func(_ context.Context, s Site) (Effect, error) {
 		return s.skew(clock.Skew{Faces: clockFaces[s.Param(driftClock)], Drift: valueOf(s, driftRate, readClockRate) - million})
 	},

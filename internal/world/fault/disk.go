@@ -11,16 +11,17 @@ import (
 	"github.com/thesis/thesis/internal/world/cluster"
 	"github.com/thesis/thesis/internal/world/disk"
 	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 var (
 	diskTorn = Param{
 		Name: "torn", Summary: "true keeps a part of the last write, as if power failed in the middle of it",
-		Default: "false", Plain: oneOf("false", "true"),
+		Default: "false", Plain: oneOf("false", "true"), Draws: []string{"false", "true"},
 	}
 	diskOn = Param{
 		Name: "on", Summary: "which requests: write (with syncs and changes of names), sync, read or all",
-		Default: "write", Plain: oneOf("write", "sync", "read", "all"),
+		Default: "write", Plain: oneOf("write", "sync", "read", "all"), Draws: []string{"write", "sync"},
 	}
 	diskFile = Param{
 		Name: "file", Summary: "which files: a glob for the name of a file or of a folder above it, such as *.log or snap/db",
@@ -28,15 +29,15 @@ var (
 	}
 	diskRate = Param{
 		Name: "rate", Summary: "the share of those requests that fail",
-		Default: "100%", Plain: plain(readShare, spellShare),
+		Default: "100%", Plain: plain(readShare, spellShare), Draws: []string{"10%", "100%"},
 	}
 	diskDelay = Param{
 		Name: "delay", Summary: "how long each request waits",
-		Default: "100ms", Plain: durationWithin(time.Millisecond, time.Hour),
+		Default: "100ms", Plain: durationWithin(time.Millisecond, time.Hour), Draws: []string{"10ms", "100ms", "500ms"},
 	}
 	damageMode = Param{
 		Name: "mode", Summary: "flip changes one bit in each byte, at a random place; truncate cuts bytes off the end",
-		Default: "flip", Plain: oneOf("flip", "truncate"),
+		Default: "flip", Plain: oneOf("flip", "truncate"), Draws: []string{"flip", "truncate"},
 	}
 	damageBytes = Param{Name: "bytes", Summary: "how many bytes", Default: "1", Plain: plain(readSize, spellSize)}
 
@@ -46,10 +47,11 @@ var (
 )
 
 var diskPower = Kind{
-	Name:    "disk.power",
-	Summary: "kills the target, loses all that it has not synced, and starts it again at the window's end",
-	Params:  []Param{diskTorn},
-	Holds:   HoldsProcess,
+	Name:       "disk.power",
+	Summary:    "kills the target, loses all that it has not synced, and starts it again at the window's end",
+	Params:     []Param{diskTorn},
+	Survivable: true,
+	Holds:      HoldsProcess,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		outage := disk.Outage{Torn: s.Param(diskTorn) == "true", Seed: s.diskSeed(0)}
 		for _, m := range s.Members {
@@ -103,27 +105,32 @@ func (p powerless) Prove(ctx context.Context) (map[string]int64, error) {
 }
 
 var diskError = Kind{
-	Name:    "disk.error",
-	Summary: "fails the target's disk requests with EIO",
-	Params:  []Param{diskOn, diskRate, diskFile},
+	Name:       "disk.error",
+	Summary:    "fails the target's disk requests with EIO",
+	Params:     []Param{diskOn, diskRate, diskFile},
+	Survivable: true,
 	Inject: func(_ context.Context, s Site) (Effect, error) {
 		return s.ruleDisk(disk.Rule{On: diskOps[s.Param(diskOn)], Errors: valueOf(s, diskRate, readShare)})
 	},
 }
 
 var diskLatency = Kind{
-	Name:    "disk.latency",
-	Summary: "delays the target's disk requests",
-	Params:  []Param{diskDelay, diskOn, diskFile},
+	Name:       "disk.latency",
+	Summary:    "delays the target's disk requests",
+	Params:     []Param{diskDelay, diskOn, diskFile},
+	Survivable: true,
+	// A request often waits for several writes and syncs, some of them for others.
+	Spares: func(f schema.Fault, w schema.Workload) bool { return bearable(10*durationOf(f, diskDelay), w) },
 	Inject: func(_ context.Context, s Site) (Effect, error) {
 		return s.ruleDisk(disk.Rule{On: diskOps[s.Param(diskOn)], Delay: valueOf(s, diskDelay, time.ParseDuration)})
 	},
 }
 
 var diskFull = Kind{
-	Name:    "disk.full",
-	Summary: "fails, with ENOSPC, all of the target's writes that need a new block or a new file",
-	Params:  []Param{diskFile},
+	Name:       "disk.full",
+	Summary:    "fails, with ENOSPC, all of the target's writes that need a new block or a new file",
+	Params:     []Param{diskFile},
+	Survivable: true,
 	Inject: func(_ context.Context, s Site) (Effect, error) {
 		return s.ruleDisk(disk.Rule{On: disk.Write, Full: true})
 	},
@@ -205,6 +212,7 @@ var diskCorrupt = Kind{
 	Name:    "disk.corrupt",
 	Summary: "kills the target, damages the file that it synced last, and starts it again at once",
 	Params:  []Param{damageMode, damageBytes, diskFile},
+	Answers: true,
 	Holds:   HoldsProcess,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		d := damaged{s, make([]disk.Wound, len(s.Members)), make(excuses, len(s.Members))}

@@ -31,20 +31,22 @@ func orNow(amount func(string) (string, error)) func(string) (string, error) {
 }
 
 var memLimit = Kind{
-	Name:    "mem.limit",
-	Summary: "refuses the target more memory",
-	Params:  []Param{memMax},
-	Holds:   "memory",
+	Name:       "mem.limit",
+	Summary:    "refuses the target more memory",
+	Params:     []Param{memMax},
+	Holds:      "memory",
+	Survivable: true,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		return s.limit(ctx, limit.Memory, valueOf(s, memMax, readSize))
 	},
 }
 
 var fdLimit = Kind{
-	Name:    "fd.limit",
-	Summary: "refuses the target more open files and connections",
-	Params:  []Param{fdMax},
-	Holds:   "file descriptors",
+	Name:       "fd.limit",
+	Summary:    "refuses the target more open files and connections",
+	Params:     []Param{fdMax},
+	Holds:      "file descriptors",
+	Survivable: true,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		return s.limit(ctx, limit.Descriptors, valueOf(s, fdMax, readCount))
 	},

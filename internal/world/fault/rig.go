@@ -108,4 +108,4 @@ func (r *Rig) Check() error {
 }
 
 // diskSeed is the seed of the disk's draws for one fault on its nth member.
-func (s Site) diskSeed(n int) uint64 { return prng.New(s.Rig.world.Seed, s.Fault.String(), n).Uint64() }
+func (s Site) diskSeed(n int) uint64 { return prng.New(s.Seed, "disk", n).Uint64() }

@@ -1,0 +1,15 @@
+package testenv
+
+import (
+	"testing"
+
+	"github.com/thesis/thesis/internal/world/clock"
+)
+
+// NeedClocks makes sure that this host can give a process clocks of its own.
+func NeedClocks(t testing.TB) {
+	t.Helper()
+	clocks, err := clock.Start()
+	Need(t, "clock faults", err)
+	clocks.Close()
+}
