@@ -42,9 +42,13 @@ func New() (*Switch, error) {
 func (s *Switch) Plug(ns *os.File, hosts ...Host) error {
 	first := hosts[0].Addresses[0].Addr().As4()
 	p := &port{mac: [6]byte{2, 0, first[0], first[1], first[2], first[3]}}
-	err := netns.Do(s.ns, func() error { return p.wire(fmt.Sprintf("p%x", first), ns) })
+	name := fmt.Sprintf("p%x", first)
+	err := netns.Do(s.ns, func() error { return p.wire(name, ns) })
 	if err == nil {
 		err = netns.Do(ns, func() error { return p.configure(hosts) })
+	}
+	if err == nil {
+		err = netns.Do(s.ns, func() error { return awaitUp(name) })
 	}
 	if err != nil {
 		p.close()
@@ -83,6 +87,17 @@ func (p *port) wire(name string, peer *os.File) error {
 		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS_NEW, 1),
 		unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_VNET_HDR, 1),
 		unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: ipv4, Ifindex: veth.Index}))
+}
+
+// awaitUp waits for the kernel to notice that a device's peer has come up, which
+// it does in the background. Until then it discards what the device sends.
+func awaitUp(name string) error {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if link, err := netlink.LinkByName(name); err != nil || link.Attrs().OperState == netlink.OperUp {
+			return err
+		}
+	}
+	return errors.New("its link did not come up")
 }
 
 // configure sets up the hosts' end. It has no ARP: the switch writes in each
@@ -141,8 +156,7 @@ func (s *Switch) serve(p *port) {
 			s.unsent.Add(1)
 		case n >= payloadAt:
 			sent := stamp[unix.CmsgLen(0):]
-			waited := time.Since(time.Unix(int64(binary.NativeEndian.Uint64(sent)), int64(binary.NativeEndian.Uint64(sent[8:]))))
-			s.forward(p, f[:n], max(0, waited))
+			s.forward(p, f[:n], time.Unix(int64(binary.NativeEndian.Uint64(sent)), int64(binary.NativeEndian.Uint64(sent[8:]))))
 		}
 	}
 }

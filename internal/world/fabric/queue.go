@@ -27,16 +27,16 @@ type queue struct {
 }
 
 // add keeps a copy of the packet, unless there is no room.
-func (q *queue) add(p packet, r *Rule, due time.Time) bool {
+func (q *queue) add(p packet, r *Rule, now time.Time, wait time.Duration) bool {
 	if q.bytes+len(p.frame) > maxHeld {
 		return false
 	}
-	p.frame = slices.Clone(p.frame)
+	p.frame, p.onTime = slices.Clone(p.frame), p.onTime.Add(wait)
 	q.bytes += len(p.frame)
 	q.serial++
-	heap.Push(&q.heap, held{p, r, due, q.serial})
+	heap.Push(&q.heap, held{p, r, now.Add(wait), q.serial})
 	if q.heap[0].serial == q.serial {
-		q.alarm.Reset(time.Until(due))
+		q.alarm.Reset(wait)
 	}
 	return true
 }

@@ -84,7 +84,7 @@ func (s *Switch) follow(p packet, from *port) (c *connection, onward bool) {
 }
 
 func (s *Switch) sendReset(c *connection, side int, seq uint32) {
-	s.deliver(packet{frame: resetFrame(c.ends[1-side].addr, c.ends[side].addr, seq), to: c.ends[side].port})
+	s.deliver(packet{frame: resetFrame(c.ends[1-side].addr, c.ends[side].addr, seq), to: c.ends[side].port, onTime: time.Now()})
 }
 
 // Reset aborts, at both ends, each open TCP connection that was dialled along

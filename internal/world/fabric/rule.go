@@ -33,8 +33,8 @@ type packet struct {
 	frame
 	link Link
 	to   *port
-	// late is how long it has been in the switch with no rule holding it.
-	late time.Duration
+	// onTime is when it would leave a switch that took no time of its own.
+	onTime time.Time
 	// burst is set if it is a probe.
 	burst *burst
 }
@@ -90,7 +90,7 @@ func (s *Switch) pass(p packet, age int) {
 			p.burst.repeated()
 		}
 		switch {
-		case f.wait > 0 && !s.queue.add(p, l.Rule, now.Add(f.wait)):
+		case f.wait > 0 && !s.queue.add(p, l.Rule, now, f.wait):
 			s.unsent.Add(1)
 		case f.wait == 0 && f.repeat:
 			s.pass(p, l.age)
@@ -146,7 +146,6 @@ func (s *Switch) release() {
 			s.impairing.Lock()
 			var h held
 			if h, more = s.queue.next(time.Now()); more {
-				h.late += time.Since(h.due)
 				s.pass(h.packet, h.rule.age)
 			}
 			s.impairing.Unlock()

@@ -108,8 +108,8 @@ func (s *Switch) ClientsOf(node string) (clients []string) {
 	return clients
 }
 
-// forward takes a frame that has waited for so long to be read.
-func (s *Switch) forward(in *port, f frame, waited time.Duration) {
+// forward takes a frame, and the time at which the kernel had it ready.
+func (s *Switch) forward(in *port, f frame, ready time.Time) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	from, to := s.byAddr[f.source()], s.byAddr[f.dest()]
@@ -117,7 +117,7 @@ func (s *Switch) forward(in *port, f frame, waited time.Duration) {
 		s.unroutable.Add(1)
 		return
 	}
-	p := packet{frame: f, link: Link{from.Name, to.Name}, to: to.port, late: waited, burst: s.probes.find(f[ipAt:])}
+	p := packet{frame: f, link: Link{from.Name, to.Name}, to: to.port, onTime: ready, burst: s.probes.find(f[ipAt:])}
 	impaired := len(s.lanes[p.link]) > 0
 	if f.protocol() == TCP && !from.Everywhere && !to.Everywhere {
 		c, onward := s.follow(p, in)
@@ -144,7 +144,7 @@ func (s *Switch) deliver(p packet) {
 		return
 	}
 	s.forwarded.Add(1)
-	s.lateness.add(p.late)
+	s.lateness.add(max(0, time.Since(p.onTime)))
 }
 
 // Figures counts the switch's work. "lost" counts frames that it dropped though
