@@ -3,6 +3,7 @@ package fault
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/thesis/thesis/internal/faultspec"
 	"github.com/thesis/thesis/internal/world/cluster"
@@ -17,10 +18,14 @@ var (
 	}
 	protocol = Param{
 		Name: "protocol", Summary: "which packets: all, tcp or udp",
-		Default: "all", Plain: oneOf("all", "tcp", "udp"), Draws: []string{"all", "tcp", "udp"},
+		Default: "all", Plain: plainProtocol, Draws: []string{"all", "tcp", "udp"},
 	}
 	protocols = map[string]fabric.Protocol{"all": fabric.AnyProtocol, "tcp": fabric.TCP, "udp": fabric.UDP}
 )
+
+func plainProtocol(text string) (string, error) {
+	return oneOf("all", "tcp", "udp")(strings.ToLower(text))
+}
 
 var errNoLinks = errors.New("the target shares no network with another service")
 

@@ -158,9 +158,10 @@ func shareWithin(least, most int64) func(string) (string, error) {
 
 var bitUnits = []string{"bit", "kbit", "Mbit", "Gbit"}
 
-// readBitRate refuses "mbps" and "MB/s", which some tools read as bits and others as bytes.
+// readBitRate refuses "mbps", which tc reads as bytes and most people as bits.
 func readBitRate(text string) (int64, error) {
-	lower, scale := strings.TrimSuffix(strings.ToLower(text), "/s"), int64(1)
+	inBits := strings.NewReplacer("Kbps", "kbit", "Mbps", "Mbit", "Gbps", "Gbit").Replace(text)
+	lower, scale := strings.TrimSuffix(strings.ToLower(inBits), "/s"), int64(1)
 	for _, unit := range bitUnits {
 		if number, marked := strings.CutSuffix(lower, strings.ToLower(unit)); marked {
 			if rate, ok := readScaled(number, scale, 8000, 1000*million); ok {

@@ -2,7 +2,9 @@ package fault
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -14,7 +16,7 @@ import (
 var (
 	restartSignal = Param{
 		Name: "signal", Summary: "the signal that asks it to stop: SIGTERM, SIGINT or SIGQUIT",
-		Default: "SIGTERM", Plain: oneOf("SIGTERM", "SIGINT", "SIGQUIT"),
+		Default: "SIGTERM", Plain: plainSignal,
 	}
 	restartGrace = Param{
 		Name: "grace", Summary: "how long it has to exit before it is killed",
@@ -22,6 +24,10 @@ var (
 	}
 	stopSignals = map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM, "SIGINT": syscall.SIGINT, "SIGQUIT": syscall.SIGQUIT}
 )
+
+func plainSignal(text string) (string, error) {
+	return oneOf("SIGTERM", "SIGINT", "SIGQUIT")("SIG" + strings.TrimPrefix(strings.ToUpper(text), "SIG"))
+}
 
 var restart = Kind{
 	Name:       "proc.restart",
@@ -34,6 +40,8 @@ var restart = Kind{
 		return r, each(s.Members, func(m *cluster.Member) error {
 			exit, err := m.Shutdown(ctx, stopSignals[s.Param(restartSignal)], durationOf(s.Fault, restartGrace))
 			switch {
+			case errors.Is(err, context.DeadlineExceeded):
+				return fmt.Errorf("%s did not exit within timeouts.window, which must be longer than the grace", m.Spec.Name)
 			case err == nil && exit.Cause != oracle.CauseFault:
 				return fmt.Errorf("%s crashed instead of stopping", m.Spec.Name)
 			case exit.Signal == "SIGKILL":
