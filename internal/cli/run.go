@@ -29,12 +29,16 @@ type worldFlags struct {
 
 func (f *worldFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Var(bounded[int64]{&f.seed, 0, schema.MaxInt}, "seed", "the seed from which the worlds are planned (default: a fresh one)")
 	flags.Var(bounded[int]{&f.parallel, 1, maxParallel}, "parallel", "how many worlds to run at a time (default 1)")
 	flags.Var(duration{&f.budget}, "budget", "the time for the whole run (default: the profile's)")
 	flags.StringVar(&f.Backend, "backend", "", "`embedded` or docker (default: embedded, where it can run)")
 	flags.BoolVar(&f.Unlocked, "unlocked", false, "skip the lock; the run can FAIL but never PASS")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
+}
+
+// addSeedTo is for the commands that plan new worlds.
+func (f *worldFlags) addSeedTo(cmd *cobra.Command) {
+	cmd.Flags().Var(bounded[int64]{&f.seed, 0, schema.MaxInt}, "seed", "the seed from which the worlds are planned (default: a fresh one)")
 	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
 		if !cmd.Flags().Changed("seed") {
 			f.seed = rand.Int64N(1 << 32)
@@ -55,6 +59,7 @@ var _ = register(func(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context(), f, worlds) },
 	}
 	f.addTo(cmd)
+	f.addSeedTo(cmd)
 	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the profile's `name`")
 	cmd.Flags().Var(bounded[int]{&worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than the profile's can never PASS")
 	cmd.Flags().StringArrayVar(&f.Faults, "fault", nil, "a `fault` in place of the profile's, repeatable; the run can never PASS")
@@ -74,26 +79,36 @@ func (a *app) run(ctx context.Context, f worldFlags, asked int) error {
 	if f.dryRun {
 		return a.printPlan(test, f.seed, worlds)
 	}
-	observer := a.progress()
-	observer.Note(headline(test, f.seed, len(worlds)))
-	r, err := test.Start(ctx, run.Options{
-		Command: "run", Seed: f.seed, Planned: len(worlds), Parallel: f.parallel,
-		Budget: cmp.Or(f.budget, test.Profile.Budget.D()), Observer: observer,
-	})
+	r, err := a.start(ctx, test, f, "run", len(worlds))
 	if err != nil {
 		return err
 	}
 	r.PlayAll(ctx, worlds)
-	return a.seal(r)
+	return a.sealWith(r, func(s *run.Sealed) (any, func(io.Writer)) { return s.RunVerdict, func(io.Writer) {} })
+}
+
+// start begins a run of some number of worlds, or 0 if that is not known.
+func (a *app) start(ctx context.Context, test *run.Test, f worldFlags, command string, worlds int) (*run.Run, error) {
+	observer := a.progress()
+	observer.Note(headline(test, f.seed, worlds))
+	return test.Start(ctx, run.Options{
+		Command: command, Seed: f.seed, Planned: worlds, Parallel: f.parallel,
+		Budget: cmp.Or(f.budget, test.Profile.Budget.D()), Observer: observer,
+	})
 }
 
 func headline(test *run.Test, seed int64, worlds int) string {
-	return fmt.Sprintf("profile %s, seed %d: %s on the %s backend", test.Profile.Name, seed, plural(worlds, "world"), test.Backend)
+	count := "worlds"
+	if worlds > 0 {
+		count = plural(worlds, "world")
+	}
+	return fmt.Sprintf("profile %s, seed %d: %s on the %s backend", test.Profile.Name, seed, count, test.Backend)
 }
 
-// seal ends a run, and the command with it. Without its bundle a PASS has no
-// proof, but a violation that was seen is still told.
-func (a *app) seal(r *run.Run) error {
+// sealWith ends a run, and the command with it; more gives the command's JSON and
+// its last lines. Without its bundle a PASS has no proof, but a violation that
+// was seen is still told.
+func (a *app) sealWith(r *run.Run, more func(*run.Sealed) (any, func(io.Writer))) error {
 	sealed, err := r.Seal()
 	if err != nil {
 		if err = fmt.Errorf("sealing the evidence: %w", err); sealed.Verdict != schema.Fail {
@@ -101,12 +116,20 @@ func (a *app) seal(r *run.Run) error {
 		}
 		printReason(a.log, "", schema.ReasonOf(err, schema.HostError))
 	}
-	return a.conclude(sealed.Verdict, sealed.RunVerdict, func(w io.Writer) {
+	doc, text := more(sealed)
+	return a.conclude(sealed.Verdict, doc, func(w io.Writer) {
 		explainRun(w, sealed.RunVerdict, sealed.Results)
 		if err == nil {
 			fmt.Fprintf(w, "evidence: %s\n", nearby(sealed.Dir))
 		}
+		text(w)
 	})
+}
+
+const nothingProven = "dry run: nothing was started, so nothing is proven"
+
+func describeFault(f schema.Fault) string {
+	return fmt.Sprintf("%s  on %s", f, cmp.Or(strings.Join(f.Services, ", "), "whichever node has that role then"))
 }
 
 type plannedWorld struct {
@@ -133,12 +156,12 @@ func (a *app) printPlan(test *run.Test, seed int64, worlds []schema.World) error
 		for _, p := range planned {
 			fmt.Fprintf(w, "%s  %s  %s of %s by %d clients\n", p.Name, p.Digest.Short(), p.Plan.Duration, p.Plan.Workload.Type, p.Plan.Workload.Clients)
 			for _, f := range p.Plan.Faults {
-				fmt.Fprintf(w, "  %s  on %s\n", f, cmp.Or(strings.Join(f.Services, ", "), "whichever node has that role then"))
+				fmt.Fprintf(w, "  %s\n", describeFault(f))
 			}
 		}
 		for _, why := range test.Narrowed {
 			fmt.Fprintf(w, "it could not PASS: %s\n", why)
 		}
-		fmt.Fprintln(w, "dry run: nothing was started, so nothing is proven")
+		fmt.Fprintln(w, nothingProven)
 	})
 }

@@ -28,7 +28,7 @@ func (s *Snapshot) Drift(locked schema.Lock) (moved []string) {
 	moved = append(moved, fileDrift("", locked.Files, s.Files)...)
 	kept := maps.Clone(s.Regressions)
 	maps.DeleteFunc(kept, func(name string, _ schema.Digest) bool { _, known := locked.Regressions[name]; return !known })
-	return append(moved, fileDrift(regressionsDir+"/", locked.Regressions, kept)...)
+	return append(moved, fileDrift(RegressionsDir+"/", locked.Regressions, kept)...)
 }
 
 func keysOf[V any](a, b map[string]V) []string {

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	knownProblems  = project.StateDir + "/known-problems.yaml"
-	regressionsDir = project.StateDir + "/regressions"
+	knownProblems = project.StateDir + "/known-problems.yaml"
+	// RegressionsDir holds the regression worlds of a project.
+	RegressionsDir = project.StateDir + "/regressions"
 
 	maxFileSize = 512 << 20
 	maxFiles    = 10_000
@@ -125,14 +126,14 @@ func (s *Snapshot) addState() error {
 	} else if err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(filepath.Join(s.dir, regressionsDir))
+	entries, err := os.ReadDir(filepath.Join(s.dir, RegressionsDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	s.Regressions = map[string]schema.Digest{}
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".thesis") {
-			f, failed := readFile(filepath.Join(s.dir, regressionsDir, entry.Name()))
+			f, failed := readFile(filepath.Join(s.dir, RegressionsDir, entry.Name()))
 			s.Regressions[entry.Name()], err = schema.Sum(f.data), errors.Join(err, failed)
 		}
 	}

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -66,7 +65,5 @@ func loadFaults(list strictyaml.Value) (faults []Fault, err error) {
 }
 
 func sorted(faults []Fault) []Fault {
-	return slices.SortedStableFunc(slices.Values(faults), func(a, b Fault) int {
-		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End), strings.Compare(a.String(), b.String()))
-	})
+	return slices.SortedStableFunc(slices.Values(faults), func(a, b Fault) int { return schema.CompareFaults(a.Fault, b.Fault) })
 }

@@ -2,6 +2,7 @@
 package project
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -45,6 +46,7 @@ type Layout struct {
 	// Nodes are sorted, each as NAME or NAME:PORT.
 	Nodes  []string            `json:"nodes"`
 	Groups map[string][]string `json:"groups"`
+	Search Search              `json:"search"`
 }
 
 var (
@@ -79,7 +81,7 @@ func Load(dir string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.checkLayout(); err != nil {
+	if err := cmp.Or(p.checkLayout(), p.checkSearch()); err != nil {
 		return nil, err
 	}
 	if p.base, err = p.resolve("", top); err != nil {
@@ -94,7 +96,7 @@ func read(dir string) (p *Project, top sections, err error) {
 	if err != nil {
 		return nil, top, err
 	}
-	p = &Project{Housekeeping: defaultHousekeeping, Profiles: map[string]*Profile{}}
+	p = &Project{Layout: Layout{Search: defaultSearch}, Housekeeping: defaultHousekeeping, Profiles: map[string]*Profile{}}
 	if p.Dir, err = filepath.Abs(dir); err == nil {
 		p.Dir, err = filepath.EvalSymlinks(p.Dir)
 	}
@@ -199,7 +201,7 @@ func (p *Project) ProfileNames() []string { return slices.Sorted(maps.Keys(p.Pro
 // Meaning is what the lock holds of thesis.yaml: each setting that is not at its
 // default and, for each profile, each that differs from those.
 func (p *Project) Meaning() (map[string]any, error) {
-	meaning, err := sparse.Diff(p.Layout, Layout{})
+	meaning, err := sparse.Diff(p.Layout, Layout{Search: defaultSearch})
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/thesis/thesis/internal/launch"
 	"github.com/thesis/thesis/internal/verdict"
 	"github.com/thesis/thesis/internal/version"
+	"github.com/thesis/thesis/internal/world/trial"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -49,6 +50,9 @@ type Options struct {
 
 // Run is a bundle that is being filled. It must be sealed.
 type Run struct {
+	// Examine, if set, is given each world's folder while its files are still uncompressed.
+	Examine func(dir string)
+
 	test     *Test
 	opts     Options
 	doc      schema.Run
@@ -113,11 +117,40 @@ func (r *Run) Add(why schema.Reason) {
 	}
 }
 
+// Note passes a line to the observer.
+func (r *Run) Note(text string) { r.opts.Observer.Note(text) }
+
+func (r *Run) timed(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithDeadlineCause(ctx, r.deadline, schema.RunBudget.Reason("the budget of %s ran out", r.opts.Budget))
+}
+
+// Stopped returns why the run can play no more worlds, if it cannot.
+func (r *Run) Stopped(ctx context.Context) error {
+	timed, cancel := r.timed(ctx)
+	defer cancel()
+	return cmp.Or(context.Cause(timed), r.launcher.Unchanged())
+}
+
+// Possible returns those of some kinds of fault that this host can do, and tells of the others.
+func (r *Run) Possible(ctx context.Context, kinds []string) []string {
+	lacks := map[string]error{}
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool {
+		needs := strings.Join(trial.For(kind), " ")
+		if _, tried := lacks[needs]; !tried {
+			lacks[needs] = launch.Require(ctx, r.launcher, trial.For(kind))
+		}
+		if lacks[needs] != nil {
+			r.Note("leaving out " + kind + ": " + lacks[needs].Error())
+		}
+		return lacks[needs] != nil
+	})
+}
+
 // Play runs the worlds that next gives, Parallel at a time, and hands each result
 // to done. It ends when next or done returns false, when the budget or ctx does,
 // or when more worlds could show nothing. The two are never called at once.
 func (r *Run) Play(ctx context.Context, next func() (schema.World, bool), done func(schema.World, schema.Result) bool) {
-	timed, cancel := context.WithDeadlineCause(ctx, r.deadline, schema.RunBudget.Reason("the budget of %s ran out", r.opts.Budget))
+	timed, cancel := r.timed(ctx)
 	defer cancel()
 	var turn sync.Mutex
 	more := true

@@ -21,8 +21,10 @@ type Request struct {
 	// Backend is "" for the default.
 	Backend string
 	// Faults, if any, replace the profile's.
-	Faults   []string
-	Unlocked bool
+	Faults []string
+	// Searching says that the faults will be generated, within the search section.
+	Searching bool
+	Unlocked  bool
 }
 
 // Test is a profile and its system, checked against each other and against the
@@ -37,6 +39,8 @@ type Test struct {
 	// Narrowed lists what keeps a run of the test from a PASS.
 	Narrowed []string
 
+	// searched lists the kinds of fault that a search was told to use.
+	searched []string
 	backend  launch.Backend
 	lockFile []byte
 	secrets  map[string]string
@@ -66,6 +70,11 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 	if err := t.replaceFaults(req.Faults); err != nil {
 		return nil, err
 	}
+	if search := t.Project.Search; req.Searching {
+		if t.Profile = t.Profile.WithFaults(nil); len(search.Kinds) > 0 {
+			t.searched = search.FaultKinds()
+		}
+	}
 	if t.System, err = compose.Load(ctx, t.Project.ComposeOptions(t.Profile)); err != nil {
 		return nil, err
 	}
@@ -81,12 +90,12 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 	return t, nil
 }
 
-// FaultKinds lists the kinds of the profile's faults.
+// FaultKinds lists the kinds of fault that the test cannot do without.
 func (t *Test) FaultKinds() (kinds []string) {
 	for _, f := range t.Profile.Faults {
 		kinds = append(kinds, f.Kind)
 	}
-	return kinds
+	return append(kinds, t.searched...)
 }
 
 func (t *Test) replaceFaults(texts []string) error {
@@ -131,15 +140,20 @@ func (t *Test) checkLock(unlocked bool) (err error) {
 	return err
 }
 
+// Asking returns the number of worlds to run, and narrows the test if that is fewer than are locked.
+func (t *Test) Asking(asked, locked int) int {
+	if asked == 0 {
+		return locked
+	}
+	if asked < locked {
+		t.Narrowed = append(t.Narrowed, fmt.Sprintf("--worlds asked for %d of the test's %d worlds", asked, locked))
+	}
+	return asked
+}
+
 // Worlds plans the profile's worlds, or as many as asked for if that is not 0.
 func (t *Test) Worlds(seed int64, asked int) (worlds []schema.World, err error) {
-	if asked == 0 {
-		asked = t.Profile.Worlds
-	}
-	if asked < t.Profile.Worlds {
-		t.Narrowed = append(t.Narrowed, fmt.Sprintf("--worlds asked for %d of the profile's %d worlds", asked, t.Profile.Worlds))
-	}
-	worlds = make([]schema.World, asked)
+	worlds = make([]schema.World, t.Asking(asked, t.Profile.Worlds))
 	for i := range worlds {
 		if worlds[i], err = t.Planner.World(seed, i+1); err != nil {
 			return nil, err

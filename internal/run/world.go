@@ -42,6 +42,9 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 		defer cancel()
 		result, err = r.judge.World(judging, dir)
 	}
+	if err == nil && r.Examine != nil {
+		r.Examine(dir)
+	}
 	if err != nil {
 		why := schema.ReasonOf(err, schema.HostError)
 		result = schema.Result{Schema: schema.ResultSchema, Outcome: schema.Outcome{

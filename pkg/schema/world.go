@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -124,6 +125,11 @@ func (f Fault) String() string {
 		text += ", " + p.Name + "=" + p.Value
 	}
 	return text + ")@" + f.Start.String() + ".." + f.End.String()
+}
+
+// CompareFaults gives the order of a world's faults.
+func CompareFaults(a, b Fault) int {
+	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End), cmp.Compare(a.String(), b.String()))
 }
 
 // NodeNames lists the nodes' names.

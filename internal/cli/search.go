@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/thesis/thesis/internal/hunt"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+type searchFlags struct {
+	worldFlags
+	worlds    int
+	strategy  string
+	keepGoing bool
+}
+
+var _ = register(func(a *app) *cobra.Command {
+	var f searchFlags
+	cmd := &cobra.Command{
+		Use:   "search",
+		Short: "Look for a bug with generated faults",
+		Example: `  thesis search
+  thesis search --worlds 500 --parallel 4 --budget 1h --keep-going`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.search(cmd.Context(), f) },
+	}
+	f.addTo(cmd)
+	f.addSeedTo(cmd)
+	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the `name` of the profile whose client, workload and duration to use")
+	cmd.Flags().Var(bounded[int]{&f.worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than search.worlds can never PASS")
+	cmd.Flags().StringVar(&f.strategy, "strategy", "guided", "`guided` or random")
+	cmd.Flags().BoolVar(&f.keepGoing, "keep-going", false, "go on after a FAIL, and group the failures into distinct bugs")
+	return cmd
+})
+
+func (a *app) search(ctx context.Context, f searchFlags) error {
+	newStrategy, ok := hunt.Strategies[f.strategy]
+	if !ok {
+		return schema.ConfigInvalid.Reason("--strategy: unknown strategy %q%s", f.strategy, suggest.For(f.strategy, slices.Sorted(maps.Keys(hunt.Strategies))))
+	}
+	f.Dir, f.Searching = a.dir, true
+	test, err := run.Prepare(ctx, f.Request)
+	if err != nil {
+		return err
+	}
+	bounds := test.Project.Search
+	worlds := test.Asking(f.worlds, bounds.Worlds)
+	space := hunt.Space{Planner: test.Planner, Seed: f.seed, Bounds: bounds, Kinds: bounds.FaultKinds(), Groups: slices.Sorted(maps.Keys(test.Project.Groups))}
+	if f.dryRun {
+		return a.printSearch(test, f, newStrategy(space), worlds)
+	}
+	if _, err := newStrategy(space).World(1); err != nil {
+		return err
+	}
+	r, err := a.start(ctx, test, f.worldFlags, "search", worlds)
+	if err != nil {
+		return err
+	}
+	space.Kinds = r.Possible(ctx, space.Kinds)
+	hunt.Search(ctx, r, newStrategy(space), worlds, f.keepGoing)
+	return a.sealWith(r, func(s *run.Sealed) (any, func(io.Writer)) {
+		doc := struct {
+			schema.RunVerdict
+			Strategy string          `json:"strategy"`
+			Kinds    []string        `json:"kinds"`
+			Bugs     []hunt.Sighting `json:"bugs"`
+		}{s.RunVerdict, f.strategy, space.Kinds, hunt.Bugs(s.Worlds)}
+		return doc, func(w io.Writer) {
+			for _, bug := range doc.Bugs {
+				fmt.Fprintf(w, "bug %s, in %s; next: thesis shrink %s/%s --save\n", oneLine(bug.String()), plural(len(bug.Worlds), "world"), cmp.Or(s.Run, "RUN"), bug.Worlds[0])
+			}
+			if len(doc.Bugs) == 0 {
+				fmt.Fprintf(w, "kinds searched: %s\n", strings.Join(space.Kinds, ", "))
+			}
+		}
+	})
+}
+
+// printSearch shows the worlds that a search would try if none taught it anything.
+func (a *app) printSearch(test *run.Test, f searchFlags, strategy hunt.Strategy, n int) (err error) {
+	worlds := make([]schema.World, n)
+	for i := range worlds {
+		if worlds[i], err = strategy.World(i + 1); err != nil {
+			return err
+		}
+	}
+	if f.strategy != "random" {
+		fmt.Fprintln(a.log, "the real worlds will differ from these, as the search learns")
+	}
+	return a.printPlan(test, f.seed, worlds)
+}

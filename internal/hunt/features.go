@@ -1,0 +1,86 @@
+package hunt
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"math/bits"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// stirredBy begins the feature of a fault under which a leader was elected or a
+// service restarted. It is the only feature that a world can have more than once.
+const stirredBy = "stirred by "
+
+// maxScanned bounds what is read of each log.
+const maxScanned = 1 << 20
+
+// particulars are the words that differ between two lines of one template.
+var particulars = regexp.MustCompile(`\S*\d\S*`)
+
+func template(text string) string {
+	return fmt.Sprintf("%.80s", strings.Join(strings.Fields(particulars.ReplaceAllString(text, "")), " "))
+}
+
+// Features lists, coarsely, what a world showed: its changes of role, the
+// templates of its log lines, and the classes of its errors.
+func Features(e *evidence.Evidence) []string {
+	seen := map[string]bool{}
+	for _, op := range e.Ops {
+		if op.Error != "" {
+			seen[fmt.Sprint("error ", op.F, " ", op.Type, " ", template(op.Error))] = true
+		}
+	}
+	for _, log := range e.Logs() {
+		if f, err := os.Open(log.Path); err == nil {
+			for lines := bufio.NewScanner(io.LimitReader(f, maxScanned)); lines.Scan(); {
+				seen["log "+template(lines.Text())] = true
+			}
+			_ = f.Close()
+		}
+	}
+	stirred := roleFeatures(e.Events, seen)
+	return append(slices.Sorted(maps.Keys(seen)), stirred...)
+}
+
+// roleFeatures marks each run of three things that befell one service, and about how many elections there were.
+func roleFeatures(events []oracle.Event, seen map[string]bool) (stirred []string) {
+	past := map[string][]string{}
+	quiet := map[int]string{}
+	elections := 0
+	for _, e := range events {
+		switch {
+		case e.Time < 0:
+			continue
+		case e.Type == oracle.EventFault:
+			quiet[e.Fault] = e.Kind
+		case e.Type == oracle.EventHeal:
+			delete(quiet, e.Fault)
+		}
+		if e.Type != oracle.EventRole && e.Type != oracle.EventStart {
+			continue
+		}
+		first := past[e.Service] == nil
+		past[e.Service] = append(past[e.Service], string(e.Type)+":"+e.Message)
+		seen[fmt.Sprint(past[e.Service][max(len(past[e.Service])-3, 0):])] = true
+		if e.Type == oracle.EventStart || e.Message == client.Leader && !first {
+			for _, kind := range quiet {
+				stirred = append(stirred, stirredBy+kind)
+			}
+			clear(quiet)
+		}
+		if e.Message == client.Leader {
+			elections++
+		}
+	}
+	seen[fmt.Sprint("elections ", bits.Len(uint(elections)))] = true
+	return stirred
+}

@@ -1,0 +1,171 @@
+package hunt
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/thesis/thesis/internal/faultspec"
+	"github.com/thesis/thesis/internal/plan"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// A load is cut into slots, on whose edges windows start and end. The first and
+// the last stay free, so that there is data before the faults and load after them.
+const (
+	slots       = 20
+	longestSlot = 6
+	// draws bounds the attempts to find one more fault that fits.
+	draws = 50
+)
+
+// Space is all the worlds that a search may try.
+type Space struct {
+	Planner *plan.Planner
+	Seed    int64
+	Bounds  project.Search
+	Kinds   []string
+	// Groups are the project's, which faults may name beside the nodes.
+	Groups []string
+}
+
+// sketch is a world that is being drawn.
+type sketch struct {
+	Space
+	schema.World
+	rng *prng.Stream
+}
+
+func (s Space) sketch(n int) (*sketch, error) {
+	w, err := s.Planner.World(s.Seed, n)
+	return &sketch{s, w, prng.New(w.Seed, "search", 0)}, err
+}
+
+func pick[T any](rng *prng.Stream, items []T) T { return items[rng.IntN(len(items))] }
+
+func (s *sketch) slot() time.Duration { return max((s.Duration / slots).Truncate(time.Millisecond), 1) }
+
+// add draws one more fault of some kinds, that starts no earlier than from, if any fits.
+func (s *sketch) add(kinds []string, from time.Duration) bool {
+	first := max(int((from+s.slot()-1)/s.slot()), 1)
+	for i := 0; i < draws && first < slots-1; i++ {
+		start := first + s.rng.IntN(slots-1-first)
+		end := min(start+1+s.rng.IntN(longestSlot), slots-1)
+		if s.place(s.draw(pick(s.rng, kinds), time.Duration(start)*s.slot(), time.Duration(end)*s.slot())) {
+			return true
+		}
+	}
+	return false
+}
+
+// fill adds faults until there are n, or no more fit.
+func (s *sketch) fill(kinds []string, n int) {
+	for len(s.Faults) < n && s.add(kinds, 0) {
+	}
+}
+
+func (s *sketch) draw(name string, start, end time.Duration) schema.Fault {
+	kind, _ := fault.Lookup(name)
+	nodes := s.NodeNames()
+	targets := []string{pick(s.rng, nodes), "minority", "majority", "all", string(faultspec.Leader), string(faultspec.Leader), string(faultspec.Follower)}
+	if len(s.Groups) > 0 {
+		group := pick(s.rng, s.Groups)
+		targets = append(targets, "any(1:"+group+")", "minority("+group+")")
+	}
+	if kind.OnLinks {
+		targets = append(targets, pick(s.rng, nodes)+pick(s.rng, []string{"<->", "->"})+pick(s.rng, nodes))
+	}
+	f := schema.Fault{Kind: name, Target: pick(s.rng, targets), Start: start, End: end}
+	for _, p := range kind.Params {
+		// Most parameters stay at their defaults, which is where a kind is most itself.
+		if len(p.Draws) > 0 && (!slices.Contains(p.Draws, p.Default) || s.rng.IntN(2) == 0) {
+			f.Params = append(f.Params, schema.Param{Name: p.Name, Value: pick(s.rng, p.Draws)})
+		}
+	}
+	return f
+}
+
+// place adds a fault if the planner and the bounds allow it.
+func (s *sketch) place(f schema.Fault) bool {
+	all := append(slices.Clone(s.Faults), f)
+	slices.SortStableFunc(all, schema.CompareFaults)
+	parsed := make([]project.Fault, len(all))
+	for i, f := range all {
+		var err error
+		if parsed[i], err = project.ParseFault(f.String(), "search"); err != nil {
+			return false
+		}
+	}
+	resolved, err := s.Planner.Resolve(parsed, s.World.Seed)
+	if err != nil || len(resolved) > s.Bounds.PerWorld || !fit(resolved, s.Bounds.AtOnce) {
+		return false
+	}
+	slices.SortStableFunc(resolved, schema.CompareFaults)
+	s.Faults = resolved
+	return true
+}
+
+// fit reports whether sorted faults can all prove themselves, with at most atOnce in effect.
+func fit(faults []schema.Fault, atOnce int) bool {
+	for i, f := range faults {
+		during := slices.DeleteFunc(slices.Clone(faults[:i]), func(earlier schema.Fault) bool { return earlier.End <= f.Start })
+		if len(during) >= atOnce || slices.ContainsFunc(during, func(earlier schema.Fault) bool { return hinders(earlier, f) }) {
+			return false
+		}
+		// A role needs a leader, and there may be none while more than one service is faulted.
+		if len(f.Services) == 0 && (len(during) > 1 || len(during) == 1 && len(during[0].Services) > 1) {
+			return false
+		}
+	}
+	return true
+}
+
+// hinders reports whether two faults at once may act inside one service, where one could hide the other.
+func hinders(a, b schema.Fault) bool {
+	kindA, _ := fault.Lookup(a.Kind)
+	kindB, _ := fault.Lookup(b.Kind)
+	mayShare := len(a.Services) == 0 || len(b.Services) == 0 ||
+		slices.ContainsFunc(a.Services, func(s string) bool { return slices.Contains(b.Services, s) })
+	return mayShare && !kindA.OnLinks && !kindB.OnLinks
+}
+
+// done returns the world, which must have a fault to be worth running.
+func (s *sketch) done() (schema.World, error) {
+	if s.fill(s.Kinds, 1); len(s.Faults) == 0 {
+		return s.World, schema.ConfigInvalid.Reason("no fault of the kinds %s fits this system", strings.Join(s.Kinds, ", ")).Try("change search.kinds")
+	}
+	return s.World, nil
+}
+
+// Strategy chooses the worlds of a search. Its methods are never called at once.
+type Strategy interface {
+	// World returns the nth world, counted from 1.
+	World(n int) (schema.World, error)
+	// Learn is told what a world showed.
+	Learn(w schema.World, features []string)
+}
+
+// Strategies makes each strategy, by its name.
+var Strategies = map[string]func(Space) Strategy{
+	"guided": func(s Space) Strategy {
+		return &guided{Space: s, seen: map[string]bool{}, stirred: map[string]schema.Rate{}}
+	},
+	"random": func(s Space) Strategy { return random{s} },
+}
+
+// random draws each world from the whole space, and from the seed alone.
+type random struct{ Space }
+
+func (r random) World(n int) (schema.World, error) {
+	s, err := r.sketch(n)
+	if err != nil {
+		return s.World, err
+	}
+	s.fill(r.Kinds, 1+s.rng.IntN(r.Bounds.PerWorld))
+	return s.done()
+}
+
+func (random) Learn(schema.World, []string) {}

@@ -1,0 +1,87 @@
+package hunt
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/plan"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+func space(t *testing.T, search string) Space {
+	dir := t.TempDir()
+	text := "{version: 1, nodes: [a, b, c], client: {type: etcd, port: 1}, profiles: {default: {faults: []}}, search: {" + search + "}}"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "thesis.yaml"), []byte(text), 0o644))
+	p, err := project.Load(dir)
+	require.NoError(t, err)
+	planner, err := plan.New(p, p.Profiles["default"], system.System{Services: []system.Service{{Name: "a"}, {Name: "b"}, {Name: "c"}}})
+	require.NoError(t, err)
+	return Space{Planner: planner, Seed: 1, Bounds: p.Search, Kinds: p.Search.FaultKinds()}
+}
+
+func generate(t *testing.T, s Strategy, n int) (worlds []schema.World) {
+	for i := range n {
+		w, err := s.World(i + 1)
+		require.NoError(t, err)
+		s.Learn(w, []string{w.Faults[0].Kind})
+		worlds = append(worlds, w)
+	}
+	return worlds
+}
+
+func TestGeneratedWorldsKeepToTheBoundsAndUseEveryKind(t *testing.T) {
+	for name, strategy := range Strategies {
+		s := space(t, "at_once: 2, per_world: 4")
+		worlds, used := generate(t, strategy(s), 200), map[string]bool{}
+		for _, w := range worlds {
+			assert.LessOrEqual(t, len(w.Faults), 4)
+			assert.True(t, slices.IsSortedFunc(w.Faults, schema.CompareFaults))
+			for _, f := range w.Faults {
+				used[f.Kind] = true
+				atOnce := slices.DeleteFunc(slices.Clone(w.Faults), func(o schema.Fault) bool { return o.Start > f.Start || o.End <= f.Start })
+				assert.LessOrEqual(t, len(atOnce), 2)
+				assert.Less(t, f.End, w.Duration)
+			}
+		}
+		assert.ElementsMatch(t, s.Kinds, slices.Collect(maps.Keys(used)), name)
+		assert.NotContains(t, used, "disk.corrupt", "a correct system need not survive it")
+		assert.Equal(t, worlds[:20], generate(t, strategy(s), 20), "the seed and what was learned decide")
+	}
+}
+
+func TestASearchKeepsToItsKinds(t *testing.T) {
+	s := space(t, "kinds: [proc, disk.corrupt]")
+	assert.ElementsMatch(t, []string{"proc.kill", "proc.pause", "proc.restart", "proc.slow", "disk.corrupt"}, s.Kinds)
+}
+
+func TestGuidedBuildsOnAWorldThatShowedSomethingNew(t *testing.T) {
+	descendants := func(features []string) (n int) {
+		g := Strategies["guided"](space(t, ""))
+		parent, err := g.World(1)
+		require.NoError(t, err)
+		g.Learn(parent, features)
+		for i := range 60 {
+			w, err := g.World(i + 2)
+			require.NoError(t, err)
+			if slices.ContainsFunc(w.Faults, func(f schema.Fault) bool { return f.String() == parent.Faults[0].String() }) {
+				n++
+			}
+		}
+		return n
+	}
+	assert.Greater(t, descendants([]string{"new"}), 10)
+	assert.Zero(t, descendants(nil))
+}
+
+func TestLinesOfOneTemplateAreOneFeature(t *testing.T) {
+	assert.Equal(t, template("12:00:01 n1 became leader at term 7"), template("12:00:09  n3 became leader at term 12"))
+	assert.NotEqual(t, template("n1 became leader"), template("n1 became follower"))
+}

@@ -1,0 +1,53 @@
+package project
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/world/fault"
+)
+
+// Search is the search section: the bounds within which worlds are generated.
+type Search struct {
+	// Kinds are kinds or families of fault. With none, the search takes every
+	// kind that a correct system must survive and that the host can do.
+	Kinds    []string `json:"kinds"`
+	AtOnce   int      `json:"at_once"`
+	PerWorld int      `json:"per_world"`
+	Worlds   int      `json:"worlds"`
+}
+
+var defaultSearch = Search{AtOnce: 2, PerWorld: 5, Worlds: 50}
+
+// FaultKinds expands Kinds. A family stands for its kinds that a correct system must survive.
+func (s Search) FaultKinds() (kinds []string) {
+	for _, k := range fault.Kinds {
+		family, _, _ := strings.Cut(k.Name, ".")
+		if slices.Contains(s.Kinds, k.Name) || k.Survivable && (len(s.Kinds) == 0 || slices.Contains(s.Kinds, family)) {
+			kinds = append(kinds, k.Name)
+		}
+	}
+	return kinds
+}
+
+func (p *Project) checkSearch() error {
+	const most = 20
+	s := p.Search
+	slices.Sort(s.Kinds)
+	for _, name := range s.Kinds {
+		if _, err := fault.Lookup(name); err != nil && len(Search{Kinds: []string{name}}.FaultKinds()) == 0 {
+			return p.At("search", "kinds").Errorf("%v", err)
+		}
+	}
+	switch {
+	case len(s.Kinds) == 0 && p.Source.Find("search", "kinds").Present():
+		return p.At("search", "kinds").Errorf("kinds is empty").Try("list some, or leave it out to have them all")
+	case s.AtOnce < 1 || s.AtOnce > most:
+		return p.At("search", "at_once").Errorf("at_once is %d, and must be from 1 to %d", s.AtOnce, most)
+	case s.PerWorld < 1 || s.PerWorld > most:
+		return p.At("search", "per_world").Errorf("per_world is %d, and must be from 1 to %d", s.PerWorld, most)
+	case s.Worlds < 1 || s.Worlds > MaxWorlds:
+		return p.At("search", "worlds").Errorf("worlds is %d, and must be from 1 to %d", s.Worlds, MaxWorlds)
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/thesis/thesis/internal/compose"
+	"github.com/thesis/thesis/internal/launch"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// PrepareWorld is Prepare for a stored world, whose own settings stand in for a
+// profile's. The test has no Planner.
+func PrepareWorld(ctx context.Context, req Request, w schema.World) (t *Test, err error) {
+	t = &Test{}
+	if t.Project, err = project.Load(req.Dir); err != nil {
+		return nil, err
+	}
+	t.Profile = t.Project.StandIn(w)
+	if err := t.admit(w); err != nil {
+		return nil, schema.ConfigInvalid.Reason("this project cannot run the stored world: %v", err).Try("use the project that it came from")
+	}
+	if err := t.readSecrets(); err != nil {
+		return nil, err
+	}
+	return t, t.checkLock(req.Unlocked)
+}
+
+// On returns the test of a stored world, on the system whose Compose files are in dir.
+func (t Test) On(ctx context.Context, dir, backend string, w schema.World) (_ *Test, err error) {
+	options := t.Project.ComposeOptions(t.Profile)
+	options.Dir = dir
+	if t.System, err = compose.Load(ctx, options); err != nil {
+		return nil, err
+	}
+	named := w.NodeNames()
+	for _, f := range w.Faults {
+		named = append(named, f.Services...)
+	}
+	for _, name := range named {
+		if !slices.Contains(t.System.Names(), name) {
+			return nil, schema.ConfigInvalid.Reason("the stored world needs the service %q, which the Compose file does not have", name)
+		}
+	}
+	t.Backend, t.backend, err = launch.Choose(ctx, backend, t.System)
+	return &t, err
+}
+
+// admit refuses a world that this version cannot run, or that would run a
+// command which the project has not declared, and so has not locked.
+func (t *Test) admit(w schema.World) error {
+	if w.PRNG != prng.Name || len(w.Nodes) == 0 || w.Workload.Clients < len(w.Nodes) || w.Workload.Keys < 1 || len(w.Workload.Mix) == 0 {
+		return fmt.Errorf("it is not a whole world")
+	}
+	if _, err := workload.Lookup(w.Workload.Type); err != nil {
+		return err
+	}
+	if _, err := client.OptionsOf(w.Client); err != nil {
+		return err
+	}
+	for _, f := range w.Faults {
+		if _, err := fault.Parse(f.String()); err != nil {
+			return fmt.Errorf("%s: %w", f, err)
+		}
+	}
+	var oracles []schema.Oracle
+	knownClient := w.Client.Type != "exec"
+	for _, p := range t.Project.Profiles {
+		oracles = append(oracles, p.Oracles...)
+		stored, _ := schema.Canonical(w.Client.Options)
+		knownClient = knownClient || p.Client.Type == w.Client.Type && bytes.Equal(p.Client.Stored, stored)
+	}
+	if !knownClient {
+		return fmt.Errorf("no profile has its %s client", w.Client.Type)
+	}
+	for _, o := range w.Oracles {
+		if o.Command != nil && !slices.ContainsFunc(oracles, func(own schema.Oracle) bool { return slices.Equal(own.Command, o.Command) }) {
+			return fmt.Errorf("no profile has its oracle %s, which runs %q", o.Name, o.Command)
+		}
+	}
+	return nil
+}
