@@ -54,6 +54,8 @@ func ofHistory[O interface{ common() modelOptions }](check func(subject, O) (ora
 		finding, err := check(s, opts)
 		if finding.Checked = history.CountOk(s.ops); finding.Checked == 0 {
 			finding = oracle.Finding{Status: oracle.Unknown, Message: "No operation succeeded, so nothing was observed."}
+		} else if finding.Status == oracle.OK && s.foreign && !history.Observed(s.ops) {
+			finding = oracle.Finding{Status: oracle.Unknown, Message: "No read succeeded, so nothing was observed."}
 		}
 		if opts.common().Brief {
 			finding.Certificate = nil

@@ -146,6 +146,25 @@ func CountOk(ops []*Op) (n int64) {
 	return n
 }
 
+// Observed reports whether any operation succeeded in seeing the system's state.
+// A history in which none did is valid whatever the system had done.
+func Observed(ops []*Op) bool {
+	return slices.ContainsFunc(ops, func(o *Op) bool { return o.Type == oracle.Ok && o.observes() })
+}
+
+func (o *Op) observes() bool {
+	if !isTransaction(o.F) {
+		return !slices.Contains([]string{"write", "put", "append", "add"}, o.F)
+	}
+	for step := range Elements(o.Value) {
+		var parts [3][]byte
+		if Unpack(step, parts[:]) && isReadStep(parts[0]) {
+			return true
+		}
+	}
+	return false
+}
+
 // WrongModel blames an operation that the model does not have.
 func (o *Op) WrongModel(model, has string) error {
 	return o.Errorf("f is %q, but the %s model has only %s", Brief([]byte(o.F)), model, has)

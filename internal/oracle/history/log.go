@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"regexp"
+	"slices"
 )
 
 // readLog reads the operations among a Jepsen log's other output. They are lines
@@ -26,11 +27,14 @@ func readLog(in *input, p *pairer) error {
 		if !bare {
 			op = logged(line)
 		}
-		if isOperation(op, !whole) {
+		if isOperation(op, !whole) || isNamedClient(op) {
 			s = scanner{buf: op, edn: true, out: s.out[:0]}
 			r := record{line: in.line}
 			if s.columns(&r); s.err != nil {
 				return &Error{in.line, "the operation is cut off or malformed: " + Brief(bytes.TrimSpace(op))}
+			}
+			if !whole && !endsToken[op[len(op)-1]] && s.pos == len(op) && mayGoOn(r.fields[fieldValue], p.ops) {
+				return &Error{in.line, "the file may be cut off within its last value; if it is whole, end the line: " + Brief(op)}
 			}
 			if err := p.add(&r); err != nil {
 				return err
@@ -45,6 +49,22 @@ func readLog(in *input, p *pairer) error {
 }
 
 var bareStart = regexp.MustCompile(`\A(\d+|:nemesis)[ \t]+:(invoke|ok|fail|info)\s`)
+
+var namedStart = regexp.MustCompile(`\A:?([a-zA-Z][\w.-]*)[ \t]+:(invoke|ok|fail|info)\s`)
+
+// isNamedClient reports whether a message is the operation of a client that has a name in place of a number.
+func isNamedClient(message []byte) bool {
+	m := namedStart.FindSubmatch(message)
+	return m != nil && string(m[1]) != "nemesis"
+}
+
+// mayGoOn reports whether a value that ends a file is also how a longer one
+// begins: nil, or one that the history has.
+func mayGoOn(value []byte, ops []*Op) bool {
+	start := bytes.TrimSuffix(value, []byte(`"`))
+	longer, err := regexp.Compile(`(\A|[\[,])` + regexp.QuoteMeta(string(start)) + `[\w.-]`)
+	return err == nil && (longer.MatchString(`"nil"`) || slices.ContainsFunc(ops, func(op *Op) bool { return longer.Match(op.Value) }))
+}
 
 // logged returns the message of a line from the logger of operations, or nil.
 func logged(line []byte) []byte {

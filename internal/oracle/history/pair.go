@@ -2,6 +2,8 @@ package history
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -32,6 +34,10 @@ type pairer struct {
 	processes map[string]int64
 	slab      []Op
 	arena     []byte
+	// valueless is the line of the first successful read that has no value, and
+	// valued says that another has one.
+	valueless int
+	valued    bool
 }
 
 func newPairer(memory int64) *pairer {
@@ -105,6 +111,12 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 		return fmt.Errorf("this completes an operation on key %s, but line %d invoked one on %q", Brief(key), op.Line, Brief([]byte(op.Key)))
 	case kind == oracle.Ok && !answers(op, value):
 		return fmt.Errorf("this completes with the value %s, but line %d invoked it with %s", Brief(value), op.Line, Brief(op.Value))
+	case kind == oracle.Ok && isNull(value) && isTransaction(op.F) && op.observes():
+		return errors.New("this completes a transaction without saying what it read")
+	case kind == oracle.Ok && isRead(op.F) && value == nil:
+		p.valueless = cmp.Or(p.valueless, r.line)
+	case kind == oracle.Ok && isRead(op.F):
+		p.valued = true
 	}
 	op.Return, op.Type = p.position, kind
 	op.End, _ = integer(r.fields[fieldTime])
@@ -115,6 +127,17 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 	}
 	return nil
 }
+
+// finish refuses a history whose reads keep their results elsewhere. One read
+// without a value is a read of null, which some writers of JSON leave out.
+func (p *pairer) finish() error {
+	if p.valueless > 0 && !p.valued {
+		return &Error{p.valueless, `no successful read has a "value", which is where its result must be`}
+	}
+	return nil
+}
+
+func isReadStep(f []byte) bool { return isRead(strings.Trim(string(f), `":`)) }
 
 func isRead(f string) bool { return f == "read" || f == "get" || f == "r" }
 
@@ -140,7 +163,7 @@ func answers(op *Op, value []byte) bool {
 		n := elementLen(rest)
 		var a, b [3][]byte
 		sameRead := Unpack(asked, a[:]) && Unpack(rest[:n], b[:]) &&
-			isRead(strings.Trim(string(a[0]), `":`)) && bytes.Equal(a[0], b[0]) && bytes.Equal(a[1], b[1])
+			isReadStep(a[0]) && bytes.Equal(a[0], b[0]) && bytes.Equal(a[1], b[1])
 		if !sameRead && !bytes.Equal(asked, rest[:n]) {
 			return false
 		}

@@ -3,6 +3,7 @@ package history
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,7 +36,7 @@ func Read(r io.Reader, memory int64) (ops []*Op, used int64, err error) {
 	} else {
 		err = readLog(in, p)
 	}
-	return p.ops, p.used, err
+	return p.ops, p.used, cmp.Or(err, p.finish())
 }
 
 var ednTag = regexp.MustCompile(`\A#(_|[\w./-]*\s*([{\[]|\z))`)

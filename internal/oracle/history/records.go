@@ -167,7 +167,7 @@ func readRecords(in *input, p *pairer, edn bool) error {
 		}
 		if f = next; isRecord {
 			r.line = in.lineAt(r.line)
-			if n, ok := integer(r.fields[fieldIndex]); ok && !edn && f.end == 0 {
+			if n, ok := integer(r.fields[fieldIndex]); ok && n >= 0 {
 				if n <= index {
 					return &Error{r.line, fmt.Sprintf("index %d follows index %d: the lines are repeated or out of order", n, index)}
 				}
