@@ -3,12 +3,10 @@ package test
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/testenv"
@@ -50,8 +48,6 @@ func (p project) withCommonFUSE() *project {
 	return &p
 }
 
-func alive(pid int) bool { return strings.Trim(string(procfs.ThreadStates(pid)), "ZX") != "" }
-
 func requireNoDiskMounted(t *testing.T, seenBy int) {
 	mounts, err := os.ReadFile(fmt.Sprintf("/proc/%d/mountinfo", seenBy))
 	require.NoError(t, err)
@@ -61,13 +57,11 @@ func requireNoDiskMounted(t *testing.T, seenBy int) {
 func TestNoMachineFaultOutlivesAKilledRunner(t *testing.T) {
 	asEachUser(t, func(t *testing.T, as func(*project) *project) {
 		c := as(fixture(t)).withCommonFUSE().underEveryMachineFault("embedded")
-		pids, err := procfs.Tree(c.Process.Pid)
-		require.NoError(t, err)
-		require.Subset(t, pids, []int{c.descendant("thesis-disk").Pid, c.descendant("thesis-clock").Pid, c.descendant("-self=n1").Pid})
+		for _, present := range []string{"thesis-disk", "thesis-clock", "-self=n1"} {
+			c.descendant(present)
+		}
 		requireNoDiskMounted(t, c.Process.Pid)
-		require.NoError(t, c.Process.Kill())
-		_ = c.Wait()
-		assert.Eventually(t, func() bool { return !slices.ContainsFunc(pids, alive) }, time.Minute, 10*time.Millisecond)
+		outlives(c, c.Process.Pid, nil)
 	})
 }
 
@@ -77,15 +71,9 @@ func TestNoMachineFaultOutlivesAKilledRunnerOnDocker(t *testing.T) {
 	before, err := procfs.Tree(d.own.Init)
 	require.NoError(t, err)
 	c := d.underEveryMachineFault("docker")
-	pids, err := procfs.Tree(d.own.Init)
-	require.NoError(t, err)
-	pids = slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(before, pid) })
-	require.Greater(t, len(pids), 7)
 	requireNoDiskMounted(t, d.own.Daemon)
-	require.NoError(t, c.Process.Kill())
-	_ = c.Wait()
+	outlives(c, d.own.Init, before)
 	d.becomesEmpty("the runner")
-	assert.Eventually(t, func() bool { return !slices.ContainsFunc(pids, alive) }, time.Minute, 10*time.Millisecond)
 }
 
 func TestAnOrdinaryUserCanBreakClocksAndDisks(t *testing.T) {

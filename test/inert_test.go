@@ -24,6 +24,9 @@ var injectors = []struct{ file, line, inert string }{
 	{"internal/world/cluster/member.go", "l.process.Signal(ctx, sig)", "l.process.Signal(ctx, 0)"},
 	{"internal/world/fault/proc.go", "return p.Pause(ctx)", "return nil"},
 	{"internal/world/throttle/throttle.go", "p.Signal(sig)", "error(nil)"},
+	{"internal/world/clock/service_linux_amd64.go", ", Lines: s.lines}", "}"},
+	{"internal/world/disk/server_linux.go", "&rule{Rule: r, ", "&rule{"},
+	{"internal/world/limit/prlimit_linux.go", "unix.Prlimit(pid, resource, &changed, nil)", "nil"},
 }
 
 // buildInert builds thesis with its injectors cut out, so that the real one needs no switch for that.

@@ -22,6 +22,7 @@ func main() {
 	stream := flag.Bool("stream", true, "send beats over TCP as well as UDP")
 	store := flag.String("store", "", "the service to pass clients' requests to; with none, this is the store")
 	deaf := flag.Bool("deaf", false, "keep running after SIGTERM")
+	machine := flag.Bool("machine", false, "watch the clocks, the disk and the limits")
 	flag.Parse()
 	runtime.GOMAXPROCS(1)
 
@@ -29,6 +30,9 @@ func main() {
 	signal.Notify(signals, syscall.SIGTERM, sigCont)
 	sample.Log(sample.Sample{What: sample.Started})
 	go serveRegisters(*store)
+	if *machine {
+		go watchMachine(*every)
+	}
 	if *peers != "" {
 		go watchStalls()
 		go exchangeBeats(*name, strings.Split(*peers, ","), *every, *stream)

@@ -52,6 +52,9 @@ func confined(dir string, command []string) *exec.Cmd {
 
 // lostTo counts the acknowledged writes that some outages lose. The database must come back after each.
 func (c counter) lostTo(t *testing.T, m machine, dir string, outages int) (lost int) {
+	if testing.Short() {
+		outages = min(outages, 2)
+	}
 	acknowledged := 0
 	for round := 0; ; round++ {
 		var log bytes.Buffer
