@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/internal/world/workload"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -27,6 +28,8 @@ type Tracker struct {
 	// invoked holds the index of each process's open operation.
 	invoked   map[int64]int64
 	succeeded map[string]int64
+	// unsupported is an optional operation that the client said it lacks.
+	unsupported string
 	// finals holds, for each key that was used, the nodes that served its final read.
 	finals map[string]map[string]bool
 }
@@ -110,6 +113,8 @@ func (t *Tracker) Record(r oracle.Record) {
 		for _, w := range t.open {
 			w.invoke(r.Node, len(reads) > 0, len(writes) > 0, t.world.Require)
 		}
+	case r.Type == oracle.Fail && r.Error == client.ErrUnsupported && slices.Contains(t.load.Optional, r.F):
+		t.unsupported = r.F
 	case r.Type == oracle.Ok && r.Final:
 		for _, key := range reads {
 			if nodes := t.finals[key]; nodes != nil {
@@ -117,7 +122,9 @@ func (t *Tracker) Record(r oracle.Record) {
 			}
 		}
 	case r.Type == oracle.Ok:
-		t.succeeded[r.F]++
+		for _, kind := range workload.Kinds(r.F, reads, writes) {
+			t.succeeded[kind]++
+		}
 		for _, w := range t.open {
 			if len(writes) > 0 && t.invoked[r.Process] >= w.from {
 				w.succeeded++
@@ -170,7 +177,9 @@ func (t *Tracker) Ops() (figures map[string]int64, lack error) {
 	defer t.mu.Unlock()
 	figures = map[string]int64{}
 	for _, w := range t.world.Workload.Mix {
-		if figures[w.F] = t.succeeded[w.F]; figures[w.F] < int64(t.world.Require.EachOp) {
+		if figures[w.F] = t.succeeded[w.F]; w.F == t.unsupported {
+			figures[w.F+"_unsupported"] = 1
+		} else if figures[w.F] < int64(t.world.Require.EachOp) {
 			lack = fmt.Errorf("%d %s operations succeeded, and at least %d must", figures[w.F], w.F, t.world.Require.EachOp)
 		}
 	}

@@ -6,6 +6,7 @@ package judge
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -31,8 +32,11 @@ type model struct {
 	certify func(ops []oracle.Op, certificate []int64) error
 }
 
-var models = map[string]model{
-	"linearizable-kv": {plantStaleRead, confirmRegister, replayRegister},
+// models are made from their oracles' options.
+var models = map[string]func(options json.RawMessage) model{
+	"linearizable-kv": func(json.RawMessage) model { return model{plantStaleRead, confirmRegister, replayRegister} },
+	"set":             func(json.RawMessage) model { return model{plant: plantLostAdd, confirm: confirmSet} },
+	"list-append":     listModel,
 }
 
 // Judge holds the oracles of one run.
@@ -95,8 +99,10 @@ func (j Judge) hear(ctx context.Context, e *evidence.Evidence) ([]verdict.Testim
 }
 
 func modelOf(o schema.Oracle) (model, bool) {
-	m, ok := models[o.Name]
-	return m, ok && o.Command == nil
+	if newModel, ok := models[o.Name]; ok && o.Command == nil {
+		return newModel(o.Options), true
+	}
+	return model{}, false
 }
 
 // examine asks one oracle about the world, and checks what it says.

@@ -58,7 +58,11 @@ func (s *Snapshot) addCommand(command, files []string) error {
 	if err := s.addCommandProgram(command[0]); err != nil {
 		return err
 	}
-	for _, arg := range command[1:] {
+	return s.addArguments(command[1:], files)
+}
+
+func (s *Snapshot) addArguments(arguments, files []string) error {
+	for _, arg := range arguments {
 		path := arg[strings.IndexByte(arg, '=')+1:]
 		if filepath.IsLocal(path) && isFile(filepath.Join(s.dir, path)) {
 			files = append(slices.Clip(files), path)

@@ -48,6 +48,9 @@ func Take(p *project.Project) (*Snapshot, error) {
 		return nil, err
 	}
 	for _, name := range p.ProfileNames() {
+		if err := s.addClient(p.Profiles[name].Client.Options); err != nil {
+			return nil, p.ClientAt(p.Profiles[name]).Errorf("the client: %v", err)
+		}
 		for _, o := range p.Profiles[name].Oracles {
 			if err := s.addCommand(o.Command, o.Files); err != nil {
 				return nil, p.OraclesAt(p.Profiles[name]).Errorf("the oracle %s: %v", o.Name, err)

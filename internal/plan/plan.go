@@ -71,7 +71,7 @@ func base(p *project.Project, profile *project.Profile) schema.World {
 	w := schema.World{
 		Schema: schema.WorldSchema, Profile: profile.Name, PRNG: prng.Name,
 		Nodes:    p.NodesOf(profile),
-		Client:   schema.Client{Type: profile.Client.Type, Options: profile.Client.Stored},
+		Client:   schema.Client{Type: profile.Client.Type, Route: profile.Client.Route, Options: profile.Client.Stored},
 		Workload: schema.Workload{Type: load.Type, Clients: load.Clients, Keys: load.Keys, Timeout: load.Timeout.D(), Rate: load.Rate},
 		Oracles:  profile.Oracles,
 		Require: schema.Require{

@@ -49,6 +49,8 @@ type Client struct {
 type clientKeys struct {
 	Type string `json:"type"`
 	Port int    `json:"port"`
+	// Route is empty if it is "pinned".
+	Route string `json:"route"`
 }
 
 // Workload is the workload section.
@@ -59,6 +61,8 @@ type Workload struct {
 	Timeout Duration       `json:"timeout"`
 	Rate    int            `json:"rate"`
 	Mix     map[string]int `json:"mix"`
+	// Consistency is empty once it has been moved to the options of the workload's oracle.
+	Consistency string `json:"consistency"`
 }
 
 // Timeouts is the timeouts section.

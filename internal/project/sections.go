@@ -26,7 +26,7 @@ func (p *Project) resolve(name string, layers ...sections) (*Profile, error) {
 	if profile.Client.Options == nil {
 		return nil, p.At("client").Errorf("client is missing").Try("say how to talk to the nodes: client: {type: etcd, port: 2379}")
 	}
-	for _, step := range []func(*Profile) error{p.complete, p.checkClient, p.checkMix, p.checkOracles} {
+	for _, step := range []func(*Profile) error{p.complete, p.checkClient, p.checkRoute, p.checkMix, p.checkOracles, p.checkConsistency} {
 		if err := step(profile); err != nil {
 			return nil, err
 		}
@@ -41,6 +41,9 @@ func (p *Profile) apply(layer sections) (err error) {
 	// A mix is replaced whole, and does not outlast its workload.
 	if kind := layer.Workload.Find("type"); layer.Workload.Find("mix").Present() || kind.Present() && kind.Text() != p.Workload.Type {
 		p.Workload.Mix = nil
+	}
+	if kind := layer.Workload.Find("type"); kind.Present() && kind.Text() != p.Workload.Type {
+		p.Workload.Consistency = ""
 	}
 	if err := layer.Workload.Decode(&p.Workload); err != nil {
 		return err

@@ -85,6 +85,9 @@ func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 	if err := doctor.Require(ctx, t.Project.Dir, r.launcher, t.FaultKinds()); err != nil {
 		return nil, errors.Join(err, r.launcher.Close())
 	}
+	if err := t.checkImage(r.launcher.System()); err != nil {
+		return nil, errors.Join(err, r.launcher.Close())
+	}
 	r.doc = schema.Run{
 		Command: opts.Command, Profile: t.Profile.Name, Seed: opts.Seed, Planned: opts.Planned, Narrowed: t.Narrowed,
 		System: r.launcher.System(), Thesis: version.Build(), Oracle: t.Lock.Oracle(), Host: version.Host(),

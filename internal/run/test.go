@@ -43,6 +43,7 @@ type Test struct {
 	searched []string
 	backend  launch.Backend
 	lockFile []byte
+	unlocked bool
 	secrets  map[string]string
 }
 
@@ -55,7 +56,10 @@ func Prepare(ctx context.Context, req Request) (*Test, error) {
 	if err := t.readSecrets(); err != nil {
 		return nil, err
 	}
-	return t, t.checkLock(req.Unlocked)
+	if err := t.checkLock(req.Unlocked); err != nil {
+		return t, err
+	}
+	return t, t.checkClient()
 }
 
 // Configure is the first part of Prepare: it reads the project and chooses the backend.
@@ -82,6 +86,9 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 		return nil, err
 	}
 	if _, err := t.Planner.World(0, 1); err != nil {
+		return nil, err
+	}
+	if err := t.addProgram(); err != nil {
 		return nil, err
 	}
 	if t.Backend, t.backend, err = launch.Choose(ctx, req.Backend, t.System); err != nil {
@@ -131,7 +138,7 @@ func (t *Test) checkLock(unlocked bool) (err error) {
 	if t.Lock, err = lock.Take(t.Project); err != nil {
 		return err
 	}
-	if !unlocked {
+	if t.unlocked = unlocked; !unlocked {
 		t.lockFile, err = t.Lock.Verify()
 		return err
 	}

@@ -7,11 +7,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/thesis/thesis/internal/evidence"
 	"github.com/thesis/thesis/internal/launch"
 	"github.com/thesis/thesis/internal/wire"
+	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -41,6 +43,7 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 		judging, cancel := lingering(ctx)
 		defer cancel()
 		result, err = r.judge.World(judging, dir)
+		r.redact(&result)
 	}
 	if err == nil && r.Examine != nil {
 		r.Examine(dir)
@@ -81,6 +84,7 @@ func (r *Run) record(ctx context.Context, name string, w schema.World) error {
 		return err
 	}
 	spec := wire.Spec{World: w, Attempt: r.live.Attempt(), Name: name, Scratch: filepath.Join(r.live.Scratch(), name), Secrets: r.test.secrets}
+	spec.Client = r.lockedClient()
 	var agent launch.Agent
 	if err = os.Mkdir(spec.Scratch, 0o755); err == nil {
 		defer os.Remove(spec.Scratch)
@@ -88,7 +92,7 @@ func (r *Run) record(ctx context.Context, name string, w schema.World) error {
 	}
 	switch {
 	case err == nil:
-		err = follow(ctx, agent, observed{files, r.opts.Observer, name}, w)
+		err = follow(ctx, agent, observed{files, r.opts.Observer, name, client.Redactor(spec.Secrets)}, w)
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	}
@@ -142,6 +146,8 @@ type observed struct {
 	*evidence.Writer
 	observer Observer
 	world    string
+	// redactor is for what an event quotes, such as the output of a health check.
+	redactor *strings.Replacer
 }
 
 func (o observed) Record(rec oracle.Record, line []byte) error {
@@ -150,6 +156,9 @@ func (o observed) Record(rec oracle.Record, line []byte) error {
 }
 
 func (o observed) Event(e oracle.Event) error {
+	if e.Type == oracle.EventProblem || e.Type == oracle.EventUnrecovered {
+		e.Message = o.redactor.Replace(e.Message)
+	}
 	o.observer.Event(o.world, e)
 	return o.Writer.Event(e)
 }

@@ -24,8 +24,18 @@ type Spec struct {
 	Scratch string
 	// Secrets holds the value of each variable that the client's options name.
 	Secrets map[string]string
+	Client  Client
 	// Trials, if any, are made in place of a world, and answered in plain JSON: see package trial.
 	Trials []string
+}
+
+// Client holds the bytes that the lock hashed of what a client names.
+type Client struct {
+	// Files holds its certificates and keys.
+	Files map[string][]byte
+	// Dir is a host folder with copies of the project's locked files, and Program
+	// the copy of an exec client's program, if that is from outside the project.
+	Dir, Program string
 }
 
 // A frame is a header (its kind, then its payload's length) and a payload.

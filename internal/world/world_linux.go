@@ -17,7 +17,6 @@ import (
 	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/internal/world/load"
 	"github.com/thesis/thesis/internal/world/nemesis"
-	"github.com/thesis/thesis/internal/world/netns"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -58,6 +57,10 @@ func (w *world) live(ctx context.Context) {
 func (w *world) build(ctx context.Context) (err error) {
 	w.rec.Phase(oracle.PhaseBoot)
 	w.rig = fault.NewRig(w.World)
+	program, err := load.TakeProgram(&w.Spec)
+	if err != nil {
+		return err
+	}
 	b, err := backends[w.Backend](ctx, w.Spec, w.rig.Hooks())
 	if err != nil {
 		return err
@@ -72,13 +75,9 @@ func (w *world) build(ctx context.Context) (err error) {
 	if w.fabric, err = fabric.New(); err != nil {
 		return err
 	}
-	own, err := netns.Current()
-	if err != nil {
-		return err
-	}
-	defer own.Close()
+	var seats []backend.Seat
 	var plugging errgroup.Group
-	plugging.Go(func() error { return w.fabric.Plug(own, load.Hosts(w.World)...) })
+	plugging.Go(func() (err error) { seats, err = w.plugClients(ctx, program); return err })
 	for _, m := range w.cluster.Members {
 		plugging.Go(func() error {
 			return w.fabric.Plug(m.Service.Netns(), fabric.Host{Name: m.Spec.Name, Addresses: m.Spec.Prefixes()})
@@ -87,10 +86,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if err := plugging.Wait(); err != nil {
 		return err
 	}
-	clients, err := load.Open(w.Spec, w.rec)
-	if err == nil {
-		w.load = clients
-	}
+	w.load, err = load.Open(w.Spec, w.rec, seats)
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"slices"
@@ -19,8 +20,11 @@ import (
 
 // types gives the default options of each type of client. Defaults are frozen.
 var types = map[string]func() Options{
-	"etcd": defaultEtcd,
-	"http": defaultHTTP,
+	"etcd":     defaultEtcd,
+	"exec":     func() Options { return &Exec{} },
+	"http":     defaultHTTP,
+	"postgres": defaultPostgres,
+	"redis":    func() Options { return &redisOptions{} },
 }
 
 // Options configure one type of client. They are a struct, which thesis.yaml
@@ -52,13 +56,37 @@ type Client interface {
 	Close()
 }
 
+// Preparer is a Client whose system needs something, such as tables, before the load.
+type Preparer interface {
+	// Setup is tried until it succeeds at one node, so it must bear repeating.
+	Setup(context.Context) error
+}
+
+// Locator is a Client that may have a registry to tell it where the leader is.
+type Locator interface {
+	// Locate returns the leader's address, or "" if there is no registry.
+	Locate(context.Context) (string, error)
+}
+
+// RouteLeader is the route that follows the leader.
+const RouteLeader = "leader"
+
 // Endpoint is the node that a client talks to, and its way there.
 type Endpoint struct {
 	// Address is host:port, by the service's name.
 	Address string
+	// Nodes holds the address of every node.
+	Nodes []string
+	// Workload is the type of the workload, which decides what a read means.
+	Workload string
 	// Dial connects, from the client's own address, to a name or address in the world.
 	Dial    func(ctx context.Context, address string) (net.Conn, error)
 	Secrets map[string]string
+	// Files holds the locked bytes of each file in TLSFiles.
+	Files map[string][]byte
+	// Run runs an exec client's program, at the client's own address, until it
+	// or ctx ends. Its error says how it ended.
+	Run func(ctx context.Context, env []string, stdin io.Reader, stdout io.Writer) error
 }
 
 // Request is one operation.
@@ -73,13 +101,28 @@ type Reply struct {
 	Type oracle.Type
 	// Value is what a read returned, and null for no value yet.
 	Value json.RawMessage
+	// Error is not cut short, so that a secret in it can still be recognised.
 	Error string
+	// Redirect is, with a refusal, the host or address that the node said to ask.
+	Redirect string
 	// Malformed marks an answer that does not fit the request. The world cannot PASS.
 	Malformed bool
 }
 
-// ErrMismatch is the error of a cas that found another value.
-const ErrMismatch = "mismatch"
+// The errors that thesis itself understands.
+const (
+	// ErrMismatch: a cas found another value.
+	ErrMismatch = "mismatch"
+	// ErrConflict: a transaction was rolled back for the sake of another.
+	ErrConflict = "conflict"
+	// ErrUnsupported: the client has no such operation.
+	ErrUnsupported = "unsupported"
+)
+
+// ProtocolError is an answer to a role query or a setup that does not fit it.
+type ProtocolError string
+
+func (e ProtocolError) Error() string { return string(e) }
 
 var null = json.RawMessage("null")
 
@@ -93,6 +136,20 @@ func unknown(why any) Reply { return Reply{Type: oracle.Info, Error: fmt.Sprint(
 // Malformed is the reply for an answer that does not fit its request.
 func Malformed(format string, args ...any) Reply {
 	return Reply{Type: oracle.Info, Error: fmt.Sprintf(format, args...), Malformed: true}
+}
+
+func redirected(to string, why any) Reply {
+	reply := refused(why)
+	reply.Redirect = to
+	return reply
+}
+
+// Unsent is the reply for an error that came before anything could take effect.
+func Unsent(ctx context.Context, why any) Reply {
+	if ctx.Err() != nil {
+		return unknown("timeout")
+	}
+	return refused(why)
 }
 
 // broke is the reply for an error after the request may have been sent.

@@ -32,42 +32,55 @@ type httpClient struct {
 var errNotSent = errors.New("not sent")
 
 func (o *httpOptions) Open(e Endpoint) (Client, error) {
-	return &httpClient{httpOptions: o, Endpoint: e}, nil
+	e, err := o.TLS.secure(e)
+	return &httpClient{httpOptions: o, Endpoint: e}, err
+}
+
+func (c *httpClient) Setup(ctx context.Context) error {
+	for _, step := range c.httpOptions.Setup {
+		a, err := c.send(ctx, step.orPost(), nil)
+		if err != nil {
+			return err
+		} else if !a.isOK(step) {
+			return fmt.Errorf("%s: %v", step.Path, a)
+		}
+	}
+	return nil
 }
 
 func (c *httpClient) Do(ctx context.Context, req Request) Reply {
 	values := map[string]string{"key": req.Key, "value": string(req.Value)}
-	op := c.Write
-	switch req.F {
-	case "read":
-		op = c.Read.httpWrite
-	case "cas":
-		op = c.CAS.httpWrite
+	op := c.operation(req.F)
+	if req.F == "cas" {
 		values["old"], values["value"] = gjson.GetBytes(req.Value, "0").Raw, gjson.GetBytes(req.Value, "1").Raw
 	}
 	a, err := c.send(ctx, op.httpRequest, values)
 	switch {
-	case errors.Is(err, errNotSent) && ctx.Err() == nil:
-		return refused(err)
+	case errors.Is(err, errNotSent):
+		return Unsent(ctx, err)
 	case err != nil:
 		return broke(ctx, req, err)
+	case a.matches(c.Redirect):
+		return redirected(a.location, a)
 	case a.matches(c.Refused):
 		return refused(a)
 	case req.F == "read" && a.matches(c.Read.Absent):
 		return succeeded(null)
 	case req.F == "cas" && a.matches(c.CAS.Mismatch):
 		return refused(ErrMismatch)
-	case !a.matches(op.OK) && (len(op.OK) > 0 || !a.is2xx()):
+	case !a.isOK(op):
 		return broke(ctx, req, a)
 	case req.F == "read":
 		return c.Read.valueOf(a)
+	case req.F == FTxn:
+		return c.Txn.valueOf(a)
 	}
 	return succeeded(nil)
 }
 
 // valueOf finds the value in an answer. Systems that store text give a number
 // back as a string, which is the same value.
-func (r httpRead) valueOf(a answer) Reply {
+func (r httpValued) valueOf(a answer) Reply {
 	found := gjson.Parse(a.body)
 	if r.Value != "" {
 		found = found.Get(r.Value)
@@ -156,7 +169,11 @@ func (c *httpClient) exchange(req *http.Request) (a answer, reusable bool, err e
 	}
 	_ = resp.Body.Close()
 	reusable = err == nil && !resp.Close && resp.StatusCode >= http.StatusOK && c.reader.Buffered() == 0
-	return answer{resp.StatusCode, string(body)}, reusable, cause(err)
+	a = answer{status: resp.StatusCode, body: string(body)}
+	if location, err := url.Parse(resp.Header.Get("Location")); err == nil {
+		a.location = location.Host
+	}
+	return a, reusable, cause(err)
 }
 
 // cause drops the addresses from a network error, so that like errors read alike.

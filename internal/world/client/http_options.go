@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -15,12 +16,18 @@ import (
 
 type httpOptions struct {
 	Headers map[string]Secret `json:"headers"`
-	Read    httpRead          `json:"read"`
-	Write   httpWrite         `json:"write"`
-	CAS     httpCAS           `json:"cas"`
-	Role    httpRole          `json:"role"`
+	secured
+	Setup []httpWrite `json:"setup"`
+	Read  httpRead    `json:"read"`
+	Write httpWrite   `json:"write"`
+	CAS   httpCAS     `json:"cas"`
+	Add   httpWrite   `json:"add"`
+	Txn   httpValued  `json:"txn"`
+	Role  httpRole    `json:"role"`
 	// Refused matches the answers that prove a request was not applied.
 	Refused []answerPattern `json:"refused"`
+	// Redirect matches the refusals whose Location names the node to ask.
+	Redirect []answerPattern `json:"redirect"`
 }
 
 // httpRequest is a template. In Path and Body, $key, $value and $old stand for
@@ -37,11 +44,15 @@ type httpWrite struct {
 	OK []answerPattern `json:"ok"`
 }
 
-type httpRead struct {
+type httpValued struct {
 	httpWrite
 	// Value is the path to the value in a JSON answer; if empty, it is the whole body.
-	Value  string          `json:"value"`
-	Base64 bool            `json:"base64"`
+	Value  string `json:"value"`
+	Base64 bool   `json:"base64"`
+}
+
+type httpRead struct {
+	httpValued
 	Absent []answerPattern `json:"absent"`
 }
 
@@ -69,15 +80,18 @@ type answerPattern struct {
 
 // answer is an HTTP response, read whole.
 type answer struct {
-	status int
-	body   string
+	status   int
+	body     string
+	location string
 }
 
 func (a answer) String() string {
-	return fmt.Sprintf("HTTP %d %.200s", a.status, strings.TrimSpace(a.body))
+	return fmt.Sprintf("HTTP %d %s", a.status, strings.TrimSpace(a.body))
 }
 
 func (a answer) is2xx() bool { return a.status/100 == 2 }
+
+func (a answer) isOK(op httpWrite) bool { return a.matches(op.OK) || len(op.OK) == 0 && a.is2xx() }
 
 // matches takes a pattern with no status to mean a 2xx, so that an error page
 // is never taken for an answer about the data.
@@ -94,24 +108,55 @@ func (a answer) matches(patterns []answerPattern) bool {
 func defaultHTTP() Options {
 	o := &httpOptions{}
 	o.Read.Method, o.Write.Method, o.CAS.Method, o.Role.Method = http.MethodGet, http.MethodPut, http.MethodPost, http.MethodGet
+	o.Add.Method, o.Txn.Method = http.MethodPost, http.MethodPost
+	o.Redirect = []answerPattern{{Status: http.StatusTemporaryRedirect}, {Status: http.StatusPermanentRedirect}}
 	o.Read.Absent = []answerPattern{{Status: http.StatusNotFound}}
 	return o
 }
 
 func (o *httpOptions) Supports(workload, f string) bool {
-	switch f {
-	case FRole:
+	if f == FRole {
 		return o.Role.Path != ""
-	case "cas":
-		return o.CAS.Path != ""
+	} else if workload == ListAppend {
+		f = FTxn
 	}
-	return workload == "register"
+	return o.operation(f).Path != ""
 }
 
+func (o *httpOptions) operation(f string) httpWrite {
+	switch f {
+	case "read":
+		return o.Read.httpWrite
+	case "cas":
+		return o.CAS.httpWrite
+	case "add":
+		return o.Add
+	case FTxn:
+		return o.Txn.httpWrite
+	}
+	return o.Write
+}
+
+// given reports whether a request has more than its default method.
+func (r httpRequest) given() bool { return r.Path != "" || r.Body != "" }
+
 func (o *httpOptions) Validate() error {
-	problems := []error{
-		o.Read.validate("read", "key"),
-		o.Write.validate("write", "key", "value"),
+	problems := []error{o.TLS.validate()}
+	if o.Read.given() || o.Write.given() || !o.Txn.given() {
+		problems = append(problems, o.Read.validate("read", "key"))
+	}
+	if o.Write.given() || !o.Add.given() && !o.Txn.given() {
+		problems = append(problems, o.Write.validate("write", "key", "value"))
+	}
+	if o.Add.given() {
+		problems = append(problems, o.Add.validate("add", "key", "value"))
+	}
+	if o.Txn.given() {
+		problems = append(problems, o.Txn.validate("txn", "value"))
+	}
+	patterns := slices.Concat(o.Refused, o.Redirect, o.Read.OK, o.Read.Absent, o.Write.OK, o.CAS.OK, o.CAS.Mismatch, o.Add.OK, o.Txn.OK, o.Role.Leader)
+	for _, step := range o.Setup {
+		problems, patterns = append(problems, step.orPost().validate("setup")), append(patterns, step.OK...)
 	}
 	if o.CAS.httpRequest != (httpRequest{Method: http.MethodPost}) || len(o.CAS.Mismatch) > 0 {
 		problems = append(problems, o.CAS.validate("cas", "key", "old", "value"))
@@ -125,7 +170,7 @@ func (o *httpOptions) Validate() error {
 			problems = append(problems, errors.New("role needs leader: the answer that only a leader gives"))
 		}
 	}
-	for _, p := range slices.Concat(o.Refused, o.Read.OK, o.Read.Absent, o.Write.OK, o.CAS.OK, o.CAS.Mismatch, o.Role.Leader) {
+	for _, p := range patterns {
 		problems = append(problems, p.validate())
 	}
 	for name, value := range o.Headers {
@@ -137,6 +182,11 @@ func (o *httpOptions) Validate() error {
 		return problems[at]
 	}
 	return nil
+}
+
+func (r httpRequest) orPost() httpRequest {
+	r.Method = cmp.Or(r.Method, http.MethodPost)
+	return r
 }
 
 func (p answerPattern) validate() error {

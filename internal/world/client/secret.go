@@ -1,9 +1,14 @@
 package client
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
+	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Secret is a text, or {env: NAME} for the value of a variable. Only the name
@@ -46,17 +51,54 @@ func (s *Secret) UnmarshalJSON(data []byte) error {
 
 // SecretNames lists the variables that a client's stored options name.
 func SecretNames(options json.RawMessage) (names []string) {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(options, &members) != nil {
-		return nil
-	}
-	for _, member := range members {
-		if s := (Secret{}); s.UnmarshalJSON(member) == nil && s.env != "" {
-			names = append(names, s.env)
-		} else {
-			names = append(names, SecretNames(member)...)
-		}
-	}
+	var tree any
+	_ = json.Unmarshal(options, &tree)
+	reveal(tree, func(name string) string {
+		names = append(names, name)
+		return ""
+	})
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// reveal replaces each {env: NAME} inside decoded JSON with its value.
+func reveal(tree any, valueOf func(name string) string) any {
+	switch tree := tree.(type) {
+	case map[string]any:
+		if name, _ := tree["env"].(string); len(tree) == 1 && name != "" {
+			return valueOf(name)
+		}
+		for key, member := range tree {
+			tree[key] = reveal(member, valueOf)
+		}
+	case []any:
+		for i, item := range tree {
+			tree[i] = reveal(item, valueOf)
+		}
+	}
+	return tree
+}
+
+// Redactor replaces each secret with [NAME]: as it is, as quoting and URLs spell
+// it, and each long word of it, such as the token of "Bearer TOKEN".
+func Redactor(secrets map[string]string) *strings.Replacer {
+	const longWord = 8
+	masks := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		words := slices.DeleteFunc(strings.Fields(secrets[name]), func(word string) bool { return len(word) < longWord })
+		for _, text := range append(words, secrets[name]) {
+			inJSON, _ := json.Marshal(text)
+			inGo := strconv.Quote(text)
+			for _, form := range []string{text, string(inJSON[1 : len(inJSON)-1]), inGo[1 : len(inGo)-1], url.QueryEscape(text), url.PathEscape(text)} {
+				masks[form] = "[" + name + "]"
+			}
+		}
+	}
+	delete(masks, "")
+	var pairs []string
+	// The longest goes first, lest one secret that starts another leave the rest of it.
+	for _, form := range slices.SortedFunc(maps.Keys(masks), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		pairs = append(pairs, form, masks[form])
+	}
+	return strings.NewReplacer(pairs...)
 }

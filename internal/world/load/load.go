@@ -8,12 +8,15 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/wire"
+	"github.com/thesis/thesis/internal/world/backend"
 	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/cluster"
 	"github.com/thesis/thesis/internal/world/fabric"
@@ -29,23 +32,26 @@ const errorPause = 10 * time.Millisecond
 type Load struct {
 	workload.Generator
 	world   schema.World
+	system  system.System
 	rec     *wire.Recorder
 	options client.Options
+	// addresses holds each node's host:port.
+	addresses map[string]string
+	redactor  *strings.Replacer
 	// workers make the history. The first at each node only reads.
 	workers []*worker
 	// probers and roles, one of each at every node, stay out of it.
 	probers []*worker
 	roles   []*roleAsker
 
-	malformed sync.Once
-}
-
-// worker is a client with its home node.
-type worker struct {
-	client.Client
-	node string
-	// process changes after an unknown outcome, since that operation never ends.
-	process int64
+	// complain takes the first answer that did not fit its request.
+	complain   func(schema.Reason)
+	complained sync.Once
+	// startup is how long an exec client's program may take to start.
+	startup time.Duration
+	// oneLeader is set if the roles have settled only when exactly one node leads.
+	oneLeader bool
+	noCAS     atomic.Bool
 }
 
 // ControlHost names the address from which thesis probes and asks for roles.
@@ -69,37 +75,45 @@ func Hosts(w schema.World) []fabric.Host {
 	return hosts
 }
 
-// Open makes the clients. Hosts must be plugged into this process's network.
-func Open(spec wire.Spec, rec *wire.Recorder) (*Load, error) {
+// Open makes the clients. Hosts must be plugged into this process's network or,
+// for an exec client, each into the seat of the same index.
+func Open(spec wire.Spec, rec *wire.Recorder, seats []backend.Seat) (*Load, error) {
 	w := spec.World
 	kind, err := workload.Lookup(w.Workload.Type)
 	if err != nil {
 		return nil, err
 	}
-	l := &Load{Generator: kind.New(w.Workload), world: w, rec: rec}
+	l := &Load{
+		Generator: kind.New(w.Workload), world: w, system: spec.System, rec: rec,
+		addresses: map[string]string{}, redactor: client.Redactor(spec.Secrets), complain: rec.Problem,
+	}
 	if l.options, err = client.OptionsOf(w.Client); err != nil {
 		return nil, err
 	}
-	open := func(from fabric.Host, home schema.Node, process int) *worker {
-		c, failed := l.options.Open(client.Endpoint{
-			Address: net.JoinHostPort(home.Name, strconv.Itoa(home.Port)),
-			Dial:    dialer(spec.System, from.Addresses[0].Addr()),
-			Secrets: spec.Secrets,
-		})
-		err = errors.Join(err, failed)
-		return &worker{c, home.Name, int64(process)}
+	shared := client.Endpoint{Workload: w.Workload.Type, Secrets: spec.Secrets, Files: spec.Client.Files}
+	for _, node := range w.Nodes {
+		l.addresses[node.Name] = net.JoinHostPort(node.Name, strconv.Itoa(node.Port))
+		shared.Nodes = append(shared.Nodes, l.addresses[node.Name])
 	}
 	hosts := Hosts(w)
-	for i, host := range hosts[1:] {
-		l.workers = append(l.workers, open(host, w.Nodes[i%len(w.Nodes)], i))
+	hire := func(host int, home string, anchored bool) *worker {
+		e := shared
+		e.Dial = dialer(spec.System, hosts[host].Addresses[0].Addr())
+		if seats != nil {
+			e.Run, l.startup = l.runner(seats[host], hosts[host].Name), firstStartup
+		}
+		return &worker{load: l, endpoint: e, node: home, anchored: anchored, process: int64(host - 1), clients: map[string]client.Client{}}
 	}
-	for _, node := range w.Nodes {
-		l.probers = append(l.probers, open(hosts[0], node, 0))
+	for i, host := range hosts[1:] {
+		l.workers = append(l.workers, hire(i+1, host.Home, i < len(w.Nodes)))
+	}
+	for _, node := range w.NodeNames() {
+		l.probers = append(l.probers, hire(0, node, true))
 		if l.options.Supports(w.Workload.Type, client.FRole) {
-			l.roles = append(l.roles, &roleAsker{worker: open(hosts[0], node, 0)})
+			l.roles = append(l.roles, &roleAsker{worker: hire(0, node, true)})
 		}
 	}
-	return l, err
+	return l, nil
 }
 
 func dialer(sys system.System, from netip.Addr) func(context.Context, string) (net.Conn, error) {
@@ -125,10 +139,10 @@ func dialer(sys system.System, from netip.Addr) func(context.Context, string) (n
 func (l *Load) Close() {
 	var closing sync.WaitGroup
 	for _, w := range append(l.workers, l.probers...) {
-		closing.Go(w.Close)
+		closing.Go(w.close)
 	}
 	for _, r := range l.roles {
-		closing.Go(r.Close)
+		closing.Go(r.close)
 	}
 	closing.Wait()
 }
@@ -153,19 +167,32 @@ func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, rea
 	}
 	// The gaps are random, with the interval as their mean, so that operations overlap.
 	for next := time.Now(); cluster.Sleep(stop, time.Until(next)); {
+		req := l.Next(rng, reader)
+		if req.F == "cas" && l.noCAS.Load() {
+			continue
+		}
 		next = time.Now().Add(time.Duration(rng.IntN(2*int(interval) + 1)))
-		if reply := l.perform(ctx, w, l.Next(rng, reader), false); reply.Type != oracle.Ok && reply.Error != client.ErrMismatch {
+		switch reply := l.perform(ctx, w, req, false); {
+		case req.F == "cas" && reply.Error == client.ErrUnsupported:
+			l.noCAS.Store(true)
+		case !served(reply):
 			cluster.Sleep(stop, errorPause)
 		}
 	}
 }
 
+// served reports whether the node that gave a reply is at work.
+func served(reply client.Reply) bool {
+	return reply.Type == oracle.Ok || reply.Error == client.ErrMismatch || reply.Error == client.ErrConflict
+}
+
 // perform puts one operation in the history: its invoke before it is sent, and
 // its completion after the reply.
 func (l *Load) perform(ctx context.Context, w *worker, req client.Request, final bool) client.Reply {
-	rec := oracle.Record{Process: w.process, Type: oracle.Invoke, F: req.F, Key: req.Key, Value: req.Value, Node: w.node, Final: final}
+	rec := oracle.Record{Process: w.process, Type: oracle.Invoke, F: req.F, Key: req.Key, Value: req.Value, Node: w.first(), Final: final}
 	l.rec.Record(rec)
-	reply := l.ask(ctx, w, req)
+	var reply client.Reply
+	reply, rec.Node = w.ask(ctx, req)
 	rec.Type, rec.Error = reply.Type, reply.Error
 	if reply.Type == oracle.Ok {
 		rec.Value = reply.Value
@@ -175,47 +202,29 @@ func (l *Load) perform(ctx context.Context, w *worker, req client.Request, final
 		w.process += int64(len(l.workers))
 	}
 	if reply.Malformed {
-		l.malformed.Do(func() {
-			l.rec.Problem(schema.ClientProtocol.Reason("%s %s at %s: %s", req.F, req.Key, w.node, reply.Error).At(w.node))
-		})
+		l.misfit(strings.TrimSpace(req.F+" "+req.Key), rec.Node, reply.Error)
 	}
 	return reply
 }
 
-// ask sends a request and validates the reply.
-func (l *Load) ask(ctx context.Context, w *worker, req client.Request) client.Reply {
-	ctx, cancel := context.WithTimeout(ctx, l.world.Workload.Timeout)
-	defer cancel()
-	reply := w.Do(ctx, req)
-	if reply.Type != oracle.Ok {
-		return reply
+// misfit keeps the world from a PASS, for an answer that did not fit its request.
+func (l *Load) misfit(what, node, why string) {
+	reason := schema.ClientProtocol.Reason("%s at %s: %s", what, node, why).At(node)
+	if l.isProgram() {
+		reason = reason.At(ProgramName).Try("mend the client; docs/clients.md has its protocol, and logs/%s.log its stderr", ProgramName)
 	}
-	var err error
-	if reply.Value, err = l.Complete(req, reply.Value); err != nil {
-		return client.Malformed("%v", err)
-	}
-	return reply
+	l.complained.Do(func() { l.complain(reason) })
 }
 
-// FinalReads reads every key at every node, trying each until ctx ends.
-func (l *Load) FinalReads(ctx context.Context) {
-	var reading sync.WaitGroup
-	reads := l.Final()
-	for _, w := range l.workers[:len(l.world.Nodes)] {
-		reading.Go(func() {
-			for _, req := range reads {
-				_ = cluster.Until(ctx, func() error {
-					if ctx.Err() != nil {
-						return nil
-					}
-					// A malformed answer has cost the world its PASS, and would only come again.
-					if reply := l.perform(ctx, w, req, true); reply.Type != oracle.Ok && !reply.Malformed {
-						return errors.New(reply.Error)
-					}
-					return nil
-				})
-			}
-		})
+// tell makes an error fit to keep: short, and without secrets.
+func (l *Load) tell(text string) string {
+	const longest = 400
+	switch text {
+	case client.ErrMismatch, client.ErrConflict, client.ErrUnsupported:
+		return text
 	}
-	reading.Wait()
+	if text = l.redactor.Replace(text); len(text) > longest {
+		text = text[:longest] + "…"
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
 }

@@ -1,9 +1,11 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/cluster"
@@ -17,9 +19,45 @@ type Unserved struct {
 	Why   string
 }
 
-// AwaitReady returns when every node has served a read that shows no data, and
-// one has served a write.
+// setupTimeout is the least time that an attempt at a setup is given.
+const setupTimeout = 10 * time.Second
+
+// AwaitReady sets the system up, and returns when every node has served a read
+// that shows no data, and one has served a write.
 func (l *Load) AwaitReady(ctx context.Context) error {
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	var misfit error
+	l.complain = func(why schema.Reason) { misfit = why; giveUp() }
+	defer func() { l.complain = l.rec.Problem }()
+	for _, step := range []func(context.Context) error{l.setup, l.probeFresh, l.warmUp, l.countLeaders} {
+		if err := step(ctx); misfit != nil || err != nil {
+			return cmp.Or(misfit, err)
+		}
+	}
+	return nil
+}
+
+// setup tries the nodes in turn, since only a leader may accept it.
+func (l *Load) setup(ctx context.Context) error {
+	return cluster.Until(ctx, func() (first error) {
+		for _, w := range l.probers {
+			err := w.call(ctx, w.node, max(setupTimeout, l.world.Workload.Timeout), func(ctx context.Context, c client.Client) error {
+				if p, ok := c.(client.Preparer); ok {
+					return p.Setup(ctx)
+				}
+				return nil
+			})
+			if err == nil {
+				return nil
+			}
+			first = cmp.Or[error](first, schema.WorldNotReady.Reason("%s did not accept the setup (%s)", w.node, l.tell(err.Error())).At(w.node))
+		}
+		return first
+	})
+}
+
+func (l *Load) probeFresh(ctx context.Context) error {
 	reads, unserved := l.readEverywhere(ctx)
 	for i, reply := range reads {
 		if node := l.probers[i].node; reply.Type == oracle.Ok && !l.Empty(reply.Value) {
@@ -82,15 +120,27 @@ func (l *Load) probeAll(ctx context.Context, next func() client.Request, served 
 	for i, w := range l.probers {
 		probing.Go(func() {
 			failures[i] = cluster.Until(ctx, func() error {
-				req := next()
-				if replies[i] = l.ask(ctx, w, req); replies[i].Type != oracle.Ok {
-					return fmt.Errorf("%s did not serve a %s (%s)", w.node, req.F, replies[i].Error)
+				var err error
+				if replies[i], err = l.probe(ctx, w, next()); err == nil {
+					served()
 				}
-				served()
-				return nil
+				return err
 			})
 		})
 	}
 	probing.Wait()
 	return replies, failures
+}
+
+// probe sends a request that stays out of the history. A server that is starting
+// may answer anything, but a client of the user's must always keep to its protocol.
+func (l *Load) probe(ctx context.Context, w *worker, req client.Request) (client.Reply, error) {
+	reply, node := w.ask(ctx, req)
+	if reply.Malformed && l.isProgram() {
+		l.misfit(req.F, node, reply.Error)
+	}
+	if reply.Type != oracle.Ok {
+		return reply, fmt.Errorf("%s did not serve a %s (%s)", w.node, req.F, reply.Error)
+	}
+	return reply, nil
 }

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -51,10 +52,10 @@ func (l *Load) watchRole(ctx context.Context, r *roleAsker) {
 func (l *Load) role(ctx context.Context, r *roleAsker) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	attempt, cancel := context.WithTimeout(ctx, l.world.Workload.Timeout)
-	defer cancel()
-	role, err := r.Role(attempt)
-	if err != nil {
+	role, err := r.roleOf(ctx, r.node)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return "of no role that the client can tell"
+	} else if err != nil {
 		role = Silent
 	}
 	if role != r.last && ctx.Err() == nil {

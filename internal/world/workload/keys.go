@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -46,6 +47,20 @@ func (k *keyspace) toRead(rng *prng.Stream) string {
 		return k.toWrite(rng)
 	}
 	return k.all[rng.IntN(len(k.all))]
+}
+
+// age makes way for a new key at every so many writes, so that no value grows long.
+func (k *keyspace) age(writes, every int64) {
+	if writes%every == 0 {
+		k.grow(1)
+	}
+}
+
+func accessOfKey(f, key string, _ json.RawMessage) (reads, writes []string) {
+	if f == "read" {
+		return []string{key}, nil
+	}
+	return nil, []string{key}
 }
 
 func (k *keyspace) list() []string { return slices.Clone(k.all) }

@@ -12,16 +12,11 @@ import (
 )
 
 var register = Type{
-	Name:     "register",
+	Name:     client.Register,
 	Oracle:   "linearizable-kv",
 	Mix:      []schema.Weight{{F: "cas", Weight: 1}, {F: "read", Weight: 1}, {F: "write", Weight: 2}},
 	Optional: []string{"cas"},
-	Access: func(f, key string, _ json.RawMessage) (reads, writes []string) {
-		if f == "read" {
-			return []string{key}, nil
-		}
-		return nil, []string{key}
-	},
+	Access:   accessOfKey,
 	New: func(w schema.Workload) Generator {
 		return &registers{mix: w.Mix, keys: newKeyspace(w.Keys), written: map[string]int64{}}
 	},
@@ -64,7 +59,7 @@ func (r *registers) Complete(req client.Request, value json.RawMessage) (json.Ra
 	case "read":
 		var n *int64
 		if err := json.Unmarshal(value, &n); err != nil || n != nil && (*n > schema.MaxInt || *n < -schema.MaxInt) {
-			return nil, fmt.Errorf("a read returned %.100q, which is neither an integer nor null", value)
+			return nil, fmt.Errorf("a read returned what is neither an integer nor null: `%s`", value)
 		}
 		return json.Marshal(n)
 	case "cas":

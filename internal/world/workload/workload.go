@@ -13,6 +13,8 @@ import (
 
 var types = []Type{
 	register,
+	set,
+	listAppend,
 }
 
 // Type is one workload.
@@ -24,6 +26,8 @@ type Type struct {
 	Mix []schema.Weight
 	// Optional lists the operations that a client may lack.
 	Optional []string
+	// Levels lists what its consistency may be, with the default last.
+	Levels []string
 	// Access says which keys an operation reads and which it writes.
 	Access func(f, key string, value json.RawMessage) (reads, writes []string)
 	New    func(schema.Workload) Generator
@@ -44,6 +48,26 @@ type Generator interface {
 	Probe() (read, write client.Request)
 	// Empty reports whether the completed value of a probe's read shows no data.
 	Empty(value json.RawMessage) bool
+}
+
+// Accumulator is a Generator whose writes all stay in sight.
+type Accumulator interface {
+	// Shows reports whether the completed value of a probe's read holds a probe's write.
+	Shows(value json.RawMessage, write client.Request) bool
+}
+
+// Kinds names an operation as a mix does. A transaction can be of two kinds at once.
+func Kinds(f string, reads, writes []string) (kinds []string) {
+	if f != client.FTxn {
+		return []string{f}
+	}
+	if len(reads) > 0 {
+		kinds = append(kinds, "read")
+	}
+	if len(writes) > 0 {
+		kinds = append(kinds, "append")
+	}
+	return kinds
 }
 
 // Lookup finds a workload by name.

@@ -120,6 +120,9 @@ type service struct {
 	ns   *os.File
 	// beforeProgram may be nil.
 	beforeProgram func(pid int) error
+	// stdin and stdout are set only for a seat's program.
+	stdin  *os.File
+	stdout io.Writer
 }
 
 func (s *service) Netns() *os.File { return s.ns }

@@ -32,18 +32,19 @@ var rootCaps = []uintptr{
 // launch is what the shim reads on stdin. It reports a failure on shimErrors,
 // which closes without a word when the program runs.
 type launch struct {
-	Root, Hostname, Dir string
-	Command, Env        []string
-	Ulimits             []system.Ulimit
-	ReadOnly, Init      bool
+	Root, Hostname, Dir   string
+	Command, Env          []string
+	Ulimits               []system.Ulimit
+	ReadOnly, Init, Input bool
 }
 
-const shimErrors = 3
+// shimInput, if the launch has Input, becomes the program's stdin.
+const shimErrors, shimInput = 3, 4
 
 // spawn returns once command runs as pid 1 of new namespaces, in the service's view and network.
 // If before is not nil, it is given the shim's pid first.
 func (s *service) spawn(command []string, init bool, output io.Writer, before func(pid int) error) (*exec.Cmd, error) {
-	request, err := json.Marshal(launch{s.view.root, s.Hostname, s.WorkingDir, command, s.Env, s.Ulimits, s.ReadOnly, init})
+	request, err := json.Marshal(launch{s.view.root, s.Hostname, s.WorkingDir, command, s.Env, s.Ulimits, s.ReadOnly, init, s.stdin != nil})
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +65,9 @@ func (s *service) spawn(command []string, init bool, output io.Writer, before fu
 			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP},
 			Setsid:      true,
 		},
+	}
+	if s.stdin != nil {
+		cmd.Stdout, cmd.ExtraFiles = s.stdout, append(cmd.ExtraFiles, s.stdin)
 	}
 	err = netns.Do(s.ns, cmd.Start)
 	_ = report.Close()
@@ -91,6 +95,9 @@ func Shim() {
 	unix.CloseOnExec(shimErrors)
 	var l launch
 	err := json.NewDecoder(os.Stdin).Decode(&l)
+	if err == nil && l.Input {
+		err = errors.Join(unix.Dup3(shimInput, 0, 0), unix.Close(shimInput))
+	}
 	if err == nil {
 		err = l.enter()
 	}

@@ -1,0 +1,102 @@
+package run
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/wire"
+	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/internal/world/load"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// addProgram puts a stand-in for an exec client among the services, so that a
+// backend is chosen for it too, and its program or image is resolved once.
+func (t *Test) addProgram() error {
+	e, isExec := t.Profile.Client.Options.(*client.Exec)
+	if !isExec {
+		return nil
+	}
+	at := t.Project.ClientAt(t.Profile, "command")
+	place, taken := slices.BinarySearch(t.System.Names(), load.ProgramName)
+	if taken {
+		return at.Errorf("an exec client goes by the name %s, and so does a service", load.ProgramName).Try("rename the service")
+	}
+	program := system.Service{Name: load.ProgramName, Origin: at.Place(), Program: e.Command[0], Image: e.Image, Pull: system.PullMissing, NoHealth: true}
+	if e.Image == "" {
+		t.System.Obstacles = append(t.System.Obstacles, system.Obstacle{
+			Backend: system.Docker, Reason: at.Errorf("on Docker an exec client needs an image to run in").Try("add one, such as image: python:3.13-slim"),
+		})
+	} else if lock.InImage(e) {
+		program.Program = ""
+		t.System.Obstacles = append(t.System.Obstacles, system.Obstacle{
+			Backend: system.Embedded, Reason: at.Errorf("the client's program %s is locked only as part of its image", e.Command[0]).Try("use --backend docker, or leave image out"),
+		})
+	}
+	t.System.Services = slices.Insert(t.System.Services, place, program)
+	return nil
+}
+
+// checkClient refuses certificates that cannot be used.
+func (t *Test) checkClient() error {
+	if err := client.CheckTLS(t.Profile.Client.Options, t.secrets, t.tlsFiles()); err != nil {
+		return t.Project.ClientAt(t.Profile, "tls").Errorf("%v", err)
+	}
+	return nil
+}
+
+func (t *Test) tlsFiles() map[string][]byte {
+	files := map[string][]byte{}
+	for _, path := range client.TLSFiles(t.Profile.Client.Options) {
+		files[path] = t.Lock.Content(path)
+	}
+	return files
+}
+
+// checkImage holds an exec client's image to its pin in thesis.yaml, which the lock covers.
+func (t *Test) checkImage(resolved schema.System) error {
+	e, isExec := t.Profile.Client.Options.(*client.Exec)
+	if !isExec || resolved.Backend != system.Docker || t.unlocked || e.ImageDigest == "" && strings.Contains(e.Image, "@sha256:") {
+		return nil
+	}
+	digest := resolved.Services[slices.Index(t.System.Names(), load.ProgramName)].Digest.String()
+	problem := schema.LockDrift.Reason("the client's image %s differs from its image_digest", e.Image)
+	switch e.ImageDigest {
+	case digest:
+		return nil
+	case "":
+		problem = schema.LockMissing.Reason("the client's image %s is not locked, since a tag can move", e.Image)
+	}
+	return problem.Try(`give the client "image_digest: %s", and run: thesis oracles lock --reason "why"`, digest)
+}
+
+// lockedClient is what the agent needs of the lock's bytes.
+func (r *Run) lockedClient() wire.Client {
+	c := wire.Client{Files: r.test.tlsFiles()}
+	if e, isExec := r.test.Profile.Client.Options.(*client.Exec); isExec {
+		c.Dir, c.Program = r.judge.Oracles.Dir, r.judge.Oracles.Program(e.Command[0])
+	}
+	return c
+}
+
+// redact keeps secrets out of what a result quotes from the services' logs.
+func (r *Run) redact(result *schema.Result) {
+	hide := client.Redactor(r.test.secrets).Replace
+	for _, reason := range result.Reasons {
+		for i, line := range reason.LogTail {
+			reason.LogTail[i] = hide(line)
+		}
+	}
+	for i := range result.Violations {
+		f := &result.Violations[i]
+		f.Message = hide(f.Message)
+		for j, line := range f.Witness.Lines {
+			f.Witness.Lines[j].Text = hide(line.Text)
+		}
+	}
+	for i, o := range result.Oracles {
+		result.Oracles[i].Message = hide(o.Message)
+	}
+}

@@ -1,0 +1,25 @@
+package backend
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/thesis/thesis/internal/system"
+)
+
+// Seater is a Backend that also runs programs which are no part of the system,
+// and which no hook touches.
+type Seater interface {
+	// Seats makes n network namespaces in which a program can run.
+	Seats(ctx context.Context, program system.Service, n int) ([]Seat, error)
+}
+
+// Seat runs its program any number of times, side by side.
+type Seat interface {
+	// Netns is the seat's network namespace. The backend owns the file.
+	Netns() *os.File
+	// Run adds env to the program's own, and returns when all that it started has
+	// ended. The end of ctx kills it. The caller ends stdin afterwards.
+	Run(ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer) (Exit, error)
+}
