@@ -56,15 +56,15 @@ func (p *progress) Event(name string, e oracle.Event) {
 	defer p.mu.Unlock()
 	w := p.world(name)
 	news := ""
-	switch {
-	case e.Type == oracle.EventPhase:
+	switch e.Type {
+	case oracle.EventPhase:
 		if w.phase = e.Phase; e.Phase == oracle.PhaseBoot {
 			news = "booting"
 		}
-	case e.Type == oracle.EventFault:
+	case oracle.EventFault:
 		w.faults[e.Fault] = fmt.Sprintf("%s(%s)", e.Kind, strings.Join(e.Services, ","))
 		news = w.faults[e.Fault] + " in effect"
-	case e.Type == oracle.EventHeal:
+	case oracle.EventHeal:
 		news = w.faults[e.Fault] + " healed"
 		delete(w.faults, e.Fault)
 	}
@@ -90,7 +90,7 @@ func (p *progress) Result(r schema.Result) {
 	delete(p.worlds, r.Name)
 	why := ""
 	if len(r.Violations) > 0 {
-		why = " " + oneLine(r.Violations[0].Bug.String())
+		why = " " + oneLine(r.Violations[0].String())
 	} else if len(r.Reasons) > 0 {
 		why = " " + string(r.Reasons[0].Code)
 	}

@@ -115,6 +115,9 @@ func fit(faults []schema.Fault, atOnce int) bool {
 		if len(during) >= atOnce || slices.ContainsFunc(during, func(earlier schema.Fault) bool { return hinders(earlier, f) }) {
 			return false
 		}
+		if kind, _ := fault.Lookup(f.Kind); kind.NeedsWork && len(f.Services) > 1 {
+			return false
+		}
 		// A role needs a leader, and there may be none while more than one service is faulted.
 		if len(f.Services) == 0 && (len(during) > 1 || len(during) == 1 && len(during[0].Services) > 1) {
 			return false
@@ -123,13 +126,14 @@ func fit(faults []schema.Fault, atOnce int) bool {
 	return true
 }
 
-// hinders reports whether two faults at once may act inside one service, where one could hide the other.
+// hinders reports whether one of two faults could hide the other: by acting
+// inside the same service, or by leaving it with no work.
 func hinders(a, b schema.Fault) bool {
 	kindA, _ := fault.Lookup(a.Kind)
 	kindB, _ := fault.Lookup(b.Kind)
 	mayShare := len(a.Services) == 0 || len(b.Services) == 0 ||
 		slices.ContainsFunc(a.Services, func(s string) bool { return slices.Contains(b.Services, s) })
-	return mayShare && !kindA.OnLinks && !kindB.OnLinks
+	return kindA.NeedsWork || kindB.NeedsWork || mayShare && !kindA.OnLinks && !kindB.OnLinks
 }
 
 // done returns the world, which must have a fault to be worth running.

@@ -48,6 +48,10 @@ func TestGeneratedWorldsKeepToTheBoundsAndUseEveryKind(t *testing.T) {
 				used[f.Kind] = true
 				atOnce := slices.DeleteFunc(slices.Clone(w.Faults), func(o schema.Fault) bool { return o.Start > f.Start || o.End <= f.Start })
 				assert.LessOrEqual(t, len(atOnce), 2)
+				if f.Kind == "disk.full" {
+					assert.Len(t, atOnce, 1, "its target must have work")
+					assert.LessOrEqual(t, len(f.Services), 1)
+				}
 				assert.Less(t, f.End, w.Duration)
 			}
 		}

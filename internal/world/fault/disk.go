@@ -33,7 +33,7 @@ var (
 	}
 	diskDelay = Param{
 		Name: "delay", Summary: "how long each request waits",
-		Default: "100ms", Plain: durationWithin(time.Millisecond, time.Hour), Draws: []string{"10ms", "100ms", "500ms"},
+		Default: "100ms", Plain: durationWithin(time.Millisecond, time.Hour), Draws: []string{"2ms", "20ms"},
 	}
 	damageMode = Param{
 		Name: "mode", Summary: "flip changes one bit in each byte, at a random place; truncate cuts bytes off the end",
@@ -106,6 +106,7 @@ func (p powerless) Prove(ctx context.Context) (map[string]int64, error) {
 
 var diskError = Kind{
 	Name:       "disk.error",
+	NeedsWork:  true,
 	Summary:    "fails the target's disk requests with EIO",
 	Params:     []Param{diskOn, diskRate, diskFile},
 	Survivable: true,
@@ -116,6 +117,7 @@ var diskError = Kind{
 
 var diskLatency = Kind{
 	Name:       "disk.latency",
+	NeedsWork:  true,
 	Summary:    "delays the target's disk requests",
 	Params:     []Param{diskDelay, diskOn, diskFile},
 	Survivable: true,
@@ -128,6 +130,7 @@ var diskLatency = Kind{
 
 var diskFull = Kind{
 	Name:       "disk.full",
+	NeedsWork:  true,
 	Summary:    "fails, with ENOSPC, all of the target's writes that need a new block or a new file",
 	Params:     []Param{diskFile},
 	Survivable: true,

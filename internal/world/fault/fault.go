@@ -57,6 +57,9 @@ type Kind struct {
 	// Survivable says that the kind breaks no assumption of a consensus
 	// protocol, so a correct store must stay correct under it on any target.
 	Survivable bool
+	// NeedsWork says that the kind has an effect only on a target that is kept
+	// busy, which a node is not while its cluster cannot commit.
+	NeedsWork bool
 	// Check, if set, refuses a planned fault that could have no effect among these services.
 	Check func(f schema.Fault, target faultspec.Target, services []string) error
 	// Inject returns once the fault is in effect.
