@@ -1,6 +1,7 @@
 package test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -138,6 +139,18 @@ func TestAHostWithoutFUSEIsRefusedBeforeBoot(t *testing.T) {
 	assert.Regexp(t, `host.unfit: this host cannot do disk faults: .*\n +try: .*modprobe fuse`, run.stdout.String()+run.stderr.String())
 	assert.NotContains(t, run.stderr.String(), "booting")
 	assert.Regexp(t, `MISSING +embedded disk`, p.thesis(2, "doctor", "--backend", "embedded").stdout.String())
+}
+
+// On Docker such data passes through an overlay on the image, which must hand on each sync.
+func TestDataOutsideAnyVolumeOutlastsAnOutageOnceSynced(t *testing.T) {
+	t.Parallel()
+	testenv.NeedFUSE(t)
+	p := withProfile(t, "worlds: 1, timeouts: {boot: 2m}, duration: 1s, faults: [disk.power(all)@500ms..600ms]")
+	p = p.with("DOCKER_HOST=" + testenv.NeedDocker(t))
+	// The entrypoint is left to the image, as it usually is.
+	p.write("compose.yaml", strings.NewReplacer("-data=/data", "-data=/", "entrypoint: [/kv]", "").Replace(p.read("compose.yaml")))
+	p.run(0, "--backend", "docker")
+	p.with("KV_BUG=no-fsync").run(1, "--backend", "docker")
 }
 
 func TestEtcdBearsOutagesAndSkews(t *testing.T) {
