@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +71,11 @@ func Main(args []string) (code int) {
 	return a.fail(schema.ReasonOf(err, schema.HostError))
 }
 
-// interruptible returns a context that the first signal ends. The second ends the process.
+// echo is how long further signals count as the first. timeout(1), for one,
+// signals its command and then the whole group.
+const echo = 500 * time.Millisecond
+
+// interruptible returns a context that the first signal ends. A later one ends the process.
 func interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
@@ -79,8 +84,12 @@ func interruptible() (context.Context, func()) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		cancel(schema.RunInterrupted.Reason("stopped by a signal (%v)", <-signals))
-		<-signals
-		os.Exit(schema.Inconclusive.ExitCode())
+		first := time.Now()
+		for range signals {
+			if time.Since(first) > echo {
+				os.Exit(schema.Inconclusive.ExitCode())
+			}
+		}
 	}()
 	return ctx, func() { signal.Stop(signals) }
 }
