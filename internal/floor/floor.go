@@ -25,13 +25,16 @@ type Tracker struct {
 	mu      sync.Mutex
 	windows map[int]*window
 	open    map[int]*window
-	// invoked holds the index of each process's open operation.
-	invoked   map[int64]int64
+	// invoked holds the invoke of each process's open operation.
+	invoked   map[int64]oracle.Record
 	succeeded map[string]int64
+	written   bool
 	// unsupported is an optional operation that the client said it lacks.
 	unsupported string
 	// finals holds, for each key that was used, the nodes that served its final read.
 	finals map[string]map[string]bool
+	// answered holds each node that was asked for a final read, and whether one succeeded.
+	answered map[string]bool
 }
 
 type window struct {
@@ -51,7 +54,8 @@ func New(w schema.World) (*Tracker, error) {
 	load, err := workload.Lookup(w.Workload.Type)
 	return &Tracker{
 		world: w, load: load, windows: map[int]*window{}, open: map[int]*window{},
-		invoked: map[int64]int64{}, succeeded: map[string]int64{}, finals: map[string]map[string]bool{},
+		invoked: map[int64]oracle.Record{}, succeeded: map[string]int64{},
+		finals: map[string]map[string]bool{}, answered: map[string]bool{},
 	}, err
 }
 
@@ -104,7 +108,10 @@ func (t *Tracker) Record(r oracle.Record) {
 	reads, writes := t.load.Access(r.F, r.Key, r.Value)
 	switch {
 	case r.Type == oracle.Invoke:
-		t.invoked[r.Process] = r.Index
+		t.invoked[r.Process] = r
+		if r.Final && !t.answered[r.Node] {
+			t.answered[r.Node] = false
+		}
 		for _, key := range slices.Concat(reads, writes) {
 			if t.finals[key] == nil {
 				t.finals[key] = map[string]bool{}
@@ -116,17 +123,19 @@ func (t *Tracker) Record(r oracle.Record) {
 	case r.Type == oracle.Fail && r.Error == client.ErrUnsupported && slices.Contains(t.load.Optional, r.F):
 		t.unsupported = r.F
 	case r.Type == oracle.Ok && r.Final:
+		t.answered[t.invoked[r.Process].Node] = true
 		for _, key := range reads {
 			if nodes := t.finals[key]; nodes != nil {
 				nodes[r.Node] = true
 			}
 		}
 	case r.Type == oracle.Ok:
+		t.written = t.written || len(writes) > 0
 		for _, kind := range workload.Kinds(r.F, reads, writes) {
 			t.succeeded[kind]++
 		}
 		for _, w := range t.open {
-			if len(writes) > 0 && t.invoked[r.Process] >= w.from {
+			if len(writes) > 0 && t.invoked[r.Process].Index >= w.from {
 				w.succeeded++
 			}
 		}
@@ -143,6 +152,13 @@ func (w *window) invoke(node string, reads, writes bool, need schema.Require) {
 			w.readsAfter[node]++
 		}
 	}
+}
+
+// Written reports whether a write has succeeded, so that there is something to lose.
+func (t *Tracker) Written() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.written
 }
 
 // Window returns the figures of a fault's window, and what it lacks, if anything.
@@ -187,7 +203,7 @@ func (t *Tracker) Ops() (figures map[string]int64, lack error) {
 }
 
 // Finals returns how many keys were used and how many the final reads covered,
-// and one that they missed, if any.
+// and a key or a node that they missed, if any.
 func (t *Tracker) Finals() (figures map[string]int64, lack error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -200,6 +216,11 @@ func (t *Tracker) Finals() (figures map[string]int64, lack error) {
 			figures["keys_covered"]++
 		} else if lack == nil {
 			lack = fmt.Errorf("%s was read at %d nodes after recovery, and must be at %d", key, nodes, t.world.Require.FinalReads)
+		}
+	}
+	for _, node := range slices.Sorted(maps.Keys(t.answered)) {
+		if !t.answered[node] && lack == nil {
+			lack = schema.FloorFinalReads.Reason("%s served no final read in %s", node, t.world.Timeouts.Recover).At(node)
 		}
 	}
 	return figures, lack

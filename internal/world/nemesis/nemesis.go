@@ -62,6 +62,9 @@ func (n *Nemesis) Play(ctx context.Context, began time.Time) (shift time.Duratio
 		if !cluster.Sleep(ctx, time.Until(began.Add(e.at+shift))) {
 			return shift, ctx.Err()
 		}
+		if err := n.awaitData(ctx); err != nil {
+			return shift, err
+		}
 		if e.start == 1 {
 			err = n.Inject(ctx, e.number, n.World.Faults[e.number-1])
 		} else {
@@ -73,6 +76,21 @@ func (n *Nemesis) Play(ctx context.Context, began time.Time) (shift time.Duratio
 		shift = time.Since(began) - e.at
 	}
 	return shift, nil
+}
+
+// awaitData holds the first fault back until a write has succeeded. On an
+// empty system, no fault could show a loss.
+func (n *Nemesis) awaitData(ctx context.Context) error {
+	patience := max(n.World.Timeouts.Window, n.World.Timeouts.Recover)
+	held, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lack := cluster.Until(held, func() error {
+		if n.Floors.Written() {
+			return nil
+		}
+		return schema.FloorOps.Reason("no write succeeded in %s, so a fault would have had nothing to lose", patience)
+	})
+	return cmp.Or(ctx.Err(), lack)
 }
 
 // Inject binds a fault's target, puts it into effect, and stamps that moment.
