@@ -36,7 +36,8 @@ func goBuild(name, pkg string, flags ...string) error {
 var buildGauge = sync.OnceValue(func() error { return goBuild("gauge", "./test/gauge") })
 
 // gauged is a project of five gauges. The clients talk to store, and the group
-// "gauges" (a, b, c and d) exchange beats. Each has a volume at /data.
+// "gauges" (a, b, c and d) exchange beats, which a and b also send over TCP.
+// Each has a volume at /data.
 type gauged struct {
 	*project
 	backend string
@@ -67,8 +68,11 @@ func newGauged(t *testing.T, backend string) gauged {
 	compose := "volumes: {of-store: , of-a: , of-b: , of-c: , of-d: }\nservices:\n"
 	for _, name := range []string{"store", "a", "b", "c", "d"} {
 		flags := `, -store=store, "-peers=a,b,c,d"`
-		if name == "store" {
+		switch name {
+		case "store":
 			flags = ""
+		case "c", "d":
+			flags += ", -stream=false"
 		}
 		compose += fmt.Sprintf("  %s: {build: ., x-thesis: {program: ./gauge}, entrypoint: [/gauge], command: [-name=%[1]s%s], volumes: ['of-%[1]s:/data']}\n", name, flags)
 	}

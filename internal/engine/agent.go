@@ -169,7 +169,8 @@ func (e *Engine) agentHostConfig(labels map[string]string, volumes []system.Volu
 		CapAdd: []string{"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SYS_PTRACE"},
 		// Disk faults need pivot_root, which the engine's seccomp profile forbids, and the FUSE device.
 		SecurityOpt: []string{"apparmor=unconfined", "label=disable", "seccomp=unconfined"},
-		Resources:   container.Resources{DeviceCgroupRules: []string{"c 10:229 rwm"}},
+		// Every packet crosses the agent, so on a busy host it must get the CPU before the services do.
+		Resources: container.Resources{CPUShares: 1 << 16, DeviceCgroupRules: []string{"c 10:229 rwm"}},
 	}
 }
 

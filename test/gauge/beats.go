@@ -66,7 +66,7 @@ func sendStream(peer string, beats <-chan []byte) {
 	padded := make([]byte, sample.StreamBeat)
 	for beat := range beats {
 		if conn == nil {
-			conn, _ = net.DialTimeout("tcp4", peer+beatPort, time.Second)
+			conn, _ = net.Dial("tcp4", peer+beatPort)
 		}
 		if copy(padded, beat); conn == nil {
 			continue

@@ -20,3 +20,6 @@ func (l *lateness) add(late time.Duration) {
 		l.over10ms.Add(1)
 	}
 }
+
+// WorstLateness is the most that any frame has been late so far.
+func (s *Switch) WorstLateness() time.Duration { return time.Duration(s.lateness.worst.Load()) }

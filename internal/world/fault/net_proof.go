@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// probeTimeout is how long probes may take, beyond what a fault adds, before others are sent.
-	probeTimeout = time.Second
 	// burstOf probes are sent at a time where a fault falls on only some packets.
 	burstOf = 32
 	// linksAtOnce keeps the probes of a large system within their receivers' buffers.
@@ -90,10 +88,14 @@ func (e impaired) Heal(ctx context.Context) error {
 }
 
 func (e impaired) sound(ctx context.Context, l fabric.Link, probes int, held time.Duration) (fabric.Sounding, error) {
-	ctx, cancel := context.WithTimeout(ctx, held+probeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, held+probeTimeout(e.fabric))
 	defer cancel()
 	return e.fabric.Probe(ctx, e.rule, l, probes, cmp.Or(e.size, fabric.MinProbe))
 }
+
+// probeTimeout is how long probes may take, beyond what a fault adds, before
+// others are sent. On a slow host it grows, to allow a few late crossings.
+func probeTimeout(sw *fabric.Switch) time.Duration { return time.Second + 4*sw.WorstLateness() }
 
 func eachLink(links []fabric.Link, act func(fabric.Link) error) error {
 	var g errgroup.Group

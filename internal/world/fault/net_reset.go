@@ -58,7 +58,7 @@ func (r *resetting) sweep() { r.connections.Add(int64(r.fabric.Reset(r.links))) 
 
 func (r *resetting) Prove(ctx context.Context) (map[string]int64, error) {
 	err := eachLink(r.links, func(l fabric.Link) error {
-		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout(r.fabric))
 		defer cancel()
 		return r.fabric.ProbeReset(ctx, l)
 	})
