@@ -97,6 +97,36 @@ func behavesAsRegister(t *testing.T, c Client) {
 	require.Equal(t, "null", must(t, c, "read", "k1", ""))
 }
 
+// behavesInEveryWorkload checks a type of client against a healthy leader.
+func behavesInEveryWorkload(t *testing.T, kind, options string, e Endpoint) {
+	t.Helper()
+	ready := func(workload string) Client {
+		e.Workload = workload
+		c := open(t, kind, options, e)
+		if p, ok := c.(Preparer); ok {
+			require.NoError(t, p.Setup(t.Context()))
+		}
+		return c
+	}
+	behavesAsRegister(t, ready(Register))
+
+	c := ready(Set)
+	require.Equal(t, "[]", must(t, c, "read", "s1", ""))
+	must(t, c, "add", "s1", "1")
+	must(t, c, "add", "s1", "2")
+	must(t, c, "add", "s11", "3")
+	require.Contains(t, []string{"[1,2]", "[2,1]"}, must(t, c, "read", "s1", ""))
+
+	c = ready(ListAppend)
+	require.Equal(t, `[["r","a",[]],["append","a",2],["append","a",1],["r","a",[2,1]]]`,
+		must(t, c, FTxn, "", `[["r","a",null],["append","a",2],["append","a",1],["r","a",null]]`))
+	require.Equal(t, `[["append","a",3],["r","a",[2,1,3]],["r","b",[]]]`, must(t, c, FTxn, "", `[["append","a",3],["r","a",null],["r","b",null]]`))
+
+	role, err := c.Role(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, Leader, role)
+}
+
 func TestUnknownType(t *testing.T) {
 	_, err := Defaults("htp")
 	require.ErrorContains(t, err, `"http"`)

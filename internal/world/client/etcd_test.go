@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os/exec"
 	"sync/atomic"
@@ -15,22 +16,27 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-func startEtcd(t *testing.T) string {
+func startEtcd(t *testing.T, scheme string, args ...string) string {
 	t.Helper()
 	address, peer := freeAddress(t), "http://"+freeAddress(t)
-	serve(t, address, exec.Command("etcd", "--data-dir", t.TempDir(), "--heartbeat-interval=10", "--election-timeout=100",
-		"--listen-client-urls=http://"+address, "--advertise-client-urls=http://"+address,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer))
+	serve(t, address, exec.Command("etcd", append(args, "--data-dir", t.TempDir(), "--heartbeat-interval=10", "--election-timeout=100",
+		"--listen-client-urls="+scheme+"://"+address, "--advertise-client-urls="+scheme+"://"+address,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)...))
 	return address
 }
 
 func TestEtcd(t *testing.T) {
 	t.Parallel()
-	c := open(t, "etcd", `{}`, Endpoint{Address: startEtcd(t)})
-	behavesAsRegister(t, c)
-	role, err := c.Role(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, Leader, role)
+	e := Endpoint{Address: startEtcd(t, "http")}
+	behavesInEveryWorkload(t, "etcd", `{}`, e)
+
+	admin, ctx := open(t, "etcd", `{}`, e).(*etcdClient).conn, t.Context()
+	_, added := admin.UserAdd(ctx, "root", "sesame")
+	_, granted := admin.UserGrantRole(ctx, "root", "root")
+	_, enabled := admin.AuthEnable(ctx)
+	require.NoError(t, errors.Join(added, granted, enabled))
+	must(t, open(t, "etcd", `{"user": "root", "password": "sesame"}`, e), "write", "k0", "9")
+	require.Equal(t, oracle.Fail, do(t, open(t, "etcd", `{"user": "root", "password": "wrong"}`, e), "write", "k0", "10").Type)
 }
 
 // leaderless answers with the error that etcd's library is most eager to retry.

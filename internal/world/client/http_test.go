@@ -34,7 +34,7 @@ func TestHTTPAgainstEtcd(t *testing.T) {
 		"write": {"method": "POST", "path": "/v3/kv/put", "body": "{\"key\": \"${key|base64}\", \"value\": \"${value|base64}\"}"},
 		"cas": {"path": "/v3/kv/txn", "mismatch": [{"missing": "succeeded"}], "ok": [{"field": "succeeded", "equals": "true"}],
 			"body": "{\"compare\": [{\"key\": \"${key|base64}\", \"target\": \"VALUE\", \"value\": \"${old|base64}\"}], \"success\": [{\"requestPut\": {\"key\": \"${key|base64}\", \"value\": \"${value|base64}\"}}]}"}
-	}`, Endpoint{Address: startEtcd(t)}))
+	}`, Endpoint{Address: startEtcd(t, "http")}))
 }
 
 func TestHTTPOutcomes(t *testing.T) {
@@ -121,6 +121,29 @@ func TestHTTPRequestAndRole(t *testing.T) {
 		require.Equal(t, want, role)
 		require.Equal(t, "GET /status sesame ", <-sent)
 	}
+}
+
+func TestHTTPSetupSetsAndTransactions(t *testing.T) {
+	t.Parallel()
+	sent := make(chan string, 1)
+	e := Endpoint{Address: listen(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		sent <- fmt.Sprint(r.Method, " ", r.URL, " ", string(body))
+		if r.URL.Path == "/sets/far" {
+			http.Redirect(w, r, "http://n2:80/sets/far", http.StatusTemporaryRedirect)
+		}
+		fmt.Fprint(w, `{"got": [1, 2]}`)
+	})}
+	c := open(t, "http", `{"setup": [{"path": "/tables"}], "read": {"path": "/sets/$key", "value": "got"},
+		"add": {"path": "/sets/$key", "body": "$value"}, "txn": {"path": "/txn", "body": "$value", "value": "got"}}`, e)
+	require.NoError(t, c.(Preparer).Setup(t.Context()))
+	require.Equal(t, "POST /tables ", <-sent)
+	must(t, c, "add", "k0", "1")
+	require.Equal(t, "POST /sets/k0 1", <-sent)
+	require.Equal(t, "[1, 2]", must(t, c, FTxn, "", `[["r","k0",null]]`))
+	require.Equal(t, `POST /txn [["r","k0",null]]`, <-sent)
+	reply := do(t, c, "add", "far", "2")
+	require.Equal(t, redirected("n2:80", reply.Error), reply)
 }
 
 func TestHTTPRefusesOptionsThatCannotWork(t *testing.T) {

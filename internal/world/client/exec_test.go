@@ -1,0 +1,83 @@
+package client
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// printing opens an exec client whose program prints a text after one request, and exits.
+func printing(t *testing.T, text string) Client {
+	t.Helper()
+	return open(t, "exec", `{"command": ["c"]}`, Endpoint{Run: func(_ context.Context, _ []string, stdin io.Reader, stdout io.Writer) error {
+		bufio.NewScanner(stdin).Scan()
+		fmt.Fprint(stdout, text)
+		return errors.New("exited with status 3")
+	}})
+}
+
+func TestExecBelievesOnlyAnAnswerToItsRequest(t *testing.T) {
+	for line, why := range map[string]string{
+		`{"id":2,"type":"ok","value":5}`:              "the id must be 1",
+		`{"type":"ok","value":5}`:                     "the id must be 1",
+		`{"id":"1","type":"ok","value":5}`:            "id cannot be a JSON string",
+		`{"id":1,"type":"ok"}`:                        "needs a value",
+		`{"id":1,"type":"OK","value":5}`:              "the type must be",
+		`{"id":1,"type":"unsupported"}`:               "only setup, role and cas",
+		`{"id":1,"type":"ok","key":"k1","value":5}`:   "another operation",
+		`{"id":1,"type":"ok","value":5,"error":"x"}`:  "cannot have an error",
+		`{"id":1,"type":"info","redirect":"n2"}`:      "only a fail",
+		`{"id":1,"type":"ok","value":5} and so forth`: "stray output",
+		`connecting...`:                               "stray output",
+		``:                                            "stray output",
+	} {
+		reply := do(t, printing(t, line+"\n"), "read", "k0", "")
+		require.Equal(t, oracle.Info, reply.Type, line)
+		require.True(t, reply.Malformed, line)
+		require.Contains(t, reply.Error, why)
+		require.Contains(t, reply.Error, "`"+line+"`")
+	}
+	require.Equal(t, Malformed(`the client exited with status 3, with no answer to {"id":1,"f":"read","key":"k0"}`), do(t, printing(t, ""), "read", "k0", ""))
+	require.Contains(t, do(t, printing(t, strings.Repeat("x", maxAnswer+1)), "read", "k0", "").Error, "a line of more than")
+}
+
+func TestExecAnswers(t *testing.T) {
+	require.Equal(t, "null", must(t, printing(t, "\ufeff"+`{"id":1,"type":"ok","value":null,"error":null}`+"\r\n"), "read", "k0", ""))
+	require.Equal(t, redirected("n2:1", "moved"), do(t, printing(t, `{"id":1,"type":"fail","error":"moved","redirect":"n2:1"}`), "write", "k0", "1"))
+	const unsupported = `{"id":1,"type":"unsupported"}`
+	require.Equal(t, refused(ErrUnsupported), do(t, printing(t, unsupported), "cas", "k0", "[1,2]"))
+	require.NoError(t, printing(t, unsupported).(Preparer).Setup(t.Context()))
+	_, err := printing(t, unsupported).Role(t.Context())
+	require.ErrorIs(t, err, errors.ErrUnsupported)
+	_, err = printing(t, `{"id":1,"type":"ok","value":"primary"}`).Role(t.Context())
+	require.ErrorAs(t, err, new(ProtocolError))
+}
+
+func TestExecReplacesItsProcessAfterATimeout(t *testing.T) {
+	ctx, timeOut := context.WithCancel(t.Context())
+	killed := make(chan []string)
+	c := open(t, "exec", `{"command": ["c"], "options": {"keys": [{"env": "K"}]}}`, Endpoint{
+		Address: "n1:1", Nodes: []string{"n1:1", "n2:1"}, Workload: Set, Secrets: map[string]string{"K": "sesame"},
+		Run: func(life context.Context, env []string, stdin io.Reader, stdout io.Writer) error {
+			if request, _ := bufio.NewReader(stdin).ReadString('\n'); strings.Contains(request, `"id":2`) {
+				fmt.Fprintln(stdout, `{"id":2,"type":"ok"}`)
+				return nil
+			}
+			timeOut()
+			<-life.Done()
+			killed <- env
+			return life.Err()
+		},
+	})
+	require.Equal(t, unknown("timeout"), c.Do(ctx, Request{F: "read", Key: "k0"}))
+	require.Equal(t, []string{"THESIS_NODE=n1:1", "THESIS_NODES=n1:1,n2:1", `THESIS_OPTIONS={"keys":["sesame"]}`, "THESIS_WORKLOAD=set"}, <-killed)
+	must(t, c, "add", "k0", "1")
+}
