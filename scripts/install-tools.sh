@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Source this, as root on Debian, to install what the tests need and put it on PATH.
 
-packages=(etcd-server docker.io tini iproute2 jq shellcheck zstd)
+packages=(etcd-server docker.io tini iproute2 jq shellcheck zstd mypy python3 postgresql redis-server redis-sentinel)
 if dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>&1 | grep -qv '^installed$'; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"

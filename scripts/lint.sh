@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks all source, tests included. It needs golangci-lint and shellcheck.
+# Checks all source, tests included. It needs golangci-lint, shellcheck and mypy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,3 +13,4 @@ for module in . testdata/kvfixture; do
   (cd "$module" && go vet ./... && golangci-lint run --config "$config" ./...)
 done
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+git ls-files -z '*.py' | xargs -0 -n 1 mypy --strict --cache-dir=/dev/null
