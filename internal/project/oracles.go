@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/oracle/builtin"
 	"github.com/thesis/thesis/internal/strictyaml"
 	"github.com/thesis/thesis/internal/suggest"
 	"github.com/thesis/thesis/internal/world/workload"
@@ -75,6 +76,10 @@ func (p *Project) checkOracles(profile *Profile) error {
 		case !isBuiltIn && o.Command == nil:
 			return at.Errorf("the %s workload has no built-in oracle %q%s", kind.Name, o.Name, suggest.For(o.Name, builtIn)).
 				Try("an oracle of your own is {name: %s, command: [./%[1]s]}", o.Name)
+		case isBuiltIn:
+			if err := builtin.CheckOptions(o.Name, o.Options); err != nil {
+				return at.Errorf("%v", err).Try("docs/oracles.md lists them")
+			}
 		}
 	}
 	if !declared[kind.Oracle] {

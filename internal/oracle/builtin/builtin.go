@@ -18,7 +18,10 @@ import (
 // A judge's error says what is wrong with the request or its files.
 type judge func(oracle.Request) (oracle.Finding, error)
 
-var oracles = map[string]judge{
+// A builder makes a judge from its options, or says what is wrong with them.
+type builder func(options json.RawMessage) (judge, error)
+
+var oracles = map[string]builder{
 	"linearizable-kv": ofHistory(checkRegister),
 	"kv-append":       ofHistory(checkStrings),
 	"mutex":           ofHistory(checkMutex),
@@ -29,12 +32,29 @@ var oracles = map[string]judge{
 	"recovers":        withoutOptions(health.Recovers),
 }
 
+// CheckOptions says what is wrong with the options of a built-in oracle, if anything.
+func CheckOptions(name string, options json.RawMessage) error {
+	_, err := build(name, options)
+	return err
+}
+
+func build(name string, options json.RawMessage) (judge, error) {
+	b, ok := oracles[name]
+	if !ok {
+		return nil, fmt.Errorf("no built-in oracle is named %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(oracles)), ", "))
+	}
+	j, err := b(options)
+	if err != nil {
+		return nil, fmt.Errorf("the options of %s: %s", name, strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return j, nil
+}
+
 // Judge answers a request with the oracle that it names.
 func Judge(req oracle.Request) oracle.Finding {
-	judge, ok := oracles[req.Oracle]
-	if !ok {
-		return oracle.Finding{Status: oracle.Invalid, Message: fmt.Sprintf(
-			"no built-in oracle is named %q; there are %s", req.Oracle, strings.Join(slices.Sorted(maps.Keys(oracles)), ", "))}
+	judge, err := build(req.Oracle, req.Options)
+	if err != nil {
+		return oracle.Finding{Status: oracle.Invalid, Message: err.Error()}
 	}
 	finding, err := judge(req)
 	switch {
@@ -46,21 +66,22 @@ func Judge(req oracle.Request) oracle.Finding {
 	return finding
 }
 
-// withOptions decodes a request's options, and refuses any that O does not have.
-func withOptions[O any](judge func(oracle.Request, O) (oracle.Finding, error)) judge {
-	return func(req oracle.Request) (oracle.Finding, error) {
+// withOptions decodes options, refuses any that O does not have, and has O validate them if it can.
+func withOptions[O any](j func(oracle.Request, O) (oracle.Finding, error)) builder {
+	return func(options json.RawMessage) (_ judge, err error) {
 		var opts O
-		if len(req.Options) > 0 {
-			dec := json.NewDecoder(bytes.NewReader(req.Options))
+		if len(options) > 0 {
+			dec := json.NewDecoder(bytes.NewReader(options))
 			dec.DisallowUnknownFields()
-			if err := dec.Decode(&opts); err != nil {
-				return oracle.Finding{}, fmt.Errorf("the options of %s: %s", req.Oracle, strings.TrimPrefix(err.Error(), "json: "))
-			}
+			err = dec.Decode(&opts)
 		}
-		return judge(req, opts)
+		if v, ok := any(opts).(interface{ Validate() error }); ok && err == nil {
+			err = v.Validate()
+		}
+		return func(req oracle.Request) (oracle.Finding, error) { return j(req, opts) }, err
 	}
 }
 
-func withoutOptions(j judge) judge {
+func withoutOptions(j judge) builder {
 	return withOptions(func(req oracle.Request, _ struct{}) (oracle.Finding, error) { return j(req) })
 }

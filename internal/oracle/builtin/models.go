@@ -36,6 +36,13 @@ type modelOptions struct {
 
 func (o modelOptions) common() modelOptions { return o }
 
+func (o modelOptions) Validate() error {
+	if o.MaxSteps < 0 || o.MaxMemory < 0 {
+		return errors.New("max_steps and max_memory cannot be negative")
+	}
+	return nil
+}
+
 // subject is what a model is given.
 type subject struct {
 	ops    []*history.Op
@@ -45,7 +52,7 @@ type subject struct {
 }
 
 // ofHistory makes an oracle of a model. It counts the operations that succeeded.
-func ofHistory[O interface{ common() modelOptions }](check func(subject, O) (oracle.Finding, error)) judge {
+func ofHistory[O interface{ common() modelOptions }](check func(subject, O) (oracle.Finding, error)) builder {
 	return withOptions(func(req oracle.Request, opts O) (oracle.Finding, error) {
 		s, err := load(req, opts.common())
 		if err != nil {
@@ -65,9 +72,6 @@ func ofHistory[O interface{ common() modelOptions }](check func(subject, O) (ora
 }
 
 func load(req oracle.Request, opts modelOptions) (subject, error) {
-	if opts.MaxSteps < 0 || opts.MaxMemory < 0 {
-		return subject{}, errors.New("max_steps and max_memory cannot be negative")
-	}
 	memory := cmp.Or(opts.MaxMemory, defaultMemory)
 	// What is live is counted against the limit. This keeps garbage under it too.
 	debug.SetMemoryLimit(max(memory, 32<<20))

@@ -81,6 +81,15 @@ func newMatcher(opts PanicOptions) (m matcher, err error) {
 	return m, err
 }
 
+// Validate refuses patterns that cannot be used.
+func (o PanicOptions) Validate() error {
+	_, err := newMatcher(o)
+	return err
+}
+
+// unlikeLines have so little in common that a pattern which matches them all matches every line.
+var unlikeLines = []string{"any line", "X", "0", `{"a":1}`}
+
 func compile(option string, patterns []string) ([]*regexp.Regexp, error) {
 	var all []*regexp.Regexp
 	for _, p := range patterns {
@@ -88,7 +97,7 @@ func compile(option string, patterns []string) ([]*regexp.Regexp, error) {
 		if err != nil {
 			return nil, fmt.Errorf("option %s: %w", option, err)
 		}
-		if re.MatchString("") && re.MatchString("any line") {
+		if !slices.ContainsFunc(unlikeLines, func(line string) bool { return !re.MatchString(line) }) {
 			return nil, fmt.Errorf("option %s: %q matches every line", option, p)
 		}
 		all = append(all, re)
