@@ -49,6 +49,7 @@ func Load(ctx context.Context, opts Options) (system.System, error) {
 		r.addReplicas(r.project.Services[name])
 	}
 	r.checkNames()
+	r.traceImages()
 	r.assignAddresses()
 	r.assignStorage()
 	if r.err != nil {

@@ -105,11 +105,3 @@ func identify(about image.InspectResponse, content []string) (Image, error) {
 	found.Digest = schema.Sum(text)
 	return found, err
 }
-
-// FullName spells an image's name in the one way that all its spellings share.
-func FullName(name string) string {
-	if ref, err := reference.ParseDockerRef(name); err == nil {
-		return ref.String()
-	}
-	return name
-}

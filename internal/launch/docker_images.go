@@ -11,7 +11,6 @@ import (
 )
 
 // resolveImages returns each service's image, and builds or pulls each image once.
-// Builds come first, since a service may name the image that another builds.
 func resolveImages(ctx context.Context, e *engine.Engine, services []system.Service, note func(string)) (map[string]engine.Image, error) {
 	images, made := map[string]engine.Image{}, map[string]engine.Image{}
 	resolve := func(svc system.Service, key string, get func() (engine.Image, error)) (err error) {
@@ -35,13 +34,12 @@ func resolveImages(ctx context.Context, e *engine.Engine, services []system.Serv
 		if err != nil {
 			return nil, err
 		}
-		made[engine.FullName(svc.Image)+" "+svc.Platform] = images[svc.Name]
 	}
 	for _, svc := range services {
 		if svc.Build != nil {
 			continue
 		}
-		err := resolve(svc, engine.FullName(svc.Image)+" "+svc.Platform, func() (engine.Image, error) {
+		err := resolve(svc, system.FullName(svc.Image)+" "+svc.Platform, func() (engine.Image, error) {
 			return e.Obtain(ctx, svc.Image, svc.Platform, svc.Pull, note)
 		})
 		if err != nil {
