@@ -67,16 +67,27 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// repositoryOf returns the top of the git repository that holds dir, or else dir.
+func repositoryOf(dir string) string {
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top
+		}
+	}
+	return dir
+}
+
 // addMounted hashes all that the services are given of the host's files.
 func (h *hostFiles) addMounted(sys system.System) error {
 	var roots []string
+	home := repositoryOf(sys.Dir)
 	for _, v := range sys.Volumes {
 		roots = append(roots, v.Seed)
 	}
 	for _, svc := range sys.Services {
 		for _, m := range svc.Mounts {
-			// A mount from elsewhere, such as /etc/localtime, is the host's rather than the system's.
-			if rel, err := filepath.Rel(sys.Dir, m.Source); m.Kind == system.MountHost && err == nil && (filepath.IsLocal(rel) || isFile(m.Source)) {
+			// A folder from elsewhere, such as /etc/ssl, is the host's rather than the system's.
+			if rel, err := filepath.Rel(home, m.Source); m.Kind == system.MountHost && err == nil && (filepath.IsLocal(rel) || isFile(m.Source)) {
 				roots = append(roots, m.Source)
 			}
 		}
