@@ -39,7 +39,7 @@ that git tracks, or the last witness of a bug.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(bounded[int]{&keep, 0, 1 << 30}, "keep", "keep the newest N passing runs of each profile; alone, take every other run")
+	flags.Var(bounded[int]{&keep, 0, 1 << 30}, "keep", "keep the newest N passing runs of each profile and command; alone, take every other run")
 	flags.Var(optional[corpus.Age, *corpus.Age]{&asked.OlderThan, "age"}, "older-than", "take runs that started longer ago than this, such as 30d")
 	flags.Var(optional[corpus.Size, *corpus.Size]{&asked.MaxSize, "size"}, "max-size", "take the oldest runs until the rest fit in this, such as 2GB")
 	flags.BoolVar(&asked.Slim, "slim", false, "take only logs and histories")
@@ -219,7 +219,7 @@ func (a *app) sweep(ctx context.Context, c *corpus.Corpus, o *corpus.Owner, dryR
 		fmt.Fprintf(t, "delete\t%s\t%s\n", oneLine(l.Name), l.Size)
 	}
 	for _, id := range plan.Forget {
-		fmt.Fprintf(t, "forget\t%s\tits folder was deleted by hand; its trials still count\n", id)
+		fmt.Fprintf(t, "forget\t%s\tits folder was deleted by hand; any trials in the journal still count\n", id)
 	}
 	describeKept(t, plan.Kept)
 	_ = t.Flush()

@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -49,6 +50,8 @@ type Index struct {
 	Runs []Entry
 	// Torn counts the lines of the journal that are not rows.
 	Torn int
+	// unsealed are the attempts that started, and are neither among Runs nor forgotten.
+	unsealed map[string]bool
 }
 
 // Index reads the journal and lists the folders. The folders say where a run
@@ -60,7 +63,7 @@ func (c *Corpus) Index() (*Index, error) {
 }
 
 func (c *Corpus) index() (*Index, error) {
-	x := &Index{}
+	x := &Index{unsealed: map[string]bool{}}
 	at := map[string]int{}
 	var clock time.Time
 	var err error
@@ -68,12 +71,17 @@ func (c *Corpus) index() (*Index, error) {
 	x.Torn, err = c.readJournal(func(row schema.JournalRow) {
 		i, known := at[row.Run]
 		switch {
+		case row.Event == schema.JournalStarted:
+			x.unsealed[row.Attempt] = true
+		case row.Event == schema.JournalSwept && row.Run == "":
+			delete(x.unsealed, row.Attempt)
 		case !known && row.Event == schema.JournalSealed && row.Summary != nil && idPattern.MatchString(row.Run):
 			if !row.Late {
 				// Row order decides, even if the host's clock was set back.
 				clock = slices.MaxFunc([]time.Time{clock, row.Time}, time.Time.Compare)
 				row.Time = clock
 			}
+			delete(x.unsealed, row.Attempt)
 			at[row.Run] = len(x.Runs)
 			x.Runs = append(x.Runs, Entry{row.Run, row.Attempt, Lost, row.Summary, row.Time, true})
 		case !known || row.Slim:
@@ -91,6 +99,7 @@ func (c *Corpus) index() (*Index, error) {
 		if !known {
 			i, at[id] = len(x.Runs), len(x.Runs)
 			x.Runs = append(x.Runs, c.unjournaled(dir, id))
+			delete(x.unsealed, x.Runs[i].Attempt)
 		}
 		x.Runs[i].Place = place
 	}
@@ -118,6 +127,31 @@ func (c *Corpus) index() (*Index, error) {
 	}
 	slices.SortStableFunc(x.Runs, func(a, b Entry) int { return a.sealed.Compare(b.sealed) })
 	return x, nil
+}
+
+// Vanished names, as .live/ATTEMPT, the runs of which only the journal's row for
+// their start is left.
+func (c *Corpus) Vanished() (names []string, err error) {
+	x, err := c.Index()
+	if err != nil {
+		return nil, err
+	}
+	ended := slices.DeleteFunc(slices.Sorted(maps.Keys(x.unsealed)), func(attempt string) bool {
+		return !attemptPattern.MatchString(attempt) || c.IsLive(attempt) || exists(c.path(liveDir, attempt))
+	})
+	if len(ended) == 0 {
+		return nil, nil
+	}
+	// One may have sealed itself since the first reading.
+	if x, err = c.Index(); err != nil {
+		return nil, err
+	}
+	for _, attempt := range ended {
+		if x.unsealed[attempt] {
+			names = append(names, liveDir+"/"+attempt)
+		}
+	}
+	return names, nil
 }
 
 // trash lists the trash, and refuses one that is a link.

@@ -12,7 +12,7 @@ import (
 // Policy says which runs to prune. OlderThan and MaxSize each select runs; with
 // neither, every run is selected. Keep, and the guards, then hold some back.
 type Policy struct {
-	// Keep is how many of each profile's newest passing runs stay.
+	// Keep is how many of each profile's newest passing runs stay, for each command.
 	Keep *int `json:"keep,omitempty"`
 	// OlderThan selects runs by their start.
 	OlderThan *Age `json:"older_than,omitempty"`
@@ -84,7 +84,7 @@ func (c *Corpus) PlanPrune(ctx context.Context, p Policy, now time.Time, attribu
 		return nil, err
 	}
 	runs := slices.DeleteFunc(x.Runs, func(e Entry) bool { return e.Place != Stored })
-	slices.SortStableFunc(runs, func(a, b Entry) int { return a.started().Compare(b.started()) })
+	slices.SortStableFunc(runs, byStart)
 	plan := &Plan{Policy: p, Take: []Taken{}, Kept: []Kept{}, Runs: len(runs)}
 	sizes := make([]Size, len(runs))
 	for i, e := range runs {
@@ -92,7 +92,7 @@ func (c *Corpus) PlanPrune(ctx context.Context, p Policy, now time.Time, attribu
 		sizes[i], _ = sizeOf(c.path(e.ID), nil)
 		plan.Size += sizes[i]
 	}
-	witnesses, newest := c.lastWitnesses(runs), newestPasses(runs, p.Keep)
+	witnesses, newest := lastWitnesses(runs, c.whole), newestPasses(runs, p.Keep)
 	guard := func(e Entry) (Guard, string) {
 		if guard, detail := wanted.guard(e.ID); guard != "" {
 			return guard, detail
@@ -141,6 +141,8 @@ func (p Policy) selects(age time.Duration, left Size) bool {
 		p.MaxSize != nil && left > *p.MaxSize
 }
 
+func byStart(a, b Entry) int { return a.started().Compare(b.started()) }
+
 func (e Entry) started() time.Time {
 	if e.Summary == nil {
 		return time.Time{}
@@ -149,12 +151,16 @@ func (e Entry) started() time.Time {
 }
 
 // newestPasses picks, of runs that are oldest first, the last n of each profile that passed.
+// Each command is counted apart: a regress seals many runs under one profile's name.
 func newestPasses(runs []Entry, n *int) map[string]bool {
-	picked, count := map[string]bool{}, map[string]int{}
+	picked, count := map[string]bool{}, map[[2]string]int{}
 	for _, e := range slices.Backward(runs) {
-		if n != nil && e.Summary != nil && e.Verdict == schema.Pass && count[e.Profile] < *n {
+		if n == nil || e.Summary == nil || e.Verdict != schema.Pass {
+			continue
+		}
+		if kind := [2]string{e.Profile, e.Command}; count[kind] < *n {
 			picked[e.ID] = true
-			count[e.Profile]++
+			count[kind]++
 		}
 	}
 	return picked
@@ -163,20 +169,26 @@ func newestPasses(runs []Entry, n *int) map[string]bool {
 // lastWitnesses returns the bugs for which each run must stay. A bug's witness
 // is the newest run that shows it, verifies and has its history. Until one is
 // found, each run that shows the bug is the best there is, and stays.
-func (c *Corpus) lastWitnesses(runs []Entry) map[string][]string {
+func lastWitnesses(runs []Entry, whole func(Entry) bool) map[string][]string {
 	needed, settled := map[string][]string{}, map[schema.Bug]bool{}
 	for _, e := range slices.Backward(runs) {
 		bugs := slices.DeleteFunc(e.Bugs(), func(bug schema.Bug) bool { return settled[bug] })
 		if len(bugs) == 0 {
 			continue
 		}
-		b, damage := c.Examine(e, Thorough)
+		sound := whole(e)
 		for _, bug := range bugs {
-			settled[bug] = len(damage) == 0 && !b.Slim()
+			settled[bug] = sound
 			needed[e.ID] = append(needed[e.ID], bug.String())
 		}
 	}
 	return needed
+}
+
+// whole reports whether a stored run verifies and has its history.
+func (c *Corpus) whole(e Entry) bool {
+	b, damage := c.Examine(e, Thorough)
+	return len(damage) == 0 && !b.Slim()
 }
 
 // Bugs lists the bugs that the run's worlds showed, each once.

@@ -256,3 +256,47 @@ func TestUnits(t *testing.T) {
 		require.Error(t, err, text)
 	}
 }
+
+func TestAHuntDoesNotCrowdOutAProfilesPasses(t *testing.T) {
+	c := Open(t.TempDir())
+	pass := func(command string) string { return seal(t, c, sample{worlds: "P", profile: "a", command: command}) }
+	_, older, _, _ := pass("run"), pass("regress"), pass("regress"), pass("search")
+	plan, err := c.PlanPrune(t.Context(), Policy{Keep: new(1)}, time.Now(), soundTrials)
+	require.NoError(t, err)
+	require.Equal(t, []string{older}, taken(plan))
+}
+
+func TestSweepSparesARunThatHasBecomeTheLastWitness(t *testing.T) {
+	c := Open(t.TempDir())
+	fail := func(class string) string { return seal(t, c, sample{worlds: "F", class: class}) }
+	oldest, older, rotten, needless, _ := fail("stale"), fail("stale"), fail("stale"), fail("lost"), fail("lost")
+	require.NoError(t, own(c, func(o *Owner) error {
+		plan, err := o.PlanPrune(t.Context(), Policy{Keep: new(0)}, time.Now(), soundTrials)
+		require.NoError(t, err)
+		require.Equal(t, []string{oldest, older, needless}, taken(plan))
+		return o.Prune(t.Context(), plan)
+	}))
+	put(t, c.path(rotten, "world-0001", "history.jsonl.zst"), "rot")
+	plan, err := c.PlanSweep(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, []Kept{{older, LastWitness, "linearizable-kv/stale"}}, plan.Kept)
+	require.Len(t, plan.Delete, 2)
+}
+
+func TestSweepSparesTheHistoryOfTheLastWitness(t *testing.T) {
+	c := Open(t.TempDir())
+	slimmed, newest := seal(t, c, sample{worlds: "F", class: "stale"}), seal(t, c, sample{worlds: "F", class: "stale"})
+	require.NoError(t, own(c, func(o *Owner) error {
+		plan, err := o.PlanPrune(t.Context(), Policy{Keep: new(0), Slim: true}, time.Now(), soundTrials)
+		require.NoError(t, err)
+		return o.Prune(t.Context(), plan)
+	}))
+	plan, err := c.PlanSweep(t.Context())
+	require.NoError(t, err)
+	require.Len(t, plan.Delete, 1)
+	require.NoError(t, os.RemoveAll(c.path(newest)))
+	plan, err = c.PlanSweep(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, []Kept{{slimmed, LastWitness, "linearizable-kv/stale"}}, plan.Kept)
+	require.Empty(t, plan.Delete)
+}

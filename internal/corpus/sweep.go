@@ -26,9 +26,11 @@ type Litter struct {
 // Sweeping is what a sweep will do.
 type Sweeping struct {
 	Delete []Litter `json:"delete"`
-	// Kept are runs that were pinned or cited after they were pruned.
+	// Kept are runs that were pinned or cited after they were pruned, or have
+	// since become the last witness of a bug.
 	Kept []Kept `json:"kept"`
-	// Forget are runs whose folders someone deleted. They are recorded as swept.
+	// Forget are runs whose folders someone deleted, by id or as .live/ATTEMPT.
+	// They are recorded as swept.
 	Forget []string `json:"forget"`
 	Freed  Size     `json:"freed"`
 }
@@ -52,6 +54,12 @@ func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
 			late[e.ID] = new(e.lateRow())
 		}
 	}
+	vanished, err := c.Vanished()
+	if err != nil {
+		return nil, err
+	}
+	plan.Forget = append(plan.Forget, vanished...)
+	witnesses := c.trashedWitnesses(x)
 	trash, err := c.trash()
 	if err != nil {
 		return nil, failed("listing the trash", err)
@@ -66,6 +74,10 @@ func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
 			plan.Kept = append(plan.Kept, Kept{l.Run, guard, detail})
 			continue
 		}
+		if bugs := witnesses[l.Run]; bugs != nil && !begun {
+			plan.Kept = append(plan.Kept, Kept{l.Run, LastWitness, strings.Join(bugs, ", ")})
+			continue
+		}
 		if !l.Slim && !begun {
 			l.late = late[l.Run]
 		}
@@ -73,6 +85,27 @@ func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
 		plan.Delete, plan.Freed = append(plan.Delete, l), plan.Freed+l.Size
 	}
 	return plan, nil
+}
+
+// trashedWitnesses returns the bugs that no stored run shows whole any more, by
+// the runs that would if they were restored.
+func (c *Corpus) trashedWitnesses(x *Index) map[string][]string {
+	var pruned, stored []Entry
+	for _, e := range slices.SortedStableFunc(slices.Values(x.Runs), byStart) {
+		if e.Place == Trashed || e.Place == Stored && exists(c.path(trashDir, e.ID+slimSuffix)) {
+			pruned = append(pruned, e)
+		} else if e.Place == Stored {
+			stored = append(stored, e)
+		}
+	}
+	return lastWitnesses(append(pruned, stored...), func(e Entry) bool {
+		dir := ""
+		if e.Place == Trashed {
+			dir = trashDir
+		}
+		b, d := c.open(dir, e.ID)
+		return d == nil && len(b.Verify()) == 0 && (!b.Slim() || b.canFill(c.path(trashDir, e.ID+slimSuffix)))
+	})
 }
 
 // Sweep carries out a plan that was made under this Owner. It is the only code
@@ -100,7 +133,11 @@ func (o *Owner) Sweep(ctx context.Context, plan *Sweeping) error {
 	}
 	var rows []schema.JournalRow
 	for _, id := range plan.Forget {
-		rows = append(rows, schema.JournalRow{Event: schema.JournalSwept, Run: id})
+		row := schema.JournalRow{Event: schema.JournalSwept, Run: id}
+		if attempt, unsealed := strings.CutPrefix(id, liveDir+"/"); unsealed {
+			row.Run, row.Attempt = "", attempt
+		}
+		rows = append(rows, row)
 	}
 	return failed("sweeping", o.record(rows...))
 }

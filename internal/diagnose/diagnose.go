@@ -77,6 +77,9 @@ func Run(ctx context.Context, c *corpus.Corpus, problems Problems, names []strin
 		if err := r.addAttempts(attempts, problems); err != nil {
 			return nil, err
 		}
+		if err := r.addVanished(c, problems); err != nil {
+			return nil, err
+		}
 	}
 	r.summarize(problems)
 	return r, nil
@@ -93,9 +96,19 @@ func (r *Report) addAttempts(attempts []corpus.Attempt, problems Problems) error
 			return err
 		}
 		r.Runs, r.Worlds = r.Runs+1, r.Worlds+len(v.Worlds)
-		r.Outcomes = append(r.Outcomes, problems.attribute(outcomesOf(".live/"+a.Name, v), evidence{})...)
+		r.Outcomes = append(r.Outcomes, problems.attribute(outcomesOf(".live/"+a.Name, a.Run.Command, v), evidence{})...)
 	}
 	return nil
+}
+
+func (r *Report) addVanished(c *corpus.Corpus, problems Problems) error {
+	names, err := c.Vanished()
+	why := schema.EvidenceDamaged.Reason("the journal says that this run started, and nothing else is left of it").
+		Try("put its folder back, or record it as gone with `thesis sweep`")
+	for _, name := range names {
+		r.Runs, r.Outcomes = r.Runs+1, append(r.Outcomes, problems.attribute([]Outcome{{Run: name, Reason: why}}, evidence{})...)
+	}
+	return err
 }
 
 func (r *Report) summarize(problems Problems) {
@@ -109,6 +122,10 @@ func (r *Report) summarize(problems Problems) {
 			continue
 		}
 		signature := Match{Code: o.Reason.Code, Profile: o.Profile, Node: o.Reason.Node, Fault: o.Reason.Fault}
+		// A hunt expects worlds that cannot be tested, and accepting those must excuse no run.
+		if o.Command != "run" {
+			signature.Command = o.Command
+		}
 		i, seen := groups[signature]
 		if !seen {
 			i, groups[signature] = len(r.Unattributed), len(r.Unattributed)
@@ -130,7 +147,7 @@ func (r *Report) summarize(problems Problems) {
 // entry drafts the group's entry, under an id that is not taken.
 func (g Group) entry(taken map[string]bool) string {
 	m := g.Signature
-	words := strings.FieldsFunc(strings.Join([]string{string(m.Code), m.Profile, m.Node, m.Fault}, " "), func(r rune) bool {
+	words := strings.FieldsFunc(strings.Join([]string{string(m.Code), m.Command, m.Profile, m.Node, m.Fault}, " "), func(r rune) bool {
 		return strings.ContainsRune(" ._", r)
 	})
 	p := Problem{ID: strings.Join(words, "-"), Title: string(m.Code), Class: "untriaged", Match: m}

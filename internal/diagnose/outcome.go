@@ -18,6 +18,7 @@ type Outcome struct {
 	// Run is an id, or .live/ATTEMPT for a run that was never sealed.
 	Run     string `json:"run"`
 	World   string `json:"world,omitempty"`
+	Command string `json:"command,omitempty"`
 	Profile string `json:"profile,omitempty"`
 	// Reason is the root cause, and Also the codes that followed from it.
 	Reason schema.Reason `json:"reason"`
@@ -35,16 +36,16 @@ func (o Outcome) Name() string { return strings.TrimSuffix(o.Run+"/"+o.World, "/
 func (o Outcome) Attributed() bool { return o.Asked || len(o.Problems) > 0 }
 
 // asked are the codes of outcomes that the user asked for.
-var asked = []schema.Code{schema.RunNarrowed, schema.RunInterrupted}
+var asked = []schema.Code{schema.RunNarrowed, schema.RunInterrupted, schema.ReplayTooFew, schema.ReplayNoRate}
 
 // outcomesOf lists what a verdict leaves to explain: each world that was no
 // trial and, unless the run is one, each of its own reasons that no world has.
-func outcomesOf(run string, v schema.RunVerdict) (outcomes []Outcome) {
+func outcomesOf(run, command string, v schema.RunVerdict) (outcomes []Outcome) {
 	add := func(world string, reasons ...schema.Reason) {
 		if len(reasons) == 0 {
 			reasons = []schema.Reason{schema.InternalError.Reason("no reason was recorded")}
 		}
-		o := Outcome{Run: run, World: world, Profile: v.Profile, Reason: reasons[0], Asked: slices.Contains(asked, reasons[0].Code)}
+		o := Outcome{Run: run, World: world, Command: command, Profile: v.Profile, Reason: reasons[0], Asked: slices.Contains(asked, reasons[0].Code)}
 		for _, r := range reasons[1:] {
 			if r.Code != o.Reason.Code && !slices.Contains(o.Also, r.Code) {
 				o.Also = append(o.Also, r.Code)
@@ -92,6 +93,7 @@ func (ps Problems) attribute(outcomes []Outcome, ev evidence) []Outcome {
 func (p Problem) matches(o Outcome, ev evidence) bool {
 	m := p.Match
 	return m.Code == o.Reason.Code &&
+		(m.Command == "" || m.Command == o.Command) &&
 		(m.Profile == "" || m.Profile == o.Profile) &&
 		(m.Node == "" || m.Node == o.Reason.Node) &&
 		(p.message == nil || p.message.MatchString(o.Reason.Message)) &&
@@ -150,12 +152,12 @@ func (ps Problems) ofRun(e corpus.Entry, damage []corpus.Damage, ev evidence) []
 	if len(damage) > 0 {
 		o := Outcome{Run: e.ID, Reason: schema.EvidenceDamaged.Reason("%s", damage[0])}
 		if e.Summary != nil {
-			o.Profile = e.Profile
+			o.Command, o.Profile = e.Command, e.Profile
 		}
 		outcomes = append(outcomes, o)
 	}
 	if ev.bundle != nil {
-		outcomes = append(outcomes, outcomesOf(e.ID, ev.bundle.Verdict)...)
+		outcomes = append(outcomes, outcomesOf(e.ID, ev.bundle.Run.Command, ev.bundle.Verdict)...)
 	}
 	return ps.attribute(outcomes, ev)
 }

@@ -31,6 +31,7 @@ type Problem struct {
 // Match selects the outcomes with one reason code. Each other field that is set narrows it.
 type Match struct {
 	Code    schema.Code `json:"code" yaml:"code"`
+	Command string      `json:"command,omitempty" yaml:"command,omitempty"`
 	Profile string      `json:"profile,omitempty" yaml:"profile,omitempty"`
 	Node    string      `json:"node,omitempty" yaml:"node,omitempty"`
 	Fault   string      `json:"fault,omitempty" yaml:"fault,omitempty"`
