@@ -95,9 +95,12 @@ func (a *app) listRuns(ctx context.Context, filter runFilter, all bool) error {
 	})
 }
 
-// notes says where a run is, unless it is in place, and why it did not pass.
+// notes says what made a run and where it is, unless as usual, and why it did not pass.
 func (r listedRun) notes() string {
 	var notes []string
+	if r.Command != "run" && r.Command != "" {
+		notes = append(notes, "by "+r.Command)
+	}
 	if r.Place != corpus.Stored {
 		notes = append(notes, string(r.Place))
 	}

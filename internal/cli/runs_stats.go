@@ -61,10 +61,21 @@ func (a *app) countRuns(c *corpus.Corpus, filter runFilter) error {
 	if len(pools) == 0 {
 		return schema.CorpusEmpty.Reason("there is no run to count")
 	}
-	doc := map[string]any{"schema": "thesis.runs-stats/1", "trials": trials, "not_trials": others, "pools": pools}
+	doc := map[string]any{"schema": "thesis.runs-stats/1", "trials": trials, "not_trials": others, "pools": pools, "torn_rows": x.Torn}
 	return a.print(doc, func(w io.Writer) {
+		once := 0
 		for _, p := range pools {
-			describePool(w, p.Pool)
+			if p.Plan != (schema.Digest{}) && p.Trials == 1 && p.Failures+p.NotTrials == 0 {
+				once++
+			} else {
+				describePool(w, p.Pool)
+			}
+		}
+		if once > 0 {
+			fmt.Fprintf(w, "%s outside any profile ran once and passed; --json has each\n\n", plural(once, "plan"))
+		}
+		if x.Torn > 0 {
+			fmt.Fprintf(w, "%s of the journal cannot be read, so a swept run may be missing from these counts\n", plural(x.Torn, "line"))
 		}
 		fmt.Fprintf(w, "in all: %s in %s; not trials: %s\n", plural(trials, "trial"), plural(len(pools), "pool"), share(others, trials+others))
 	})
