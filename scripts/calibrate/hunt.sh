@@ -9,6 +9,7 @@ parallel=${PARALLEL:-6}
 
 sed -i '/^profiles:/,$d' thesis.yaml
 cat >>thesis.yaml <<'YAML'
+limits: {worlds: 16}
 workload: {rate: 300, timeout: 300ms}
 profiles:
   default: {duration: 2s, budget: 2h, faults: []}
@@ -32,6 +33,8 @@ YAML
 thesis oracles lock --reason "short worlds to calibrate with" >/dev/null
 
 search() { thesis search --backend embedded --parallel "$parallel" --json "$@" 2>/dev/null || true; }
+# Ten commands side by side, each running one world after another.
+ten_times() { seq 10 | xargs -P "$parallel" -I{} sh -c "thesis $1 --backend embedded --json >try-{}.json 2>/dev/null || true"; }
 # The number of the first world that failed, or one more than were run.
 first_fail='(.worlds | map(.verdict) | (index("FAIL") // length)) + 1'
 
@@ -47,22 +50,18 @@ correct() {
 }
 
 strategies() {
-  for bug in stale-checkpoint strict-replay; do
+  for bug in ${BUGS:-stale-checkpoint strict-replay}; do
     for strategy in guided random; do
-      for seed in $(seq 10); do
-        KV_BUG=$bug search --worlds 100 --seed "$seed" --strategy $strategy | jq "$first_fail"
-      done | jq -rsc "sort | \"$bug, $strategy: median \((.[4] + .[5]) / 2) worlds to the first FAIL, of \(.)\""
+      KV_BUG=$bug ten_times "search --worlds 60 --seed {} --strategy $strategy"
+      jq -rsc "map($first_fail) | sort | \"$bug, $strategy: median \((.[4] + .[5]) / 2) worlds to the first FAIL, of \(.)\"" try-*.json
     done
   done
 }
 
 shrink() {
-  export KV_BUG=stale-lease
-  world=$(thesis run --profile twelve --backend embedded --json 2>/dev/null | jq -r .run || true)
-  # Each try is mostly one world after another, so they run side by side.
-  seq 10 | xargs -P "$parallel" -I{} sh -c "thesis shrink $world --backend embedded --json >shrunk-{}.json 2>/dev/null || true"
-  jq -r '"12 faults shrunk to \(.world.faults | map("\(.kind)(\(.target))") | join(" ")), \(.reproduced) of \(.trials)"' shrunk-*.json
-  unset KV_BUG
+  world=$(KV_BUG=stale-lease thesis run --profile twelve --backend embedded --json 2>/dev/null | jq -r .run || true)
+  KV_BUG=stale-lease ten_times "shrink $world"
+  jq -r '"12 faults shrunk to \(.world.faults | map("\(.kind)(\(.target))") | join(" ")), \(.reproduced) of \(.trials)"' try-*.json
 }
 
 [ $# -gt 0 ] || set -- finds correct strategies shrink
