@@ -36,6 +36,7 @@ type app struct {
 	// started is false while the command line is still being read.
 	started bool
 	printed bool
+	reports reports
 }
 
 // exit is the error by which a command that has printed its result chooses its exit code.
@@ -44,13 +45,18 @@ type exit schema.Verdict
 func (e exit) Error() string { return schema.Verdict(e).String() }
 
 // Main runs a command line, and returns its exit code.
-func Main(args []string) (code int) {
+func Main(args []string) int {
 	a := &app{out: plainText{os.Stdout}, log: plainText{os.Stderr}}
 	ctx, stop := interruptible()
 	defer stop()
+	verdict := a.execute(ctx, args)
+	return a.reports.close(a.log, verdict).ExitCode()
+}
+
+func (a *app) execute(ctx context.Context, args []string) (v schema.Verdict) {
 	defer func() {
 		if p := recover(); p != nil {
-			code = a.fail(schema.InternalError.Reason("panic: %v\n%s", p, debug.Stack()))
+			v = a.fail(schema.InternalError.Reason("panic: %v\n%s", p, debug.Stack()))
 		}
 	}()
 	root := a.root()
@@ -59,11 +65,12 @@ func Main(args []string) (code int) {
 	verdict, decided := errors.AsType[exit](err)
 	switch {
 	case err == nil:
-		return 0
+		return schema.Pass
 	case decided:
-		return schema.Verdict(verdict).ExitCode()
+		return schema.Verdict(verdict)
 	case !a.started:
 		a.json = a.json || slices.Contains(args, "--json")
+		a.reports.salvage(cmd.CommandPath(), args)
 		return a.fail(schema.ConfigInvalid.Reason("%s", strings.TrimSpace(err.Error())).Try("%s --help", cmd.CommandPath()))
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
@@ -124,13 +131,14 @@ func (a *app) noteStart(cmd *cobra.Command) {
 	}
 }
 
-// fail prints why a command could not do its work, and returns the exit code.
-func (a *app) fail(why schema.Reason) int {
+// fail prints why a command could not do its work, and returns its verdict.
+func (a *app) fail(why schema.Reason) schema.Verdict {
 	verdict := why.Code.Verdict()
+	a.reports.reasons = append(a.reports.reasons, why)
 	fmt.Fprintf(a.log, "%s ", verdict)
 	printReason(a.log, "", why)
 	if a.json && !a.printed {
 		_ = a.print(schema.Failure{Schema: schema.ErrorSchema, Verdict: verdict, ExitCode: verdict.ExitCode(), Reasons: []schema.Reason{why}}, nil)
 	}
-	return verdict.ExitCode()
+	return verdict
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,6 +32,7 @@ It exits 1 if a trial FAILs, and 0 only after enough clean trials to rule the bu
 		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(cmd.Context(), f, args[0], trials) },
 	}
 	f.addTo(cmd)
+	a.offerReports(cmd)
 	cmd.Flags().VarP(bounded[int]{&trials, 1, project.MaxWorlds}, "trials", "n", "run exactly this many (default: until it fails, or is ruled out)")
 	return cmd
 })
@@ -45,6 +47,7 @@ var _ = register(func(a *app) *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.regress(cmd.Context(), f) },
 	}
 	f.addTo(cmd)
+	a.offerReports(cmd)
 	cmd.Flags().Lookup("budget").Usage = "the time for each regression (default: its profile's)"
 	return cmd
 })
@@ -142,6 +145,7 @@ func (a *app) regress(ctx context.Context, f worldFlags) error {
 		}
 	}
 	g.decide()
+	a.reports.reasons = g.Reasons
 	return a.conclude(g.Verdict, g, g.explain)
 }
 
@@ -165,6 +169,7 @@ func (a *app) regressOne(ctx context.Context, f worldFlags, test *run.Test, s hu
 	}
 	hunt.Replay(ctx, r, s, s.DefaultTrials(), true)
 	sealed, err := r.Seal()
+	a.reports.add(strings.TrimSuffix(s.Name, ".thesis"), sealed)
 	g.Regressions, g.sealed = append(g.Regressions, describeReplay(s, sealed)), append(g.sealed, sealed)
 	return err
 }

@@ -60,6 +60,7 @@ var _ = register(func(a *app) *cobra.Command {
 	}
 	f.addTo(cmd)
 	f.addSeedTo(cmd)
+	a.offerReports(cmd)
 	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the profile's `name`")
 	cmd.Flags().Var(bounded[int]{&worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than the profile's can never PASS")
 	cmd.Flags().StringArrayVar(&f.Faults, "fault", nil, "a `fault` in place of the profile's, repeatable; the run can never PASS")
@@ -110,6 +111,7 @@ func headline(test *run.Test, seed int64, worlds int) string {
 // was seen is still told.
 func (a *app) sealWith(r *run.Run, more func(*run.Sealed) (any, func(io.Writer))) error {
 	sealed, err := r.Seal()
+	a.reports.add(sealed.Profile, sealed)
 	if err != nil {
 		if err = fmt.Errorf("sealing the evidence: %w", err); sealed.Verdict != schema.Fail {
 			return err

@@ -37,6 +37,7 @@ var _ = register(func(a *app) *cobra.Command {
 	}
 	f.addTo(cmd)
 	f.addSeedTo(cmd)
+	a.offerReports(cmd)
 	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the `name` of the profile whose client, workload and duration to use")
 	cmd.Flags().Var(bounded[int]{&f.worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than search.worlds can never PASS")
 	cmd.Flags().StringVar(&f.strategy, "strategy", "guided", "`guided` or random")

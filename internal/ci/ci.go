@@ -1,0 +1,61 @@
+// Package ci writes a command's outcome for the pages of a pipeline: as JUnit XML
+// and as Markdown. Both show green for a PASS and for nothing else.
+package ci
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Report is the outcome of one command. Its texts may hold any printable
+// character, and only a Detail may have more than one line.
+type Report struct {
+	// Command is such as "thesis run".
+	Command string
+	Verdict schema.Verdict
+	Suites  []Suite
+}
+
+// Suite is one run, or what kept a command from running.
+type Suite struct {
+	// Name tells it from the other suites of a pipeline, and is the same in every build.
+	Name       string
+	Properties []schema.Param
+	Worlds     []Case
+	// Whole is its own verdict, which passing worlds alone do not make a PASS.
+	Whole Case
+}
+
+// Case is a verdict and why.
+type Case struct {
+	Name    string
+	Verdict schema.Verdict
+	// Cause is the bug or the reason code.
+	Cause   string
+	Message string
+	Detail  string
+	Ops     int64
+	Load    time.Duration
+}
+
+var opening = regexp.MustCompile(`^(<\?xml .*\n<testsuites name="thesis|## \S+ [A-Z_]+: .thesis)`)
+
+// IsReport tells what this package wrote from any other file.
+func IsReport(data []byte) bool { return opening.Match(data) }
+
+// Pages refuse large files, and the bundle has the rest.
+const (
+	longestLine   = 500
+	longestDetail = 32 << 10
+)
+
+// clip keeps the start and the end of a text that is longer than limit bytes.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit/2]+" […] "+text[len(text)-limit/2:], "")
+}

@@ -1,0 +1,89 @@
+package ci
+
+import (
+	"encoding/xml"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+type counts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+}
+
+type testSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Name    string   `xml:"name,attr"`
+	counts
+	Suites []testSuite `xml:"testsuite"`
+}
+
+type testSuite struct {
+	Name string `xml:"name,attr"`
+	counts
+	Properties []property `xml:"properties>property"`
+	Cases      []testCase `xml:"testcase"`
+}
+
+type property struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+type testCase struct {
+	Class   string   `xml:"classname,attr"`
+	Name    string   `xml:"name,attr"`
+	Time    string   `xml:"time,attr"`
+	Failure *problem `xml:"failure"`
+	Error   *problem `xml:"error"`
+}
+
+type problem struct {
+	Type    string `xml:"type,attr"`
+	Message string `xml:"message,attr"`
+	Detail  string `xml:",chardata"`
+}
+
+// JUnit has a test case for each world and for each suite as a whole. A FAIL is
+// a failure, and all else but a PASS is an error. Nothing is ever skipped.
+func (r Report) JUnit() ([]byte, error) {
+	doc := testSuites{Name: r.Command}
+	for _, s := range r.Suites {
+		suite := testSuite{Name: s.Name}
+		for _, p := range s.Properties {
+			suite.Properties = append(suite.Properties, property(p))
+		}
+		for _, c := range append(slices.Clone(s.Worlds), s.Whole) {
+			suite.Cases = append(suite.Cases, c.testCase(s.Name))
+			suite.add(c.Verdict)
+			doc.add(c.Verdict)
+		}
+		doc.Suites = append(doc.Suites, suite)
+	}
+	data, err := xml.MarshalIndent(doc, "", "  ")
+	return fmt.Appendf(nil, "%s%s\n", xml.Header, data), err
+}
+
+func (c Case) testCase(class string) testCase {
+	t := testCase{Class: class, Name: c.Name, Time: fmt.Sprintf("%.3f", c.Load.Seconds())}
+	kind := clip(strings.TrimSpace(c.Verdict.String()+" "+c.Cause), longestLine)
+	why := &problem{kind, kind + ": " + clip(c.Message, longestLine), clip(c.Detail, longestDetail)}
+	if c.Verdict == schema.Fail {
+		t.Failure = why
+	} else if c.Verdict != schema.Pass {
+		t.Error = why
+	}
+	return t
+}
+
+func (c *counts) add(v schema.Verdict) {
+	if c.Tests++; v == schema.Fail {
+		c.Failures++
+	} else if v != schema.Pass {
+		c.Errors++
+	}
+}
