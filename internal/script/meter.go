@@ -1,0 +1,47 @@
+package script
+
+import (
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+)
+
+// maxNativeStack bounds recursion inside the parser and the built-ins.
+const maxNativeStack = 16 << 20
+
+// meter watches the engine's processor time and memory from beside the program.
+// What is too sudden for it meets the kernel's limits, which are set wider.
+type meter struct {
+	mu   sync.Mutex    // held while the program waits, so that waiting costs nothing
+	free time.Duration // processor time that was not the program's
+}
+
+func startMeter(limits Limits, exceeded func(Ceiling)) (*meter, error) {
+	debug.SetMaxStack(maxNativeStack)
+	debug.SetMemoryLimit(int64(limits.Memory) * 3 / 2)
+	m := &meter{free: processorTime()}
+	go func() {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		for range time.Tick(5 * time.Millisecond) {
+			m.mu.Lock()
+			if metrics.Read(live); live[0].Value.Uint64() > uint64(limits.Memory) {
+				exceeded(CeilingMemory)
+			}
+			if processorTime()-m.free > limits.Compute {
+				exceeded(CeilingCompute)
+			}
+			m.mu.Unlock()
+		}
+	}()
+	return m, confine(limits)
+}
+
+// paused runs wait at no cost to the program.
+func (m *meter) paused(wait func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before := processorTime()
+	wait()
+	m.free += processorTime() - before
+}
