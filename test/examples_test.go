@@ -60,7 +60,7 @@ func TestExamples(t *testing.T) {
 			hits := 0
 			for _, w := range c.verdict().Worlds {
 				require.False(t, row.bug == "" && w.Verdict == schema.Fail, "%s", &c.stdout)
-				if row.bug == "" && w.Verdict == schema.Pass || w.Verdict == schema.Fail && strings.HasPrefix(w.Violations[0].Bug.String(), row.bug) {
+				if row.bug == "" && w.Verdict == schema.Pass || w.Verdict == schema.Fail && strings.HasPrefix(w.Violations[0].String(), row.bug) {
 					hits++
 				}
 			}

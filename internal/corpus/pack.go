@@ -31,7 +31,8 @@ func packable(name string) bool {
 // The options are constant and valid, so neither constructor can fail.
 var (
 	encoders = sync.Pool{New: func() any {
-		enc, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+		enc, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1),
+			zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
 		return enc
 	}}
 	decoders = sync.Pool{New: func() any {
