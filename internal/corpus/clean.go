@@ -105,7 +105,7 @@ var worldPattern = regexp.MustCompile(`^world-\d{4,}$`)
 // that was judged keeps its outcome, so one that failed makes it a FAIL.
 func (a Attempt) Verdict() (schema.RunVerdict, error) {
 	v := schema.RunVerdict{
-		Profile: a.Run.Profile, Seed: a.Run.Seed, Planned: a.Run.Planned, Lock: a.Run.Lock, System: a.Run.System,
+		Profile: a.Run.Profile, Seed: a.Run.Seed, Planned: a.Run.Planned, Lock: a.Run.Lock, System: a.Run.System, Shard: a.Run.Shard,
 		Reasons: []schema.Reason{schema.RunAbandoned.Reason("the run's process ended before it sealed its evidence")},
 	}
 	folders, err := os.ReadDir(a.Dir)

@@ -107,9 +107,11 @@ func sealedRow(run schema.Run, v schema.RunVerdict, bundle schema.Digest) schema
 		BundleSHA: bundle, Started: run.Started.UTC(), Command: run.Command, Narrowed: append([]string(nil), run.Narrowed...),
 		Profile: run.Profile, Seed: run.Seed, Verdict: v.Verdict, Planned: v.Planned,
 		Lock: v.Lock, System: v.System.Digest, Reasons: codesOf(v.Reasons), Worlds: []schema.WorldSummary{},
+		Shard: run.Shard, Merged: len(run.Merged),
 	}
+	origin := origins(run)
 	for _, w := range v.Worlds {
-		world := schema.WorldSummary{Name: w.Name, World: w.World, Verdict: w.Verdict, Reasons: codesOf(w.Reasons), Ops: w.Ops}
+		world := schema.WorldSummary{Name: w.Name, World: w.World, Verdict: w.Verdict, Reasons: codesOf(w.Reasons), Ops: w.Ops, From: origin(w.Name)}
 		for _, finding := range w.Violations {
 			if !slices.Contains(world.Bugs, finding.Bug) {
 				world.Bugs = append(world.Bugs, finding.Bug)

@@ -39,16 +39,19 @@ type Pool struct {
 // Pools counts the outcomes of runs, in the order in which each key first appears.
 func Pools(runs []Entry) []*Pool {
 	var pools []*Pool
-	byKey := map[PoolKey]*Pool{}
+	byKey, seen := map[PoolKey]*Pool{}, counted{}
 	for _, e := range runs {
 		if e.Summary == nil {
 			continue
 		}
 		worlds := e.Worlds
-		if len(worlds) == 0 {
+		if len(worlds) == 0 && !slices.Contains(e.Reasons, schema.RunShard) {
 			worlds = []schema.WorldSummary{{Reasons: e.Reasons}}
 		}
 		for _, w := range worlds {
+			if !seen.first(e, w) {
+				continue
+			}
 			key := PoolKey{Profile: e.Profile, Lock: e.Lock, System: e.System}
 			if !e.drawnFromProfile() {
 				key.Plan = w.World
@@ -65,8 +68,11 @@ func Pools(runs []Entry) []*Pool {
 
 // drawnFromProfile reports whether the run's worlds are a sample of its
 // profile's. Fewer worlds, or a skipped lock, leave them one.
-func (e Entry) drawnFromProfile() bool {
-	return e.Command == "run" && !slices.ContainsFunc(e.Narrowed, func(why string) bool { return strings.HasPrefix(why, "--fault") })
+func (e Entry) drawnFromProfile() bool { return e.Command == "run" && !e.OwnFaults() }
+
+// OwnFaults reports whether --fault replaced the profile's faults.
+func (e Entry) OwnFaults() bool {
+	return slices.ContainsFunc(e.Narrowed, func(why string) bool { return strings.HasPrefix(why, "--fault") })
 }
 
 func (p *Pool) add(run string, w schema.WorldSummary) {

@@ -36,7 +36,7 @@ func (o Outcome) Name() string { return strings.TrimSuffix(o.Run+"/"+o.World, "/
 func (o Outcome) Attributed() bool { return o.Asked || len(o.Problems) > 0 }
 
 // asked are the codes of outcomes that the user asked for.
-var asked = []schema.Code{schema.RunNarrowed, schema.RunInterrupted, schema.ReplayTooFew, schema.ReplayNoRate}
+var asked = []schema.Code{schema.RunNarrowed, schema.RunShard, schema.RunInterrupted, schema.ReplayTooFew, schema.ReplayNoRate}
 
 // outcomesOf lists what a verdict leaves to explain: each world that was no
 // trial and, unless the run is one, each of its own reasons that no world has.

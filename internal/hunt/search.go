@@ -25,7 +25,7 @@ func Search(ctx context.Context, r *run.Run, strategy Strategy, worlds int, keep
 		if n++; n > worlds {
 			return w, false
 		}
-		w, err := strategy.World(n)
+		w, err := strategy.World(r.Number(n))
 		if err != nil {
 			r.Add(schema.InternalError.Reason("%v", err))
 		}

@@ -43,6 +43,8 @@ type Options struct {
 	// Planned is the number of worlds without which the run cannot PASS.
 	Planned  int
 	Parallel int
+	// Shard, if set, makes the run that part of a larger one. Planned counts the part.
+	Shard *schema.Shard
 	// Budget counts from the end of Start.
 	Budget   time.Duration
 	Observer Observer
@@ -52,6 +54,8 @@ type Options struct {
 type Run struct {
 	// Examine, if set, is given each world's folder while its files are still uncompressed.
 	Examine func(dir string)
+	// Whole is what a shard tells its merge of the larger run.
+	Whole *schema.Whole
 
 	test     *Test
 	opts     Options
@@ -90,7 +94,7 @@ func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 	}
 	r.doc = schema.Run{
 		Command: opts.Command, Profile: t.Profile.Name, Seed: opts.Seed, Planned: opts.Planned, Narrowed: t.Narrowed,
-		System: r.launcher.System(), Thesis: version.Build(), Oracle: t.Lock.Oracle(), Host: version.Host(),
+		System: r.launcher.System(), Thesis: version.Build(), Oracle: t.Lock.Oracle(), Host: version.Host(), Shard: opts.Shard,
 	}
 	if r.doc.Lock, err = t.Lock.Digest(); err == nil {
 		r.live, err = r.corpus.Begin(ctx, r.doc)
@@ -118,6 +122,14 @@ func (r *Run) Add(why schema.Reason) {
 	if !slices.ContainsFunc(r.reasons, func(other schema.Reason) bool { return other.Code == why.Code }) {
 		r.reasons = append(r.reasons, why)
 	}
+}
+
+// Number returns the number by which the run's nth world is planned and named.
+func (r *Run) Number(n int) int {
+	if r.opts.Shard == nil {
+		return n
+	}
+	return r.opts.Shard.Number(n)
 }
 
 // Note passes a line to the observer.
@@ -170,7 +182,7 @@ func (r *Run) Play(ctx context.Context, next func() (schema.World, bool), done f
 		if more {
 			r.begun++
 		}
-		return w, schema.WorldDir(r.begun), more
+		return w, schema.WorldDir(r.Number(r.begun)), more
 	}
 	var workers sync.WaitGroup
 	for range max(r.opts.Parallel, 1) {
@@ -222,12 +234,16 @@ func (r *Run) Seal() (*Sealed, error) {
 	})
 	v := schema.RunVerdict{
 		Schema: schema.VerdictSchema, Profile: r.doc.Profile, Seed: r.doc.Seed, Planned: r.doc.Planned,
-		Lock: r.doc.Lock, System: r.doc.System, Worlds: []schema.Outcome{},
+		Lock: r.doc.Lock, System: r.doc.System, Worlds: []schema.Outcome{}, Shard: r.opts.Shard, Whole: r.Whole,
 	}
 	for _, result := range r.results {
 		v.Worlds = append(v.Worlds, result.Outcome)
 	}
 	v.Verdict, v.Reasons = verdict.Run(v.Planned, r.reasons, v.Worlds)
+	if v.Shard != nil && (v.Verdict == schema.Pass || v.Planned == 0 && len(r.reasons) == 0) {
+		clean := schema.RunShard.Reason("shard %s is clean, with %d of the run's %d worlds", v.Shard, v.Planned, v.Shard.Worlds)
+		v.Verdict, v.Reasons = verdict.Run(v.Planned, []schema.Reason{clean}, v.Worlds)
+	}
 	v.ExitCode = v.Verdict.ExitCode()
 	s := &Sealed{RunVerdict: v, Results: r.results}
 	var err error

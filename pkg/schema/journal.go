@@ -45,6 +45,9 @@ type Summary struct {
 	Narrowed  []string  `json:"narrowed,omitempty"`
 	Lock      Digest    `json:"lock"`
 	System    Digest    `json:"system"`
+	// Shard is set for a shard. Merged counts the shards that a merged run was made of.
+	Shard  *Shard `json:"shard,omitempty"`
+	Merged int    `json:"merged,omitempty"`
 	// Reasons are the run's own.
 	Reasons []Code         `json:"reasons,omitempty"`
 	Worlds  []WorldSummary `json:"worlds"`
@@ -58,4 +61,6 @@ type WorldSummary struct {
 	Reasons []Code   `json:"reasons,omitempty"`
 	Bugs    []Bug    `json:"bugs,omitempty"`
 	Ops     OpCounts `json:"ops"`
+	// From is the shard that played a merged run's world.
+	From string `json:"from,omitempty"`
 }

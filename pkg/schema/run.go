@@ -21,6 +21,9 @@ type RunVerdict struct {
 	// or not the committed lock matched.
 	Lock   Digest `json:"lock"`
 	System System `json:"system"`
+	// Shard and Whole are set for a shard, whose Planned counts only its own worlds.
+	Shard *Shard `json:"shard,omitempty"`
+	Whole *Whole `json:"whole,omitempty"`
 }
 
 // System identifies what was tested.
@@ -56,6 +59,9 @@ type Run struct {
 	Thesis   Build    `json:"thesis"`
 	Oracle   Program  `json:"oracle"`
 	Host     Host     `json:"host"`
+	// Shard is set for a shard, and Merged for a run that was made of shards.
+	Shard  *Shard        `json:"shard,omitempty"`
+	Merged []MergedShard `json:"merged,omitempty"`
 }
 
 // Build says which thesis this is.
