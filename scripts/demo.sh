@@ -9,7 +9,7 @@ if ! thesis -C $project oracles verify 2>/dev/null; then
   # Another Go or platform builds another oracle. The committed lock stays as it is.
   echo "This thesis-oracle is not the one in the fixture's lock, so the demo locks a copy."
   mkdir -p bin/demo
-  cp -R $project/bin $project/*.yaml bin/demo
+  cp -R $project/bin $project/*.yaml $project/*.js bin/demo
   project=bin/demo
   thesis -C $project oracles lock --reason "the demo's own build of the oracle"
 fi

@@ -88,7 +88,7 @@ func fixture(t *testing.T) *project {
 }
 
 func copyFixture(dir string) error {
-	copied := exec.Command("sh", "-ec", `mkdir -p "$1/bin"; cp "$2" "$1/bin/kv"; cp *.yaml Dockerfile .dockerignore "$1"`, "sh", dir, filepath.Join(bin, "kv"))
+	copied := exec.Command("sh", "-ec", `mkdir -p "$1/bin"; cp "$2" "$1/bin/kv"; cp *.yaml *.js Dockerfile .dockerignore "$1"`, "sh", dir, filepath.Join(bin, "kv"))
 	copied.Dir = fixtureSource()
 	if out, err := copied.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)

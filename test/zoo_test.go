@@ -45,7 +45,7 @@ func faultsOf(profile *projects.Profile) (faults []string) {
 	return faults
 }
 
-// zoo returns the bugs of the manual's tables, then the other profiles but default.
+// zoo returns the bugs of the manual's tables, then the other profiles but default and those with a scenario.
 func zoo(t *testing.T) (all []exhibit) {
 	t.Helper()
 	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "bugs.md"))
@@ -56,7 +56,7 @@ func zoo(t *testing.T) (all []exhibit) {
 		all = append(all, exhibit{name: cells[1], faults: strings.Split(cells[2], "`<br>`"), oracle: cells[3], profiled: profiles[cells[1]] != nil})
 		delete(profiles, cells[1])
 	}
-	delete(profiles, "default")
+	maps.DeleteFunc(profiles, func(name string, p *projects.Profile) bool { return name == "default" || p.Scenario != nil })
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
 		all = append(all, exhibit{name: name, faults: faultsOf(profiles[name]), profiled: true})
 	}

@@ -19,20 +19,25 @@ import (
 
 var _ = register(func(a *app) *cobra.Command {
 	var example string
-	var dryRun bool
+	var types, dryRun bool
 	cmd := &cobra.Command{
-		Use:     "init [--example NAME]",
+		Use:     "init [--example NAME | --types]",
 		Short:   "Start a project, beside a Compose file or from an example",
-		Example: "  thesis init\n  thesis init --example etcd -C etcd-test",
+		Example: "  thesis init\n  thesis init --example etcd -C etcd-test\n  thesis init --types",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("example") {
+			if types && cmd.Flags().Changed("example") {
+				return schema.ConfigInvalid.Reason("--types and --example cannot be given together").Try("run init once with each")
+			} else if types {
+				return a.initTypes(dryRun)
+			} else if cmd.Flags().Changed("example") {
 				return a.initExample(example, dryRun)
 			}
 			return a.initBeside(cmd.Context(), dryRun)
 		},
 	}
 	cmd.Flags().StringVar(&example, "example", "", "write a ready, locked project with this `name`")
+	cmd.Flags().BoolVar(&types, "types", false, "write only "+typesFile+", which tells editors what a scenario can call")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list the files, and write nothing")
 	return cmd
 })

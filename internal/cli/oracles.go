@@ -58,6 +58,13 @@ func (a *app) lock(reason string, dryRun bool) error {
 	if err != nil {
 		return err
 	}
+	for _, name := range p.ProfileNames() {
+		if scenario := p.Profiles[name].Scenario; scenario != nil {
+			if err := scenario.Check(); err != nil {
+				return err
+			}
+		}
+	}
 	moved := []string{}
 	old, _, err := lock.Read(p.Dir)
 	if err == nil {

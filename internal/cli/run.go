@@ -160,6 +160,9 @@ func (a *app) printPlan(test *run.Test, seed int64, worlds []schema.World) error
 			for _, f := range p.Plan.Faults {
 				fmt.Fprintf(w, "  %s\n", describeFault(f))
 			}
+			if s := p.Plan.Scenario; s != nil {
+				fmt.Fprintf(w, "  the scenario %s, which chooses its faults as it runs\n", oneLine(s.File))
+			}
 		}
 		for _, why := range test.Narrowed {
 			fmt.Fprintf(w, "it could not PASS: %s\n", why)

@@ -112,7 +112,11 @@ func (s shrunk) explain(w io.Writer, was schema.World) {
 		return
 	}
 	size := func(of schema.World) string {
-		return fmt.Sprintf("%s, %s of load, %s, %s", plural(len(of.Faults), "fault"), of.Duration, plural(of.Workload.Clients, "client"), plural(of.Workload.Keys, "key"))
+		faults := plural(len(of.Faults), "fault")
+		if of.Scenario != nil {
+			faults = "the whole of " + oneLine(of.Scenario.File)
+		}
+		return fmt.Sprintf("%s, %s of load, %s, %s", faults, of.Duration, plural(of.Workload.Clients, "client"), plural(of.Workload.Keys, "key"))
 	}
 	fmt.Fprintf(w, "\n%s shows in %s with %s\n", oneLine(s.Bug.String()), stats.Describe(s.Reproduced, s.Trials), size(s.World))
 	for _, f := range s.World.Faults {

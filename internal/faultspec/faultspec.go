@@ -28,6 +28,8 @@ var (
 	bareNumber        = regexp.MustCompile(`^[-+]?[\d.]+$`)
 )
 
+var errShape = errors.New("write it as kind(target)@start..end, such as proc.kill(n1)@1s..3s")
+
 // Parse reads one fault, and spells its target and parameters plainly.
 func Parse(text string) (f schema.Fault, err error) {
 	if len(text) > maxLength {
@@ -36,7 +38,7 @@ func Parse(text string) (f schema.Fault, err error) {
 	tight := spacedUnit.ReplaceAllString(spacedPunctuation.ReplaceAllString(strings.TrimSpace(text), "$1"), "$1$2$3")
 	m := shape.FindStringSubmatch(tight)
 	if m == nil {
-		return f, errors.New("write it as kind(target)@start..end, such as proc.kill(n1)@1s..3s")
+		return f, errShape
 	}
 	args := strings.Split(m[2], ",")
 	target, err := ParseTarget(args[0])
@@ -57,6 +59,18 @@ func Parse(text string) (f schema.Fault, err error) {
 		return f, fmt.Errorf("its window must end after it starts, but is %s..%s", f.Start, f.End)
 	}
 	return f, nil
+}
+
+// ParseOpen reads a fault that has no window: kind(target[, name=value]…).
+func ParseOpen(text string) (f schema.Fault, err error) {
+	if strings.Contains(text, "@") {
+		return f, errors.New("a scenario's fault has no window: it lasts until it is healed")
+	}
+	if f, err = Parse(text + "@0s..1s"); errors.Is(err, errShape) {
+		err = errors.New("write it as kind(target), such as proc.kill(n1)")
+	}
+	f.End = 0
+	return f, err
 }
 
 func parseParams(args []string) (params []schema.Param, err error) {

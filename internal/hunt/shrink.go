@@ -36,6 +36,9 @@ func Shrink(ctx context.Context, try Trials, w schema.World, note func(string)) 
 	}
 	note("the world as given: " + stats.Describe(s.best.Reproduced, s.best.Trials))
 	s.test = compareWith(s.best.Rate)
+	if w.Scenario != nil {
+		note("the scenario " + w.Scenario.File + " is kept as it is; only the load is reduced")
+	}
 	s.removeFaults(ctx)
 	for i := range s.best.World.Faults {
 		s.repeat(ctx, fmt.Sprintf("a shorter window for fault %d", i+1), func(w *schema.World) bool { return halveWindow(w, i) })

@@ -60,6 +60,9 @@ func Take(p *project.Project) (*Snapshot, error) {
 	if err := s.addState(); err != nil {
 		return nil, schema.ConfigInvalid.Reason("%v", err)
 	}
+	if err := s.addScenarios(p); err != nil {
+		return nil, err
+	}
 	if s.OraclePath, err = FindOracle(); err != nil {
 		return nil, err
 	}

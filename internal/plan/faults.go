@@ -117,7 +117,8 @@ func (pl *Planner) pool(t faultspec.Target) ([]string, error) {
 func (a *aim) choose(all []*aim, rng *prng.Stream, services []string) error {
 	free := slices.Clone(a.pool)
 	for _, other := range all {
-		if a.kind.Holds == "" || other.kind.Holds != a.kind.Holds || other.End <= a.Start || a.End <= other.Start {
+		apart := !a.Open() && (other.End <= a.Start || a.End <= other.Start)
+		if a.kind.Holds == "" || other.kind.Holds != a.kind.Holds || apart {
 			continue
 		}
 		free = slices.DeleteFunc(free, func(s string) bool { return slices.Contains(other.Services, s) })

@@ -27,13 +27,8 @@ type Planner struct {
 // New checks a project's nodes and groups against its system.
 func New(p *project.Project, profile *project.Profile, sys system.System) (*Planner, error) {
 	pl := &Planner{
-		base: base(p, profile), faults: profile.Faults, groups: p.Groups,
+		base: base(p, profile), faults: profile.Faults, services: running(sys), groups: p.Groups,
 		hasRoles: profile.Client.Options.Supports(profile.Workload.Type, client.FRole),
-	}
-	for _, svc := range sys.Services {
-		if !svc.Job {
-			pl.services = append(pl.services, svc.Name)
-		}
 	}
 	check := func(names []string, path ...string) error {
 		for _, name := range names {
@@ -55,6 +50,15 @@ func New(p *project.Project, profile *project.Profile, sys system.System) (*Plan
 		}
 	}
 	return pl, check(pl.base.NodeNames(), "nodes")
+}
+
+func running(sys system.System) (services []string) {
+	for _, svc := range sys.Services {
+		if !svc.Job {
+			services = append(services, svc.Name)
+		}
+	}
+	return services
 }
 
 // World plans the nth world of a run, counted from 1. It depends on no other
@@ -80,6 +84,7 @@ func base(p *project.Project, profile *project.Profile) schema.World {
 		},
 		Timeouts: schema.Timeouts{Boot: wait.Boot.D(), Window: wait.Window.D(), Recover: wait.Recover.D(), Oracle: wait.Oracle.D()},
 		Duration: profile.Duration.D(),
+		Scenario: p.ScenarioOf(profile),
 	}
 	for _, name := range slices.Sorted(maps.Keys(profile.Env)) {
 		w.Env = append(w.Env, schema.Param{Name: name, Value: profile.Env[name]})

@@ -26,6 +26,8 @@ type Profile struct {
 	Schedule
 	// Faults are in a world's order.
 	Faults []Fault `json:"faults"`
+	// Scenario, if set, stands in place of Faults.
+	Scenario *Scenario `json:"scenario"`
 }
 
 // Schedule holds the settings that only a profile has.
@@ -123,7 +125,8 @@ var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 func (p *Project) loadProfile(e strictyaml.Entry, top sections) (*Profile, error) {
 	var own sections
 	var rest struct {
-		Faults strictyaml.Value `json:"faults"`
+		Faults   strictyaml.Value `json:"faults"`
+		Scenario strictyaml.Value `json:"scenario"`
 	}
 	schedule := p.defaults().Schedule
 	if err := e.Value.Decode(&own, &schedule, &rest); err != nil {
@@ -134,10 +137,17 @@ func (p *Project) loadProfile(e strictyaml.Entry, top sections) (*Profile, error
 		return nil, err
 	}
 	profile.Schedule = schedule
-	if rest.Faults.IsNull() {
-		return nil, e.Key.Errorf("the profile %s has no faults", profile.Name).Try(`list some, or say "faults: []" to have none on purpose`)
+	switch {
+	case rest.Scenario.Present() && rest.Faults.Present():
+		err = rest.Scenario.Errorf("the profile %s has both faults and a scenario", profile.Name).Try("keep one: a scenario injects its own faults")
+	case rest.Scenario.Present():
+		profile.Scenario, err = p.loadScenario(rest.Scenario)
+	case rest.Faults.IsNull():
+		err = e.Key.Errorf("the profile %s has no faults", profile.Name).Try(`list some, name a scenario, or say "faults: []" to have none on purpose`)
+	default:
+		profile.Faults, err = loadFaults(rest.Faults)
 	}
-	if profile.Faults, err = loadFaults(rest.Faults); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for _, f := range profile.Faults {
@@ -156,9 +166,9 @@ func (p *Project) loadProfile(e strictyaml.Entry, top sections) (*Profile, error
 	return profile, p.checkBounds(profile)
 }
 
-// WithFaults returns the profile with other faults, and a load that spans them.
+// WithFaults returns the profile with other faults in place of its own or its scenario, and a load that spans them.
 func (p Profile) WithFaults(faults []Fault) *Profile {
-	p.Faults, p.Duration = sorted(faults), p.Duration.spanning(faults)
+	p.Faults, p.Scenario, p.Duration = sorted(faults), nil, p.Duration.spanning(faults)
 	return &p
 }
 

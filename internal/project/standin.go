@@ -3,7 +3,7 @@ package project
 import "github.com/thesis/thesis/pkg/schema"
 
 // StandIn returns a profile with what a run needs to know of a stored world: its
-// name, variables, client and faults. The budget is that of the profile of that
+// name, variables, client, and faults or scenario. The budget is that of the profile of that
 // name, if there still is one.
 func (p *Project) StandIn(w schema.World) *Profile {
 	profile := p.defaults()
@@ -17,6 +17,9 @@ func (p *Project) StandIn(w schema.World) *Profile {
 	}
 	for _, f := range w.Faults {
 		profile.Faults = append(profile.Faults, Fault{Fault: f})
+	}
+	if s := w.Scenario; s != nil {
+		profile.Scenario = &Scenario{File: s.File, Kinds: s.Kinds, MinFaults: s.MinFaults, Timeout: Duration(s.Timeout), Source: s.Source}
 	}
 	return profile
 }

@@ -40,7 +40,7 @@ func (t Test) On(ctx context.Context, dir, backend string, w schema.World) (_ *T
 	if t.System, err = compose.Load(ctx, options); err != nil {
 		return nil, err
 	}
-	named := w.NodeNames()
+	named := w.ScenarioServices()
 	for _, f := range w.Faults {
 		named = append(named, f.Services...)
 	}
@@ -70,6 +70,9 @@ func (t *Test) admit(w schema.World) error {
 			return fmt.Errorf("%s: %w", f, err)
 		}
 	}
+	if err := t.admitScenario(w); err != nil {
+		return err
+	}
 	var oracles []schema.Oracle
 	knownClient := w.Client.Type != "exec"
 	for _, p := range t.Project.Profiles {
@@ -86,4 +89,21 @@ func (t *Test) admit(w schema.World) error {
 		}
 	}
 	return nil
+}
+
+// admitScenario need not find the source in the project: a scenario can reach nothing but its world.
+func (t *Test) admitScenario(w schema.World) error {
+	s := w.Scenario
+	if s == nil {
+		return nil
+	}
+	if len(w.Faults) > 0 || s.Timeout <= 0 {
+		return fmt.Errorf("a world with a scenario must have a timeout for it, and no other faults")
+	}
+	for _, kind := range s.Kinds {
+		if _, err := fault.Lookup(kind); err != nil {
+			return err
+		}
+	}
+	return t.Profile.Scenario.Check()
 }

@@ -79,6 +79,11 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 			t.searched = search.FaultKinds()
 		}
 	}
+	if s := t.Profile.Scenario; s != nil {
+		if err := s.Check(); err != nil {
+			return nil, err
+		}
+	}
 	if t.System, err = compose.Load(ctx, t.Project.ComposeOptions(t.Profile)); err != nil {
 		return nil, err
 	}
@@ -102,6 +107,9 @@ func (t *Test) FaultKinds() (kinds []string) {
 	for _, f := range t.Profile.Faults {
 		kinds = append(kinds, f.Kind)
 	}
+	if s := t.Profile.Scenario; s != nil {
+		kinds = append(kinds, s.FaultKinds()...)
+	}
 	return append(kinds, t.searched...)
 }
 
@@ -116,8 +124,12 @@ func (t *Test) replaceFaults(texts []string) error {
 			return err
 		}
 	}
+	replaced := "faults"
+	if t.Profile.Scenario != nil {
+		replaced = "scenario"
+	}
 	t.Profile = t.Profile.WithFaults(faults)
-	t.Narrowed = append(t.Narrowed, "--fault replaced the profile's faults")
+	t.Narrowed = append(t.Narrowed, "--fault replaced the profile's "+replaced)
 	return nil
 }
 

@@ -138,7 +138,12 @@ func follow(ctx context.Context, agent launch.Agent, sink observed, w schema.Wor
 func longest(w schema.World) time.Duration {
 	t := w.Timeouts
 	waits := float64(4*t.Window + t.Recover + w.Require.Recovery + w.Workload.Timeout)
-	return time.Duration(min(float64(t.Boot+w.Duration+time.Minute)+waits*float64(len(w.Faults)+2), 1<<62))
+	planned, faults := w.Duration, len(w.Faults)
+	if s := w.Scenario; s != nil {
+		// When its time is up, a call may be under way and faults in effect.
+		planned, faults = planned+s.Timeout, schema.MaxScenarioFaultsAtOnce+1
+	}
+	return time.Duration(min(float64(t.Boot+planned+time.Minute)+waits*float64(faults+2), 1<<62))
 }
 
 // observed passes a stream on to the observer as it is stored.

@@ -50,6 +50,7 @@ func checklist(e *evidence.Evidence, faults []schema.RealizedFault, testimony []
 	l.add("stream", "the agent's stream is whole", figures{"records": int64(len(e.History)), "events": int64(len(e.Events))},
 		schema.StreamBroken, unless(whole, "the agent's stream has no trailer"))
 
+	l.addScenario(e, faults)
 	l.addFaults(e.World.Faults, faults, floors)
 
 	measured, lack := floors.Ops()

@@ -43,6 +43,9 @@ func World(e *evidence.Evidence, testimony []Testimony) (schema.Result, error) {
 			r.Violations = append(r.Violations, *t.Violation)
 		}
 	}
+	if f, stands := failedAssertion(e, r.Faults); stands && !excused(f, r.Reasons) {
+		r.Violations = append(r.Violations, f)
+	}
 	list, err := checklist(e, r.Faults, testimony)
 	if err != nil {
 		return r, err

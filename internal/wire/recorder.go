@@ -22,6 +22,12 @@ type Observer interface {
 	Event(oracle.Event)
 }
 
+// Tap sees the history and the logs as they are sent. It must not call the Recorder.
+type Tap interface {
+	Record(oracle.Record)
+	Log(name string, data []byte)
+}
+
 // Recorder is the agent's end of the stream, and the world's one clock. It
 // stamps and numbers under one lock, so the stream's order is the true order.
 type Recorder struct {
@@ -29,6 +35,7 @@ type Recorder struct {
 	born     time.Time
 
 	mu       sync.Mutex
+	tap      Tap
 	out      *bufio.Writer
 	flushing *time.Timer
 	loadAt   int64
@@ -43,6 +50,13 @@ func NewRecorder(out io.Writer, observer Observer) *Recorder {
 	return &Recorder{observer: observer, born: time.Now(), out: bufio.NewWriterSize(out, 1<<16), logged: map[string]int64{}}
 }
 
+// Tap sets the one tap.
+func (r *Recorder) Tap(t Tap) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tap = t
+}
+
 // now leaves out the nanoseconds, which are noise and do not compress.
 func (r *Recorder) now() int64 { return int64(time.Since(r.born).Truncate(time.Microsecond)) }
 
@@ -53,6 +67,9 @@ func (r *Recorder) Record(rec oracle.Record) {
 	rec.Index, rec.Time = r.records, r.now()-r.loadAt
 	r.records++
 	r.observer.Record(rec)
+	if r.tap != nil {
+		r.tap.Record(rec)
+	}
 	r.sendJSON(kindRecord, rec)
 }
 
@@ -100,6 +117,9 @@ func (w logWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.logged[w.name] += int64(len(p))
+	if w.tap != nil {
+		w.tap.Log(w.name, p)
+	}
 	head := binary.BigEndian.AppendUint64(nil, uint64(w.now()))
 	head = binary.BigEndian.AppendUint16(head, uint16(len(w.name)))
 	w.send(kindLog, append(append(head, w.name...), p...))

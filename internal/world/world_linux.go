@@ -17,6 +17,7 @@ import (
 	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/internal/world/load"
 	"github.com/thesis/thesis/internal/world/nemesis"
+	"github.com/thesis/thesis/internal/world/scenario"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -36,6 +37,8 @@ type world struct {
 	fabric  *fabric.Switch
 	cluster *cluster.Cluster
 	load    *load.Load
+	// scenario is nil in a world that has a schedule.
+	scenario *scenario.Scenario
 }
 
 func (w *world) live(ctx context.Context) {
@@ -57,6 +60,11 @@ func (w *world) live(ctx context.Context) {
 func (w *world) build(ctx context.Context) (err error) {
 	w.rec.Phase(oracle.PhaseBoot)
 	w.rig = fault.NewRig(w.World)
+	if w.World.Scenario != nil {
+		if w.scenario, err = scenario.New(w.Spec, w.rec); err != nil {
+			return err
+		}
+	}
 	program, err := load.TakeProgram(&w.Spec)
 	if err != nil {
 		return err
@@ -123,7 +131,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	clients.Go(func() { w.load.Run(ctx, loading) })
 
 	n := &nemesis.Nemesis{World: w.World, Cluster: w.cluster, Fabric: w.fabric, Rig: w.rig, Load: w.load, Floors: w.floors, Rec: w.rec}
-	shift, err := n.Play(ctx, began)
+	shift, err := w.play(ctx, n, began)
 	if err != nil {
 		return err
 	}
@@ -136,6 +144,16 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	defer cancel()
 	_ = cluster.Until(held, func() error { _, lack := w.floors.Ops(); return lack })
 	return nil
+}
+
+// play injects and heals the faults, and returns how much longer than planned the load must last.
+func (w *world) play(ctx context.Context, n *nemesis.Nemesis, began time.Time) (time.Duration, error) {
+	if w.scenario == nil {
+		return n.Play(ctx, began)
+	}
+	err := w.scenario.Play(ctx, n, began)
+	// As after a schedule, the load outlasts the last heal.
+	return max(time.Since(began)+min(time.Second, w.World.Duration)-w.World.Duration, 0), err
 }
 
 func (w *world) recover(ctx context.Context) error {

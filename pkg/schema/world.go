@@ -24,6 +24,8 @@ type World struct {
 	Timeouts Timeouts      `json:"timeouts"`
 	Duration time.Duration `json:"duration"`
 	Faults   []Fault       `json:"faults"`
+	// Scenario, if set, injects the faults, and Faults is empty.
+	Scenario *Scenario `json:"scenario,omitempty"`
 }
 
 // Node is a service that clients talk to.
@@ -118,11 +120,17 @@ func (f Fault) Param(name string) string {
 	return ""
 }
 
-// String spells the fault as thesis.yaml does.
+// Open reports whether the fault has no window, as a scenario's has none.
+func (f Fault) Open() bool { return f.End == 0 }
+
+// String spells the fault as thesis.yaml does or, if it is open, as a scenario does.
 func (f Fault) String() string {
 	text := f.Kind + "(" + f.Target
 	for _, p := range f.Params {
 		text += ", " + p.Name + "=" + p.Value
+	}
+	if f.Open() {
+		return text + ")"
 	}
 	return text + ")@" + f.Start.String() + ".." + f.End.String()
 }

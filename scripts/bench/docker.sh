@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/bin"
-cp testdata/kvfixture/{*.yaml,Dockerfile,.dockerignore} "$work"
+cp testdata/kvfixture/{*.yaml,*.js,Dockerfile,.dockerignore} "$work"
 cp testdata/kvfixture/bin/kv "$work/bin"
 
 THESIS_ORACLE=$PWD/bin/thesis-oracle scripts/private-docker.sh go run ./scripts/bench/docker "$work"

@@ -63,6 +63,12 @@ profiles:
     faults:
       - net.reset(role:leader, every=20ms)@500ms..2.5s
 
+  # Catches stale-checkpoint.
+  failover:
+    worlds: 2
+    duration: 2s
+    scenario: ./failover.js
+
   # The rest put the correct build under every kind of fault.
   net:
     worlds: 1

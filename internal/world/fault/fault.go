@@ -114,8 +114,12 @@ func Lookup(name string) (Kind, error) {
 
 // Parse reads a fault of a known kind. Equal faults come out equal, however
 // they were spelled: a parameter at its default is left out.
-func Parse(text string) (schema.Fault, error) {
-	f, err := faultspec.Parse(text)
+func Parse(text string) (schema.Fault, error) { return known(faultspec.Parse(text)) }
+
+// ParseOpen is Parse for a fault with no window, as a scenario writes it.
+func ParseOpen(text string) (schema.Fault, error) { return known(faultspec.ParseOpen(text)) }
+
+func known(f schema.Fault, err error) (schema.Fault, error) {
 	if err != nil {
 		return f, err
 	}
@@ -130,6 +134,9 @@ func Parse(text string) (schema.Fault, error) {
 // Spares reports whether the fault of that text leaves its target able to serve.
 func Spares(text string, w schema.Workload) bool {
 	f, err := Parse(text)
+	if err != nil {
+		f, err = ParseOpen(text)
+	}
 	kind, _ := Lookup(f.Kind)
 	return err == nil && kind.Spares != nil && kind.Spares(f, w)
 }

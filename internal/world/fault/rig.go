@@ -33,8 +33,16 @@ func noClocks(err error) error {
 		Try("run on x86-64 Linux where ptrace is allowed: kernel.yama.ptrace_scope below 3, and proc_mem.force_override=always")
 }
 
+// NeedsRig reports whether a kind of fault must be known of before its target boots.
+func NeedsRig(kind string) bool {
+	return strings.HasPrefix(kind, "clock.") || strings.HasPrefix(kind, "disk.")
+}
+
 // targets lists the services that the faults of a family may fall on.
 func (r *Rig) targets(family string) (services []string) {
+	if s := r.world.Scenario; s != nil && slices.ContainsFunc(s.Kinds, func(kind string) bool { return strings.HasPrefix(kind, family+".") }) {
+		return r.world.ScenarioServices()
+	}
 	for _, f := range r.world.Faults {
 		switch {
 		case !strings.HasPrefix(f.Kind, family+"."):

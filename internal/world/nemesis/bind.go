@@ -10,7 +10,6 @@ import (
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/cluster"
-	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/internal/world/load"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -54,10 +53,7 @@ func (n *Nemesis) holder(what, service string) *active {
 // Roles asks every node that can run. It fails unless exactly one leads and no
 // other might: a silent node could be a second leader, unless a fault is on it.
 func (n *Nemesis) Roles(ctx context.Context) (leader string, followers []string, err error) {
-	nodes := slices.DeleteFunc(n.World.NodeNames(), func(node string) bool {
-		holder := n.holder(fault.HoldsProcess, node)
-		return holder != nil && !holder.kind.Answers
-	})
+	nodes := slices.DeleteFunc(n.World.NodeNames(), n.cannotAnswer)
 	roles := n.Load.Roles(ctx, nodes)
 	var leaders, told []string
 	doubt := false

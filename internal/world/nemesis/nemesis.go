@@ -62,7 +62,7 @@ func (n *Nemesis) Play(ctx context.Context, began time.Time) (shift time.Duratio
 		if !cluster.Sleep(ctx, time.Until(began.Add(e.at+shift))) {
 			return shift, ctx.Err()
 		}
-		if err := n.awaitData(ctx); err != nil {
+		if err := n.AwaitData(ctx); err != nil {
 			return shift, err
 		}
 		if e.start == 1 {
@@ -78,9 +78,9 @@ func (n *Nemesis) Play(ctx context.Context, began time.Time) (shift time.Duratio
 	return shift, nil
 }
 
-// awaitData holds the first fault back until a write has succeeded. On an
+// AwaitData holds the first fault back until a write has succeeded. On an
 // empty system, no fault could show a loss.
-func (n *Nemesis) awaitData(ctx context.Context) error {
+func (n *Nemesis) AwaitData(ctx context.Context) error {
 	patience := max(n.World.Timeouts.Window, n.World.Timeouts.Recover)
 	held, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
