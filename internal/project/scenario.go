@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/script"
+	"github.com/thesis/thesis/internal/sparse"
 	"github.com/thesis/thesis/internal/strictyaml"
 	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/pkg/schema"
@@ -29,6 +30,12 @@ type Scenario struct {
 
 // defaultScenario is that of version 1, and may never change.
 var defaultScenario = Scenario{MinFaults: 1, Timeout: Duration(5 * time.Minute)}
+
+// MarshalJSON gives the settings as the lock shows them, without those at their defaults.
+func (s Scenario) MarshalJSON() ([]byte, error) {
+	type plain Scenario
+	return sparse.Marshal(plain(s), plain(defaultScenario))
+}
 
 // loadScenario reads a path, or {file, kinds, min_faults, timeout}.
 func (p *Project) loadScenario(v strictyaml.Value) (_ *Scenario, err error) {
