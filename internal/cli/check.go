@@ -179,7 +179,7 @@ func (r checkResult) explain(w io.Writer) {
 		fmt.Fprint(w, "FAIL: ")
 		explainFinding(w, schema.Finding{Bug: schema.Bug{Oracle: r.Model, Class: f.Class}, Message: f.Message, Witness: *f.Witness}, nil)
 	default:
-		fmt.Fprintf(w, "%s ", r.Verdict)
+		tell(w, "%s ", r.Verdict)
 		printReason(w, "", r.Reasons[0])
 	}
 }

@@ -4,7 +4,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -46,7 +45,7 @@ func (e exit) Error() string { return schema.Verdict(e).String() }
 
 // Main runs a command line, and returns its exit code.
 func Main(args []string) int {
-	a := &app{out: plainText{os.Stdout}, log: plainText{os.Stderr}}
+	a := &app{out: textTo(os.Stdout), log: textTo(os.Stderr)}
 	ctx, stop := interruptible()
 	defer stop()
 	verdict := a.execute(ctx, args)
@@ -114,6 +113,9 @@ Exit codes: 0 PASS, 1 FAIL, 2 INCONCLUSIVE, 3 BUDGET_EXHAUSTED, 4 ORACLE_DRIFT, 
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	root.SetHelpCommand(helpCommand())
+	root.InitDefaultHelpCmd()
+	a.teachCompletion(root)
 	a.noteStart(root)
 	return root
 }
@@ -135,7 +137,7 @@ func (a *app) noteStart(cmd *cobra.Command) {
 func (a *app) fail(why schema.Reason) schema.Verdict {
 	verdict := why.Code.Verdict()
 	a.reports.reasons = append(a.reports.reasons, why)
-	fmt.Fprintf(a.log, "%s ", verdict)
+	tell(a.log, "%s ", verdict)
 	printReason(a.log, "", why)
 	if a.json && !a.printed {
 		_ = a.print(schema.Failure{Schema: schema.ErrorSchema, Verdict: verdict, ExitCode: verdict.ExitCode(), Reasons: []schema.Reason{why}}, nil)

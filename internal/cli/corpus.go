@@ -75,7 +75,7 @@ func (a *app) finish(why error, doc map[string]any, text func(io.Writer)) error 
 	return a.conclude(verdict, doc, func(w io.Writer) {
 		text(w)
 		for _, reason := range reasons {
-			fmt.Fprintf(w, "%s ", verdict)
+			tell(w, "%s ", verdict)
 			printReason(w, "", reason)
 		}
 	})

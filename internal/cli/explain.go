@@ -20,18 +20,18 @@ func explainRun(w io.Writer, v schema.RunVerdict, results []schema.Result) {
 	for _, r := range results {
 		for _, f := range r.Violations {
 			if first(f.Bug) {
-				fmt.Fprintf(w, "\n%s FAIL, by ", r.Name)
+				tell(w, "\n%s %s, by ", r.Name, schema.Fail)
 				explainFinding(w, f, r.Faults)
 			}
 		}
 		for _, why := range r.Reasons {
 			if r.Verdict != schema.Fail && first(why.Code) {
-				fmt.Fprintf(w, "\n%s %s\n", r.Name, r.Verdict)
+				tell(w, "\n%s %s\n", r.Name, r.Verdict)
 				printReason(w, "  ", why)
 			}
 		}
 	}
-	fmt.Fprintf(w, "\n%s: %s (profile %s, seed %d, %s backend)\n", v.Verdict, tally(v), v.Profile, v.Seed, v.System.Backend)
+	tell(w, "\n%s: %s (profile %s, seed %d, %s backend)\n", v.Verdict, tally(v), v.Profile, v.Seed, v.System.Backend)
 	if v.Verdict == schema.Pass {
 		fmt.Fprintf(w, "  %s\n", stats.Worth(len(v.Worlds)))
 	}

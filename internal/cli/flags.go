@@ -17,17 +17,13 @@ import (
 // group returns a command that only holds others. Alone it is a mistake, not a success.
 func group(use, short string, members ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
-		var names []string
-		for _, sub := range cmd.Commands() {
-			if sub.IsAvailableCommand() {
-				names = append(names, sub.Name())
-			}
-		}
+		names := namesUnder(cmd)
 		if len(args) == 0 {
 			return fmt.Errorf("%s needs a command: %s", cmd.CommandPath(), strings.Join(names, ", "))
 		}
 		return fmt.Errorf("unknown command %q%s", args[0], suggest.For(args[0], names))
 	}}
+	cmd.Example = firstExamples(members)
 	cmd.AddCommand(members...)
 	return cmd
 }

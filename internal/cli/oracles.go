@@ -15,16 +15,23 @@ import (
 )
 
 var _ = register(func(a *app) *cobra.Command {
-	var reason string
+	var reason, checksums string
 	var dryRun bool
 	relock := &cobra.Command{
-		Use:     "lock --reason TEXT",
-		Short:   "Approve the test and its oracles as they are now",
-		Example: `  thesis oracles lock --reason "add a profile that kills the leader"`,
-		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.lock(reason, dryRun) },
+		Use:   "lock --reason TEXT",
+		Short: "Approve the test and its oracles as they are now",
+		Example: `  thesis oracles lock --reason "add a profile that kills the leader"
+  thesis oracles lock --reason "one lock for every platform" --checksums SHA256SUMS`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if checksums == "" && cmd.Flags().Changed("checksums") {
+				return schema.ConfigInvalid.Reason("--checksums is empty").Try("give it the SHA256SUMS of a release")
+			}
+			return a.lock(reason, checksums, dryRun)
+		},
 	}
 	relock.Flags().StringVar(&reason, "reason", "", "why the lock moves, for whoever reviews the diff")
+	relock.Flags().StringVar(&checksums, "checksums", "", "also lock the oracle of every platform in this `file`, a release's SHA256SUMS")
 	relock.Flags().BoolVar(&dryRun, "dry-run", false, "print what would move, and change nothing")
 	return group("oracles", "Lock, verify and list the test's judges", relock, &cobra.Command{
 		Use:     "verify",
@@ -50,7 +57,7 @@ func (a *app) snapshot() (*project.Project, *lock.Snapshot, error) {
 	return p, s, err
 }
 
-func (a *app) lock(reason string, dryRun bool) error {
+func (a *app) lock(reason, checksums string, dryRun bool) error {
 	if strings.TrimSpace(reason) == "" {
 		return schema.ConfigInvalid.Reason("--reason is missing").Try(`say why the lock moves: thesis oracles lock --reason "…"`)
 	}
@@ -71,6 +78,13 @@ func (a *app) lock(reason string, dryRun bool) error {
 		moved = append(moved, s.Drift(old)...)
 	}
 	l, verb := s.Relock(old, reason), "would write"
+	if checksums != "" {
+		added, err := lock.AddRelease(l, checksums)
+		if err != nil {
+			return err
+		}
+		moved = append(moved, added...)
+	}
 	if !dryRun {
 		if err := lock.Write(p.Dir, l); err != nil {
 			return err

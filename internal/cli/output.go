@@ -21,7 +21,7 @@ func (a *app) print(doc any, text func(w io.Writer)) error {
 		text(a.out)
 		return nil
 	}
-	enc := json.NewEncoder(os.Stdout)
+	enc := json.NewEncoder(plainJSON{os.Stdout})
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
 	return enc.Encode(doc)
@@ -37,11 +37,35 @@ func (a *app) conclude(v schema.Verdict, doc any, text func(w io.Writer)) error 
 }
 
 // plainText escapes all that a terminal would obey, except newlines and tabs.
-type plainText struct{ io.Writer }
+type plainText struct {
+	io.Writer
+	// colour lets tell colour verdicts.
+	colour bool
+}
 
 func (p plainText) Write(text []byte) (int, error) {
 	_, err := io.WriteString(p.Writer, escape(string(text), "\n\t"))
 	return len(text), err
+}
+
+// plainJSON escapes, as JSON does, the controls that encoding/json leaves as they are.
+type plainJSON struct{ io.Writer }
+
+func (p plainJSON) Write(doc []byte) (int, error) {
+	var b strings.Builder
+	for _, r := range string(doc) {
+		if r != '\n' && isObeyed(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	_, err := io.WriteString(p.Writer, b.String())
+	return len(doc), err
+}
+
+func isObeyed(r rune) bool {
+	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // oneLine keeps a text from the system under test on its own line and in its own column.
@@ -50,7 +74,7 @@ func oneLine(text string) string { return escape(text, "") }
 func escape(text, keep string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if (unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) && !strings.ContainsRune(keep, r) {
+		if isObeyed(r) && !strings.ContainsRune(keep, r) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)

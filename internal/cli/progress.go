@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -16,18 +18,23 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-const redrawEvery = 100 * time.Millisecond
+const redrawEvery = 200 * time.Millisecond
 
 // progress tells how a run is going: on a terminal by a line for each running
 // world, redrawn in place, and elsewhere by plain lines. It is a run.Observer.
 type progress struct {
 	log      io.Writer
 	terminal *os.File
+	// planned is the number of worlds to come, or 0 if that is not known.
+	planned int
+	began   time.Time
 
-	mu      sync.Mutex
-	worlds  map[string]*worldProgress
-	drawn   int
-	drawnAt time.Time
+	mu     sync.Mutex
+	worlds map[string]*worldProgress
+	done   schema.RunVerdict
+	drawn  int
+	// redraw is pending while a world runs, so that a silent one shows its clock.
+	redraw *time.Timer
 }
 
 type worldProgress struct {
@@ -38,8 +45,8 @@ type worldProgress struct {
 }
 
 func (a *app) progress() *progress {
-	p := &progress{log: a.log, worlds: map[string]*worldProgress{}}
-	if term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" {
+	p := &progress{log: a.log, began: time.Now(), worlds: map[string]*worldProgress{}}
+	if isTerminal(os.Stderr) {
 		p.terminal = os.Stderr
 	}
 	return p
@@ -48,7 +55,7 @@ func (a *app) progress() *progress {
 func (p *progress) Note(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.say(text)
+	p.say("%s\n", text)
 }
 
 func (p *progress) Event(name string, e oracle.Event) {
@@ -67,20 +74,22 @@ func (p *progress) Event(name string, e oracle.Event) {
 	case oracle.EventHeal:
 		news = w.faults[e.Fault] + " healed"
 		delete(w.faults, e.Fault)
+	case oracle.EventEnd:
+		w.phase = "judging"
+	default:
+		return
 	}
-	if p.terminal == nil && news != "" {
-		p.say(name + "  " + news)
+	if p.terminal != nil {
+		p.draw("")
+	} else if news != "" {
+		p.say("%s  %s\n", name, oneLine(news))
 	}
-	p.draw()
 }
 
 func (p *progress) Record(name string, r oracle.Record) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.world(name).ops.Add(r.Type)
-	if time.Since(p.drawnAt) >= redrawEvery {
-		p.draw()
-	}
 }
 
 func (p *progress) Result(r schema.Result) {
@@ -88,13 +97,14 @@ func (p *progress) Result(r schema.Result) {
 	defer p.mu.Unlock()
 	took := time.Since(p.world(r.Name).began)
 	delete(p.worlds, r.Name)
+	p.done.Worlds = append(p.done.Worlds, schema.Outcome{Verdict: r.Verdict})
 	why := ""
 	if len(r.Violations) > 0 {
 		why = " " + oneLine(r.Violations[0].String())
 	} else if len(r.Reasons) > 0 {
 		why = " " + string(r.Reasons[0].Code)
 	}
-	p.say(fmt.Sprintf("%s  %s%s  %s, %s, %.1fs", r.Name, r.Verdict, why, plural(r.Ops.Total(), "operation"), plural(len(r.Faults), "fault"), took.Seconds()))
+	p.say("%s  %s%s  %s, %s, %.1fs\n", r.Name, r.Verdict, why, plural(r.Ops.Total(), "operation"), plural(len(r.Faults), "fault"), took.Seconds())
 }
 
 func (p *progress) world(name string) *worldProgress {
@@ -104,35 +114,64 @@ func (p *progress) world(name string) *worldProgress {
 	return p.worlds[name]
 }
 
-// say writes a line that stays, above those that are redrawn.
-func (p *progress) say(line string) {
-	p.erase()
-	fmt.Fprintln(p.log, line)
-	p.draw()
-}
-
-func (p *progress) erase() {
-	if p.drawn > 0 {
-		fmt.Fprintf(p.terminal, "\r\x1b[%dA\x1b[J", p.drawn)
-		p.drawn = 0
-	}
-}
-
-func (p *progress) draw() {
-	if p.drawnAt = time.Now(); p.terminal == nil {
+// say writes lines that stay, above those that are redrawn.
+func (p *progress) say(format string, args ...any) {
+	if p.terminal == nil {
+		tell(p.log, format, args...)
 		return
 	}
-	p.erase()
+	var lines strings.Builder
+	tell(plainText{Writer: &lines, colour: textTo(p.terminal).colour}, format, args...)
+	p.draw(lines.String())
+}
+
+// draw replaces the last picture in one write, so that it does not flicker.
+func (p *progress) draw(above string) {
+	var picture bytes.Buffer
+	if p.drawn > 0 {
+		fmt.Fprintf(&picture, "\r\x1b[%dA\x1b[J", p.drawn)
+	}
+	picture.WriteString(above)
 	width, height, err := term.GetSize(int(p.terminal.Fd()))
 	if err != nil || width < 2 {
 		width, height = 80, 24
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.worlds)) {
-		if w := p.worlds[name]; p.drawn < height-1 {
-			faults := strings.Join(slices.Sorted(maps.Values(w.faults)), " ")
-			line := fmt.Sprintf("%s  %-8s %d ok, %d fail, %d info  %s", name, w.phase, w.ops.Ok, w.ops.Fail, w.ops.Info, faults)
-			fmt.Fprintf(p.log, "%.*s\n", width-1, line)
-			p.drawn++
-		}
+	lines := p.lines(height - 1)
+	for _, line := range lines {
+		// A line that wrapped would take a row that the next picture does not erase.
+		fmt.Fprintf(&picture, "%.*s\n", width-1, oneLine(line))
 	}
+	p.drawn = len(lines)
+	_, _ = p.terminal.Write(picture.Bytes())
+	if p.redraw == nil && len(p.worlds) > 0 {
+		p.redraw = time.AfterFunc(redrawEvery, p.tick)
+	}
+}
+
+func (p *progress) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.redraw = nil; len(p.worlds) > 0 {
+		p.draw("")
+	}
+}
+
+// lines has a line for each running world that fits in so many rows, and one for the run.
+func (p *progress) lines(rows int) (lines []string) {
+	if len(p.worlds) == 0 || rows < 1 {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.worlds))[:min(len(p.worlds), rows-1)] {
+		w := p.worlds[name]
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s  %-8s %5.1fs %5d ok %4d fail %3d info  %s", name, cmp.Or(w.phase, "starting"),
+			time.Since(w.began).Seconds(), w.ops.Ok, w.ops.Fail, w.ops.Info, strings.Join(slices.Sorted(maps.Values(w.faults)), " "))))
+	}
+	parts := []string{time.Since(p.began).Truncate(time.Second).String(), fmt.Sprint(len(p.worlds), " running")}
+	if waiting := p.planned - len(p.worlds) - len(p.done.Worlds); waiting > 0 {
+		parts = append(parts, fmt.Sprint(waiting, " to come"))
+	}
+	if len(p.done.Worlds) > 0 {
+		parts = append(parts, tally(p.done))
+	}
+	return append(lines, strings.Join(parts, "; "))
 }

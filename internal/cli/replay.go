@@ -211,7 +211,7 @@ func (g gate) explain(w io.Writer) {
 	for _, why := range g.Reasons {
 		printReason(w, "", why)
 	}
-	fmt.Fprintf(w, "\n%s: %d of %s ruled out\n", g.Verdict, passed, plural(g.Planned, "regression"))
+	tell(w, "\n%s: %d of %s ruled out\n", g.Verdict, passed, plural(g.Planned, "regression"))
 }
 
 func (a *app) printRegressions(all []hunt.Stored) error {

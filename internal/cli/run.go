@@ -91,6 +91,7 @@ func (a *app) run(ctx context.Context, f worldFlags, asked int) error {
 // start begins a run of some number of worlds, or 0 if that is not known.
 func (a *app) start(ctx context.Context, test *run.Test, f worldFlags, command string, worlds int) (*run.Run, error) {
 	observer := a.progress()
+	observer.planned = worlds
 	observer.Note(headline(test, f.seed, worlds))
 	return test.Start(ctx, run.Options{
 		Command: command, Seed: f.seed, Planned: worlds, Parallel: f.parallel,

@@ -40,6 +40,7 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 	}
 	var result schema.Result
 	if err == nil {
+		r.opts.Observer.Event(name, oracle.Event{Type: oracle.EventEnd})
 		judging, cancel := lingering(ctx)
 		defer cancel()
 		result, err = r.judge.World(judging, dir)
