@@ -25,6 +25,7 @@ type worldFlags struct {
 	parallel int
 	budget   time.Duration
 	dryRun   bool
+	shard    shardFlag
 }
 
 func (f *worldFlags) addTo(cmd *cobra.Command) {
@@ -60,6 +61,7 @@ var _ = register(func(a *app) *cobra.Command {
 	}
 	f.addTo(cmd)
 	f.addSeedTo(cmd)
+	f.addShardsTo(cmd)
 	a.offerReports(cmd)
 	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the profile's `name`")
 	cmd.Flags().Var(bounded[int]{&worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than the profile's can never PASS")
@@ -78,40 +80,57 @@ func (a *app) run(ctx context.Context, f worldFlags, asked int) error {
 		return err
 	}
 	if f.dryRun {
-		return a.printPlan(test, f.seed, worlds)
+		return a.printPart(test, f, worlds)
+	}
+	whole, err := f.whole(worlds)
+	if err != nil {
+		return err
 	}
 	r, err := a.start(ctx, test, f, "run", len(worlds))
 	if err != nil {
 		return err
 	}
-	r.PlayAll(ctx, worlds)
-	return a.sealWith(r, func(s *run.Sealed) (any, func(io.Writer)) { return s.RunVerdict, func(io.Writer) {} })
+	r.Whole = whole
+	r.PlayAll(ctx, f.share(worlds))
+	return a.sealWith(r, runEpilogue)
 }
+
+// epilogue gives a command's JSON and its last lines.
+type epilogue func(*run.Sealed) (any, func(io.Writer))
+
+func runEpilogue(s *run.Sealed) (any, func(io.Writer)) { return s.RunVerdict, func(io.Writer) {} }
 
 // start begins a run of some number of worlds, or 0 if that is not known.
 func (a *app) start(ctx context.Context, test *run.Test, f worldFlags, command string, worlds int) (*run.Run, error) {
 	observer := a.progress()
 	observer.planned = worlds
-	observer.Note(headline(test, f.seed, worlds))
+	observer.Note(headline(test, f, worlds))
 	return test.Start(ctx, run.Options{
-		Command: command, Seed: f.seed, Planned: worlds, Parallel: f.parallel,
+		Command: command, Seed: f.seed, Planned: f.size(worlds), Shard: f.part(worlds), Parallel: f.parallel,
 		Budget: cmp.Or(f.budget, test.Profile.Budget.D()), Observer: observer,
 	})
 }
 
-func headline(test *run.Test, seed int64, worlds int) string {
+func headline(test *run.Test, f worldFlags, worlds int) string {
 	count := "worlds"
 	if worlds > 0 {
 		count = plural(worlds, "world")
 	}
-	return fmt.Sprintf("profile %s, seed %d: %s on the %s backend", test.Profile.Name, seed, count, test.Backend)
+	if shard := f.part(worlds); shard != nil {
+		count = fmt.Sprintf("shard %s, with %d of %s,", shard, shard.Size(), count)
+	}
+	return fmt.Sprintf("profile %s, seed %d: %s on the %s backend", test.Profile.Name, f.seed, count, test.Backend)
 }
 
-// sealWith ends a run, and the command with it; more gives the command's JSON and
-// its last lines. Without its bundle a PASS has no proof, but a violation that
-// was seen is still told.
-func (a *app) sealWith(r *run.Run, more func(*run.Sealed) (any, func(io.Writer))) error {
+// sealWith ends a run, and the command with it.
+func (a *app) sealWith(r *run.Run, more epilogue) error {
 	sealed, err := r.Seal()
+	return a.tell(sealed, err, more)
+}
+
+// tell ends the command with a run, whose sealing gave err. Without its bundle a
+// PASS has no proof, but a violation that was seen is still told.
+func (a *app) tell(sealed *run.Sealed, err error, more epilogue) error {
 	a.reports.add(sealed.Profile, sealed)
 	if err != nil {
 		if err = fmt.Errorf("sealing the evidence: %w", err); sealed.Verdict != schema.Fail {
@@ -142,20 +161,28 @@ type plannedWorld struct {
 }
 
 func (a *app) printPlan(test *run.Test, seed int64, worlds []schema.World) error {
-	planned := make([]plannedWorld, len(worlds))
+	return a.printPart(test, worldFlags{seed: seed}, worlds)
+}
+
+// printPart prints those of a run's worlds that would be played here.
+func (a *app) printPart(test *run.Test, f worldFlags, worlds []schema.World) error {
+	planned := []plannedWorld{}
 	for i, w := range worlds {
+		if shard := f.part(len(worlds)); shard != nil && !shard.Owns(schema.WorldDir(i+1)) {
+			continue
+		}
 		data, err := schema.Canonical(w)
 		if err != nil {
 			return err
 		}
-		planned[i] = plannedWorld{schema.WorldDir(i + 1), schema.Sum(data), w}
+		planned = append(planned, plannedWorld{schema.WorldDir(i + 1), schema.Sum(data), w})
 	}
 	doc := map[string]any{
-		"schema": "thesis.plan/1", "profile": test.Profile.Name, "seed": seed, "backend": test.Backend,
+		"schema": "thesis.plan/1", "profile": test.Profile.Name, "seed": f.seed, "backend": test.Backend,
 		"narrowed": append([]string{}, test.Narrowed...), "worlds": planned,
 	}
 	return a.print(doc, func(w io.Writer) {
-		fmt.Fprintln(w, headline(test, seed, len(worlds)))
+		fmt.Fprintln(w, headline(test, f, len(worlds)))
 		for _, p := range planned {
 			fmt.Fprintf(w, "%s  %s  %s of %s by %d clients\n", p.Name, p.Digest.Short(), p.Plan.Duration, p.Plan.Workload.Type, p.Plan.Workload.Clients)
 			for _, f := range p.Plan.Faults {

@@ -101,6 +101,12 @@ func (r listedRun) notes() string {
 	if r.Command != "run" && r.Command != "" {
 		notes = append(notes, "by "+r.Command)
 	}
+	if r.Shard != nil {
+		notes = append(notes, "shard "+r.Shard.String())
+	}
+	if r.Merged > 0 {
+		notes = append(notes, "merged from "+plural(r.Merged, "shard"))
+	}
 	if r.Place != corpus.Stored {
 		notes = append(notes, string(r.Place))
 	}
@@ -195,6 +201,9 @@ func (r shownRun) describe(w io.Writer) {
 	if p := r.Provenance; p != nil {
 		for _, service := range p.System.Services {
 			fmt.Fprintf(t, "  %s\t%s  %s\n", oneLine(service.Name), service.Digest.Short(), oneLine(service.Source))
+		}
+		for _, shard := range p.Merged {
+			fmt.Fprintf(t, "shard %s\t%s\n", shard.Shard, oneLine(shard.Run))
 		}
 		fmt.Fprintf(t, "oracle\t%s\n", p.Oracle.SHA256.Short())
 		fmt.Fprintf(t, "thesis\t%s (commit %s, %s)\n", oneLine(p.Thesis.Version), oneLine(cmp.Or(p.Thesis.Commit, "unknown")), oneLine(p.Thesis.Platform))

@@ -37,6 +37,7 @@ var _ = register(func(a *app) *cobra.Command {
 	}
 	f.addTo(cmd)
 	f.addSeedTo(cmd)
+	f.addShardsTo(cmd)
 	a.offerReports(cmd)
 	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the `name` of the profile whose client, workload and duration to use")
 	cmd.Flags().Var(bounded[int]{&f.worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than search.worlds can never PASS")
@@ -59,7 +60,7 @@ func (a *app) search(ctx context.Context, f searchFlags) error {
 	worlds := test.Asking(f.worlds, bounds.Worlds)
 	space := hunt.Space{Planner: test.Planner, Seed: f.seed, Bounds: bounds, Kinds: bounds.FaultKinds(), Groups: slices.Sorted(maps.Keys(test.Project.Groups))}
 	if f.dryRun {
-		return a.printSearch(test, f, newStrategy(space), worlds)
+		return a.printSearch(test, f, space, worlds)
 	}
 	if _, err := newStrategy(space).World(1); err != nil {
 		return err
@@ -69,35 +70,66 @@ func (a *app) search(ctx context.Context, f searchFlags) error {
 		return err
 	}
 	space.Kinds = r.Possible(ctx, space.Kinds)
-	hunt.Search(ctx, r, newStrategy(space), worlds, f.keepGoing)
-	return a.sealWith(r, func(s *run.Sealed) (any, func(io.Writer)) {
+	if r.Whole, err = f.whole(space, worlds); err != nil {
+		r.Add(schema.ReasonOf(err, schema.InternalError))
+	}
+	hunt.Search(ctx, r, newStrategy(space), f.size(worlds), f.keepGoing)
+	return a.sealWith(r, searchEpilogue(f.strategy, space.Kinds))
+}
+
+func searchEpilogue(strategy string, kinds []string) epilogue {
+	return func(s *run.Sealed) (any, func(io.Writer)) {
 		doc := struct {
 			schema.RunVerdict
 			Strategy string          `json:"strategy"`
 			Kinds    []string        `json:"kinds"`
 			Bugs     []hunt.Sighting `json:"bugs"`
-		}{s.RunVerdict, f.strategy, space.Kinds, hunt.Bugs(s.Worlds)}
+		}{s.RunVerdict, strategy, kinds, hunt.Bugs(s.Worlds)}
 		return doc, func(w io.Writer) {
 			for _, bug := range doc.Bugs {
 				fmt.Fprintf(w, "bug %s, in %s; next: thesis shrink %s/%s --save\n", oneLine(bug.String()), plural(len(bug.Worlds), "world"), cmp.Or(s.Run, "RUN"), bug.Worlds[0])
 			}
 			if len(doc.Bugs) == 0 {
-				fmt.Fprintf(w, "kinds searched: %s\n", strings.Join(space.Kinds, ", "))
+				fmt.Fprintf(w, "kinds searched: %s\n", strings.Join(kinds, ", "))
 			}
 		}
-	})
+	}
 }
 
-// printSearch shows the worlds that a search would try if none taught it anything.
-func (a *app) printSearch(test *run.Test, f searchFlags, strategy hunt.Strategy, n int) (err error) {
-	worlds := make([]schema.World, n)
+func (f *searchFlags) learns() bool { return f.strategy != "random" }
+
+// untaught returns the worlds that a search would try if none taught it anything.
+func (f *searchFlags) untaught(space hunt.Space, n int) (worlds []schema.World, err error) {
+	strategy := hunt.Strategies[f.strategy](space)
+	worlds = make([]schema.World, n)
 	for i := range worlds {
 		if worlds[i], err = strategy.World(i + 1); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	if f.strategy != "random" {
+	return worlds, nil
+}
+
+// whole describes a sharded search for its merge.
+func (f *searchFlags) whole(space hunt.Space, n int) (whole *schema.Whole, err error) {
+	if f.part(n) == nil {
+		return whole, nil
+	}
+	worlds, err := f.untaught(space, n)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := planDigest(worlds)
+	return &schema.Whole{Plan: plan, Strategy: f.strategy, Kinds: space.Kinds, Adaptive: f.learns()}, err
+}
+
+func (a *app) printSearch(test *run.Test, f searchFlags, space hunt.Space, n int) error {
+	worlds, err := f.untaught(space, n)
+	if err != nil {
+		return err
+	}
+	if f.learns() {
 		fmt.Fprintln(a.log, "the real worlds will differ from these, as the search learns")
 	}
-	return a.printPlan(test, f.seed, worlds)
+	return a.printPart(test, f.worldFlags, worlds)
 }

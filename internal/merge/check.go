@@ -31,7 +31,7 @@ func identityOf(b *corpus.Bundle) identity {
 		{"command", r.Command}, {"profile", r.Profile}, {"seed", fmt.Sprint(r.Seed)},
 		{"number of shards", fmt.Sprint(r.Shard.Count)}, {"number of worlds", fmt.Sprint(r.Shard.Worlds)},
 		{"lock", r.Lock.String()}, {"system digest", r.System.Digest.String()},
-		{"narrowing", fmt.Sprintf("%q", r.Narrowed)}, {"search", fmt.Sprint(whole.Strategy, whole.Kinds)}, {"plan", whole.Plan.String()},
+		{"narrowing", fmt.Sprintf("%q", r.Narrowed)}, {"search", fmt.Sprint(whole.Strategy, " ", whole.Kinds)}, {"plan", whole.Plan.String()},
 	}
 }
 

@@ -72,7 +72,7 @@ func Decide(req Request) (*Plan, error) {
 func isShard(b *corpus.Bundle) error {
 	switch s := b.Run.Shard; {
 	case len(b.Run.Merged) > 0:
-		return schema.ConfigInvalid.Reason("%s is a merge, not a shard", b.ID).Try("name its shards, which `thesis runs show %s --json` lists", b.ID)
+		return schema.ConfigInvalid.Reason("%s is a merge, not a shard", b.ID).Try("name its shards, which `thesis runs show %s` lists", b.ID)
 	case s == nil:
 		return schema.ConfigInvalid.Reason("%s is not a shard", b.ID).Try("merge runs that were made with --shard I/N")
 	case s.Index < 0 || s.Index >= s.Count || s.Count > MaxShards || s.Worlds < 1 || s.Worlds > maxWorlds:
