@@ -84,6 +84,6 @@ func (l *list) addScenario(e *evidence.Evidence, faults []schema.RealizedFault) 
 	// A scenario that stopped short has a better reason already.
 	if lack == nil {
 		l.add("scenario-faults", s.File+" injected its faults", figures{"faults": int64(len(faults))}, schema.FloorFaults,
-			unless(len(faults) >= s.MinFaults, "%s injected %d faults, and at least %d must be", s.File, len(faults), s.MinFaults))
+			unless(len(faults) >= s.MinFaults, "%s injected %d of the %d faults that it must", s.File, len(faults), s.MinFaults))
 	}
 }
