@@ -49,15 +49,14 @@ func TestTheFailoverScenarioCatchesItsBug(t *testing.T) {
 const everyCall = `
 const {nodes, groups} = thesis.world;
 assert(nodes.join() === "n1,n2,n3" && groups.pair.join() === "n2,n3", "the world");
-const old = thesis.roles().leader;
-assert(thesis.waitForLog(old + " starts in term").service === old, "a line from the boot");
+for (const on of nodes) assert(thesis.waitForLog("starts in term", {on}).service === on, "a line from the boot");
 
 const kill = thesis.inject("proc.kill( role:leader )");
 assert(kill.services.length === 1 && thesis.roles().silent.join() === kill.services.join(), "the killed node is silent");
 const next = thesis.waitForRole("leader", {except: kill.services});
 assert(next.ok && !kill.services.includes(next.node), "a new leader");
 assert(thesis.waitForRole("follower").node !== kill.services[0], "a follower");
-assert(thesis.waitForLog(/^.*LEADER in term (\d+), led by/i).match[1] > 1, "its election");
+assert(thesis.waitForLog(/LEADER in term (\d+), led by/i).match[1] > 1, "its election");
 assert(thesis.waitForOps(3, {f: "write"}).count >= 3, "writes");
 assert(thesis.waitForOps(2, {on: kill.services, type: "fail"}).ok, "refusals at the killed node");
 
@@ -92,7 +91,7 @@ func TestAScenarioSeesAndSteersItsWorld(t *testing.T) {
 			text, err := io.ReadAll(log)
 			require.NoError(t, err)
 			require.NoError(t, log.Close())
-			assert.Contains(t, string(text), ` s.js:7 thesis.inject("proc.kill( role:leader )")`)
+			assert.Contains(t, string(text), ` s.js:6 thesis.inject("proc.kill( role:leader )")`)
 			assert.Contains(t, string(text), "console: left to heal: 1\n")
 		})
 	}

@@ -101,12 +101,17 @@ func (p Problem) matches(o Outcome, ev evidence) bool {
 		(p.log == nil || ev.hasLine(o, p.log))
 }
 
-// hasFault looks at the fault that the reason names, or else at the world's plan.
+// hasFault looks at the fault that the reason names, or else at the world's plan,
+// or at what its scenario injected.
 func (ev evidence) hasFault(o Outcome, kind string) bool {
 	if o.Reason.Fault != "" || ev.bundle == nil || o.World == "" {
 		return o.Reason.Fault == kind
 	}
 	plan, err := ev.bundle.Plan(o.World)
+	if err == nil && plan.Scenario != nil {
+		result, err := ev.bundle.Result(o.World)
+		return err == nil && slices.ContainsFunc(result.Faults, func(f schema.RealizedFault) bool { return f.Kind == kind })
+	}
 	return err == nil && slices.ContainsFunc(plan.Faults, func(f schema.Fault) bool { return f.Kind == kind })
 }
 
