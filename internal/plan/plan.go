@@ -9,7 +9,7 @@ import (
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/suggest"
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/internal/world/aim"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -18,24 +18,19 @@ type Planner struct {
 	// base is what all its worlds share.
 	base   schema.World
 	faults []project.Fault
-	// services are those that keep running, and so can be faulted.
-	services []string
-	groups   map[string][]string
-	hasRoles bool
+	scope  aim.Scope
 }
 
 // New checks a project's nodes and groups against its system.
 func New(p *project.Project, profile *project.Profile, sys system.System) (*Planner, error) {
-	pl := &Planner{
-		base: base(p, profile), faults: profile.Faults, services: running(sys), groups: p.Groups,
-		hasRoles: profile.Client.Options.Supports(profile.Workload.Type, client.FRole),
-	}
+	pl := &Planner{base: base(p, profile), faults: profile.Faults}
+	pl.scope = aim.ScopeOf(pl.base, sys, p.Groups, profile.Client.Options)
 	check := func(names []string, path ...string) error {
 		for _, name := range names {
-			if slices.Contains(sys.Names(), name) && !slices.Contains(pl.services, name) {
+			if slices.Contains(sys.Names(), name) && !slices.Contains(pl.scope.Services, name) {
 				return p.At(path...).Errorf("%s is a job, which ends before the load begins", name)
-			} else if !slices.Contains(pl.services, name) {
-				return p.At(path...).Errorf("the Compose file has no service %q%s", name, suggest.For(name, pl.services)).
+			} else if !slices.Contains(pl.scope.Services, name) {
+				return p.At(path...).Errorf("the Compose file has no service %q%s", name, suggest.For(name, pl.scope.Services)).
 					Try("name one that runs: replicas are NAME-1, NAME-2 and so on, and a Compose profile must be under compose_profiles")
 			}
 		}
@@ -52,13 +47,17 @@ func New(p *project.Project, profile *project.Profile, sys system.System) (*Plan
 	return pl, check(pl.base.NodeNames(), "nodes")
 }
 
-func running(sys system.System) (services []string) {
-	for _, svc := range sys.Services {
-		if !svc.Job {
-			services = append(services, svc.Name)
-		}
+// Resolve says which services each fault falls on, and refuses faults that cannot work together.
+func (pl *Planner) Resolve(faults []project.Fault, seed int64) ([]schema.Fault, error) {
+	plain := make([]schema.Fault, len(faults))
+	for i, f := range faults {
+		plain[i] = f.Fault
 	}
-	return services
+	resolved, culprit, err := pl.scope.Resolve(plain, seed)
+	if err != nil {
+		return nil, faults[culprit].Errorf("%v", err)
+	}
+	return resolved, nil
 }
 
 // World plans the nth world of a run, counted from 1. It depends on no other

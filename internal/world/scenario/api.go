@@ -39,14 +39,6 @@ type facts struct {
 	Groups   map[string][]string `json:"groups"`
 }
 
-func (s *Scenario) facts() facts {
-	f := facts{s.world.Profile, s.world.Seed, s.world.NodeNames(), s.planner.Services(), map[string][]string{}}
-	for _, g := range s.world.Scenario.Groups {
-		f.Groups[g.Name] = g.Services
-	}
-	return f
-}
-
 // done is the answer of a call that was not refused, and begins each longer one.
 type done struct {
 	OK bool `json:"ok"`
@@ -73,7 +65,7 @@ func (s *Scenario) inject(ctx context.Context, call script.Call) (any, error) {
 	for _, other := range slices.Sorted(maps.Keys(inEffect)) {
 		others = append(others, inEffect[other])
 	}
-	f, err := s.planner.Next(text, number, others)
+	f, err := s.scope.Next(s.world, text, number, others)
 	if err != nil {
 		return nil, denied(err, err)
 	}

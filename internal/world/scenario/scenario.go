@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thesis/thesis/internal/plan"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/script"
 	"github.com/thesis/thesis/internal/wire"
+	"github.com/thesis/thesis/internal/world/aim"
 	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/nemesis"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -32,7 +32,7 @@ const lastLine = `"thesis: the last line"`
 // Scenario is the program of one world.
 type Scenario struct {
 	world    schema.World
-	planner  *plan.Planner
+	scope    aim.Scope
 	rec      *wire.Recorder
 	log      io.Writer
 	redactor *strings.Replacer
@@ -58,10 +58,16 @@ func New(spec wire.Spec, rec *wire.Recorder) (s *Scenario, err error) {
 		world: spec.World, rec: rec, log: rec.Log(LogName), redactor: client.Redactor(spec.Secrets),
 		acceptable: map[int]bool{}, marks: map[int]mark{}, unread: mark{},
 	}
-	if s.planner, err = plan.ForScenario(spec.World, spec.System); err != nil {
+	options, err := client.OptionsOf(spec.World.Client)
+	if err != nil {
 		return nil, err
 	}
-	if s.watch, err = newWatch(spec.World, s.planner.Services()); err != nil {
+	groups := map[string][]string{}
+	for _, g := range spec.World.Scenario.Groups {
+		groups[g.Name] = g.Services
+	}
+	s.scope = aim.ScopeOf(spec.World, spec.System, groups, options)
+	if s.watch, err = newWatch(spec.World, s.scope.Services); err != nil {
 		return nil, err
 	}
 	rec.Tap(s.watch)
@@ -82,7 +88,7 @@ func (s *Scenario) Play(ctx context.Context, n *nemesis.Nemesis, began time.Time
 	outcome := script.Run(ctx, script.Program{
 		Name: s.world.Scenario.File, Source: s.world.Scenario.Source + "\n;return " + lastLine,
 		Seed: prng.New(s.world.Seed, "scenario", 0).Uint64(), Limits: script.Limits{Wall: s.world.Scenario.Timeout},
-		Funcs: funcs, Values: map[string]any{"thesis.world": s.facts()},
+		Funcs: funcs, Values: map[string]any{"thesis.world": facts{s.world.Profile, s.world.Seed, s.scope.Nodes, s.scope.Services, s.scope.Groups}},
 	})
 	for _, line := range outcome.Console {
 		fmt.Fprintf(s.log, "console: %s\n", s.redactor.Replace(line))

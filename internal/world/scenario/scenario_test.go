@@ -109,13 +109,13 @@ func TestADrawAvoidsTheFaultsInEffect(t *testing.T) {
 	s, _ := idle(t)
 	held := []schema.Fault{{Kind: "proc.pause", Target: "majority", Services: []string{"n1", "n3"}}}
 	for n := range 10 {
-		f, err := s.planner.Next("proc.kill(any(1))", n, held)
+		f, err := s.scope.Next(s.world, "proc.kill(any(1))", n, held)
 		require.NoError(t, err)
 		assert.Equal(t, []string{"n2"}, f.Services)
 	}
-	_, err := s.planner.Next("proc.kill(any(2))", 1, held)
+	_, err := s.scope.Next(s.world, "proc.kill(any(2))", 1, held)
 	assert.Equal(t, schema.FaultConflict, schema.ReasonOf(err, "").Code)
-	_, err = s.planner.Next("disk.full(n1)", 1, held)
+	_, err = s.scope.Next(s.world, "disk.full(n1)", 1, held)
 	assert.NoError(t, err)
 }
 

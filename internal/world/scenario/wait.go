@@ -57,10 +57,10 @@ type waiting struct {
 
 // among returns those of some services that a wait is about.
 func (s *Scenario) among(w waiting, all []string) ([]string, error) {
-	groups := s.facts().Groups
+	groups := s.scope.Groups
 	for _, name := range slices.Concat(w.On, w.Except) {
-		if groups[name] == nil && !slices.Contains(s.planner.Services(), name) {
-			return nil, fmt.Errorf("no running service or group is called %q%s", name, suggest.For(name, s.planner.Services()))
+		if groups[name] == nil && !slices.Contains(s.scope.Services, name) {
+			return nil, fmt.Errorf("no running service or group is called %q%s", name, suggest.For(name, s.scope.Services))
 		}
 	}
 	covers := func(list names, service string) bool {
@@ -125,7 +125,7 @@ type rolesSeen struct {
 // be the host's doing, so it is no answer.
 func (s *Scenario) poll(ctx context.Context, nodes []string) (rolesSeen, error) {
 	seen := rolesSeen{done: ok, Leaders: []string{}, Followers: []string{}, Silent: []string{}}
-	if !s.planner.HasRoles() {
+	if !s.scope.HasRoles {
 		return seen, errors.New("the client has no role query, so it cannot tell who leads")
 	}
 	lists := map[string]*[]string{client.Leader: &seen.Leaders, client.Follower: &seen.Followers, load.Silent: &seen.Silent}
@@ -236,7 +236,7 @@ func (s *Scenario) waitForLog(ctx context.Context, call script.Call) (any, error
 	} else if wanted.re == nil {
 		return nil, errPattern
 	}
-	services, err := s.among(options.waiting, s.planner.Services())
+	services, err := s.among(options.waiting, s.scope.Services)
 	if err != nil {
 		return nil, err
 	}

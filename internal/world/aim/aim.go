@@ -1,4 +1,6 @@
-package plan
+// Package aim says which services a fault falls on, and refuses one that cannot
+// work. The runner uses it on a schedule, and the agent on what a scenario asks for.
+package aim
 
 import (
 	"errors"
@@ -8,15 +10,36 @@ import (
 
 	"github.com/thesis/thesis/internal/faultspec"
 	"github.com/thesis/thesis/internal/prng"
-	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// aim is a fault on its way to being resolved: count services, out of pool.
-type aim struct {
-	project.Fault
+// Scope is what targets can name.
+type Scope struct {
+	Nodes []string
+	// Services are those that keep running, and so can be faulted.
+	Services []string
+	Groups   map[string][]string
+	HasRoles bool
+}
+
+// ScopeOf returns the scope of a world on a system.
+func ScopeOf(w schema.World, sys system.System, groups map[string][]string, options client.Options) Scope {
+	s := Scope{Nodes: w.NodeNames(), Groups: groups, HasRoles: options.Supports(w.Workload.Type, client.FRole)}
+	for _, svc := range sys.Services {
+		if !svc.Job {
+			s.Services = append(s.Services, svc.Name)
+		}
+	}
+	return s
+}
+
+// shot is a fault on its way to being resolved: count services, out of pool.
+type shot struct {
+	schema.Fault
 	kind   fault.Kind
 	target faultspec.Target
 	pool   []string
@@ -25,12 +48,13 @@ type aim struct {
 
 // Resolve says which services each fault falls on, drawing from a world's seed
 // where its target leaves a choice, and refuses faults that cannot work together.
-func (pl *Planner) Resolve(faults []project.Fault, seed int64) ([]schema.Fault, error) {
-	aims := make([]*aim, len(faults))
+// An error is about the fault at the index culprit.
+func (s Scope) Resolve(faults []schema.Fault, seed int64) (resolved []schema.Fault, culprit int, err error) {
+	aims := make([]*shot, len(faults))
 	for i, f := range faults {
-		aims[i] = &aim{Fault: f}
-		if err := pl.aim(aims[i]); err != nil {
-			return nil, f.Errorf("%v", err)
+		aims[i] = &shot{Fault: f}
+		if err := s.aim(aims[i]); err != nil {
+			return nil, i, err
 		}
 	}
 	// Those with no choice go first, so that draws can avoid them.
@@ -39,19 +63,19 @@ func (pl *Planner) Resolve(faults []project.Fault, seed int64) ([]schema.Fault, 
 			if drawn != (a.count < len(a.pool)) {
 				continue
 			}
-			if err := a.choose(aims, prng.New(seed, "target", i+1), pl.services); err != nil {
-				return nil, a.Errorf("%v", err)
+			if err := a.choose(aims, prng.New(seed, "target", i+1), s.Services); err != nil {
+				return nil, i, err
 			}
 		}
 	}
-	resolved := make([]schema.Fault, len(aims))
+	resolved = make([]schema.Fault, len(aims))
 	for i, a := range aims {
-		resolved[i] = a.Fault.Fault
+		resolved[i] = a.Fault
 	}
-	return resolved, nil
+	return resolved, 0, nil
 }
 
-func (pl *Planner) aim(a *aim) (err error) {
+func (s Scope) aim(a *shot) (err error) {
 	a.Services = nil
 	if a.kind, err = fault.Lookup(a.Kind); err != nil {
 		return err
@@ -60,7 +84,7 @@ func (pl *Planner) aim(a *aim) (err error) {
 		return err
 	}
 	switch t := a.target; {
-	case t.IsRole() && !pl.hasRoles:
+	case t.IsRole() && !s.HasRoles:
 		return errors.New("the client has no role query, so it cannot tell who leads")
 	case t.IsRole():
 		return nil
@@ -71,13 +95,13 @@ func (pl *Planner) aim(a *aim) (err error) {
 	case t.IsLink():
 		a.pool, a.count = []string{t.Name, t.Peer}, 2
 		for _, end := range a.pool {
-			if !slices.Contains(pl.services, end) {
-				return fmt.Errorf("no running service is called %q%s", end, suggest.For(end, pl.services))
+			if !slices.Contains(s.Services, end) {
+				return fmt.Errorf("no running service is called %q%s", end, suggest.For(end, s.Services))
 			}
 		}
 		return nil
 	}
-	if a.pool, err = pl.pool(a.target); err != nil {
+	if a.pool, err = s.pool(a.target); err != nil {
 		return err
 	}
 	a.count = len(a.pool)
@@ -95,26 +119,26 @@ func (pl *Planner) aim(a *aim) (err error) {
 	return nil
 }
 
-func (pl *Planner) pool(t faultspec.Target) ([]string, error) {
-	known := slices.Sorted(maps.Keys(pl.groups))
+func (s Scope) pool(t faultspec.Target) ([]string, error) {
+	known := slices.Sorted(maps.Keys(s.Groups))
 	switch {
 	case t.Name == "":
-		return pl.base.NodeNames(), nil
-	case pl.groups[t.Name] != nil:
-		return pl.groups[t.Name], nil
+		return s.Nodes, nil
+	case s.Groups[t.Name] != nil:
+		return s.Groups[t.Name], nil
 	case t.Form != faultspec.Named:
 		return nil, fmt.Errorf("no group is called %q%s", t.Name, suggest.For(t.Name, known))
-	case slices.Contains(pl.services, t.Name):
+	case slices.Contains(s.Services, t.Name):
 		return []string{t.Name}, nil
 	}
-	known = slices.Concat(pl.services, known, []string{"minority", "majority", "all", string(faultspec.Leader), string(faultspec.Follower)})
+	known = slices.Concat(s.Services, known, []string{"minority", "majority", "all", string(faultspec.Leader), string(faultspec.Follower)})
 	if slices.Contains(known, "role:"+t.Name) {
 		return nil, fmt.Errorf("no service is called %q (did you mean %q?)", t.Name, "role:"+t.Name)
 	}
 	return nil, fmt.Errorf("no running service or group is called %q%s", t.Name, suggest.For(t.Name, known))
 }
 
-func (a *aim) choose(all []*aim, rng *prng.Stream, services []string) error {
+func (a *shot) choose(all []*shot, rng *prng.Stream, services []string) error {
 	free := slices.Clone(a.pool)
 	for _, other := range all {
 		apart := !a.Open() && (other.End <= a.Start || a.End <= other.Start)
@@ -123,7 +147,7 @@ func (a *aim) choose(all []*aim, rng *prng.Stream, services []string) error {
 		}
 		free = slices.DeleteFunc(free, func(s string) bool { return slices.Contains(other.Services, s) })
 		if len(free) < a.count {
-			return fmt.Errorf("it overlaps %s on one service, whose %s both need", other.Fault.Fault, a.kind.Holds)
+			return fmt.Errorf("it overlaps %s on one service, whose %s both need", other.Fault, a.kind.Holds)
 		}
 	}
 	a.Services = free
@@ -131,7 +155,7 @@ func (a *aim) choose(all []*aim, rng *prng.Stream, services []string) error {
 		a.Services = slices.Sorted(slices.Values(prng.Choose(rng, free, a.count)))
 	}
 	if a.kind.Check != nil {
-		return a.kind.Check(a.Fault.Fault, a.target, services)
+		return a.kind.Check(a.Fault, a.target, services)
 	}
 	return nil
 }
