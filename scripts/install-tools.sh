@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Source this, as root on Debian, to install what the tests need and put it on PATH.
 
-packages=(etcd-server docker.io tini iproute2 jq shellcheck zstd mypy python3 postgresql redis-server redis-sentinel)
+packages=(etcd-server docker.io tini iproute2 jq shellcheck zstd mypy python3 postgresql redis-server redis-sentinel
+  chromium fonts-dejavu-core node-typescript)
 if dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>&1 | grep -qv '^installed$'; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"

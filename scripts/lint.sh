@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks all source, tests included. It needs golangci-lint, shellcheck and mypy.
+# Checks all source, tests included. It needs golangci-lint, shellcheck, mypy and tsc.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -14,3 +14,4 @@ for module in . testdata/kvfixture; do
 done
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 git ls-files -z '*.py' | xargs -0 -n 1 mypy --strict --cache-dir=/dev/null
+tsc --project internal/report

@@ -49,6 +49,7 @@ type checkResult struct {
 
 var _ = register(func(a *app) *cobra.Command {
 	var model, initial string
+	var page checkReport
 	opts := checkOptions{MaxSteps: 200_000_000, Brief: true}
 	cmd := &cobra.Command{
 		Use:   "check FILE --model MODEL",
@@ -66,7 +67,10 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
 			if err := opts.suit(model, cmd.Flags().Changed("consistency")); err != nil {
 				return err
 			}
-			return a.check(cmd.Context(), args[0], model, opts)
+			if err := page.prepare(cmd, a.dir, args[0]); err != nil {
+				return err
+			}
+			return a.check(cmd.Context(), args[0], model, opts, page)
 		},
 	}
 	f := cmd.Flags()
@@ -75,6 +79,7 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
 	f.StringVar(&opts.Consistency, "consistency", "", "the `level` for list-append: "+strings.Join(consistencyLevels, ", ")+" (the default)")
 	f.Var(bounded[int64]{&opts.MaxSteps, 1, 1 << 53}, "max-steps", "give up after this many steps of search")
 	f.Var(&opts.MaxMemory, "max-memory", "give up rather than use more (default 2GiB, or half of what the host or container has)")
+	f.StringVar(&page.file, "report", "", "also draw the history and the finding in this HTML `file`")
 	return cmd
 })
 
@@ -115,7 +120,7 @@ func (o checkOptions) suit(model string, hasLevel bool) error {
 	return schema.ConfigInvalid.Reason("%s", problem).Try("thesis check --help")
 }
 
-func (a *app) check(ctx context.Context, file, model string, opts checkOptions) error {
+func (a *app) check(ctx context.Context, file, model string, opts checkOptions, page checkReport) error {
 	binary, err := lock.FindOracle()
 	if err != nil {
 		return err
@@ -155,6 +160,9 @@ func (a *app) check(ctx context.Context, file, model string, opts checkOptions) 
 		result.Reasons = []schema.Reason{whyUndecided(f)}
 	}
 	result.ExitCode = result.Verdict.ExitCode()
+	if err := a.reportCheck(page, file, path, opts.MaxMemory, result); err != nil {
+		return err
+	}
 	return a.conclude(result.Verdict, result, result.explain)
 }
 

@@ -73,16 +73,17 @@ type point struct{ x, y float64 }
 
 // arrow is a curve with a head, and with the number of its step at its middle.
 func arrow(from, bend1, bend2, to point, step int) (shapes []shape, middle point) {
-	angle := math.Atan2(to.y-bend2.y, to.x-bend2.x)
-	barb := func(turn float64) point {
-		return point{to.x - 10*math.Cos(angle+turn), to.y - 10*math.Sin(angle+turn)}
-	}
-	left, right := barb(0.4), barb(-0.4)
 	middle = point{(from.x + 3*bend1.x + 3*bend2.x + to.x) / 8, (from.y + 3*bend1.y + 3*bend2.y + to.y) / 8}
-	return []shape{
-		path("edge", "M%v %vC%v %v %v %v %v %v", from.x, from.y, bend1.x, bend1.y, bend2.x, bend2.y, to.x, to.y),
-		path("head", "M%v %vL%v %vL%v %vz", to.x, to.y, left.x, left.y, right.x, right.y),
-		path("head", "M%v %va9 9 0 1 0 18 0a9 9 0 1 0-18 0", middle.x-9, middle.y),
-		label("step middle", middle.x, middle.y+4, fmt.Sprint(step)),
-	}, middle
+	curve := path("edge", "M%v %vC%v %v %v %v %v %v", from.x, from.y, bend1.x, bend1.y, bend2.x, bend2.y, to.x, to.y)
+	return append([]shape{curve, arrowhead(bend2, to)}, stepNumber(middle, step)...), middle
+}
+
+func arrowhead(from, tip point) shape {
+	angle := math.Atan2(tip.y-from.y, tip.x-from.x)
+	return path("head", "M%v %vL%v %vL%v %vz", tip.x, tip.y,
+		tip.x-10*math.Cos(angle+0.4), tip.y-10*math.Sin(angle+0.4), tip.x-10*math.Cos(angle-0.4), tip.y-10*math.Sin(angle-0.4))
+}
+
+func stepNumber(at point, step int) []shape {
+	return []shape{path("head", "M%v %va9 9 0 1 0 18 0a9 9 0 1 0-18 0", at.x-9, at.y), label("step middle", at.x, at.y+4, fmt.Sprint(step))}
 }

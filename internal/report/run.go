@@ -139,7 +139,10 @@ func (p *runPage) loadDetailed(ctx context.Context, telling map[*world]bool) err
 // gather picks what is told at the top of the page.
 func (p *runPage) gather(ranked []*world) {
 	for _, why := range p.Verdict.Reasons {
-		p.Reasons = append(p.Reasons, reason{Reason: why})
+		// Narrowing takes nothing from a FAIL, and the provenance has it.
+		if why.Code != schema.RunNarrowed || p.Verdict.Verdict != schema.Fail {
+			p.Reasons = append(p.Reasons, reason{Reason: why})
+		}
 	}
 	seen := map[any]int{}
 	for _, w := range ranked {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -11,17 +12,17 @@ import (
 const (
 	laneHeight = 54
 	barHeight  = 40
-	// leastGap leaves room for a time under each instant.
-	leastGap = 66
+	// leastGap leaves room for an arrow, and for two rows of times under the axis.
+	leastGap = 44
 )
 
 // bar is an operation or an event of a witness.
 type bar struct {
 	lane, class string
-	lines       [2]string
-	title       string
-	link        *logLink
-	invoke      int64
+	// title is shortened to fit, and followed by blame; detail is the second line.
+	title, blame, detail string
+	link                 *logLink
+	invoke               int64
 	// end is nil if the bar goes on for ever.
 	start, end *instant
 	y          float64
@@ -38,7 +39,7 @@ func (f *finding) bars() (bars []*bar) {
 	for _, op := range f.Witness.Ops[:min(mostDrawn, len(f.Witness.Ops))] {
 		b := &bar{
 			lane: fmt.Sprint("client ", op.Process), class: "op", invoke: op.Invoke, link: f.OpLink(op), title: describeOp(op),
-			lines: [2]string{fit(32, describeOp(op)), f.servedBy(op)}, start: &instant{order: 2*op.Invoke + 1, time: op.Start},
+			detail: f.servedBy(op), start: &instant{order: 2*op.Invoke + 1, time: op.Start},
 		}
 		if op.Return != oracle.Never {
 			b.end = &instant{order: 2*op.Return + 1, time: op.End}
@@ -47,14 +48,14 @@ func (f *finding) bars() (bars []*bar) {
 			b.class += " unsure"
 		}
 		if blame := f.blame(op); blame != "" {
-			b.class, b.lines[0] = b.class+" blamed", b.lines[0]+"  ✕ "+blame
+			b.class, b.blame = b.class+" blamed", "✕ "+blame
 		}
 		bars = append(bars, b)
 	}
 	for _, e := range f.Witness.Events[:min(mostDrawn, len(f.Witness.Events))] {
 		bars = append(bars, &bar{
 			lane: cmp.Or(e.Service, "thesis"), class: "op blamed", invoke: oracle.Never, link: f.EventLink(e), title: describeEvent(e),
-			lines: [2]string{"✕ " + fit(56, describeEvent(e)), "at " + seconds(e.Time)},
+			detail: "at " + seconds(e.Time), blame: "✕",
 			start: &instant{order: 2 * e.Index, time: e.Time}, end: &instant{order: 2 * e.Index, time: e.Time},
 		})
 	}
@@ -79,7 +80,7 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 	for i, at := range instants {
 		if at.x = gutter + 36; i > 0 {
 			before := instants[i-1]
-			at.x = before.x + leastGap*(1+0.75*float64(min(4, len(stage.moments(before.time, at.time)))))
+			at.x = before.x + leastGap*float64(1+min(4, len(stage.moments(before.time, at.time))))
 		}
 		for _, b := range bars {
 			if b.end == at {
@@ -100,12 +101,19 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 		before, after := instants[i-1], instants[i]
 		moments := stage.moments(before.time, after.time)
 		place, _ := slices.BinarySearch(moments, time)
-		return before.x + (after.x-before.x)*float64(place+1)/float64(len(moments)+1)
+		byTime, byOrder := float64(time-before.time)/float64(after.time-before.time), float64(place+1)/float64(len(moments)+1)
+		return before.x + (after.x-before.x)*(0.7*byTime+0.3*byOrder)
 	}
 	return instants, a
 }
 
-func (b *bar) width() float64 { return 16 + max(textWidth(b.lines[0]), textWidth(b.lines[1])) }
+func (b *bar) width() float64 {
+	longest := 24
+	if b.invoke == oracle.Never {
+		longest = 56
+	}
+	return 17 + max(textWidth(fit(longest, b.title)), textWidth(strings.TrimSpace(b.detail+"  "+b.blame)))
+}
 
 // timeline draws a witness with a lane for each client, under what went on meanwhile.
 func (f *finding) timeline() *drawing {
@@ -125,20 +133,30 @@ func (f *finding) timeline() *drawing {
 	}
 	bottom := top + laneHeight*float64(len(lanes))
 	f.World.stage.shade(d, a, top, bottom)
+	f.Hatched = len(f.World.stage.faultsIn(a.from, a.to)) > 0
 	for i, lane := range lanes {
 		y := top + laneHeight*(float64(i)+0.5)
 		d.add(label("end", gutter-10, y+4, within(gutter-12, lane)), path("grid", "M%v %vH%v", gutter, y, a.right))
 	}
 	d.add(path("tick", "M%v %vH%v", gutter, bottom, a.right))
+	drop := 0.0
 	for i, at := range instants {
 		text := fmt.Sprint("#", at.order/2)
 		if f.Timed {
 			text = seconds(at.time)
 		}
-		if i == 0 || at.order != instants[i-1].order || at.time != instants[i-1].time {
-			d.add(path("grid", "M%v %vV%v", at.x, top, bottom+5), label("middle muted", at.x, bottom+18, text))
+		if i > 0 && at.order == instants[i-1].order && at.time == instants[i-1].time {
+			continue
 		}
+		if crowded := i > 0 && at.x-instants[i-1].x < textWidth(text)+8; crowded {
+			drop = 14 - drop
+		} else {
+			drop = 0
+		}
+		d.add(path("grid", "M%v %vV%v", at.x, top, bottom+5+drop), label("middle muted", at.x, bottom+18+drop, text))
+		d.Height = max(d.Height, bottom+26+drop)
 	}
+	f.drawPrecedence(d, bars)
 	for _, b := range bars {
 		right := a.right
 		if b.end != nil {
@@ -146,11 +164,10 @@ func (f *finding) timeline() *drawing {
 		}
 		d.add(shape{Link: b.link, Parts: []shape{
 			box(b.class, b.start.x, b.y, right-b.start.x, barHeight),
-			label("strong", b.start.x+8, b.y+17, b.lines[0]), label("muted", b.start.x+8, b.y+32, b.lines[1]),
+			label("strong", b.start.x+8, b.y+17, within(right-b.start.x-16, b.title)),
+			label("muted", b.start.x+8, b.y+32, b.detail), label("strong blame end", right-8, b.y+32, b.blame),
 		}}.titled(b.title))
 	}
-	f.drawPrecedence(d, bars)
-	d.Height = bottom + 26
 	return d
 }
 
@@ -168,9 +185,15 @@ func (f *finding) drawPrecedence(d *drawing, bars []*bar) {
 		}
 		if a, b := find(step.Edge.From), find(step.Edge.To); a != nil && b != nil && a.end != nil {
 			from, to := point{a.end.x, a.y + barHeight/2}, point{b.start.x - 1, b.y + barHeight/2}
-			middle := (from.x + to.x) / 2
-			shapes, _ := arrow(from, point{middle, from.y}, point{middle, to.y}, to, i+1)
-			d.add(shapes...)
+			if middle := (from.x + to.x) / 2; !slices.ContainsFunc(bars, func(c *bar) bool { return from.x < c.start.x && c.start.x < to.x }) {
+				shapes, _ := arrow(from, point{middle, from.y}, point{middle, to.y}, to, i+1)
+				d.add(shapes...)
+				continue
+			}
+			// Other bars are in the way, so it runs between two lanes.
+			between, turn := to.y-laneHeight/2, point{to.x - 22, to.y}
+			d.add(path("edge", "M%v %vh20V%vH%vV%vH%v", from.x, from.y, between, turn.x, to.y, to.x), arrowhead(turn, to))
+			d.add(stepNumber(point{from.x + 20, from.y}, i+1)...)
 		}
 	}
 }

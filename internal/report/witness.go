@@ -28,6 +28,8 @@ type finding struct {
 	Timeline, Graph *drawing
 	// Timed is false for a history that has an order and no times.
 	Timed bool
+	// Hatched says that the timeline shows a fault.
+	Hatched bool
 	// Top marks one that is shown above the worlds, and Seen counts the worlds with its bug.
 	Top  bool
 	Seen int
@@ -38,12 +40,12 @@ type finding struct {
 var classes = map[string]struct{ plainly, blame string }{
 	"stale-read":      {"A read must see the newest write that finished before it began. This one saw an older value.", "stale"},
 	"lost-update":     {"An update took effect on a value that another had already replaced, so one of the two is lost.", "on an old value"},
-	"lost-add":        {"The system said that it had stored an element, and later did not have it.", "lacks it"},
+	"lost-add":        {"The system said that it had stored an element, and later did not have it.", "adds are missing"},
 	"unwritten-value": {"A client saw a value that no client had written by then.", ""},
 	"G0":              {"Transactions overwrote each other in an order that differs from key to key.", ""},
 	"G1c":             {"Transactions each saw the other's writes, so neither can have come first.", ""},
 	"G-single":        {"A transaction missed a write of another, and yet depends on that other.", ""},
-	"G2-item":         {"Write skew: transactions each missed what the next one wrote, so no order of them one by one gives these results.", ""},
+	"G2-item":         {"Run one at a time, in any order, these transactions could not have given these results.", ""},
 }
 
 func newFinding(f schema.Finding, w *world) *finding {
@@ -75,11 +77,11 @@ func (f *finding) LineLink(l oracle.LogLine) *logLink { return f.link(lineMark(l
 func (f *finding) Under(op oracle.Op) string {
 	var names []string
 	for _, fault := range f.World.stage.faults {
-		if op.Invoke < fault.To && (op.Return >= fault.From || op.Return == oracle.Never) {
+		if overlaps(op, fault) {
 			names = append(names, fmt.Sprint("fault ", fault.Number))
 		}
 	}
-	return strings.Join(names, ", ")
+	return cmp.Or(strings.Join(names, ", "), "no fault")
 }
 
 // blame returns what is wrong with an operation, if all arrows lead to it.
@@ -103,8 +105,30 @@ func (f *finding) servedBy(op oracle.Op) string {
 	if op.Node != "" {
 		text += " at " + fit(16, op.Node)
 	}
-	if state := f.World.stage.stateAt(op.Node, op.Start); state == "leader" || state == "follower" {
-		text += " (" + state + ")"
-	}
 	return text
+}
+
+// Circumstances says how the witness stands to the faults, where that is simple to say.
+func (f *finding) Circumstances() string {
+	s, ops := f.World.stage, f.Witness.Ops
+	if len(ops) == 0 || len(f.World.Result.Checks) == 0 {
+		return ""
+	}
+	for _, op := range ops[:min(mostDrawn, len(ops))] {
+		for _, fault := range s.faults {
+			if f.blame(op) != "" && overlaps(op, fault) && slices.Contains(fault.Services, op.Node) {
+				return fmt.Sprintf("%s gave that answer under fault %d (%s).", op.Node, fault.Number, s.effect(fault))
+			}
+		}
+	}
+	if !slices.ContainsFunc(s.faults, func(fault schema.RealizedFault) bool {
+		return slices.ContainsFunc(ops, func(op oracle.Op) bool { return op.Return >= fault.From || op.Return == oracle.Never })
+	}) {
+		return "No fault had begun: the system did this undisturbed."
+	}
+	return ""
+}
+
+func overlaps(op oracle.Op, f schema.RealizedFault) bool {
+	return op.Invoke < f.To && (op.Return >= f.From || op.Return == oracle.Never)
 }

@@ -165,6 +165,16 @@ func (w *world) Why() string {
 	return strings.Join(slices.Compact(all), ", ")
 }
 
+// HasRoles reports whether any service was seen to lead.
+func (w *world) HasRoles() bool {
+	for _, changes := range w.stage.states {
+		if slices.ContainsFunc(changes, func(c change) bool { return c.state == "leader" }) {
+			return true
+		}
+	}
+	return false
+}
+
 // Unmet counts the checks that are not met.
 func (w *world) Unmet() (n int) {
 	for _, c := range w.Result.Checks {

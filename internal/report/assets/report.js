@@ -218,6 +218,11 @@ for (const input of document.querySelectorAll("input")) {
   });
 }
 
+// A drawing that is wider than the page starts at its end, where the anomaly is.
+for (const drawing of document.querySelectorAll(".scroll > svg")) {
+  if (drawing.querySelector(".blamed")) drawing.parentElement?.scrollTo({ left: drawing.clientWidth });
+}
+
 const theme = part(document, "#theme", HTMLButtonElement);
 theme.hidden = false;
 theme.addEventListener("click", () => document.documentElement.classList.toggle("flipped"));
