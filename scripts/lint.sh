@@ -15,3 +15,4 @@ done
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 git ls-files -z '*.py' | xargs -0 -n 1 mypy --strict --cache-dir=/dev/null
 tsc --project internal/report
+tsc --strict --checkJs --allowJs --noEmit --target es2020 testdata/kvfixture/failover.js

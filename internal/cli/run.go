@@ -144,6 +144,9 @@ func (a *app) tell(sealed *run.Sealed, err error, more epilogue) error {
 		if err == nil {
 			fmt.Fprintf(w, "evidence: %s\n", nearby(sealed.Dir))
 		}
+		if err == nil && sealed.Verdict == schema.Fail {
+			fmt.Fprintf(w, "to see it drawn: thesis report %s\n", sealed.Run)
+		}
 		text(w)
 	})
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -81,6 +82,7 @@ func Corpus(ctx context.Context, c *corpus.Corpus) (r Report, err error) {
 // count leaves damaged runs out of every figure but their own.
 func (p *corpusPage) count() {
 	var sound []corpus.Entry
+	counted := map[[2]string]bool{}
 	for _, run := range p.Runs {
 		if !run.Sound() {
 			p.Damaged++
@@ -90,6 +92,12 @@ func (p *corpusPage) count() {
 			p.Pruned++
 		}
 		for _, w := range run.Worlds {
+			// A merged run holds copies of its shards' worlds.
+			played := [2]string{cmp.Or(w.From, run.ID), w.Name}
+			if counted[played] {
+				continue
+			}
+			counted[played] = true
 			for _, bug := range w.Bugs {
 				i := slices.IndexFunc(p.Bugs, func(s *sighting) bool { return s.Bug == bug })
 				if i < 0 {

@@ -18,6 +18,8 @@ const (
 	mostTabled   = 2000
 	// logBudget is the bytes of a page that the logs of all its worlds share.
 	logBudget = 2_400_000
+	// A page of pageBudget bytes or more is drawn again with fewer worlds in full.
+	pageBudget = 5_000_000
 )
 
 type runPage struct {
@@ -33,8 +35,6 @@ type runPage struct {
 	Reasons  []reason
 	// Open is the world that is unfolded at first.
 	Open *world
-	// Rerun is the command that runs the same plans, if there is one.
-	Rerun string
 }
 
 type reason struct {
@@ -53,24 +53,38 @@ func Run(ctx context.Context, id string, b *corpus.Bundle, damage []corpus.Damag
 		r.HTML, err = render("INCONCLUSIVE: "+id+" is damaged", "damaged", map[string]any{"ID": id, "Damage": damage, "Why": r.Damage})
 		return r, err
 	}
-	p := &runPage{Bundle: b, Only: only}
-	if b.Run.Command == "run" && len(b.Run.Narrowed) == 0 {
-		p.Rerun = fmt.Sprintf("thesis run --profile %s --seed %d --worlds %d", shellWord(b.Verdict.Profile), b.Verdict.Seed, b.Verdict.Planned)
+	for detailed := mostDetailed; ; {
+		p := &runPage{Bundle: b, Only: only}
+		if err := p.load(ctx, detailed); err != nil {
+			return r, err
+		}
+		r.HTML, err = render(fmt.Sprintf("%s: %s", b.Verdict.Verdict, b.ID), "run", p)
+		if detailed = len(p.Detailed) / 2; err != nil || len(r.HTML) < pageBudget || detailed == 0 {
+			return r, err
+		}
 	}
-	if err := p.load(ctx); err != nil {
-		return r, err
-	}
-	r.HTML, err = render(fmt.Sprintf("%s: %s", b.Verdict.Verdict, b.ID), "run", p)
-	return r, err
 }
 
-func (p *runPage) load(ctx context.Context) error {
+// Rerun is the command that runs the same plans, if there is one.
+func (p *runPage) Rerun() string {
+	v := p.Verdict
+	if p.Run.Command != "run" || len(p.Run.Narrowed) > 0 {
+		return ""
+	}
+	command := fmt.Sprintf("thesis run --profile %s --seed %d --worlds ", shellWord(v.Profile), v.Seed)
+	if v.Shard != nil {
+		return fmt.Sprintf("%s%d --shard %s", command, v.Shard.Worlds, v.Shard)
+	}
+	return fmt.Sprint(command, v.Planned)
+}
+
+func (p *runPage) load(ctx context.Context, detailed int) error {
 	all := make([]*world, len(p.Verdict.Worlds))
 	for i, outcome := range p.Verdict.Worlds {
 		all[i] = &world{Outcome: outcome, ID: fmt.Sprint("w", i+1), Ref: p.ID + "/" + outcome.Name}
 	}
 	ranked, telling := rank(all)
-	p.Detailed = slices.Clone(ranked[:min(mostDetailed, len(ranked))])
+	p.Detailed = slices.Clone(ranked[:min(detailed, len(ranked))])
 	if p.Only != "" {
 		i := slices.IndexFunc(ranked, func(w *world) bool { return w.Name == p.Only })
 		if i < 0 {

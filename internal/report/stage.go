@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/thesis/thesis/pkg/oracle"
@@ -63,10 +64,9 @@ func newStage(faults []schema.RealizedFault, events []oracle.Event) stage {
 }
 
 func (s stage) stateAt(service string, time int64) string {
-	for _, c := range slices.Backward(s.states[service]) {
-		if c.time <= time {
-			return c.state
-		}
+	changes := s.states[service]
+	if i := sort.Search(len(changes), func(i int) bool { return changes[i].time > time }); i > 0 {
+		return changes[i-1].state
 	}
 	return ""
 }
@@ -123,7 +123,7 @@ func (a axis) x(time int64) float64 {
 // drawRows draws a row for each fault and service from y down, and returns the next free y.
 func (s stage) drawRows(d *drawing, a axis, y float64) float64 {
 	faults, services := s.faultsIn(a.from, a.to), s.services()
-	for _, f := range faults[:min(mostRows, len(faults))] {
+	for _, f := range faults[max(0, len(faults)-mostRows):] {
 		text := s.effect(f)
 		left, right := a.x(f.Start), a.x(endOf(f))
 		d.add(label("end muted", gutter-10, y+14, fmt.Sprint("fault ", f.Number)),
@@ -138,48 +138,63 @@ func (s stage) drawRows(d *drawing, a axis, y float64) float64 {
 		}
 		y += rowHeight
 	}
+	whole := len(faults) <= mostRows && len(services) <= mostRows
 	for _, name := range services[:min(mostRows, len(services))] {
 		d.add(label("end muted", gutter-10, y+14, within(gutter-12, name)).titled(name))
-		s.drawStates(d, a, y, name)
+		whole = s.drawStates(d, a, y, name) && whole
 		y += rowHeight
 	}
-	if rest := max(0, len(faults)-mostRows) + max(0, len(services)-mostRows); rest > 0 {
-		d.add(label("muted", gutter, y+14, fmt.Sprintf("The rows of %s more faults and services are left out; their events are among the logs.", number(rest))))
+	if !whole {
+		d.add(label("muted", gutter, y+14, "There is no room for every fault, service and change of state: see events.jsonl.zst."))
 		y += rowHeight
 	}
 	return y
 }
 
-// drawStates draws at most one state to a pixel.
-func (s stage) drawStates(d *drawing, a axis, y float64, service string) {
-	changes, drawn := s.states[service], 0.0
+// drawStates thins out brief states where they crowd, and reports whether it drew all.
+func (s stage) drawStates(d *drawing, a axis, y float64, service string) (whole bool) {
+	const brief, mostBrief = 10, 30
+	changes, lastBrief, briefs, whole := s.states[service], 0.0, 0, true
 	for i, c := range changes {
 		until := int64(forever)
 		if i+1 < len(changes) {
 			until = changes[i+1].time
 		}
 		left, right := a.x(c.time), a.x(until)
-		if right <= left || right < drawn+2 {
+		if right <= left {
 			continue
+		}
+		if right-left < brief {
+			if briefs++; briefs > mostBrief && left < lastBrief+brief {
+				whole = false
+				continue
+			}
+			lastBrief = left
 		}
 		class := "state"
 		if c.state == "leader" || c.state == "silent" || c.state == stateDown {
 			class += " " + c.state
 		}
-		drawn = right
 		d.add(box(class, left, y, max(1, right-left), rowHeight-4).titled(fmt.Sprintf("%s: %s from %s", service, fit(40, c.state), seconds(c.time))))
 		if text := fit(20, c.state); textWidth(text) < right-left-8 {
 			d.add(label("", left+5, y+14, text))
+		} else if c.state == stateDown && right-left >= brief {
+			d.add(label("middle", (left+right)/2, y+14, "✕"))
 		}
 	}
+	return whole
 }
 
 // shade marks the faults' windows over a band of a drawing.
 func (s stage) shade(d *drawing, a axis, top, bottom float64) {
 	var windows strings.Builder
-	for _, f := range s.faultsIn(a.from, a.to) {
-		width := max(1, a.x(endOf(f))-a.x(f.Start))
-		windows.WriteString(box("", a.x(f.Start), top, width, bottom-top).Path)
+	for faults := s.faultsIn(a.from, a.to); len(faults) > 0; {
+		// Faults are in the order of their starts. Windows that touch are drawn as one.
+		left, right := a.x(faults[0].Start), a.x(faults[0].Start)+1
+		for ; len(faults) > 0 && a.x(faults[0].Start) < right+2; faults = faults[1:] {
+			right = max(right, a.x(endOf(faults[0])))
+		}
+		windows.WriteString(box("", left, top, right-left, bottom-top).Path)
 	}
 	if windows.Len() > 0 {
 		d.add(shape{Class: "shade", Path: windows.String()})
@@ -196,8 +211,12 @@ func (s stage) markLeaders(d *drawing, a axis, top, bottom float64) {
 			}
 		}
 	}
+	var lines strings.Builder
 	for _, x := range slices.Sorted(maps.Keys(columns)) {
-		d.add(path("elected", "M%v %vV%v", x, top, bottom))
+		lines.WriteString(trace("M%v %vV%v", x, top, bottom))
+	}
+	if lines.Len() > 0 {
+		d.add(shape{Class: "elected", Path: lines.String()})
 	}
 }
 

@@ -174,6 +174,8 @@ func describeEvent(e oracle.Event) string {
 		return fmt.Sprintf("%s was ended by %s (cause: %s)", e.Service, e.Exit.Signal, e.Exit.Cause)
 	case e.Exit != nil:
 		return fmt.Sprintf("%s exited with status %d (cause: %s)", e.Service, e.Exit.Status, e.Exit.Cause)
+	case e.Type == schema.EventAssertion:
+		return "an assertion failed: " + e.Message
 	case e.Type == oracle.EventStart:
 		return e.Service + " was started"
 	case e.Type == oracle.EventRole:

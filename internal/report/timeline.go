@@ -33,6 +33,8 @@ type bar struct {
 type instant struct {
 	order, time int64
 	x           float64
+	// moments are the changes on the stage since the instant before.
+	moments []int64
 }
 
 func (f *finding) bars() (bars []*bar) {
@@ -80,7 +82,8 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 	for i, at := range instants {
 		if at.x = gutter + 36; i > 0 {
 			before := instants[i-1]
-			at.x = before.x + leastGap*float64(1+min(4, len(stage.moments(before.time, at.time))))
+			at.moments = stage.moments(before.time, at.time)
+			at.x = before.x + leastGap*float64(1+min(4, len(at.moments)))
 		}
 		for _, b := range bars {
 			if b.end == at {
@@ -99,9 +102,8 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 			return instants[i].x
 		}
 		before, after := instants[i-1], instants[i]
-		moments := stage.moments(before.time, after.time)
-		place, _ := slices.BinarySearch(moments, time)
-		byTime, byOrder := float64(time-before.time)/float64(after.time-before.time), float64(place+1)/float64(len(moments)+1)
+		place, _ := slices.BinarySearch(after.moments, time)
+		byTime, byOrder := float64(time-before.time)/float64(after.time-before.time), float64(place+1)/float64(len(after.moments)+1)
 		return before.x + (after.x-before.x)*(0.7*byTime+0.3*byOrder)
 	}
 	return instants, a
@@ -173,27 +175,33 @@ func (f *finding) timeline() *drawing {
 
 // drawPrecedence draws the steps which say that one operation finished before another began.
 func (f *finding) drawPrecedence(d *drawing, bars []*bar) {
-	find := func(invoke int64) *bar {
-		if i := slices.IndexFunc(bars, func(b *bar) bool { return b.invoke == invoke }); i >= 0 {
-			return bars[i]
-		}
-		return nil
+	type precedence struct {
+		from, to point
+		step     int
 	}
+	var arrows []precedence
+	blocked := false
 	for i, step := range f.Witness.Steps[:min(mostListed, len(f.Witness.Steps))] {
 		if step.Edge == nil || step.Edge.Kind != "rt" {
 			continue
 		}
-		if a, b := find(step.Edge.From), find(step.Edge.To); a != nil && b != nil && a.end != nil {
-			from, to := point{a.end.x, a.y + barHeight/2}, point{b.start.x - 1, b.y + barHeight/2}
-			if middle := (from.x + to.x) / 2; !slices.ContainsFunc(bars, func(c *bar) bool { return from.x < c.start.x && c.start.x < to.x }) {
-				shapes, _ := arrow(from, point{middle, from.y}, point{middle, to.y}, to, i+1)
-				d.add(shapes...)
-				continue
-			}
-			// Other bars are in the way, so it runs between two lanes.
-			between, turn := to.y-laneHeight/2, point{to.x - 22, to.y}
-			d.add(path("edge", "M%v %vh20V%vH%vV%vH%v", from.x, from.y, between, turn.x, to.y, to.x), arrowhead(turn, to))
-			d.add(stepNumber(point{from.x + 20, from.y}, i+1)...)
+		a := slices.IndexFunc(bars, func(b *bar) bool { return b.invoke == step.Edge.From })
+		b := slices.IndexFunc(bars, func(b *bar) bool { return b.invoke == step.Edge.To })
+		if a >= 0 && b >= 0 && bars[a].end != nil {
+			from, to := point{bars[a].end.x, bars[a].y + barHeight/2}, point{bars[b].start.x - 1, bars[b].y + barHeight/2}
+			arrows = append(arrows, precedence{from, to, i + 1})
+			blocked = blocked || slices.ContainsFunc(bars, func(c *bar) bool { return from.x < c.start.x && c.start.x < to.x })
 		}
+	}
+	for _, p := range arrows {
+		if middle := (p.from.x + p.to.x) / 2; !blocked {
+			shapes, _ := arrow(p.from, point{middle, p.from.y}, point{middle, p.to.y}, p.to, p.step)
+			d.add(shapes...)
+			continue
+		}
+		// With bars in the way, arrows run between the lanes.
+		between, turn := p.to.y-laneHeight/2, point{p.to.x - 22, p.to.y}
+		d.add(path("edge", "M%v %vh20V%vH%vV%vH%v", p.from.x, p.from.y, between, turn.x, p.to.y, p.to.x), arrowhead(turn, p.to))
+		d.add(stepNumber(point{p.from.x + 20, p.from.y}, p.step)...)
 	}
 }

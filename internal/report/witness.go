@@ -121,10 +121,30 @@ func (f *finding) Circumstances() string {
 			}
 		}
 	}
-	if !slices.ContainsFunc(s.faults, func(fault schema.RealizedFault) bool {
-		return slices.ContainsFunc(ops, func(op oracle.Op) bool { return op.Return >= fault.From || op.Return == oracle.Never })
-	}) {
-		return "No fault had begun: the system did this undisturbed."
+	var meanwhile []string
+	begun := false
+	for _, fault := range s.faults {
+		if slices.ContainsFunc(ops, func(op oracle.Op) bool { return op.Return >= fault.From || op.Return == oracle.Never }) {
+			if begun = true; ops[0].Invoke < fault.To && len(meanwhile) <= mostRows {
+				meanwhile = append(meanwhile, fmt.Sprintf("fault %d (%s)", fault.Number, s.effect(fault)))
+			}
+		}
+	}
+	switch {
+	case !begun:
+		return "No fault had begun."
+	case len(meanwhile) > 0 && len(meanwhile) <= 3:
+		return "Meanwhile: " + strings.Join(meanwhile, ", ") + "."
+	}
+	return ""
+}
+
+// Source returns the line of the world's scenario that an event names, if it names one.
+func (f *finding) Source(e oracle.Event) string {
+	if plan := f.World.Plan; plan != nil && plan.Scenario != nil {
+		if lines, n := strings.Split(plan.Scenario.Source, "\n"), e.Figures["line"]; n >= 1 && n <= int64(len(lines)) {
+			return fmt.Sprintf("%s:%d: %s", plan.Scenario.File, n, strings.TrimSpace(lines[n-1]))
+		}
 	}
 	return ""
 }
