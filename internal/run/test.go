@@ -25,6 +25,9 @@ type Request struct {
 	// Searching says that the faults will be generated, within the search section.
 	Searching bool
 	Unlocked  bool
+	// Elsewhere says that the worlds will run on the embedded backend of other
+	// machines, so this one need not have the system's programs. The test cannot be started.
+	Elsewhere bool
 }
 
 // Test is a profile and its system, checked against each other and against the
@@ -95,6 +98,10 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 	}
 	if err := t.addProgram(); err != nil {
 		return nil, err
+	}
+	if req.Elsewhere {
+		t.Backend = system.Embedded
+		return t, t.System.Check(system.Embedded)
 	}
 	if t.Backend, t.backend, err = launch.Choose(ctx, req.Backend, t.System); err != nil {
 		return nil, err
