@@ -58,7 +58,7 @@ func newFinding(f schema.Finding, w *world) *finding {
 
 // The marks by which a link names a row of the logs.
 func opMark(op oracle.Op) string       { return fmt.Sprint("op:", op.Invoke) }
-func eventMark(e oracle.Event) string  { return fmt.Sprint("event:", e.Time, ":", e.Type) }
+func eventMark(e oracle.Event) string  { return fmt.Sprint("event:", e.Time, ":", visible(string(e.Type))) }
 func lineMark(l oracle.LogLine) string { return fmt.Sprint("line:", visible(l.Service), ":", l.Line) }
 
 // link returns nil if there are no logs to lead to.

@@ -16,7 +16,7 @@ import (
 )
 
 // patience bounds the wait for one answer, and for one condition.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 // Browser is a Chromium with one tab. Use it from one goroutine, and Close it.
 type Browser struct {
