@@ -18,7 +18,7 @@ import (
 func TestReportsOfRealRunsInABrowser(t *testing.T) {
 	t.Parallel()
 	program := testenv.NeedProgram(t, "chromium")
-	p := withProfile(t, "worlds: 1, duration: 2s, workload: {rate: 300}, faults: ['net.partition(role:leader)@300ms..1800ms']")
+	p := withProfile(t, "worlds: 1, duration: 2500ms, workload: {rate: 300}, faults: ['net.partition(role:leader)@300ms..2300ms']")
 	p.run(0)
 	p.thesis(0, "report", "-o", "pass.html")
 	p.with("KV_BUG=no-such-bug").run(2)
