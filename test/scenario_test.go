@@ -171,3 +171,13 @@ func TestAScenarioGetsTheRigThatItDeclares(t *testing.T) {
 	r := p.firstResult(p.run(0))
 	assert.True(t, slices.EqualFunc(r.Faults, []string{"clock.jump", "disk.power"}, func(f schema.RealizedFault, kind string) bool { return f.Kind == kind }))
 }
+
+func TestAKnownProblemMatchesTheFaultsThatAScenarioInjected(t *testing.T) {
+	t.Parallel()
+	p := withScenario(t, "", "thesis.inject('proc.pause(n2)'); throw 1;")
+	p.run(2)
+	for kind, exit := range map[string]int{"proc.pause": 0, "proc.kill": 2} {
+		p.write(".prothesis/known-problems.yaml", "- {id: a, title: It throws, class: test, ledger: T-1, match: {code: scenario.error, fault: "+kind+"}}\n")
+		p.thesis(exit, "diagnose")
+	}
+}
