@@ -13,9 +13,10 @@ import (
 // unaccepted lists the refusals that a scenario did not make part of its plan, and counts them all.
 func unaccepted(e *evidence.Evidence) (open []oracle.Event, all int64) {
 	for _, event := range e.Events {
-		if event.Type == schema.EventRefusal {
+		switch event.Type {
+		case schema.EventRefusal:
 			open, all = append(open, event), all+1
-		} else if event.Type == schema.EventAccept {
+		case schema.EventAccept:
 			open = slices.DeleteFunc(open, func(r oracle.Event) bool { return r.Figures["refusal"] == event.Figures["refusal"] })
 		}
 	}
