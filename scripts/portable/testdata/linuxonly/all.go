@@ -1,0 +1,5 @@
+package linuxonly
+
+import "syscall"
+
+func thread() int { return syscall.Gettid() + onLinux }

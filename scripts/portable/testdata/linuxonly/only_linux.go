@@ -1,0 +1,3 @@
+package linuxonly
+
+const onLinux = 1
