@@ -2,11 +2,22 @@
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath -buildvcs=false
 
-.PHONY: build demo test lint bench calibrate conformance
+PREFIX ?= $(HOME)/.local
+
+.PHONY: build install dist demo test lint bench calibrate conformance
 
 build:
 	scripts/build.sh bin
 	cd testdata/kvfixture && go build -o bin/kv .
+
+install:
+	scripts/build.sh bin
+	scripts/install.sh bin "$(DESTDIR)$(PREFIX)"
+	@command -v thesis >/dev/null || echo 'installed; now put $(PREFIX)/bin on your PATH'
+
+# PLATFORMS="linux/amd64 darwin/arm64" packs only some of scripts/platforms.
+dist:
+	scripts/dist.sh dist $(PLATFORMS)
 
 demo: build
 	scripts/demo.sh

@@ -20,7 +20,7 @@ import (
 
 var markup = []string{
 	`</failure></testcase><testcase name="forged">`, "]]> &amp; <!--", "<script>alert(1)</script>", "a | b \\| c \\",
-	"` [link](https://example.invalid) `", "``` ![image](x) @someone #1 www.example.invalid", "x\n```\n## ✅ PASS\n````\n# title",
+	"x` [link](https://example.invalid) `x", "``` ![image](x) @someone #1 www.example.invalid", "x\n```\n## ✅ PASS\n````\n# title",
 	"x\r```\r# title", "\x00\x1b[2J\xff\ufffe", strings.Repeat("`é", 40_000),
 }
 
