@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Source this, as root on Debian, to install what the tests need and put it on PATH.
 
-packages=(etcd-server docker.io tini iproute2 jq shellcheck zstd mypy python3 postgresql redis-server redis-sentinel
+packages=(bash-completion zip etcd-server docker.io tini iproute2 jq shellcheck zstd mypy python3 postgresql redis-server redis-sentinel
   chromium fonts-dejavu-core node-typescript)
 if dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>&1 | grep -qv '^installed$'; then
   apt-get update -qq
@@ -9,7 +9,7 @@ if dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>&1 | grep -qv '^i
 fi
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/thesis-tools
-from_conda=(golangci-lint docker-compose)
+from_conda=(actionlint golangci-lint docker-compose)
 if [ "$(cat "$tools/installed" 2>/dev/null)" != "${from_conda[*]}" ]; then
   rm -rf "$tools"
   micromamba create -y -q -p "$tools" -c conda-forge "${from_conda[@]}"
