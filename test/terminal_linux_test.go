@@ -111,6 +111,7 @@ func TestCompletionKnowsTheProject(t *testing.T) {
 	assert.Empty(t, offered(elsewhere, "run --profile ")+offered(elsewhere, "replay latest/"))
 	assert.NoDirExists(t, elsewhere.path(".prothesis"))
 	elsewhere.thesis(5, "completion", "csh")
+	assert.Contains(t, elsewhere.thesis(0, "completion", "zsh", "--json").stdout.String(), `"script": "#compdef thesis`)
 }
 
 func TestBashCompletesAFault(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -25,6 +26,7 @@ type testSuites struct {
 type testSuite struct {
 	Name string `xml:"name,attr"`
 	counts
+	Time       string     `xml:"time,attr"`
 	Properties []property `xml:"properties>property"`
 	Cases      []testCase `xml:"testcase"`
 }
@@ -57,11 +59,14 @@ func (r Report) JUnit() ([]byte, error) {
 		for _, p := range s.Properties {
 			suite.Properties = append(suite.Properties, property(p))
 		}
+		var load time.Duration
 		for _, c := range append(slices.Clone(s.Worlds), s.Whole) {
 			suite.Cases = append(suite.Cases, c.testCase(s.Name))
 			suite.add(c.Verdict)
 			doc.add(c.Verdict)
+			load += c.Load
 		}
+		suite.Time = seconds(load)
 		doc.Suites = append(doc.Suites, suite)
 	}
 	data, err := xml.MarshalIndent(doc, "", "  ")
@@ -69,7 +74,7 @@ func (r Report) JUnit() ([]byte, error) {
 }
 
 func (c Case) testCase(class string) testCase {
-	t := testCase{Class: class, Name: c.Name, Time: fmt.Sprintf("%.3f", c.Load.Seconds())}
+	t := testCase{Class: class, Name: c.Name, Time: seconds(c.Load)}
 	kind := clip(strings.TrimSpace(c.Verdict.String()+" "+c.Cause), longestLine)
 	why := &problem{kind, kind + ": " + clip(c.Message, longestLine), clip(c.Detail, longestDetail)}
 	if c.Verdict == schema.Fail {
@@ -79,6 +84,8 @@ func (c Case) testCase(class string) testCase {
 	}
 	return t
 }
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 
 func (c *counts) add(v schema.Verdict) {
 	if c.Tests++; v == schema.Fail {

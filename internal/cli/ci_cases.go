@@ -30,7 +30,7 @@ func describeOutcomeOf(command string, v schema.Verdict, runs []reportedRun, rea
 			whole.Cause, whole.Message = string(reasons[0].Code), oneLine(reasons[0].Message)
 		}
 		whole.Detail = cmp.Or(written(func(w io.Writer) { printReasons(w, reasons) }), whole.Message)
-		report.Suites = append(report.Suites, ci.Suite{Name: class, Whole: whole})
+		report.Suites = append(report.Suites, ci.Suite{Name: class, Whole: whole, Properties: []schema.Param{{Name: "exit_code", Value: fmt.Sprint(v.ExitCode())}}})
 	}
 	report.Verdict = schema.Worst(append(verdicts, v)...)
 	return report
@@ -81,7 +81,7 @@ func (r reportedRun) pointTo(w io.Writer, world string) {
 	if r.Run == "" {
 		return
 	}
-	fmt.Fprintf(w, "evidence: %s\n", nearby(r.Dir))
+	fmt.Fprintf(w, "evidence: %s\nreport: thesis report %s\n", nearby(r.Dir), r.Run)
 	if world != "" {
 		fmt.Fprintf(w, "again: thesis replay %s/%s\n", r.Run, world)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -19,22 +20,29 @@ import (
 
 const inOrder = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 
-var _ = register(func(*app) *cobra.Command {
-	shell := func(name, example string, write func(root *cobra.Command) error) *cobra.Command {
+var _ = register(func(a *app) *cobra.Command {
+	shell := func(name, example string, write func(root *cobra.Command, w io.Writer) error) *cobra.Command {
 		return &cobra.Command{
 			Use: name, Short: "Print the completion script for " + name, Example: "  " + example, Args: cobra.NoArgs,
-			RunE: func(cmd *cobra.Command, _ []string) error { return write(cmd.Root()) },
+			RunE: func(cmd *cobra.Command, _ []string) error {
+				if !a.json {
+					return write(cmd.Root(), os.Stdout)
+				}
+				var script strings.Builder
+				if err := write(cmd.Root(), &script); err != nil {
+					return err
+				}
+				return a.print(map[string]any{"schema": "thesis.completion/1", "shell": name, "script": script.String()}, nil)
+			},
 		}
 	}
 	return group("completion", "Teach a shell to complete profiles, runs, worlds and faults",
 		shell("bash", "thesis completion bash > ~/.local/share/bash-completion/completions/thesis",
-			func(root *cobra.Command) error { return root.GenBashCompletionV2(os.Stdout, true) }),
-		shell("zsh", `thesis completion zsh > "${fpath[1]}/_thesis"`,
-			func(root *cobra.Command) error { return root.GenZshCompletion(os.Stdout) }),
+			func(root *cobra.Command, w io.Writer) error { return root.GenBashCompletionV2(w, true) }),
+		shell("zsh", `thesis completion zsh > "${fpath[1]}/_thesis"`, (*cobra.Command).GenZshCompletion),
 		shell("fish", "thesis completion fish > ~/.config/fish/completions/thesis.fish",
-			func(root *cobra.Command) error { return root.GenFishCompletion(os.Stdout, true) }),
-		shell("powershell", "thesis completion powershell | Out-String | Invoke-Expression",
-			func(root *cobra.Command) error { return root.GenPowerShellCompletionWithDesc(os.Stdout) }))
+			func(root *cobra.Command, w io.Writer) error { return root.GenFishCompletion(w, true) }),
+		shell("powershell", "thesis completion powershell | Out-String | Invoke-Expression", (*cobra.Command).GenPowerShellCompletionWithDesc))
 })
 
 // choices lists what may follow from the word typed so far.

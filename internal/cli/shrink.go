@@ -49,7 +49,7 @@ func endedBy(err error) ending {
 
 func (e ending) explain(w io.Writer) {
 	for _, why := range e.Reasons {
-		fmt.Fprintf(w, "%s ", e.verdict)
+		tell(w, "%s ", e.verdict)
 		printReason(w, "", why)
 	}
 }
