@@ -62,13 +62,13 @@ func troubleFirst[T any](all []T, verdict func(T) schema.Verdict) []T {
 }
 
 func badge(v schema.Verdict) string {
-	mark := "🛑"
-	if v == schema.Pass {
-		mark = "✅"
-	} else if v == schema.Fail {
-		mark = "❌"
+	switch v {
+	case schema.Pass:
+		return "✅ " + v.String()
+	case schema.Fail:
+		return "❌ " + v.String()
 	}
-	return mark + " " + v.String()
+	return "🛑 " + v.String()
 }
 
 // code sets a line as code. What would end the span or a table's cell is spelled as in Go.
