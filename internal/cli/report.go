@@ -28,7 +28,8 @@ var _ = register(func(a *app) *cobra.Command {
 		Short: "Verify a run, and draw it as one HTML file",
 		Long: `Verify a run, and draw it as one HTML file that needs no network.
 
-RUN is a run's name, RUN/WORLD for that world alone, or the folder of a bundle; the default is latest.
+RUN is a run's name, the folder of a bundle or an exported .tar.zst, and latest by default.
+RUN/WORLD shows only that world in full.
 It exits 0 whatever the run's verdict, and 2 if the evidence is damaged.`,
 		Example: `  thesis report
   thesis report 3fa9c1/world-0007 -o bug.html
@@ -77,6 +78,16 @@ func (a *app) reportAll(ctx context.Context, c *corpus.Corpus, output string) er
 
 func (a *app) reportRun(ctx context.Context, c *corpus.Corpus, name, output string) error {
 	name, world := cutWorld(name)
+	if strings.HasSuffix(name, ".tar.zst") {
+		dir, err := os.MkdirTemp("", "thesis-report-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if name, err = unpackExport(name, dir); err != nil {
+			return err
+		}
+	}
 	id, b, damage, err := examineNamed(c, name)
 	if err != nil {
 		return err
@@ -93,6 +104,20 @@ func (a *app) reportRun(ctx context.Context, c *corpus.Corpus, name, output stri
 		doc.RunVerdict = b.Verdict.Verdict.String()
 	}
 	return a.deliver(r, doc)
+}
+
+// unpackExport returns the folder, under dir, of the bundle in an exported run.
+func unpackExport(file, dir string) (string, error) {
+	in, err := os.Open(file)
+	if err != nil {
+		return "", schema.ConfigInvalid.Reason("%v", err)
+	}
+	defer in.Close()
+	b, err := corpus.Extract(in, dir, corpus.DefaultImportLimit)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", oneLine(file), err)
+	}
+	return b.Dir, nil
 }
 
 // cutWorld parts RUN/WORLD, however a shell completed it.

@@ -45,7 +45,7 @@ func hostileWorld() forge.World {
 			Scenario: &schema.Scenario{File: hostile, Source: hostile},
 		},
 		Events: []oracle.Event{
-			{Type: oracle.EventStart, Service: hostile}, {Type: oracle.EventStart, Service: "n2"},
+			{Type: oracle.EventStart, Service: hostile}, {Type: oracle.EventStart, Service: "n2"}, {Type: oracle.EventPhase, Phase: oracle.PhaseLoad},
 			{Time: 1, Type: oracle.EventRole, Service: hostile, Message: hostile}, event, {Time: 100, Type: oracle.EventEnd},
 		},
 		History: forge.Text(fmt.Sprintf(`{"process":0,"type":"invoke","f":%[1]s}`+"\n"+`{"process":0,"time":9,"type":"info","node":%[1]s,"error":%[1]s}`, value)),
@@ -164,15 +164,15 @@ func longLogs(t *testing.T, b tab) {
 	b.show(drawn(t, append([]forge.World{forge.Busy(120, 3000), forge.Busy(120, 10)}, make([]forge.World, 10)...)...))
 	const status, focused = `document.querySelector("#w1-logs .status").textContent`, `document.activeElement.textContent`
 	require.NoError(t, b.Until(`document.querySelector(".row")`))
-	assert.Equal(t, "9,008 lines; showing 1 to 400.", b.ask(status))
+	assert.Equal(t, "9,009 lines; showing 1 to 400.", b.ask(status))
 	require.NoError(t, b.Click(".later"))
-	assert.Equal(t, "9,008 lines; showing 201 to 600.", b.ask(status))
+	assert.Equal(t, "9,009 lines; showing 201 to 600.", b.ask(status))
 	assert.Equal(t, "400", b.ask(`document.querySelectorAll(".row").length`), "however long the logs, a page of them is drawn")
 
 	require.NoError(t, b.Press(strings.Split("/LINE 2999 ", "")...))
-	assert.Contains(t, b.ask(status), "3 of 9,008 lines match")
+	assert.Contains(t, b.ask(status), "3 of 9,009 lines match")
 	require.NoError(t, b.Click("#w1-logs label:nth-of-type(2)"))
-	assert.Contains(t, b.ask(status), "2 of 9,008 lines match")
+	assert.Contains(t, b.ask(status), "2 of 9,009 lines match")
 	require.NoError(t, b.Click(".row button"))
 	assert.Contains(t, b.ask(focused), "n2:2999line 2999 of n2")
 	assert.Contains(t, b.ask(`document.activeElement.previousSibling.textContent`), "line 2999 of n1")

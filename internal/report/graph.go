@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	nodeWidth  = 300
-	nodeGap    = 190
+	nodeWidth  = 260
+	nodeGap    = 170
 	lineHeight = 17
 	mostLines  = 8
 )
@@ -45,7 +45,7 @@ func (f *finding) graph() *drawing {
 	}
 	upper, height := max(2, (len(ops)+1)/2), float64(lineHeight*(1+min(mostLines+1, lines))+16)
 	d := &drawing{
-		Width: max(pageWidth, float64(upper)*(nodeWidth+nodeGap)-nodeGap+16),
+		Width: max(pageWidth, float64(upper)*(nodeWidth+nodeGap)-nodeGap+150),
 		Label: "The transactions as a graph, in which an arrow means must come before. The steps below say the same.",
 	}
 	margin := (d.Width - float64(upper)*(nodeWidth+nodeGap) + nodeGap) / 2
@@ -90,7 +90,10 @@ func dependency(a, b point, height float64, kind string, step int) []shape {
 	aside := point{along.y, -along.x}
 	move := func(p, direction point, by float64) point { return point{p.x + direction.x*by, p.y + direction.y*by} }
 	border := min(nodeWidth/2/math.Abs(along.x), height/2/math.Abs(along.y)) + 3
-	from, to := move(move(a, along, border), aside, 12), move(move(b, along, -border), aside, 12)
+	from, to := move(a, along, border), move(b, along, -border)
+	if a.y == b.y {
+		from, to = move(from, aside, 12), move(to, aside, 12)
+	}
 	third := (length - 2*border) / 3
 	shapes, middle := arrow(from, move(move(from, along, third), aside, 12), move(move(to, along, -third), aside, 12), to, step)
 	text, class := cmp.Or(edgeKinds[kind], fit(22, kind)), "middle"

@@ -46,7 +46,7 @@ func (s stage) links(f schema.RealizedFault) ([]fabric.Link, bool) {
 
 func (s stage) reach() *reach {
 	r := &reach{Services: s.services()}
-	if len(r.Services) < 2 || s.end <= 0 {
+	if len(r.Services) < 2 || !s.loaded {
 		return nil
 	}
 	from, cells := int64(0), 0
@@ -98,6 +98,8 @@ func (s stage) periodAt(time int64, services []string) (p period) {
 				cells[l] = cell{"cut", "✕ cut"}
 			} else if cells[l].Class == "" {
 				cells[l] = cell{"impaired", "~ " + fit(12, strings.TrimPrefix(f.Kind, "net."))}
+			} else if cells[l].Class == "impaired" {
+				cells[l] = cell{"impaired", "~ several"}
 			}
 		}
 	}

@@ -132,7 +132,7 @@ func TestLogsEventsAndTheWitnessShareOneClock(t *testing.T) {
 		told = append(told, strings.TrimSpace(strings.TrimLeft(r.Text, "x")))
 	}
 	assert.Equal(t, []string{
-		"boot", "n1 was started", "n2 was started", "n3 was started",
+		"boot", "n1 was started", "n2 was started", "n3 was started", "phase load",
 		"client 11 begins write k0 = 59 (#118 ok at n3)", "#118 ends: ok", "between", "client 0 begins read k0 → 60 (#120 ok at n1)", "#120 ends: ok",
 		"late", "…[cut: the line has 100,001 bytes]", "no newline", "phase teardown",
 	}, told)
@@ -188,7 +188,7 @@ func TestAWorldWithEverythingInExcessStaysSmallAndSaysSo(t *testing.T) {
 	assert.NotRegexp(t, `NaN|Inf\b`, string(p))
 	for _, admission := range []string{
 		"Only the first 16 entries are drawn", "962 more left out: see verdict.json", "961 more left out: see result.json", "characters left out",
-		"There is no room for every fault", "The last 1,004 events are left out", "The periods after",
+		"There is no room for every fault", "The last 1,005 events are left out", "The periods after",
 	} {
 		assert.Contains(t, p.text(), admission)
 	}
@@ -205,8 +205,12 @@ func TestWhatIsMissingIsSaid(t *testing.T) {
 		text := drawn(t, w).text()
 		assert.True(t, strings.HasPrefix(text, "? INCONCLUSIVE Nothing is proven: n1 never answered"), text)
 		assert.Contains(t, text, says)
-		assert.NotContains(t, text, "No link is faulted")
 	}
+	unbooted := drawn(t, forge.World{Result: early, Events: []oracle.Event{
+		{Time: 1, Type: oracle.EventStart, Service: "n1"}, {Time: 2, Type: oracle.EventStart, Service: "n2"},
+	}}).text()
+	assert.Contains(t, unbooted, "from the boot, as the load was not seen to begin")
+	assert.NotContains(t, unbooted, "Who could reach whom")
 	assert.Contains(t, drawn(t).text(), "No world ran.")
 }
 
@@ -219,7 +223,7 @@ func TestAFileThatChangesWhileItIsDrawnIsAnError(t *testing.T) {
 	assert.Equal(t, schema.EvidenceDamaged, schema.ReasonOf(err, schema.HostError).Code)
 }
 
-func TestAFailedAssertionIsDrawnWithItsLineAndItsFaults(t *testing.T) {
+func TestAFailedAssertionIsDrawnWithItsScenarioAndItsFaults(t *testing.T) {
 	t.Parallel()
 	w := forge.Busy(120, 10)
 	failed := oracle.Event{Time: 30e9, Index: 120, Type: schema.EventAssertion, Message: "no new leader", Figures: map[string]int64{"line": 2}}
@@ -231,7 +235,7 @@ func TestAFailedAssertionIsDrawnWithItsLineAndItsFaults(t *testing.T) {
 	p := drawn(t, w)
 	top, _, _ := strings.Cut(p.text(), " Worlds ")
 	assert.Contains(t, top, "an assertion failed: no new leader")
-	assert.Contains(t, top, "failover.js:2: assert(led, 'no new leader');")
+	assert.Contains(t, p.text(), "Scenario failover.js cut(); assert(led, 'no new leader');")
 	assert.Contains(t, top, "net.partition: n1 is cut off from n2, n3")
 	assert.True(t, slices.ContainsFunc(p.rows(t), func(r row) bool { return r.Mark == eventMark(failed) }))
 }
@@ -248,6 +252,7 @@ func TestWhoCouldReachWhom(t *testing.T) {
 	}, []oracle.Event{
 		{Time: -3, Type: oracle.EventStart, Service: "job"}, {Time: -2, Type: oracle.EventExit, Service: "job", Exit: &oracle.Exit{Cause: oracle.CauseJob}},
 		{Time: -1, Type: oracle.EventStart, Service: "a"}, {Time: -1, Type: oracle.EventStart, Service: "b"}, {Time: -1, Type: oracle.EventStart, Service: "c"},
+		{Type: oracle.EventPhase, Phase: oracle.PhaseLoad},
 		{Time: 5, Type: oracle.EventExit, Service: "c"}, {Time: 5, Type: oracle.EventRole, Service: "c", Message: "silent"}, {Time: 6, Type: oracle.EventStart, Service: "c"},
 		{Time: 9, Type: oracle.EventPhase, Phase: oracle.PhaseTeardown}, {Time: 10, Type: oracle.EventExit, Service: "a"},
 	})

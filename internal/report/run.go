@@ -152,12 +152,6 @@ func (p *runPage) loadDetailed(ctx context.Context, telling map[*world]bool) err
 
 // gather picks what is told at the top of the page.
 func (p *runPage) gather(ranked []*world) {
-	for _, why := range p.Verdict.Reasons {
-		// Narrowing takes nothing from a FAIL, and the provenance has it.
-		if why.Code != schema.RunNarrowed || p.Verdict.Verdict != schema.Fail {
-			p.Reasons = append(p.Reasons, reason{Reason: why})
-		}
-	}
 	seen := map[any]int{}
 	for _, w := range ranked {
 		here := map[any]bool{}
@@ -189,6 +183,12 @@ func (p *runPage) gather(ranked []*world) {
 	for i, why := range p.Reasons {
 		p.Reasons[i].Seen = seen[why.Code]
 	}
+	for _, why := range p.Verdict.Reasons {
+		// Narrowing takes nothing from a FAIL, and the provenance has it.
+		if why.Code != schema.RunNarrowed || p.Verdict.Verdict != schema.Fail {
+			p.Reasons = append(p.Reasons, reason{Reason: why})
+		}
+	}
 }
 
 // Headline says why the run has its verdict.
@@ -201,14 +201,10 @@ func (p *runPage) Headline() string {
 	case v == schema.Fail:
 		return "A world that is not shown in full here found a violation."
 	}
-	// A world's reason says more than the run's, which may only follow from it.
 	for _, why := range p.Reasons {
-		if why.World != nil && why.Code.Verdict() == p.Verdict.Verdict {
+		if why.Code.Verdict() == p.Verdict.Verdict {
 			return "Nothing is proven: " + why.Message
 		}
-	}
-	if len(p.Reasons) > 0 {
-		return "Nothing is proven: " + p.Reasons[0].Message
 	}
 	return "Nothing is proven."
 }

@@ -32,6 +32,8 @@ type stage struct {
 	states map[string][]change
 	// end is the time of the teardown, or else of the last event.
 	end int64
+	// loaded is false if the load never began, so that times count from the boot.
+	loaded bool
 }
 
 type change struct {
@@ -45,6 +47,7 @@ func newStage(faults []schema.RealizedFault, events []oracle.Event) stage {
 		if s.end = max(s.end, e.Time); e.Phase == oracle.PhaseTeardown {
 			break
 		}
+		s.loaded = s.loaded || e.Phase == oracle.PhaseLoad
 		was, now := s.stateAt(e.Service, forever), ""
 		switch {
 		case e.Type == oracle.EventStart:

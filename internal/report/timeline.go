@@ -46,8 +46,8 @@ func (f *finding) bars() (bars []*bar) {
 		if op.Return != oracle.Never {
 			b.end = &instant{order: 2*op.Return + 1, time: op.End}
 		}
-		if op.Type != oracle.Ok {
-			b.class += " unsure"
+		if op.Type == oracle.Info {
+			b.class, f.Dashed = b.class+" unsure", true
 		}
 		if blame := f.blame(op); blame != "" {
 			b.class, b.blame = b.class+" blamed", "✕ "+blame
@@ -73,8 +73,10 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 			instants = append(instants, b.end)
 		}
 	}
+	mostGaps := 4
 	if len(f.Witness.Ops) == 0 {
 		// What led up to an event is the whole load.
+		mostGaps = 10
 		instants = append(instants, &instant{order: -1, time: min(0, instants[0].time)})
 	}
 	slices.SortStableFunc(instants, func(a, b *instant) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.time, b.time)) })
@@ -83,7 +85,7 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 		if at.x = gutter + 36; i > 0 {
 			before := instants[i-1]
 			at.moments = stage.moments(before.time, at.time)
-			at.x = before.x + leastGap*float64(1+min(4, len(at.moments)))
+			at.x = before.x + leastGap*float64(1+min(mostGaps, len(at.moments)))
 		}
 		for _, b := range bars {
 			if b.end == at {
@@ -145,7 +147,7 @@ func (f *finding) timeline() *drawing {
 	for i, at := range instants {
 		text := fmt.Sprint("#", at.order/2)
 		if f.Timed {
-			text = seconds(at.time)
+			text = f.Time(at.time)
 		}
 		if i > 0 && at.order == instants[i-1].order && at.time == instants[i-1].time {
 			continue

@@ -28,8 +28,8 @@ type finding struct {
 	Timeline, Graph *drawing
 	// Timed is false for a history that has an order and no times.
 	Timed bool
-	// Hatched says that the timeline shows a fault.
-	Hatched bool
+	// Hatched says that the timeline shows a fault, and Dashed an unknown outcome.
+	Hatched, Dashed bool
 	// Top marks one that is shown above the worlds, and Seen counts the worlds with its bug.
 	Top  bool
 	Seen int
@@ -57,8 +57,10 @@ func newFinding(f schema.Finding, w *world) *finding {
 }
 
 // The marks by which a link names a row of the logs.
-func opMark(op oracle.Op) string       { return fmt.Sprint("op:", op.Invoke) }
-func eventMark(e oracle.Event) string  { return fmt.Sprint("event:", e.Time, ":", visible(string(e.Type))) }
+func opMark(op oracle.Op) string { return fmt.Sprint("op:", op.Invoke) }
+func eventMark(e oracle.Event) string {
+	return fmt.Sprint("event:", e.Time, ":", visible(string(e.Type)))
+}
 func lineMark(l oracle.LogLine) string { return fmt.Sprint("line:", visible(l.Service), ":", l.Line) }
 
 // link returns nil if there are no logs to lead to.
@@ -139,14 +141,13 @@ func (f *finding) Circumstances() string {
 	return ""
 }
 
-// Source returns the line of the world's scenario that an event names, if it names one.
-func (f *finding) Source(e oracle.Event) string {
-	if plan := f.World.Plan; plan != nil && plan.Scenario != nil {
-		if lines, n := strings.Split(plan.Scenario.Source, "\n"), e.Figures["line"]; n >= 1 && n <= int64(len(lines)) {
-			return fmt.Sprintf("%s:%d: %s", plan.Scenario.File, n, strings.TrimSpace(lines[n-1]))
-		}
+// Time spells a time finely enough to part the ends of each operation.
+func (f *finding) Time(time int64) string {
+	ops := f.Witness.Ops[:min(mostListed, len(f.Witness.Ops))]
+	if slices.ContainsFunc(ops, func(op oracle.Op) bool { return seconds(op.Start) == seconds(op.End) }) {
+		return fmt.Sprintf("%.6fs", float64(time)/1e9)
 	}
-	return ""
+	return seconds(time)
 }
 
 func overlaps(op oracle.Op, f schema.RealizedFault) bool {

@@ -165,6 +165,14 @@ func (w *world) Why() string {
 	return strings.Join(slices.Compact(all), ", ")
 }
 
+// Origin says from when its times count.
+func (w *world) Origin() string {
+	if w.stage.loaded {
+		return "the start of the load"
+	}
+	return "the boot, as the load was not seen to begin"
+}
+
 // HasRoles reports whether any service was seen to lead.
 func (w *world) HasRoles() bool {
 	for _, changes := range w.stage.states {

@@ -135,6 +135,7 @@ func Busy(ops, lines int64) World {
 			}
 		}
 	}
-	w.Events = append(w.Events, oracle.Event{Time: minute, Index: 2 * ops, Type: oracle.EventPhase, Phase: oracle.PhaseTeardown})
+	w.Events = append(w.Events, oracle.Event{Type: oracle.EventPhase, Phase: oracle.PhaseLoad},
+		oracle.Event{Time: minute, Index: 2 * ops, Type: oracle.EventPhase, Phase: oracle.PhaseTeardown})
 	return w
 }
