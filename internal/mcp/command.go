@@ -1,0 +1,124 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const (
+	// sealTime is how long an interrupted command has to tear down and seal.
+	sealTime    = 2 * time.Minute
+	maxDocument = 32 << 20
+)
+
+// ending is what a command printed, and how it exited.
+type ending struct {
+	verdict schema.Verdict
+	// document is nil if the command did not print a whole one.
+	document map[string]json.RawMessage
+	head     struct {
+		Schema, Run string
+		Reasons     []schema.Reason
+		Worlds      json.RawMessage
+	}
+	// refused says why the command could not do its work.
+	refused error
+}
+
+// run runs this same program on the project, and passes on each line of its progress.
+func (c command) run(ctx context.Context, dir string, tell func(string)) ending {
+	stdout, stderr := &child.Buffer{Limit: maxDocument}, &lines{tell: tell}
+	path, err := self()
+	if err != nil {
+		return ending{refused: err}
+	}
+	cmd := exec.CommandContext(ctx, path, c.args()...)
+	cmd.Args[0], cmd.Dir, cmd.Stdout, cmd.Stderr = "thesis", dir, stdout, stderr
+	if c.input != nil {
+		cmd.Stdin = c.input
+	}
+	cmd.SysProcAttr, cmd.WaitDelay = tied(), sealTime
+	cmd.Cancel = func() error {
+		if cmd.Process.Signal(syscall.SIGTERM) == nil {
+			return nil
+		}
+		return cmd.Process.Kill()
+	}
+	wait, err := child.Start(cmd)
+	if err != nil {
+		return ending{refused: fmt.Errorf("starting thesis %s: %w", c.verb, err)}
+	}
+	_ = wait() // the state says more
+	return conclude(cmd.ProcessState, stdout, stderr.last)
+}
+
+// conclude believes a PASS only if the exit code and a whole document agree on it.
+func conclude(state *os.ProcessState, stdout *child.Buffer, lastWords string) (e ending) {
+	for _, v := range []schema.Verdict{schema.Pass, schema.Fail, schema.BudgetExhausted, schema.OracleDrift, schema.ConfigError} {
+		if v.ExitCode() == state.ExitCode() {
+			e.verdict = v
+		}
+	}
+	switch {
+	case stdout.Overflowed():
+		e.refused = fmt.Errorf("its answer is more than %d MiB: read the run as evidence", maxDocument>>20)
+	case json.Unmarshal(stdout.Bytes(), &e.document) != nil || json.Unmarshal(stdout.Bytes(), &e.head) != nil || e.head.Schema == "":
+		e.refused = fmt.Errorf("it ended with no answer (%s): %s", state, lastWords)
+	case e.document["exit_code"] != nil && string(e.document["exit_code"]) != fmt.Sprint(state.ExitCode()):
+		e.refused = fmt.Errorf("it answered %s, and then ended (%s)", e.document["exit_code"], state)
+	default:
+		if e.head.Schema == schema.ErrorSchema && len(e.head.Reasons) > 0 {
+			e.refused = e.head.Reasons[0]
+		}
+		return e
+	}
+	if e.document = nil; e.verdict != schema.Fail {
+		e.verdict = schema.Inconclusive
+	}
+	return e
+}
+
+// failed names the worlds of the command's run that FAILed, if it made one.
+func (e ending) failed() (names []string) {
+	var worlds []schema.Outcome
+	if e.head.Run == "" || json.Unmarshal(e.head.Worlds, &worlds) != nil {
+		return nil
+	}
+	names = []string{}
+	for _, w := range worlds {
+		if w.Verdict == schema.Fail {
+			names = append(names, e.head.Run+"/"+w.Name)
+		}
+	}
+	return names
+}
+
+// lines tells of each line that is written to it.
+type lines struct {
+	tell func(string)
+	open []byte
+	last string
+}
+
+func (l *lines) Write(p []byte) (int, error) {
+	const most = 300
+	for piece := range bytes.Lines(p) {
+		text, whole := bytes.CutSuffix(piece, []byte("\n"))
+		l.open = append(l.open, text[:min(len(text), most+1-len(l.open))]...)
+		if whole {
+			l.last, l.open = cmp.Or(shorten(string(l.open), most), l.last), l.open[:0]
+			l.tell(l.last)
+		}
+	}
+	return len(p), nil
+}

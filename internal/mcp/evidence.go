@@ -1,0 +1,143 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const maxAround = 1000
+
+// query asks for a page of evidence, from the tool or from a program.
+type query struct {
+	What  string `json:"what" jsonschema:"witness, history, events, logs, result, plan, runs, calls or answer"`
+	World string `json:"world,omitempty" jsonschema:"RUN/world-0001, or a run that has one world or one that failed (default: latest)"`
+	Call  int    `json:"call,omitempty" jsonschema:"answer: the number of the call"`
+	Path  string `json:"path,omitempty" jsonschema:"answer, result, plan: a JSON Pointer to one part, such as /worlds/0/reasons"`
+
+	Op       *int64 `json:"op,omitempty" jsonschema:"history, events, logs: the index of an operation's invoke; gives what happened while it was open"`
+	Around   *int   `json:"around,omitempty" jsonschema:"with op: how many more items before and after it (default 10)"`
+	From     *int64 `json:"from,omitempty" jsonschema:"history, events: the first index; logs: the first line"`
+	To       *int64 `json:"to,omitempty" jsonschema:"history, events: the last index; logs: the last line"`
+	Node     string `json:"node,omitempty" jsonschema:"history, events, logs: only this service"`
+	Key      string `json:"key,omitempty" jsonschema:"history: only this key"`
+	Type     string `json:"type,omitempty" jsonschema:"history: invoke, ok, fail or info; events: such as fault, heal, role or exit"`
+	Contains string `json:"contains,omitempty" jsonschema:"history, events, logs: only lines that have this text"`
+
+	Limit  int `json:"limit,omitempty" jsonschema:"the most items in the page (default 50)"`
+	Cursor int `json:"cursor,omitempty" jsonschema:"the next of the page before"`
+}
+
+// takes lists what each kind of query may have, besides its limit and cursor.
+var takes = map[string]string{
+	"witness": "world",
+	"history": "world op around from to node contains type key",
+	"events":  "world op around from to node contains type",
+	"logs":    "world op around from to node contains",
+	"result":  "world path",
+	"plan":    "world path",
+	"runs":    "",
+	"calls":   "",
+	"answer":  "call path",
+}
+
+// check refuses what would otherwise be ignored, or would find nothing for a wrong reason.
+func (q query) check() error {
+	allowed, ok := takes[q.What]
+	if !ok {
+		return fmt.Errorf("unknown what %q%s", q.What, suggest.For(q.What, slices.Sorted(maps.Keys(takes))))
+	}
+	var given map[string]json.RawMessage
+	_ = json.Unmarshal(encode(q), &given)
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(strings.Fields(allowed+" what limit cursor"), key) {
+			return fmt.Errorf("%s does not go with %s", key, q.What)
+		}
+		if given[key][0] == '-' {
+			return fmt.Errorf("%s cannot be negative", key)
+		}
+	}
+	switch {
+	case q.Around != nil && (q.Op == nil || *q.Around > maxAround):
+		return fmt.Errorf("around goes with op, and is at most %d", maxAround)
+	case q.From != nil && q.To != nil && *q.From > *q.To:
+		return errors.New("from is after to")
+	case q.What == "history" && !slices.Contains([]string{"", "invoke", "ok", "fail", "info"}, q.Type):
+		return fmt.Errorf("no record has the type %q: they are invoke, ok, fail and info", q.Type)
+	}
+	return nil
+}
+
+func (s *server) evidenceTool(ctx context.Context, _ *sdk.CallToolRequest, q query) (any, error) {
+	return s.read(ctx, q, maxReply, 50)
+}
+
+// read returns a page of at most size bytes, and of limit items unless q says otherwise.
+func (s *server) read(ctx context.Context, q query, size, limit int) (page, error) {
+	if err := q.check(); err != nil {
+		return page{}, err
+	}
+	p := &pager{page: page{OK: true, Items: []json.RawMessage{}}, answers: &s.answers, cursor: q.Cursor, limit: cmp.Or(q.Limit, limit), size: size}
+	err := s.fill(ctx, p, q)
+	return p.page, err
+}
+
+func (s *server) fill(ctx context.Context, p *pager, q query) error {
+	switch q.What {
+	case "calls":
+		addAll(p, s.answers.calls())
+		return nil
+	case "answer":
+		value, err := s.answers.find(q.Call)
+		if err != nil {
+			return err
+		}
+		return p.document(value, q)
+	case "runs":
+		runs, err := s.runs(ctx)
+		addAll(p, runs)
+		return err
+	}
+	return s.folder.reading(ctx, func(c *corpus.Corpus) error {
+		w, err := s.folder.world(c, cmp.Or(q.World, corpus.Latest))
+		if err != nil {
+			return err
+		}
+		p.World, p.Verdict = w.String(), w.Verdict.String()
+		return w.fill(ctx, p, q)
+	})
+}
+
+func (w world) fill(ctx context.Context, p *pager, q query) error {
+	switch q.What {
+	case "witness":
+		addAll(p, w.Violations)
+		return nil
+	case "result", "plan":
+		name := map[string]string{"result": schema.ResultFile, "plan": schema.WorldFile}[q.What]
+		data, err := w.bundle.ReadFile(w.Name + "/" + name)
+		if err != nil {
+			return err
+		}
+		if !json.Valid(data) {
+			return schema.EvidenceDamaged.Reason("%s/%s is not JSON", w, name)
+		}
+		return p.document(encode(json.RawMessage(data)), q)
+	}
+	s, err := w.slice(ctx, p, q)
+	if err != nil {
+		return err
+	}
+	return map[string]func(context.Context) error{"history": s.history, "events": s.events, "logs": s.logs}[q.What](ctx)
+}

@@ -1,0 +1,102 @@
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+func TestAnAgentPagesThroughEvidence(t *testing.T) {
+	t.Parallel()
+	type query = map[string]any
+	p := golden(t)
+	c := p.mcp()
+	stored := func(name string) []byte {
+		data, err := p.bundle(goldenFail).ReadFile("world-0001/" + name)
+		require.NoError(t, err)
+		return data
+	}
+	history, err := oracle.ReadLines[oracle.Record](bytes.NewReader(stored(schema.HistoryFile)))
+	require.NoError(t, err)
+	records, pages := mcpItems[oracle.Record](c, query{"what": "history", "world": goldenFail, "limit": 100_000})
+	assert.Equal(t, history, records)
+	assert.Greater(t, pages, 1, "bytes end a page too")
+
+	findings, _ := mcpItems[schema.Finding](c, query{"what": "witness", "world": goldenFail + "/world-0001"})
+	require.Equal(t, p.result(goldenFail, "world-0001").Violations, findings)
+	op := findings[0].Witness.Ops[len(findings[0].Witness.Ops)-1]
+	records, _ = mcpItems[oracle.Record](c, query{"what": "history", "world": goldenFail, "op": op.Invoke, "around": 3, "limit": 2})
+	assert.Equal(t, history[op.Invoke-3:op.Return+4], records)
+	records, _ = mcpItems[oracle.Record](c, query{"what": "history", "world": goldenFail, "from": 0, "to": op.Return, "key": op.Key, "node": op.Node, "type": "ok"})
+	assert.Contains(t, records, history[op.Return])
+	assert.Equal(t, slices.DeleteFunc(slices.Clone(history[:op.Return+1]), func(r oracle.Record) bool {
+		return r.Key != op.Key || r.Node != op.Node || r.Type != "ok"
+	}), records)
+
+	events, _ := mcpItems[oracle.Event](c, query{"what": "events", "world": goldenFail, "op": op.Invoke, "around": 1, "type": "fault"})
+	require.Len(t, events, 1)
+	assert.Equal(t, "net.partition", events[0].Kind)
+
+	log, _ := mcpItems[mcpLogLine](c, query{"what": "logs", "world": goldenFail, "node": op.Node, "limit": 2})
+	var text strings.Builder
+	for _, line := range log {
+		text.WriteString(line.Text + "\n")
+	}
+	assert.Equal(t, string(stored("logs/"+op.Node+".log")), text.String())
+	assert.Negative(t, log[0].Time, "it was written during boot")
+	next := slices.IndexFunc(log, func(line mcpLogLine) bool { return line.Time > op.End })
+	require.Positive(t, next)
+	near, _ := mcpItems[mcpLogLine](c, query{"what": "logs", "world": goldenFail, "op": op.Invoke, "around": 1})
+	assert.Equal(t, log[next-1:next+1], near)
+	starts, _ := mcpItems[mcpLogLine](c, query{"what": "logs", "world": goldenFail, "contains": "starts in term"})
+	assert.Len(t, starts, 3)
+
+	var page mcpPage[json.RawMessage]
+	c.call("thesis_evidence", query{"what": "plan"}, &page)
+	assert.Equal(t, goldenPass+"/world-0001", page.World, "the latest")
+	assert.Contains(t, string(page.Value), schema.WorldSchema)
+	c.call("thesis_evidence", query{"what": "result", "world": goldenFail, "path": "/faults/0/kind"}, &page)
+	assert.Equal(t, `"net.partition"`, string(page.Value))
+	runs, _ := mcpItems[struct{ Run string }](c, query{"what": "runs", "limit": 1})
+	assert.Equal(t, []struct{ Run string }{{goldenPass}, {goldenFail}}, runs)
+
+	reply := c.exec(`thesis.check(".prothesis/runs/` + goldenFail + `/world-0001/history.jsonl.zst", {model: "register"})`)
+	assert.Equal(t, map[string]int{"FAIL": 1}, reply.Verdicts, reply.text)
+	c.call("thesis_evidence", query{"what": "answer", "call": reply.Calls[0].Call, "path": "/finding/class"}, &page)
+	assert.Equal(t, `"stale-read"`, string(page.Value))
+
+	refused := func(q query) string {
+		var page mcpPage[json.RawMessage]
+		c.call("thesis_evidence", q, &page)
+		return page.Error
+	}
+	for want, q := range map[string]query{
+		`did you mean "logs"`:        {"what": "log"},
+		`has no service "../n1"`:     {"what": "logs", "node": "../n1"},
+		"key does not go with logs":  {"what": "logs", "key": "k1"},
+		"not the index of an invoke": {"what": "logs", "world": goldenFail, "op": op.Return},
+		"op 99999999 is not":         {"what": "history", "op": 99999999},
+		"cursor cannot be negative":  {"what": "history", "cursor": -1},
+		"around goes with op":        {"what": "history", "around": 1},
+		"from is after to":           {"what": "history", "from": 2, "to": 1},
+		"no record has the type":     {"what": "history", "type": "okay"},
+		"there is no call 99":        {"what": "answer", "call": 99},
+		`finds nothing at "9"`:       {"what": "result", "path": "/faults/9"},
+		"does not name one world":    {"what": "witness", "world": "latest/world-0009"},
+	} {
+		assert.Contains(t, refused(q), want)
+	}
+
+	logs := p.path(".prothesis/runs/" + goldenFail + "/world-0001/logs/")
+	require.NoError(t, os.Rename(logs+"/n1.log.zst", logs+"/n2.log.zst"))
+	assert.Contains(t, refused(query{"what": "logs", "world": goldenFail, "node": "n2"}), "n2.log.zst", "damage is never an empty page")
+}
