@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/world/procfs"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -153,7 +155,7 @@ func TestAnAgentsRunIsSealedHoweverItsCallEnds(t *testing.T) {
 				_, _ = c.send(ctx, "thesis_exec", map[string]any{"program": `for (;;) try { thesis.run() } catch {}`})
 			}()
 			c.awaitProgress("in effect")
-			started := []*os.Process{c.server.descendant("thesis-script"), c.server.descendant("-self=n3")}
+			started := []int{c.server.descendant("thesis-script").Pid, c.server.descendant("-self=n3").Pid}
 			end(c, cancel)
 			<-answered
 
@@ -173,8 +175,42 @@ func TestAnAgentsRunIsSealedHoweverItsCallEnds(t *testing.T) {
 	}
 }
 
+func TestAnAgentsBusyProgramsAreBoundedAndEndWithTheServer(t *testing.T) {
+	t.Parallel()
+	c := golden(t).mcp("--compute", "10m")
+	var senders sync.WaitGroup
+	defer senders.Wait()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	start := func(ctx context.Context, name string) {
+		senders.Go(func() {
+			_, _ = c.send(ctx, "thesis_exec", map[string]any{"program": `thesis.diagnose({runs: ["` + name + `"]}); for (;;);`})
+		})
+	}
+	first, cancelFirst := context.WithCancel(ctx)
+	defer cancelFirst()
+	start(first, "w")
+	for _, name := range []string{"x", "y", "z"} {
+		start(ctx, name)
+	}
+	for _, name := range []string{"w", "x", "y", "z"} {
+		c.awaitProgress(`no run is named "` + name)
+	}
+	start(ctx, "fifth")
+	c.awaitProgress("waiting for another program")
+	assert.NotContains(t, c.server.stdout.String(), "fifth")
+	cancelFirst()
+	c.awaitProgress(`no run is named "fifth`)
+
+	pids, err := procfs.Tree(c.server.Process.Pid)
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, len(pids), 4)
+	require.NoError(t, c.server.Process.Kill())
+	require.Eventually(t, func() bool { return !slices.ContainsFunc(pids, stillRuns) }, time.Minute, 5*time.Millisecond)
+}
+
 // stillRuns is false of a process that has ended, whether or not anything has reaped it.
-func stillRuns(process *os.Process) bool {
-	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", process.Pid))
+func stillRuns(pid int) bool {
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	return len(line) > 0
 }
