@@ -240,6 +240,21 @@ func TestAFailedAssertionIsDrawnWithItsScenarioAndItsFaults(t *testing.T) {
 	assert.True(t, slices.ContainsFunc(p.rows(t), func(r row) bool { return r.Mark == eventMark(failed) }))
 }
 
+func TestAnOperationIsBlamedOnlyWhereTheWitnessSinglesItOut(t *testing.T) {
+	t.Parallel()
+	w := forge.Busy(120, 0)
+	text := drawn(t, w).text()
+	assert.Contains(t, text, "#120 ok at n1 ✕ stale")
+	assert.Contains(t, text, "n1 gave that answer under fault 1")
+
+	witness := &w.Result.Violations[0].Witness
+	witness.Ops = append(witness.Ops, oracle.Op{Invoke: 122, Return: 123, F: "read", Type: oracle.Ok})
+	witness.Steps = append(witness.Steps, oracle.Step{Edge: &oracle.Edge{From: 118, To: 122, Kind: "rt"}})
+	text = drawn(t, w).text()
+	assert.NotContains(t, text, "✕ stale")
+	assert.Contains(t, text, "Meanwhile: fault 1")
+}
+
 func TestWhoCouldReachWhom(t *testing.T) {
 	t.Parallel()
 	fault := func(spec string, start, end int64, services ...string) schema.RealizedFault {

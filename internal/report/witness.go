@@ -36,16 +36,16 @@ type finding struct {
 }
 
 // classes has, for the classes of the built-in oracles, what each means and what
-// is wrong with the operation at which its arrows end.
-var classes = map[string]struct{ plainly, blame string }{
-	"stale-read":      {"A read must see the newest write that finished before it began. This one saw an older value.", "stale"},
-	"lost-update":     {"An update took effect on a value that another had already replaced, so one of the two is lost.", "on an old value"},
-	"lost-add":        {"The system said that it had stored an element, and later did not have it.", "adds are missing"},
-	"unwritten-value": {"A client saw a value that no client had written by then.", ""},
-	"G0":              {"Transactions overwrote each other in an order that differs from key to key.", ""},
-	"G1c":             {"Transactions each saw the other's writes, so neither can have come first.", ""},
-	"G-single":        {"A transaction missed a write of another, and yet depends on that other.", ""},
-	"G2-item":         {"Run one at a time, in any order, these transactions could not have given these results.", ""},
+// is wrong with an operation of kind f at which its arrows end.
+var classes = map[string]struct{ plainly, f, blame string }{
+	"stale-read":      {"A read must see the newest write that finished before it began. This one saw an older value.", "read", "stale"},
+	"lost-update":     {"An update took effect on a value that another had already replaced, so one of the two is lost.", "cas", "on an old value"},
+	"lost-add":        {"The system said that it had stored an element, and later did not have it.", "read", "adds are missing"},
+	"unwritten-value": {"A client saw a value that no client had written by then.", "", ""},
+	"G0":              {"Transactions overwrote each other in an order that differs from key to key.", "", ""},
+	"G1c":             {"Transactions each saw the other's writes, so neither can have come first.", "", ""},
+	"G-single":        {"A transaction missed a write of another, and yet depends on that other.", "", ""},
+	"G2-item":         {"Run one at a time, in any order, these transactions could not have given these results.", "", ""},
 }
 
 func newFinding(f schema.Finding, w *world) *finding {
@@ -86,19 +86,26 @@ func (f *finding) Under(op oracle.Op) string {
 	return cmp.Or(strings.Join(names, ", "), "no fault")
 }
 
-// blame returns what is wrong with an operation, if all arrows lead to it.
+// blame returns what is wrong with an operation, if the arrows end at it and at no other.
 func (f *finding) blame(op oracle.Op) string {
-	reached := false
-	for _, step := range f.Witness.Steps {
-		if step.Edge != nil && step.Edge.From == op.Invoke {
-			return ""
-		}
-		reached = reached || step.Edge != nil && step.Edge.To == op.Invoke
-	}
-	if !reached {
+	class, ends := classes[f.Class], map[int64]bool{}
+	if op.F != class.f {
 		return ""
 	}
-	return classes[f.Class].blame
+	for _, step := range f.Witness.Steps {
+		if step.Edge != nil {
+			ends[step.Edge.To] = true
+		}
+	}
+	for _, step := range f.Witness.Steps {
+		if step.Edge != nil {
+			delete(ends, step.Edge.From)
+		}
+	}
+	if len(ends) != 1 || !ends[op.Invoke] {
+		return ""
+	}
+	return class.blame
 }
 
 // servedBy says who answered an operation, and how.
