@@ -26,6 +26,7 @@ type worldFlags struct {
 	budget   time.Duration
 	dryRun   bool
 	shard    shardFlag
+	cluster  clusterFlags
 }
 
 func (f *worldFlags) addTo(cmd *cobra.Command) {
@@ -62,6 +63,7 @@ var _ = register(func(a *app) *cobra.Command {
 	f.addTo(cmd)
 	f.addSeedTo(cmd)
 	f.addShardsTo(cmd)
+	f.addClusterTo(cmd)
 	a.offerReports(cmd)
 	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the profile's `name`")
 	cmd.Flags().Var(bounded[int]{&worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than the profile's can never PASS")
@@ -71,13 +73,16 @@ var _ = register(func(a *app) *cobra.Command {
 
 func (a *app) run(ctx context.Context, f worldFlags, asked int) error {
 	f.Dir = a.dir
-	test, err := run.Prepare(ctx, f.Request)
+	test, err := f.prepare(ctx)
 	if err != nil {
 		return err
 	}
 	worlds, err := test.Worlds(f.seed, asked)
 	if err != nil {
 		return err
+	}
+	if f.Elsewhere {
+		return a.onKubernetes(ctx, errand{worldFlags: f, test: test, worlds: worlds, kinds: test.FaultKinds()})
 	}
 	if f.dryRun {
 		return a.printPart(test, f, worlds)

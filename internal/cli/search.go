@@ -38,6 +38,7 @@ var _ = register(func(a *app) *cobra.Command {
 	f.addTo(cmd)
 	f.addSeedTo(cmd)
 	f.addShardsTo(cmd)
+	f.addClusterTo(cmd)
 	a.offerReports(cmd)
 	cmd.Flags().StringVar(&f.Profile, "profile", project.DefaultProfile, "the `name` of the profile whose client, workload and duration to use")
 	cmd.Flags().Var(bounded[int]{&f.worlds, 1, project.MaxWorlds}, "worlds", "how many worlds; fewer than search.worlds can never PASS")
@@ -52,13 +53,20 @@ func (a *app) search(ctx context.Context, f searchFlags) error {
 		return schema.ConfigInvalid.Reason("--strategy: unknown strategy %q%s", f.strategy, suggest.For(f.strategy, slices.Sorted(maps.Keys(hunt.Strategies))))
 	}
 	f.Dir, f.Searching = a.dir, true
-	test, err := run.Prepare(ctx, f.Request)
+	test, err := f.prepare(ctx)
 	if err != nil {
 		return err
 	}
 	bounds := test.Project.Search
 	worlds := test.Asking(f.worlds, bounds.Worlds)
 	space := hunt.Space{Planner: test.Planner, Seed: f.seed, Bounds: bounds, Kinds: bounds.FaultKinds(), Groups: slices.Sorted(maps.Keys(test.Project.Groups))}
+	if f.Elsewhere {
+		untaught, err := f.untaught(space, worlds)
+		if err != nil {
+			return err
+		}
+		return a.onKubernetes(ctx, errand{f.worldFlags, test, untaught, space.Kinds, !f.keepGoing})
+	}
 	if f.dryRun {
 		return a.printSearch(test, f, space, worlds)
 	}

@@ -1,0 +1,141 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// deadEnd returns why a pod shows that its replacement would fail too. Once
+// some pod has run, an image that cannot be pulled may be one node's trouble.
+func deadEnd(p corev1.Pod, anyRan bool) error {
+	if p.DeletionTimestamp != nil {
+		return nil
+	}
+	if why, stuck := unstartable(p); stuck && !anyRan {
+		return why
+	}
+	_, disrupted := condition(p, corev1.DisruptionTarget, corev1.ConditionTrue)
+	if p.Status.Phase != corev1.PodFailed || p.Status.Reason != "" || disrupted {
+		return nil
+	}
+	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		end := c.State.Terminated
+		if end == nil || end.ExitCode == 0 {
+			continue
+		}
+		code := schema.KubernetesFailed
+		if c.Name == container && (end.Reason == "StartError" || int(end.ExitCode) == schema.ConfigError.ExitCode() || !anyRan && end.Reason != "OOMKilled") {
+			code = schema.KubernetesImage
+		}
+		return code.Reason("the pod %s ended with status %d (%s): %s", p.Name, end.ExitCode, end.Reason, strings.TrimSpace(end.Message))
+	}
+	return nil
+}
+
+func unstartable(p corev1.Pod) (schema.Reason, bool) {
+	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		switch w := c.State.Waiting; {
+		case w == nil:
+		case strings.Contains(w.Reason, "Image") || w.Reason == "RegistryUnavailable":
+			return schema.KubernetesImage.Reason("the image %s cannot be pulled: %s: %s", c.Image, w.Reason, w.Message), true
+		case strings.HasSuffix(w.Reason, "Error"):
+			return schema.KubernetesFailed.Reason("the pod %s cannot be started: %s: %s", p.Name, w.Reason, w.Message), true
+		}
+	}
+	return schema.Reason{}, false
+}
+
+func condition(p corev1.Pod, kind corev1.PodConditionType, status corev1.ConditionStatus) (corev1.PodCondition, bool) {
+	for _, c := range p.Status.Conditions {
+		if c.Type == kind && c.Status == status {
+			return c, true
+		}
+	}
+	return corev1.PodCondition{}, false
+}
+
+// jobEnd returns why a Job will start no more pods, if it will not.
+func jobEnd(job batchv1.Job) error {
+	for _, c := range job.Status.Conditions {
+		switch {
+		case c.Status != corev1.ConditionTrue:
+		case c.Type == batchv1.JobFailed, c.Type == batchv1.JobFailureTarget:
+			return schema.KubernetesFailed.Reason("the Job %s failed: %s: %s", job.Name, c.Reason, c.Message)
+		case c.Type == batchv1.JobComplete:
+			return schema.KubernetesImage.Reason("the pods of the Job %s ended before they sent their evidence", job.Name)
+		}
+	}
+	return nil
+}
+
+// stalled returns what has kept every pod from running for longer than Pending.
+// Pods that wait while others run are a queue, and one that is pulling its image is on its way.
+func (s *session) stalled(ctx context.Context, job batchv1.Job, pods []corev1.Pod) error {
+	const patience = time.Second
+	if time.Since(s.stirred) < min(patience, s.Pending) {
+		return nil
+	}
+	why, found := s.obstacle(ctx, job, pods)
+	switch {
+	case !found:
+		s.stirred = time.Now()
+	case time.Since(s.stirred) >= s.Pending:
+		return why
+	default:
+		s.wait("a pod: " + why.Message)
+	}
+	return nil
+}
+
+func (s *session) obstacle(ctx context.Context, job batchv1.Job, pods []corev1.Pod) (why schema.Reason, found bool) {
+	for _, p := range pods {
+		if p.DeletionTimestamp != nil || p.Status.Phase != corev1.PodPending {
+			continue
+		}
+		if c, unplaced := condition(p, corev1.PodScheduled, corev1.ConditionFalse); unplaced {
+			why, found = schema.KubernetesUnschedulable.Reason("no pod can be scheduled: %s", cmp.Or(c.Message, c.Reason)), true
+		} else if stuck, is := unstartable(p); is {
+			why, found = stuck, true
+		} else if warning := s.warning(ctx, p.UID); warning != "" {
+			why, found = schema.KubernetesUnschedulable.Reason("the pod %s cannot be set up: %s", p.Name, warning).Try("mend the cause on the node %s, or in --pod-spec", p.Spec.NodeName), true
+		} else if p.Spec.NodeName == "" {
+			why, found = schema.KubernetesUnschedulable.Reason("no scheduler has taken the pod %s", p.Name), true
+		} else {
+			return why, false
+		}
+	}
+	if found {
+		return why, true
+	}
+	// Admission and quotas refuse a pod only when the Job creates it, and say so only in an event.
+	warning := s.warning(ctx, job.UID)
+	return schema.KubernetesForbidden.Reason("the Job cannot create its pods: %s", warning), warning != ""
+}
+
+// warning returns an object's last event, if that is a warning.
+func (s *session) warning(ctx context.Context, object types.UID) string {
+	var events corev1.EventList
+	if call(ctx, s.core(http.MethodGet, "events").Param("fieldSelector", "involvedObject.uid="+string(object)), nil, &events) != nil {
+		return ""
+	}
+	var last corev1.Event
+	for _, e := range events.Items {
+		if !e.LastTimestamp.Before(&last.LastTimestamp) {
+			last = e
+		}
+	}
+	if last.Type != corev1.EventTypeWarning {
+		return ""
+	}
+	return last.Reason + ": " + last.Message
+}

@@ -1,0 +1,268 @@
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const (
+	podImage = "localhost/thesis:test"
+	// smallPods lets the tests' pods share one node.
+	smallPods = "containers: [{resources: {requests: {cpu: 1m}}}]\n"
+)
+
+// tenant is a project with a namespace of its own, which it reaches as a
+// service account that has the shipped role.
+type tenant struct {
+	*project
+	cluster   testenv.Cluster
+	namespace string
+}
+
+func must(t *testing.T, stdin string, line ...string) string {
+	t.Helper()
+	var complaint strings.Builder
+	cmd := exec.Command(line[0], line[1:]...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &complaint
+	out, err := cmd.Output()
+	require.NoError(t, err, "%s\n%s", line, &complaint)
+	return strings.TrimSpace(string(out))
+}
+
+// loadPodImage builds the image as the manual says, and puts it on the node.
+func loadPodImage(t *testing.T, cluster testenv.Cluster) {
+	docker := []string{"env", "DOCKER_BUILDKIT=0", testenv.NeedProgram(t, "docker"), "--host", testenv.OwnDocker(t).Host}
+	saved := filepath.Join(t.TempDir(), "image.tar")
+	must(t, "", append(docker, "build", "-f", filepath.Join(testenv.Root(), "deploy", "Dockerfile"), "-t", podImage, bin)...)
+	must(t, "", append(docker, "save", "-o", saved, podImage)...)
+	must(t, "", append(cluster.Ctr, "images", "import", saved)...)
+}
+
+// newTenant takes pairs of texts to replace in the role.
+func newTenant(p *project, cluster testenv.Cluster, namespace string, edits ...string) *tenant {
+	p.t.Helper()
+	n := &tenant{project: p, cluster: cluster, namespace: namespace}
+	role, err := os.ReadFile(filepath.Join(testenv.Root(), "deploy", "role.yaml"))
+	require.NoError(p.t, err)
+	n.kubectl(fmt.Sprintf(`apiVersion: v1
+kind: Namespace
+metadata: {name: %[1]s}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: ci}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: ci},
+ roleRef: {kind: Role, name: thesis}, subjects: [{kind: ServiceAccount, name: ci, namespace: %[1]s}]}
+---
+%[2]s`, namespace, strings.NewReplacer(edits...).Replace(string(role))), "create", "--validate=false", "-f", "-")
+	admin, err := os.ReadFile(cluster.Kubeconfig)
+	require.NoError(p.t, err)
+	head, _, found := strings.Cut(string(admin), "users:")
+	require.True(p.t, found)
+	kubeconfig := filepath.Join(p.t.TempDir(), "kubeconfig")
+	require.NoError(p.t, os.WriteFile(kubeconfig, fmt.Appendf(nil, "%susers: [{name: ci, user: {token: %s}}]\ncontexts: [{name: private, context: {cluster: private, user: ci, namespace: %s}}]\n",
+		head, n.kubectl("", "create", "token", "ci"), namespace), 0o600))
+	n.project = p.with("KUBECONFIG=" + kubeconfig)
+	n.prefix = cluster.Enter
+	n.write("pod.yaml", smallPods)
+	return n
+}
+
+func (n *tenant) kubectl(stdin string, args ...string) string {
+	n.t.Helper()
+	return must(n.t, stdin, slices.Concat(n.cluster.Kubectl, []string{"--namespace", n.namespace}, args)...)
+}
+
+// send starts a run, or another command, on the cluster. Later flags win.
+func (n *tenant) send(command string, shards int, args ...string) *command {
+	n.t.Helper()
+	return n.start(append([]string{
+		command, "--json", "--seed", "7", "--on", "kubernetes", "--image", podImage, "--shards", fmt.Sprint(shards), "--pod-spec", "pod.yaml",
+	}, args...)...)
+}
+
+// ends waits for an exit code, and checks that nothing is left in the namespace.
+func (n *tenant) ends(c *command, exit int) schema.RunVerdict {
+	n.t.Helper()
+	v := c.exits(exit).verdict()
+	require.Empty(n.t, n.kubectl("", "get", "jobs,pods,secrets,persistentvolumeclaims", "-o", "name"))
+	return v
+}
+
+// refuses checks that a run ends for one cause, long before its deadline.
+func (n *tenant) refuses(c *command, code schema.Code, cause string) {
+	n.t.Helper()
+	v := n.ends(c, code.Verdict().ExitCode())
+	require.Equal(n.t, []schema.Code{code}, codes(v), "%s", &c.stderr)
+	require.Contains(n.t, v.Reasons[0].Message, cause)
+}
+
+func (c *command) hasTold(text string) {
+	c.t.Helper()
+	require.Eventually(c.t, func() bool { return strings.Contains(c.stderr.String(), text) }, 5*time.Minute, 20*time.Millisecond, "%q in %s", text, &c.stderr)
+}
+
+func TestOnKubernetes(t *testing.T) {
+	t.Parallel()
+	testenv.NeedDocker(t)
+	cluster := testenv.OwnKubernetes(t)
+	loadPodImage(t, cluster)
+	for name, test := range map[string]struct {
+		profile string
+		run     func(*tenant)
+	}{
+		"four-shards":   {"worlds: 4, " + shortWorlds, fourShardsPassWithASecret},
+		"planted-bug":   {"worlds: 2, faults: ['net.partition(role:leader)@1s..3s']", aPlantedBugFails},
+		"lost-pods":     {"worlds: 3, " + shortWorlds, lostPodsCountOnce},
+		"interrupted":   {"duration: 10m, workload: {rate: 50}, faults: ['net.latency(n1, delay=1ms)@100ms..9m']", anInterruptLeavesNothing},
+		"unprivileged":  {"worlds: 1, duration: 4s, workload: {rate: 300}, faults: [" + everyFamilyButDisk + "]", passesInOnePod},
+		"privileged":    {"worlds: 1, duration: 2s, workload: {rate: 300}, faults: ['disk.power(n1)@500ms..1s']", passesInOnePod},
+		"search":        {shortWorlds, aSearchIsSharedOut},
+		"dead-ends":     {shortWorlds, deadEndsAreNamed},
+		"other-project": {shortWorlds, aPodThatDiffersRunsNothing},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test.run(newTenant(withProfile(t, test.profile), cluster, name))
+		})
+	}
+	t.Run("missing-verb", func(t *testing.T) {
+		t.Parallel()
+		n := newTenant(fixture(t), cluster, "missing-verb", "[create, get, delete]", "[create, get]")
+		n.refuses(n.send("run", 1), schema.KubernetesForbidden, "may not: delete jobs")
+	})
+}
+
+const everyFamilyButDisk = "'clock.jump(n1, by=1h)@200ms..600ms', 'proc.pause(n2)@800ms..1100ms', 'proc.kill(n2)@1300ms..1600ms', 'fd.limit(n3)@2s..2500ms', 'net.reset(all)@3s..3500ms'"
+
+func passesInOnePod(n *tenant) { n.ends(n.send("run", 1), 0) }
+
+func fourShardsPassWithASecret(n *tenant) {
+	const secret = "the-secret-of-this-test"
+	n.edit("thesis.yaml", "  port: 8080\n", "  port: 8080\n  headers: {X-Token: {env: KV_TOKEN}}\n")
+	n.lock()
+	n.send("run", 4).exits(5)
+	n.project = n.with("KV_TOKEN=" + secret)
+	// With their default requests the four do not fit on a small node, and queue.
+	c := n.send("run", 4, "--pod-spec=")
+	c.hasTold("booting")
+	require.NotContains(n.t, n.kubectl("", "get", "jobs,pods,configmaps,secrets,events", "-o", "yaml"), secret)
+	v := n.ends(c, 0)
+	require.Equal(n.t, n.plannedDigests("run", "--seed", "7"), n.storedDigests(v))
+	require.Len(n.t, n.bundle(v.Run).Run.Merged, 4)
+	n.thesis(0, "runs", "verify", "--rejudge", v.Run)
+	plan := n.send("run", 4, "--dry-run").exits(0)
+	require.Contains(n.t, plan.stderr.String(), "variables: KV_TOKEN\n")
+	require.NotContains(n.t, c.stdout.String()+c.stderr.String()+plan.stdout.String()+plan.stderr.String(), secret)
+}
+
+func aPlantedBugFails(n *tenant) {
+	n.project = n.with("KV_BUG=stale-lease")
+	v := n.ends(n.send("run", 4), 1)
+	require.Len(n.t, v.Worlds, 2)
+	n.thesis(0, "runs", "verify", "--rejudge", v.Run)
+}
+
+func lostPodsCountOnce(n *tenant) {
+	c := n.send("run", 2)
+	c.hasTold("world-0001  booting")
+	// While the client is stopped, no evidence can leave a pod.
+	require.NoError(n.t, c.Process.Signal(syscall.SIGSTOP))
+	pods := func(index int) string {
+		return n.kubectl("", "get", "pods", "-l", fmt.Sprint("batch.kubernetes.io/job-completion-index=", index), "-o", "jsonpath={.items[0].metadata.name}")
+	}
+	deleted, evicted := pods(0), pods(1)
+	n.kubectl(fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, evicted),
+		"create", "--raw", "/api/v1/namespaces/"+n.namespace+"/pods/"+evicted+"/eviction", "-f", "-")
+	n.kubectl("", "delete", "pod", deleted)
+	require.NoError(n.t, c.Process.Signal(syscall.SIGCONT))
+	v := n.ends(c, 0)
+	require.Equal(n.t, 2, strings.Count(c.stderr.String(), "world-0001  booting"), "%s", &c.stderr)
+	require.Equal(n.t, n.plannedDigests("run", "--seed", "7"), n.storedDigests(v))
+	require.Contains(n.t, n.thesis(0, "runs", "stats").stdout.String(), "in all: 3 trials in 1 pool; not trials: 0")
+}
+
+func anInterruptLeavesNothing(n *tenant) {
+	c := n.send("run", 1)
+	c.hasTold("in effect")
+	require.NotEmpty(n.t, n.kubectl("", "get", "pods", "-o", "name"))
+	require.NoError(n.t, c.Process.Signal(os.Interrupt))
+	v := n.ends(c, 2)
+	require.Equal(n.t, schema.RunInterrupted, v.Reasons[0].Code)
+	require.Len(n.t, v.Worlds, 1, "what the pod had sealed comes back")
+	n.thesis(0, "diagnose")
+}
+
+func aSearchIsSharedOut(n *tenant) {
+	n.write("thesis.yaml", n.read("thesis.yaml")+"search: {worlds: 2, per_world: 1, kinds: [net.duplicate]}\n")
+	n.lock()
+	v := n.ends(n.send("search", 2, "--strategy", "random"), 0)
+	require.Equal(n.t, n.plannedDigests("search", "--seed", "7", "--strategy", "random"), n.storedDigests(v))
+}
+
+func deadEndsAreNamed(n *tenant) {
+	// Nothing listens there, in the cluster's own network.
+	n.refuses(n.send("run", 1, "--image", "127.0.0.1:1/absent:1"), schema.KubernetesImage, "connection refused")
+	n.refuses(n.send("run", 1, "--image", "localhost/pause:1"), schema.KubernetesImage, `"thesis": executable file not found`)
+	n.write("pod.yaml", "nodeSelector: {pool: absent}\n")
+	n.refuses(n.send("run", 2, "--pending", "3s"), schema.KubernetesUnschedulable, "node affinity/selector")
+	n.write("pod.yaml", smallPods)
+	n.kubectl("", "label", "namespace", n.namespace, "pod-security.kubernetes.io/enforce=baseline")
+	n.refuses(n.send("run", 1, "--pending", "3s"), schema.KubernetesForbidden, "violates PodSecurity")
+}
+
+func aPodThatDiffersRunsNothing(n *tenant) {
+	compose := n.read("compose.yaml")
+	n.edit("compose.yaml", "KV_BUG: ", "HOST_PATH: ${PATH}\n      KV_BUG: ")
+	n.refuses(n.send("run", 1), schema.ConfigInvalid, "another system in the pod than here, for service n1")
+	n.write("compose.yaml", compose)
+
+	oracle, err := os.ReadFile(filepath.Join(bin, "thesis-oracle"))
+	require.NoError(n.t, err)
+	other := filepath.Join(n.t.TempDir(), "thesis-oracle")
+	require.NoError(n.t, os.WriteFile(other, append(oracle, 0), 0o755))
+	n.project = n.with("THESIS_ORACLE=" + other)
+	n.lock()
+	n.refuses(n.send("run", 1), schema.LockDrift, "in the image "+podImage)
+}
+
+func TestAKubernetesRunIsCheckedAndPrintedWithNoCluster(t *testing.T) {
+	t.Parallel()
+	p := fixture(t)
+	p = p.with("KUBECONFIG="+p.path("absent"), "KV_BUG=stale-lease")
+	on := []string{"run", "--on", "kubernetes", "--image", "image", "--shards", "4"}
+	for _, wrong := range [][]string{
+		{"--on", "mars"}, {"--image", ""}, {"--shards", "0"}, {"--backend", "docker"}, {"--seed", "1", "--shard", "0/4"}, {"--pod-spec", "absent"},
+	} {
+		p.thesis(5, slices.Concat(on, wrong, []string{"--dry-run"})...)
+	}
+	require.Contains(t, p.thesis(5, "run", "--shards", "4").stderr.String(), "--shards needs --on")
+	require.Contains(t, p.thesis(5, on...).stderr.String(), "no context is chosen")
+
+	// The image may be the only place that has the system's programs.
+	require.NoError(t, os.Remove(p.path("bin/kv")))
+	manifest := p.thesis(0, append(on, "--dry-run", "--namespace", "nightly")...).stdout.String()
+	for _, want := range []string{"completionMode: Indexed", "completions: 4", "namespace: nightly"} {
+		require.Contains(t, manifest, want)
+	}
+	var plan struct{ Command, Variables []string }
+	args := append(on, "--dry-run", "--json", "--seed", "7", "--worlds", "9", "--fault", "proc.kill(n1)@1s..2s", "--fault", "net.loss(n2, rate=5%)@1s..2s")
+	require.NoError(t, json.Unmarshal([]byte(p.thesis(0, args...).stdout.String()), &plan))
+	require.Equal(t, []string{"run", "--seed=7", "--backend=embedded", "--fault=proc.kill(n1)@1s..2s", "--fault=net.loss(n2, rate=5%)@1s..2s", "--worlds=9"}, plan.Command)
+	require.Equal(t, []string{"KV_BUG"}, plan.Variables)
+	require.NoDirExists(t, p.path(".prothesis/runs"))
+	p.edit("thesis.yaml", "worlds: 3", "worlds: 1")
+	p.thesis(4, on...)
+}
