@@ -164,6 +164,9 @@ cgroups)
 		for setting in cpuset.cpus cpuset.mems; do
 			[ ! -e "$group/cgroup.clone_children" ] || [ ! -e "$group/$setting" ] || cat "$group/../$setting" >"$group/$setting"
 		done
+		# Or the whole cluster would get the CPU time of one process of the host.
+		[ ! -e "$group/cpu.shares" ] || echo 8192 >"$group/cpu.shares"
+		[ ! -e "$group/cpu.weight" ] || echo 800 >"$group/cpu.weight"
 		echo $$ >"$group/cgroup.procs"
 	done <"$dir/own-cgroups"
 	THESIS_KUBERNETES_STAGE=namespaces exec unshare --net --mount --pid --cgroup --uts --ipc --fork --mount-proc --kill-child tini -- "$0" "$dir"

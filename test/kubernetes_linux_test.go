@@ -21,7 +21,7 @@ import (
 const (
 	podImage = "localhost/thesis:test"
 	// smallPods lets the tests' pods share one node.
-	smallPods = "containers: [{resources: {requests: {cpu: 1m}}}]\n"
+	smallPods = "containers: [{resources: {requests: {cpu: 100m}}}]\n"
 )
 
 // tenant is a project with a namespace of its own, which it reaches as a
@@ -83,6 +83,13 @@ metadata: {name: %[1]s}
 func (n *tenant) kubectl(stdin string, args ...string) string {
 	n.t.Helper()
 	return must(n.t, stdin, slices.Concat(n.cluster.Kubectl, []string{"--namespace", n.namespace}, args)...)
+}
+
+// nodeMemory is in KiB.
+func (n *tenant) nodeMemory() (size int) {
+	_, err := fmt.Sscanf(n.kubectl("", "get", "node", "node", "-o", "jsonpath={.status.capacity.memory}"), "%dKi", &size)
+	require.NoError(n.t, err)
+	return size
 }
 
 // send starts a run, or another command, on the cluster. Later flags win.
@@ -155,8 +162,9 @@ func fourShardsPassWithASecret(n *tenant) {
 	n.lock()
 	n.send("run", 4).exits(5)
 	n.project = n.with("KV_TOKEN=" + secret)
-	// With their default requests the four do not fit on a small node, and queue.
-	c := n.send("run", 4, "--pod-spec=")
+	// Two of these fill the node, so the others wait their turn.
+	n.write("pod.yaml", fmt.Sprintf("containers: [{resources: {requests: {cpu: 100m, memory: %dKi}}}]\n", n.nodeMemory()*2/5))
+	c := n.send("run", 4)
 	c.hasTold("booting")
 	require.NotContains(n.t, n.kubectl("", "get", "jobs,pods,configmaps,secrets,events", "-o", "yaml"), secret)
 	v := n.ends(c, 0)

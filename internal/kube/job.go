@@ -137,7 +137,7 @@ func (s Spec) pod() corev1.PodSpec {
 		p.Volumes = append(p.Volumes, corev1.Volume{Name: v.name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: v.medium}}})
 		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: v.name, MountPath: v.path})
 	}
-	p.RestartPolicy = corev1.RestartPolicyNever
+	p.RestartPolicy, p.DNSPolicy = corev1.RestartPolicyNever, cmp.Or(p.DNSPolicy, corev1.DNSDefault)
 	p.AutomountServiceAccountToken = cmp.Or(p.AutomountServiceAccountToken, new(false))
 	p.EnableServiceLinks = cmp.Or(p.EnableServiceLinks, new(false))
 	p.TerminationGracePeriodSeconds = cmp.Or(p.TerminationGracePeriodSeconds, new(int64(5)))

@@ -122,7 +122,8 @@ func (s *session) obstacle(ctx context.Context, job batchv1.Job, pods []corev1.P
 	return schema.KubernetesForbidden.Reason("the Job cannot create its pods: %s", warning), warning != ""
 }
 
-// warning returns an object's last event, if that is a warning.
+// warning returns an object's last step, if that failed. Other warnings hold nothing up, and
+// whether a pod is scheduled is known better from its status.
 func (s *session) warning(ctx context.Context, object types.UID) string {
 	var events corev1.EventList
 	if call(ctx, s.core(http.MethodGet, "events").Param("fieldSelector", "involvedObject.uid="+string(object)), nil, &events) != nil {
@@ -130,7 +131,8 @@ func (s *session) warning(ctx context.Context, object types.UID) string {
 	}
 	var last corev1.Event
 	for _, e := range events.Items {
-		if !e.LastTimestamp.Before(&last.LastTimestamp) {
+		failed := strings.HasPrefix(e.Reason, "Failed") && e.Reason != "FailedScheduling"
+		if (failed || e.Type == corev1.EventTypeNormal) && !e.LastTimestamp.Before(&last.LastTimestamp) {
 			last = e
 		}
 	}
