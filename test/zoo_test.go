@@ -63,12 +63,15 @@ func zoo(t *testing.T) (all []exhibit) {
 	return all
 }
 
-// project returns a copy of the fixture with a profile of the exhibit's name.
+// project returns a copy of the fixture with a profile of the exhibit's name. One
+// that the fixture lacks has the settings of early-ack.
 func (e exhibit) project(t *testing.T) *project {
 	t.Helper()
 	p := fixture(t)
 	if !e.profiled {
-		p.write("thesis.yaml", fmt.Sprintf("%s  %s:\n    worlds: 2\n    faults:\n      - %s\n", p.read("thesis.yaml"), e.name, strings.Join(e.faults, "\n      - ")))
+		writing := regexp.MustCompile(`\n  early-ack:\n((?:    .*\n)+?    faults:\n)`).FindStringSubmatch(p.read("thesis.yaml"))
+		require.NotNil(t, writing)
+		p.write("thesis.yaml", fmt.Sprintf("%s  %s:\n%s      - %s\n", p.read("thesis.yaml"), e.name, writing[1], strings.Join(e.faults, "\n      - ")))
 		p.lock()
 	}
 	for _, f := range e.faults {
@@ -102,6 +105,10 @@ func TestZoo(t *testing.T) {
 			p := e.project(t)
 			run := []string{"--profile", e.name, "--backend", "embedded", "--parallel", "2"}
 			p.run(0, run...)
+			if !e.profiled {
+				// These may hide in one world of ten, and so in four worlds once in 10,000 runs.
+				run = append(run, "--worlds", "4")
+			}
 			if e.oracle != "" {
 				require.NotZero(t, e.found(p.with("KV_BUG="+e.name).run(1, run...)), "another oracle than %s found it", e.oracle)
 			}
