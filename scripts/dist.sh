@@ -33,7 +33,7 @@ settle() {
   find "$1" -exec touch -d "@$SOURCE_DATE_EPOCH" {} +
 }
 
-manual() { git ls-files -z README.md DECISIONS.md OPEN_QUESTIONS.md docs ':!*.go' | xargs -0 cp --parents -t "$1"; }
+manual() { git ls-files -z README.md CONTRIBUTING.md DECISIONS.md OPEN_QUESTIONS.md docs ':!*.go' | xargs -0 cp --parents -t "$1"; }
 
 archive() {
   local platform=$1 name=thesis_${version}_${1/\//_} shell
