@@ -132,7 +132,7 @@ func TestOnKubernetes(t *testing.T) {
 	}{
 		"four-shards":   {"worlds: 4, " + shortWorlds, fourShardsPassWithASecret},
 		"planted-bug":   {"worlds: 2, faults: ['net.partition(role:leader)@1s..3s']", aPlantedBugFails},
-		"lost-pods":     {"worlds: 3, " + shortWorlds, lostPodsCountOnce},
+		"lost-pods":     {"worlds: 3, duration: 3s, workload: {rate: 100}, faults: ['net.partition(minority)@200ms..700ms']", lostPodsCountOnce},
 		"interrupted":   {"duration: 10m, workload: {rate: 50}, faults: ['net.latency(n1, delay=1ms)@100ms..9m']", anInterruptLeavesNothing},
 		"unprivileged":  {"worlds: 1, duration: 4s, workload: {rate: 300}, faults: [" + everyFamilyButDisk + "]", passesInOnePod},
 		"privileged":    {"worlds: 1, duration: 2s, workload: {rate: 300}, faults: ['disk.power(n1)@500ms..1s']", passesInOnePod},
