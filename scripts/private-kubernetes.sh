@@ -134,10 +134,12 @@ serve() {
 	wait
 }
 
+# shellcheck disable=SC2317 # await calls it.
 api() {
 	curl -fsS --max-time 10 --noproxy '*' --cacert "$dir/server.crt" -H @<(echo "Authorization: Bearer $(cut -d, -f1 "$dir/tokens.csv")") "https://127.0.0.1:6443$1"
 }
 
+# shellcheck disable=SC2317 # await calls it.
 ready() {
 	api /api/v1/namespaces/default/serviceaccounts/default &&
 		api /api/v1/nodes/node | jq -e '.spec.taints == null and any(.status.conditions[]; .type == "Ready" and .status == "True")'

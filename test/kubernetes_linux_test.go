@@ -178,7 +178,9 @@ func fourShardsPassWithASecret(n *tenant) {
 
 func aPlantedBugFails(n *tenant) {
 	n.project = n.with("KV_BUG=stale-lease")
-	v := n.ends(n.send("run", 4), 1)
+	c := n.send("run", 4)
+	v := n.ends(c, 1)
+	require.Regexp(n.t, `shard \d/4  world-\d+  FAIL `, c.stderr.String(), "this line is all that is known of a FAIL whose pod is lost")
 	require.Len(n.t, v.Worlds, 2)
 	n.thesis(0, "runs", "verify", "--rejudge", v.Run)
 }

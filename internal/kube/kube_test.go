@@ -105,6 +105,20 @@ func TestOnlyAPodWhoseReplacementWouldFailEndsTheRun(t *testing.T) {
 	require.ErrorContains(t, jobEnd(job), "DeadlineExceeded")
 }
 
+func TestAJobThatHasRunWaitsLongerForRoom(t *testing.T) {
+	unplaced := []corev1.Pod{{Status: corev1.PodStatus{
+		Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Insufficient cpu"}},
+	}}}
+	stalled := func(ran bool, idle time.Duration) error {
+		s := &session{Work: Work{Pending: time.Minute, Note: func(string) {}}, ran: ran, stirred: time.Now().Add(-idle)}
+		return s.stalled(t.Context(), batchv1.Job{}, unplaced)
+	}
+	require.NoError(t, stalled(false, 5*time.Second))
+	require.ErrorContains(t, stalled(false, 2*time.Minute), "Insufficient cpu")
+	require.NoError(t, stalled(true, 2*time.Minute))
+	require.ErrorContains(t, stalled(true, congestion), "Insufficient cpu")
+}
+
 func TestAFailThatWasLostWithItsPodIsNotCoveredByTheRerun(t *testing.T) {
 	var notes []string
 	s := &session{Work: Work{Note: func(line string) { notes = append(notes, line) }}, Outcome: Outcome{Runs: make([]string, 2)}}

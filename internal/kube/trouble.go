@@ -15,6 +15,10 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
+// congestion is the least wait for a pod once some pod has run: the Job is then
+// known to fit, and the node that was lost or taken may soon be replaced.
+const congestion = 10 * time.Minute
+
 // deadEnd returns why a pod shows that its replacement would fail too. Once
 // some pod has run, an image that cannot be pulled may be one node's trouble.
 func deadEnd(p corev1.Pod, anyRan bool) error {
@@ -89,7 +93,7 @@ func (s *session) stalled(ctx context.Context, job batchv1.Job, pods []corev1.Po
 	switch {
 	case !found:
 		s.stirred = time.Now()
-	case time.Since(s.stirred) >= s.Pending:
+	case time.Since(s.stirred) >= s.Pending && (!s.ran || time.Since(s.stirred) >= congestion):
 		return why
 	default:
 		s.wait("a pod: " + why.Message)
