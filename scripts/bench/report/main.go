@@ -40,6 +40,9 @@ func bench(thesis string) error {
 		return err
 	}
 	defer b.Close()
+	if err := b.Call("Performance.enable", map[string]any{"timeDomain": "threadTicks"}, nil); err != nil {
+		return err
+	}
 	fmt.Println("one world of 1,000,000 operations, with 3 logs of 80 MB")
 	large := measure(thesis, dir, b, forge.Busy(1_000_000, 1_000_000))
 	fmt.Println("300 failing worlds of 3,000 operations, each with 3 logs of 800 kB")
@@ -66,6 +69,7 @@ func measure(thesis, dir string, b *browser.Browser, worlds ...forge.World) erro
 	if info.Size() >= mostBytes {
 		missed = errors.New("the page is too large")
 	}
+	var used time.Duration
 	for _, step := range []struct {
 		name, done string
 		do         func() error
@@ -78,10 +82,31 @@ func measure(thesis, dir string, b *browser.Browser, worlds ...forge.World) erro
 		if err := errors.Join(step.do(), b.Until(step.done), b.Eval("new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))", nil)); err != nil {
 			return err
 		}
-		took := time.Since(began)
-		if fmt.Printf("  %s: %d ms (aim: under %d)\n", step.name, took.Milliseconds(), mostWait.Milliseconds()); took >= mostWait {
+		took, before := time.Since(began), used
+		if used, err = pageCPU(b); err != nil {
+			return err
+		}
+		fmt.Printf("  %s: %d ms (aim: under %d), with %d ms of the page's CPU\n", step.name, took.Milliseconds(), mostWait.Milliseconds(), (used - before).Milliseconds())
+		if took >= mostWait {
 			missed = errors.Join(missed, fmt.Errorf("%s missed its aim", step.name))
 		}
 	}
 	return missed
+}
+
+// pageCPU is the time for which the page's main thread has worked since the page was opened.
+func pageCPU(b *browser.Browser) (time.Duration, error) {
+	var answer struct {
+		Metrics []struct {
+			Name  string
+			Value float64
+		}
+	}
+	err := b.Call("Performance.getMetrics", nil, &answer)
+	for _, m := range answer.Metrics {
+		if m.Name == "TaskDuration" {
+			return time.Duration(m.Value * float64(time.Second)), nil
+		}
+	}
+	return 0, errors.Join(errors.New("the browser did not tell its TaskDuration"), err)
 }
