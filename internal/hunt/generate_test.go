@@ -13,6 +13,7 @@ import (
 	"github.com/thesis/thesis/internal/plan"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -64,6 +65,13 @@ func TestGeneratedWorldsKeepToTheBoundsAndUseEveryKind(t *testing.T) {
 func TestASearchKeepsToItsKinds(t *testing.T) {
 	s := space(t, "kinds: [proc, disk.corrupt]")
 	assert.ElementsMatch(t, []string{"proc.kill", "proc.pause", "proc.restart", "proc.slow", "disk.corrupt"}, s.Kinds)
+}
+
+func TestASearchHasEveryFamilyByDefault(t *testing.T) {
+	kinds := space(t, "").Kinds
+	left := slices.DeleteFunc(slices.Clone(fault.Kinds), func(k fault.Kind) bool { return slices.Contains(kinds, k.Name) })
+	require.Len(t, left, 1)
+	assert.Equal(t, "disk.corrupt", left[0].Name)
 }
 
 func TestGuidedBuildsOnAWorldThatShowedSomethingNew(t *testing.T) {

@@ -42,10 +42,11 @@ func readClockRate(text string) (int64, error) {
 }
 
 var clockJump = Kind{
-	Name:    "clock.jump",
-	Summary: "steps the target's clock; the wall clock steps back at the window's end",
-	Params:  []Param{jumpBy, jumpClock},
-	Spares:  func(schema.Fault, schema.Workload) bool { return true },
+	Name:       "clock.jump",
+	Summary:    "steps the target's clock; the wall clock steps back at the window's end",
+	Params:     []Param{jumpBy, jumpClock},
+	Survivable: true,
+	Spares:     func(schema.Fault, schema.Workload) bool { return true },
 	Check: func(f schema.Fault, _ faultspec.Target, _ []string) error {
 		switch by, _ := time.ParseDuration(f.Param(jumpBy.Name)); {
 		case by == 0:
@@ -61,9 +62,10 @@ var clockJump = Kind{
 }
 
 var clockDrift = Kind{
-	Name:    "clock.drift",
-	Summary: "makes the target's clock run fast or slow",
-	Params:  []Param{driftRate, driftClock},
+	Name:       "clock.drift",
+	Summary:    "makes the target's clock run fast or slow",
+	Params:     []Param{driftRate, driftClock},
+	Survivable: true,
 	// A much faster clock can make every timeout fire before its answer comes.
 	Spares: func(f schema.Fault, _ schema.Workload) bool { return read(f, driftRate, readClockRate) <= 2*million },
 	Inject: func(_ context.Context, s Site) (Effect, error) {
