@@ -74,6 +74,22 @@ func TestASearchHasEveryFamilyByDefault(t *testing.T) {
 	assert.Equal(t, "disk.corrupt", left[0].Name)
 }
 
+func TestGuidedStrikesALeaderUnderEachQuietKind(t *testing.T) {
+	met := map[pair]bool{}
+	for _, w := range generate(t, Strategies["guided"](space(t, "")), 80) {
+		for _, under := range w.Faults {
+			for _, blow := range w.Faults {
+				if under.Target == "role:leader" && blow.Target == under.Target && under.Start < blow.Start && blow.End < under.End {
+					met[pair{under.Kind, blow.Kind}] = true
+				}
+			}
+		}
+	}
+	for _, want := range []pair{{"clock.jump", "net.partition"}, {"clock.drift", "net.partition"}, {"fd.limit", "net.partition"}, {"net.latency", "disk.power"}} {
+		assert.Contains(t, met, want)
+	}
+}
+
 func TestGuidedBuildsOnAWorldThatShowedSomethingNew(t *testing.T) {
 	descendants := func(features []string) (n int) {
 		g := Strategies["guided"](space(t, ""))

@@ -9,7 +9,8 @@ import (
 )
 
 // guided turns only some kinds on in each world, so that those meet each other
-// often, and builds on the worlds that showed something new.
+// often, goes through the pairs that chance would miss, and builds on the
+// worlds that showed something new.
 type guided struct {
 	Space
 	seen map[string]bool
@@ -17,6 +18,8 @@ type guided struct {
 	parents []schema.World
 	// stirred counts, for each kind, its faults and those that moved a role or restarted a service.
 	stirred map[string]schema.Rate
+	// unmet holds the pairs that this round has yet to try.
+	unmet []pair
 }
 
 const maxWeight = 4
@@ -26,9 +29,13 @@ func (g *guided) World(n int) (schema.World, error) {
 	if err != nil {
 		return s.World, err
 	}
-	if len(g.parents) > 0 && s.rng.IntN(3) == 0 {
+	switch way := s.rng.IntN(3); {
+	case way == 0 && len(g.parents) > 0:
 		g.mutate(s, pick(s.rng, g.parents))
-	} else {
+	case way == 1:
+		g.meet(s)
+		fallthrough
+	default:
 		s.fill(g.swarm(s.rng), g.Bounds.PerWorld)
 	}
 	return s.done()

@@ -32,7 +32,12 @@ profiles:
 YAML
 thesis oracles lock --reason "short worlds to calibrate with" >/dev/null
 
-search() { thesis search --backend embedded --parallel "$parallel" --json "$@" 2>/dev/null || true; }
+# Why a world was no trial goes to stderr.
+search() {
+  thesis search --backend embedded --parallel "$parallel" --json "$@" >search.json 2>/dev/null || true
+  jq -r '.worlds[] | select(.verdict == "INCONCLUSIVE") | "  \(.name): \(.reasons[0].message)"' search.json >&2
+  cat search.json
+}
 # Ten commands side by side, each running one world after another.
 ten_times() { seq 10 | xargs -P "$parallel" -I{} sh -c "thesis $1 --backend embedded --json >try-{}.json 2>/dev/null || true"; }
 # The number of the first world that failed, or one more than were run.
@@ -40,7 +45,7 @@ first_fail='(.worlds | map(.verdict) | (index("FAIL") // length)) + 1'
 
 finds() {
   for bug in ${BUGS:-stale-lease early-ack no-fsync torn-tail clock-lease ignored-write-error double-apply stale-checkpoint strict-replay}; do
-    KV_BUG=$bug search --worlds 500 --seed 1 | jq -r "\"$bug: \(.verdict) at world \($first_fail)\""
+    KV_BUG=$bug search --worlds 500 --seed 1 | jq -r "\"$bug: \" + if .verdict == \"FAIL\" then \"found at world \($first_fail)\" else \"not found in \(.worlds | length) worlds\" end"
   done
 }
 
