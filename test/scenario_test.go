@@ -105,12 +105,13 @@ func TestAScenarioThatDidNotDoItsWorkCannotPass(t *testing.T) {
 		code             schema.Code
 		message          string
 	}{
-		"injects nothing":   {"", "// nothing", schema.FloorFaults, "s.js injected 0 of the 1 faults"},
-		"returns early":     {"", pause + "if (thesis.world) return 'bored';\nthesis.heal();", schema.ScenarioUnfinished, `returned before its last line, with "bored"`},
-		"throws":            {"", pause + "(async () => { await 1; null.x })();", schema.ScenarioError, "s.js:2: nothing handled a rejected promise: TypeError"},
-		"never ends":        {"timeout: 2s", pause + "for (;;) try { for (;;) thesis.sleep('20ms') } catch {}", schema.ScenarioLimit, "2s"},
-		"recurses":          {"", pause + "const f = () => f() + 1; f();", schema.ScenarioLimit, "s.js:2"},
-		"ignores a timeout": {"", pause + "thesis.waitForLog('never', {timeout: '1ms'});", schema.ScenarioRefused, `s.js:2: thesis.waitForLog("never", {"timeout":"1ms"}): after 1ms`},
+		"injects nothing":           {"", "// nothing", schema.FloorFaults, "s.js injected 0 of the 1 faults"},
+		"returns early":             {"", pause + "if (thesis.world) return 'bored';\nthesis.heal();", schema.ScenarioUnfinished, `returned before its last line, with "bored"`},
+		"throws":                    {"", pause + "(async () => { await 1; null.x })();", schema.ScenarioError, "s.js:2: nothing handled a rejected promise: TypeError"},
+		"only prints its exception": {"", pause + "(async () => null.x)().catch(console.error);", schema.ScenarioError, "s.js:2: it went on after an exception"},
+		"never ends":                {"timeout: 2s", pause + "for (;;) try { for (;;) thesis.sleep('20ms') } catch {}", schema.ScenarioLimit, "2s"},
+		"recurses":                  {"", pause + "const f = () => f() + 1; f();", schema.ScenarioLimit, "s.js:2"},
+		"ignores a timeout":         {"", pause + "thesis.waitForLog('never', {timeout: '1ms'});", schema.ScenarioRefused, `s.js:2: thesis.waitForLog("never", {"timeout":"1ms"}): after 1ms`},
 		"asserts a deadline that it did not accept": {
 			"", pause + "const r = thesis.waitForOps(1, {on: 'n2', timeout: '1ms'});\nassert(r.ok);", schema.ScenarioRefused, "only 0 of 1 operations",
 		},

@@ -130,9 +130,9 @@ func (c *command) set(option string, value json.RawMessage) error {
 	var values []string
 	flag := strings.ReplaceAll(option, "_", "-")
 	switch {
+	case string(value) == "null":
 	case option == "initial":
 		values = []string{string(value)}
-	case string(value) == "null":
 	case option == "faults" || option == "runs":
 		if json.Unmarshal(value, &values) != nil || len(values) == 0 {
 			return errors.New("must be an array of one or more strings")

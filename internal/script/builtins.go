@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -18,7 +19,7 @@ const (
 func (e *engine) call(name string, arguments []goja.Value) goja.Value {
 	call, room := Call{Name: name, Line: e.line()}, maxArguments
 	for _, argument := range arguments {
-		encoded, err := e.codec.encode(argument, room)
+		encoded, err := e.codec.encodeArgument(argument, room)
 		if exception, ok := errors.AsType[*goja.Exception](err); ok {
 			panic(exception)
 		}
@@ -42,7 +43,7 @@ func (e *engine) call(name string, arguments []goja.Value) goja.Value {
 func (e *engine) assert(call goja.FunctionCall) goja.Value {
 	condition := call.Argument(0)
 	if condition.ToBoolean() {
-		if mistake := e.alwaysTrue(condition); mistake != "" {
+		if mistake := e.alwaysTrue(condition, call.Argument(1)); mistake != "" {
 			e.end(Outcome{End: Threw, Line: e.line(), Message: "assert was given " + mistake})
 		}
 		return goja.Undefined()
@@ -58,7 +59,10 @@ func (e *engine) assert(call goja.FunctionCall) goja.Value {
 }
 
 // alwaysTrue describes a condition that looks like a check and cannot fail.
-func (e *engine) alwaysTrue(condition goja.Value) string {
+func (e *engine) alwaysTrue(condition, message goja.Value) string {
+	if goja.IsString(condition) && message.ExportType() == reflect.TypeFor[bool]() {
+		return "its message first, which is always true: the condition comes first"
+	}
 	object, ok := condition.(*goja.Object)
 	if !ok {
 		return ""
@@ -68,6 +72,9 @@ func (e *engine) alwaysTrue(condition goja.Value) string {
 	}
 	if e.codec.is(object, "Promise") {
 		return "a promise, which is always true: await it"
+	}
+	if object.ClassName() == "Array" && object.Get("length").ToInteger() == 0 {
+		return "an empty array, which is true as any array is: test its length"
 	}
 	if ok := object.Get("ok"); ok != nil && ok.StrictEquals(e.vm.ToValue(false)) {
 		return "a refusal, which is always true: test its ok: " + e.codec.show(object)

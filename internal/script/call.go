@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -57,6 +59,16 @@ func inJavaScript(err error) string {
 	}
 	key := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
 	return strings.TrimSpace(fmt.Sprintf("%s must be %s, not %s", key, want, wrong.Value))
+}
+
+// Unset lists the members of an argument that are undefined or null, as a misspelt field of an answer is.
+func (c Call) Unset(argument int) []string {
+	var members map[string]json.RawMessage
+	if argument < len(c.Args) {
+		_ = json.Unmarshal(c.Args[argument], &members) // only an object has any
+	}
+	maps.DeleteFunc(members, func(_ string, value json.RawMessage) bool { return string(value) != "null" })
+	return slices.Sorted(maps.Keys(members))
 }
 
 // Abort marks a Func's error as the end of the program, not a refusal.

@@ -48,7 +48,21 @@ func (c codec) decode(text []byte) goja.Value {
 
 // encode returns a value as at most limit bytes of JSON.
 func (c codec) encode(value goja.Value, limit int) (json.RawMessage, error) {
-	encoded, err := c.stringify(goja.Undefined(), value, c.vm.ToValue(c.faithful))
+	return c.encodeWith(c.faithful, value, limit)
+}
+
+// encodeArgument keeps a member that is undefined, as null, so that a Func can tell it from one that was left out.
+func (c codec) encodeArgument(value goja.Value, limit int) (json.RawMessage, error) {
+	return c.encodeWith(func(call goja.FunctionCall) goja.Value {
+		if goja.IsUndefined(call.Argument(1)) {
+			return goja.Null()
+		}
+		return c.faithful(call)
+	}, value, limit)
+}
+
+func (c codec) encodeWith(replacer func(goja.FunctionCall) goja.Value, value goja.Value, limit int) (json.RawMessage, error) {
+	encoded, err := c.stringify(goja.Undefined(), value, c.vm.ToValue(replacer))
 	if err != nil {
 		return nil, err
 	}

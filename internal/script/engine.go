@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,6 +38,7 @@ type engine struct {
 
 	unhandled map[*goja.Promise]int // rejected, by when
 	rejected  int
+	loose     looseEnds
 
 	writing sync.Mutex
 	reports *json.Encoder
@@ -84,6 +86,9 @@ func (e *engine) end(o Outcome) {
 }
 
 func (e *engine) run() Outcome {
+	if e.Whole {
+		e.Source += "\n;return " + lastLine
+	}
 	program, syntax := compile(e.Name, e.Source)
 	if syntax != nil {
 		e.report(report{Syntax: syntax})
@@ -114,7 +119,10 @@ func (e *engine) run() Outcome {
 		return e.thrown("nothing handled a rejected promise: ", first.Result())
 	}
 	if result == nil {
-		return Outcome{End: Threw, Message: "it awaits a promise that nothing can settle"}
+		return Outcome{End: Threw, Message: neverSettled}
+	}
+	if e.Whole {
+		return e.endOfWhole(string(result))
 	}
 	return Outcome{End: Returned, Value: result}
 }
@@ -133,13 +141,19 @@ func (e *engine) furnish() {
 		if what == goja.PromiseRejectionReject {
 			e.rejected++
 			e.unhandled[p] = e.rejected
+			e.loose.thrown = cmp.Or(e.loose.thrown, p.Result())
 		}
 	})
+	if e.Whole {
+		e.loose.vm = e.vm
+		e.vm.SetAsyncContextTracker(&e.loose)
+	}
 	e.codec = newCodec(e.vm)
 	e.define("assert", e.assert)
-	for _, level := range []string{"log", "info", "warn", "error", "debug"} {
+	for _, level := range []string{"log", "info", "warn", "debug"} {
 		e.define("console."+level, e.print)
 	}
+	e.define("console.error", e.printError)
 	for _, name := range slices.Sorted(maps.Keys(e.Values)) {
 		e.define(name, e.codec.decode(e.Values[name]))
 	}

@@ -20,12 +20,12 @@ const engineName = "thesis-script"
 
 // order is the first thing that the engine reads. The answers to its calls follow.
 type order struct {
-	Name, Source string
-	Seed         uint64
-	Limits       Limits
-	Funcs        []string
-	Values       map[string]json.RawMessage
-	OnlyCheck    bool
+	Name, Source     string
+	Seed             uint64
+	Limits           Limits
+	Funcs            []string
+	Values           map[string]json.RawMessage
+	Whole, OnlyCheck bool
 }
 
 // report is what the engine writes; one field is set.
@@ -52,7 +52,7 @@ func converse(ctx context.Context, p Program, onlyCheck bool) Outcome {
 		ctx, cancel = context.WithTimeoutCause(ctx, p.Limits.Wall, errWall)
 		defer cancel()
 	}
-	first := order{p.Name, p.Source, p.Seed, p.Limits, slices.Sorted(maps.Keys(p.Funcs)), map[string]json.RawMessage{}, onlyCheck}
+	first := order{p.Name, p.Source, p.Seed, p.Limits, slices.Sorted(maps.Keys(p.Funcs)), map[string]json.RawMessage{}, p.Whole, onlyCheck}
 	for name, value := range p.Values {
 		var err error
 		if first.Values[name], err = json.Marshal(value); err != nil {

@@ -21,6 +21,9 @@ type Program struct {
 	Source string
 	Seed   uint64 // of Math.random
 	Limits Limits
+	// Whole is for a program that counts by what it does, and not by what it returns.
+	// It ends as Returned only if no part of it was seen to be left undone.
+	Whole bool
 	// Funcs and Values are keyed by global name; "a.b" is the member b of an object a.
 	Funcs  map[string]Func
 	Values map[string]any
@@ -56,13 +59,14 @@ type End string
 
 // The ways in which a program ends.
 const (
-	Returned  End = "returned"
-	Asserted  End = "assertion"
-	Threw     End = "exception" // also a syntax error, a rejection that nothing handled, an await that cannot end
-	Exceeded  End = "ceiling"
-	Cancelled End = "cancelled"
-	Aborted   End = "aborted" // by a Func
-	Broken    End = "broken"  // the engine or the host failed
+	Returned   End = "returned"
+	Asserted   End = "assertion"
+	Threw      End = "exception" // also a syntax error, a rejection that nothing handled, an await that cannot end
+	Exceeded   End = "ceiling"
+	Unfinished End = "unfinished" // only a Whole program
+	Cancelled  End = "cancelled"
+	Aborted    End = "aborted" // by a Func
+	Broken     End = "broken"  // the engine or the host failed
 )
 
 // Ceiling names one of the Limits.
@@ -101,7 +105,7 @@ func (o Outcome) String() string {
 		return "the program returned"
 	case Asserted:
 		return fmt.Sprintf("an assertion failed%s: %s", at, o.Message)
-	case Threw:
+	case Threw, Unfinished:
 		return fmt.Sprintf("the program failed%s: %s", at, o.Message)
 	case Exceeded:
 		return fmt.Sprintf("the program met its %s ceiling%s: %s", o.Ceiling, at, o.Message)

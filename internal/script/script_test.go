@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,6 +38,7 @@ func TestAProgramReturnsItsValue(t *testing.T) {
 		"#!/usr/bin/env node\nreturn 1 // no last newline":                    `1`,
 		`return echo(1, undefined, {a: ["<é😀>"]}, /a+/i)`:                     `[1,null,{"a":["<é😀>"]},{"regexp":"a+","flags":"i"}]`,
 		"\n\nreturn [box.line(), box.nodes]":                                  `[3,["n1","n2"]]`,
+		`return [echo({a: undefined}), {a: undefined}]`:                       `[[{"a":null}],{}]`,
 		`return box.refuse()`:                                                 `{"ok":false,"error":"not now"}`,
 		`const f = async x => x + 1; return await f(await f(1))`:              `3`,
 		`try { await Promise.reject(new Error("x")) } catch (e) { return e }`: `"Error: x"`,
@@ -67,6 +69,8 @@ func TestNoFailureVanishes(t *testing.T) {
 		{`assert((async () => false)())`, "await it", 1},
 		{`try { assert(() => false) } catch {}`, "call it", 1},
 		{`assert(box.refuse())`, "test its ok", 1},
+		{`assert("it holds", 1 > 2)`, "the condition comes first", 1},
+		{`assert(box.nodes.filter(n => n === "n9"))`, "test its length", 1},
 		{`return {a: Promise.resolve(1)}`, "await it", 0},
 		{`return new Map([[1, 2]])`, "a Map", 0},
 		{`echo({seed: 0 / 0})`, "NaN", 1},
@@ -78,6 +82,35 @@ func TestNoFailureVanishes(t *testing.T) {
 		assert.Contains(t, got.Message, c.message, c.source)
 		assert.Equal(t, c.line, got.Line, c.source)
 		assert.Empty(t, got.Value, c.source)
+	}
+}
+
+func TestAWholeProgramLeavesNoPartOfItselfUndone(t *testing.T) {
+	const main = "async function main() {\n%s\necho() }\n"
+	for _, c := range []struct {
+		source  string
+		end     script.End
+		message string
+		line    int
+	}{
+		{`if (box) return "bored"`, script.Unfinished, `returned before its last line, with "bored"`, 0},
+		{fmt.Sprintf(main, `await new Promise(() => {})`) + `main()`, script.Unfinished, "nothing can settle", 0},
+		{`new Promise(() => {}).then(echo).catch(echo)`, script.Unfinished, "nothing can settle", 0},
+		{fmt.Sprintf(main, `await new Promise(r => setTimeout(r, 9))`) + `main().catch(e => console.log(e.message))`, script.Threw, "setTimeout is not defined", 2},
+		{fmt.Sprintf(main, `throw "no leader"`) + `await Promise.allSettled([main()])`, script.Threw, "no leader", 0},
+		{"try {\nbox.nope() } catch (e) { console.error('failed', e) }\nreturn", script.Threw, "no member 'nope'", 2},
+
+		{fmt.Sprintf(main, `await Promise.all([1, (async () => main)()])`) + `main().then(() => {}).catch(console.error).finally(echo)`, script.Returned, "", 0},
+		{`for await (const x of [1]) try { JSON.parse("{") } catch (e) { console.log(e); console.error("no JSON") } // no last newline`, script.Returned, "", 0},
+		{strings.Repeat(" ", script.MaxSource), script.Returned, "", 0},
+	} {
+		p := program(c.source)
+		require.Equal(t, script.Returned, script.Run(t.Context(), p).End, "unless it must be whole: %.200s", c.source)
+		p.Whole = true
+		got := script.Run(t.Context(), p)
+		assert.Equal(t, c.end, got.End, "%.200s: %s", c.source, got)
+		assert.Contains(t, got.Message, c.message)
+		assert.Equal(t, c.line, got.Line, "%.200s", c.source)
 	}
 }
 
@@ -158,7 +191,8 @@ func TestCheckPlacesASyntaxErrorAndRunsNothing(t *testing.T) {
 		"let a\n\n'é'; let b = ;":      "p.js:3:14: ",
 		"let a\nlet a":                 "p.js:2:5: ",
 		"if (a) {\n  b()\n":            "p.js:2:6: the program ends too soon",
-		"\nimport x from 'fs'":         "p.js:2:1: ",
+		"\nimport x from 'fs'":         "p.js:2:1: there are no modules",
+		"export const a = 1":           "p.js:1:1: there are no modules",
 		"}); (function () {":           "p.js:1:1: a } closes",
 		"})(function () {":             "p.js:1:1: a } closes",
 		strings.Repeat("(", 200_000):   "p.js:1:",
@@ -173,7 +207,7 @@ func TestCheckPlacesASyntaxErrorAndRunsNothing(t *testing.T) {
 func TestTextReadsFilesAsTheyAreSaved(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("'é'\r\n1")
 	require.NoError(t, err)
-	for _, saved := range []string{"'é'\n1", "\uFEFF'é'\r\n1", wide} {
+	for _, saved := range []string{"'é'\n1", "\uFEFF'é'\r\n1", "'é'\r1", wide} {
 		text, err := script.Text([]byte(saved))
 		require.NoError(t, err)
 		assert.Equal(t, "'é'\n1", text)

@@ -28,7 +28,7 @@ func Text(raw []byte) (string, error) {
 		raw = []byte(text) // the decoder would mend bad UTF-8 in silence
 	}
 	raw, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	text := strings.ReplaceAll(string(raw), "\r\n", "\n")
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw))
 	switch {
 	case err != nil || !utf8.ValidString(text) || strings.Contains(text, "\x00"):
 		return "", errors.New("it is not text: save it as UTF-8")
@@ -105,7 +105,10 @@ func located(name, source string, err error) *SyntaxError {
 	if offset > len(source) {
 		offset, message = len(strings.TrimRight(source, " \t\r\n")), "the program ends too soon, or its brackets do not match"
 	}
-	before := source[:offset]
+	before, after := source[:offset], source[offset:]
+	if message == "Unexpected reserved word" && (strings.HasPrefix(after, "import") || strings.HasPrefix(after, "export")) {
+		message = "there are no modules: a program is the body of a function, and all that it may call is global"
+	}
 	line := before[strings.LastIndex(before, "\n")+1:]
 	return &SyntaxError{name, strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1, clip(message)}
 }

@@ -26,9 +26,6 @@ import (
 // LogName names the log of a scenario's calls, their answers and its console.
 const LogName = "thesis-scenario"
 
-// lastLine is what a line added to the source returns, to tell its end from an early return.
-const lastLine = `"thesis: the last line"`
-
 // Scenario is the program of one world.
 type Scenario struct {
 	world    schema.World
@@ -86,7 +83,7 @@ func (s *Scenario) Play(ctx context.Context, n *nemesis.Nemesis, began time.Time
 		funcs["thesis."+name] = s.bind(f)
 	}
 	outcome := script.Run(ctx, script.Program{
-		Name: s.world.Scenario.File, Source: s.world.Scenario.Source + "\n;return " + lastLine,
+		Name: s.world.Scenario.File, Source: s.world.Scenario.Source, Whole: true,
 		Seed: prng.New(s.world.Seed, "scenario", 0).Uint64(), Limits: script.Limits{Wall: s.world.Scenario.Timeout},
 		Funcs: funcs, Values: map[string]any{"thesis.world": facts{s.world.Profile, s.world.Seed, s.scope.Nodes, s.scope.Services, s.scope.Groups}},
 	})
@@ -102,18 +99,15 @@ func (s *Scenario) Play(ctx context.Context, n *nemesis.Nemesis, began time.Time
 
 func (s *Scenario) ending(o script.Outcome) oracle.Event {
 	e := oracle.Event{Type: schema.EventScenarioEnd, Message: o.Message, Figures: map[string]int64{"line": int64(o.Line), "calls": int64(o.Calls)}}
-	switch {
-	case o.End == script.Returned && string(o.Value) == lastLine:
-	case o.End == script.Returned:
-		e.Code, e.Message = string(schema.ScenarioUnfinished), "it returned before its last line"
-		if value := string(o.Value); value != "" && value != "null" {
-			e.Message += ", with " + value
-		}
-	case o.End == script.Asserted:
+	switch o.End {
+	case script.Returned:
+	case script.Unfinished:
+		e.Code = string(schema.ScenarioUnfinished)
+	case script.Asserted:
 		e.Type = schema.EventAssertion
-	case o.End == script.Threw:
+	case script.Threw:
 		e.Code = string(schema.ScenarioError)
-	case o.End == script.Exceeded:
+	case script.Exceeded:
 		e.Code = string(schema.ScenarioLimit)
 	default:
 		e.Code, e.Message = string(schema.HostError), o.String()

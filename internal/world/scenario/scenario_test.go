@@ -76,6 +76,13 @@ func TestAMistakeIsRefusedAndCannotBeAccepted(t *testing.T) {
 		{"waitForRole", `"ledaer"`, `did you mean "leader"`},
 		{"waitForRole", `"leader", {"except":"n9"}`, `no running service or group is called "n9"`},
 		{"waitForRole", `"leader", {"timeuot":"1s"}`, `unknown key "timeuot"`},
+		{"waitForRole", `"leader", {"except":null}`, "the option except is undefined or null"},
+		{"roles", `{"timeout":null}`, "the option timeout is undefined or null"},
+		{"waitForOps", `1, {"f":null}`, "the option f is undefined or null"},
+		{"waitForLog", `"a", {"since":null}`, "the option since is undefined or null"},
+		{"waitForLog", `"a", {"on":[null]}`, "not a name"},
+		{"waitForLog", `"a\n"`, "one line at a time"},
+		{"waitForLog", `{"regexp":"panic.*(\\n)+goroutine"}`, "one line at a time"},
 		{"waitForLog", ``, "a text to find"},
 		{"waitForLog", `""`, "a text to find"},
 		{"waitForLog", `{"regexp":"a(?=b)"}`, "unsupported"},
@@ -129,6 +136,8 @@ func TestALogIsMatchedByWholeLinesAndNeverSkippedInSilence(t *testing.T) {
 	assert.Equal(t, lineSeen{ok, "proxy", "term 12", []string{"term 12", "12"}}, s.call(t, "waitForLog", pattern))
 	assert.IsType(t, refusal{}, s.call(t, "waitForLog", `"..b"`), "a text is no expression")
 	assert.IsType(t, lineSeen{}, s.call(t, "waitForLog", `"a.b"`))
+	log("end\n")
+	assert.IsType(t, lineSeen{}, s.call(t, "waitForLog", `{"regexp":"e[^\\n]+\\n?"}`), "a line end that may be absent")
 
 	log("term 3\n" + strings.Repeat("noise\n", keptLog/2))
 	r, _ := s.call(t, "waitForLog", pattern).(refusal)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ type names []string
 // UnmarshalJSON implements json.Unmarshaler.
 func (n *names) UnmarshalJSON(data []byte) error {
 	*n = names{""}
-	if json.Unmarshal(data, &(*n)[0]) != nil && json.Unmarshal(data, (*[]string)(n)) != nil {
+	if json.Unmarshal(data, &(*n)[0]) != nil && json.Unmarshal(data, (*[]string)(n)) != nil || slices.Contains(*n, "") {
 		return fmt.Errorf("%.40s is not a name or a list of names", data)
 	}
 	return nil
@@ -53,6 +54,15 @@ type waiting struct {
 	On      names     `json:"on"`
 	Except  names     `json:"except"`
 	Timeout *duration `json:"timeout"`
+}
+
+// decodeWait reads the arguments of a wait, of which the last is its options. One that is
+// undefined does not get its default, for then a misspelt field would change the test unseen.
+func decodeWait(call script.Call, into ...any) error {
+	if unset := call.Unset(len(into) - 1); len(unset) > 0 {
+		return fmt.Errorf("the option %s is undefined or null: give it a value, or leave it out", unset[0])
+	}
+	return call.Decode(into...)
 }
 
 // among returns those of some services that a wait is about.
@@ -149,7 +159,7 @@ func (s *Scenario) poll(ctx context.Context, nodes []string) (rolesSeen, error) 
 
 func (s *Scenario) roles(ctx context.Context, call script.Call) (any, error) {
 	var options waiting
-	if err := call.Decode(&options); err != nil {
+	if err := decodeWait(call, &options); err != nil {
 		return nil, err
 	}
 	nodes, err := s.among(options, s.world.NodeNames())
@@ -167,7 +177,7 @@ type roleSeen struct {
 func (s *Scenario) waitForRole(ctx context.Context, call script.Call) (any, error) {
 	var role string
 	var options waiting
-	if err := call.Decode(&role, &options); err != nil {
+	if err := decodeWait(call, &role, &options); err != nil {
 		return nil, err
 	}
 	if known := []string{client.Leader, client.Follower}; !slices.Contains(known, role) {
@@ -212,8 +222,22 @@ func (p *pattern) UnmarshalJSON(data []byte) (err error) {
 	default:
 		text = literal.Regexp
 	}
+	if tree, err := syntax.Parse(text, syntax.Perl); err == nil && needsLineEnd(tree) {
+		return errors.New("a log is matched one line at a time and without the line's end, so \\n can never match")
+	}
 	p.re, err = regexp.Compile(text)
 	return err
+}
+
+func needsLineEnd(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return slices.Contains(re.Rune, '\n')
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		return slices.ContainsFunc(re.Sub, needsLineEnd)
+	default:
+		return false
+	}
 }
 
 type logOptions struct {
@@ -231,7 +255,7 @@ type lineSeen struct {
 func (s *Scenario) waitForLog(ctx context.Context, call script.Call) (any, error) {
 	var wanted pattern
 	var options logOptions
-	if err := call.Decode(&wanted, &options); err != nil {
+	if err := decodeWait(call, &wanted, &options); err != nil {
 		return nil, err
 	} else if wanted.re == nil {
 		return nil, errPattern
@@ -274,7 +298,7 @@ type opsSeen struct {
 func (s *Scenario) waitForOps(ctx context.Context, call script.Call) (any, error) {
 	var count int
 	var options opsOptions
-	if err := call.Decode(&count, &options); err != nil {
+	if err := decodeWait(call, &count, &options); err != nil {
 		return nil, err
 	}
 	var kinds []string
