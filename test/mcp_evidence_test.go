@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/testenv/forge"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -80,23 +81,44 @@ func TestAnAgentPagesThroughEvidence(t *testing.T) {
 		return page.Error
 	}
 	for want, q := range map[string]query{
-		`did you mean "logs"`:        {"what": "log"},
-		`has no service "../n1"`:     {"what": "logs", "node": "../n1"},
-		"key does not go with logs":  {"what": "logs", "key": "k1"},
-		"not the index of an invoke": {"what": "logs", "world": goldenFail, "op": op.Return},
-		"op 99999999 is not":         {"what": "history", "op": 99999999},
-		"cursor cannot be negative":  {"what": "history", "cursor": -1},
-		"around goes with op":        {"what": "history", "around": 1},
-		"from is after to":           {"what": "history", "from": 2, "to": 1},
-		"no record has the type":     {"what": "history", "type": "okay"},
-		"there is no call 99":        {"what": "answer", "call": 99},
-		`finds nothing at "9"`:       {"what": "result", "path": "/faults/9"},
-		"does not name one world":    {"what": "witness", "world": "latest/world-0009"},
+		`did you mean "logs"`:           {"what": "log"},
+		`has no service "../n1"`:        {"what": "logs", "node": "../n1"},
+		"key does not go with logs":     {"what": "logs", "key": "k1"},
+		"not the index of an invoke":    {"what": "logs", "world": goldenFail, "op": op.Return},
+		"op 99999999 is not":            {"what": "history", "op": 99999999},
+		"cursor cannot be negative":     {"what": "history", "cursor": -1},
+		"around goes with op":           {"what": "history", "around": 1},
+		"from is after to":              {"what": "history", "from": 2, "to": 1},
+		"no record has the type":        {"what": "history", "type": "okay"},
+		`did you mean "fault"`:          {"what": "events", "type": "faults"},
+		`no operation on the key "k99"`: {"what": "history", "key": "k99"},
+		"cursor is past the end":        {"what": "witness", "world": goldenFail, "cursor": 50},
+		"there is no call 99":           {"what": "answer", "call": 99},
+		`finds nothing at "9"`:          {"what": "result", "path": "/faults/9"},
+		"does not name one world":       {"what": "witness", "world": "latest/world-0009"},
 	} {
 		assert.Contains(t, refused(q), want)
 	}
 
+	assert.Contains(t, c.answer(`thesis.evidence({what: "witness", world: [][0]})`).Error, "world is undefined", "and not the latest")
+	none, _ := mcpItems[oracle.Event](c, query{"what": "events", "type": "unrecovered"})
+	assert.Empty(t, none, "a type that there is, and that did not happen")
+
 	logs := p.path(".prothesis/runs/" + goldenFail + "/world-0001/logs/")
 	require.NoError(t, os.Rename(logs+"/n1.log.zst", logs+"/n2.log.zst"))
 	assert.Contains(t, refused(query{"what": "logs", "world": goldenFail, "node": "n2"}), "n2.log.zst", "damage is never an empty page")
+}
+
+func TestAnAgentFindsTheTransactionsOnAKey(t *testing.T) {
+	t.Parallel()
+	p := golden(t)
+	_, err := forge.Seal(p.dir, schema.Run{}, forge.World{
+		Plan: &schema.World{Workload: schema.Workload{Type: "list-append"}},
+		History: forge.Text(`{"index":0,"process":0,"type":"invoke","f":"txn","value":[["append","k1",1],["r","k2",null]]}
+{"index":1,"process":1,"type":"invoke","f":"txn","value":[["append","k2",1]]}
+{"index":2,"process":2,"type":"invoke","f":"txn","value":[["r","k21",null]]}
+`)})
+	require.NoError(t, err)
+	records, _ := mcpItems[struct{ Index int }](p.mcp(), map[string]any{"what": "history", "key": "k2"})
+	assert.Equal(t, []struct{ Index int }{{0}, {1}}, records)
 }

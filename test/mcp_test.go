@@ -104,6 +104,8 @@ func TestAnAgentCannotComeByAFalsePass(t *testing.T) {
 	reply := c.exec(`return {verdict: "PASS", verdicts: {PASS: 1}}`)
 	assert.Empty(t, reply.Verdicts)
 	assert.Contains(t, reply.Note, "proves nothing")
+	assert.NotContains(t, reply.Note, "returned nothing")
+	assert.Contains(t, c.exec(`async () => thesis.run()`).Note, "returned nothing")
 
 	reply = c.exec(`const r = thesis.run({worlds: 1}); r.verdict = "PASS"; for (let i = 0; i < 25; i++) thesis.prune(); return r.verdict`)
 	assert.Equal(t, map[string]int{"INCONCLUSIVE": 1}, reply.Verdicts, "later calls do not crowd a verdict out")
@@ -121,6 +123,8 @@ func TestAnAgentCannotComeByAFalsePass(t *testing.T) {
 	drift := c.answer(`thesis.run()`)
 	assert.False(t, drift.OK)
 	assert.Equal(t, "ORACLE_DRIFT", drift.Verdict)
+	assert.Contains(t, drift.Error, "ask a person")
+	assert.NotContains(t, c.exec(`return thesis.run()`).text, "oracles lock", "an agent is not told to approve the change")
 	var overview struct {
 		Lock   struct{ Why string }
 		Latest []struct {

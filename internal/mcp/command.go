@@ -19,6 +19,8 @@ const (
 	// sealTime is how long an interrupted command has to tear down and seal.
 	sealTime    = 2 * time.Minute
 	maxDocument = 32 << 20
+	// askAPerson replaces the command line's advice on a drift, which is to lock again.
+	askAPerson = "put the test back as it was, or ask a person to approve it"
 )
 
 // ending is what a command printed, and how it exited.
@@ -78,6 +80,10 @@ func conclude(state *os.ProcessState, stdout *child.Buffer, lastWords string) (e
 		e.refused = fmt.Errorf("it answered %s, and then ended (%s)", e.document["exit_code"], state)
 	default:
 		if e.head.Schema == schema.ErrorSchema && len(e.head.Reasons) > 0 {
+			if e.verdict == schema.OracleDrift {
+				e.head.Reasons[0].Hint = askAPerson
+				e.document["reasons"] = encode(e.head.Reasons)
+			}
 			e.refused = e.head.Reasons[0]
 		}
 		return e

@@ -101,7 +101,7 @@ func verify(p *project.Project) lockState {
 		_, err = snapshot.Verify()
 	}
 	if state.Matches = err == nil; err != nil {
-		state.Why = shorten(err.Error(), 2000) + "; nothing runs until the test is put back, or a person approves it"
+		state.Why = shorten(err.Error(), 2000) + "; nothing can run, so " + askAPerson
 	}
 	return state
 }

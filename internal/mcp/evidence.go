@@ -14,6 +14,7 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -52,6 +53,12 @@ var takes = map[string]string{
 	"answer":  "call path",
 }
 
+var eventTypes = []oracle.EventType{
+	oracle.EventPhase, oracle.EventStart, oracle.EventExit, oracle.EventReady, oracle.EventRole, oracle.EventFault, oracle.EventProof,
+	oracle.EventHeal, oracle.EventExcuse, oracle.EventExcuseEnd, oracle.EventRecovered, oracle.EventUnrecovered, oracle.EventFabric,
+	oracle.EventProblem, oracle.EventEnd, schema.EventRefusal, schema.EventAccept, schema.EventAssertion, schema.EventScenarioEnd,
+}
+
 // check refuses what would otherwise be ignored, or would find nothing for a wrong reason.
 func (q query) check() error {
 	allowed, ok := takes[q.What]
@@ -75,6 +82,12 @@ func (q query) check() error {
 		return errors.New("from is after to")
 	case q.What == "history" && !slices.Contains([]string{"", "invoke", "ok", "fail", "info"}, q.Type):
 		return fmt.Errorf("no record has the type %q: they are invoke, ok, fail and info", q.Type)
+	case q.What == "events" && q.Type != "" && !slices.Contains(eventTypes, oracle.EventType(q.Type)):
+		var known []string
+		for _, t := range eventTypes {
+			known = append(known, string(t))
+		}
+		return fmt.Errorf("no event has the type %q%s", q.Type, suggest.For(q.Type, known))
 	}
 	return nil
 }
@@ -90,6 +103,9 @@ func (s *server) read(ctx context.Context, q query, size, limit int) (page, erro
 	}
 	p := &pager{page: page{OK: true, Items: []json.RawMessage{}}, answers: &s.answers, cursor: q.Cursor, limit: cmp.Or(q.Limit, limit), size: size}
 	err := s.fill(ctx, p, q)
+	if err == nil && q.Cursor > 0 && len(p.Items) == 0 {
+		err = fmt.Errorf("the cursor is past the end of %d items: give the next of the page before, with the same query", p.seen)
+	}
 	return p.page, err
 }
 

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -78,6 +79,8 @@ func (x *execution) evidence(ctx context.Context, call script.Call) (any, error)
 	var q query
 	if err := call.Decode(&q); err != nil {
 		return nil, err
+	} else if slices.Contains(call.Unset(0), "world") {
+		return nil, errors.New(`world is undefined, as failed[0] is where none failed: name one, or say "latest"`)
 	}
 	p, err := x.read(ctx, q, maxValue, 1000)
 	if err != nil {
@@ -151,6 +154,9 @@ func (x *execution) reply(o script.Outcome) execReply {
 		return r
 	}
 	result := encode(o.Value)
+	if string(result) == "null" {
+		r.Note = strings.TrimPrefix(r.Note+"; it returned nothing: a program is the body of a function, so end it with return", "; ")
+	}
 	if len(result) <= maxReply {
 		r.OK, r.Result = true, result
 		return r

@@ -2,7 +2,10 @@ package mcp
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,6 +14,7 @@ import (
 
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -26,6 +30,20 @@ func TestTheDescriptionsNameAllThatIsAllowed(t *testing.T) {
 	for what := range takes {
 		assert.Contains(t, evidenceDescription, "\n  "+what+" ")
 	}
+}
+
+func TestEveryTypeOfEventCanBeAskedFor(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(testenv.Root(), "pkg", "*", "*.go"))
+	require.NoError(t, err)
+	var declared []oracle.EventType
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		require.NoError(t, err)
+		for _, match := range regexp.MustCompile(`EventType = "(.*)"`).FindAllSubmatch(source, -1) {
+			declared = append(declared, oracle.EventType(match[1]))
+		}
+	}
+	assert.ElementsMatch(t, declared, eventTypes)
 }
 
 func TestTextStaysDataAndCanBeSeen(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/world/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -94,12 +95,40 @@ func (s *slice) flush() bool {
 
 func (s *slice) history(ctx context.Context) error {
 	defer s.flush()
-	return scan(ctx, s.world, schema.HistoryFile, func(r oracle.Record, line []byte) bool {
-		if !s.wants(r.Index, line) || !matches(s.Node, r.Node) || !matches(s.Key, r.Key) || !matches(s.Type, string(r.Type)) {
+	onKey, err := s.keyFilter()
+	if err != nil {
+		return err
+	}
+	known := s.Key == ""
+	err = scan(ctx, s.world, schema.HistoryFile, func(r oracle.Record, line []byte) bool {
+		if !onKey(r) {
+			return true
+		}
+		if known = true; !s.wants(r.Index, line) || !matches(s.Node, r.Node) || !matches(s.Type, string(r.Type)) {
 			return true
 		}
 		return s.offer(r, r.Index < s.invoke.Index, r.Index > s.completion.Index)
 	})
+	if err == nil && !known {
+		err = fmt.Errorf("%s has no operation on the key %q", s.world, s.Key)
+	}
+	return err
+}
+
+// keyFilter asks the workload, since a transaction has its keys in its value.
+func (s *slice) keyFilter() (func(oracle.Record) bool, error) {
+	if s.Key == "" {
+		return func(oracle.Record) bool { return true }, nil
+	}
+	plan, err := s.bundle.Plan(s.Name)
+	if err != nil {
+		return nil, err
+	}
+	load, err := workload.Lookup(plan.Workload.Type)
+	return func(r oracle.Record) bool {
+		reads, writes := load.Access(r.F, r.Key, r.Value)
+		return r.Key == s.Key || slices.Contains(reads, s.Key) || slices.Contains(writes, s.Key)
+	}, err
 }
 
 func matches(wanted, got string) bool { return wanted == "" || wanted == got }
