@@ -1,11 +1,15 @@
 package test
 
 import (
+	"crypto/x509"
+	"encoding/pem"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/testenv"
@@ -99,6 +103,67 @@ func TestExecClientThatBreaksItsProtocolCannotPass(t *testing.T) {
 			require.Contains(t, v.Worlds[0].Reasons[0].Message, c.want)
 		})
 	}
+}
+
+func TestAWorldOfAnExecClientIsReplayed(t *testing.T) {
+	t.Parallel()
+	// The lie is that no key has a value.
+	p := withShellClient(t, `[ $f != read ] || [[ $key != k* ]] || value=`, "")
+	world := p.run(1).Run
+	assert.Contains(t, p.thesis(1, "replay", world).stdout.String(), "nothing differs from the original")
+
+	p.edit("thesis.yaml", "files: [extra],", "files: [extra], image: newer")
+	p.lock()
+	p.thesis(0, "replay", world, "--dry-run")
+	p.edit("thesis.yaml", "[bash, client.sh]", "[bash, -u, client.sh]")
+	p.lock()
+	assert.Contains(t, p.thesis(5, "replay", world).stderr.String(), "no profile has its exec client")
+}
+
+func TestAWorldIsReplayedWithItsCertificates(t *testing.T) {
+	t.Parallel()
+	p := withShellClient(t, "", "")
+	server := httptest.NewTLSServer(nil)
+	server.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	p.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	p.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	p.edit("compose.yaml", "--protected-mode no", "--protected-mode no --port 0 --tls-port 6379 --tls-cert-file ca.pem --tls-key-file key.pem --tls-auth-clients no")
+	const tls = "tls: {ca: ca.pem, server_name: example.com}"
+	p.edit("thesis.yaml", "type: exec, port: 6379, command: [bash, client.sh], files: [extra], ", "type: redis, port: 6379, "+tls)
+	p.edit("thesis.yaml", "require: {each_op: 20}", "timeouts: {boot: 30s}")
+	p.edit("thesis.yaml", "rate: 100", "rate: 1000")
+	p.lock()
+	world := p.run(0).Run + "/world-0001"
+	assert.Equal(t, []schema.Code{schema.ReplayNoRate}, codes(p.thesis(2, "replay", world, "-n", "1", "--json").verdict()))
+
+	p.edit("thesis.yaml", tls, "")
+	p.lock()
+	assert.Contains(t, p.thesis(5, "replay", world).stderr.String(), "no profile has its client's file ca.pem")
+}
+
+func TestWhatAnOracleQuotesKeepsSecrets(t *testing.T) {
+	t.Parallel()
+	const secret = "open-sesame-4711"
+	p := withShellClient(t, "", "options: {token: {env: TOKEN}}").with("TOKEN=" + secret)
+	p.write("compose.yaml", `services: {db: {image: IMAGE, x-thesis: {program: sh}, entrypoint: [sh, -c, "echo panic: $TOKEN; exec redis-server --protected-mode no"]}}`)
+	p.write("quoting", `#!/bin/sh
+read -r request; grep -h panic: "$(echo "$request" | grep -o '[^"]*/db.log')" >&2; exit 1`)
+	p.edit("thesis.yaml", "\nrequire:", "\noracles: [linearizable-kv, no-panic-log, {name: quoting, command: [./quoting]}]\nrequire:")
+	p.lock()
+	c := p.thesis(1, "run", "--junit", "junit.xml", "--summary", "summary.md")
+	for _, name := range []string{"result.json", "oracles/no-panic-log.out", "oracles/quoting.log"} {
+		data, err := p.bundle("latest").ReadFile("world-0001/" + name)
+		require.NoError(t, err)
+		assert.Contains(t, string(data), "panic: [TOKEN]", name)
+		assert.NotContains(t, string(data), secret, name)
+	}
+	assert.NotContains(t, c.stdout.String()+c.stderr.String()+p.read("junit.xml")+p.read("summary.md"), secret)
+
+	p.edit("thesis.yaml", "no-panic-log, ", "")
+	p.lock()
+	assert.Contains(t, p.run(2).Worlds[0].Reasons[0].Message, "panic: [TOKEN]")
 }
 
 func TestExecClientOnDocker(t *testing.T) {

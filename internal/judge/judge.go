@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/thesis/thesis/internal/evidence"
@@ -44,6 +45,8 @@ type Judge struct {
 	Oracles lock.Copy
 	// Scratch is a private folder for the controls' histories.
 	Scratch string
+	// Redactor keeps secrets out of what the oracles and the result quote from the services' logs.
+	Redactor *strings.Replacer
 }
 
 // World judges a world's folder of uncompressed files, and adds each oracle's raw answer to it.
@@ -65,7 +68,35 @@ func (j Judge) World(ctx context.Context, dir string) (schema.Result, error) {
 			result.Reasons[i].LogTail = e.LogTail(reason.Node)
 		}
 	}
+	j.redact(&result)
 	return result, err
+}
+
+func (j Judge) redact(result *schema.Result) {
+	hide := func(text *string) { *text = j.Redactor.Replace(*text) }
+	for i, reason := range result.Reasons {
+		hide(&result.Reasons[i].Message)
+		for n := range reason.LogTail {
+			hide(&reason.LogTail[n])
+		}
+	}
+	for i, f := range result.Violations {
+		hide(&result.Violations[i].Message)
+		for n := range f.Witness.Lines {
+			hide(&f.Witness.Lines[n].Text)
+		}
+		for n := range f.Witness.Steps {
+			hide(&f.Witness.Steps[n].Text)
+		}
+	}
+	for i := range result.Oracles {
+		hide(&result.Oracles[i].Message)
+	}
+	for i, check := range result.Checks {
+		if !check.Met {
+			hide(&result.Checks[i].Detail)
+		}
+	}
 }
 
 // hear asks the built-in oracles at once, and only then the project's own, so
@@ -172,9 +203,12 @@ func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, h
 		}
 	}
 	stem := filepath.Join(e.Path(schema.OraclesDir), name)
-	err := os.WriteFile(stem+".out", a.Stdout, 0o644)
+	keep := func(ext string, text []byte) error {
+		return os.WriteFile(stem+ext, []byte(j.Redactor.Replace(string(text))), 0o644)
+	}
+	err := keep(".out", a.Stdout)
 	if len(a.Stderr) > 0 {
-		err = errors.Join(err, os.WriteFile(stem+".log", a.Stderr, 0o644))
+		err = errors.Join(err, keep(".log", a.Stderr))
 	}
 	if err != nil {
 		err = fmt.Errorf("keeping the answer of %s: %w", o.Name, err)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,6 +26,10 @@ func (t *Test) addProgram() error {
 		return at.Errorf("an exec client goes by the name %s, and so does a service", load.ProgramName).Try("rename the service")
 	}
 	program := system.Service{Name: load.ProgramName, Origin: at.Place(), Program: e.Command[0], Image: e.Image, Pull: system.PullMissing, NoHealth: true}
+	if word := e.Command[0]; t.System.Dir != t.Project.Dir && strings.Contains(word, "/") && filepath.IsLocal(word) {
+		// The client belongs to the test, and another commit's system need not have it.
+		program.Program = filepath.Join(t.Project.Dir, word)
+	}
 	if e.Image == "" {
 		t.System.Obstacles = append(t.System.Obstacles, system.Obstacle{
 			Backend: system.Docker, Reason: at.Errorf("on Docker an exec client needs an image to run in").Try("add one, such as image: python:3.13-slim"),
@@ -79,24 +84,4 @@ func (r *Run) lockedClient() wire.Client {
 		c.Dir, c.Program = r.judge.Oracles.Dir, r.judge.Oracles.Program(e.Command[0])
 	}
 	return c
-}
-
-// redact keeps secrets out of what a result quotes from the services' logs.
-func (r *Run) redact(result *schema.Result) {
-	hide := client.Redactor(r.test.secrets).Replace
-	for _, reason := range result.Reasons {
-		for i, line := range reason.LogTail {
-			reason.LogTail[i] = hide(line)
-		}
-	}
-	for i := range result.Violations {
-		f := &result.Violations[i]
-		f.Message = hide(f.Message)
-		for j, line := range f.Witness.Lines {
-			f.Witness.Lines[j].Text = hide(line.Text)
-		}
-	}
-	for i, o := range result.Oracles {
-		result.Oracles[i].Message = hide(o.Message)
-	}
 }

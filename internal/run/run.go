@@ -19,6 +19,7 @@ import (
 	"github.com/thesis/thesis/internal/launch"
 	"github.com/thesis/thesis/internal/verdict"
 	"github.com/thesis/thesis/internal/version"
+	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/trial"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -102,7 +103,7 @@ func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 	if err != nil {
 		return nil, errors.Join(err, r.launcher.Close())
 	}
-	r.judge.Scratch = r.live.Scratch()
+	r.judge.Scratch, r.judge.Redactor = r.live.Scratch(), client.Redactor(t.secrets)
 	if r.judge.Oracles, err = t.Lock.CopyTo(r.live.Scratch()); err == nil {
 		err = os.WriteFile(filepath.Join(r.live.Dir(), schema.LockFile), t.lockFile, 0o644)
 	}

@@ -3,7 +3,9 @@ package run
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/thesis/thesis/internal/compose"
@@ -30,7 +32,10 @@ func PrepareWorld(ctx context.Context, req Request, w schema.World) (t *Test, er
 	if err := t.readSecrets(); err != nil {
 		return nil, err
 	}
-	return t, t.checkLock(req.Unlocked)
+	if err := t.checkLock(req.Unlocked); err != nil {
+		return t, err
+	}
+	return t, t.checkClient()
 }
 
 // On returns the test of a stored world, on the system whose Compose files are in dir.
@@ -49,6 +54,9 @@ func (t Test) On(ctx context.Context, dir, backend string, w schema.World) (_ *T
 			return nil, schema.ConfigInvalid.Reason("the stored world needs the service %q, which the Compose file does not have", name)
 		}
 	}
+	if err := t.addProgram(); err != nil {
+		return nil, err
+	}
 	t.Backend, t.backend, err = launch.Choose(ctx, backend, t.System)
 	return &t, err
 }
@@ -62,7 +70,7 @@ func (t *Test) admit(w schema.World) error {
 	if _, err := workload.Lookup(w.Workload.Type); err != nil {
 		return err
 	}
-	if _, err := client.OptionsOf(w.Client); err != nil {
+	if err := t.admitClient(w.Client); err != nil {
 		return err
 	}
 	for _, f := range w.Faults {
@@ -74,14 +82,8 @@ func (t *Test) admit(w schema.World) error {
 		return err
 	}
 	var oracles []schema.Oracle
-	knownClient := w.Client.Type != "exec"
 	for _, p := range t.Project.Profiles {
 		oracles = append(oracles, p.Oracles...)
-		stored, _ := schema.Canonical(w.Client.Options)
-		knownClient = knownClient || p.Client.Type == w.Client.Type && bytes.Equal(p.Client.Stored, stored)
-	}
-	if !knownClient {
-		return fmt.Errorf("no profile has its %s client", w.Client.Type)
 	}
 	for _, o := range w.Oracles {
 		if o.Command != nil && !slices.ContainsFunc(oracles, func(own schema.Oracle) bool { return slices.Equal(own.Command, o.Command) }) {
@@ -89,6 +91,45 @@ func (t *Test) admit(w schema.World) error {
 		}
 	}
 	return nil
+}
+
+// admitClient gives the test the world's client, whose program and files the lock must hold.
+func (t *Test) admitClient(c schema.Client) error {
+	options, err := client.OptionsOf(c)
+	if err != nil {
+		return err
+	}
+	t.Profile.Client.Options = options
+	var declared []client.Options
+	// The world's own profile goes first.
+	for _, name := range append([]string{t.Profile.Name}, slices.Sorted(maps.Keys(t.Project.Profiles))...) {
+		if p := t.Project.Profiles[name]; p != nil {
+			declared = append(declared, p.Client.Options)
+		}
+	}
+	for _, path := range client.TLSFiles(options) {
+		if !slices.ContainsFunc(declared, func(own client.Options) bool { return slices.Contains(client.TLSFiles(own), path) }) {
+			return fmt.Errorf("no profile has its client's file %s", path)
+		}
+	}
+	stored, isExec := options.(*client.Exec)
+	if !isExec {
+		return nil
+	}
+	// Like the program's own bytes, its image and its files are today's.
+	for _, own := range declared {
+		if e, ok := own.(*client.Exec); ok && slices.Equal(e.Command, stored.Command) && sameJSON(e.Options, stored.Options) {
+			t.Profile.Client.Options = e
+			return nil
+		}
+	}
+	return fmt.Errorf("no profile has its exec client, which runs %q, with the same options", stored.Command)
+}
+
+func sameJSON(a, b json.RawMessage) bool {
+	a, errA := schema.Canonical(a)
+	b, errB := schema.Canonical(b)
+	return errA == nil && errB == nil && bytes.Equal(a, b)
 }
 
 // admitScenario need not find the source in the project: a scenario can reach nothing but its world.

@@ -44,7 +44,6 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 		judging, cancel := lingering(ctx)
 		defer cancel()
 		result, err = r.judge.World(judging, dir)
-		r.redact(&result)
 	}
 	if err == nil && r.Examine != nil {
 		r.Examine(dir)
