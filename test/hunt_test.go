@@ -72,9 +72,15 @@ func TestASearchPassesOnlyWhole(t *testing.T) {
 	p.edit("thesis.yaml", "\nprofiles:", "\nsearch: {kinds: [proc.kill], per_world: 2, worlds: 3}\nprofiles:")
 	p.thesis(4, "search")
 	p.lock()
-	assert.Len(t, p.thesis(0, "search", "--json", "--parallel", "2").verdict().Worlds, 3)
+	var whole struct {
+		Worlds []schema.Outcome
+		Tried  map[string]int
+	}
+	p.thesis(0, "search", "--json", "--parallel", "2").decode(&whole)
+	assert.Len(t, whole.Worlds, 3)
+	assert.GreaterOrEqual(t, whole.Tried["proc.kill"], 3)
 	assert.Equal(t, []schema.Code{schema.RunNarrowed}, codes(p.thesis(2, "search", "--json", "--worlds", "1").verdict()))
-	p.thesis(3, "search", "--budget", "100ms")
+	assert.Contains(t, p.thesis(3, "search", "--budget", "100ms").stdout.String(), "faults tried: none\nnever tried: proc.kill\n")
 	assert.Equal(t, []schema.Code{schema.ReplayNoRate}, codes(p.thesis(2, "replay", "latest/world-0001", "-n", "1", "--json").verdict()))
 
 	var found struct {
@@ -85,6 +91,17 @@ func TestASearchPassesOnlyWhole(t *testing.T) {
 	assert.Len(t, found.Worlds, 6)
 	require.Len(t, found.Bugs, 1)
 	assert.Greater(t, len(found.Bugs[0].Worlds), 1)
+}
+
+func TestASearchRefusesAKindThatFitsNowhere(t *testing.T) {
+	t.Parallel()
+	p := readyExample(t, "exec")
+	p.edit("thesis.yaml", "\nprofiles:", "\nsearch: {kinds: [proc]}\nprofiles:")
+	p.lock()
+	assert.NotContains(t, p.thesis(0, "search", "--dry-run").stdout.String(), "role:")
+	p.edit("thesis.yaml", "[proc]", "[proc, net.partition]")
+	p.lock()
+	assert.Contains(t, p.thesis(5, "search").stderr.String(), "no fault of the kinds net.partition fits")
 }
 
 func TestAStoredWorldRunsNoCommandThatIsNotLocked(t *testing.T) {
@@ -102,6 +119,9 @@ func TestAStoredWorldRunsNoCommandThatIsNotLocked(t *testing.T) {
 	}
 	save()
 	p.thesis(0, "replay", "w.thesis", "--dry-run")
+	w.Nodes = w.Nodes[:2]
+	save()
+	assert.Contains(t, p.thesis(2, "replay", "w.thesis", "--budget", "1ms").stdout.String(), "run.narrowed: the stored world was made without the node n3")
 	w.Oracles = append(w.Oracles, schema.Oracle{Name: "mine", Command: []string{"touch", "ran"}})
 	save()
 	assert.Contains(t, p.thesis(5, "replay", "w.thesis").stderr.String(), "no profile has its oracle mine")

@@ -59,7 +59,13 @@ func (a *app) search(ctx context.Context, f searchFlags) error {
 	}
 	bounds := test.Project.Search
 	worlds := test.Asking(f.worlds, bounds.Worlds)
-	space := hunt.Space{Planner: test.Planner, Seed: f.seed, Bounds: bounds, Kinds: bounds.FaultKinds(), Groups: slices.Sorted(maps.Keys(test.Project.Groups))}
+	space := hunt.Space{
+		Planner: test.Planner, Seed: f.seed, Bounds: bounds, Kinds: bounds.FaultKinds(),
+		Groups: slices.Sorted(maps.Keys(test.Project.Groups)), Leaderless: !test.Project.KnowsOfALeader(test.Profile),
+	}
+	if err := space.Check(); err != nil {
+		return err
+	}
 	if f.Elsewhere {
 		untaught, err := f.untaught(space, worlds)
 		if err != nil {
@@ -69,9 +75,6 @@ func (a *app) search(ctx context.Context, f searchFlags) error {
 	}
 	if f.dryRun {
 		return a.printSearch(test, f, space, worlds)
-	}
-	if _, err := newStrategy(space).World(1); err != nil {
-		return err
 	}
 	r, err := a.start(ctx, test, f.worldFlags, "search", worlds)
 	if err != nil {
@@ -91,16 +94,32 @@ func searchEpilogue(strategy string, kinds []string) epilogue {
 			schema.RunVerdict
 			Strategy string          `json:"strategy"`
 			Kinds    []string        `json:"kinds"`
+			Tried    map[string]int  `json:"tried"`
 			Bugs     []hunt.Sighting `json:"bugs"`
-		}{s.RunVerdict, strategy, kinds, hunt.Bugs(s.Worlds)}
+		}{s.RunVerdict, strategy, kinds, hunt.Tried(s.Results), hunt.Bugs(s.Worlds)}
 		return doc, func(w io.Writer) {
 			for _, bug := range doc.Bugs {
 				fmt.Fprintf(w, "bug %s, in %s; next: thesis shrink %s/%s --save\n", oneLine(bug.String()), plural(len(bug.Worlds), "world"), cmp.Or(s.Run, "RUN"), bug.Worlds[0])
 			}
 			if len(doc.Bugs) == 0 {
-				fmt.Fprintf(w, "kinds searched: %s\n", strings.Join(kinds, ", "))
+				explainCoverage(w, kinds, doc.Tried)
 			}
 		}
+	}
+}
+
+func explainCoverage(w io.Writer, kinds []string, tried map[string]int) {
+	var met, unmet []string
+	for _, kind := range kinds {
+		if tried[kind] > 0 {
+			met = append(met, fmt.Sprintf("%s %d", kind, tried[kind]))
+		} else {
+			unmet = append(unmet, kind)
+		}
+	}
+	fmt.Fprintf(w, "faults tried: %s\n", cmp.Or(strings.Join(met, ", "), "none"))
+	if len(unmet) > 0 {
+		fmt.Fprintf(w, "never tried: %s\n", strings.Join(unmet, ", "))
 	}
 }
 

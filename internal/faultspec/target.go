@@ -47,6 +47,9 @@ var (
 	roleForm = regexp.MustCompile(`^role:`)
 )
 
+// IsRole reports whether a target, as it is written, is bound only when its fault starts.
+func IsRole(text string) bool { return Target{Form: Form(text)}.IsRole() }
+
 // ParseTarget reads a target that has no spaces.
 func ParseTarget(text string) (Target, error) {
 	if form := Form(text); form == Leader || form == Follower {

@@ -30,6 +30,23 @@ type Space struct {
 	Kinds   []string
 	// Groups are the project's, which faults may name beside the nodes.
 	Groups []string
+	// Leaderless keeps faults from being aimed at roles.
+	Leaderless bool
+}
+
+// Check refuses a kind that was asked for and that no world can have, lest a search pass without it.
+func (s Space) Check() error {
+	if len(s.Bounds.Kinds) == 0 {
+		_, err := random{s}.World(1)
+		return err
+	}
+	for _, kind := range s.Kinds {
+		s.Kinds = []string{kind}
+		if _, err := (random{s}).World(1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // sketch is a world that is being drawn.
@@ -90,6 +107,9 @@ func (s *sketch) draw(name string, start, end time.Duration) schema.Fault {
 
 // place adds a fault if the planner and the bounds allow it.
 func (s *sketch) place(f schema.Fault) bool {
+	if s.Leaderless && faultspec.IsRole(f.Target) {
+		return false
+	}
 	all := append(slices.Clone(s.Faults), f)
 	slices.SortStableFunc(all, schema.CompareFaults)
 	parsed := make([]project.Fault, len(all))

@@ -21,6 +21,26 @@ func TestASavedRegressionStaysReadable(t *testing.T) {
 	assert.NotEmpty(t, all[0].World.Faults)
 }
 
+func TestAnEditedRegressionLendsItsWorldNoRate(t *testing.T) {
+	all, err := Regressions("testdata")
+	require.NoError(t, err)
+	dir, r := t.TempDir(), all[0].Regression
+	path, err := Save(dir, r)
+	require.NoError(t, err)
+	s, err := Load(dir, path)
+	require.NoError(t, err)
+	assert.Equal(t, r.Rate, s.Rate)
+
+	r.World.Faults = r.World.Faults[:0]
+	edited, err := Save(dir, r)
+	require.NoError(t, err)
+	require.NoError(t, os.Rename(edited, path))
+	s, err = Load(dir, path)
+	require.NoError(t, err)
+	assert.Zero(t, s.Rate)
+	assert.Contains(t, s.Differences(r.System, schema.Digest{})[0], "edited or renamed")
+}
+
 func TestNoRegressionIsPassedOver(t *testing.T) {
 	saved := schema.Regression{Bug: schema.Bug{Class: "../odd class"}, Rate: schema.Rate{Reproduced: 3, Trials: 10}, World: twelveFaults()}
 	saved.World.Schema = schema.WorldSchema

@@ -38,6 +38,19 @@ func Search(ctx context.Context, r *run.Run, strategy Strategy, worlds int, keep
 	})
 }
 
+// Tried counts, by kind, the faults that proved their effect in worlds that were trials.
+func Tried(results []schema.Result) map[string]int {
+	tried := map[string]int{}
+	for _, r := range results {
+		for _, f := range r.Faults {
+			if r.Verdict.IsTrial() && len(f.Proof) > 0 {
+				tried[f.Kind]++
+			}
+		}
+	}
+	return tried
+}
+
 // Sighting is one distinct bug, and the worlds that showed it.
 type Sighting struct {
 	schema.Bug

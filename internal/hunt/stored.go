@@ -23,6 +23,8 @@ type Stored struct {
 	Name string
 	// Lock is that of its run, if that is known.
 	Lock schema.Digest
+	// Unvouched marks a regression that was edited or renamed, whose own rate is passed over.
+	Unvouched bool
 }
 
 // Load finds a world by RUN/world-0001, or by the path of a .thesis file.
@@ -35,10 +37,12 @@ func Load(projectDir, name string) (Stored, error) {
 		if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
 			path = filepath.Join(projectDir, path)
 		}
-		var err error
-		if s.Regression, _, err = readFile(path); err != nil || s.Trials > 0 {
+		r, digest, err := readFile(path)
+		if s.Regression = r; err != nil || r.Trials > 0 && strings.HasSuffix(path, suffix(digest)) {
 			return s, err
 		}
+		// Only its name shows that a regression's rate was measured on the world that it holds now.
+		s.Regression, s.Unvouched = schema.Regression{World: r.World}, r.Trials > 0
 	} else {
 		b, outcome, err := c.World(name)
 		if err == nil {
@@ -126,6 +130,9 @@ func readFile(path string) (r schema.Regression, digest schema.Digest, err error
 // Differences says how today's system and lock differ from the world's own.
 func (s Stored) Differences(now schema.System, lock schema.Digest) (changes []string) {
 	was := s.System
+	if s.Unvouched {
+		changes = append(changes, "the file was edited or renamed, so only the journal's rate is used")
+	}
 	if was.Backend != "" && was.Backend != now.Backend {
 		changes = append(changes, fmt.Sprintf("the backend was %s, and is %s", was.Backend, now.Backend))
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/faultspec"
+	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/fault"
 )
 
@@ -28,6 +30,24 @@ func (s Search) FaultKinds() (kinds []string) {
 		}
 	}
 	return kinds
+}
+
+// KnowsOfALeader reports whether the project gives reason to expect one leader among
+// followers. That a client has a role query is not always one: every PostgreSQL
+// that is no standby says that it leads, and an exec client may answer "unsupported".
+func (p *Project) KnowsOfALeader(profile *Profile) bool {
+	switch c := profile.Client; {
+	case len(p.Nodes) < 2 || !c.Options.Supports(profile.Workload.Type, client.FRole):
+		return false
+	case c.Type == "etcd" || c.Type == "http" || c.Type != "exec" && c.Route == client.RouteLeader:
+		return true
+	}
+	for _, other := range p.Profiles {
+		if slices.ContainsFunc(other.Faults, func(f Fault) bool { return faultspec.IsRole(f.Target) }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Project) checkSearch() error {

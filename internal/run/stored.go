@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/thesis/thesis/internal/compose"
 	"github.com/thesis/thesis/internal/launch"
@@ -28,6 +29,12 @@ func PrepareWorld(ctx context.Context, req Request, w schema.World) (t *Test, er
 	t.Profile = t.Project.StandIn(w)
 	if err := t.admit(w); err != nil {
 		return nil, schema.ConfigInvalid.Reason("this project cannot run the stored world: %v", err).Try("use the project that it came from")
+	}
+	for _, node := range t.Project.Nodes {
+		// Its "all" or "majority" would now spare a node, which may hide the bug.
+		if name, _, _ := strings.Cut(node, ":"); !slices.Contains(w.NodeNames(), name) {
+			t.Narrowed = append(t.Narrowed, "the stored world was made without the node "+name)
+		}
 	}
 	if err := t.readSecrets(); err != nil {
 		return nil, err

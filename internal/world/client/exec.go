@@ -198,6 +198,9 @@ func (sent execRequest) parse(line []byte) (Reply, error) {
 		return Reply{}, fmt.Errorf("an ok to a %s needs a value", sent.F)
 	case got.Type != oracle.Ok && got.Type != oracle.Fail && got.Type != oracle.Info:
 		return Reply{}, errors.New("the type must be ok, fail, info or unsupported")
+	case got.Error == ErrUnsupported:
+		// Only the type waives an operation: this may be what the system said.
+		got.Error = fmt.Sprintf("the error %q", got.Error)
 	}
 	return Reply{Type: got.Type, Value: got.Value, Error: got.Error, Redirect: got.Redirect}, nil
 }

@@ -54,6 +54,10 @@ func TestExecAnswers(t *testing.T) {
 	require.Equal(t, redirected("n2:1", "moved"), do(t, printing(t, `{"id":1,"type":"fail","error":"moved","redirect":"n2:1"}`), "write", "k0", "1"))
 	const unsupported = `{"id":1,"type":"unsupported"}`
 	require.Equal(t, refused(ErrUnsupported), do(t, printing(t, unsupported), "cas", "k0", "[1,2]"))
+	// An error that a client passes on from its system waives nothing.
+	const relayed = `{"id":1,"type":"fail","error":"unsupported"}`
+	require.Equal(t, refused(`the error "unsupported"`), do(t, printing(t, relayed), "cas", "k0", "[1,2]"))
+	require.Error(t, printing(t, relayed).(Preparer).Setup(t.Context()))
 	require.NoError(t, printing(t, unsupported).(Preparer).Setup(t.Context()))
 	_, err := printing(t, unsupported).Role(t.Context())
 	require.ErrorIs(t, err, errors.ErrUnsupported)
