@@ -183,6 +183,8 @@ func TestExecClientOnDocker(t *testing.T) {
 	p.edit("thesis.yaml", wrong, pin)
 	p.lock()
 	requireOwnAddresses(t, p, p.run(0, "--backend", "docker"))
+	replayed := p.thesis(2, "replay", "latest/world-0001", "-n", "1", "--backend", "docker", "--json").verdict()
+	assert.Equal(t, []schema.Code{schema.ReplayNoRate}, codes(replayed))
 }
 
 func TestSentinelExampleOnDocker(t *testing.T) {

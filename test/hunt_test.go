@@ -104,6 +104,21 @@ func TestASearchRefusesAKindThatFitsNowhere(t *testing.T) {
 	assert.Contains(t, p.thesis(5, "search").stderr.String(), "no fault of the kinds net.partition fits")
 }
 
+func TestAWorldWhoseVariableIsNoLongerReadIsRefused(t *testing.T) {
+	t.Parallel()
+	p := readyExample(t, "redis")
+	var planned struct {
+		Worlds []struct{ Plan json.RawMessage }
+	}
+	p.thesis(0, "run", "--profile", "everysec", "--dry-run", "--json").decode(&planned)
+	p.write("w.thesis", string(planned.Worlds[0].Plan))
+	p.thesis(0, "replay", "w.thesis", "--dry-run")
+	p.edit("compose.yaml", "APPENDFSYNC", "FSYNC")
+	for _, command := range [][]string{{"run", "--profile", "everysec"}, {"replay", "w.thesis"}} {
+		assert.Contains(t, p.thesis(5, command...).stderr.String(), "APPENDFSYNC, which no Compose file reads")
+	}
+}
+
 func TestAStoredWorldRunsNoCommandThatIsNotLocked(t *testing.T) {
 	t.Parallel()
 	p := withProfile(t, quick)

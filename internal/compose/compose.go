@@ -26,6 +26,8 @@ type Options struct {
 	Files []string
 	// Env holds variables that win over the process's environment and .env.
 	Env map[string]string
+	// NeedsEnv refuses files that never name a variable of Env, which would then switch nothing.
+	NeedsEnv bool
 	// Profiles are the Compose profiles to enable. With none, COMPOSE_PROFILES names them.
 	Profiles []string
 	// LeaveOut names services that do not run, and that nothing then waits for.
@@ -52,6 +54,7 @@ func Load(ctx context.Context, opts Options) (system.System, error) {
 	r.traceImages()
 	r.assignAddresses()
 	r.assignStorage()
+	r.checkEnvIsRead()
 	if r.err != nil {
 		return system.System{}, r.err
 	}
@@ -69,6 +72,8 @@ type reader struct {
 	base    string
 	vars    *variables
 	sources []*source
+	// texts holds each file that could name a variable.
+	texts [][]byte
 	// model is project as plain maps, which shows what keys were given.
 	model   map[string]any
 	project *types.Project

@@ -4,5 +4,5 @@ import "github.com/thesis/thesis/internal/compose"
 
 // ComposeOptions says how to load the system that a profile tests.
 func (p *Project) ComposeOptions(profile *Profile) compose.Options {
-	return compose.Options{Dir: p.Dir, Files: p.Compose, Env: profile.Env, Profiles: p.ComposeProfiles, LeaveOut: p.LeaveOut}
+	return compose.Options{Dir: p.Dir, Files: p.Compose, Env: profile.Env, NeedsEnv: true, Profiles: p.ComposeProfiles, LeaveOut: p.LeaveOut}
 }

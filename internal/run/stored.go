@@ -48,7 +48,8 @@ func PrepareWorld(ctx context.Context, req Request, w schema.World) (t *Test, er
 // On returns the test of a stored world, on the system whose Compose files are in dir.
 func (t Test) On(ctx context.Context, dir, backend string, w schema.World) (_ *Test, err error) {
 	options := t.Project.ComposeOptions(t.Profile)
-	options.Dir = dir
+	// Another commit may come before the one that first read a variable.
+	options.Dir, options.NeedsEnv = dir, dir == options.Dir
 	if t.System, err = compose.Load(ctx, options); err != nil {
 		return nil, err
 	}
