@@ -27,6 +27,7 @@ func TestEachCeilingEndsAProgramAndLetsItsControlThrough(t *testing.T) {
 		"backtracking":        {script.CeilingCompute, quick, `/^(?=a)(a+)+\1b/.test("a".repeat(99))`, `/^(?=a)(a+)+\1b/.test("aaaab")`},
 		"waiting":             {script.CeilingWall, script.Limits{Wall: 50 * time.Millisecond}, `block()`, ``},
 		"growth":              {script.CeilingMemory, small, `const a = []; for (;;) a.push(new Uint8Array(1e5))`, `for (let i = 0; i < 1000; i++) new Uint8Array(1e5)`},
+		"holding":             {script.CeilingMemory, small, `const a = new Uint8Array(3e7); for (;;) a[0] += new Uint8Array(1e5)[0]`, `const a = new Uint8Array(1e7); for (let i = 0; i < 1000; i++) a[0] += new Uint8Array(1e5)[0]`},
 		"one string":          {script.CeilingMemory, small, `try { "x".repeat(2 ** 28) } catch {}; for (;;);`, `"x".repeat(2 ** 20)`},
 		"one join":            {script.CeilingMemory, small, `Array(2 ** 14).join("x".repeat(2 ** 14))`, `Array(2 ** 5).join("x".repeat(2 ** 14))`},
 		"recursion":           {script.CeilingStack, script.Limits{Stack: 100}, recurse + `try { f(110) } catch {}`, recurse + `f(90)`},

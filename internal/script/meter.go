@@ -1,6 +1,7 @@
 package script
 
 import (
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
@@ -22,10 +23,9 @@ func startMeter(limits Limits, exceeded func(Ceiling)) (*meter, error) {
 	debug.SetMemoryLimit(int64(limits.Memory) * 3 / 2)
 	m := &meter{free: processorTime()}
 	go func() {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		for range time.Tick(5 * time.Millisecond) {
 			m.mu.Lock()
-			if metrics.Read(live); live[0].Value.Uint64() > uint64(limits.Memory) {
+			if holdsMoreThan(uint64(limits.Memory)) {
 				exceeded(CeilingMemory)
 			}
 			if processorTime()-m.free > limits.Compute {
@@ -35,6 +35,25 @@ func startMeter(limits Limits, exceeded func(Ceiling)) (*meter, error) {
 		}
 	}()
 	return m, confine(limits)
+}
+
+// holdsMoreThan does not take the last collection's word. That counts as live all that was
+// allocated while it ran, which is much on a busy host, so a second one is made to allow for it.
+func holdsMoreThan(limit uint64) bool {
+	live, before := heap()
+	if live <= limit {
+		return false
+	}
+	runtime.GC()
+	live, after := heap()
+	return live > limit+after-before
+}
+
+// heap returns the bytes that the last collection kept, and those ever allocated.
+func heap() (live, allocated uint64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64(), samples[1].Value.Uint64()
 }
 
 // paused runs wait at no cost to the program.
