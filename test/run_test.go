@@ -201,3 +201,8 @@ func TestRaceSmoke(t *testing.T) {
     net.partition(role:leader)@0s..300ms, proc.kill(n1)@400ms..600ms, proc.pause(n2)@500ms..700ms]`)
 	p.run(0, "--parallel", "2")
 }
+
+func TestRaceSmokeOfAScenario(t *testing.T) {
+	t.Parallel()
+	withProfile(t, "worlds: 1, duration: 1s, workload: {rate: 300}, scenario: ./failover.js").run(0)
+}

@@ -30,17 +30,6 @@ type Bundle struct {
 	Verdict schema.RunVerdict
 }
 
-// OpenBundle opens the bundle in any folder. It checks the manifest, run.json
-// and verdict.json; other files are checked as they are read, or by Verify.
-func OpenBundle(dir string) (*Bundle, error) {
-	b := &Bundle{ID: filepath.Base(dir), Dir: dir}
-	if d := b.load(); d != nil {
-		return nil, d.Reason(b.ID)
-	}
-	b.ID = b.Verdict.Run
-	return b, nil
-}
-
 func (b *Bundle) load() *Damage {
 	if d := b.loadManifest(); d != nil {
 		return d

@@ -40,9 +40,12 @@ type Cluster struct {
 	client    *rest.RESTClient
 }
 
+// silence keeps client-go's log off the terminal. Its logger is global and has no lock.
+var silence = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // Connect reads the kubeconfig. It sends nothing.
 func Connect(access Access) (*Cluster, error) {
-	klog.SetLogger(logr.Discard())
+	silence()
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = access.Kubeconfig, nil
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: access.Context}

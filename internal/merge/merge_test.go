@@ -74,7 +74,7 @@ func (b *bench) merge(want schema.Verdict, names ...string) *Plan {
 	require.NoError(b.t, err)
 	dir, err := p.Seal(b.t.Context(), b.c)
 	require.NoError(b.t, err)
-	sealed, err := corpus.OpenBundle(dir)
+	sealed, err := b.c.Bundle(dir)
 	require.NoError(b.t, err)
 	require.Empty(b.t, sealed.Verify())
 	require.Equal(b.t, want, sealed.Verdict.Verdict, "%v", p.Reasons)

@@ -65,7 +65,9 @@ secrets:
 	for _, name := range append(used, "ESCAPED", "LITERAL", "UNRELATED") {
 		t.Setenv(name, strings.ToLower(name))
 	}
-	options := func(dir string) compose.Options { return compose.Options{Dir: dir, Env: map[string]string{"OWN": "own"}} }
+	options := func(dir string) compose.Options {
+		return compose.Options{Dir: dir, Env: map[string]string{"OWN": "own"}}
+	}
 	names, err := compose.Inherited(t.Context(), options(here))
 	require.NoError(t, err)
 	require.Equal(t, append([]string{"COMPOSE_FILE", "COMPOSE_PATH_SEPARATOR", "COMPOSE_PROFILES", "COMPOSE_PROJECT_NAME"}, used...), names)
