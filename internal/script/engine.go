@@ -45,6 +45,7 @@ type engine struct {
 }
 
 func serve() {
+	time.Local = time.UTC // before any timer reads it
 	e := &engine{answers: make(chan json.RawMessage), reports: json.NewEncoder(os.Stdout), unhandled: map[*goja.Promise]int{}}
 	e.reports.SetEscapeHTML(false)
 	parent := json.NewDecoder(os.Stdin)
@@ -129,7 +130,6 @@ func (e *engine) run() Outcome {
 
 // furnish makes the runtime, with all that the program may reach.
 func (e *engine) furnish() {
-	time.Local = time.UTC
 	random := prng.New(int64(e.Seed), "script", 0)
 	e.vm = goja.New()
 	e.vm.SetParserOptions(parser.WithDisableSourceMaps) // or eval would read the file that a comment names

@@ -141,10 +141,10 @@ func (c *execClient) Do(ctx context.Context, req Request) Reply {
 	c.lastID++
 	sent := execRequest{c.lastID, req.F, req.Key, req.Value}
 	line, _ := json.Marshal(sent)
-	for requests := c.process.requests; ; {
+	for requests, request := c.process.requests, append(line, '\n'); ; {
 		var reply Reply
 		select {
-		case requests <- append(line, '\n'):
+		case requests <- request:
 			requests = nil
 			continue
 		case <-ctx.Done():
