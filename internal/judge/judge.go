@@ -45,7 +45,7 @@ type Judge struct {
 	Oracles lock.Copy
 	// Scratch is a private folder for the controls' histories.
 	Scratch string
-	// Redactor keeps secrets out of what the oracles and the result quote from the services' logs.
+	// Redactor, if set, keeps secrets out of what the oracles and the result quote from the services' logs.
 	Redactor *strings.Replacer
 }
 
@@ -72,8 +72,15 @@ func (j Judge) World(ctx context.Context, dir string) (schema.Result, error) {
 	return result, err
 }
 
+func (j Judge) hidden(text string) string {
+	if j.Redactor == nil {
+		return text
+	}
+	return j.Redactor.Replace(text)
+}
+
 func (j Judge) redact(result *schema.Result) {
-	hide := func(text *string) { *text = j.Redactor.Replace(*text) }
+	hide := func(text *string) { *text = j.hidden(*text) }
 	for i, reason := range result.Reasons {
 		hide(&result.Reasons[i].Message)
 		for n := range reason.LogTail {
@@ -204,7 +211,7 @@ func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, h
 	}
 	stem := filepath.Join(e.Path(schema.OraclesDir), name)
 	keep := func(ext string, text []byte) error {
-		return os.WriteFile(stem+ext, []byte(j.Redactor.Replace(string(text))), 0o644)
+		return os.WriteFile(stem+ext, []byte(j.hidden(string(text))), 0o644)
 	}
 	err := keep(".out", a.Stdout)
 	if len(a.Stderr) > 0 {
