@@ -225,6 +225,8 @@ func (p *project) bundle(run string) *corpus.Bundle {
 func (c *command) exits(exit int) *command {
 	c.t.Helper()
 	_ = c.Wait()
+	// A panic exits 2, as INCONCLUSIVE does. What thesis quotes of a node's log is indented.
+	require.NotRegexp(c.t, `(?m)^goroutine \d+ .*\[running`, c.stderr.String())
 	require.Equal(c.t, exit, c.ProcessState.ExitCode(), "%s\n%s\n%s", c.Args, &c.stderr, &c.stdout)
 	return c
 }

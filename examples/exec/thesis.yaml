@@ -6,6 +6,8 @@ client:
   command: [python3, client.py]
   image: python:3.13-slim
 workload: {type: register, clients: 4}
+# The store reads no clock and has no peer, so most other kinds could show nothing.
+search: {kinds: [proc]}
 
 profiles:
   default:
