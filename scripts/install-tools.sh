@@ -3,7 +3,9 @@
 
 packages=(bash-completion zip etcd-server docker.io tini iproute2 jq shellcheck zstd mypy python3 postgresql redis-server redis-sentinel
   chromium fonts-dejavu-core node-typescript containerd containernetworking-plugins curl openssl)
-if dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>&1 | grep -qv '^installed$'; then
+# Counted, since dpkg-query fails on a package that it has never heard of.
+installed=$(dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed || true)
+if [ "$installed" != "${#packages[@]}" ]; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
 fi
