@@ -96,8 +96,6 @@ func TestASearchPassesOnlyWhole(t *testing.T) {
 func TestASearchRefusesAKindThatFitsNowhere(t *testing.T) {
 	t.Parallel()
 	p := readyExample(t, "exec")
-	p.edit("thesis.yaml", "\nprofiles:", "\nsearch: {kinds: [proc]}\nprofiles:")
-	p.lock()
 	assert.NotContains(t, p.thesis(0, "search", "--dry-run").stdout.String(), "role:")
 	p.edit("thesis.yaml", "[proc]", "[proc, net.partition]")
 	p.lock()
