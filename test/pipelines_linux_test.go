@@ -176,6 +176,9 @@ func TestTheGitLabJob(t *testing.T) {
 
 	p.with("THESIS_PROFILE="+asCode).sh(5, script)
 	assert.Equal(t, map[string]string{"verdict": "error CONFIG_ERROR config.invalid"}, p.cases(job.Artifacts.Reports.JUnit))
+	p.sh(0, strings.Join(job.After, "\n"))
+	assert.NoFileExists(t, p.path("thesis-out/report.html"), "it would be the earlier job's PASS")
 	p.with("THESIS_REF="+asCode).sh(128, script)
+	assert.NoFileExists(t, p.path(job.Artifacts.Reports.JUnit), "it would be the earlier job's")
 	assert.NoFileExists(t, p.path("ran"))
 }

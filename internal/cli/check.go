@@ -61,6 +61,7 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
   thesis check history.jsonl.zst --model list-append --consistency snapshot-isolation`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.page.owe(a.log, cmd.CommandPath(), page.file)
 			if cmd.Flags().Changed("initial") {
 				opts.Initial = initialValue(initial)
 			}

@@ -73,25 +73,38 @@ func (r *reports) add(name string, sealed *run.Sealed) {
 }
 
 // salvage opens the files that a command line names though it could not be read.
+// The word after a flag may then be anything, so a file that holds something else is spared.
 func (r *reports) salvage(command string, args []string) {
-	_ = r.open(command, func(flag string) (path string, given bool) {
-		for i, arg := range args {
-			if value, ok := strings.CutPrefix(arg, "--"+flag+"="); ok {
-				path, given = value, true
-			} else if arg == "--"+flag && i+1 < len(args) {
-				path, given = args[i+1], true
+	_ = r.open(command, func(flag string) (string, bool) {
+		path, given := valueIn(args, "--"+flag)
+		head := opening(path)
+		return path, given && (len(head) == 0 || ci.IsReport(head))
+	})
+}
+
+// valueIn finds the last value of a flag, by any of its spellings, in words that could not be parsed.
+func valueIn(args []string, spellings ...string) (value string, given bool) {
+	for i, arg := range args {
+		for _, flag := range spellings {
+			rest, ok := strings.CutPrefix(arg, flag)
+			if short := len(flag) == len("-o"); ok && rest != "" && (short || rest[0] == '=') {
+				value, given = strings.TrimPrefix(rest, "="), true
+			} else if arg == flag && i+1 < len(args) {
+				value, given = args[i+1], true
 			}
 		}
-		return path, given
-	})
+	}
+	return value, given
+}
+
+func unfinished(command string) schema.Reason {
+	return schema.RunInterrupted.Reason("%s began, and has not finished: it is still running, or was killed", command)
 }
 
 // open turns every file red that it can, and refuses the others.
 func (r *reports) open(command string, pathOf func(flag string) (string, bool)) (refusal error) {
 	r.command = command
-	unfinished := describeOutcomeOf(command, schema.Inconclusive, nil, []schema.Reason{
-		schema.RunInterrupted.Reason("%s began, and has not finished: it is still running, or was killed", command),
-	})
+	begun := describeOutcomeOf(command, schema.Inconclusive, nil, []schema.Reason{unfinished(command)})
 	for _, format := range reportFormats {
 		path, given := pathOf(format.flag)
 		if !given {
@@ -100,7 +113,7 @@ func (r *reports) open(command string, pathOf func(flag string) (string, bool)) 
 		f := reportFile{reportFormat: format, path: path}
 		err := r.check(path)
 		if err == nil {
-			err = f.open(unfinished)
+			err = f.open(begun)
 		}
 		if err != nil {
 			refusal = cmp.Or[error](refusal, schema.ConfigInvalid.Reason("--%s %q: %v", f.flag, path, err).Try("name a file of its own that thesis may write"))
@@ -131,7 +144,7 @@ func isFile(path string, want os.FileInfo) bool {
 	return err == nil && os.SameFile(info, want)
 }
 
-func (f *reportFile) open(unfinished ci.Report) (err error) {
+func (f *reportFile) open(begun ci.Report) (err error) {
 	for _, own := range []*os.File{os.Stdout, os.Stderr} {
 		if info, err := own.Stat(); err == nil && isFile(f.path, info) {
 			f.stream = own
@@ -142,7 +155,7 @@ func (f *reportFile) open(unfinished ci.Report) (err error) {
 		f.stream, err = os.OpenFile(f.path, os.O_WRONLY, 0)
 		return err
 	}
-	return f.write(unfinished)
+	return f.write(begun)
 }
 
 func (f *reportFile) write(report ci.Report) error {
@@ -159,7 +172,7 @@ func (f *reportFile) write(report ci.Report) error {
 	}
 	if err = os.WriteFile(f.path, data, 0o644); err != nil {
 		// An earlier report, or this one cut short, may read as a PASS.
-		if left, _ := os.ReadFile(f.path); ci.IsReport(left) {
+		if ci.IsReport(opening(f.path)) {
 			_ = os.Remove(f.path)
 		}
 	}

@@ -36,6 +36,7 @@ type app struct {
 	started bool
 	printed bool
 	reports reports
+	page    page
 }
 
 // exit is the error by which a command that has printed its result chooses its exit code.
@@ -70,6 +71,7 @@ func (a *app) execute(ctx context.Context, args []string) (v schema.Verdict) {
 	case !a.started:
 		a.json = a.json || slices.Contains(args, "--json")
 		a.reports.salvage(cmd.CommandPath(), args)
+		a.page.salvage(a.log, cmd.CommandPath(), args)
 		return a.fail(schema.ConfigInvalid.Reason("%s", strings.TrimSpace(err.Error())).Try("%s --help", cmd.CommandPath()))
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
@@ -139,6 +141,7 @@ func (a *app) fail(why schema.Reason) schema.Verdict {
 	a.reports.reasons = append(a.reports.reasons, why)
 	tell(a.log, "%s ", verdict)
 	printReason(a.log, "", why)
+	a.page.excuse(a.log, why)
 	if a.json && !a.printed {
 		_ = a.print(schema.Failure{Schema: schema.ErrorSchema, Verdict: verdict, ExitCode: verdict.ExitCode(), Reasons: []schema.Reason{why}}, nil)
 	}

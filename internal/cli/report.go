@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
@@ -36,6 +35,12 @@ It exits 0 whatever the run's verdict, and 2 if the evidence is damaged.`,
   thesis report --all`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if output != "" {
+				a.page.owe(a.log, cmd.CommandPath(), output)
+			} else if all {
+				output = "thesis-runs.html"
+				a.page.withdraw(a.log, cmd.CommandPath(), output)
+			}
 			switch {
 			case all && len(args) > 0:
 				return schema.ConfigInvalid.Reason("--all is every run, so it takes no RUN").Try("thesis report --help")
@@ -44,7 +49,7 @@ It exits 0 whatever the run's verdict, and 2 if the evidence is damaged.`,
 			}
 			return a.reading(cmd.Context(), func(c *corpus.Corpus) error {
 				if all {
-					return a.reportAll(cmd.Context(), c, cmp.Or(output, "thesis-runs.html"))
+					return a.reportAll(cmd.Context(), c, output)
 				}
 				return a.reportRun(cmd.Context(), c, append(args, corpus.Latest)[0], output)
 			})
@@ -157,43 +162,9 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(one, other)
 }
 
-// checkReportFile refuses a name under which a report could not be written, or would damage a bundle.
-func checkReportFile(name string) error {
-	if name == "-" {
-		return nil
-	}
-	dir, err := filepath.Abs(filepath.Dir(name))
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if info, statErr := os.Lstat(name); err != nil || statErr == nil && !info.Mode().IsRegular() {
-		return schema.ConfigInvalid.Reason("%s cannot be written as a regular file", oneLine(name)).Try("name a file in a folder that exists")
-	}
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		_, err := os.Lstat(filepath.Join(dir, schema.VerdictFile))
-		if err == nil && isBundle(dir) || strings.HasSuffix(filepath.ToSlash(dir), "/.prothesis/runs") {
-			return schema.ConfigInvalid.Reason("%s is among sealed evidence, which is never edited", oneLine(name)).Try("write it elsewhere")
-		}
-	}
-	return nil
-}
-
-// writeReport leaves either the whole report or what was there before.
-func writeReport(name string, r report.Report) (err error) {
-	if name == "-" {
-		_, err = os.Stdout.Write(r.HTML)
-	} else {
-		err = atomicwriter.WriteFile(name, r.HTML, 0o644)
-	}
-	if err != nil {
-		return fmt.Errorf("writing the report to %s: %w", oneLine(name), err)
-	}
-	return nil
-}
-
 // deliver writes a report of damage too, so that no earlier one stays in its place.
 func (a *app) deliver(r report.Report, doc reported) error {
-	if err := writeReport(doc.File, r); err != nil || doc.File == "-" {
+	if err := a.page.deliver(doc.File, r); err != nil || doc.File == "-" {
 		return cmp.Or(err, r.Damage)
 	}
 	if r.Damage != nil {
@@ -247,7 +218,7 @@ func (a *app) reportCheck(r checkReport, name, path string, memory byteSize, res
 		Verdict: result.Verdict, Finding: result.Finding, Reasons: result.Reasons, Thesis: version.Build(),
 	})
 	if err == nil {
-		err = writeReport(r.file, page)
+		err = a.page.deliver(r.file, page)
 	}
 	switch {
 	case err == nil:
@@ -255,7 +226,9 @@ func (a *app) reportCheck(r checkReport, name, path string, memory byteSize, res
 	case result.Verdict == schema.Pass:
 		return err
 	default:
-		printReason(a.log, "", schema.ReasonOf(err, schema.HostError))
+		why := schema.ReasonOf(err, schema.HostError)
+		printReason(a.log, "", why)
+		a.page.excuse(a.log, why)
 	}
 	return nil
 }

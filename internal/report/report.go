@@ -13,6 +13,8 @@ import (
 	"html/template"
 	"strings"
 	"sync"
+
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 //go:embed assets
@@ -23,6 +25,16 @@ type Report struct {
 	HTML []byte
 	// Damage is set if some evidence did not verify. The page says so too.
 	Damage error
+}
+
+// IsReport tells a page of this package from any other file, by its first 512 bytes.
+func IsReport(head []byte) bool {
+	return bytes.Contains(head, []byte(`<meta name="generator" content="thesis">`))
+}
+
+// Absent is the page that stands in for a report which a command did not draw.
+func Absent(command string, why schema.Reason) ([]byte, error) {
+	return render(why.Code.Verdict().String()+": no report", "absent", map[string]any{"Command": command, "Why": why})
 }
 
 var templates = sync.OnceValue(func() *template.Template {
