@@ -163,6 +163,10 @@ func (o observed) Record(rec oracle.Record, line []byte) error {
 func (o observed) Event(e oracle.Event) error {
 	if e.Type == oracle.EventProblem || e.Type == oracle.EventUnrecovered {
 		e.Message = o.redactor.Replace(e.Message)
+		if e.Code != string(schema.InternalError) {
+			// It may quote the system, whose lines must not pose as thesis's own.
+			e.Message = strings.ReplaceAll(e.Message, "\n", `\n`)
+		}
 	}
 	o.observer.Event(o.world, e)
 	return o.Writer.Event(e)
