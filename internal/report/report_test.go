@@ -214,6 +214,17 @@ func TestWhatIsMissingIsSaid(t *testing.T) {
 	assert.Contains(t, drawn(t).text(), "No world ran.")
 }
 
+func TestTheTopSaysWhenTheRunWasAndEachReasonOnce(t *testing.T) {
+	t.Parallel()
+	spent := schema.RunBudget.Reason("the budget of 3s ran out")
+	b := sealed(t, schema.Run{}, forge.World{Result: schema.Result{Outcome: schema.Outcome{Reasons: []schema.Reason{spent}}}})
+	b.Verdict.Reasons = []schema.Reason{spent, schema.RunNarrowed.Reason("it was narrowed")}
+	top, _, _ := strings.Cut(pageOf(t, b, "").text(), "Worlds")
+	assert.Contains(t, top, "started "+utc(b.Run.Started))
+	assert.Equal(t, 1, strings.Count(top, "run.budget"), top)
+	assert.Contains(t, top, "it was narrowed")
+}
+
 func TestAFileThatChangesWhileItIsDrawnIsAnError(t *testing.T) {
 	t.Parallel()
 	b := sealed(t, schema.Run{}, passing())

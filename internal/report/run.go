@@ -184,8 +184,9 @@ func (p *runPage) gather(ranked []*world) {
 		p.Reasons[i].Seen = seen[why.Code]
 	}
 	for _, why := range p.Verdict.Reasons {
+		told := slices.ContainsFunc(p.Reasons, func(r reason) bool { return r.Code == why.Code && r.Message == why.Message })
 		// Narrowing takes nothing from a FAIL, and the provenance has it.
-		if why.Code != schema.RunNarrowed || p.Verdict.Verdict != schema.Fail {
+		if !told && (why.Code != schema.RunNarrowed || p.Verdict.Verdict != schema.Fail) {
 			p.Reasons = append(p.Reasons, reason{Reason: why})
 		}
 	}
