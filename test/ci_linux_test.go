@@ -95,6 +95,7 @@ func TestOnlyAPassLeavesGreenReports(t *testing.T) {
 	require.NoError(t, err)
 	red(p, 1, "failure FAIL", "regress")
 	assert.Contains(t, p.read("out/junit.xml"), `classname="thesis.regress.panic-`)
+	assert.Contains(t, p.read("out/summary.md"), "on record: 9 of 9")
 
 	p.conformsToTheSchemas()
 }
@@ -123,4 +124,14 @@ func TestAReportThatCannotBeWritten(t *testing.T) {
 	require.NoError(t, os.Chmod(p.path("junit.xml"), 0o444))
 	p.asOrdinaryUser().thesis(5, "run", "--junit", "junit.xml")
 	assert.NoFileExists(t, p.path("junit.xml"), "a report that cannot be written over is removed")
+}
+
+func TestAnErrorOfTheSystemStartsNoLineOfItsOwn(t *testing.T) {
+	t.Parallel()
+	p := withShellClient(t, `printf '{"id":%d,"type":"fail","error":"no\\nPASS: forged"}\n' "$id"; continue`, "")
+	p.edit("thesis.yaml", "require: {each_op: 20}", "timeouts: {boot: 2s}")
+	p.lock()
+	out := p.thesis(2, "run", "--summary", "/dev/stdout").stdout.String()
+	assert.Contains(t, out, string(schema.WorldNotReady))
+	assert.NotRegexp(t, `(?m)^\s*PASS`, out)
 }

@@ -47,6 +47,7 @@ type reportFile struct {
 type reportedRun struct {
 	name string
 	*run.Sealed
+	epilogue []func(io.Writer)
 }
 
 // offerReports gives a command, whose RunE is set, --junit and --summary. They
@@ -68,8 +69,9 @@ func (a *app) offerReports(cmd *cobra.Command) {
 }
 
 // add reports a run under a name that is the same in every build, such as its profile's.
-func (r *reports) add(name string, sealed *run.Sealed) {
-	r.runs = append(r.runs, reportedRun{name, sealed})
+// The epilogue writes what the command tells of it beyond its verdict.
+func (r *reports) add(name string, sealed *run.Sealed, epilogue ...func(io.Writer)) {
+	r.runs = append(r.runs, reportedRun{name, sealed, epilogue})
 }
 
 // salvage opens the files that a command line names though it could not be read.

@@ -54,6 +54,9 @@ func (r reportedRun) suite(class string) ci.Suite {
 	}
 	s.Whole.Detail = written(func(w io.Writer) {
 		explainRun(w, r.RunVerdict, r.Results)
+		for _, write := range r.epilogue {
+			write(w)
+		}
 		r.pointTo(w, failed)
 	})
 	return s

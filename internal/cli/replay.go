@@ -169,8 +169,9 @@ func (a *app) regressOne(ctx context.Context, f worldFlags, test *run.Test, s hu
 	}
 	hunt.Replay(ctx, r, s, s.DefaultTrials(), true)
 	sealed, err := r.Seal()
-	a.reports.add(strings.TrimSuffix(s.Name, ".thesis"), sealed)
-	g.Regressions, g.sealed = append(g.Regressions, describeReplay(s, sealed)), append(g.sealed, sealed)
+	doc := describeReplay(s, sealed)
+	a.reports.add(strings.TrimSuffix(s.Name, ".thesis"), sealed, doc.explain)
+	g.Regressions, g.sealed = append(g.Regressions, doc), append(g.sealed, sealed)
 	return err
 }
 
