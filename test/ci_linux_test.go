@@ -124,6 +124,13 @@ func TestAReportThatCannotBeWritten(t *testing.T) {
 	require.NoError(t, os.Chmod(p.path("junit.xml"), 0o444))
 	p.asOrdinaryUser().thesis(5, "run", "--junit", "junit.xml")
 	assert.NoFileExists(t, p.path("junit.xml"), "a report that cannot be written over is removed")
+
+	p.thesis(5, "run", "--profile", "none", "--junit", "kept/junit.xml")
+	user := p.asOrdinaryUser()
+	require.NoError(t, os.Chmod(p.path("kept/junit.xml"), 0o444))
+	require.NoError(t, os.Chmod(p.path("kept"), 0o555))
+	t.Cleanup(func() { _ = os.Chmod(p.path("kept"), 0o755) })
+	assert.Contains(t, user.thesis(5, "run", "--junit", "kept/junit.xml").stderr.String(), "an earlier report stays there")
 }
 
 func TestAnErrorOfTheSystemStartsNoLineOfItsOwn(t *testing.T) {

@@ -172,11 +172,10 @@ func (f *reportFile) write(report ci.Report) error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
 		return err
 	}
-	if err = os.WriteFile(f.path, data, 0o644); err != nil {
-		// An earlier report, or this one cut short, may read as a PASS.
-		if ci.IsReport(opening(f.path)) {
-			_ = os.Remove(f.path)
-		}
+	err = os.WriteFile(f.path, data, 0o644)
+	// An earlier report, or this one cut short, may read as a PASS.
+	if err != nil && ci.IsReport(opening(f.path)) && os.Remove(f.path) != nil {
+		return fmt.Errorf("%w; an earlier report stays there, and says nothing of this command", err)
 	}
 	return err
 }
