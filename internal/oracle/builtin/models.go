@@ -64,6 +64,9 @@ func ofHistory[O interface{ common() modelOptions }](check func(subject, O) (ora
 		} else if finding.Status == oracle.OK && s.foreign && !history.Observed(s.ops) {
 			finding = oracle.Finding{Status: oracle.Unknown, Message: "No read succeeded, so nothing was observed."}
 		}
+		if op := history.Backwards(s.ops); op != nil && s.foreign {
+			finding.Message += fmt.Sprintf(" The file's times go backwards at #%d: this holds only if its records are in the order that they happened.", op.Invoke)
+		}
 		if opts.common().Brief {
 			finding.Certificate = nil
 		}

@@ -119,29 +119,30 @@ func (s *scanner) quoted() {
 		s.out = append(s.out, s.buf[start:s.pos]...)
 		return
 	}
-	text := bytes.Clone(s.buf[start+1 : end])
+	mark := len(s.out)
+	s.out = append(s.out, s.buf[start:end]...)
 	for s.pos = end; s.pos < len(s.buf); {
 		switch c := s.buf[s.pos]; {
 		case c == '"':
 			s.pos++
-			mark := len(s.out)
-			s.out = appendQuoted(s.out, text)
+			s.out = append(s.out, c)
 			s.respelt = s.respelt || !bytes.Equal(s.out[mark:], s.buf[start:s.pos])
 			return
 		case c == '\\':
-			text = s.escape(text)
+			s.escape()
 		case c < ' ' && !s.edn:
 			s.unexpected("the rest of a string")
 		default:
-			text = append(text, c)
+			s.out = appendEscaped(s.out, c)
 			s.pos++
 		}
 	}
 	s.abort(errCutOff)
 }
 
-// escape appends what the backslash at pos stands for.
-func (s *scanner) escape(text []byte) []byte {
+// escape appends what the backslash at pos stands for. Half of a surrogate pair
+// has no UTF-8, so it stays an escape.
+func (s *scanner) escape() {
 	rest := s.buf[s.pos:]
 	if r, ok := hexEscape(rest); ok {
 		s.pos += 6
@@ -149,23 +150,27 @@ func (s *scanner) escape(text []byte) []byte {
 			r = utf16.DecodeRune(r, low)
 			s.pos += 6
 		}
-		return utf8.AppendRune(text, r)
+		if utf16.IsSurrogate(r) {
+			s.out = fmt.Appendf(s.out, `\u%04x`, r)
+		} else {
+			s.out = appendEscaped(s.out, []byte(string(r))...)
+		}
+		return
 	}
 	if len(rest) < 2 || rest[1] == 'u' && len(rest) < 6 {
 		s.pos = len(s.buf)
-		return text
+		return
 	}
-	i := strings.IndexByte(`"\/bfnrt`, rest[1])
-	switch {
+	switch i := strings.IndexByte(`"\/bfnrt`, rest[1]); {
 	case i >= 0:
 		s.pos += 2
-		return append(text, "\"\\/\b\f\n\r\t"[i])
+		s.out = appendEscaped(s.out, "\"\\/\b\f\n\r\t"[i])
 	case s.edn: // Clojure prints a regular expression with its own escapes.
 		s.pos += 2
-		return append(text, rest[:2]...)
+		s.out = appendEscaped(s.out, rest[:2]...)
+	default:
+		s.fail("%q is not an escape of JSON", rest[:2])
 	}
-	s.fail("%q is not an escape of JSON", rest[:2])
-	return text
 }
 
 func hexEscape(b []byte) (rune, bool) {
@@ -176,10 +181,13 @@ func hexEscape(b []byte) (rune, bool) {
 	return rune(n), err == nil
 }
 
-// appendQuoted escapes only what JSON requires. Bytes that are not UTF-8 are
-// kept, so that two different strings never become one.
 func appendQuoted(out, text []byte) []byte {
-	out = append(out, '"')
+	return append(appendEscaped(append(out, '"'), text...), '"')
+}
+
+// appendEscaped escapes only what JSON requires. Bytes that are not UTF-8 are
+// kept, so that two different strings never become one.
+func appendEscaped(out []byte, text ...byte) []byte {
 	for _, c := range text {
 		switch {
 		case c == '"' || c == '\\':
@@ -190,5 +198,5 @@ func appendQuoted(out, text []byte) []byte {
 			out = append(out, c)
 		}
 	}
-	return append(out, '"')
+	return out
 }

@@ -154,7 +154,7 @@ func Observed(ops []*Op) bool {
 
 func (o *Op) observes() bool {
 	if !isTransaction(o.F) {
-		return !slices.Contains([]string{"write", "put", "append", "add"}, o.F)
+		return !isWrite(o.F)
 	}
 	for step := range Elements(o.Value) {
 		var parts [3][]byte
@@ -163,6 +163,29 @@ func (o *Op) observes() bool {
 		}
 	}
 	return false
+}
+
+// Backwards finds an operation whose times show that the file is not in the order
+// of events, or nil. Records that are stamped and then race to be written do not:
+// it takes one that ended before an earlier one began, or overlapping times in a
+// file where no operations overlap.
+func Backwards(ops []*Op) (overlapping *Op) {
+	serial := true
+	for i := 1; i < len(ops); i++ {
+		before, op := ops[i-1], ops[i]
+		serial = serial && before.Return != oracle.Never && before.Return < op.Invoke
+		switch {
+		case op.End == 0:
+		case op.End < before.Start:
+			return op
+		case op.Start != 0 && op.Start < before.End:
+			overlapping = cmp.Or(overlapping, op)
+		}
+	}
+	if !serial {
+		return nil
+	}
+	return overlapping
 }
 
 // WrongModel blames an operation that the model does not have.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // readLog reads the operations among a Jepsen log's other output. They are lines
@@ -27,6 +28,7 @@ func readLog(in *input, p *pairer) error {
 		if !bare {
 			op = logged(line)
 		}
+		unread := op
 		if isOperation(op, !whole) || isNamedClient(op) {
 			s = scanner{buf: op, edn: true, out: s.out[:0]}
 			r := record{line: in.line}
@@ -39,6 +41,12 @@ func readLog(in *input, p *pairer) error {
 			if err := p.add(&r); err != nil {
 				return err
 			}
+			unread = op[s.pos:]
+		} else if len(p.ops) > 0 && bytes.Contains(line, []byte("jepsen.core")) && bytes.Contains(line, []byte("Running test")) {
+			return &Error{in.line, "a second test begins, on a system that starts afresh: check each test's part of the log by itself"}
+		}
+		if len(unread) > 0 && buried.Match(unread) {
+			return &Error{in.line, "an operation is mixed with other output, so it cannot be read: " + Brief(bytes.TrimSpace(line))}
 		}
 		in.advance(min(len(line)+1, len(in.rest())))
 	}
@@ -51,6 +59,10 @@ func readLog(in *input, p *pairer) error {
 var bareStart = regexp.MustCompile(`\A(\d+|:nemesis)[ \t]+:(invoke|ok|fail|info)\s`)
 
 var namedStart = regexp.MustCompile(`\A:?([a-zA-Z][\w.-]*)[ \t]+:(invoke|ok|fail|info)\s`)
+
+// buried finds an operation in what would be passed over. Were that a completion,
+// what it saw would go unjudged.
+var buried = regexp.MustCompile(`\d[ \t]+:?(invoke|ok|fail|info)[ \t]+:?(` + strings.Join(modelled, "|") + `)[ \t]`)
 
 // isNamedClient reports whether a message is the operation of a client that has a name in place of a number.
 func isNamedClient(message []byte) bool {
@@ -68,8 +80,8 @@ func mayGoOn(value []byte, ops []*Op) bool {
 
 // logged returns the message of a line from the logger of operations, or nil.
 func logged(line []byte) []byte {
-	_, message, found := bytes.Cut(line, []byte("jepsen.util"))
-	if !found {
+	before, message, _ := bytes.Cut(line, []byte("jepsen.util"))
+	if bytes.Contains(before, []byte("jepsen.print")) {
 		_, message, _ = bytes.Cut(line, []byte("jepsen.print"))
 	}
 	return bytes.TrimLeft(message, " \t-:")

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,6 +39,8 @@ type pairer struct {
 	// valued says that another has one.
 	valueless int
 	valued    bool
+	// written says that some write was invoked with a value.
+	written bool
 }
 
 func newPairer(memory int64) *pairer {
@@ -64,6 +67,9 @@ func (p *pairer) join(r *record) error {
 	if isNull(who) || r.fields[fieldType] == nil {
 		return fmt.Errorf("an operation needs a %q and a %q", "process", "type")
 	}
+	if final := r.fields[fieldFinal]; !isNull(final) && string(final) != "true" && string(final) != "false" {
+		return fmt.Errorf("final is %s, and must be true or false", Brief(final))
+	}
 	process := p.process(who)
 	op := p.open[process]
 	switch kind := oracle.Type(p.keyword(r.fields[fieldType])); {
@@ -74,7 +80,7 @@ func (p *pairer) join(r *record) error {
 		return nil
 	case kind != oracle.Ok && kind != oracle.Fail && kind != oracle.Info:
 		return fmt.Errorf("the type is %s, and must be invoke, ok, fail or info", Brief(r.fields[fieldType]))
-	case op == nil && kind == oracle.Info && process < 0:
+	case op == nil && kind == oracle.Info && process < 0 && !slices.Contains(modelled, p.keyword(r.fields[fieldF])):
 		return nil // a nemesis by another name
 	case op == nil:
 		return fmt.Errorf("process %s completes an operation that it did not invoke", Brief(who))
@@ -96,6 +102,7 @@ func (p *pairer) invoke(r *record, process int64) {
 	op.F, op.Key, op.Node = p.keyword(r.fields[fieldF]), p.name(r.fields[fieldKey]), p.name(r.fields[fieldNode])
 	op.Final = string(r.fields[fieldFinal]) == "true"
 	p.setValue(op, r)
+	p.written = p.written || r.fields[fieldValue] != nil && isWrite(op.F)
 	first, second, isPair := Pair(op.Value)
 	if op.askedPair = isPair && (op.F != "cas" || IsList(second)); op.askedPair && !isTransaction(op.F) {
 		p.name(first) // it may be a key, so it is charged as one
@@ -128,14 +135,24 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 	return nil
 }
 
-// finish refuses a history whose reads keep their results elsewhere. One read
-// without a value is a read of null, which some writers of JSON leave out.
+// finish refuses a history whose reads or writes keep their values elsewhere. One
+// without a value has null, which some writers of JSON leave out.
 func (p *pairer) finish() error {
 	if p.valueless > 0 && !p.valued {
 		return &Error{p.valueless, `no successful read has a "value", which is where its result must be`}
 	}
+	for i := 0; i < len(p.ops) && !p.written; i++ {
+		if op := p.ops[i]; isWrite(op.F) && op.Type != oracle.Fail && isNull(op.Value) {
+			return op.Errorf(`no %s is invoked with a "value", which is where its argument must be`, op.F)
+		}
+	}
 	return nil
 }
+
+// modelled lists the operations of every model.
+var modelled = []string{"read", "write", "cas", "get", "put", "append", "add", "acquire", "release", "txn"}
+
+func isWrite(f string) bool { return f == "write" || f == "put" || f == "append" || f == "add" }
 
 func isReadStep(f []byte) bool { return isRead(strings.Trim(string(f), `":`)) }
 

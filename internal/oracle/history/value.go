@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -83,16 +85,32 @@ func Pair(v []byte) (first, second []byte, ok bool) {
 	return parts[0], parts[1], ok
 }
 
-// Text is the content of a canonical string, and the JSON of any other value.
+// Text is the content of a canonical string, and the JSON of any other value. It
+// keeps what is not Unicode, where encoding/json would make all of that alike.
 func Text(v []byte) string {
 	if len(v) == 0 || v[0] != '"' {
 		return string(v)
 	}
-	var s string
-	if bytes.IndexByte(v, '\\') < 0 || json.Unmarshal(v, &s) != nil {
-		return string(v[1 : len(v)-1])
+	var text strings.Builder
+	for rest := v[1 : len(v)-1]; ; {
+		i := bytes.IndexByte(rest, '\\')
+		if i < 0 {
+			text.Write(rest)
+			return text.String()
+		}
+		text.Write(rest[:i])
+		switch r, isHex := hexEscape(rest[i:]); {
+		case !isHex:
+			text.WriteByte(rest[i+1])
+			rest = rest[i+2:]
+		case utf16.IsSurrogate(r):
+			text.Write(rest[i : i+6])
+			rest = rest[i+6:]
+		default:
+			text.WriteRune(r)
+			rest = rest[i+6:]
+		}
 	}
-	return s
 }
 
 // Brief shortens a value, in the middle, to fit a sentence.

@@ -90,7 +90,11 @@ func Check(ops []*history.Op, level Level, steps int64) (oracle.Finding, error) 
 	if first != nil {
 		return *first, nil
 	}
-	return oracle.Finding{Status: oracle.OK, Message: fmt.Sprintf("The history has no anomaly that %s forbids.", level)}, nil
+	message := fmt.Sprintf("The history has no anomaly that %s forbids.", level)
+	if !slices.ContainsFunc(c.keys, func(k *key) bool { return len(k.order) > 0 }) {
+		message += " But every read was empty, so no append was seen to take effect."
+	}
+	return oracle.Finding{Status: oracle.OK, Message: message}, nil
 }
 
 // key gathers what was done to one list, in the order of txns.

@@ -27,6 +27,9 @@ func Check(ops []*history.Op, lastIsFinal bool) (oracle.Finding, error) {
 	}
 	lastIsFinal = lastIsFinal && !slices.ContainsFunc(ops, func(op *history.Op) bool { return op.Final })
 	finding := oracle.Finding{Status: oracle.OK, Message: "Every acknowledged element was kept, and no other appeared."}
+	if lastIsFinal {
+		finding.Message += " No read is marked final, so only the last had to hold them all."
+	}
 	for _, group := range groups {
 		k, err := newKey(group, lastIsFinal)
 		if err != nil {
