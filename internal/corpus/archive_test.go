@@ -85,6 +85,26 @@ func TestImportIsIdempotentAndMends(t *testing.T) {
 	requireWhole(t, c, id)
 }
 
+func TestASlimCopyReplacesNoSoundHistory(t *testing.T) {
+	from, c := Open(t.TempDir()), Open(t.TempDir())
+	id := seal(t, from, sample{worlds: "P"})
+	_, err := importBytes(c, export(t, from, id))
+	require.NoError(t, err)
+	mustPrune(t, from, Policy{Slim: true})
+	slim := export(t, from, id)
+
+	put(t, c.path(id, "verdict.json"), "rot")
+	put(t, c.path(id, "world-0001", "logs", "n1.log.zst"), "rot")
+	_, err = importBytes(c, slim)
+	requireCode(t, schema.EvidenceRemoved, err, "world-0001/history.jsonl.zst")
+	require.FileExists(t, c.path(id, "world-0001", "history.jsonl.zst"))
+
+	put(t, c.path(id, "world-0001", "history.jsonl.zst"), "rot")
+	arrival, err := importBytes(c, slim)
+	require.NoError(t, err)
+	require.Equal(t, Repaired, arrival)
+}
+
 func TestImportTakesWhatTarWrites(t *testing.T) {
 	from := Open(t.TempDir())
 	id := seal(t, from, sample{worlds: "P"})

@@ -61,6 +61,12 @@ func (o *Owner) admit(b *Bundle) (Arrival, error) {
 	case d == nil && here.Manifest.BundleSHA != b.Manifest.BundleSHA:
 		return "", schema.ConfigInvalid.Reason("a different run here has the same id").Try("import it into another project")
 	case d != nil || len(here.Verify()) > 0:
+		for _, f := range b.Manifest.Files {
+			if f.Removed && copyChecked(io.Discard, here.Dir, f) == nil {
+				return "", schema.EvidenceRemoved.Reason("the archive is slim, and would replace a damaged copy whose %s is sound", f.Path).
+					Try("import a whole copy, or first move %s elsewhere", here.Dir)
+			}
+		}
 		if err := o.discard(o.path(b.ID)); err != nil {
 			return "", err
 		}
