@@ -26,7 +26,7 @@ type Options struct {
 	Files []string
 	// Env holds variables that win over the process's environment and .env.
 	Env map[string]string
-	// NeedsEnv refuses files that never name a variable of Env, which would then switch nothing.
+	// NeedsEnv refuses files in which a variable of Env switches nothing.
 	NeedsEnv bool
 	// Profiles are the Compose profiles to enable. With none, COMPOSE_PROFILES names them.
 	Profiles []string
@@ -37,7 +37,14 @@ type Options struct {
 // Load returns the system that the Compose files describe. Every error is a
 // schema.ConfigInvalid, and shows no variable's value.
 func Load(ctx context.Context, opts Options) (system.System, error) {
-	r := newReader(opts)
+	sys, err := newReader(opts).system(ctx)
+	if err != nil || !opts.NeedsEnv {
+		return sys, err
+	}
+	return checkSwitches(ctx, opts, sys)
+}
+
+func (r *reader) system(ctx context.Context) (system.System, error) {
 	defer r.vars.listen()()
 	if r.read(ctx); r.err != nil {
 		return system.System{}, r.err
@@ -54,7 +61,6 @@ func Load(ctx context.Context, opts Options) (system.System, error) {
 	r.traceImages()
 	r.assignAddresses()
 	r.assignStorage()
-	r.checkEnvIsRead()
 	if r.err != nil {
 		return system.System{}, r.err
 	}
@@ -72,8 +78,6 @@ type reader struct {
 	base    string
 	vars    *variables
 	sources []*source
-	// texts holds each file that could name a variable.
-	texts [][]byte
 	// model is project as plain maps, which shows what keys were given.
 	model   map[string]any
 	project *types.Project

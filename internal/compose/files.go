@@ -137,7 +137,6 @@ func (r *reader) open(path, dir string, env map[string]string, from spot) []*sou
 		r.fail(from, "correct the path", "cannot read the Compose file %s: %v", r.vars.hide(r.name(path)), err)
 		return nil
 	}
-	r.texts = append(r.texts, text)
 	documents := r.parse(path, text)
 	if r.err != nil {
 		return nil

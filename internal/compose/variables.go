@@ -18,8 +18,6 @@ import (
 	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/sirupsen/logrus"
-
-	"github.com/thesis/thesis/pkg/schema"
 )
 
 const unsetHint = "set it in .env or under a profile's env, give it a default as in ${%s:-value}, or write $$ for a literal $"
@@ -171,21 +169,6 @@ func (r *reader) checkVariables() {
 	})
 }
 
-// checkEnvIsRead goes by the files' text, outside comment lines, since Compose
-// has many ways to read a variable and tells of few.
-func (r *reader) checkEnvIsRead() {
-	for _, name := range sortedKeys(r.Env) {
-		if !r.NeedsEnv || r.err != nil || strings.HasPrefix(name, "COMPOSE_") {
-			continue
-		}
-		named, err := regexp.Compile(`(?m)^[ \t]*([^#\s].*)?\b` + regexp.QuoteMeta(name) + `\b`)
-		if err != nil || !slices.ContainsFunc(r.texts, named.Match) {
-			r.err = schema.ConfigInvalid.Reason("the test sets the variable %s, which no Compose file reads", name).
-				Try("use ${%s} there, or take it out of the profile's env; a stored world needs it under that name", name)
-		}
-	}
-}
-
 // readDotEnv adds the variables of a folder's .env that are not set yet.
 func (r *reader) readDotEnv(dir string) {
 	if path := filepath.Join(dir, ".env"); isFile(path) {
@@ -200,7 +183,6 @@ func (r *reader) readEnvFile(path string, from spot, known ...map[string]string)
 		r.fail(from, "create the file, or mark it `required: false`", "cannot read %s: %v", r.vars.hide(r.name(path)), err)
 		return nil
 	}
-	r.texts = append(r.texts, text)
 	parse := func(text []byte) (map[string]string, error) {
 		r.vars.unset = ""
 		return dotenv.UnmarshalBytesWithLookup(slices.Concat(text, []byte("\n")), lookupIn(known...))
@@ -260,7 +242,6 @@ func (r *reader) readRawEnvFile(path string, from spot) map[string]string {
 	if err != nil {
 		r.fail(from, "create the file, or mark it `required: false`", "cannot read %s: %v", r.vars.hide(r.name(path)), err)
 	}
-	r.texts = append(r.texts, text)
 	values := map[string]string{}
 	for line := range strings.SplitSeq(string(text), "\n") {
 		name, value, ok := strings.Cut(strings.TrimLeft(line, " \t"), "=")

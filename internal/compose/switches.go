@@ -1,0 +1,82 @@
+package compose
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+var backends = []string{system.Embedded, system.Docker}
+
+// checkSwitches sees to it that each variable of Env makes a difference to sys,
+// since a test whose switch is not connected would pass on another system than it names.
+func checkSwitches(ctx context.Context, opts Options, sys system.System) (system.System, error) {
+	// only holds, for each backend, a variable that switches no other.
+	only := map[string]string{}
+	for _, name := range slices.Backward(sortedKeys(opts.Env)) {
+		if !isSwitch(name, opts.Env[name]) {
+			continue
+		}
+		switch switched := switchedBy(ctx, opts, name, sys); len(switched) {
+		case 0:
+			return system.System{}, schema.ConfigInvalid.Reason("the test sets the variable %s, which no Compose file reads into a service that runs", name).
+				Try("use ${%s} there, or move it from the profile's env to .env; a stored world needs it under that name", name)
+		case 1:
+			only[switched[0]] = name
+		}
+	}
+	// A test may give each backend a variable of its own.
+	for i, backend := range backends {
+		if other := backends[1-i]; only[backend] == "" && only[other] != "" {
+			why := schema.ConfigInvalid.Reason("the test sets the variable %s, which changes nothing on the %s backend", only[other], backend).
+				Try("use --backend %s or, if it is not what the profile tests, move it from the profile's env to .env", other)
+			sys.Obstacles = append(sys.Obstacles, system.Obstacle{Backend: backend, Reason: why})
+		}
+	}
+	return sys, nil
+}
+
+// isSwitch leaves out Compose's own settings, but for those that choose files or services.
+func isSwitch(name, value string) bool {
+	return !strings.HasPrefix(name, "COMPOSE_") || value != "" && (name == "COMPOSE_FILE" || name == "COMPOSE_PROFILES")
+}
+
+// switchedBy lists the backends that would run something else if a variable had
+// another value, or none. It tries, since Compose has many ways to read a variable and tells of few.
+func switchedBy(ctx context.Context, opts Options, name string, sys system.System) []string {
+	changed, unset := newReader(opts), newReader(opts)
+	changed.vars.values[name] += "1"
+	delete(unset.vars.values, name)
+	for _, r := range []*reader{changed, unset} {
+		other, err := r.system(ctx)
+		if err != nil && r == unset {
+			// A variable is demanded even by a text that is overridden or ignored.
+			break
+		}
+		switched := slices.DeleteFunc(slices.Clone(backends), func(backend string) bool {
+			return err == nil && reflect.DeepEqual(runOn(backend, sys), runOn(backend, other))
+		})
+		if len(switched) > 0 {
+			return switched
+		}
+	}
+	return nil
+}
+
+// runOn returns a system without what a backend passes over.
+func runOn(backend string, sys system.System) system.System {
+	sys = sys.Essence()
+	for i := range sys.Services {
+		if svc := &sys.Services[i]; backend == system.Docker {
+			svc.Program = ""
+		} else {
+			svc.Image, svc.Build, svc.Pull, svc.Platform = "", nil, "", ""
+			svc.Entrypoint = svc.Entrypoint[min(1, len(svc.Entrypoint)):]
+		}
+	}
+	return sys
+}

@@ -1,0 +1,79 @@
+package compose
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/system"
+)
+
+func TestAVariableThatSwitchesNothingIsRefused(t *testing.T) {
+	t.Setenv("MODE", "fast")
+	const overridden = "\n-- compose.override.yaml --\nservices: {a: {command: [safe]}}"
+	for rest, read := range map[string]bool{
+		"command: [$MODE]":                                          true,
+		`command: ["${MODE:+--hurry}"]`:                             true,
+		"environment: [MODE]":                                       true,
+		"env_file: a.env\n-- a.env --\nA=${MODE}":                   true,
+		"env_file: a.env\n-- a.env --\nMODE":                        true,
+		"env_file: [{path: a.env, format: raw}]\n-- a.env --\nMODE": true,
+		"build: {context: ., dockerfile_inline: x, args: [MODE]}":   true,
+		"secrets: [s]\nsecrets: {s: {environment: MODE}}":           true,
+		`command: ["${NEW_MODE:-safe}"]`:                            false,
+		"command: [go] # It once had ${MODE}.":                      false,
+		"labels: [$MODE]":                                           false,
+		"command: [$$MODE]":                                         false,
+		"environment: {MODE: safe}":                                 false,
+		"env_file: a.env\n-- a.env --\nMODE=safe":                   false,
+		"command: [go]\n-- .env --\nMODE=safe":                      false,
+		"command: [$MODE]" + overridden:                             false,
+		"\n  b: {image: x, command: [$MODE], profiles: [off]}":      false,
+	} {
+		_, err := Load(t.Context(), Options{
+			Dir: project(t, "services:\n  a:\n    image: x\n    "+rest+"\n"), NeedsEnv: true,
+			Env: map[string]string{"MODE": "fast", "COMPOSE_PROFILES": "", "COMPOSE_PROJECT_NAME": "x"},
+		})
+		if read {
+			assert.NoError(t, err, rest)
+		} else {
+			assert.ErrorContains(t, err, "the variable MODE, which no Compose file reads", rest)
+		}
+	}
+}
+
+func TestAChoiceOfFilesOrServicesThatSwitchesNothingIsRefused(t *testing.T) {
+	dir := project(t, "services: {a: {image: x}, b: {image: x, profiles: [more]}}\n-- other.yaml --\nservices: {a: {image: y}}")
+	try := func(name, value string, files ...string) error {
+		_, err := Load(t.Context(), Options{Dir: dir, Files: files, Env: map[string]string{name: value}, NeedsEnv: true})
+		return err
+	}
+	assert.NoError(t, try("COMPOSE_FILE", "other.yaml"))
+	assert.ErrorContains(t, try("COMPOSE_FILE", "other.yaml", "compose.yaml"), "the variable COMPOSE_FILE")
+	assert.NoError(t, try("COMPOSE_PROFILES", "more"))
+	assert.ErrorContains(t, try("COMPOSE_PROFILES", "less"), "the variable COMPOSE_PROFILES")
+}
+
+func TestABackendOnWhichAVariableSwitchesNothingIsNotUsed(t *testing.T) {
+	for service, blind := range map[string]string{
+		`image: "db:$V", x-thesis: {program: db}, command: [$W]`:                              system.Embedded,
+		`build: {dockerfile_inline: x, args: [V]}, x-thesis: {program: db}, command: [$W]`:    system.Embedded,
+		`image: db, entrypoint: [/db-$V, $W], x-thesis: {program: db}`:                        system.Embedded,
+		`image: db, x-thesis: {program: db-$V}, command: [$W]`:                                system.Docker,
+		`image: "db:$V", x-thesis: {program: db-$V}, command: [$W]`:                           "",
+		`image: "db:$V", x-thesis: {program: db-$W}, labels: [one variable for each backend]`: "",
+	} {
+		sys, err := Load(t.Context(), Options{
+			Dir: project(t, "services: {a: {"+service+"}}"), Env: map[string]string{"V": "2", "W": "3"}, NeedsEnv: true,
+		})
+		require.NoError(t, err, service)
+		for _, backend := range []string{system.Embedded, system.Docker} {
+			if backend == blind {
+				assert.ErrorContains(t, sys.Check(backend), "the variable V, which changes nothing on the "+backend, service)
+			} else {
+				assert.NoError(t, sys.Check(backend), service)
+			}
+		}
+	}
+}
