@@ -14,6 +14,9 @@ import (
 // ClientNet holds the clients' addresses. No Compose network may overlap it.
 var ClientNet = netip.MustParsePrefix("198.18.0.0/16")
 
+// EveryNetwork stands as the address of a client's program, which sees the names of all networks.
+var EveryNetwork = netip.MustParsePrefix("0.0.0.0/0")
+
 // System is a set of services. It holds inherited environment values, so it is
 // never written to a bundle.
 type System struct {
@@ -204,6 +207,7 @@ func (s Service) Prefixes() []netip.Prefix {
 }
 
 // Hosts returns the /etc/hosts of a service: the names on the networks it is on.
+// On EveryNetwork, they resolve as in Lookup.
 func (s System) Hosts(of Service) string {
 	var b strings.Builder
 	b.WriteString("127.0.0.1 localhost\n::1 localhost ip6-localhost\n")
@@ -212,8 +216,13 @@ func (s System) Hosts(of Service) string {
 	}
 	for _, svc := range s.Services {
 		for _, a := range svc.Addresses {
+			names := a.all()
+			if slices.Contains(of.Prefixes(), EveryNetwork) {
+				names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.index(name) >= 0 })
+				names = slices.Insert(names, 0, svc.Name)
+			}
 			if slices.ContainsFunc(of.Prefixes(), a.Prefix.Overlaps) {
-				fmt.Fprintf(&b, "%s %s\n", a.Prefix.Addr(), strings.Join(a.all(), " "))
+				fmt.Fprintf(&b, "%s %s\n", a.Prefix.Addr(), strings.Join(names, " "))
 			}
 		}
 	}
@@ -221,9 +230,14 @@ func (s System) Hosts(of Service) string {
 }
 
 // Lookup returns the service that a name or an address stands for, and its
-// address, as a client sees them. Clients are on every network.
+// address, as a client sees them. Clients are on every network, and to them a
+// service's name means that service, even where another has it as an alias.
 func (s System) Lookup(host string) (service string, addr netip.Addr, ok bool) {
-	for _, svc := range s.Services {
+	services := s.Services
+	if i := s.index(host); i >= 0 {
+		services = services[i : i+1]
+	}
+	for _, svc := range services {
 		for _, a := range svc.Addresses {
 			if svc.Name == host || slices.Contains(a.all(), host) || a.Prefix.Addr().String() == host {
 				return svc.Name, a.Prefix.Addr(), true
@@ -231,4 +245,8 @@ func (s System) Lookup(host string) (service string, addr netip.Addr, ok bool) {
 		}
 	}
 	return "", netip.Addr{}, false
+}
+
+func (s System) index(name string) int {
+	return slices.IndexFunc(s.Services, func(svc Service) bool { return svc.Name == name })
 }

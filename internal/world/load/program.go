@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"path"
 	"path/filepath"
 	"slices"
@@ -54,8 +53,7 @@ func TakeProgram(spec *wire.Spec) (*system.Service, error) {
 
 	program.Entrypoint, program.Hostname, program.WorkingDir = exec.Command, ProgramName, lockedDir
 	program.Env = []string{"LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1", "PYTHONUNBUFFERED=1"}
-	// So that its /etc/hosts has the names of every network.
-	program.Addresses = []system.Address{{Prefix: netip.MustParsePrefix("0.0.0.0/0")}}
+	program.Addresses = []system.Address{{Prefix: system.EveryNetwork}}
 	program.Mounts = []system.Mount{{Kind: system.MountHost, Source: spec.Client.Dir, Target: lockedDir}}
 	switch word := exec.Command[0]; {
 	case spec.Client.Program != "":
