@@ -15,8 +15,11 @@ func (s *Snapshot) Drift(locked schema.Lock) (moved []string) {
 	was, now := map[string]string{}, map[string]string{}
 	flatten("", locked.Config, was)
 	flatten("", s.Config, now)
-	for _, path := range keysOf(was, now) {
-		if was[path] != now[path] {
+	paths := keysOf(was, now)
+	for _, path := range paths {
+		// A section that was emptied or filled is told by its settings.
+		byMembers := was[path]+now[path] == "{}" && slices.ContainsFunc(paths, func(p string) bool { return strings.HasPrefix(p, path+".") })
+		if was[path] != now[path] && !byMembers {
 			moved = append(moved, fmt.Sprintf("thesis.yaml: %s was %s, and is %s", path, cmp.Or(was[path], "not set"), cmp.Or(now[path], "not set")))
 		}
 	}

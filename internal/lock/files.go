@@ -49,8 +49,8 @@ func readFile(path string) (f file, err error) {
 	return f, err
 }
 
-// addCommand covers a command's program, the project files that its arguments
-// name, and the further files and folders that it needs.
+// addCommand covers a command's program, the project's files and folders that
+// its arguments name, and the further ones that it needs.
 func (s *Snapshot) addCommand(command, files []string) error {
 	if len(command) == 0 {
 		return nil
@@ -64,9 +64,14 @@ func (s *Snapshot) addCommand(command, files []string) error {
 func (s *Snapshot) addArguments(arguments, files []string) error {
 	for _, arg := range arguments {
 		path := arg[strings.IndexByte(arg, '=')+1:]
-		if filepath.IsLocal(path) && isFile(filepath.Join(s.dir, path)) {
+		inner, _ := filepath.Rel(s.dir, path)
+		_, absent := os.Stat(filepath.Join(s.dir, path))
+		switch {
+		case filepath.Clean(path) == ".":
+			// The project as a whole holds the system, which is not locked.
+		case filepath.IsLocal(path) && absent == nil:
 			files = append(slices.Clip(files), path)
-		} else if !filepath.IsLocal(path) && (filepath.IsAbs(path) && isFile(path) || isFile(filepath.Join(s.dir, path))) {
+		case filepath.IsAbs(path) && (isFile(path) || filepath.IsLocal(inner)), !filepath.IsAbs(path) && absent == nil:
 			return fmt.Errorf("%s cannot be locked: keep it in the project, and name it by a relative path", path)
 		}
 	}

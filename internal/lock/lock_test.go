@@ -29,8 +29,8 @@ func TestRelockingKeepsOtherPlatformsOnlyForTheSameProgram(t *testing.T) {
 func TestWhatACommandLocks(t *testing.T) {
 	top := t.TempDir()
 	dir := filepath.Join(top, "project")
-	require.NoError(t, os.Mkdir(dir, 0o755))
-	for _, name := range []string{"project/check.sh", "project/rules", "outside.sh"} {
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, "more"), 0o755))
+	for _, name := range []string{"project/check.sh", "project/rules", "project/more/rules", "outside.sh"} {
 		require.NoError(t, os.WriteFile(filepath.Join(top, name), []byte("#!/bin/sh\n"), 0o755))
 	}
 	add := func(command ...string) (*Snapshot, error) {
@@ -43,12 +43,19 @@ func TestWhatACommandLocks(t *testing.T) {
 	assert.Len(t, s.Files, 2)
 	assert.Empty(t, s.Programs, "an interpreter is the host's")
 
+	s, err = add("sh", "check.sh", "--rules=more/", ".", "./", "--none=")
+	require.NoError(t, err)
+	assert.Len(t, s.Files, 2)
+	assert.Contains(t, s.Files, "more/rules", "a judge that found no rules would say ok")
+
 	s, err = add("../outside.sh")
 	require.NoError(t, err)
 	assert.Contains(t, s.Programs, "../outside.sh")
 
-	_, err = add("sh", "../outside.sh")
-	assert.ErrorContains(t, err, "cannot be locked")
+	for _, path := range []string{"../outside.sh", "..", filepath.Join(top, "outside.sh"), filepath.Join(dir, "more")} {
+		_, err = add("sh", path)
+		assert.ErrorContains(t, err, "cannot be locked", path)
+	}
 	_, err = add("./missing")
 	assert.ErrorContains(t, err, "cannot run")
 }
