@@ -27,7 +27,8 @@ var _ = register(func(a *app) *cobra.Command {
 		Short: "Try what a run needs of this host, and say how to mend what is missing",
 		Long: `Try what a run needs of this host, and say how to mend what is missing.
 
-It exits 0 if the project's profile can run here or, outside a project, if any backend can. Otherwise it exits 2.`,
+It exits 0 if every profile of the project can run here or, outside a project, if any backend can.
+Otherwise it exits 2, or 5 for a mistake in the project.`,
 		Example: "  thesis doctor\n  thesis doctor --backend docker --profile nightly",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), req) },

@@ -85,7 +85,7 @@ func (a *app) initExample(name string, dryRun bool) error {
 		}
 		verb = "wrote"
 	}
-	return a.print(map[string]any{"schema": "thesis.init/1", "written": !dryRun, "files": written}, func(w io.Writer) {
+	return a.print(map[string]any{"schema": "thesis.init/1", "dry_run": dryRun, "files": written}, func(w io.Writer) {
 		for _, path := range written {
 			fmt.Fprintln(w, verb, filepath.Join(a.dir, path))
 		}

@@ -19,13 +19,13 @@ import (
 
 // proposed is what init prints beside a Compose file.
 type proposed struct {
-	Schema  string   `json:"schema"`
-	Written bool     `json:"written"`
-	Files   []string `json:"files"`
-	Nodes   []string `json:"nodes"`
-	Client  string   `json:"client"`
-	Port    int      `json:"port,omitempty"`
-	Review  []string `json:"review,omitempty"`
+	Schema string   `json:"schema"`
+	DryRun bool     `json:"dry_run"`
+	Files  []string `json:"files"`
+	Nodes  []string `json:"nodes"`
+	Client string   `json:"client"`
+	Port   int      `json:"port,omitempty"`
+	Review []string `json:"review,omitempty"`
 	// Refusal is why a run would not start yet.
 	Refusal *schema.Reason `json:"refusal,omitempty"`
 }
@@ -49,7 +49,7 @@ func (a *app) initBeside(ctx context.Context, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	doc := proposed{"thesis.init/1", !dryRun, slices.Sorted(maps.Keys(p.Files)), p.Nodes, p.Client, p.Port, p.Review, nil}
+	doc := proposed{"thesis.init/1", dryRun, slices.Sorted(maps.Keys(p.Files)), p.Nodes, p.Client, p.Port, p.Review, nil}
 	if !dryRun {
 		// thesis.yaml sorts last, so after a failure init can be run again.
 		for _, name := range doc.Files {
@@ -90,7 +90,7 @@ func tryProject(ctx context.Context, dir string) error {
 
 func (p proposed) write(w io.Writer, dir string) {
 	verb, port := "would write", ""
-	if p.Written {
+	if !p.DryRun {
 		verb = "wrote"
 	}
 	for _, name := range p.Files {
@@ -107,7 +107,7 @@ func (p proposed) write(w io.Writer, dir string) {
 		fmt.Fprintln(w, "\nmend this before a run:")
 		printReason(w, "  ", *p.Refusal)
 	}
-	if p.Written {
+	if !p.DryRun {
 		fmt.Fprint(w, `
 next, in that folder: read thesis.yaml, and then
   thesis oracles lock --reason "first lock"

@@ -29,7 +29,7 @@ func (a *app) initTypes(dryRun bool) error {
 			return schema.ReasonOf(err, schema.HostError)
 		}
 	}
-	return a.print(map[string]any{"schema": "thesis.init/1", "written": !dryRun, "files": []string{typesFile}}, func(w io.Writer) {
+	return a.print(map[string]any{"schema": "thesis.init/1", "dry_run": dryRun, "files": []string{typesFile}}, func(w io.Writer) {
 		fmt.Fprintf(w, "%s %s\nbegin a scenario with:\n  // @ts-check\n  /// <reference path=%q />\n", verb, path, typesFile)
 	})
 }

@@ -91,7 +91,7 @@ func (a *app) lock(reason, checksums string, dryRun bool) error {
 		}
 		verb = "wrote"
 	}
-	return a.print(map[string]any{"schema": "thesis.oracles-lock/1", "written": !dryRun, "moved": moved, "lock": l}, func(w io.Writer) {
+	return a.print(map[string]any{"schema": "thesis.oracles-lock/1", "dry_run": dryRun, "moved": moved, "lock": l}, func(w io.Writer) {
 		for _, line := range moved {
 			fmt.Fprintln(w, line)
 		}
