@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/engine"
@@ -67,9 +66,6 @@ func (d *docker) resolve(ctx context.Context, note func(string)) error {
 			svc.Health = image.Health
 		}
 		svc.Mounts = slices.Concat(svc.Mounts, hideState(given.Dir, svc.Mounts))
-		if svc.SecurityOpt, err = d.readProfiles(*svc); err != nil {
-			return err
-		}
 	}
 	if err := checkHealthy(d.sys); err != nil {
 		return err
@@ -100,26 +96,6 @@ func hideState(dir string, mounts []system.Mount) (covers []system.Mount) {
 		}
 	}
 	return covers
-}
-
-// readProfiles replaces the name of a seccomp profile with its text, which is what the engine takes.
-func (d *docker) readProfiles(svc system.Service) ([]string, error) {
-	options := slices.Clone(svc.SecurityOpt)
-	for i, option := range options {
-		file, isProfile := strings.CutPrefix(strings.Replace(option, "seccomp:", "seccomp=", 1), "seccomp=")
-		if !isProfile || file == "unconfined" || file == "builtin" {
-			continue
-		}
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(d.sys.Dir, file)
-		}
-		text, err := os.ReadFile(file)
-		if err = cmp.Or(err, d.add(file)); err != nil {
-			return nil, schema.ConfigInvalid.Reason("%s: reading the seccomp profile of %s: %v", svc.Origin, svc.Name, err)
-		}
-		options[i] = "seccomp=" + strings.TrimPrefix(string(text), "\ufeff")
-	}
-	return options, nil
 }
 
 func (d *docker) System() schema.System { return d.identity }

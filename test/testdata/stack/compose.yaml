@@ -29,6 +29,7 @@ services:
         rm /data/*
         echo >/data/prepared
     volumes: [./data:/data, "..:/project:ro"]
+    security_opt: ["seccomp:./seccomp.json"]
     networks: [store]
   n1:
     <<: *node
