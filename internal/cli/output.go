@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -105,6 +106,20 @@ func nearby(path string) string {
 		return rel
 	}
 	return path
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// elsewhere returns the -C that a suggested command needs to find a sealed bundle, if any.
+func elsewhere(bundle string) string {
+	dir := nearby(filepath.Dir(filepath.Dir(filepath.Dir(bundle))))
+	switch {
+	case dir == ".":
+		return ""
+	case !plainWord.MatchString(dir):
+		dir = "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
+	}
+	return " -C " + dir
 }
 
 // plural counts a noun whose plural takes an s.

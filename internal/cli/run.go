@@ -150,7 +150,7 @@ func (a *app) tell(sealed *run.Sealed, err error, more epilogue) error {
 			fmt.Fprintf(w, "evidence: %s\n", nearby(sealed.Dir))
 		}
 		if err == nil && sealed.Verdict == schema.Fail {
-			fmt.Fprintf(w, "to see it drawn: thesis report %s\n", sealed.Run)
+			fmt.Fprintf(w, "to see it drawn: thesis report %s%s\n", sealed.Run, elsewhere(sealed.Dir))
 		}
 		text(w)
 	})

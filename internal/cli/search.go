@@ -99,7 +99,8 @@ func searchEpilogue(strategy string, kinds []string) epilogue {
 		}{s.RunVerdict, strategy, kinds, hunt.Tried(s.Results), hunt.Bugs(s.Worlds)}
 		return doc, func(w io.Writer) {
 			for _, bug := range doc.Bugs {
-				fmt.Fprintf(w, "bug %s, in %s; next: thesis shrink %s/%s --save\n", oneLine(bug.String()), plural(len(bug.Worlds), "world"), cmp.Or(s.Run, "RUN"), bug.Worlds[0])
+				fmt.Fprintf(w, "bug %s, in %s; next: thesis shrink %s/%s --save%s\n",
+					oneLine(bug.String()), plural(len(bug.Worlds), "world"), cmp.Or(s.Run, "RUN"), bug.Worlds[0], elsewhere(s.Dir))
 			}
 			if len(doc.Bugs) == 0 {
 				explainCoverage(w, kinds, doc.Tried)

@@ -93,7 +93,7 @@ func (a *app) shrink(ctx context.Context, f worldFlags, name string, save bool) 
 		err = errors.Join(err, failed)
 	}
 	doc.ending = endedBy(errors.Join(err, stopped))
-	return a.conclude(doc.verdict, doc, func(w io.Writer) { doc.explain(w, stored.World) })
+	return a.conclude(doc.verdict, doc, func(w io.Writer) { doc.explain(w, stored.World, elsewhere(sealed.Dir)) })
 }
 
 func witnessOf(sealed *run.Sealed, w schema.World, bug schema.Bug) string {
@@ -106,7 +106,7 @@ func witnessOf(sealed *run.Sealed, w schema.World, bug schema.Bug) string {
 	return ""
 }
 
-func (s shrunk) explain(w io.Writer, was schema.World) {
+func (s shrunk) explain(w io.Writer, was schema.World, where string) {
 	s.ending.explain(w)
 	if s.Reproduced == 0 {
 		return
@@ -122,8 +122,8 @@ func (s shrunk) explain(w io.Writer, was schema.World) {
 	for _, f := range s.World.Faults {
 		fmt.Fprintf(w, "  %s\n", describeFault(f))
 	}
-	fmt.Fprintf(w, "it had %s\nreplay it: thesis replay %s\n", size(was), s.Name)
+	fmt.Fprintf(w, "it had %s\nreplay it: thesis replay %s%s\n", size(was), s.Name, where)
 	if s.Saved != "" {
-		fmt.Fprintf(w, "saved %s; commit it, and gate on: thesis regress\n", nearby(s.Saved))
+		fmt.Fprintf(w, "saved %s; commit it, and gate on: thesis regress%s\n", nearby(s.Saved), where)
 	}
 }
