@@ -79,6 +79,14 @@ volumes: {data: }
 	require.ErrorContains(t, sys.Check(system.Embedded), "compose.yaml:3: service init has no x-thesis.program")
 }
 
+func TestAProgramIsNotGivenItsOwnName(t *testing.T) {
+	const start = "services: {a: {image: x, x-thesis: {program: ./bin/db}, "
+	sys := load(t, start+"command: /usr/bin/db --unsafe}}")
+	require.ErrorContains(t, sys.Check(system.Embedded), "command begins with the program's name")
+	require.NoError(t, sys.Check(system.Docker))
+	require.NoError(t, load(t, start+"entrypoint: [db], command: db --unsafe}}").Check(system.Embedded))
+}
+
 func writeFile(t testing.TB, dir, name string, data []byte) {
 	t.Helper()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))

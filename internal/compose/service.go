@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -123,6 +124,11 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	case svc.Program == "":
 		r.obstruct(system.Embedded, at, "add `x-thesis: {program: PATH}`, or use --backend docker",
 			"service %s has no x-thesis.program, which the embedded backend runs", config.Name)
+	}
+	// Given its own name as an argument, a program may pass over all the flags that follow.
+	if svc.Program != "" && len(svc.Entrypoint) == 0 && len(svc.Command) > 0 && path.Base(svc.Command[0]) == path.Base(svc.Program) {
+		r.obstruct(system.Embedded, r.service(config.Name, "command"), "move that word to `entrypoint`, where x-thesis.program replaces it",
+			"service %s: command begins with the program's name, which the embedded backend would pass as an argument", config.Name)
 	}
 	return svc
 }
