@@ -54,8 +54,8 @@ func copyStored(to, from string) error {
 	return errors.Join(err, out.Close(), in.Close())
 }
 
-// origins returns a function that names the shard from which a merged run took a world.
-func origins(run schema.Run) func(world string) string {
+// Origins returns a function that names the shard from which a merged run took a world.
+func Origins(run schema.Run) func(world string) string {
 	byIndex := map[int]string{}
 	for _, shard := range run.Merged {
 		byIndex[shard.Index] = shard.Run
@@ -68,12 +68,12 @@ func origins(run schema.Run) func(world string) string {
 	}
 }
 
-// counted holds the worlds that have been counted, each under the run that
+// Counted holds the worlds that have been counted, each under the run that
 // played it: a merged run holds copies of its shards' worlds.
-type counted map[[2]string]bool
+type Counted map[[2]string]bool
 
-// first reports whether a world is new, and remembers it.
-func (c counted) first(e Entry, w schema.WorldSummary) bool {
+// First reports whether a world is new, and remembers it.
+func (c Counted) First(e Entry, w schema.WorldSummary) bool {
 	if e.Shard == nil && w.From == "" {
 		return true
 	}

@@ -109,7 +109,7 @@ func sealedRow(run schema.Run, v schema.RunVerdict, bundle schema.Digest) schema
 		Lock: v.Lock, System: v.System.Digest, Reasons: codesOf(v.Reasons), Worlds: []schema.WorldSummary{},
 		Shard: run.Shard, Merged: len(run.Merged),
 	}
-	origin := origins(run)
+	origin := Origins(run)
 	for _, w := range v.Worlds {
 		world := schema.WorldSummary{Name: w.Name, World: w.World, Verdict: w.Verdict, Reasons: codesOf(w.Reasons), Ops: w.Ops, From: origin(w.Name)}
 		for _, finding := range w.Violations {

@@ -155,13 +155,13 @@ type Trial struct {
 // Trials lists every trial once, in the order of sealing, those of pruned runs too.
 // Two pool only if they agree in Run.Lock, Run.System, and World or Run.Profile.
 func (x *Index) Trials() (trials []Trial) {
-	seen := counted{}
+	seen := Counted{}
 	for _, e := range x.Runs {
 		if e.Summary == nil {
 			continue
 		}
 		for _, w := range e.Worlds {
-			if w.Verdict.IsTrial() && seen.first(e, w) {
+			if w.Verdict.IsTrial() && seen.First(e, w) {
 				trials = append(trials, Trial{e, w})
 			}
 		}

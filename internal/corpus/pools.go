@@ -39,7 +39,7 @@ type Pool struct {
 // Pools counts the outcomes of runs, in the order in which each key first appears.
 func Pools(runs []Entry) []*Pool {
 	var pools []*Pool
-	byKey, seen := map[PoolKey]*Pool{}, counted{}
+	byKey, seen := map[PoolKey]*Pool{}, Counted{}
 	for _, e := range runs {
 		if e.Summary == nil {
 			continue
@@ -49,7 +49,7 @@ func Pools(runs []Entry) []*Pool {
 			worlds = []schema.WorldSummary{{Reasons: e.Reasons}}
 		}
 		for _, w := range worlds {
-			if !seen.first(e, w) {
+			if !seen.First(e, w) {
 				continue
 			}
 			key := PoolKey{Profile: e.Profile, Lock: e.Lock, System: e.System}

@@ -67,12 +67,7 @@ func Run(ctx context.Context, c *corpus.Corpus, problems Problems, names []strin
 	if err != nil {
 		return nil, err
 	}
-	for i, e := range runs {
-		r.Runs, r.Outcomes = r.Runs+1, append(r.Outcomes, outcomes[i]...)
-		if e.Summary != nil {
-			r.Worlds += len(e.Worlds)
-		}
-	}
+	r.Runs, r.Worlds, r.Outcomes = len(runs), countWorlds(runs), append(r.Outcomes, slices.Concat(outcomes...)...)
 	if len(names) == 0 {
 		if err := r.addAttempts(attempts, problems); err != nil {
 			return nil, err
@@ -81,6 +76,7 @@ func Run(ctx context.Context, c *corpus.Corpus, problems Problems, names []strin
 			return nil, err
 		}
 	}
+	r.Outcomes = withoutCopies(r.Outcomes)
 	r.summarize(problems)
 	return r, nil
 }
@@ -95,8 +91,10 @@ func (r *Report) addAttempts(attempts []corpus.Attempt, problems Problems) error
 		if err != nil {
 			return err
 		}
-		r.Runs, r.Worlds = r.Runs+1, r.Worlds+len(v.Worlds)
-		r.Outcomes = append(r.Outcomes, problems.attribute(outcomesOf(".live/"+a.Name, a.Run.Command, v), evidence{})...)
+		if r.Runs++; len(a.Run.Merged) == 0 {
+			r.Worlds += len(v.Worlds)
+		}
+		r.Outcomes = append(r.Outcomes, problems.attribute(outcomesOf(".live/"+a.Name, a.Run, v), evidence{})...)
 	}
 	return nil
 }

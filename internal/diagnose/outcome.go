@@ -27,6 +27,10 @@ type Outcome struct {
 	Asked bool `json:"asked,omitempty"`
 	// Problems are the ids of the entries that match it.
 	Problems []string `json:"problems,omitempty"`
+
+	// shards are those of a merged run, and from is the one that played the world.
+	shards []schema.MergedShard
+	from   string
 }
 
 // Name is how commands name the world or run.
@@ -40,12 +44,16 @@ var asked = []schema.Code{schema.RunNarrowed, schema.RunShard, schema.RunInterru
 
 // outcomesOf lists what a verdict leaves to explain: each world that was no
 // trial and, unless the run is one, each of its own reasons that no world has.
-func outcomesOf(run, command string, v schema.RunVerdict) (outcomes []Outcome) {
+func outcomesOf(name string, run schema.Run, v schema.RunVerdict) (outcomes []Outcome) {
+	origin := corpus.Origins(run)
 	add := func(world string, reasons ...schema.Reason) {
 		if len(reasons) == 0 {
 			reasons = []schema.Reason{schema.InternalError.Reason("no reason was recorded")}
 		}
-		o := Outcome{Run: run, World: world, Command: command, Profile: v.Profile, Reason: reasons[0], Asked: slices.Contains(asked, reasons[0].Code)}
+		o := Outcome{
+			Run: name, World: world, Command: run.Command, Profile: v.Profile, Reason: reasons[0], Asked: slices.Contains(asked, reasons[0].Code),
+			shards: run.Merged, from: origin(world),
+		}
 		for _, r := range reasons[1:] {
 			if r.Code != o.Reason.Code && !slices.Contains(o.Also, r.Code) {
 				o.Also = append(o.Also, r.Code)
@@ -162,7 +170,7 @@ func (ps Problems) ofRun(e corpus.Entry, damage []corpus.Damage, ev evidence) []
 		outcomes = append(outcomes, o)
 	}
 	if ev.bundle != nil {
-		outcomes = append(outcomes, outcomesOf(e.ID, ev.bundle.Run.Command, ev.bundle.Verdict)...)
+		outcomes = append(outcomes, outcomesOf(e.ID, ev.bundle.Run, ev.bundle.Verdict)...)
 	}
 	return ps.attribute(outcomes, ev)
 }

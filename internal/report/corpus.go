@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func Corpus(ctx context.Context, c *corpus.Corpus) (r Report, err error) {
 // count leaves damaged runs out of every figure but their own.
 func (p *corpusPage) count() {
 	var sound []corpus.Entry
-	counted := map[[2]string]bool{}
+	seen := corpus.Counted{}
 	for _, run := range p.Runs {
 		if !run.Sound() {
 			p.Damaged++
@@ -92,12 +91,9 @@ func (p *corpusPage) count() {
 			p.Pruned++
 		}
 		for _, w := range run.Worlds {
-			// A merged run holds copies of its shards' worlds.
-			played := [2]string{cmp.Or(w.From, run.ID), w.Name}
-			if counted[played] {
+			if !seen.First(run.Entry, w) {
 				continue
 			}
-			counted[played] = true
 			for _, bug := range w.Bugs {
 				i := slices.IndexFunc(p.Bugs, func(s *sighting) bool { return s.Bug == bug })
 				if i < 0 {
