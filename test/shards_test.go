@@ -78,7 +78,9 @@ func TestAShardAloneCanFailAndSoDoesItsMerge(t *testing.T) {
 	t.Parallel()
 	p := fixture(t).with("KV_BUG=stale-lease")
 	shard := p.run(1, "--profile", "stale-lease", "--seed", "7", "--shard", "1/2")
-	merged := p.thesis(1, "merge", "--json", shard.Run, "absent.tar.zst").verdict()
+	c := p.thesis(1, "merge", "--json", shard.Run, "absent.tar.zst")
+	require.Contains(t, c.stderr.String(), "shard 0/2 is missing", "a FAIL does not hide what else is wrong")
+	merged := c.verdict()
 	require.Equal(t, shard.Worlds, merged.Worlds)
 	require.Equal(t, "world-0002", merged.Worlds[0].Name)
 }

@@ -62,11 +62,10 @@ func (a *app) merge(ctx context.Context, f mergeFlags, args []string) error {
 		return err
 	}
 	return a.reading(ctx, func(c *corpus.Corpus) error {
-		x, err := c.Index()
+		x, err := req.Recall(c)
 		if err != nil {
 			return err
 		}
-		req.Known = x.Runs
 		if err := req.Gather(ctx, c, x, names); err != nil {
 			return err
 		}
@@ -143,6 +142,12 @@ func peek(archive, dest string, limit corpus.Size, req *merge.Request) error {
 func (a *app) sealMerge(ctx context.Context, c *corpus.Corpus, plan *merge.Plan) error {
 	fmt.Fprintf(a.log, "merging %s\n", plural(len(plan.Run.Merged), "shard"))
 	dir, err := plan.Seal(ctx, c)
+	for _, why := range plan.Reasons {
+		// The account of a FAIL leaves these out, but a shard or a Job may need seeing to.
+		if plan.Verdict == schema.Fail && why.Code != schema.RunNarrowed && why.Code != schema.RunInterrupted {
+			printReason(a.log, "", why)
+		}
+	}
 	more := runEpilogue
 	if plan.Run.Command == "search" {
 		more = searchEpilogue(plan.Whole.Strategy, plan.Whole.Kinds)

@@ -126,6 +126,19 @@ func (a Attempt) Verdict() (schema.RunVerdict, error) {
 	return v, failed("reading "+a.Dir, err)
 }
 
+// Unsealed lists the attempts, named .live/ATTEMPT, as the runs that they would be if they ended now.
+func (c *Corpus) Unsealed() (runs []Entry, _ error) {
+	attempts, err := c.Attempts()
+	for _, a := range attempts {
+		v, err := a.Verdict()
+		if err != nil && exists(a.Dir) {
+			return nil, err
+		}
+		runs = append(runs, Entry{ID: liveDir + "/" + a.Name, Attempt: a.Name, Summary: sealedRow(a.Run, v, schema.Digest{}).Summary})
+	}
+	return runs, err
+}
+
 // SealAbandoned seals what a dead run left, and returns the bundle's id.
 func (o *Owner) SealAbandoned(a Attempt) (string, error) {
 	if o.IsLive(a.Name) {

@@ -20,18 +20,20 @@ const (
 )
 
 // identity is all that the shards of one run share: each trait's name and value.
+// A shard that was killed never said what its search and plan were, and has "" for them.
 type identity [10][2]string
 
 func identityOf(b *corpus.Bundle) identity {
-	r, whole := b.Run, b.Verdict.Whole
-	if whole == nil {
-		whole = &schema.Whole{}
+	var search, plan string
+	if whole := b.Verdict.Whole; whole != nil {
+		search, plan = fmt.Sprint(whole.Strategy, " ", whole.Kinds), whole.Plan.String()
 	}
+	r := b.Run
 	return identity{
 		{"command", r.Command}, {"profile", r.Profile}, {"seed", fmt.Sprint(r.Seed)},
 		{"number of shards", fmt.Sprint(r.Shard.Count)}, {"number of worlds", fmt.Sprint(r.Shard.Worlds)},
 		{"lock", r.Lock.String()}, {"system digest", r.System.Digest.String()},
-		{"narrowing", fmt.Sprintf("%q", r.Narrowed)}, {"search", fmt.Sprint(whole.Strategy, " ", whole.Kinds)}, {"plan", whole.Plan.String()},
+		{"narrowing", fmt.Sprintf("%q", r.Narrowed)}, {"search", search}, {"plan", plan},
 	}
 }
 
@@ -39,8 +41,9 @@ func identityOf(b *corpus.Bundle) identity {
 func (id identity) against(want identity) string {
 	var differences []string
 	for i, trait := range id {
+		known := trait[1] != "" && want[i][1] != ""
 		// Nearly any other difference changes the plan too.
-		if trait != want[i] && (trait[0] != "plan" || len(differences) == 0) {
+		if known && trait != want[i] && (trait[0] != "plan" || len(differences) == 0) {
 			differences = append(differences, fmt.Sprintf("its %s is %s, not %s", trait[0], short(trait[1]), short(want[i][1])))
 		}
 	}
@@ -55,15 +58,17 @@ func short(value string) string {
 }
 
 // lead picks the shard that the others must match. A FAIL is never left out in
-// favour of clean shards; otherwise the most shards win, and then the first.
+// favour of clean shards; otherwise the most shards win, but for killed ones, and then the first.
 func lead(shards []*corpus.Bundle) *corpus.Bundle {
 	alike := map[identity]int{}
 	for _, b := range shards {
-		alike[identityOf(b)]++
+		if b.Verdict.Whole != nil {
+			alike[identityOf(b)]++
+		}
 	}
 	rank := func(b *corpus.Bundle) int {
 		if failed(b) {
-			return len(shards) + alike[identityOf(b)]
+			return len(shards) + 1 + alike[identityOf(b)]
 		}
 		return alike[identityOf(b)]
 	}
@@ -117,7 +122,7 @@ func (p *Plan) checkComplete(shards []*corpus.Bundle, found *findings) {
 		}
 	}
 	for index, worlds := range lacking {
-		if len(worlds) > 0 {
+		if len(worlds) > 0 && !p.interrupted {
 			found.add(schema.MergeMissing.Reason("shard %d/%d is missing, with %s", index, whole.Count, some(worlds, 3, ", ")))
 		}
 	}
@@ -152,13 +157,23 @@ func (p *Plan) checkLuck(known []corpus.Entry, found *findings) {
 		return
 	}
 	for _, e := range known {
-		if e.Summary == nil || e.Verdict != schema.Fail || e.Shard == nil && e.Merged == 0 || e.OwnFaults() {
-			continue
-		}
-		if e.Command == p.Run.Command && e.Profile == p.Profile && e.Seed == p.Seed && e.Lock == p.Lock && e.System == p.System.Digest {
+		switch {
+		case !p.repeats(e):
+		case e.Verdict == schema.Fail && e.Place == "":
+			found.add(schema.MergeContradicted.Reason("%s FAILed with the same seed, lock and system, by %s; `thesis clean` seals it", e.ID, e.Bugs()))
+		case e.Verdict == schema.Fail:
 			found.add(schema.MergeContradicted.Reason("%s FAILed with the same seed, lock and system, by %s", e.ID, e.Bugs()))
+		case slices.Contains(e.Reasons, schema.MergeContradicted) && !found.has(schema.MergeContradicted):
+			// Such a merge is all that is left of a FAIL whose pod was lost.
+			found.add(schema.MergeContradicted.Reason("%s knew of a FAIL with the same seed, lock and system", e.ID).Try("see `thesis runs show %s`", e.ID))
 		}
 	}
+}
+
+// repeats reports whether a run is a shard or a merge of the same test and system.
+func (p *Plan) repeats(e corpus.Entry) bool {
+	return e.Summary != nil && (e.Shard != nil || e.Merged > 0) && !e.OwnFaults() &&
+		e.Command == p.Run.Command && e.Profile == p.Profile && e.Seed == p.Seed && e.Lock == p.Lock && e.System == p.System.Digest
 }
 
 // findings gathers reasons, and gives one for each code.
@@ -167,11 +182,13 @@ type findings struct {
 	messages map[schema.Code][]string
 }
 
+func (f *findings) has(code schema.Code) bool { return f.messages[code] != nil }
+
 func (f *findings) add(why schema.Reason) {
 	if f.messages == nil {
 		f.messages = map[schema.Code][]string{}
 	}
-	if f.messages[why.Code] == nil {
+	if !f.has(why.Code) {
 		f.first = append(f.first, why)
 	}
 	f.messages[why.Code] = append(f.messages[why.Code], why.Message)

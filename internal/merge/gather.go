@@ -8,6 +8,20 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
+// Recall makes every run of a corpus Known, sealed or not, and returns its index.
+func (req *Request) Recall(c *corpus.Corpus) (*corpus.Index, error) {
+	// These come first, so that a run that seals meanwhile is seen at least once.
+	unsealed, err := c.Unsealed()
+	if err != nil {
+		return nil, err
+	}
+	x, err := c.Index()
+	if err == nil {
+		req.Known = slices.Concat(x.Runs, unsealed)
+	}
+	return x, err
+}
+
 // Gather verifies the named runs of a corpus, and adds each to the shards or to
 // the problems. The caller shares the corpus until the merge is sealed.
 func (req *Request) Gather(ctx context.Context, c *corpus.Corpus, x *corpus.Index, names []string) error {

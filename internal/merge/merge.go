@@ -36,6 +36,8 @@ type Plan struct {
 	Results []schema.Result
 
 	lead *corpus.Bundle
+	// interrupted says that the caller stopped the run, so that some shards may never have begun.
+	interrupted bool
 	// sources has the shard of each of Worlds.
 	sources []*corpus.Bundle
 }
@@ -55,7 +57,7 @@ func Decide(req Request) (*Plan, error) {
 	if len(req.Shards) == 0 {
 		return nil, append(found.reasons(), schema.MergeMissing.Reason("there is no shard to merge"))[0]
 	}
-	p := &Plan{lead: lead(req.Shards)}
+	p := &Plan{lead: lead(req.Shards), interrupted: found.has(schema.RunInterrupted)}
 	shards := p.choose(req.Shards, &found)
 	p.describe(shards)
 	for _, b := range shards {
@@ -118,8 +120,10 @@ func (p *Plan) describe(shards []*corpus.Bundle) {
 	p.RunVerdict = schema.RunVerdict{
 		Schema: schema.VerdictSchema, Profile: from.Profile, Seed: from.Seed, Planned: p.Run.Planned, Lock: from.Lock, System: from.System,
 	}
-	if whole := p.lead.Verdict.Whole; whole != nil {
-		p.Whole = *whole
+	for _, b := range shards {
+		if whole := b.Verdict.Whole; whole != nil {
+			p.Whole = *whole
+		}
 	}
 }
 

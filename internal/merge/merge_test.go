@@ -20,6 +20,8 @@ type bench struct {
 	c      *corpus.Corpus
 	lock   *schema.Lock
 	shards []mergetest.Shard
+	// problems are those of the next merge's caller.
+	problems []schema.Reason
 }
 
 func newBench(t *testing.T) *bench {
@@ -62,8 +64,10 @@ func (b *bench) index() *corpus.Index {
 }
 
 func (b *bench) decide(names ...string) (*Plan, error) {
-	req := Request{Lock: b.lock, Known: b.index().Runs}
-	require.NoError(b.t, req.Gather(b.t.Context(), b.c, b.index(), names))
+	req := Request{Lock: b.lock, Problems: b.problems}
+	x, err := req.Recall(b.c)
+	require.NoError(b.t, err)
+	require.NoError(b.t, req.Gather(b.t.Context(), b.c, x, names))
 	return Decide(req)
 }
 
@@ -243,4 +247,61 @@ func TestEmptyShardsAreNeitherNeededNorEnough(t *testing.T) {
 	b.merge(schema.Pass, ids[:2]...)
 	require.Zero(t, corpus.Pools(b.index().Runs)[0].NotTrials)
 	b.says(b.merge(schema.Inconclusive, ids[2:]...), schema.MergeMissing, "shard 0/4")
+}
+
+// kill leaves a shard as its process would that died before sealing, and returns its attempt.
+func (b *bench) kill(index int, changes ...change) corpus.Attempt {
+	elsewhere := *b
+	elsewhere.c = corpus.Open(b.t.TempDir())
+	dir := filepath.Join(b.c.Dir(), ".live", "0123456789abcdef")
+	require.NoError(b.t, os.CopyFS(dir, os.DirFS(filepath.Join(elsewhere.c.Dir(), elsewhere.seal(index, changes...)))))
+	require.NoError(b.t, os.Remove(filepath.Join(dir, schema.VerdictFile)))
+	require.NoError(b.t, os.Remove(filepath.Join(dir, schema.ManifestFile)))
+	attempts, err := b.c.Attempts()
+	require.NoError(b.t, err)
+	return attempts[0]
+}
+
+func (b *bench) clean(a corpus.Attempt) string {
+	o, err := b.c.Own(b.t.Context(), func(string) {})
+	require.NoError(b.t, err)
+	defer o.Release()
+	id, err := o.SealAbandoned(a)
+	require.NoError(b.t, err)
+	return id
+}
+
+func TestALuckyRerunDoesNotUndoAFailThatWasNeverSealed(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	ids, killed := b.all(), b.kill(1, fails)
+	b.says(b.merge(schema.Inconclusive, ids...), schema.MergeContradicted, ".live/"+killed.Name)
+	require.Len(t, b.merge(schema.Fail, ids[0], b.clean(killed), ids[2]).Worlds, 5)
+}
+
+func TestMergingAgainDoesNotUndoAFailWhoseEvidenceWasLost(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	ids := b.all()
+	b.problems = []schema.Reason{schema.MergeContradicted.Reason("its pod was lost")}
+	lost := b.merge(schema.Inconclusive, ids...).RunVerdict.Run
+	b.problems = nil
+	b.says(b.merge(schema.Inconclusive, ids...), schema.MergeContradicted, lost)
+}
+
+func TestAKilledShardSaysSoAndPushesNoOtherOut(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.split(2, 4)
+	p := b.merge(schema.Inconclusive, b.clean(b.kill(0)), b.seal(1))
+	require.Len(t, p.Worlds, 4)
+	require.Len(t, p.Reasons, 1)
+	b.says(p, schema.RunAbandoned, "shard 0/2")
+}
+
+func TestAnInterruptionExplainsTheShardsThatNeverBegan(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.problems = []schema.Reason{schema.RunInterrupted.Reason("^C")}
+	require.Equal(t, b.problems, b.merge(schema.Inconclusive, b.seal(0)).Reasons)
 }
