@@ -260,6 +260,8 @@ func TestAKubernetesRunIsCheckedAndPrintedWithNoCluster(t *testing.T) {
 	}
 	require.Contains(t, p.thesis(5, "run", "--shards", "4").stderr.String(), "--shards needs --on")
 	require.Contains(t, p.thesis(5, on...).stderr.String(), "no context is chosen")
+	p.write("pod.yaml", "containers: [{env: [{name: GOMAXPROCS, value: '2'}, {name: KV_BUG, value: early-ack}]}]\n")
+	require.Contains(t, p.thesis(5, append(on, "--dry-run", "--pod-spec", "pod.yaml")...).stderr.String(), "sets KV_BUG")
 
 	// The image may be the only place that has the system's programs.
 	require.NoError(t, os.Remove(p.path("bin/kv")))

@@ -188,9 +188,17 @@ func (e errand) describe(ctx context.Context) (work kube.Work, spec kube.Spec, e
 			return work, spec, err
 		}
 	}
-	if work.Order.Env, err = e.variables(ctx); err == nil {
-		work.Order.System, err = pod.SettingsOf(e.test.System, p.Dir)
+	if work.Order.Env, err = e.variables(ctx); err != nil {
+		return work, spec, err
 	}
+	for _, container := range spec.Base.Containers {
+		for _, v := range container.Env {
+			if _, used := work.Order.Env[v.Name]; used {
+				return work, spec, schema.ConfigInvalid.Reason("--pod-spec %s sets %s, which the project takes from where thesis is started", c.podSpec, v.Name).Try("export it here instead")
+			}
+		}
+	}
+	work.Order.System, err = pod.SettingsOf(e.test.System, p.Dir)
 	return work, spec, err
 }
 

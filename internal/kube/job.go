@@ -91,6 +91,9 @@ func checkBase(base corev1.PodSpec) error {
 		if c.Name != "" && c.Name != container || c.Image != "" || c.Command != nil || c.Args != nil {
 			return errors.New("the container's name, image, command and args are set by thesis")
 		}
+		if c.EnvFrom != nil {
+			return errors.New("envFrom would not reach the project, whose variables are taken from where thesis is started")
+		}
 	}
 	return nil
 }

@@ -65,6 +65,7 @@ func TestAPodSpecIsReadAsSavedOrRefusedWithItsMistake(t *testing.T) {
 		require.Equal(t, map[string]string{"pool": "tests"}, Spec{Base: base}.pod().NodeSelector)
 	}
 	for text, want := range map[string]string{
+		"containers: [{envFrom: [{secretRef: {name: db}}]}]": "envFrom",
 		"nodeSelecter: {}": `unknown field "nodeSelecter"`, "containers: [{image: other}]": "set by thesis", "containers: [{}, {}]": "one container",
 		"restartPolicy: Always": "restartPolicy", "nodeName: a\n---\nnodeName: b": "more than one", "nodeName: a\nnodeName: b": "already set",
 	} {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/thesis/thesis/internal/project"
@@ -98,6 +99,32 @@ func (h *hostFiles) addMounted(sys system.System) error {
 		}
 	}
 	return nil
+}
+
+// addInputs hashes what host programs are given: their mounts, and each script
+// or configuration of the project that an argument names.
+func (h *hostFiles) addInputs(sys system.System) error {
+	for _, svc := range sys.Services {
+		for _, arg := range slices.Concat(svc.Entrypoint, svc.Command) {
+			if arg = arg[strings.IndexByte(arg, '=')+1:]; filepath.IsLocal(arg) && isFile(filepath.Join(sys.Dir, arg)) {
+				if err := h.add(filepath.Join(sys.Dir, arg)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return h.addMounted(sys)
+}
+
+// Inputs digests, by path, the files besides its programs that a system is made of on the embedded backend.
+func Inputs(sys system.System) (map[string]schema.Digest, error) {
+	var files hostFiles
+	err := files.addInputs(sys)
+	digests := map[string]schema.Digest{}
+	for path, file := range files.seen {
+		digests[path] = file.digest
+	}
+	return digests, err
 }
 
 // Unchanged implements Launcher.

@@ -56,19 +56,13 @@ func openEmbedded(_ context.Context, sys system.System, _ func(string)) (Launche
 		if err == nil {
 			err = e.add(path)
 		}
-		// A script or a configuration that the program is told to read is part of the system.
-		for _, arg := range slices.Concat(svc.Entrypoint, svc.Command) {
-			if arg = arg[strings.IndexByte(arg, '=')+1:]; err == nil && filepath.IsLocal(arg) && isFile(filepath.Join(sys.Dir, arg)) {
-				err = e.add(filepath.Join(sys.Dir, arg))
-			}
-		}
 		if err != nil {
 			return nil, err
 		}
 		e.sys.Services[i].Program = path
 		programs = append(programs, schema.ServiceDigest{Name: svc.Name, Source: filepath.Base(svc.Program), Digest: e.seen[path].digest})
 	}
-	err := e.addMounted(sys)
+	err := e.addInputs(sys)
 	if err == nil {
 		e.identity, err = identify(system.Embedded, sys, programs, &e.hostFiles)
 	}

@@ -10,9 +10,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/launch"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
@@ -57,8 +59,8 @@ type Answer struct {
 	Dir string `json:"dir,omitempty"`
 }
 
-// Settings has a digest of each service and volume. A variable or a file that
-// failed to reach a pod would change one, and the pod would test another system.
+// Settings has a digest of each service and volume, and of each file of the project that they are given.
+// A variable or a file that failed to reach a pod would change one, and the pod would test another system.
 type Settings map[string]schema.Digest
 
 // SettingsOf digests a system as if its project were in the folder dir.
@@ -77,7 +79,14 @@ func SettingsOf(sys system.System, dir string) (Settings, error) {
 		}
 		settings[name] = schema.Sum(bytes.ReplaceAll(data, inJSON(sys.Dir), inJSON(dir)))
 	}
-	return settings, nil
+	files, err := launch.Inputs(sys)
+	for path, digest := range files {
+		// In a worktree .git is a file, and is not sent either.
+		if name, err := filepath.Rel(sys.Dir, path); err == nil && filepath.IsLocal(name) && filepath.Base(name) != ".git" {
+			settings["file "+filepath.ToSlash(name)] = digest
+		}
+	}
+	return settings, err
 }
 
 func inJSON(text string) []byte {
@@ -95,8 +104,12 @@ func (s Settings) match(want Settings) error {
 	if len(differing) == 0 {
 		return nil
 	}
+	const most = 10
 	slices.Sort(differing)
-	return schema.ConfigInvalid.Reason("the Compose files mean another system in the pod than here, for %s", strings.Join(slices.Compact(differing), ", ")).
+	if differing = slices.Compact(differing); len(differing) > most {
+		differing = append(differing[:most], fmt.Sprintf("and %d more", len(differing)-most))
+	}
+	return schema.ConfigInvalid.Reason("the Compose files mean another system in the pod than here, for %s", strings.Join(differing, ", ")).
 		Try("keep what they name inside the project's folder and out of %s; do not use ${PATH}; build the image with this version of thesis", IgnoreFile)
 }
 

@@ -84,3 +84,33 @@ secrets:
 	t.Setenv("PASSED", "")
 	require.ErrorContains(t, settings(there).match(want), "for service db")
 }
+
+func TestAFileThatAServiceReadsAndThatIsNotSentShows(t *testing.T) {
+	for ignored, differing := range map[string]string{"notes": "", "conf/a": "file conf/a", "seed/a": "file seed/a", "db.conf": "file db.conf"} {
+		here, there := t.TempDir(), t.TempDir()
+		shell(t, here, `mkdir conf seed; touch notes db.conf conf/a conf/.git seed/a seed/b; echo `+ignored+` >.thesisignore; echo 'name: same
+services:
+  db:
+    image: db
+    command: [--config=db.conf]
+    volumes: ["./conf:/conf:ro", "./seed:/seed"]
+    x-thesis: {binds: {/seed: seed}}' >compose.yaml`)
+		parcel, err := Survey(here)
+		require.NoError(t, err)
+		packed, err := parcel.Pack(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, unpack(bytes.NewReader(packed), there))
+		settings := func(dir string) Settings {
+			sys, err := compose.Load(t.Context(), compose.Options{Dir: dir})
+			require.NoError(t, err)
+			s, err := SettingsOf(sys, here)
+			require.NoError(t, err)
+			return s
+		}
+		if err := settings(there).match(settings(here)); differing == "" {
+			require.NoError(t, err)
+		} else {
+			require.ErrorContains(t, err, differing)
+		}
+	}
+}
