@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"archive/tar"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -64,8 +65,8 @@ func (b *Bundle) exportFile(archive *tar.Writer, name string) error {
 // ExportFile is Export to a file, which appears whole or not at all.
 func (b *Bundle) ExportFile(name string) error {
 	abs, err := filepath.Abs(name)
-	if rel, _ := filepath.Rel(b.Dir, abs); err == nil && filepath.IsLocal(rel) {
-		return schema.ConfigInvalid.Reason("%s is inside the bundle, which is never edited", name).Try("write it elsewhere")
+	if rel, _ := filepath.Rel(filepath.Dir(b.Dir), abs); err == nil && filepath.IsLocal(rel) {
+		return schema.ConfigInvalid.Reason("%s is among the bundles and their journal, which are never edited", name).Try("write it elsewhere")
 	}
 	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() || !exists(filepath.Dir(name)) {
 		return schema.ConfigInvalid.Reason("%s cannot be written as a regular file", name).Try("name a file in a folder that exists, or - for standard output")
@@ -127,7 +128,7 @@ func (x *extraction) all(plain io.Reader) error {
 		switch {
 		case errors.Is(err, io.EOF):
 			// The checksum of the compressed stream comes after the last entry.
-			if _, err = io.Copy(io.Discard, bounded); err == nil && bounded.N > 0 {
+			if _, err = io.Copy(padding{}, bounded); err == nil && bounded.N > 0 {
 				return nil
 			}
 		case err == nil && entries == maxImportEntries:
@@ -139,11 +140,23 @@ func (x *extraction) all(plain io.Reader) error {
 			}
 			continue
 		}
-		if bounded.N <= 0 {
+		if bounded.N <= 0 || errors.Is(err, errNotPadding) {
 			return notAnExport("it holds more than its entries")
 		}
 		return badArchive(err)
 	}
+}
+
+// padding takes only zeros, so that a second archive after the first is not lost in silence.
+type padding struct{}
+
+var errNotPadding = errors.New("not padding")
+
+func (padding) Write(p []byte) (int, error) {
+	if len(bytes.TrimLeft(p, "\x00")) > 0 {
+		return 0, errNotPadding
+	}
+	return len(p), nil
 }
 
 func (x *extraction) entry(h *tar.Header, content io.Reader) error {

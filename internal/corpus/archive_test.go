@@ -153,6 +153,7 @@ func TestImportRefuses(t *testing.T) {
 		"twice":      {with(tar.Header{Name: id + "/run.json"}, 1), schema.ConfigInvalid, "twice"},
 		"large":      {with(tar.Header{Name: id + "/x"}, limit+1), schema.ConfigInvalid, "past the limit of 1.0 MB"},
 		"padded":     {archiveOf(t, all, 4<<20), schema.ConfigInvalid, "more than its entries"},
+		"joined":     {slices.Concat(good, good), schema.ConfigInvalid, "more than its entries"},
 		"large inside": {edited("MANIFEST.json", func(b []byte) []byte {
 			return bytes.Replace(b, []byte(`"size":2400`), []byte(`"size":2400000`), 1)
 		}), schema.ConfigInvalid, "past the limit"},
@@ -182,6 +183,7 @@ func TestExportRefusesDamageAndLeavesNoFile(t *testing.T) {
 	b, err := c.Bundle(seal(t, c, sample{worlds: "P"}))
 	require.NoError(t, err)
 	requireCode(t, schema.ConfigInvalid, b.ExportFile(filepath.Join(b.Dir, "a.tar.zst")))
+	requireCode(t, schema.ConfigInvalid, b.ExportFile(c.path(journalFile)))
 	requireCode(t, schema.ConfigInvalid, b.ExportFile(out))
 	requireCode(t, schema.ConfigInvalid, b.ExportFile(filepath.Join(out, "absent", "a.tar.zst")))
 	require.NoError(t, os.Remove(filepath.Join(b.Dir, "world-0001", "result.json")))
