@@ -158,3 +158,14 @@ func TestTheJournalIsNeverWrittenThroughALink(t *testing.T) {
 	requireCode(t, schema.EvidenceDamaged, err, "not a regular file")
 	require.NoFileExists(t, outside)
 }
+
+// Callers name a run's damage by the first, so a stray file must not stand for a lost one.
+func TestAnExtraFileIsTheLeastOfTheDamage(t *testing.T) {
+	c := Open(t.TempDir())
+	id := seal(t, c, sample{worlds: "P"})
+	put(t, c.path(id, ".DS_Store"), "")
+	require.NoError(t, os.Remove(c.path(id, "world-0001", "history.jsonl.zst")))
+	_, damage := c.Examine(entry(t, c, id), Thorough)
+	require.Len(t, damage, 2)
+	require.Equal(t, []Harm{Missing, Extra}, []Harm{damage[0].Harm, damage[1].Harm})
+}

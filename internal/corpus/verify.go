@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,7 +126,14 @@ func (b *Bundle) verify(depth Depth) (damage []Damage) {
 			}
 		}
 	}
-	slices.SortFunc(damage, func(a, b Damage) int { return strings.Compare(a.Path, b.Path) })
+	return gravestFirst(damage)
+}
+
+// gravestFirst sorts by path, but puts extra files last: a run's damage is named
+// and attributed by its first, and a stray file must not stand for a lost one.
+func gravestFirst(damage []Damage) []Damage {
+	rank := map[Harm]int{Extra: 1}
+	slices.SortFunc(damage, func(a, b Damage) int { return cmp.Or(rank[a.Harm]-rank[b.Harm], strings.Compare(a.Path, b.Path)) })
 	return damage
 }
 
@@ -143,13 +151,13 @@ func (c *Corpus) Examine(e Entry, depth Depth) (*Bundle, []Damage) {
 		if !slices.ContainsFunc(damage, func(seen Damage) bool { return seen.Path == d.Path }) {
 			damage = append(damage, *d)
 		}
-		return nil, damage
+		return nil, gravestFirst(damage)
 	}
 	damage := b.verify(depth)
 	if e.Summary != nil && !reflect.DeepEqual(e.Summary, b.row().Summary) {
 		damage = append(damage, Damage{"../" + journalFile, Changed, "its row for this run differs from the bundle; delete that line"})
 	}
-	return b, damage
+	return b, gravestFirst(damage)
 }
 
 // ExamineAll examines runs on every core, and calls found for each, from several
