@@ -66,12 +66,16 @@ func TestRejudgingRunsOnlyTheProjectsOwnOracles(t *testing.T) {
 	p.edit("thesis.yaml", brief, brief+", oracles: [linearizable-kv, {name: mine, command: [./mine.sh]}]")
 	p.lock()
 	p.run(0)
-	p.thesis(0, "runs", "verify", "--rejudge")
+	assert.NotContains(t, p.thesis(0, "runs", "verify", "--rejudge").stdout.String(), "not tried")
 	assert.Equal(t, "ran\nran\n", p.read("ran"))
+
+	p.edit("thesis.yaml", "[linearizable-kv,", "[{name: linearizable-kv, options: {max_steps: 9}}, no-crash,")
+	assert.Regexp(t, "not tried.*: linearizable-kv, no-crash\n", p.thesis(0, "runs", "verify", "--rejudge").stdout.String())
+	assert.Equal(t, "ran\nran\nran\n", p.read("ran"))
 
 	p.edit("thesis.yaml", ", {name: mine, command: [./mine.sh]}", "")
 	assert.Contains(t, p.thesis(2, "runs", "verify", "--rejudge").stdout.String(), "does not declare its oracle mine")
-	assert.Equal(t, "ran\nran\n", p.read("ran"))
+	assert.Equal(t, "ran\nran\nran\n", p.read("ran"))
 }
 
 var raceFor = flag.Duration("corpus-race", 3*time.Second, "how long runs, prunes and sweeps race")

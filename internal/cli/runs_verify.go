@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -83,6 +85,9 @@ func (a *app) verifyRuns(ctx context.Context, c *corpus.Corpus, names []string, 
 		if again {
 			fmt.Fprintf(w, "%s judged again with the same findings; %d had never been judged\n", plural(sum.Agreed, "world"), sum.Unjudged)
 		}
+		if slices.Sort(sum.Untried); len(sum.Untried) > 0 {
+			fmt.Fprintf(w, "not tried as thesis.yaml has them now, since each world keeps its own oracles and options: %s\n", oneLine(strings.Join(slices.Compact(sum.Untried), ", ")))
+		}
 		if x.Torn > 0 {
 			fmt.Fprintf(w, "passed over %s of the journal, torn by a crash or a full disk\n", plural(x.Torn, "line"))
 		}
@@ -128,6 +133,7 @@ func sumUp(runs []verifiedRun) (v verification) {
 		v.files, v.removed = v.files+r.Files-r.Removed, v.removed+r.Removed
 		if review := r.Rejudged; review != nil {
 			v.Agreed, v.Unjudged, v.Reasons = v.Agreed+review.Agreed, v.Unjudged+review.Unjudged, append(v.Reasons, review.Reasons...)
+			v.Untried = append(v.Untried, review.Untried...)
 		}
 	}
 	return v

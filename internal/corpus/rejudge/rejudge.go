@@ -3,6 +3,7 @@
 package rejudge
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,9 @@ type Review struct {
 	// oracle saw the first time either.
 	Agreed   int `json:"agreed"`
 	Unjudged int `json:"unjudged"`
+	// Untried names the oracles that the run's profile has gained since, or has
+	// given other options. A world is judged as its own plan says.
+	Untried []string `json:"untried,omitempty"`
 	// Reasons has one for each other world.
 	Reasons []schema.Reason `json:"reasons,omitempty"`
 }
@@ -73,9 +77,13 @@ func (c *Court) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 			r.Unjudged++
 			continue
 		}
+		var plan schema.World
 		if err == nil {
-			was.Outcome = sealed
-			err = c.world(ctx, b, was)
+			plan, err = b.Plan(sealed.Name)
+		}
+		if err == nil {
+			was.Outcome, r.Untried = sealed, c.untried(plan)
+			err = c.world(ctx, b, plan, was)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -89,11 +97,7 @@ func (c *Court) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 	return r, nil
 }
 
-func (c *Court) world(ctx context.Context, b *corpus.Bundle, was schema.Result) error {
-	plan, err := b.Plan(was.Name)
-	if err != nil {
-		return err
-	}
+func (c *Court) world(ctx context.Context, b *corpus.Bundle, plan schema.World, was schema.Result) error {
 	for _, o := range plan.Oracles {
 		if o.Command != nil && !c.declares(o) {
 			return schema.EvidenceDisputed.Reason("it cannot be judged again: thesis.yaml does not declare its oracle %s as %q", o.Name, o.Command).
@@ -113,6 +117,19 @@ func (c *Court) world(ctx context.Context, b *corpus.Bundle, was schema.Result) 
 		return schema.EvidenceDisputed.Reason("%s", strings.Join(changes, "; "))
 	}
 	return nil
+}
+
+func (c *Court) untried(plan schema.World) (names []string) {
+	profile := c.project.Profiles[plan.Profile]
+	if profile == nil {
+		return nil
+	}
+	for _, own := range profile.Oracles {
+		if !slices.ContainsFunc(plan.Oracles, func(o schema.Oracle) bool { return o.Name == own.Name && bytes.Equal(o.Options, own.Options) }) {
+			names = append(names, own.Name)
+		}
+	}
+	return names
 }
 
 // declares keeps a bundle, which may have come from anywhere, from choosing what is run.
