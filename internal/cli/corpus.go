@@ -17,21 +17,11 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-func (a *app) corpus() (*corpus.Corpus, error) {
-	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
-		return nil, schema.ConfigInvalid.Reason("%s is not a folder", a.dir).Try("name the project's folder with -C")
-	}
-	return corpus.Open(a.dir), nil
-}
-
 func (a *app) waiting(what string) { fmt.Fprintln(a.log, "waiting for", what) }
 
 // reading runs do while nothing moves the project's sealed runs.
 func (a *app) reading(ctx context.Context, do func(*corpus.Corpus) error) error {
-	c, err := a.corpus()
-	if err != nil {
-		return err
-	}
+	c := corpus.Open(a.dir)
 	release, err := c.Share(ctx, a.waiting)
 	if err != nil {
 		return err
@@ -42,11 +32,7 @@ func (a *app) reading(ctx context.Context, do func(*corpus.Corpus) error) error 
 
 // owning runs do as the one command that may move sealed runs.
 func (a *app) owning(ctx context.Context, do func(*corpus.Owner) error) error {
-	c, err := a.corpus()
-	if err != nil {
-		return err
-	}
-	o, err := c.Own(ctx, a.waiting)
+	o, err := corpus.Open(a.dir).Own(ctx, a.waiting)
 	if err != nil {
 		return err
 	}

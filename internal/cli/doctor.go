@@ -91,9 +91,6 @@ func (a *app) doctor(ctx context.Context, req run.Request) error {
 
 // profileNeeds returns nil outside a project.
 func (a *app) profileNeeds(ctx context.Context, req run.Request) (needs []need, err error) {
-	if _, err := os.Stat(a.dir); err != nil {
-		return nil, schema.ConfigInvalid.Reason("-C: %v", err)
-	}
 	if found, _ := fs.Glob(os.DirFS(a.dir), "thesis.y*ml"); len(found) == 0 && req.Profile == "" {
 		return nil, nil
 	}

@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -23,9 +25,19 @@ func group(use, short string, members ...*cobra.Command) *cobra.Command {
 		}
 		return fmt.Errorf("unknown command %q%s", args[0], suggest.For(args[0], names))
 	}}
-	cmd.Example = firstExamples(members)
+	cmd.Example, cmd.PersistentPreRunE = firstExamples(members), checkFolder
 	cmd.AddCommand(members...)
 	return cmd
+}
+
+// checkFolder refuses a -C that names no folder, unless init is to make it.
+func checkFolder(cmd *cobra.Command, _ []string) error {
+	dir := cmd.Flag("directory").Value.String()
+	info, err := os.Stat(dir)
+	if err == nil && info.IsDir() || errors.Is(err, fs.ErrNotExist) && cmd.Name() == "init" {
+		return nil
+	}
+	return fmt.Errorf("-C: %q is not a folder", dir)
 }
 
 func suggestFlag(cmd *cobra.Command, err error) error {

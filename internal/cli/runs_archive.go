@@ -88,9 +88,5 @@ func (a *app) importRun(ctx context.Context, file string, limit corpus.Size) (id
 	if info, err := in.Stat(); err == nil && info.IsDir() {
 		return "", "", schema.ConfigInvalid.Reason("it is a folder").Try("give a .tar.zst, as `thesis runs export` or `tar --zstd` writes")
 	}
-	c, err := a.corpus()
-	if err != nil {
-		return "", "", err
-	}
-	return c.Import(ctx, in, limit, a.waiting)
+	return corpus.Open(a.dir).Import(ctx, in, limit, a.waiting)
 }
