@@ -26,7 +26,7 @@ func TestAProjectArrivesWholeOrNotAtAll(t *testing.T) {
 	dir, arrived := t.TempDir(), t.TempDir()
 	shell(t, dir, `echo built >outside; mkdir p; cd p; mkdir -p .git .prothesis/runs empty big; mkfifo pipe
 		touch .git/HEAD .prothesis/lock .prothesis/runs/journal.jsonl big/a big/kept 'a b'; chmod 755 'a b'
-		ln -s 'a b' inner; ln -s ../outside outer; printf '\357\273\277big\r\n!big/kept' >.thesisignore`)
+		ln -s 'a b' inner; ln -s ../outside outer; printf '\357\273\277big\r\n.prothesis\r\n!big/kept' >.thesisignore`)
 	parcel, err := Survey(filepath.Join(dir, "p"))
 	require.NoError(t, err)
 	packed, err := parcel.Pack(t.Context())

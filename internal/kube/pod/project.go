@@ -38,6 +38,7 @@ type Parcel struct {
 }
 
 // Survey lists a project's folder, without its runs, .git and what IgnoreFile names.
+// The lock and what lies beside it are always sent.
 func Survey(dir string) (*Parcel, error) {
 	ignored, err := readIgnored(dir)
 	if err != nil {
@@ -49,6 +50,7 @@ func Survey(dir string) (*Parcel, error) {
 			return err
 		}
 		skip, err := ignored.MatchesOrParentMatches(name)
+		skip = skip && !strings.HasPrefix(name+"/", project.StateDir+"/")
 		never := entry.Name() == ".git" || strings.HasSuffix("/"+name, "/"+project.StateDir+"/runs")
 		switch {
 		case err != nil:
