@@ -130,7 +130,7 @@ func (b *Bundle) verify(depth Depth) (damage []Damage) {
 }
 
 // gravestFirst sorts by path, but puts extra files last: a run's damage is named
-// and attributed by its first, and a stray file must not stand for a lost one.
+// by its first, and a stray file must not stand for a lost one.
 func gravestFirst(damage []Damage) []Damage {
 	rank := map[Harm]int{Extra: 1}
 	slices.SortFunc(damage, func(a, b Damage) int { return cmp.Or(rank[a.Harm]-rank[b.Harm], strings.Compare(a.Path, b.Path)) })

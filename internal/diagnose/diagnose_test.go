@@ -131,6 +131,20 @@ func TestPastingEachEntryAttributesEverything(t *testing.T) {
 	require.NoError(t, err)
 }
 
+func TestKnownDamageExcusesNoOther(t *testing.T) {
+	c := corpus.Open(t.TempDir())
+	id := seal(t, c, schema.RunVerdict{Verdict: schema.Pass, Worlds: []schema.Outcome{world(schema.Pass)}})
+	first := known("rot", "code: evidence.damaged, message: n1.log")
+	put(t, filepath.Join(c.Dir(), id, "world-0001", "logs", "n1.log.zst"), "rot")
+	require.NoError(t, diagnose(t, c, first).Err())
+
+	put(t, filepath.Join(c.Dir(), id, "world-0001", "logs", "n2.log.zst"), "rot")
+	r := diagnose(t, c, first)
+	require.Error(t, r.Err())
+	require.Contains(t, r.Unattributed[0].Example.Reason.Message, "n2.log")
+	require.NoError(t, diagnose(t, c, first+known("more", "code: evidence.damaged, message: n2.log")).Err())
+}
+
 func TestARunWhoseCauseIsInItsLogsMayNotBeSlimmed(t *testing.T) {
 	c := corpus.Open(t.TempDir())
 	e, err := c.Resolve(seal(t, c, schema.RunVerdict{Worlds: []schema.Outcome{world(schema.Inconclusive, schema.FloorOps.Reason("few"))}}))

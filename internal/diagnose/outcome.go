@@ -162,12 +162,19 @@ func search(r io.Reader, re *regexp.Regexp) bool {
 // ofRun attributes the outcomes of a run as corpus.Examine found it.
 func (ps Problems) ofRun(e corpus.Entry, damage []corpus.Damage, ev evidence) []Outcome {
 	var outcomes []Outcome
-	if len(damage) > 0 {
-		o := Outcome{Run: e.ID, Reason: schema.EvidenceDamaged.Reason("%s", damage[0])}
+	for _, d := range damage {
+		o := Outcome{Run: e.ID, Reason: schema.EvidenceDamaged.Reason("%s", d)}
 		if e.Summary != nil {
 			o.Command, o.Profile = e.Command, e.Profile
 		}
-		outcomes = append(outcomes, o)
+		// One outcome stands for all the damage: the first that no entry explains, if there is one.
+		if !slices.ContainsFunc(ps, func(p Problem) bool { return p.matches(o, ev) }) {
+			outcomes = []Outcome{o}
+			break
+		}
+		if outcomes == nil {
+			outcomes = []Outcome{o}
+		}
 	}
 	if ev.bundle != nil {
 		outcomes = append(outcomes, outcomesOf(e.ID, ev.bundle.Run, ev.bundle.Verdict)...)
