@@ -113,7 +113,7 @@ Exit codes: 0 PASS, 1 FAIL, 2 INCONCLUSIVE, 3 BUDGET_EXHAUSTED, 4 ORACLE_DRIFT, 
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout")
 	root.SetFlagErrorFunc(suggestFlag)
 	for _, command := range commands {
-		root.AddCommand(command(a))
+		root.AddCommand(explainArguments(command(a)))
 	}
 	root.SetHelpCommand(helpCommand())
 	root.InitDefaultHelpCmd()

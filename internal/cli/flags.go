@@ -30,6 +30,27 @@ func group(use, short string, members ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// explainArguments rewords cobra's refusal of a wrong number of arguments, in a command and those below it.
+func explainArguments(cmd *cobra.Command) *cobra.Command {
+	for _, sub := range cmd.Commands() {
+		explainArguments(sub)
+	}
+	if accepts := cmd.Args; accepts != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if accepts(cmd, args) == nil {
+				return nil
+			}
+			for n := len(args) - 1; n >= 0; n-- {
+				if accepts(cmd, args[:n]) == nil {
+					return fmt.Errorf("%q is one argument too many: %s", args[n], cmd.UseLine())
+				}
+			}
+			return fmt.Errorf("an argument is missing: %s", cmd.UseLine())
+		}
+	}
+	return cmd
+}
+
 // checkFolder refuses a -C that names no folder, unless init is to make it.
 func checkFolder(cmd *cobra.Command, _ []string) error {
 	dir := cmd.Flag("directory").Value.String()
