@@ -89,7 +89,7 @@ func table(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 
 
 // printReason writes a reason's code, sentence, log and hint, each line after an indent.
 func printReason(w io.Writer, indent string, why schema.Reason) {
-	fmt.Fprintf(w, "%s%s: %s\n", indent, why.Code, strings.ReplaceAll(why.Message, "\n", "\n"+indent+"  "))
+	fmt.Fprintf(w, "%s%s: %s\n", indent, why.Code, strings.ReplaceAll(why.Message, "\n", "\n"+indent+"    | "))
 	if len(why.LogTail) > 0 {
 		fmt.Fprintf(w, "%s  the log of %s ends:\n", indent, why.Node)
 	}

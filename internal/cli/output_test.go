@@ -2,9 +2,12 @@ package cli
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 func TestASuggestedCommandFindsItsRunFromHere(t *testing.T) {
@@ -14,4 +17,10 @@ func TestASuggestedCommandFindsItsRunFromHere(t *testing.T) {
 		assert.Equal(t, want, elsewhere(filepath.Join(here, project, ".prothesis", "runs", "r_1")))
 	}
 	assert.Empty(t, elsewhere(""), "the run could not be sealed")
+}
+
+func TestNoLineOfAReasonPosesAsOurOwn(t *testing.T) {
+	var out strings.Builder
+	printReason(&out, "", schema.OracleUnknown.Reason("mine says\n::error::no").Try("again"))
+	assert.Equal(t, "oracle.unknown: mine says\n    | ::error::no\n  try: again\n", out.String())
 }

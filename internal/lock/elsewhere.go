@@ -21,7 +21,7 @@ func (s *Snapshot) Approved() (schema.Lock, error) {
 	here, there := *s, locked
 	here.Programs, there.Programs = nil, nil
 	if moved := here.Drift(there); len(moved) > 0 {
-		err = schema.LockDrift.Reason("the test differs from %s:\n  %s", Path, strings.Join(moved, "\n  "))
+		err = schema.LockDrift.Reason("the test differs from %s:\n%s", Path, strings.Join(moved, "\n"))
 	}
 	return locked, err
 }

@@ -106,7 +106,7 @@ func (s *Snapshot) Verify() ([]byte, error) {
 		return nil, err
 	}
 	if moved := s.Drift(locked); len(moved) > 0 {
-		return nil, schema.LockDrift.Reason("the test differs from %s:\n  %s", Path, strings.Join(moved, "\n  "))
+		return nil, schema.LockDrift.Reason("the test differs from %s:\n%s", Path, strings.Join(moved, "\n"))
 	}
 	return raw, nil
 }
