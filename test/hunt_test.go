@@ -80,7 +80,8 @@ func TestASearchPassesOnlyWhole(t *testing.T) {
 	assert.Len(t, whole.Worlds, 3)
 	assert.GreaterOrEqual(t, whole.Tried["proc.kill"], 3)
 	assert.Equal(t, []schema.Code{schema.RunNarrowed}, codes(p.thesis(2, "search", "--json", "--worlds", "1").verdict()))
-	assert.Contains(t, p.thesis(3, "search", "--budget", "100ms").stdout.String(), "faults tried: none\nnever tried: proc.kill\n")
+	assert.Contains(t, p.thesis(3, "search", "--budget", "100ms", "--summary", "s.md").stdout.String(), "faults tried: none\nnever tried: proc.kill\n")
+	assert.Contains(t, p.read("s.md"), "never tried: proc.kill")
 	assert.Equal(t, []schema.Code{schema.ReplayNoRate}, codes(p.thesis(2, "replay", "latest/world-0001", "-n", "1", "--json").verdict()))
 
 	var found struct {

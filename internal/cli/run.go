@@ -136,14 +136,14 @@ func (a *app) sealWith(r *run.Run, more epilogue) error {
 // tell ends the command with a run, whose sealing gave err. Without its bundle a
 // PASS has no proof, but a violation that was seen is still told.
 func (a *app) tell(sealed *run.Sealed, err error, more epilogue) error {
-	a.reports.add(sealed.Profile, sealed)
+	doc, text := more(sealed)
+	a.reports.add(sealed.Profile, sealed, text)
 	if err != nil {
 		if err = fmt.Errorf("sealing the evidence: %w", err); sealed.Verdict != schema.Fail {
 			return err
 		}
 		printReason(a.log, "", schema.ReasonOf(err, schema.HostError))
 	}
-	doc, text := more(sealed)
 	return a.conclude(sealed.Verdict, doc, func(w io.Writer) {
 		explainRun(w, sealed.RunVerdict, sealed.Results)
 		if err == nil {
