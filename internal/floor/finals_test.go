@@ -29,6 +29,22 @@ func TestANodeThatServesNoFinalReadCostsThePass(t *testing.T) {
 		return lack
 	}
 	require.NoError(t, lackAfter("b", oracle.Info, oracle.Ok))
-	require.ErrorContains(t, lackAfter("b", oracle.Info, oracle.Fail), "b served no final read")
+	require.ErrorContains(t, lackAfter("b", oracle.Info, oracle.Fail), "b served no final read of k")
 	require.NoError(t, lackAfter("a", oracle.Ok), "a node may send its client to the leader")
+}
+
+func TestEachNodeMustServeEveryKey(t *testing.T) {
+	tracker, err := floor.New(schema.World{Workload: schema.Workload{Type: "register"}, Require: schema.Require{FinalReads: 1}})
+	require.NoError(t, err)
+	read := func(node, key string, outcome oracle.Type) error {
+		tracker.Record(oracle.Record{Type: oracle.Invoke, F: "read", Key: key, Node: node, Final: true})
+		tracker.Record(oracle.Record{Type: outcome, F: "read", Key: key, Node: node, Final: true})
+		_, lack := tracker.Finals()
+		return lack
+	}
+	require.NoError(t, read("a", "k0", oracle.Ok))
+	require.NoError(t, read("a", "k1", oracle.Ok))
+	require.ErrorContains(t, read("b", "k0", oracle.Ok), "b served no final read of k1")
+	require.ErrorContains(t, read("b", "k1", oracle.Fail), "b served no final read of k1")
+	require.NoError(t, read("b", "k1", oracle.Ok))
 }

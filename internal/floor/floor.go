@@ -29,12 +29,14 @@ type Tracker struct {
 	invoked   map[int64]oracle.Record
 	succeeded map[string]int64
 	written   bool
+	// across counts the transactions that succeeded in reading one key and writing another.
+	across int64
 	// unsupported is an optional operation that the client said it lacks.
 	unsupported string
 	// finals holds, for each key that was used, the nodes that served its final read.
 	finals map[string]map[string]bool
-	// answered holds each node that was asked for a final read, and whether one succeeded.
-	answered map[string]bool
+	// answered holds, for each node that was asked for a final read, the keys of those that succeeded.
+	answered map[string]map[string]bool
 }
 
 type window struct {
@@ -55,7 +57,7 @@ func New(w schema.World) (*Tracker, error) {
 	return &Tracker{
 		world: w, load: load, windows: map[int]*window{}, open: map[int]*window{},
 		invoked: map[int64]oracle.Record{}, succeeded: map[string]int64{},
-		finals: map[string]map[string]bool{}, answered: map[string]bool{},
+		finals: map[string]map[string]bool{}, answered: map[string]map[string]bool{},
 	}, err
 }
 
@@ -109,8 +111,8 @@ func (t *Tracker) Record(r oracle.Record) {
 	switch {
 	case r.Type == oracle.Invoke:
 		t.invoked[r.Process] = r
-		if r.Final && !t.answered[r.Node] {
-			t.answered[r.Node] = false
+		if r.Final && t.answered[r.Node] == nil {
+			t.answered[r.Node] = map[string]bool{}
 		}
 		for _, key := range slices.Concat(reads, writes) {
 			if t.finals[key] == nil {
@@ -123,16 +125,20 @@ func (t *Tracker) Record(r oracle.Record) {
 	case r.Type == oracle.Fail && r.Error == client.ErrUnsupported && slices.Contains(t.load.Optional, r.F):
 		t.unsupported = r.F
 	case r.Type == oracle.Ok && r.Final:
-		t.answered[t.invoked[r.Process].Node] = true
 		for _, key := range reads {
-			if nodes := t.finals[key]; nodes != nil {
-				nodes[r.Node] = true
+			if nodes, keys := t.finals[key], t.answered[t.invoked[r.Process].Node]; nodes != nil && keys != nil {
+				nodes[r.Node], keys[key] = true, true
 			}
 		}
 	case r.Type == oracle.Ok:
 		t.written = t.written || len(writes) > 0
 		for _, kind := range workload.Kinds(r.F, reads, writes) {
 			t.succeeded[kind]++
+		}
+		if slices.ContainsFunc(reads, func(key string) bool {
+			return slices.ContainsFunc(writes, func(other string) bool { return other != key })
+		}) {
+			t.across++
 		}
 		for _, w := range t.open {
 			if len(writes) > 0 && t.invoked[r.Process].Index >= w.from {
@@ -192,6 +198,13 @@ func (t *Tracker) Ops() (figures map[string]int64, lack error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	figures = map[string]int64{}
+	// A system that refused all of these would have no isolation to get wrong.
+	if t.load.Name == client.ListAppend && t.world.Workload.Keys > 1 {
+		if figures["across_keys"] = t.across; t.across < int64(t.world.Require.EachOp) {
+			lack = schema.FloorOps.Reason("%d transactions that read one key and appended to another succeeded, and at least %d must", t.across, t.world.Require.EachOp).
+				Try("read the errors in the history; if the system has no transactions across keys, set workload.keys to 1")
+		}
+	}
 	for _, w := range t.world.Workload.Mix {
 		if figures[w.F] = t.succeeded[w.F]; w.F == t.unsupported {
 			figures[w.F+"_unsupported"] = 1
@@ -211,7 +224,8 @@ func (t *Tracker) Finals() (figures map[string]int64, lack error) {
 	if len(t.finals) == 0 {
 		lack = fmt.Errorf("no key was used")
 	}
-	for _, key := range slices.Sorted(maps.Keys(t.finals)) {
+	keys := slices.Sorted(maps.Keys(t.finals))
+	for _, key := range keys {
 		if nodes := len(t.finals[key]); nodes >= t.world.Require.FinalReads {
 			figures["keys_covered"]++
 		} else if lack == nil {
@@ -219,8 +233,8 @@ func (t *Tracker) Finals() (figures map[string]int64, lack error) {
 		}
 	}
 	for _, node := range slices.Sorted(maps.Keys(t.answered)) {
-		if !t.answered[node] && lack == nil {
-			lack = schema.FloorFinalReads.Reason("%s served no final read in %s", node, t.world.Timeouts.Recover).At(node)
+		if at := slices.IndexFunc(keys, func(key string) bool { return !t.answered[node][key] }); at >= 0 && lack == nil {
+			lack = schema.FloorFinalReads.Reason("%s served no final read of %s in %s", node, keys[at], t.world.Timeouts.Recover).At(node)
 		}
 	}
 	return figures, lack

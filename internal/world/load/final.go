@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -30,22 +31,20 @@ func (l *Load) FinalReads(ctx context.Context) {
 	var reading sync.WaitGroup
 	reads := l.Final()
 	for _, w := range l.workers[:len(l.world.Nodes)] {
-		reading.Go(func() {
-			for _, req := range reads {
-				_ = cluster.Until(ctx, func() error {
-					if ctx.Err() != nil {
-						return nil
-					}
-					// A malformed answer has cost the world its PASS, and would only come again.
-					if reply := l.perform(ctx, w, req, true); reply.Type != oracle.Ok && !reply.Malformed {
-						return errors.New(reply.Error)
-					}
-					return nil
-				})
-			}
-		})
+		reading.Go(func() { l.readAll(ctx, w, slices.Clone(reads)) })
 	}
 	reading.Wait()
+}
+
+// readAll puts a read that fails behind the others, so that one key cannot hide what became of the rest.
+func (l *Load) readAll(ctx context.Context, w *worker, reads []client.Request) {
+	for ; len(reads) > 0 && ctx.Err() == nil; reads = reads[1:] {
+		// A malformed answer has cost the world its PASS, and would only come again.
+		if reply := l.perform(ctx, w, reads[0], true); reply.Type != oracle.Ok && !reply.Malformed {
+			reads = append(reads, reads[0])
+			cluster.Sleep(ctx, errorPause)
+		}
+	}
 }
 
 // leaders asks every node for its role, and also returns those that did not answer.
@@ -89,7 +88,8 @@ func (l *Load) hasOneLeader(ctx context.Context) error {
 // them all at every node, so that a replica's lag is not taken for a loss.
 func (l *Load) hasCaughtUp(ctx context.Context) error {
 	accumulator, ok := l.Generator.(workload.Accumulator)
-	if !ok || l.followsLeader() {
+	// Where roles cannot be told, a follower that serves reads is taken for the leader.
+	if !ok || l.followsLeader() && l.oneLeader {
 		return nil
 	}
 	var markers []client.Request

@@ -29,8 +29,10 @@ type nodes struct {
 	// redirect is where followers send a write, and lagging a node that sees none.
 	redirect, lagging string
 	added             []json.RawMessage
-	asked             []string
-	finals, problems  []string
+	// onRead, if set, may refuse a read.
+	onRead           func(key string) (refused bool)
+	asked            []string
+	finals, problems []string
 }
 
 func (n *nodes) Supports(_, f string) bool { return f != client.FRole || n.redirect == "" }
@@ -68,6 +70,8 @@ func (n node) Do(_ context.Context, req client.Request) client.Reply {
 	defer n.mu.Unlock()
 	n.asked = append(n.asked, n.name)
 	switch {
+	case req.F == "read" && n.onRead != nil && n.onRead(req.Key):
+		return client.Reply{Type: oracle.Fail, Error: "corrupt"}
 	case req.F == "read" && n.name == n.lagging:
 		return client.Reply{Type: oracle.Ok, Value: json.RawMessage("[]")}
 	case req.F == "read":
@@ -148,4 +152,33 @@ func TestFinalReadsWaitForTheSystemToSettle(t *testing.T) {
 		require.Len(t, n.problems, 1)
 		require.Contains(t, n.problems[0], why)
 	}
+}
+
+func TestFinalReadsAwaitFollowersThatCannotBeToldFromTheLeader(t *testing.T) {
+	n := &nodes{leaders: []string{"n2"}, redirect: "n2", lagging: "n3"}
+	l := n.load(t, client.RouteLeader)
+	require.NoError(t, l.AwaitReady(t.Context()))
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	l.FinalReads(ctx)
+	require.Empty(t, n.finals)
+	require.Contains(t, n.problems[0], "n3 does not show a write")
+}
+
+func TestAKeyThatCannotBeReadHidesNoOther(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	refusals := 0
+	n := &nodes{leaders: []string{"n2"}, onRead: func(key string) bool {
+		if key != "k0" {
+			return false
+		}
+		if refusals++; refusals > 3 {
+			cancel()
+		}
+		return true
+	}}
+	l := n.load(t, "")
+	l.Retire()
+	l.FinalReads(ctx)
+	require.NotEmpty(t, n.finals)
 }

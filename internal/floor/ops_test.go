@@ -1,0 +1,28 @@
+package floor_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/floor"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+func TestIsolationIsNotShownByTransactionsOnOneKey(t *testing.T) {
+	lackAfter := func(keys int, across oracle.Type) error {
+		tracker, err := floor.New(schema.World{
+			Workload: schema.Workload{Type: "list-append", Keys: keys, Mix: []schema.Weight{{F: "append", Weight: 1}, {F: "read", Weight: 1}}},
+			Require:  schema.Require{EachOp: 1},
+		})
+		require.NoError(t, err)
+		tracker.Record(oracle.Record{Type: oracle.Ok, F: "txn", Value: []byte(`[["r","k0",[]],["append","k0",1]]`)})
+		tracker.Record(oracle.Record{Type: across, F: "txn", Value: []byte(`[["r","k0",[1]],["append","k1",2]]`)})
+		_, lack := tracker.Ops()
+		return lack
+	}
+	require.ErrorContains(t, lackAfter(2, oracle.Fail), "read one key and appended to another")
+	require.NoError(t, lackAfter(2, oracle.Ok))
+	require.NoError(t, lackAfter(1, oracle.Fail))
+}
