@@ -154,9 +154,11 @@ func Unsent(ctx context.Context, why any) Reply {
 
 // broke is the reply for an error after the request may have been sent.
 func broke(ctx context.Context, req Request, why any) Reply {
-	switch {
+	switch _, garbage := why.(garbled); {
 	case ctx.Err() != nil:
 		return unknown("timeout")
+	case garbage:
+		return Malformed("%v", why)
 	case req.F == "read":
 		return refused(why)
 	}

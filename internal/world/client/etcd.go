@@ -30,6 +30,8 @@ func defaultEtcd() Options { return &etcdOptions{Reads: "linearizable"} }
 func (o *etcdOptions) Validate() error {
 	if o.Reads != "linearizable" && o.Reads != "serializable" {
 		return fmt.Errorf("reads is %q, and must be linearizable or serializable", o.Reads)
+	} else if o.User == (Secret{}) && o.Password != (Secret{}) {
+		return errors.New("password needs user")
 	}
 	return o.TLS.validate()
 }
@@ -122,13 +124,13 @@ func (c *etcdClient) do(ctx context.Context, req Request) (Reply, error) {
 		for i, kv := range got.Kvs {
 			members[i] = string(kv.Value)
 		}
-		return succeeded(listOf(members...)), nil
+		return succeeded(storedList(members)), nil
 	case req.F == "read":
 		got, err := c.conn.Get(ctx, req.Key, c.read...)
 		if err != nil || len(got.Kvs) == 0 {
 			return succeeded(null), err
 		}
-		return succeeded(got.Kvs[0].Value), nil
+		return succeeded(stored(string(got.Kvs[0].Value))), nil
 	case req.F == "write":
 		_, err := c.conn.Put(ctx, req.Key, string(req.Value))
 		return succeeded(nil), err
@@ -173,7 +175,7 @@ func (c *etcdClient) transact(ctx context.Context, steps []Step) (Reply, error) 
 		if step.Appends() {
 			lists[step.Key], changed[step.Key] = append(lists[step.Key], string(step.Value)), true
 		} else {
-			steps[i].Value = listOf(lists[step.Key]...)
+			steps[i].Value = storedList(lists[step.Key])
 		}
 	}
 	var puts []clientv3.Op

@@ -24,7 +24,7 @@ const maxAnswer = 1 << 20
 type httpClient struct {
 	*httpOptions
 	Endpoint
-	conn   net.Conn
+	conn   *watched
 	reader *bufio.Reader
 }
 
@@ -89,7 +89,7 @@ func (r httpValued) valueOf(a answer) Reply {
 	switch {
 	case r.Value != "" && (!gjson.Valid(a.body) || !found.Exists()):
 		return Malformed("the answer has no %q, and is not one that absent names: %v", r.Value, a)
-	case found.Type == gjson.String:
+	case found.Type == gjson.String && gjson.Valid(a.body):
 		text = found.Str
 	case r.Value != "":
 		text = found.Raw
@@ -119,7 +119,9 @@ func (c *httpClient) Role(ctx context.Context) (string, error) {
 func (c *httpClient) send(ctx context.Context, template httpRequest, values map[string]string) (answer, error) {
 	req, err := c.build(ctx, template, values)
 	if err == nil && c.conn == nil {
-		if c.conn, err = c.Dial(ctx, c.Address); err == nil {
+		var conn net.Conn
+		if conn, err = c.Dial(ctx, c.Address); err == nil {
+			c.conn = &watched{Conn: conn}
 			c.reader = bufio.NewReader(c.conn)
 		}
 	}
@@ -161,11 +163,11 @@ func (c *httpClient) exchange(req *http.Request) (a answer, reusable bool, err e
 	}
 	resp, err := http.ReadResponse(c.reader, req)
 	if err != nil {
-		return a, false, cause(err)
+		return a, false, c.conn.blame(err)
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1))
 	if len(body) > maxAnswer {
-		return a, false, fmt.Errorf("the answer is longer than %d bytes", maxAnswer)
+		return a, false, garbled(fmt.Sprintf("it is longer than %d bytes", maxAnswer))
 	}
 	_ = resp.Body.Close()
 	reusable = err == nil && !resp.Close && resp.StatusCode >= http.StatusOK && c.reader.Buffered() == 0
@@ -173,7 +175,7 @@ func (c *httpClient) exchange(req *http.Request) (a answer, reusable bool, err e
 	if location, err := url.Parse(resp.Header.Get("Location")); err == nil {
 		a.location = location.Host
 	}
-	return a, reusable, cause(err)
+	return a, reusable, c.conn.blame(err)
 }
 
 // cause drops the addresses from a network error, so that like errors read alike.

@@ -72,8 +72,8 @@ type answerPattern struct {
 	// Contains is a text in the body.
 	Contains string `json:"contains,omitempty"`
 	// Field is a path in a JSON body, which must exist, and have the value Equals if that is set.
-	Field  string `json:"field,omitempty"`
-	Equals string `json:"equals,omitempty"`
+	Field  string  `json:"field,omitempty"`
+	Equals *string `json:"equals,omitempty"`
 	// Missing is a path that a JSON body does not have.
 	Missing string `json:"missing,omitempty"`
 }
@@ -100,7 +100,7 @@ func (a answer) matches(patterns []answerPattern) bool {
 		field := gjson.Get(a.body, p.Field)
 		return (p.Status == a.status || p.Status == 0 && a.is2xx()) &&
 			strings.Contains(a.body, p.Contains) &&
-			(p.Field == "" || field.Exists() && (p.Equals == "" || field.String() == p.Equals || field.Raw == p.Equals)) &&
+			(p.Field == "" || field.Exists() && (p.Equals == nil || field.String() == *p.Equals || field.Raw == *p.Equals)) &&
 			(p.Missing == "" || gjson.Valid(a.body) && !gjson.Get(a.body, p.Missing).Exists())
 	})
 }
@@ -193,7 +193,7 @@ func (p answerPattern) validate() error {
 	switch {
 	case p == answerPattern{}:
 		return errors.New("an answer needs status, contains, field or missing, or it would match them all")
-	case p.Equals != "" && p.Field == "":
+	case p.Equals != nil && p.Field == "":
 		return errors.New("an answer with equals needs field")
 	case p.Status != 0 && (p.Status < 200 || p.Status > 599):
 		return fmt.Errorf("%d is not an HTTP status", p.Status)

@@ -1,9 +1,7 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -45,6 +43,9 @@ const (
 	sqlElements = "SELECT v FROM thesis_list WHERE k = $1"
 )
 
+// nextRow joins the rows of a key that should have one, into what no workload takes for a value.
+const nextRow = " and another row "
+
 func defaultPostgres() Options {
 	return &postgresOptions{User: Secret{text: "postgres"}, Database: "postgres", Isolation: "serializable"}
 }
@@ -53,6 +54,11 @@ func (o *postgresOptions) Validate() error {
 	// SQL's own spelling is as good.
 	if o.Isolation = strings.ToLower(strings.ReplaceAll(o.Isolation, " ", "-")); !slices.Contains(isolations, o.Isolation) {
 		return fmt.Errorf("isolation is %q, and must be one of %s", o.Isolation, strings.Join(isolations, ", "))
+	}
+	for name := range o.Settings {
+		if strings.HasSuffix(strings.ToLower(name), "transaction_isolation") {
+			return fmt.Errorf("each transaction would override the setting %s; use isolation", name)
+		}
 	}
 	return o.TLS.validate()
 }
@@ -175,10 +181,13 @@ func (c *postgresClient) send(ctx context.Context, req Request) (Reply, error) {
 		return succeeded(nil), err
 	case c.workload == Set:
 		rows, err := c.query(ctx, sqlMembers, req.Key)
-		return succeeded(listOf(rows...)), err
+		return succeeded(storedList(rows)), err
 	}
 	rows, err := c.query(ctx, sqlRead, req.Key)
-	return succeeded(json.RawMessage(cmp.Or(strings.Join(rows, ","), "null"))), err
+	if len(rows) == 0 {
+		return succeeded(null), err
+	}
+	return succeeded(stored(strings.Join(rows, nextRow))), err
 }
 
 func (c *postgresClient) transact(ctx context.Context, steps []Step) (_ Reply, err error) {
@@ -187,8 +196,10 @@ func (c *postgresClient) transact(ctx context.Context, steps []Step) (_ Reply, e
 		if step := &steps[i]; step.Appends() {
 			_, err = c.query(ctx, sqlAppend, step.Key, string(step.Value))
 		} else {
-			rows, err = c.query(ctx, sqlElements, step.Key)
-			step.Value = listOf(rows...)
+			if rows, err = c.query(ctx, sqlElements, step.Key); len(rows) > 0 {
+				rows = strings.Split(strings.Join(rows, nextRow), ",")
+			}
+			step.Value = storedList(rows)
 		}
 	}
 	return succeeded(EncodeSteps(steps)), err

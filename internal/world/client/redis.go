@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -50,7 +49,7 @@ func (o *redisOptions) Validate() error {
 	switch {
 	case o.Wait < 0:
 		return errors.New("wait counts replicas, and cannot be negative")
-	case (s.Master == "") != (len(s.Addresses) == 0):
+	case (s.Master == "") != (len(s.Addresses) == 0), s.Master == "" && (s.User != Secret{} || s.Password != Secret{}):
 		return errors.New("sentinel needs both master, the name that the Sentinels know, and addresses")
 	}
 	for _, address := range s.Addresses {
@@ -93,7 +92,12 @@ type redisClient struct {
 func (c *redisClient) Do(ctx context.Context, req Request) (reply Reply) {
 	err := c.node.use(ctx, func(conn *redis.Conn) (err error) {
 		var wrote bool
-		if reply, wrote, err = c.send(ctx, conn, req); err != nil || !wrote || c.Wait == 0 {
+		reply, wrote, err = c.send(ctx, conn, req)
+		// A nil that is not GET's is no error of the server's, though the library makes it one.
+		if _, answered := errors.AsType[redis.Error](err); !answered || errors.Is(err, redis.Nil) {
+			err = c.node.socket.blame(err)
+		}
+		if err != nil || !wrote || c.Wait == 0 {
 			return err
 		}
 		// With no timeout of its own, WAIT answers only once the replicas have the write.
@@ -120,6 +124,8 @@ func redisFailure(ctx context.Context, req Request, err error) Reply {
 	switch code := words[0]; {
 	case code == "EXECABORT":
 		return refused(err)
+	case code == "WRONGTYPE":
+		return Malformed("a key holds what no client wrote: %v", err)
 	case req.F == FTxn:
 		// Redis rolls nothing back, and after a refused MULTI it takes each step by itself.
 		return unknown(err)
@@ -139,7 +145,11 @@ func (c *redisClient) send(ctx context.Context, conn *redis.Conn, req Request) (
 	case req.F == "add":
 		return succeeded(nil), true, conn.SAdd(ctx, req.Key, value).Err()
 	case req.F == "write":
-		return succeeded(nil), true, conn.Set(ctx, req.Key, value, 0).Err()
+		status, err := conn.Set(ctx, req.Key, value, 0).Result()
+		if err == nil && status != "OK" {
+			err = fmt.Errorf("SET gave %q", status)
+		}
+		return succeeded(nil), true, err
 	case req.F == "cas":
 		swapped, err := conn.Eval(ctx, casScript, []string{req.Key}, gjson.Get(value, "0").Raw, gjson.Get(value, "1").Raw).Bool()
 		if !swapped {
@@ -148,13 +158,13 @@ func (c *redisClient) send(ctx context.Context, conn *redis.Conn, req Request) (
 		return succeeded(nil), true, err
 	case c.workload == Set:
 		members, err := conn.SMembers(ctx, req.Key).Result()
-		return succeeded(listOf(members...)), false, err
+		return succeeded(storedList(members)), false, err
 	}
 	value, err := conn.Get(ctx, req.Key).Result()
 	if errors.Is(err, redis.Nil) {
 		return succeeded(null), false, nil
 	}
-	return succeeded(json.RawMessage(value)), false, err
+	return succeeded(stored(value)), false, err
 }
 
 func redisTxn(ctx context.Context, conn *redis.Conn, steps []Step) (_ Reply, wrote bool, _ error) {
@@ -168,7 +178,7 @@ func redisTxn(ctx context.Context, conn *redis.Conn, steps []Step) (_ Reply, wro
 	}
 	_, err := multi.Exec(ctx)
 	for i, list := range lists {
-		steps[i].Value = listOf(list.Val()...)
+		steps[i].Value = storedList(list.Val())
 	}
 	return succeeded(EncodeSteps(steps)), len(lists) < len(steps), err
 }
@@ -219,7 +229,7 @@ type redisLink struct {
 	dial                    func(context.Context, string) (net.Conn, error)
 	address, user, password string
 
-	socket net.Conn
+	socket *watched
 	pool   *redis.Client
 	conn   *redis.Conn
 }
@@ -250,15 +260,16 @@ func (l *redisLink) use(ctx context.Context, ask func(*redis.Conn) error) (err e
 }
 
 func (l *redisLink) connect(ctx context.Context) error {
-	socket, err := l.dial(ctx, l.address)
+	conn, err := l.dial(ctx, l.address)
 	if err != nil {
 		return err
 	}
+	socket := &watched{Conn: conn}
 	unused := make(chan net.Conn, 1)
 	unused <- socket
 	close(unused)
 	l.socket, l.pool = socket, redis.NewClient(&redis.Options{
-		Addr: l.address, Username: l.user, Password: l.password, Protocol: 2, DisableIdentity: true,
+		Addr: l.address, Username: l.user, Password: l.password, AuthEmptyPassword: true, Protocol: 2, DisableIdentity: true,
 		PoolSize: 1, MaxRetries: -1, DialerRetries: 1, ReadTimeout: -1, WriteTimeout: -1,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 		Dialer: func(context.Context, string, string) (net.Conn, error) {

@@ -124,3 +124,9 @@ func TestRedisErrors(t *testing.T) {
 		require.Equal(t, want, do(t, c, "write", "k0", "1"))
 	}
 }
+
+func TestRedisUserNeedsNoPassword(t *testing.T) {
+	t.Parallel()
+	e := Endpoint{Address: startRedis(t, "--user", "reader", "on", "nopass", "~*", "+ping")}
+	require.Contains(t, do(t, open(t, "redis", `{"user": "reader"}`, e), "write", "k0", "1").Error, "NOPERM")
+}

@@ -44,7 +44,7 @@ func EncodeSteps(steps []Step) json.RawMessage {
 	return listOf(texts...)
 }
 
-// listOf joins values as a system gave them. The workload checks that they are what it wrote.
+// listOf joins JSON values.
 func listOf(values ...string) json.RawMessage {
 	return json.RawMessage("[" + strings.Join(values, ",") + "]")
 }
