@@ -56,6 +56,16 @@ func TestPanicsAreFound(t *testing.T) {
 		"=== REDIS BUG REPORT START: Cut & paste starting from here ===",
 		"2026-01-02 03:04:05.678 UTC [12] PANIC:  could not locate a valid checkpoint record",
 		"LOG:  server process (PID 9) was terminated by signal 11: Segmentation fault",
+		"/usr/bin/bash: line 1:     7 Segmentation fault      ./db /data",
+		"/entry.sh: line 12: 31337 Aborted                 (core dumped) db",
+		"Aborted",
+		"[core:notice] [pid 1] AH00052: child pid 9 exit signal Segmentation fault (11)",
+		"Bus error (core dumped)",
+		"Illegal instruction",
+		"2026/01/02 03:04:05 [alert] 1#1: worker process 29 exited on signal 11 (core dumped)",
+		"1:M 02 Jan 2026 03:04:05.678 # Background AOF rewrite terminated by signal 6",
+		"[2026-01-02 03:04:05 +0000] [1] [ERROR] Worker (pid:8) was sent SIGSEGV!",
+		"2026-01-02 03:04:05,678 WARN exited: db (terminated by SIGABRT (core dumped); not expected)",
 	} {
 		f := scan(t, "starting\r\n\n"+text+"\r\n", 0, health.PanicOptions{})
 		require.Equal(t, oracle.Violation, f.Status, text)
@@ -71,6 +81,11 @@ func TestOrdinaryTroubleIsNoPanic(t *testing.T) {
 		`{"level":"info","msg":"flag","panic-on-error":false}`,
 		"FATAL:  the database system is starting up",
 		"LOG:  server process (PID 9) was terminated by signal 9: Killed",
+		"/entry.sh: line 12:     7 Killed                  db",
+		"Aborted connection 4 to db: 'unconnected'",
+		"2026-01-02 03:04:05 Aborted",
+		"worker process 29 exited on signal 15",
+		"Background saving terminated by signal 64",
 		"WARN raft: non-fatal error: timeout",
 		"java.net.ConnectException: Connection refused",
 		"-XX:+HeapDumpOnOutOfMemoryError",

@@ -47,7 +47,19 @@ var signatures = []signature{
 	// PostgreSQL.
 	{"PANIC:  ", `(?:^|[\s:\]])PANIC:  `},
 	{"TRAP: ", start + `TRAP: (?:failed Assert|FailedAssertion|BadArgument|BadState)`},
-	{"terminated by signal", `was terminated by signal (?:4|6|7|8|11):`},
+	// A parent's report of a child that crashed, which is the only trace if the service lives on.
+	// Shells, then PostgreSQL, Redis, nginx and PHP-FPM, then supervisord, Gunicorn and Apache.
+	byShell("Segmentation fault"), byShell("Aborted"), byShell("Bus error"), byShell("Illegal instruction"), byShell("Floating point exception"),
+	{" signal ", `(?:terminated by|exited on) signal (?:4|6|7|8|11)\b`},
+	{"terminated by SIG", `terminated by SIG(?:ILL|ABRT|BUS|FPE|SEGV)\b`},
+	// Gunicorn itself sends SIGABRT to a worker that is slow.
+	{"was sent SIG", `Worker \(pid:\d+\) was sent SIG(?:ILL|BUS|FPE|SEGV)\b`},
+	{"exit signal ", `child pid \d+ exit signal [A-Za-z ]+\((?:4|6|7|8|11)\)`},
+}
+
+// byShell is how dash and BusyBox, or else bash, name the signal that ended a command.
+func byShell(signal string) signature {
+	return signature{signal, `^` + signal + `(?: \(core dumped\))?$|: line \d+: +\d+ ` + signal + `\b`}
 }
 
 // A Python traceback counts unless it ends in an error of I/O or a signal, which
