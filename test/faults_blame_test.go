@@ -77,6 +77,10 @@ func TestCrashesThatNoFaultExcuses(t *testing.T) {
 			impatient,
 			"duration: 1m, faults: ['disk.error(s, file=other)@0s..1m', 'disk.latency(s, delay=1h)@100ms..1m']", "no-crash",
 		},
+		"a panic before meeting an error": {
+			`[ -e db ] || { echo x >db; exec sleep 600; }; echo "panic: early"; sleep 1; echo x >log; exec sleep 600`,
+			"duration: 1s, faults: ['disk.error(s, file=log)@0s..1s', proc.kill(s)@200ms..300ms]", "no-panic-log",
+		},
 		"a panic after the restart": {
 			`[ -e log ] && echo "panic: again" && exec sleep 600; ` + failStop, "duration: 3s, faults: [disk.error(s)@100ms..300ms]", "no-panic-log",
 		},
@@ -90,10 +94,11 @@ func TestCrashesThatNoFaultExcuses(t *testing.T) {
 }
 
 func TestANodeThatRefusesDamageIsMended(t *testing.T) {
-	const checking = `[ -e db ] || echo intact >db; [ "$(cat db)" = intact ] || exit 1; exec sleep 600`
+	const byContent, bySize = `[ "$(cat db)" = intact ]`, `[ -s db ]`
 	t.Parallel()
-	for _, mode := range []string{"flip", "truncate, bytes=3"} {
+	for mode, check := range map[string]string{"flip": byContent, "truncate, bytes=3": byContent, "truncate, bytes=7": bySize} {
 		t.Run(mode, func(t *testing.T) {
+			checking := `[ -e db ] || echo intact >db; ` + check + ` || exit 1; exec sleep 600`
 			p := withScript(t, checking, "duration: 2s, faults: ['disk.corrupt(s, mode="+mode+")@100ms..1s']")
 			assert.ElementsMatch(t, []string{"start", "fault", "start", "fault", "start", "heal"}, p.story(p.run(0, "--profile", "s")))
 		})

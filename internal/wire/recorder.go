@@ -41,13 +41,17 @@ type Recorder struct {
 	loadAt   int64
 	records  int64
 	logged   map[string]int64
+	before   map[string][]func()
 	tally    tally
 	err      error
 }
 
 // NewRecorder starts the clock.
 func NewRecorder(out io.Writer, observer Observer) *Recorder {
-	return &Recorder{observer: observer, born: time.Now(), out: bufio.NewWriterSize(out, 1<<16), logged: map[string]int64{}}
+	return &Recorder{
+		observer: observer, born: time.Now(), out: bufio.NewWriterSize(out, 1<<16),
+		logged: map[string]int64{}, before: map[string][]func(){},
+	}
 }
 
 // Tap sets the one tap.
@@ -108,12 +112,25 @@ func (r *Recorder) Problem(why schema.Reason) { r.Event(why.Event()) }
 // Log returns the writer for a named log.
 func (r *Recorder) Log(name string) io.Writer { return logWriter{r, name} }
 
+// BeforeLog has do called before each later write to a log. It may record events.
+func (r *Recorder) BeforeLog(name string, do func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.before[name] = append(r.before[name], do)
+}
+
 type logWriter struct {
 	*Recorder
 	name string
 }
 
 func (w logWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	before := w.before[w.name]
+	w.mu.Unlock()
+	for _, do := range before {
+		do()
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.logged[w.name] += int64(len(p))

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,11 @@ type Excuse struct {
 	// ended and void are guarded by the member's lock. Between the two, the
 	// excuse covers only the process that was running at its end.
 	ended, void bool
+
+	// record guards what the events say: that it began, and that they will say no more.
+	// The member's lock cannot, as it is held while a failed start's output is awaited.
+	record        sync.Mutex
+	begun, closed bool
 }
 
 // Excuse must be called before the member can meet the fault. If it exits, it
@@ -39,8 +45,20 @@ func (m *Member) Excuse(g Grounds) *Excuse {
 	defer m.mu.Unlock()
 	e := &Excuse{Grounds: g, member: m}
 	m.excuses = append(m.excuses, e)
-	m.cluster.rec.Event(oracle.Event{Type: oracle.EventExcuse, Service: m.Spec.Name})
+	m.cluster.rec.BeforeLog(m.Spec.Name, func() { e.begin() })
 	return e
+}
+
+// begin reports whether the member has met the fault, and records that once. Asked
+// before each write to the log, it leaves all that was logged earlier unexcused.
+func (e *Excuse) begin() bool {
+	e.record.Lock()
+	defer e.record.Unlock()
+	if m := e.member; !e.begun && !e.closed && e.Fair() {
+		e.begun = true
+		m.cluster.rec.Event(oracle.Event{Type: oracle.EventExcuse, Service: m.Spec.Name})
+	}
+	return e.begun
 }
 
 // Exits counts the exits that were excused.
@@ -71,15 +89,19 @@ func (e *Excuse) End(ctx context.Context) error {
 // lapse needs the member's lock.
 func (e *Excuse) lapse() {
 	if m := e.member; !e.void && !m.cluster.closing.Load() {
-		e.void = true
-		m.cluster.rec.Event(oracle.Event{Type: oracle.EventExcuseEnd, Service: m.Spec.Name})
+		e.record.Lock()
+		defer e.record.Unlock()
+		e.void, e.closed = true, true
+		if e.begun {
+			m.cluster.rec.Event(oracle.Event{Type: oracle.EventExcuseEnd, Service: m.Spec.Name})
+		}
 	}
 }
 
 // excused decides whether a life that has just ended fell to a fault. It needs the member's lock.
 func (m *Member) excused(l *life) bool {
 	for _, e := range m.excuses {
-		if !e.void && e.Fair() {
+		if !e.void && e.begin() {
 			e.exits.Add(1)
 			l.excuses = append(l.excuses, e)
 		}

@@ -12,6 +12,7 @@ import (
 type wound struct {
 	Wound
 	file *inode
+	user *user
 	cut  bool
 	// healthy and size are the damaged bytes and the file's size, as they were.
 	healthy []byte
@@ -27,7 +28,7 @@ func (s *store) damage(how Damage) *wound {
 		return nil
 	}
 	end := n.dataEnd()
-	w := &wound{file: n, cut: how.Truncate, size: n.size}
+	w := &wound{file: n, user: s.users[how.User], cut: how.Truncate, size: n.size}
 	w.ID, w.Path, w.Bytes = len(s.wounds)+1, strings.Join(n.home.path(), "/"), min(how.Bytes, end)
 	w.Offset = end - w.Bytes
 	draw := newDraw(how.Seed)
@@ -78,15 +79,17 @@ func (w *wound) within(from, to int64) bool {
 	return to > w.Offset && (w.cut || from < w.Offset+w.Bytes)
 }
 
-func (n *inode) noteOpen() {
+// noteOpen is told of each opening that can read.
+func (n *inode) noteOpen(by *user) {
 	for _, w := range n.wounds {
-		w.Met = w.Met || w.cut && !w.covered && n.size <= w.Offset
+		w.Met = w.Met || by == w.user && w.cut && !w.covered && n.size <= w.Offset
 	}
 }
 
-func (n *inode) noteRead(from, to int64) {
+func (n *inode) noteRead(by *user, from, to int64) {
 	for _, w := range n.wounds {
-		w.Met = w.Met || w.within(from, to) && !w.covered && !bytes.Equal(w.healthy, n.read(make([]byte, w.Bytes), w.Offset))
+		w.Met = w.Met || by == w.user && w.within(from, to) && !w.covered &&
+			!bytes.Equal(w.healthy, n.read(make([]byte, w.Bytes), w.Offset))
 	}
 }
 

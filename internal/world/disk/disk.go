@@ -73,7 +73,7 @@ type Rule struct {
 // Hits counts the requests that a rule has delayed or failed.
 type Hits struct {
 	Count int64
-	// Waited is the time for which they were held, in all.
+	// Waited is the time for which they have been held so far, in all.
 	Waited time.Duration
 }
 
@@ -108,7 +108,7 @@ type Wound struct {
 	ID            int
 	Path          string
 	Offset, Bytes int64
-	// Met says that the flipped bytes have been read since, or the cut file opened.
+	// Met says that its user has since read the flipped bytes, or opened the cut file to read it.
 	Met bool
 }
 

@@ -111,6 +111,10 @@ func TestADelayEndsAtAKillOrALift(t *testing.T) {
 	waiting, killed := start("a"), start("b")
 	require.NoError(t, killed.Process.Kill())
 	require.ErrorContains(t, killed.Wait(), "killed")
+	require.Eventually(t, func() bool {
+		hits, err := d.Hits(delay)
+		return err == nil && hits.Count > 0 && hits.Waited > 0
+	}, 10*time.Second, time.Millisecond, "a request counts while it waits")
 	require.NoError(t, d.Lift(delay))
 	require.NoError(t, waiting.Wait())
 }
@@ -140,6 +144,8 @@ func TestDamage(t *testing.T) {
 	require.Less(t, flip.Offset, int64(len("records")), "in the data of the file that was synced")
 	require.False(t, met(flip))
 	require.Equal(t, 1, bits.OnesCount8(list(t, dir)["wal"][flip.Offset]^healthy["wal"][flip.Offset]))
+	require.False(t, met(flip), "another has read it")
+	require.NoError(t, m.do(dir, read("wal")))
 	require.True(t, met(flip))
 	require.NoError(t, d.Mend(flip.ID))
 	require.Equal(t, healthy, list(t, dir))
@@ -147,6 +153,9 @@ func TestDamage(t *testing.T) {
 	cut := damage(disk.Damage{Truncate: true, Bytes: 2})
 	require.False(t, met(cut))
 	require.Equal(t, "recor", list(t, dir)["wal"])
+	require.NoError(t, m.do(dir, add("wal", "")))
+	require.False(t, met(cut), "another has read it, and its user can only write")
+	require.NoError(t, m.do(dir, read("wal")))
 	require.True(t, met(cut))
 	require.NoError(t, d.Mend(cut.ID))
 	require.Equal(t, healthy, list(t, dir))

@@ -11,14 +11,17 @@ import (
 func (fs *fileSystem) open(n *inode, u *user) uint64 {
 	fs.opens++
 	fs.handles[fs.opens] = &handle{file: n, user: u}
-	n.noteOpen()
 	return fs.opens
 }
 
 func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	u := fs.lockFor(&in.InHeader)
 	defer fs.Unlock()
-	out.Fh = fs.open(fs.file(in.NodeId), u)
+	n := fs.file(in.NodeId)
+	if in.Flags&unix.O_ACCMODE != unix.O_WRONLY {
+		n.noteOpen(u)
+	}
+	out.Fh = fs.open(n, u)
 	return fuse.OK
 }
 
@@ -45,7 +48,7 @@ func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (f
 		return nil, fuse.Status(errno)
 	}
 	data := n.read(buffer[:in.Size], int64(in.Offset))
-	n.noteRead(int64(in.Offset), int64(in.Offset)+int64(len(data)))
+	n.noteRead(r.user, int64(in.Offset), int64(in.Offset)+int64(len(data)))
 	return fuse.ReadResultData(data), fuse.OK
 }
 

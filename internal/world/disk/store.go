@@ -65,13 +65,8 @@ func (s *store) rulesFor(r request) (rules []*rule) {
 // admit applies the delays and errors. It lets go of the lock while it waits.
 func (s *store) admit(r request) syscall.Errno {
 	for _, rule := range s.rulesFor(r) {
-		if rule.Delay > 0 {
-			start := time.Now()
-			if !s.hold(r, rule.Delay, func() bool { return rule.lifted }) {
-				return syscall.EIO
-			}
-			rule.hits.Count++
-			rule.hits.Waited += time.Since(start)
+		if rule.Delay > 0 && !rule.lifted && !s.hold(r, rule.Delay, rule.delaying()) {
+			return syscall.EIO
 		}
 		if !rule.lifted && rule.draw.Int64N(1e6) < rule.Errors {
 			rule.hits.Count++
@@ -79,6 +74,18 @@ func (s *store) admit(r request) syscall.Errno {
 		}
 	}
 	return 0
+}
+
+// delaying counts a request, and returns what releases it. That adds up the wait
+// as it passes, since a delay may outlast its window or its process.
+func (r *rule) delaying() (released func() bool) {
+	r.hits.Count++
+	counted := time.Now()
+	return func() bool {
+		now := time.Now()
+		r.hits.Waited, counted = r.hits.Waited+now.Sub(counted), now
+		return r.lifted
+	}
 }
 
 // hold waits, without the lock, for the time to pass or for released. It gives

@@ -229,6 +229,9 @@ type damaged struct {
 	excuses excuses
 }
 
+// cuts reports whether the damage changes a file's size, which a program can learn unseen.
+func (d damaged) cuts() bool { return d.Param(damageMode) == "truncate" }
+
 func (d damaged) damage(ctx context.Context, i int) (err error) {
 	m, storage := d.Members[i], d.Rig.disk
 	if err := switchOff(ctx, m); err != nil {
@@ -236,7 +239,7 @@ func (d damaged) damage(ctx context.Context, i int) (err error) {
 	}
 	d.wounds[i], err = storage.Damage(disk.Damage{
 		User: d.Rig.users[m.Spec.Name], Files: disk.Pattern(d.Param(diskFile)), Seed: d.diskSeed(i),
-		Truncate: d.Param(damageMode) == "truncate", Bytes: valueOf(d.Site, damageBytes, readSize),
+		Truncate: d.cuts(), Bytes: valueOf(d.Site, damageBytes, readSize),
 	})
 	id := d.wounds[i].ID
 	if err != nil {
@@ -246,7 +249,7 @@ func (d damaged) damage(ctx context.Context, i int) (err error) {
 	}
 	// To stop on finding damage is right. The file is then restored, as its operator would.
 	d.excuses[i] = m.Excuse(cluster.Grounds{
-		Fair:    func() bool { w, _ := storage.Wound(id); return w.Met },
+		Fair:    func() bool { w, _ := storage.Wound(id); return w.Met || d.cuts() },
 		Repair:  func() error { return storage.Mend(id) },
 		Lasting: true,
 	})
@@ -259,7 +262,7 @@ func (d damaged) Prove(context.Context) (map[string]int64, error) {
 		name := d.Members[i].Spec.Name
 		if w, err := d.Rig.disk.Wound(done.ID); err != nil {
 			return nil, err
-		} else if !w.Met {
+		} else if !w.Met && d.excuses[i].Exits() == 0 {
 			return nil, fmt.Errorf("%s has not read the damage to %s", name, w.Path)
 		}
 		figures["bytes_damaged"] += done.Bytes
