@@ -2,6 +2,7 @@ package compose
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -32,11 +33,13 @@ func (r *reader) builders() map[string]string {
 	builders := map[string]string{}
 	for _, name := range slices.Concat(r.active, sortedKeys(r.project.Services)) {
 		config := r.project.Services[name]
-		for _, separator := range []string{"-", "_"} {
-			image := system.FullName(cmp.Or(config.Image, r.project.Name+separator+name))
-			if config.Build != nil && builders[image] == "" {
-				builders[image] = name
-			}
+		if config.Build == nil {
+			continue
+		}
+		named := []string{cmp.Or(config.Image, r.project.Name+"-"+name), cmp.Or(config.Image, r.project.Name+"_"+name)}
+		for _, image := range append(named, config.Build.Tags...) {
+			image = system.FullName(image)
+			builders[image] = cmp.Or(builders[image], name)
 		}
 	}
 	return builders
@@ -65,7 +68,7 @@ func prebuiltHint(builder string) string {
 }
 
 var (
-	continuation = regexp.MustCompile(`\\[ \t]*\n`)
+	continuation = regexp.MustCompile(`\\[ \t\r]*\n(\s*#.*\n)*`)
 	fromLine     = regexp.MustCompile(`(?i)^\s*FROM\s+(?:--\S+\s+)*(\S+)(?:\s+AS\s+(\S+))?`)
 	fromFlag     = regexp.MustCompile(`(?i)^\s*(?:COPY|RUN)(?:\s+--\S+)+`)
 	fromOption   = regexp.MustCompile(`[-=,]from=([^\s,]+)`)
@@ -78,31 +81,36 @@ func basesOf(build *system.Build) (images []string) {
 	if build.Dockerfile != "" {
 		text, _ = readText(build.Dockerfile)
 	}
-	args, stages := map[string]string{}, map[string]bool{}
-	expand := func(word string) string {
+	// FROM sees only the arguments that come before the first stage.
+	global, args, stages := map[string]string{}, map[string]string{}, map[string]bool{}
+	expand := func(word string, args map[string]string) string {
 		return os.Expand(strings.Trim(word, `"'`), func(variable string) string {
-			name, fallback, _ := strings.Cut(variable, ":-")
+			name, fallback, _ := strings.Cut(variable, "-")
+			name = strings.TrimSuffix(name, ":")
 			return cmp.Or(build.Args[name], args[name], fallback)
 		})
 	}
-	use := func(word string) {
-		if image := expand(word); !stages[strings.ToLower(image)] {
+	use := func(image string) {
+		if !stages[strings.ToLower(image)] {
 			images = append(images, image)
 		}
 	}
 	for line := range strings.Lines(continuation.ReplaceAllString(string(text), " ")) {
 		if m := fromLine.FindStringSubmatch(line); m != nil {
-			use(m[1])
+			if len(stages) == 0 {
+				global = maps.Clone(args)
+			}
+			use(expand(m[1], global))
 			stages[strings.ToLower(m[2])] = true
 		} else if words := strings.Fields(line); len(words) > 0 && strings.EqualFold(words[0], "ARG") {
 			for _, word := range words[1:] {
 				if name, value, ok := strings.Cut(word, "="); ok {
-					args[name] = expand(value)
+					args[name] = expand(value, args)
 				}
 			}
 		}
 		for _, m := range fromOption.FindAllStringSubmatch(fromFlag.FindString(line), -1) {
-			use(m[1])
+			use(expand(m[1], args))
 		}
 	}
 	return images

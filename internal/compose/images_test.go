@@ -14,8 +14,9 @@ func TestAnImageThatTheFilesBuildIsBuilt(t *testing.T) {
 		{"image: app, platform: linux/amd64", "image: app"},
 		{"", "image: shop-b"},
 		{"", "image: shop_b"},
+		{"", "image: 'app:dev'"},
 	} {
-		sys := load(t, "services:\n  a: {"+c.user+"}\n  b: {build: ., "+c.builder+"}\n  c: {image: other}\n-- Dockerfile --\nFROM scratch\n")
+		sys := load(t, "services:\n  a: {"+c.user+"}\n  b: {build: {context: ., tags: ['app:dev']}, "+c.builder+"}\n  c: {image: other}\n-- Dockerfile --\nFROM scratch\n")
 		require.NoError(t, sys.Check(system.Docker))
 		a, b, other := sys.Services[0], sys.Services[1], sys.Services[2]
 		require.Equal(t, []any{b.Build, b.Platform}, []any{a.Build, a.Platform}, c)
@@ -37,6 +38,9 @@ func TestAnOldBuildIsNeverTested(t *testing.T) {
 		layered + "ARG BASE=\"base\"\nFROM ${BASE}\n":                     "on an old build of service b",
 		layered + "ARG GIVEN=other\nFROM $GIVEN\n":                        "on an old build of service b",
 		layered + "ARG TAG\nFROM base:${TAG:-latest}\n":                   "on an old build of service b",
+		layered + "ARG TAG\nFROM base:${TAG-latest}\n":                    "on an old build of service b",
+		layered + "ARG B=base\nFROM other\nARG B=x\nFROM $B\n":            "on an old build of service b",
+		layered + "FROM \\\r\n# why\r\n  base\r\n":                        "on an old build of service b",
 		layered + "# FROM base\nFROM other\nRUN echo from base\n":         "",
 		layered + "FROM scratch AS base\nFROM base\n":                     "",
 		// A build that takes its base's name has no other source.

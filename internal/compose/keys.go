@@ -58,7 +58,7 @@ var rules = []rule{
 	{inService + "volumes.", "type source target read_only bind bind.create_host_path volume volume.nocopy volume.subpath tmpfs tmpfs.size tmpfs.mode", honoured, ""},
 	{inService + "configs.", "source target uid gid mode", honoured, ""},
 	{inService + "secrets.", "source target uid gid mode", honoured, ""},
-	{inService + "build.", "context dockerfile dockerfile_inline args target network extra_hosts no_cache pull", honoured, ""},
+	{inService + "build.", "context dockerfile dockerfile_inline args target tags network extra_hosts no_cache pull", honoured, ""},
 	{inService, "cap_add cap_drop security_opt group_add mem_limit memswap_limit cpus cpuset pids_limit deploy.resources.limits", dockerOnly, ""},
 
 	{inService, "ports expose labels label_file annotations logging attach develop stdin_open tty stop_signal stop_grace_period " +
@@ -68,7 +68,7 @@ var rules = []rule{
 	{inService + "deploy.", "mode endpoint_mode labels placement update_config rollback_config resources.reservations " +
 		"restart_policy.delay restart_policy.max_attempts restart_policy.window", ignored, ""},
 	{inService + "volumes.", "consistency bind.selinux bind.propagation bind.recursive volume.labels", ignored, ""},
-	{inService + "build.", "labels tags cache_from cache_to platforms provenance sbom isolation", ignored, ""},
+	{inService + "build.", "labels cache_from cache_to platforms provenance sbom isolation", ignored, ""},
 
 	{inService, "privileged devices device_cgroup_rules gpus use_api_socket credential_spec", refused, noHost},
 	{inService, "pid ipc uts cgroup cgroup_parent userns_mode", refused, ownNames},
