@@ -21,6 +21,8 @@ import (
 type hostFiles struct {
 	mu   sync.Mutex
 	seen map[string]hostFile
+	// layouts has what survey says of each file or folder that was added.
+	layouts map[string]string
 }
 
 type hostFile struct {
@@ -43,24 +45,43 @@ func hashFile(path string) (h hostFile, err error) {
 // add hashes a file, or every file in a folder.
 func (h *hostFiles) add(root string) error {
 	if h.seen == nil {
-		h.seen = map[string]hostFile{}
+		h.seen, h.layouts = map[string]hostFile{}, map[string]string{}
 	}
+	files, layout, err := survey(root)
+	h.layouts[root] = layout
+	for _, path := range files {
+		if _, known := h.seen[path]; !known && err == nil {
+			h.seen[path], err = hashFile(path)
+		}
+	}
+	return err
+}
+
+// survey lists the files under root. Its layout is what else a checkout keeps
+// of them: their places, which can be run, and where the other links lead.
+func survey(root string) (files []string, layout string, err error) {
 	if info, err := os.Stat(root); err == nil && info.IsDir() {
 		// So that a link to a folder is entered.
 		root += string(filepath.Separator)
 	}
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	var text strings.Builder
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		if entry.IsDir() && (entry.Name() == project.StateDir || entry.Name() == ".git") {
 			return filepath.SkipDir
 		}
-		if _, known := h.seen[path]; !known && isFile(path) {
-			h.seen[path], err = hashFile(path)
+		place, _ := filepath.Rel(root, path)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			files = append(files, path)
+			fmt.Fprintf(&text, "%q %t\n", place, info.Mode()&0o100 != 0)
+		} else if target, err := os.Readlink(path); err == nil {
+			fmt.Fprintf(&text, "%q %q\n", place, target)
 		}
-		return err
+		return nil
 	})
+	return files, text.String(), err
 }
 
 func isFile(path string) bool {
@@ -131,6 +152,9 @@ func Inputs(sys system.System) (map[string]schema.Digest, error) {
 func (h *hostFiles) Unchanged() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	changed := func(path string) error {
+		return schema.SystemChanged.Reason("%s changed during the run, so the verdict cannot say what was tested", filepath.Base(path))
+	}
 	for path, was := range h.seen {
 		now, err := os.Stat(path)
 		if err == nil && os.SameFile(was.info, now) && now.Size() == was.info.Size() && now.ModTime().Equal(was.info.ModTime()) {
@@ -138,9 +162,14 @@ func (h *hostFiles) Unchanged() error {
 		}
 		again, err := hashFile(path)
 		if err != nil || again.digest != was.digest {
-			return schema.SystemChanged.Reason("%s changed during the run, so the verdict cannot say what was tested", filepath.Base(path))
+			return changed(path)
 		}
 		h.seen[path] = again
+	}
+	for root, was := range h.layouts {
+		if _, now, err := survey(root); err != nil || now != was {
+			return changed(root)
+		}
 	}
 	return nil
 }
@@ -151,6 +180,9 @@ func identify(backend string, sys system.System, services []schema.ServiceDigest
 	var listed []string
 	for _, path := range slices.Sorted(maps.Keys(files.seen)) {
 		listed = append(listed, fmt.Sprint(filepath.Base(path), " ", files.seen[path].digest))
+	}
+	for _, root := range slices.Sorted(maps.Keys(files.layouts)) {
+		listed = append(listed, files.layouts[root])
 	}
 	all, err := json.Marshal([]any{backend, sys.Essence(), services, listed})
 	dir, _ := json.Marshal(sys.Dir)

@@ -2,9 +2,11 @@ package launch
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/system"
@@ -34,5 +36,32 @@ func TestAFolderOfTheRepositoryIsPartOfTheSystem(t *testing.T) {
 		after, _ := digest("with a bug")
 		require.Equal(t, counts, before != after, folder)
 		require.Equal(t, counts, files.Unchanged() != nil, folder)
+	}
+}
+
+func TestHowAFolderIsLaidOutIsPartOfTheSystem(t *testing.T) {
+	for name, change := range map[string]string{
+		"a file is moved":       "mv v2/b.conf v2/sub",
+		"a link is turned":      "ln -sfn v2 current",
+		"a file is added":       "echo new >v1/c.conf",
+		"a script is made live": "chmod +x v1/a.conf",
+	} {
+		dir := t.TempDir()
+		sys := system.System{Dir: dir, Services: []system.Service{{Mounts: []system.Mount{{Kind: system.MountHost, Source: dir}}}}}
+		after := func(script string) (string, *hostFiles) {
+			require.NoError(t, exec.CommandContext(t.Context(), "sh", "-ec", `cd "$0"; `+script, dir).Run())
+			files := &hostFiles{}
+			require.NoError(t, files.addMounted(sys))
+			identity, err := identify(system.Docker, sys, nil, files)
+			require.NoError(t, err)
+			return identity.Digest.String(), files
+		}
+		first, files := after("mkdir -p v1 v2/sub; echo a >v1/a.conf; echo b >v2/b.conf; ln -s v1 current")
+		same, _ := after("mkdir .prothesis empty; touch .prothesis/lock v1/a.conf; chmod g+w v1/a.conf")
+		require.Equal(t, first, same)
+		require.NoError(t, files.Unchanged())
+		other, _ := after(change)
+		assert.NotEqual(t, first, other, name)
+		assert.Error(t, files.Unchanged(), name)
 	}
 }
