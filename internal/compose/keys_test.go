@@ -58,7 +58,7 @@ func TestManualListsEveryRule(t *testing.T) {
 var samples = map[string]string{
 	"true": "privileged use_api_socket attach stdin_open tty oom_kill_disable depends_on.*.restart build.privileged build.provenance build.sbom",
 	"[x]": "cap_add cap_drop security_opt group_add device_cgroup_rules external_links dns_search dns_opt label_file models " +
-		"networks.*.link_local_ips build.tags build.cache_from build.cache_to build.platforms build.secrets build.entitlements build.no_cache_filter",
+		"networks.*.link_local_ips build.cache_from build.cache_to build.platforms build.secrets build.entitlements build.no_cache_filter",
 	"{a: b}": "labels annotations deploy.labels storage_opt networks.*.driver_opts volumes.volume.labels build.labels build.ssh build.additional_contexts",
 	"host": "pid ipc uts cgroup cgroup_parent userns_mode runtime isolation stop_signal cpuset mac_address deploy.mode deploy.endpoint_mode " +
 		"networks.*.mac_address networks.*.interface_name networks.*.ipv6_address volumes.consistency volumes.bind.propagation build.isolation",

@@ -104,6 +104,9 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		r.fail(r.service(config.Name, "working_dir"), "start it with /", "service %s: working_dir is not an absolute path", config.Name)
 	}
 	svc.Health, svc.NoHealth = healthOf(config)
+	if check := config.HealthCheck; svc.Health == nil && !svc.NoHealth && check != nil && check.Timeout != nil {
+		svc.HealthTimeout = max(time.Duration(*check.Timeout), 0)
+	}
 	if svc.Health != nil && len(svc.Health.Command) == 0 {
 		r.fail(r.service(config.Name, "healthcheck", "test"), "write it as in `test: [CMD, pg_isready]`",
 			"service %s: healthcheck.test must be a string, or CMD or CMD-SHELL and then a command", config.Name)

@@ -138,8 +138,32 @@ func (st *storage) addNamed(in *instance, at spot, key string, m system.Mount) {
 	case len(options) > 0 && options["type"] != "tmpfs":
 		st.fail(st.at("volumes", key, "driver_opts"), removeHint("driver_opts"), "volume %s: driver_opts cannot be honoured: %s", key, noOutside)
 	}
-	m.Source = st.volume("named "+config.Name, system.Volume{Name: key})
+	v := system.Volume{Name: key}
+	if options["type"] == "tmpfs" {
+		v.Folders = []system.Folder{st.tmpfsTop(key, options["o"])}
+	}
+	m.Source = st.volume("named "+config.Name, v)
 	st.mount(in, at, m)
+}
+
+// tmpfsTop returns the owner and mode that a tmpfs with these options would have.
+func (st *storage) tmpfsTop(volume, options string) system.Folder {
+	const sticky = 0o1000
+	given := map[string]uint64{"mode": sticky | 0o777}
+	for option := range strings.SplitSeq(options, ",") {
+		name, value, _ := strings.Cut(option, "=")
+		if base, ok := map[string]int{"mode": 8, "uid": 10, "gid": 10}[name]; ok {
+			var err error
+			if given[name], err = strconv.ParseUint(value, base, 31); err != nil {
+				st.fail(st.at("volumes", volume, "driver_opts"), "give a number", "volume %s: its %s is not a number", volume, name)
+			}
+		}
+	}
+	top := system.Folder{Mode: fs.FileMode(given["mode"]).Perm(), UID: int(given["uid"]), GID: int(given["gid"])}
+	if given["mode"]&sticky != 0 {
+		top.Mode |= fs.ModeSticky
+	}
+	return top
 }
 
 // addFile mounts a config or a secret, by default under dir.
@@ -191,6 +215,7 @@ func (st *storage) borrow(in *instance) {
 			continue
 		}
 		st.borrow(st.instances[i])
+		in.VolumesFrom = append(in.VolumesFrom, system.Loan{Service: st.instances[i].Name, ReadOnly: mode == "ro"})
 		for _, m := range st.instances[i].Mounts {
 			isFile := slices.ContainsFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == m.Source && v.File != nil })
 			if m.Kind != system.MountTmpfs && !isFile && !in.hasMount(m.Target) {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +30,8 @@ type Image struct {
 	Digest schema.Digest
 	// Health is the image's own HEALTHCHECK, or nil.
 	Health *system.Health
+	// Volumes are the paths of its VOLUME lines, sorted.
+	Volumes []string
 }
 
 // Obtain returns a named image, and pulls it as the policy says. It reports progress to say.
@@ -87,6 +91,10 @@ func identify(about image.InspectResponse, content []string) (Image, error) {
 	facts := []any{about.Os, about.Architecture, about.Variant, content}
 	if c := about.Config; c != nil {
 		facts = append(facts, c.User, c.WorkingDir, c.StopSignal, fmt.Sprintf("%q", [][]string{c.Env, c.Entrypoint, c.Cmd}), fmt.Sprint(c.Volumes))
+		for target := range c.Volumes {
+			found.Volumes = append(found.Volumes, path.Join("/", target))
+		}
+		slices.Sort(found.Volumes)
 		if h := c.Healthcheck; h != nil && len(h.Test) > 1 {
 			found.Health = &system.Health{Command: h.Test[1:], Timeout: h.Timeout}
 			if h.Test[0] == "CMD-SHELL" {

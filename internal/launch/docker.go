@@ -56,14 +56,15 @@ func (d *docker) resolve(ctx context.Context, note func(string)) error {
 		return err
 	}
 	d.sys.Services = slices.Clone(given.Services)
+	lendImageVolumes(&d.sys, images)
 	var digests []schema.ServiceDigest
 	for i := range d.sys.Services {
 		svc := &d.sys.Services[i]
 		image := images[svc.Name]
 		digests = append(digests, schema.ServiceDigest{Name: svc.Name, Source: cmp.Or(svc.Image, "build"), Digest: image.Digest})
 		svc.Image = image.ID
-		if svc.Health == nil && !svc.NoHealth {
-			svc.Health = image.Health
+		if svc.Health == nil && !svc.NoHealth && image.Health != nil {
+			svc.Health = &system.Health{Command: image.Health.Command, Timeout: cmp.Or(svc.HealthTimeout, image.Health.Timeout)}
 		}
 		svc.Mounts = slices.Concat(svc.Mounts, hideState(given.Dir, svc.Mounts))
 	}

@@ -57,11 +57,15 @@ type Service struct {
 	// ExtraHosts are further lines for /etc/hosts.
 	ExtraHosts []string
 	// Mounts are sorted by target, so a folder comes before what is inside it.
-	Mounts    []Mount
-	DependsOn []Dependency
+	Mounts []Mount
+	// VolumesFrom is already in Mounts, but for the volumes that images declare.
+	VolumesFrom []Loan
+	DependsOn   []Dependency
 	// Health is nil where Compose leaves it to the image, or NoHealth is set.
 	Health   *Health
 	NoHealth bool
+	// HealthTimeout, if set, replaces the timeout of the image's check.
+	HealthTimeout time.Duration
 	// Job marks a service that may exit with status 0.
 	Job bool
 	// Restart allows a service that fails during boot to be started again.
@@ -147,6 +151,12 @@ type Mount struct {
 	NoCopy bool
 	// Options are a tmpfs's, as mount(8) takes them: "size=67108864,mode=1777".
 	Options string
+}
+
+// Loan names a service whose volumes another mounts too.
+type Loan struct {
+	Service  string
+	ReadOnly bool
 }
 
 // Condition is what a dependency must reach, in Compose's words.
