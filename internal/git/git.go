@@ -21,7 +21,11 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-const timeout = 10 * time.Minute
+const (
+	timeout = 10 * time.Minute
+	// gitlink is the mode of a submodule.
+	gitlink = "160000"
+)
 
 // Repo is the repository that holds a folder.
 type Repo struct {
@@ -30,16 +34,20 @@ type Repo struct {
 	prefix string
 }
 
+func environment() []string {
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
+		"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
+	}
+}
+
 func run(ctx context.Context, dir string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
-	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
-		"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
-	}
+	cmd.Env = environment()
 	if err := child.Run(cmd); err != nil {
 		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
 	}
@@ -70,7 +78,8 @@ func (r Repo) resolve(ctx context.Context, revision string) (string, error) {
 	return commit, nil
 }
 
-// Line lists the commits from one revision to a later one, both included, along first parents.
+// Line lists the commits from one revision to a later one, both included. Each is a
+// child of the one before, which is its first parent wherever that leads to from.
 func (r Repo) Line(ctx context.Context, from, to string) ([]string, error) {
 	first, err := r.resolve(ctx, from)
 	if err != nil {
@@ -80,11 +89,41 @@ func (r Repo) Line(ctx context.Context, from, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := run(ctx, r.top, "merge-base", "--is-ancestor", first, last); err != nil || first == last {
-		return nil, schema.ConfigInvalid.Reason("%s does not come before %s", from, to)
+	descendants, err := run(ctx, r.top, "rev-list", "--ancestry-path", "--parents", first+".."+last, "--")
+	if err != nil {
+		return nil, err
 	}
-	between, err := run(ctx, r.top, "rev-list", "--first-parent", "--reverse", first+".."+last, "--")
-	return append([]string{first}, strings.Fields(between)...), err
+	parents := map[string][]string{}
+	for row := range strings.Lines(descendants) {
+		commits := strings.Fields(row)
+		parents[commits[0]] = commits[1:]
+	}
+	if parents[last] == nil {
+		return nil, schema.ConfigInvalid.Reason("%s does not come before %s", from, to).Try("give a good commit that the bad one descends from, such as their git merge-base")
+	}
+	line := []string{last}
+	for at := last; at != first; line = append(line, at) {
+		at = parents[at][slices.IndexFunc(parents[at], func(parent string) bool { return parent == first || parents[parent] != nil })]
+	}
+	slices.Reverse(line)
+	return line, nil
+}
+
+// Branch is a parent of a merge, and the commit at which it left another parent's history.
+type Branch struct {
+	Fork string `json:"fork"`
+	Tip  string `json:"tip"`
+}
+
+// Merged lists the branches that a commit joined to one of its parents.
+func (r Repo) Merged(ctx context.Context, commit, parent string) (branches []Branch) {
+	parents, _ := run(ctx, r.top, "rev-parse", commit+"^@")
+	for tip := range strings.FieldsSeq(parents) {
+		if fork, err := run(ctx, r.top, "merge-base", parent, tip); err == nil && fork != tip {
+			branches = append(branches, Branch{fork, tip})
+		}
+	}
+	return branches
 }
 
 // Subject returns the first line of a commit's message.
@@ -131,10 +170,13 @@ func (r Repo) remove(ctx context.Context, tree string) error {
 	if top, err := run(ctx, tree, "rev-parse", "--show-toplevel"); err != nil || top != tree {
 		return errors.New("it is not the worktree that it was")
 	}
-	for _, args := range [][]string{{"reset", "--quiet", "--hard"}, {"clean", "--quiet", "-fdx"}} {
+	for _, args := range [][]string{{"reset", "--quiet", "--hard"}, {"clean", "--quiet", "-ffdx"}} {
 		if _, err := run(ctx, tree, args...); err != nil {
 			return err
 		}
+	}
+	if err := emptySubmodules(ctx, tree); err != nil {
+		return err
 	}
 	if _, err := run(ctx, r.top, "worktree", "remove", "--", tree); err != nil {
 		return err
@@ -144,4 +186,31 @@ func (r Repo) remove(ctx context.Context, tree string) error {
 		return errors.New("it is still there after git removed it")
 	}
 	return err
+}
+
+// emptySubmodules removes those that a build checked out, with which git keeps a
+// worktree. "git submodule deinit" would edit the configuration that all checkouts share.
+func emptySubmodules(ctx context.Context, tree string) error {
+	staged, err := run(ctx, tree, "ls-files", "--stage", "-z")
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(tree)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for entry := range strings.SplitSeq(staged, "\x00") {
+		if mode, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(mode, gitlink) {
+			if err := errors.Join(root.RemoveAll(path), root.Mkdir(path, 0o755)); err != nil {
+				return err
+			}
+		}
+	}
+	// Their repositories are the worktree's own, kept in its folder under .git/worktrees.
+	own, err := run(ctx, tree, "rev-parse", "--absolute-git-dir")
+	if err != nil || filepath.Base(filepath.Dir(own)) != "worktrees" {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(own, "modules"))
 }
