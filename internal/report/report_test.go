@@ -168,6 +168,17 @@ func TestASearchShowsTheFirstWorldOfEachBugAndSaysWhereTheRestAre(t *testing.T) 
 	assert.ErrorContains(t, err, `has no world "world-0151"`)
 }
 
+func TestASearchNamesTheKindsThatItNeverTried(t *testing.T) {
+	t.Parallel()
+	proof := forge.Busy(120, 0).Result.Faults[0].Proof
+	passed, lost := forge.World{Result: passing().Result}, forge.World{}
+	passed.Result.Faults = []schema.RealizedFault{{Kind: "proc.kill", Proof: proof}}
+	lost.Result.Faults = []schema.RealizedFault{{Kind: "proc.pause", Proof: proof}}
+	text := pageOf(t, sealed(t, schema.Run{Command: "search"}, passed, passed, lost), "").text()
+	assert.Regexp(t, `Faults tried proc.kill 2 Never tried net.partition, [a-z., ]*net.reset, proc.pause,`, text)
+	assert.NotContains(t, drawn(t, passed).text(), "Never tried")
+}
+
 func TestAWorldWithEverythingInExcessStaysSmallAndSaysSo(t *testing.T) {
 	t.Parallel()
 	w := forge.Busy(120, 0)

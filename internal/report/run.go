@@ -35,6 +35,8 @@ type runPage struct {
 	Reasons  []reason
 	// Open is the world that is unfolded at first.
 	Open *world
+	// Coverage is a search's.
+	Coverage *coverage
 }
 
 type reason struct {
@@ -53,8 +55,12 @@ func Run(ctx context.Context, id string, b *corpus.Bundle, damage []corpus.Damag
 		r.HTML, err = render("INCONCLUSIVE: "+id+" is damaged", "damaged", map[string]any{"ID": id, "Damage": damage, "Why": r.Damage})
 		return r, err
 	}
+	covered, err := coverageOf(ctx, b)
+	if err != nil {
+		return r, err
+	}
 	for detailed := mostDetailed; ; {
-		p := &runPage{Bundle: b, Only: only}
+		p := &runPage{Bundle: b, Only: only, Coverage: covered}
 		if err := p.load(ctx, detailed); err != nil {
 			return r, err
 		}
