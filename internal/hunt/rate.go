@@ -20,6 +20,9 @@ const (
 	maxMeasured = 60
 )
 
+// leastRate stands for a lower bound that rounds to 0.
+const leastRate = 1e-12
+
 // Trials runs a world until enough says so of the trials so far, and returns
 // them. With an error, it returns those that it had.
 type Trials func(ctx context.Context, w schema.World, enough func(schema.Rate) bool) (schema.Rate, error)
@@ -30,7 +33,7 @@ func LowerBound(r schema.Rate) float64 { return stats.Lower(r.Reproduced, r.Tria
 // Needed returns how many clean trials make a miss less likely than miss, at
 // the lower bound of a rate that is not 0.
 func Needed(r schema.Rate, miss float64) int {
-	return int(math.Log(miss)/math.Log1p(-LowerBound(r))) + 1
+	return int(min(math.Log(miss)/math.Log1p(-max(LowerBound(r), leastRate)), math.MaxInt32-1)) + 1
 }
 
 // missChance is the chance that n trials show nothing of a bug at a rate's lower bound.

@@ -3,6 +3,7 @@ package hunt
 import (
 	"context"
 
+	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -10,12 +11,12 @@ import (
 // unrated is how often a world is replayed if it never failed.
 const unrated = 3
 
-// DefaultTrials is how many clean trials show that the world's bug is gone.
+// DefaultTrials is how many clean trials show that the world's bug is gone, if a run can have so many.
 func (s Stored) DefaultTrials() int {
 	if s.Reproduced == 0 {
 		return unrated
 	}
-	return Needed(s.Rate, Miss)
+	return min(Needed(s.Rate, Miss), project.MaxWorlds)
 }
 
 // Replay runs a stored world n times, or until it fails if untilFail is set. It
@@ -28,7 +29,7 @@ func Replay(ctx context.Context, r *run.Run, s Stored, n int, untilFail bool) {
 	}, func(_ schema.World, result schema.Result) bool { return !untilFail || result.Verdict != schema.Fail })
 	if s.Reproduced == 0 {
 		r.Add(schema.ReplayNoRate.Reason("no failure of this world is on record"))
-	} else if needed := s.DefaultTrials(); n < needed {
+	} else if needed := Needed(s.Rate, Miss); n < needed {
 		r.Add(schema.ReplayTooFew.Reason("a bug that showed in %d of %d trials is ruled out by %d clean ones, not by %d", s.Reproduced, s.Trials, needed, n))
 	}
 }

@@ -24,7 +24,9 @@ type shrinker struct {
 	note func(string)
 	test comparison
 	best Shrunk
-	err  error
+	// earlier were the best before it, in order.
+	earlier []Shrunk
+	err     error
 }
 
 // Shrink reduces a world while it keeps showing its bug. With an error, such as
@@ -66,7 +68,7 @@ func (s *shrinker) attempt(ctx context.Context, what string, change func(*schema
 	}
 	verb := "dropped"
 	if s.test.keeps(r) {
-		s.best, verb = Shrunk{w, r}, "kept"
+		s.earlier, s.best, verb = append(s.earlier, s.best), Shrunk{w, r}, "kept"
 	}
 	s.note(fmt.Sprintf("%s: %d of %d, %s", what, r.Reproduced, r.Trials, verb))
 	return s.test.keeps(r)
@@ -103,17 +105,26 @@ func (s *shrinker) removeFaults(ctx context.Context) {
 	}
 }
 
-// confirm measures the result afresh: the trials that chose it flatter it.
+// confirm measures the result afresh: the trials that chose it flatter it. If the
+// bug no longer shows, luck chose it, and the world before it takes its place.
 func (s *shrinker) confirm(ctx context.Context) {
-	if s.err != nil {
-		return
-	}
 	n := min(max(10, int(sightings/s.test.likely)+1), maxMeasured)
-	r, err := s.try(ctx, s.best.World, func(r schema.Rate) bool { return r.Trials >= n })
-	if s.err = err; err != nil || r.Reproduced == 0 {
-		r = r.Plus(s.best.Rate)
+	for s.err == nil {
+		var r schema.Rate
+		r, s.err = s.try(ctx, s.best.World, func(r schema.Rate) bool { return r.Trials >= n && r.Reproduced > 0 || r.Trials >= maxMeasured })
+		switch last := len(s.earlier) - 1; {
+		case s.err != nil:
+			s.best.Rate = r.Plus(s.best.Rate)
+		case r.Reproduced > 0:
+			s.best.Rate = r
+			return
+		case last < 0:
+			s.best.Rate, s.err = r, schema.NotReproduced.Reason("the bug showed at first, and then not in %d trials", r.Trials)
+		default:
+			s.note(fmt.Sprintf("the result: 0 of %d, so its last step is undone", r.Trials))
+			s.best, s.earlier = s.earlier[last], s.earlier[:last]
+		}
 	}
-	s.best.Rate = r
 }
 
 func halved(d time.Duration) time.Duration { return (d / 2).Round(time.Millisecond) }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -150,5 +151,29 @@ func TestTheTrialsThatRuleABugOutFollowItsRate(t *testing.T) {
 		assert.Equal(t, want, Needed(r, Miss))
 		assert.Less(t, missChance(r, want), Miss)
 		assert.GreaterOrEqual(t, missChance(r, want-1), Miss)
+	}
+}
+
+func TestAWorldThatLuckAloneKeptIsNotTheResult(t *testing.T) {
+	w := twelveFaults()
+	w.Faults = w.Faults[:1]
+	lucky := true
+	got, err := Shrink(t.Context(), func(_ context.Context, w schema.World, enough func(schema.Rate) bool) (schema.Rate, error) {
+		chance := 0.0
+		if len(w.Faults) > 0 || lucky {
+			chance, lucky = 1, lucky && len(w.Faults) > 0
+		}
+		return flaky(rand.New(rand.NewPCG(0, 0)), chance, enough), nil
+	}, w, func(string) {})
+	require.NoError(t, err)
+	assert.Len(t, got.World.Faults, 1)
+	assert.Equal(t, schema.Rate{Reproduced: 10, Trials: 10}, got.Rate)
+}
+
+func TestNoRateIsSoLowThatFewTrialsRuleItOut(t *testing.T) {
+	for _, trials := range []int{1e5, 1e9, schema.MaxInt} {
+		s := Stored{Regression: schema.Regression{Rate: schema.Rate{Reproduced: 1, Trials: trials}}}
+		assert.Equal(t, project.MaxWorlds, s.DefaultTrials())
+		assert.Greater(t, Needed(s.Rate, Miss), project.MaxWorlds)
 	}
 }
