@@ -141,6 +141,33 @@ func TestAStoredWorldRunsNoCommandThatIsNotLocked(t *testing.T) {
 	assert.Contains(t, p.thesis(5, "replay", "w.thesis").stderr.String(), "no profile has its oracle mine")
 }
 
+func TestAStoredWorldIsFoundByItsRunOrInAnotherProject(t *testing.T) {
+	t.Parallel()
+	p := huntable(t, "worlds: 2, duration: 200ms, faults: [proc.kill(n1)@0s..100ms]")
+	run := p.with("BUGGY=1").run(1, "--parallel", "2").Run
+	assert.Contains(t, p.thesis(0, "shrink", "latest", "--dry-run").stderr.String(), "taking "+run+"/world-0001")
+	assert.Contains(t, p.thesis(5, "replay", "latest").stderr.String(), "does not name one world")
+
+	other, world := huntable(t, "duration: 200ms, faults: []"), p.path(".prothesis/runs/"+run+"/world-0002")
+	other.thesis(0, "replay", world, "--dry-run")
+	other.with("BUGGY=1").thesis(1, "replay", world+"/world.thesis")
+}
+
+func TestAStoredWorldCannotPassOnceItsGroupHasGrown(t *testing.T) {
+	t.Parallel()
+	p := withProfile(t, "worlds: 1, faults: [proc.kill(some)@0s..100ms]")
+	p.edit("thesis.yaml", "\nprofiles:", "\ngroups: {some: [n1]}\nprofiles:")
+	var planned struct {
+		Worlds []struct{ Plan json.RawMessage }
+	}
+	p.thesis(0, "run", "--dry-run", "--json", "--unlocked").decode(&planned)
+	p.write("w.thesis", string(planned.Worlds[0].Plan))
+	const spared = `it could not PASS: the stored proc.kill(some)@0s..100ms falls on ["n1"]`
+	assert.NotContains(t, p.thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").stdout.String(), spared)
+	p.edit("thesis.yaml", "some: [n1]", "some: [n1, n2]")
+	assert.Contains(t, p.thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").stdout.String(), spared)
+}
+
 func (p *project) git(args ...string) string {
 	p.t.Helper()
 	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.invalid"}, args...)...)
@@ -152,7 +179,7 @@ func (p *project) git(args ...string) string {
 
 func TestBisectNamesThePlantedCommit(t *testing.T) {
 	t.Parallel()
-	const planted, broken = 10, 7
+	const planted, broken, dockerOnly = 10, 7, 6
 	p := huntable(t, "worlds: 1, duration: 200ms, faults: [proc.kill(n1)@0s..100ms]")
 	p.write(".gitignore", "bin\n")
 	p.git("init", "--quiet")
@@ -161,6 +188,9 @@ func TestBisectNamesThePlantedCommit(t *testing.T) {
 		build := "mkdir -p bin; cp " + filepath.Join(bin, "kv") + " bin; touch litter"
 		if i == broken {
 			build = "echo it does not compile; exit 1"
+		}
+		if i == dockerOnly {
+			build += "; sed -i /x-thesis/d compose.yaml"
 		}
 		if i == planted {
 			p.edit("compose.yaml", "${BUGGY:-}", "yes")
@@ -183,7 +213,9 @@ func TestBisectNamesThePlantedCommit(t *testing.T) {
 
 	out := p.thesis(0, append(bisect, commits[0])...).stdout.String()
 	assert.Contains(t, out, "the first bad commit is "+commits[planted]+" commit 10\nconfidence: at least 99.")
+	assert.NotContains(t, out, "same digest")
 	assert.Regexp(t, commits[broken][:12]+" +skipped +it does not build.*it does not compile", out)
+	assert.Regexp(t, commits[dockerOnly][:12]+" +skipped .*program", out, "it is not tried on another backend")
 
 	p.thesis(5, append(bisect, "--output=x")...)
 	p.thesis(5, append(bisect, "HEAD")...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,11 +51,13 @@ type bisection struct {
 	test    *run.Test
 	commits hunt.Commits
 	runs    []string
+	// sealed is the run of each commit that had one.
+	sealed map[string]schema.RunVerdict
 }
 
 func (a *app) bisect(ctx context.Context, f bisectFlags, name string) (err error) {
-	b := &bisection{app: a, bisectFlags: f, commits: hunt.Commits{Build: f.build}, runs: []string{}}
-	if b.stored, err = hunt.Load(a.dir, name); err != nil {
+	b := &bisection{app: a, bisectFlags: f, commits: hunt.Commits{Build: f.build}, runs: []string{}, sealed: map[string]schema.RunVerdict{}}
+	if b.stored, err = a.loadFailed(name); err != nil {
 		return err
 	}
 	if b.commits.Repo, err = git.Open(ctx, a.dir); err != nil {
@@ -83,7 +86,7 @@ func (a *app) bisect(ctx context.Context, f bisectFlags, name string) (err error
 	if err != nil && ctx.Err() != nil && schema.ReasonOf(err, schema.InternalError).Code != schema.HostError {
 		err = context.Cause(ctx)
 	}
-	return b.report(ctx, found, err)
+	return b.report(ctx, line, found, err)
 }
 
 func (b *bisection) trialsAt(ctx context.Context, commit string, enough func(schema.Rate) bool) (rate schema.Rate, err error) {
@@ -92,6 +95,8 @@ func (b *bisection) trialsAt(ctx context.Context, commit string, enough func(sch
 		test, err := b.test.On(ctx, dir, b.Backend, b.stored.World)
 		var r *run.Run
 		if err == nil {
+			// On another backend the bug has another rate, and an image might stand in for this commit's program.
+			b.Backend = test.Backend
 			r, err = b.start(ctx, test, b.worldFlags, "bisect", 0)
 		}
 		if why, _ := errors.AsType[schema.Reason](err); why.Code == schema.ConfigInvalid || why.Code == schema.ImageBuildFailed {
@@ -102,7 +107,7 @@ func (b *bisection) trialsAt(ctx context.Context, commit string, enough func(sch
 		prover := &hunt.Prover{Run: r, Bug: b.stored.Bug}
 		rate, err = prover.Trials(ctx, b.stored.World, enough)
 		sealed, failed := r.Seal()
-		b.stored.Bug, b.runs = prover.Bug, append(b.runs, sealed.Run)
+		b.stored.Bug, b.runs, b.sealed[commit] = prover.Bug, append(b.runs, sealed.Run), sealed.RunVerdict
 		// A commit that only fails in other ways may be hiding this bug behind them.
 		if err == nil && rate.Reproduced == 0 && sealed.Verdict == schema.Fail {
 			err = schema.Untestable.Reason("it fails in another way: %s", hunt.Bugs(sealed.Worlds)[0].Bug)
@@ -119,17 +124,35 @@ func describeStep(s hunt.Step) string {
 	return fmt.Sprintf("%.12s  %-7s  %d of %d", s.Commit, s.Found, s.Reproduced, s.Trials)
 }
 
-func (b *bisection) report(ctx context.Context, found hunt.Bisected, stopped error) error {
+// doubts lists what the confidence in a first bad commit takes no account of.
+func (b *bisection) doubts(lastGood, firstBad string) (doubts []string) {
+	good := b.sealed[lastGood]
+	if lost := slices.DeleteFunc(slices.Clone(good.Worlds), func(o schema.Outcome) bool { return o.Verdict.IsTrial() }); len(lost) > 0 {
+		doubts = append(doubts, fmt.Sprintf("at the last good commit, %d of %s could not be judged (%s), and may have hidden the bug: see %s",
+			len(lost), plural(len(good.Worlds), "world"), lost[0].Reasons[0].Code, good.Run))
+	}
+	if good.System.Digest == b.sealed[firstBad].System.Digest {
+		doubts = append(doubts, "the system has the same digest as at the last good commit: either a file that the digest does not cover changed, or the bug was missed there")
+	}
+	return doubts
+}
+
+func (b *bisection) report(ctx context.Context, line []string, found hunt.Bisected, stopped error) error {
 	doc := struct {
 		Schema string `json:"schema"`
 		ending
 		Bug      schema.Bug `json:"bug,omitzero"`
 		FirstBad string     `json:"first_bad,omitempty"`
+		// Merged is set if that commit is a merge.
+		Merged []git.Branch `json:"merged,omitempty"`
+		Doubts []string     `json:"doubts,omitempty"`
 		hunt.Bisected
 		Runs []string `json:"runs"`
-	}{"thesis.bisect/1", endedBy(stopped), b.stored.Bug, "", found, b.runs}
+	}{Schema: "thesis.bisect/1", ending: endedBy(stopped), Bug: b.stored.Bug, Bisected: found, Runs: b.runs}
 	if stopped == nil {
 		doc.FirstBad = found.Candidates[0]
+		lastGood := line[slices.Index(line, doc.FirstBad)-1]
+		doc.Merged, doc.Doubts = b.commits.Repo.Merged(ctx, doc.FirstBad, lastGood), b.doubts(lastGood, doc.FirstBad)
 	}
 	return b.conclude(doc.verdict, doc, func(w io.Writer) {
 		fmt.Fprintln(w)
@@ -144,6 +167,12 @@ func (b *bisection) report(ctx context.Context, found hunt.Bisected, stopped err
 			fmt.Fprintf(w, "the first bad commit is %s %s\n", doc.FirstBad, oneLine(subject))
 			fmt.Fprintf(w, "confidence: at least %.2f%%, if %s shows wherever it exists at %.0f%% or more, the lower bound of its rate at the bad end\n",
 				100-float64(found.MissPPM)/1e4, oneLine(doc.Bug.String()), 100*hunt.LowerBound(found.Steps[0].Rate))
+			for _, doubt := range doc.Doubts {
+				fmt.Fprintf(w, "but %s\n", doubt)
+			}
+			for _, branch := range doc.Merged {
+				fmt.Fprintf(w, "it is a merge; to look in the branch that it brought in, bisect again with: --good %.12s --bad %.12s\n", branch.Fork, branch.Tip)
+			}
 		}
 	})
 }

@@ -70,6 +70,8 @@ type replayed struct {
 	schema.Rate
 	Recorded    schema.Rate `json:"recorded"`
 	Differences []string    `json:"differences"`
+	// Doubt is set for a PASS of the very system that failed.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 func describeReplay(s hunt.Stored, sealed *run.Sealed) replayed {
@@ -77,7 +79,11 @@ func describeReplay(s hunt.Stored, sealed *run.Sealed) replayed {
 	if seen := hunt.Bugs(sealed.Worlds); bug == (schema.Bug{}) && len(seen) > 0 {
 		bug = seen[0].Bug
 	}
-	return replayed{sealed.RunVerdict, s.Name, bug, hunt.RateOf(bug, sealed.Worlds...), s.Rate, append([]string{}, s.Differences(sealed.System, sealed.Lock)...)}
+	r := replayed{sealed.RunVerdict, s.Name, bug, hunt.RateOf(bug, sealed.Worlds...), s.Rate, append([]string{}, s.Differences(sealed.System, sealed.Lock)...), ""}
+	if r.Verdict == schema.Pass && s.System.Digest == sealed.System.Digest {
+		r.Doubt = "the system has the digest that it had when it failed: unless the fix is in a file that the digest does not cover, it was not built, and the bug only shows less often here"
+	}
+	return r
 }
 
 func (r replayed) explain(w io.Writer) {
@@ -90,6 +96,9 @@ func (r replayed) explain(w io.Writer) {
 	}
 	for _, change := range r.Differences {
 		fmt.Fprintf(w, "  since the original: %s\n", oneLine(change))
+	}
+	if r.Doubt != "" {
+		fmt.Fprintf(w, "  but %s\n", r.Doubt)
 	}
 }
 

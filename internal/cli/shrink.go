@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/hunt"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/stats"
@@ -66,8 +67,17 @@ type shrunk struct {
 	Saved string       `json:"saved,omitempty"`
 }
 
+// loadFailed is hunt.Load for a command to which any one failure of a run will do.
+func (a *app) loadFailed(name string) (hunt.Stored, error) {
+	if first := corpus.Open(a.dir).FirstFailed(name); first != name {
+		fmt.Fprintf(a.log, "taking %s, the first world of that run that failed\n", first)
+		name = first
+	}
+	return hunt.Load(a.dir, name)
+}
+
 func (a *app) shrink(ctx context.Context, f worldFlags, name string, save bool) error {
-	stored, err := hunt.Load(a.dir, name)
+	stored, err := a.loadFailed(name)
 	if err != nil {
 		return err
 	}

@@ -143,7 +143,27 @@ func (c *Corpus) World(name string) (*Bundle, schema.Outcome, error) {
 		return nil, schema.Outcome{}, schema.ConfigInvalid.Reason("%s has no worlds", b.ID).Try("see `thesis runs show %s`", b.ID)
 	}
 	return nil, schema.Outcome{}, schema.ConfigInvalid.Reason("%q does not name one world: %s has %s", name, b.ID, strings.Join(names, ", ")).
-		Try("name one, as in %s/%s", b.ID, b.Verdict.Worlds[0].Name)
+		Try("name one, as in %s/%s", b.ID, append(matches, b.Verdict.Worlds...)[0].Name)
+}
+
+// FirstFailed turns a bare RUN into the name of its first failing world, if it has
+// one. It returns any other name as it is.
+func (c *Corpus) FirstFailed(name string) string {
+	if b, err := c.Bundle(name); err == nil {
+		for _, w := range b.Verdict.Worlds {
+			if w.Verdict == schema.Fail {
+				return b.ID + "/" + w.Name
+			}
+		}
+	}
+	return name
+}
+
+// Holds reports whether a path leads into the folder of a run that is on record here.
+func (c *Corpus) Holds(path string) bool {
+	run, _, _ := strings.Cut(trimFolder(path), "/")
+	_, err := c.Resolve(run)
+	return err == nil
 }
 
 // Trial is a world that ended PASS or FAIL, with the run that it was part of.

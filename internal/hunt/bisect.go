@@ -44,7 +44,7 @@ type bisector struct {
 // Bisect finds the first commit that shows a bug. The commits are in order, from
 // one that is said to be good to one that is said to be bad; it confirms both.
 func Bisect(ctx context.Context, try TrialsAt, commits []string, note func(Step)) (Bisected, error) {
-	b := &bisector{try: try, note: note}
+	b := &bisector{Bisected: Bisected{Steps: []Step{}}, try: try, note: note}
 	good, bad := 0, len(commits)-1
 	err := b.confirmEnds(ctx, commits)
 	var skipped []int

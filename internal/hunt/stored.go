@@ -32,11 +32,7 @@ func Load(projectDir, name string) (Stored, error) {
 	c := corpus.Open(projectDir)
 	s := Stored{Name: name}
 	from := ""
-	if strings.HasSuffix(name, ".thesis") && !strings.Contains(filepath.ToSlash(name), ".prothesis/runs/") {
-		path := name
-		if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
-			path = filepath.Join(projectDir, path)
-		}
+	if path, isFile := fileOf(c, projectDir, name); isFile {
 		r, digest, err := readFile(path)
 		if s.Regression = r; err != nil || r.Trials > 0 && strings.HasSuffix(path, suffix(digest)) {
 			return s, err
@@ -57,6 +53,22 @@ func Load(projectDir, name string) (Stored, error) {
 		}
 	}
 	return s, s.recall(c, from)
+}
+
+// fileOf returns the file that a name stands for, unless it names a world of the project's own runs.
+func fileOf(c *corpus.Corpus, projectDir, name string) (path string, isFile bool) {
+	path = name
+	if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
+		path = filepath.Join(projectDir, path)
+	}
+	if !strings.Contains(filepath.ToSlash(name), ".prothesis/runs/") {
+		return path, strings.HasSuffix(name, ".thesis")
+	}
+	if !strings.HasSuffix(name, ".thesis") {
+		path = filepath.Join(path, schema.WorldFile)
+	}
+	_, err := os.Stat(path)
+	return path, err == nil && !c.Holds(name)
 }
 
 // recall pools the journal's trials of the world that ran under the same lock

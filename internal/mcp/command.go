@@ -29,12 +29,19 @@ type ending struct {
 	// document is nil if the command did not print a whole one.
 	document map[string]json.RawMessage
 	head     struct {
-		Schema, Run string
-		Reasons     []schema.Reason
-		Worlds      json.RawMessage
+		Schema  string
+		Reasons []schema.Reason
+		played
+		Regressions []played
 	}
 	// refused says why the command could not do its work.
 	refused error
+}
+
+// played is the part of a document that tells of one run.
+type played struct {
+	Run    string
+	Worlds json.RawMessage
 }
 
 // run runs this same program on the project, and passes on each line of its progress.
@@ -94,16 +101,18 @@ func conclude(state *os.ProcessState, stdout *child.Buffer, lastWords string) (e
 	return e
 }
 
-// failed names the worlds of the command's run that FAILed, if it made one.
+// failed names the worlds that FAILed in the command's runs, if it made any.
 func (e ending) failed() (names []string) {
-	var worlds []schema.Outcome
-	if e.head.Run == "" || json.Unmarshal(e.head.Worlds, &worlds) != nil {
-		return nil
-	}
-	names = []string{}
-	for _, w := range worlds {
-		if w.Verdict == schema.Fail {
-			names = append(names, e.head.Run+"/"+w.Name)
+	for _, p := range append([]played{e.head.played}, e.head.Regressions...) {
+		var worlds []schema.Outcome
+		if p.Run == "" || json.Unmarshal(p.Worlds, &worlds) != nil {
+			continue
+		}
+		names = append([]string{}, names...)
+		for _, w := range worlds {
+			if w.Verdict == schema.Fail {
+				names = append(names, p.Run+"/"+w.Name)
+			}
 		}
 	}
 	return names

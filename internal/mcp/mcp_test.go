@@ -46,6 +46,13 @@ func TestEveryTypeOfEventCanBeAskedFor(t *testing.T) {
 	assert.ElementsMatch(t, declared, eventTypes)
 }
 
+func TestTheFailedWorldsOfRegressAreNamed(t *testing.T) {
+	var e ending
+	require.NoError(t, json.Unmarshal([]byte(`{"regressions": [{"run": "a", "worlds": [{"name": "world-0001", "verdict": "PASS"}]},
+		{"run": "b", "worlds": [{"name": "world-0001", "verdict": "FAIL"}]}]}`), &e.head))
+	assert.Equal(t, []string{"b/world-0001"}, e.failed())
+}
+
 func TestTextStaysDataAndCanBeSeen(t *testing.T) {
 	const hostile = "é😀<b>\"}\n\x1b[2J\x7f\u009b\u202e\u200b\ufe0f\U000e0041"
 	encoded := encode(hostile)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/script"
 	"github.com/thesis/thesis/internal/suggest"
 )
@@ -24,7 +25,7 @@ type verb struct {
 	judges bool
 }
 
-const aWorld, aFile = "a world", "a file"
+const aWorld, aFailure, aFile = "a world", "a world that failed", "a file"
 
 func ofWorlds(options ...string) []string {
 	return append(options, "parallel", "budget", "backend", "dry_run")
@@ -35,7 +36,7 @@ var verbs = map[string]verb{
 	"search":   {"", ofWorlds("profile", "seed", "worlds", "strategy", "keep_going"), true},
 	"replay":   {aWorld, ofWorlds("trials"), true},
 	"regress":  {"", ofWorlds(), true},
-	"shrink":   {aWorld, ofWorlds(), false},
+	"shrink":   {aFailure, ofWorlds(), false},
 	"check":    {aFile, []string{"model", "initial", "consistency", "max_steps", "max_memory"}, true},
 	"diagnose": {"", []string{"runs", "quick"}, false},
 }
@@ -113,7 +114,10 @@ func (f folder) admit(ctx context.Context, name string, call script.Call) (c com
 		return c, err
 	}
 	switch v.subject {
-	case aWorld:
+	case aWorld, aFailure:
+		if v.subject == aFailure {
+			subject = corpus.Open(f.dir).FirstFailed(subject)
+		}
 		subject, err = f.storedWorld(ctx, subject)
 		c.names = []string{subject}
 	case aFile:

@@ -13,6 +13,7 @@ import (
 	"github.com/thesis/thesis/internal/launch"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/world/aim"
 	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/internal/world/workload"
@@ -62,11 +63,32 @@ func (t Test) On(ctx context.Context, dir, backend string, w schema.World) (_ *T
 			return nil, schema.ConfigInvalid.Reason("the stored world needs the service %q, which the Compose file does not have", name)
 		}
 	}
+	t.Narrowed = slices.Concat(t.Narrowed, t.spared(w))
 	if err := t.addProgram(); err != nil {
 		return nil, err
 	}
 	t.Backend, t.backend, err = launch.Choose(ctx, backend, t.System)
 	return &t, err
+}
+
+// spared says where a stored world's faults leave out a service that their targets now stand for.
+func (t *Test) spared(w schema.World) (narrowed []string) {
+	scope := aim.ScopeOf(w, t.System, t.Project.Groups, t.Profile.Client.Options)
+	for _, f := range w.Faults {
+		if scope.Spares(f) {
+			narrowed = append(narrowed, fmt.Sprintf("the stored %s falls on %q, which is less than %s now stands for", f, f.Services, f.Target))
+		}
+	}
+	if w.Scenario != nil {
+		for _, group := range w.Scenario.Groups {
+			for _, name := range t.Project.Groups[group.Name] {
+				if !slices.Contains(group.Services, name) {
+					narrowed = append(narrowed, fmt.Sprintf("the stored world was made without %s in the group %s", name, group.Name))
+				}
+			}
+		}
+	}
+	return narrowed
 }
 
 // admit refuses a world that this version cannot run, or that would run a

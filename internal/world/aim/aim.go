@@ -75,6 +75,17 @@ func (s Scope) Resolve(faults []schema.Fault, seed int64) (resolved []schema.Fau
 	return resolved, 0, nil
 }
 
+// Spares reports whether a fault that was resolved earlier falls on fewer of its
+// target's services than that target now asks for.
+func (s Scope) Spares(f schema.Fault) bool {
+	a := &shot{Fault: f}
+	if s.aim(a) != nil {
+		return false
+	}
+	hit := slices.DeleteFunc(slices.Clone(a.pool), func(name string) bool { return !slices.Contains(f.Services, name) })
+	return len(hit) < a.count
+}
+
 func (s Scope) aim(a *shot) (err error) {
 	a.Services = nil
 	if a.kind, err = fault.Lookup(a.Kind); err != nil {
