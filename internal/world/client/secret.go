@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Secret is a text, or {env: NAME} for the value of a variable. Only the name
@@ -87,9 +89,7 @@ func Redactor(secrets map[string]string) *strings.Replacer {
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		words := slices.DeleteFunc(strings.Fields(secrets[name]), func(word string) bool { return len(word) < longWord })
 		for _, text := range append(words, secrets[name]) {
-			inJSON, _ := json.Marshal(text)
-			inGo := strconv.Quote(text)
-			for _, form := range []string{text, string(inJSON[1 : len(inJSON)-1]), inGo[1 : len(inGo)-1], url.QueryEscape(text), url.PathEscape(text)} {
+			for _, form := range spellings(text) {
 				masks[form] = "[" + name + "]"
 			}
 		}
@@ -101,4 +101,26 @@ func Redactor(secrets map[string]string) *strings.Replacer {
 		pairs = append(pairs, form, masks[form])
 	}
 	return strings.NewReplacer(pairs...)
+}
+
+func spellings(text string) []string {
+	inJSON, _ := json.Marshal(text)
+	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	inGo := inner(strconv.Quote(text))
+	return []string{
+		text, inner(string(inJSON)), inGo, inner(strconv.QuoteToASCII(text)), inHex(text), inHex(inGo), url.QueryEscape(text), url.PathEscape(text),
+	}
+}
+
+// inHex escapes each byte that is not ASCII.
+func inHex(text string) string {
+	var escaped []byte
+	for _, b := range []byte(text) {
+		if b < utf8.RuneSelf {
+			escaped = append(escaped, b)
+		} else {
+			escaped = fmt.Appendf(escaped, `\x%02x`, b)
+		}
+	}
+	return string(escaped)
 }
