@@ -178,3 +178,11 @@ func TestEtcdBearsOutagesAndSkews(t *testing.T) {
 	p.lock()
 	p.run(0, "--profile", "outages")
 }
+
+// The log file goes back to what was durable, which holds the panic.
+func TestAnOutageDoesNotRepeatAnExcusedPanic(t *testing.T) {
+	const script = `[ -s log ] && exec sleep 600; touch log; while echo x >>db; do sleep 0.01; done; echo "panic: cannot write" >log; sync log; echo bye >>log; exit 1`
+	p := withScript(t, script, "duration: 1s, faults: ['disk.error(s, file=db)@100ms..300ms', disk.power(s)@600ms..700ms]")
+	p.edit("compose.yaml", "program: ./s.sh", "program: ./s.sh, logs: [/data/log]")
+	p.run(0, "--profile", "s")
+}

@@ -163,7 +163,9 @@ func (s *service) openGate() error {
 	defer gate.Close()
 	pid, err := peer(gate)
 	if err == nil && s.backend.hooks.MountDisk != nil {
-		err = s.moveOntoDisk(pid)
+		if err = s.moveOntoDisk(pid); err == nil {
+			err = s.log.Resume(fmt.Sprintf("/proc/%d/root", pid))
+		}
 	}
 	if before := s.backend.hooks.BeforeProgram[s.Name]; err == nil && before != nil {
 		err = before(pid)

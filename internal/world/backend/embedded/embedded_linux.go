@@ -130,7 +130,7 @@ func (s *service) Netns() *os.File { return s.ns }
 func (s *service) LogsMissing() bool { return s.log.Missing() }
 
 func (s *service) Start(context.Context) (backend.Process, error) {
-	if err := s.view.emptyTemporary(); err != nil {
+	if err := errors.Join(s.view.emptyTemporary(), s.log.Resume(s.view.root)); err != nil {
 		return nil, err
 	}
 	command := slices.Concat([]string{s.Program}, s.Entrypoint[min(1, len(s.Entrypoint)):], s.Command)

@@ -100,16 +100,46 @@ func (l *Log) Follow(root string) (finish func(), err error) {
 	return sync.OnceFunc(func() { close(stop); <-done }), nil
 }
 
+// Resume is for the moment before a life's program runs. A file that was read
+// in an earlier life, and that a disk fault has since cut or changed, holds
+// nothing new: it is not copied again.
+func (l *Log) Resume(root string) error {
+	if len(l.files) == 0 {
+		return nil
+	}
+	dir, err := os.OpenFile(root, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return fmt.Errorf("looking for the service's log files: %w", err)
+	}
+	defer dir.Close()
+	l.find(rootFS{dir})
+	for _, f := range l.files {
+		if f.open == nil {
+			continue
+		}
+		if rewritten, _ := f.rewritten(); rewritten {
+			f.copyLines(func([]byte) {}, true)
+		}
+		_ = f.open.Close()
+		f.open = nil
+	}
+	return nil
+}
+
 // Missing reports whether there are patterns, and no file has matched any. Call it between lives.
 func (l *Log) Missing() bool { return len(l.patterns) > 0 && len(l.files) == 0 }
 
-func (l *Log) poll(root rootFS, last bool) {
+func (l *Log) find(root rootFS) {
 	for _, pattern := range l.patterns {
 		names, _ := fs.Glob(root, pattern[1:])
 		for _, name := range names {
 			l.add(root, name)
 		}
 	}
+}
+
+func (l *Log) poll(root rootFS, last bool) {
+	l.find(root)
 	for _, f := range l.files {
 		if f.open == nil {
 			continue
@@ -151,12 +181,21 @@ func (f *file) is(other fs.FileInfo) bool {
 	return err == nil && os.SameFile(info, other)
 }
 
+// rewritten reports whether the file has lost what was last read of it.
+func (f *file) rewritten() (bool, error) {
+	tail := make([]byte, len(f.tail))
+	n, err := f.open.ReadAt(tail, f.offset-int64(len(tail)))
+	if err != nil && err != io.EOF {
+		return false, err
+	}
+	return !bytes.Equal(tail[:n], f.tail), nil
+}
+
 // copyLines passes on the whole lines added since the last call, or if the file has ended, all that was added.
 func (f *file) copyLines(write func([]byte), ended bool) {
-	tail := make([]byte, len(f.tail))
-	if n, err := f.open.ReadAt(tail, f.offset-int64(len(tail))); err != nil && err != io.EOF {
+	if rewritten, err := f.rewritten(); err != nil {
 		return
-	} else if !bytes.Equal(tail[:n], f.tail) {
+	} else if rewritten {
 		f.offset, f.tail = 0, nil
 	}
 	info, err := f.open.Stat()
