@@ -155,17 +155,20 @@ func TestAStoredWorldIsFoundByItsRunOrInAnotherProject(t *testing.T) {
 
 func TestAStoredWorldCannotPassOnceItsGroupHasGrown(t *testing.T) {
 	t.Parallel()
-	p := withProfile(t, "worlds: 1, faults: [proc.kill(some)@0s..100ms]")
-	p.edit("thesis.yaml", "\nprofiles:", "\ngroups: {some: [n1]}\nprofiles:")
-	var planned struct {
-		Worlds []struct{ Plan json.RawMessage }
+	for spared, p := range map[string]*project{
+		`the stored proc.kill(some)@0s..100ms falls on ["n1"]`:   withProfile(t, "worlds: 1, faults: [proc.kill(some)@0s..100ms]"),
+		"the stored world was made without n2 in the group some": withScenario(t, "kinds: [proc.kill]", "// Never run."),
+	} {
+		p.edit("thesis.yaml", "\nprofiles:", "\ngroups: {some: [n1]}\nprofiles:")
+		var planned struct {
+			Worlds []struct{ Plan json.RawMessage }
+		}
+		p.thesis(0, "run", "--dry-run", "--json", "--unlocked").decode(&planned)
+		p.write("w.thesis", string(planned.Worlds[0].Plan))
+		assert.NotContains(t, p.thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").stdout.String(), spared)
+		p.edit("thesis.yaml", "some: [n1]", "some: [n1, n2]")
+		assert.Contains(t, p.thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").stdout.String(), "it could not PASS: "+spared)
 	}
-	p.thesis(0, "run", "--dry-run", "--json", "--unlocked").decode(&planned)
-	p.write("w.thesis", string(planned.Worlds[0].Plan))
-	const spared = `it could not PASS: the stored proc.kill(some)@0s..100ms falls on ["n1"]`
-	assert.NotContains(t, p.thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").stdout.String(), spared)
-	p.edit("thesis.yaml", "some: [n1]", "some: [n1, n2]")
-	assert.Contains(t, p.thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").stdout.String(), spared)
 }
 
 func (p *project) git(args ...string) string {
