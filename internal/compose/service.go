@@ -95,7 +95,7 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		Origin: at.String(), Image: config.Image, Build: r.build(config), Pull: system.PullMissing, Platform: config.Platform,
 		Program: own.Program, Entrypoint: config.Entrypoint, Command: config.Command,
 		Env: config.Environment.ToMapping().Values(), WorkingDir: config.WorkingDir, User: config.User,
-		Job: own.Job, Logs: own.Logs, Ports: ports(config), Sandbox: r.sandbox(config), Restart: r.restart(config),
+		Job: own.Job, Supervisor: own.Supervisor, Logs: own.Logs, Ports: ports(config), Sandbox: r.sandbox(config), Restart: r.restart(config),
 	}
 	if pull := system.PullPolicy(config.PullPolicy); pull == system.PullAlways || pull == system.PullNever {
 		svc.Pull = pull

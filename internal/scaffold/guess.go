@@ -43,6 +43,7 @@ var (
 		`insight|commander|mongo-express|kafdrop|etcdkeeper|kibana|jaeger|zipkin|promtail|[-_]ui$`)
 	jobNames    = regexp.MustCompile(`(^|[-_])(init(ializer)?|setup|bootstrap|creat(e|or)|migrat(e|ions?))($|[-_])`)
 	jobCommands = regexp.MustCompile(`--cluster create|rs\.initiate|^(\S*cockroach )?init\b`)
+	supervisors = regexp.MustCompile(`patroni|spilo`)
 	dataFolders = regexp.MustCompile(`(?i)data|logs?\b|store|storage|/wal|/db\b|/var/lib/|/tmp\b|/bitnami`)
 	// givenPort finds the clients' port among arguments and variables.
 	givenPort = regexp.MustCompile(`(?:^| )(?:--?port[= ]|(?:PGPORT|PORT|REDIS_PORT(?:_NUMBER)?)=|` +

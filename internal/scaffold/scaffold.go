@@ -51,9 +51,9 @@ type draft struct {
 
 // marks is the x-thesis proposed for one service.
 type marks struct {
-	Service string
-	Job     bool
-	Binds   map[string]string
+	Service         string
+	Job, Supervisor bool
+	Binds           map[string]string
 }
 
 // Propose reads the Compose files that compose.Find finds in dir, an absolute path.
@@ -196,13 +196,17 @@ func (d *draft) mark(services []compose.Surveyed, nodes family) {
 	for _, svc := range services {
 		isNode := slices.Contains(nodes.replicas(), svc.Replicas[0])
 		m := marks{Service: svc.Name, Job: isJob(svc) && !svc.Job && !isNode, Binds: map[string]string{}}
+		m.Supervisor = isNode && !svc.Supervisor && supervisors.MatchString(imageName(svc)+" "+svc.Name+" "+commandLine(svc))
+		if m.Supervisor {
+			d.review("%s takes %s for a supervisor, whose server may end without that being a crash", OverrideFile, svc.Name)
+		}
 		for _, folder := range svc.Unmarked {
 			m.Binds[folder.Target] = chosen[folder.Source]
 		}
 		if m.Job {
 			d.review("%s takes %s for a job, which must exit 0 before the test begins", OverrideFile, svc.Name)
 		}
-		if m.Job || len(m.Binds) > 0 {
+		if m.Job || m.Supervisor || len(m.Binds) > 0 {
 			d.Marks = append(d.Marks, m)
 		}
 	}

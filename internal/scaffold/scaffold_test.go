@@ -65,8 +65,11 @@ func describe(t *testing.T, dir string) string {
 	sys, err := compose.Load(t.Context(), p.ComposeOptions(p.Profiles[project.DefaultProfile]))
 	say("refused", err, err != nil)
 	require.NoError(t, sys.Check(system.Docker))
-	var jobs, seeds []string
+	var jobs, supervisors, seeds []string
 	for _, svc := range sys.Services {
+		if svc.Supervisor {
+			supervisors = append(supervisors, svc.Name)
+		}
 		if svc.Job {
 			jobs = append(jobs, svc.Name)
 		}
@@ -78,6 +81,7 @@ func describe(t *testing.T, dir string) string {
 		}
 	}
 	say("jobs", jobs, jobs != nil)
+	say("supervisors", supervisors, supervisors != nil)
 	say("seeds", seeds, seeds != nil)
 	return b.String()
 }

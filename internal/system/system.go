@@ -68,6 +68,8 @@ type Service struct {
 	HealthTimeout time.Duration
 	// Job marks a service that may exit with status 0.
 	Job bool
+	// Supervisor marks a program that ends and starts its server by design.
+	Supervisor bool
 	// Restart allows a service that fails during boot to be started again.
 	Restart bool
 	// Ports are the TCP ports that Compose publishes or exposes, as the service

@@ -74,7 +74,7 @@ func (w *world) build(ctx context.Context) (err error) {
 		return err
 	}
 	w.backend = b
-	if w.cluster, err = cluster.New(ctx, b, w.System, w.rec, w.abort); err != nil {
+	if w.cluster, err = cluster.New(ctx, b, w.System, w.World.Nodes, w.rec, w.abort); err != nil {
 		return err
 	}
 	if err := w.rig.Prepare(w.cluster.Members); err != nil {

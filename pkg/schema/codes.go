@@ -46,6 +46,9 @@ var (
 		"A log or the history passed its cap.", "log less, or lower the duration or workload.rate")
 	NodeExited = define("node.exited", Inconclusive,
 		"A service ended by itself.", "read its log; the no-crash oracle makes this a FAIL")
+	NodeHiddenExit = define("node.hidden_exit", Inconclusive,
+		"A node's server ended under a script or a supervisor, which may have hidden a crash.",
+		"read its log; start the server with `exec`, or if such restarts are by design, set `x-thesis: {supervisor: true}`")
 	NodeKilled = define("node.killed", Inconclusive,
 		"A service got a SIGKILL that no fault planned.", "look for the kernel's out-of-memory killer, or another process")
 	ClientProtocol = define("client.protocol", Inconclusive,

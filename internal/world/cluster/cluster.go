@@ -40,8 +40,12 @@ type Cluster struct {
 
 // New creates the services and starts none. When one of them ends as it should
 // not, the cluster calls abort with a schema.Reason.
-func New(ctx context.Context, b backend.Backend, sys system.System, rec *wire.Recorder, abort func(error)) (*Cluster, error) {
+func New(ctx context.Context, b backend.Backend, sys system.System, nodes []schema.Node, rec *wire.Recorder, abort func(error)) (*Cluster, error) {
 	c := &Cluster{Members: make([]*Member, len(sys.Services)), backend: b, rec: rec, abort: abort}
+	ports := map[string]int{}
+	for _, node := range nodes {
+		ports[node.Name] = node.Port
+	}
 	var g errgroup.Group
 	for i, svc := range sys.Services {
 		g.Go(func() error {
@@ -49,7 +53,7 @@ func New(ctx context.Context, b backend.Backend, sys system.System, rec *wire.Re
 			if err != nil {
 				return schema.ReasonOf(fmt.Errorf("creating %s: %w", svc.Name, err), schema.HostError).At(svc.Name)
 			}
-			c.Members[i] = &Member{Spec: svc, Service: service, cluster: c, started: make(chan struct{}), booted: make(chan struct{})}
+			c.Members[i] = &Member{Spec: svc, Service: service, port: ports[svc.Name], cluster: c, started: make(chan struct{}), booted: make(chan struct{})}
 			return nil
 		})
 	}
@@ -83,6 +87,9 @@ func (c *Cluster) Ready() error {
 		if !m.Spec.Job && m.Process() == nil {
 			return schema.WorldNotReady.Reason("%s keeps exiting", m.Spec.Name).At(m.Spec.Name)
 		}
+		m.mu.Lock()
+		m.watchServer(m.life)
+		m.mu.Unlock()
 	}
 	return nil
 }

@@ -25,6 +25,8 @@ type Member struct {
 	Spec    system.Service
 	Service backend.Service
 
+	// port is where clients reach a node, and 0 for any other service.
+	port            int
 	cluster         *Cluster
 	started, booted chan struct{}
 	finished        atomic.Bool
@@ -75,6 +77,9 @@ func (m *Member) Start(ctx context.Context) error {
 	l := &life{process: process, ended: make(chan struct{})}
 	m.life = l
 	m.cluster.waiters.Go(func() { m.watch(context.WithoutCancel(ctx), l) })
+	if m.cluster.ready.Load() {
+		m.watchServer(l)
+	}
 	return nil
 }
 
@@ -145,6 +150,8 @@ func (m *Member) watch(ctx context.Context, l *life) {
 	switch cause := l.exit.Cause; {
 	case len(l.excuses) > 0:
 		c.waiters.Go(func() { m.reviveLate(ctx) })
+	case cause == oracle.CauseJob && !m.Spec.Job:
+		c.abort(schema.NodeExited.Reason("%s, as a job would", how).At(name).Try(jobHint))
 	case cause == oracle.CauseJob:
 		m.finished.Store(true)
 	case cause == oracle.CauseBoot && m.Spec.Restart:
@@ -152,6 +159,8 @@ func (m *Member) watch(ctx context.Context, l *life) {
 		if err := m.Start(ctx); err != nil && !c.closing.Load() {
 			c.abort(schema.ReasonOf(err, schema.WorldNotReady).At(name))
 		}
+	case cause == oracle.CauseBoot && m.mayBeJob(exit):
+		c.abort(schema.WorldNotReady.Reason("%s during boot", how).At(name).Try(jobHint))
 	case cause == oracle.CauseBoot:
 		c.abort(schema.WorldNotReady.Reason("%s during boot", how).At(name))
 	case cause == oracle.CauseHost && exit.Signal == syscall.SIGKILL:
@@ -179,9 +188,16 @@ func (m *Member) blame(l *life, exit backend.Exit) oracle.ExitCause {
 		return oracle.CauseBoot
 	case m.excused(l):
 		return oracle.CauseFault
+	case m.mayBeJob(exit):
+		return oracle.CauseJob
 	}
 	return oracle.CauseSelf
 }
+
+const jobHint = "if it is meant to end, give it `x-thesis: {job: true}`; otherwise read its log"
+
+// mayBeJob reports whether an exit is what a job that lacks its mark would show.
+func (m *Member) mayBeJob(exit backend.Exit) bool { return m.port == 0 && exit == backend.Exit{} }
 
 var signalNames = map[syscall.Signal]string{
 	syscall.SIGABRT: "SIGABRT", syscall.SIGBUS: "SIGBUS", syscall.SIGFPE: "SIGFPE", syscall.SIGHUP: "SIGHUP",

@@ -1,0 +1,88 @@
+package test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// wrapped returns a Redis that a script runs, in which serve is the server and
+// loaded waits until the load is under way. A world that is not cut short lasts for load.
+func wrapped(t *testing.T, backend, script, marks, load string) *project {
+	t.Helper()
+	programs := []string{"sh", "sleep", "redis-server", "redis-cli"}
+	p, image := newProject(t), "unused"
+	if backend == "docker" {
+		p, image = p.onDocker(), p.packImage(programs...)
+	} else {
+		testenv.NeedNamespaces(t)
+		testenv.NeedProgram(t, "redis-server")
+	}
+	p.write("thesis.yaml", `version: 1
+nodes: [db]
+client: {type: redis, port: 6379}
+workload: {type: set, clients: 2, rate: 100}
+profiles: {default: {worlds: 1, duration: `+load+`, faults: [], require: {each_op: 60}}}
+`)
+	p.write("compose.yaml", `services:
+  db:
+    image: `+image+`
+    x-thesis: {program: sh, `+marks+`}
+    volumes: [/data]
+    entrypoint:
+      - sh
+      - -c
+      - |
+        serve() { redis-server --dir /data --protected-mode no --appendonly yes; }
+        loaded() { until [ "$$(redis-cli eval 'local n = 0 for _, k in ipairs(redis.call("keys", "*")) do n = n + redis.call("scard", k) end return n' 0)" -ge 25 ]; do sleep 0.02; done; } 2>/dev/null
+        `+script+"\n")
+	p.lock()
+	return p
+}
+
+func TestAScriptCannotHideTheEndOfItsServer(t *testing.T) {
+	t.Parallel()
+	const end = "{ loaded; redis-cli shutdown; } & "
+	for _, c := range []struct {
+		name, backend, script, marks, load string
+		exit                               int
+		code                               schema.Code
+	}{
+		{"it starts another", "docker", end + "while :; do serve; done", "", "1m", 2, schema.NodeHiddenExit},
+		{"it starts another", "embedded", end + "while :; do serve; done", "", "1m", 2, schema.NodeHiddenExit},
+		{"it lingers", "embedded", end + "serve; sleep 100", "", "1m", 2, schema.NodeHiddenExit},
+		{"it ends too", "embedded", end + "serve; exit", "", "1m", 1, schema.NodeExited},
+		{"it is a supervisor", "embedded", end + "while :; do serve; done", "supervisor: true", "1s", 0, ""},
+	} {
+		t.Run(c.backend+"/"+c.name, func(t *testing.T) {
+			t.Parallel()
+			v := wrapped(t, c.backend, c.script, c.marks, c.load).run(c.exit, "--backend", c.backend)
+			if c.code != "" {
+				require.Contains(t, codes(v), c.code)
+			}
+		})
+	}
+}
+
+func TestAFaultMayEndAScriptsServer(t *testing.T) {
+	t.Parallel()
+	p := wrapped(t, "embedded", "trap 'redis-cli shutdown; sleep 0.3; exit' TERM; serve & wait", "", "1s")
+	p.edit("thesis.yaml", "faults: []", "faults: [proc.restart(db)@200ms..300ms, proc.kill(db)@700ms..800ms]")
+	p.lock()
+	p.run(0, "--backend", "embedded")
+}
+
+func TestAJobWithNoMarkHasNotCrashed(t *testing.T) {
+	t.Parallel()
+	p := wrapped(t, "embedded", "serve", "", "1m")
+	p.edit("compose.yaml", "services:\n", `services:
+  setup:
+    x-thesis: {program: sh}
+    entrypoint: [sh, -c, 'until [ "$$(redis-cli -h db dbsize)" -gt 4 ]; do sleep 0.02; done; exit ${STATUS}']
+`)
+	require.Contains(t, p.with("STATUS=0").thesis(2, "run", "--backend", "embedded").stdout.String(), "{job: true}")
+	p.with("STATUS=1").run(1, "--backend", "embedded")
+}
