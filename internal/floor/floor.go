@@ -207,7 +207,9 @@ func (t *Tracker) Ops() (figures map[string]int64, lack error) {
 	}
 	for _, w := range t.world.Workload.Mix {
 		if figures[w.F] = t.succeeded[w.F]; w.F == t.unsupported {
-			figures[w.F+"_unsupported"] = 1
+			if figures[w.F+"_unsupported"] = 1; !slices.Equal(t.world.Workload.Mix, t.load.Mix) {
+				lack = schema.FloorOps.Reason("the mix asks for %s, and the client does not support it", w.F).Try("leave it out of workload.mix")
+			}
 		} else if figures[w.F] < int64(t.world.Require.EachOp) {
 			lack = fmt.Errorf("%d %s operations succeeded, and at least %d must", figures[w.F], w.F, t.world.Require.EachOp)
 		}

@@ -26,3 +26,18 @@ func TestIsolationIsNotShownByTransactionsOnOneKey(t *testing.T) {
 	require.NoError(t, lackAfter(2, oracle.Ok))
 	require.NoError(t, lackAfter(1, oracle.Fail))
 }
+
+func TestAnOperationThatAMixAsksForCannotBeWaived(t *testing.T) {
+	for weight, waived := range map[int]bool{1: true, 50: false} {
+		tracker, err := floor.New(schema.World{
+			Workload: schema.Workload{Type: "register", Mix: []schema.Weight{{F: "cas", Weight: weight}, {F: "read", Weight: 1}, {F: "write", Weight: 2}}},
+			Require:  schema.Require{EachOp: 1},
+		})
+		require.NoError(t, err)
+		tracker.Record(oracle.Record{Type: oracle.Ok, F: "read"})
+		tracker.Record(oracle.Record{Type: oracle.Ok, F: "write"})
+		tracker.Record(oracle.Record{Type: oracle.Fail, F: "cas", Error: "unsupported"})
+		_, lack := tracker.Ops()
+		require.Equal(t, waived, lack == nil)
+	}
+}

@@ -23,23 +23,22 @@ type Exec struct {
 	// Image is where it runs on Docker, and ImageDigest pins what is in that image.
 	Image       string `json:"image"`
 	ImageDigest string `json:"image_digest"`
-	// Options become THESIS_OPTIONS.
-	Options json.RawMessage `json:"options"`
+	// Given becomes THESIS_OPTIONS, and Options is its canonical form, once it is validated.
+	Given   map[string]json.RawMessage `json:"options"`
+	Options json.RawMessage            `json:"-"`
 }
 
 // Validate implements Options.
-func (o *Exec) Validate() error {
+func (o *Exec) Validate() (err error) {
 	switch {
 	case len(o.Command) == 0 || o.Command[0] == "":
 		return errors.New("an exec client needs a command, such as [python3, client.py]")
 	case o.ImageDigest != "" && o.Image == "":
 		return errors.New("image_digest needs image")
-	case o.Options == nil || bytes.Equal(o.Options, null):
-		return nil
-	case o.Options[0] != '{':
-		return errors.New("options must be keys and values")
+	case o.Given == nil:
+		o.Given = map[string]json.RawMessage{}
 	}
-	if _, err := schema.Canonical(o.Options); err != nil {
+	if o.Options, err = schema.Canonical(o.Given); err != nil {
 		return fmt.Errorf("options: %w; put it in quotes", err)
 	}
 	return nil
@@ -50,10 +49,10 @@ func (*Exec) Supports(_, _ string) bool { return true }
 
 // Open implements Options.
 func (o *Exec) Open(e Endpoint) (Client, error) {
-	var tree map[string]any
-	_ = json.Unmarshal(o.Options, &tree)
 	given := map[string]any{}
-	for name, member := range tree {
+	for name, text := range o.Given {
+		var member any
+		_ = json.Unmarshal(text, &member)
 		given[name] = reveal(member, func(name string) string { return e.Secrets[name] })
 	}
 	options, err := json.Marshal(given)
@@ -194,6 +193,8 @@ func (sent execRequest) parse(line []byte) (Reply, error) {
 		return Reply{}, errors.New("only setup, role and cas may be unsupported")
 	case got.Type == oracle.Ok && got.Error != "":
 		return Reply{}, errors.New("an ok cannot have an error")
+	case got.Type == oracle.Ok && !returnsValue && string(got.Value) == "false":
+		return Reply{}, errors.New("an ok means that it happened, so its value cannot be false")
 	case got.Type == oracle.Ok && returnsValue && got.Value == nil:
 		return Reply{}, fmt.Errorf("an ok to a %s needs a value", sent.F)
 	case got.Type != oracle.Ok && got.Type != oracle.Fail && got.Type != oracle.Info:

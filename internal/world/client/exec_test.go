@@ -52,6 +52,7 @@ func TestExecBelievesOnlyAnAnswerToItsRequest(t *testing.T) {
 func TestExecAnswers(t *testing.T) {
 	require.Equal(t, "null", must(t, printing(t, "\ufeff"+`{"id":1,"type":"ok","value":null,"error":null}`+"\r\n"), "read", "k0", ""))
 	require.Equal(t, redirected("n2:1", "moved"), do(t, printing(t, `{"id":1,"type":"fail","error":"moved","redirect":"n2:1"}`), "write", "k0", "1"))
+	require.True(t, do(t, printing(t, `{"id":1,"type":"ok","value":false}`), "cas", "k0", "[1,2]").Malformed)
 	const unsupported = `{"id":1,"type":"unsupported"}`
 	require.Equal(t, refused(ErrUnsupported), do(t, printing(t, unsupported), "cas", "k0", "[1,2]"))
 	// An error that a client passes on from its system waives nothing.
