@@ -125,8 +125,12 @@ func families(services []compose.Surveyed) []family {
 		}
 		all[index[key]].members = append(all[index[key]].members, svc)
 	}
+	hasStore := slices.ContainsFunc(all, func(f family) bool { return f.name != "" && !f.supporting })
 	rank := func(f family) int {
+		listens := slices.ContainsFunc(f.members, func(svc compose.Surveyed) bool { return portOf(svc, f.port) != 0 })
 		switch size := len(f.replicas()); {
+		case hasStore && !listens:
+			return 0
 		case size > 1 && !f.supporting:
 			return 1000 + size
 		case size > 1:
