@@ -46,9 +46,17 @@ func New(ctx context.Context, b backend.Backend, sys system.System, nodes []sche
 	for _, node := range nodes {
 		ports[node.Name] = node.Port
 	}
+	before, created := fillOrder(sys), map[string]chan struct{}{}
+	for _, name := range sys.Names() {
+		created[name] = make(chan struct{})
+	}
 	var g errgroup.Group
 	for i, svc := range sys.Services {
 		g.Go(func() error {
+			defer close(created[svc.Name])
+			for _, other := range before[svc.Name] {
+				<-created[other]
+			}
 			service, err := b.Create(ctx, svc, rec.Log(svc.Name))
 			if err != nil {
 				return schema.ReasonOf(fmt.Errorf("creating %s: %w", svc.Name, err), schema.HostError).At(svc.Name)
