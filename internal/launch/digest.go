@@ -3,6 +3,7 @@ package launch
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -19,6 +20,9 @@ import (
 
 // hostFiles are the host's files that a system is made of, and their digests.
 type hostFiles struct {
+	// readByEngine allows a file that this user may not read, such as a key that belongs to a service.
+	readByEngine bool
+
 	mu   sync.Mutex
 	seen map[string]hostFile
 	// layouts has what survey says of each file or folder that was added.
@@ -42,6 +46,14 @@ func hashFile(path string) (h hostFile, err error) {
 	return h, err
 }
 
+// stampFile lets a file's size and time stand for its content.
+func stampFile(path string) (h hostFile, err error) {
+	if h.info, err = os.Stat(path); err == nil {
+		h.digest = schema.Sum(fmt.Append(nil, h.info.Size(), h.info.ModTime().UnixNano()))
+	}
+	return h, err
+}
+
 // add hashes a file, or every file in a folder.
 func (h *hostFiles) add(root string) error {
 	if h.seen == nil {
@@ -51,7 +63,9 @@ func (h *hostFiles) add(root string) error {
 	h.layouts[root] = layout
 	for _, path := range files {
 		if _, known := h.seen[path]; !known && err == nil {
-			h.seen[path], err = hashFile(path)
+			if h.seen[path], err = hashFile(path); h.readByEngine && errors.Is(err, fs.ErrPermission) {
+				h.seen[path], err = stampFile(path)
+			}
 		}
 	}
 	return err

@@ -31,7 +31,7 @@ func openDocker(ctx context.Context, sys system.System, note func(string)) (_ La
 	if err := canEmbed(); err != nil {
 		return nil, err
 	}
-	d := &docker{sys: sys}
+	d := &docker{sys: sys, hostFiles: hostFiles{readByEngine: true}}
 	if err := d.addMounted(sys); err != nil {
 		return nil, err
 	}
