@@ -18,9 +18,11 @@ func TestWhatAnImageDeclaresMeetsWhatComposeSays(t *testing.T) {
         FROM ${IMAGE}
         RUN mkdir /shared && echo packed >/shared/a
         VOLUME /shared/
+        ENV UNWANTED=' from the image'
         HEALTHCHECK --timeout=10ms CMD sleep 0.1 && test -e /shared/b
     healthcheck: {timeout: 20s}
-    command: sh -c 'echo written >/shared/b; sleep 1000'
+    environment: [UNWANTED]
+    command: sh -c 'echo written$$UNWANTED >/shared/b; sleep 1000'
   middle: {image: "${IMAGE}", command: sleep 1000, volumes_from: [store]}
   check:
     image: ${IMAGE}

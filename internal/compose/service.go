@@ -97,6 +97,11 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		Env: config.Environment.ToMapping().Values(), WorkingDir: config.WorkingDir, User: config.User,
 		Job: own.Job, Supervisor: own.Supervisor, Logs: own.Logs, Ports: ports(config), Sandbox: r.sandbox(config), Restart: r.restart(config),
 	}
+	for _, name := range sortedKeys(config.Environment) {
+		if config.Environment[name] == nil {
+			svc.Unset = append(svc.Unset, name)
+		}
+	}
 	if pull := system.PullPolicy(config.PullPolicy); pull == system.PullAlways || pull == system.PullNever {
 		svc.Pull = pull
 	}

@@ -48,7 +48,9 @@ type Service struct {
 	Entrypoint []string
 	Command    []string
 	// Env holds NAME=value entries, sorted.
-	Env        []string
+	Env []string
+	// Unset names the variables that Compose removes from the image's.
+	Unset      []string
 	WorkingDir string
 	// User is Compose's: a name or a number, and optionally ":" and a group.
 	User string
