@@ -90,7 +90,7 @@ func (l level) confirm(witness, all []oracle.Op) error {
 	})
 	for _, t := range cited {
 		for _, r := range t.reads {
-			if h.isImpossible(t, r) || slices.ContainsFunc(cited, func(other *txn) bool { return l.contradicts(t, r, other) }) {
+			if h.isImpossible(t, r) || slices.ContainsFunc(cited, func(other *txn) bool { return l.contradicts(t, r, other, cited) }) {
 				return nil
 			}
 		}
@@ -121,7 +121,7 @@ func (h *lists) isImpossible(t *txn, r listRead) bool {
 }
 
 // contradicts reports whether a read cannot stand beside what a transaction read or was promised.
-func (l level) contradicts(t *txn, r listRead, other *txn) bool {
+func (l level) contradicts(t *txn, r listRead, other *txn, cited []*txn) bool {
 	for _, again := range other.reads {
 		n := min(len(r.list), len(again.list))
 		changed := other == t && l != readCommitted && len(r.list)-r.own != len(again.list)-again.own
@@ -129,7 +129,12 @@ func (l level) contradicts(t *txn, r listRead, other *txn) bool {
 			return true
 		}
 	}
-	return t.Final && other.Type == oracle.Ok && other.Return < t.Invoke && r.misses(other)
+	return t.Final && r.misses(other) && slices.ContainsFunc(cited, func(by *txn) bool { return by.vouchesFor(other) && by.Return < t.Invoke })
+}
+
+// vouchesFor reports whether a transaction's answer shows that another, or itself, had committed before the system settled.
+func (t *txn) vouchesFor(other *txn) bool {
+	return t == other && t.Type == oracle.Ok || !t.Final && slices.ContainsFunc(t.reads, func(r listRead) bool { return r.sees(other) })
 }
 
 func (r listRead) misses(t *txn) bool {

@@ -85,6 +85,9 @@ func Check(ops []*history.Op, level Level, steps int64) (oracle.Finding, error) 
 		}
 	}
 	if first = cmp.Or(lost, first); first == nil {
+		first = c.lostAfterSight()
+	}
+	if first == nil {
 		first = c.findCycle(steps)
 	}
 	if first != nil {
@@ -199,7 +202,7 @@ func (c *checker) violation(class string, txns []int32, steps ...oracle.Step) *o
 }
 
 var meanings = map[string]string{
-	LostAppend:        "An acknowledged append is missing from a final read",
+	LostAppend:        "A committed append is missing from a final read",
 	UnwrittenValue:    "A read holds an element that nobody appended",
 	DuplicateElements: "A read holds an element twice",
 	IncompatibleOrder: "The appends to a key have no single order",

@@ -39,30 +39,6 @@ func (c *checker) inferOrder(k *key, writers map[string]int32) *oracle.Finding {
 	return c.checkProgramOrder(k, longest)
 }
 
-// lostAppend finds an acknowledged append that a later read, marked final, lacks.
-// Such a read is made once the system has caught up, so no level excuses it.
-func (c *checker) lostAppend(k *key, writers map[string]int32) *oracle.Finding {
-	for _, r := range k.reads {
-		final := c.txns[r.txn]
-		if !final.Final {
-			continue
-		}
-		held := make([]bool, len(k.appends))
-		for v := range history.Elements(r.value) {
-			if i, written := writers[string(v)]; written {
-				held[i] = true
-			}
-		}
-		for i, w := range k.appends {
-			if txn := c.txns[w.txn]; !held[i] && txn.Deadline() < final.Invoke {
-				return c.violation(LostAppend, []int32{w.txn, r.txn}, history.Order(txn, final, "rt",
-					"#%d appended %s to key %s, and finished before the final read #%d began.", txn.Invoke, history.Brief(w.value), k, final.Invoke), c.saw(k, r))
-			}
-		}
-	}
-	return nil
-}
-
 // place puts the next element of a read in the key's order.
 func (c *checker) place(k *key, r read, v []byte, writers map[string]int32) *oracle.Finding {
 	i, written := writers[string(v)]
