@@ -85,6 +85,7 @@ func TestWhatDockerCannotRunIsRefusedBeforeBooting(t *testing.T) {
 	}
 	refused(p, 2, "engine.unreachable: no Docker engine is listening")
 	p = p.onDocker()
+	refused(p.with("THESIS_DOCKER_SOCKET="+p.path("absent.sock")), 2, "try: check THESIS_DOCKER_SOCKET")
 	p.edit("compose.yaml", "build: .", "build: .\n    depends_on: {n2: {condition: service_healthy}}")
 	refused(p, 5, "n1 waits for n2 to be healthy, but neither that service nor its image has a health check")
 	p.edit("compose.yaml", "build: .", "image: absent.invalid/kv\n    pull_policy: never")

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/containerd/errdefs"
+
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/engine"
 	"github.com/thesis/thesis/internal/project"
@@ -116,7 +118,9 @@ func (d *docker) Start(ctx context.Context, spec wire.Spec) (Agent, error) {
 	a := &containedAgent{PipeReader: stream, complaint: child.Buffer{Limit: maxComplaint}, ended: make(chan error, 1)}
 	var err error
 	a.Agent, err = d.engine.StartAgent(ctx, engine.AgentOptions{Attempt: spec.Attempt, Volumes: d.sys.Volumes, Stdout: stdout, Stderr: &a.complaint})
-	if err != nil {
+	if errdefs.IsInvalidArgument(err) {
+		return nil, schema.HostUnfit.Reason("%v", err).Try("check THESIS_DOCKER_SOCKET and the sources of bind mounts: they are paths on the engine's host")
+	} else if err != nil {
 		return nil, err
 	}
 	go func() {
