@@ -124,7 +124,7 @@ func TestTheActionsStep(t *testing.T) {
 		input, value string
 		says         string
 	}{
-		{5, "profile", asCode, "there is no profile"}, {5, "directory", asCode, "there is no thesis.yaml"},
+		{5, "profile", asCode, "there is no profile"}, {5, "directory", asCode, "is not a folder"},
 		{5, "args", "--fault=" + asCode, "write it as kind(target)"}, {5, "command", asCode, "must be run, search, regress or merge"},
 		{2, "args", "--dry-run", "reported no run"}, {2, "args", "--help", "reported no run"},
 		{2, "command", "regress", "regress.empty"}, {2, "thesis", "/no/such/" + asCode, "No such file"},
