@@ -57,12 +57,17 @@ func TestARestartKillsWhatWillNotStop(t *testing.T) {
 
 func TestACrashWhileStoppingIsACrash(t *testing.T) {
 	t.Parallel()
-	p := fixture(t)
-	p.write("crash.sh", "#!/bin/sh\ntrap 'kill -SEGV $$' TERM\nwhile :; do sleep 0.05; done\n")
-	p.edit("compose.yaml", "services:\n", "services:\n  brittle: {image: none, init: true, x-thesis: {program: ./crash.sh}}\n")
-	v := p.run(1, "--unlocked", "--worlds", "1", "--fault", "proc.restart(brittle)@200ms..400ms")
-	require.Len(t, v.Worlds[0].Violations, 1)
-	assert.Equal(t, "no-crash/crash", v.Worlds[0].Violations[0].String())
+	for name, c := range map[string]struct{ init, end string }{"itself": {"true", "kill -SEGV $$"}, "behind a wrapper": {"false", "exit 139"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := fixture(t)
+			p.write("crash.sh", "#!/bin/sh\ntrap '"+c.end+"' TERM\nwhile :; do sleep 0.05; done\n")
+			p.edit("compose.yaml", "services:\n", "services:\n  brittle: {image: none, init: "+c.init+", x-thesis: {program: ./crash.sh}}\n")
+			v := p.run(1, "--unlocked", "--worlds", "1", "--fault", "proc.restart(brittle)@200ms..400ms")
+			require.Len(t, v.Worlds[0].Violations, 1)
+			assert.Equal(t, "no-crash/crash", v.Worlds[0].Violations[0].String())
+		})
+	}
 }
 
 func TestProcFaultsThatDoNothingProveNothing(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -178,7 +179,7 @@ func (m *Member) watch(ctx context.Context, l *life) {
 func (m *Member) blame(l *life, exit backend.Exit) oracle.ExitCause {
 	killed := exit.Signal == syscall.SIGKILL
 	switch {
-	case l.sent != 0 && exit.Signal == l.sent, killed && l.forced, exit.Signal == 0 && l.sent != 0 && l.sent != syscall.SIGKILL:
+	case l.sent != 0 && exit.Signal == l.sent, killed && l.forced, l.sent != 0 && l.sent != syscall.SIGKILL && !crashed(exit):
 		return oracle.CauseFault
 	case m.Spec.Job && exit == backend.Exit{}:
 		return oracle.CauseJob
@@ -198,6 +199,12 @@ const jobHint = "if it is meant to end, give it `x-thesis: {job: true}`; otherwi
 
 // mayBeJob reports whether an exit is what a job that lacks its mark would show.
 func (m *Member) mayBeJob(exit backend.Exit) bool { return m.port == 0 && exit == backend.Exit{} }
+
+// crashed reports a death by a signal, also one that a shell or an init passes on as 128 plus its number.
+func crashed(exit backend.Exit) bool {
+	crashes := []syscall.Signal{syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV}
+	return exit.Signal != 0 || slices.Contains(crashes, syscall.Signal(exit.Status-128))
+}
 
 var signalNames = map[syscall.Signal]string{
 	syscall.SIGABRT: "SIGABRT", syscall.SIGBUS: "SIGBUS", syscall.SIGFPE: "SIGFPE", syscall.SIGHUP: "SIGHUP",
