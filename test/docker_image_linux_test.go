@@ -22,6 +22,7 @@ func TestWhatAnImageDeclaresMeetsWhatComposeSays(t *testing.T) {
         HEALTHCHECK --timeout=10ms CMD sleep 0.1 && test -e /shared/b
     healthcheck: {timeout: 20s}
     environment: [UNWANTED]
+    volumes: ["both:/seen"]
     command: sh -c 'echo written$$UNWANTED >/shared/b; sleep 1000'
   middle: {image: "${IMAGE}", command: sleep 1000, volumes_from: [store]}
   check:
@@ -29,14 +30,15 @@ func TestWhatAnImageDeclaresMeetsWhatComposeSays(t *testing.T) {
     x-thesis: {job: true}
     depends_on: {store: {condition: service_healthy}}
     volumes_from: ["middle:ro"]
-    volumes: ["open:/open", "own:/own"]
+    volumes: ["open:/open", "own:/own", "both:/both"]
     user: "999"
-    command: sh -ec 'read a </shared/a; read b </shared/b; echo $$a $$b; echo >/open/x; echo >/own/x'
+    command: sh -ec 'read a </shared/a; read b </shared/b; echo $$a $$b; echo >/open/x; echo >/own/x; echo >/both/x'
 `)
 	p.edit("compose.yaml", "\nvolumes:\n", `
 volumes:
   open: {driver_opts: {type: tmpfs, device: tmpfs}}
   own: {driver_opts: {type: tmpfs, device: tmpfs, o: "size=1m,uid=999,mode=0700"}}
+  both: {driver_opts: {type: tmpfs, device: tmpfs, o: "uid=999,mode=0700"}}
 `)
 	log, err := p.bundle(p.run(0).Run).ReadFile("world-0001/logs/check.log")
 	require.NoError(t, err)

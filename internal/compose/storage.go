@@ -21,7 +21,7 @@ func (r *reader) assignStorage() {
 	if r.err != nil {
 		return
 	}
-	st := storage{reader: r, volumes: map[string]string{}, borrowed: map[*instance]bool{}}
+	st := storage{reader: r, volumes: map[string]string{}, borrowed: map[*instance]bool{}, tmpfs: map[string]string{}}
 	for _, in := range r.instances {
 		for _, v := range in.config.Volumes {
 			st.addVolume(in, v)
@@ -44,6 +44,7 @@ func (r *reader) assignStorage() {
 	for _, in := range r.instances {
 		st.borrow(in)
 	}
+	st.keepTmpfsPrivate()
 	for _, in := range r.instances {
 		slices.SortFunc(in.Mounts, func(a, b system.Mount) int { return cmp.Compare(a.Target, b.Target) })
 	}
@@ -56,6 +57,8 @@ type storage struct {
 	volumes  map[string]string
 	binds    []bind
 	borrowed map[*instance]bool
+	// tmpfs maps the name of each volume of that type to its options.
+	tmpfs map[string]string
 }
 
 var unsafeInName = regexp.MustCompile(`^[^a-zA-Z0-9]+|[^a-zA-Z0-9_.-]+`)
@@ -142,28 +145,10 @@ func (st *storage) addNamed(in *instance, at spot, key string, m system.Mount) {
 	if options["type"] == "tmpfs" {
 		v.Folders = []system.Folder{st.tmpfsTop(key, options["o"])}
 	}
-	m.Source = st.volume("named "+config.Name, v)
+	if m.Source = st.volume("named "+config.Name, v); options["type"] == "tmpfs" {
+		st.tmpfs[m.Source] = options["o"]
+	}
 	st.mount(in, at, m)
-}
-
-// tmpfsTop returns the owner and mode that a tmpfs with these options would have.
-func (st *storage) tmpfsTop(volume, options string) system.Folder {
-	const sticky = 0o1000
-	given := map[string]uint64{"mode": sticky | 0o777}
-	for option := range strings.SplitSeq(options, ",") {
-		name, value, _ := strings.Cut(option, "=")
-		if base, ok := map[string]int{"mode": 8, "uid": 10, "gid": 10}[name]; ok {
-			var err error
-			if given[name], err = strconv.ParseUint(value, base, 31); err != nil {
-				st.fail(st.at("volumes", volume, "driver_opts"), "give a number", "volume %s: its %s is not a number", volume, name)
-			}
-		}
-	}
-	top := system.Folder{Mode: fs.FileMode(given["mode"]).Perm(), UID: int(given["uid"]), GID: int(given["gid"])}
-	if given["mode"]&sticky != 0 {
-		top.Mode |= fs.ModeSticky
-	}
-	return top
 }
 
 // addFile mounts a config or a secret, by default under dir.
