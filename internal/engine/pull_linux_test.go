@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"net"
@@ -15,7 +16,9 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -30,7 +33,12 @@ import (
 const manifestType = "application/vnd.docker.distribution.manifest.v2+json"
 
 // registry serves manifests and blobs by tag or digest, to one user.
-type registry struct{ sync.Map }
+type registry struct {
+	sync.Map
+	// shown, if set, holds back a layer's last byte until it ends. The engine relays only
+	// the latest state of a download, and may never tell of one that is over at once.
+	shown atomic.Pointer[context.Context]
+}
 
 func (r *registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	data, found := r.Load(path.Base(request.URL.Path))
@@ -40,8 +48,14 @@ func (r *registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 	case found:
 		w.Header().Set("Content-Type", manifestType)
-		w.Header().Set("Content-Length", fmt.Sprint(len(data.([]byte))))
-		_, _ = w.Write(data.([]byte))
+		body := data.([]byte)
+		w.Header().Set("Content-Length", fmt.Sprint(len(body)))
+		_, _ = w.Write(body[:len(body)-1])
+		if shown := r.shown.Load(); shown != nil && body[0] != '{' {
+			_ = http.NewResponseController(w).Flush()
+			<-(*shown).Done()
+		}
+		_, _ = w.Write(body[len(body)-1:])
 	case request.URL.Path != "/v2/":
 		w.WriteHeader(http.StatusNotFound)
 	}
@@ -117,7 +131,14 @@ func TestPullingWithStoredCredentials(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, first, kept)
 	var said []string
-	second, err := e.Obtain(t.Context(), name, "", system.PullAlways, func(line string) { said = append(said, line) })
+	shown, release := context.WithTimeout(t.Context(), time.Minute)
+	defer release()
+	r.shown.Store(&shown)
+	second, err := e.Obtain(t.Context(), name, "", system.PullAlways, func(line string) {
+		if said = append(said, line); strings.HasSuffix(line, " MB") {
+			release()
+		}
+	})
 	require.NoError(t, err)
 	require.NotEqual(t, first.Digest, second.Digest)
 	require.Contains(t, strings.Join(said, "\n"), "pulling "+name+": 0.0 of 0.0 MB")
