@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 out=${1:-bin}
 
 export CGO_ENABLED=0 GOAMD64=v1 GOARM64=v8.0 GOFLAGS='' GOEXPERIMENT='' GOFIPS140=off GOWORK=off
+export GOGC=400 # The compiler trades memory for time; its output is the same.
 pinned=$(cat .go-version)
 if GOTOOLCHAIN=go$pinned go version >/dev/null 2>&1; then
   export GOTOOLCHAIN=go$pinned

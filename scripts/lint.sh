@@ -2,6 +2,7 @@
 # Checks all source, tests included. It needs golangci-lint, shellcheck, mypy and tsc.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+export GOGC=400 # The Go linters trade memory for time.
 
 unformatted=$(git ls-files -z '*.go' | xargs -0 gofmt -l)
 if [ -n "$unformatted" ]; then

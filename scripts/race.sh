@@ -3,7 +3,8 @@
 # that cover the most of the runner and the agent, with thesis itself built that way.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-export CGO_ENABLED=1 GOFLAGS='-trimpath -buildvcs=false'
+# Every dependency is compiled again for this, and a race report needs no DWARF.
+export CGO_ENABLED=1 GOFLAGS='-trimpath -buildvcs=false -gcflags=all=-dwarf=false'
 
 scripts/private-docker.sh scripts/test.sh -race -short \
   ./internal/{cli,corpus,engine,judge,kube/...,launch,mcp,oracle/search,script,wire,world/...}

@@ -4,10 +4,13 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# The compiler trades memory for time, and the tests do not. lint.sh runs go vet.
+go_test() { GOGC=400 go test -json -count=1 -vet=off -exec='env -u GOGC' "$@" || echo '{"Action":"fail"}'; }
+
 {
   # The live tests mostly wait, so more of them run at once than there are cores.
-  go test -json -count=1 -timeout=25m -p=2 -parallel=4 "${@:-./...}" || echo '{"Action":"fail"}'
+  go_test -timeout=25m -p=2 -parallel=4 "${@:-./...}"
   if [ $# -eq 0 ]; then
-    go test -C testdata/kvfixture -json -count=1 ./... || echo '{"Action":"fail"}'
+    (cd testdata/kvfixture && go_test ./...)
   fi
 } | go run ./scripts/tally
