@@ -49,7 +49,7 @@ func TestProcFaultsAreSeenFromInside(t *testing.T) {
 func TestARestartKillsWhatWillNotStop(t *testing.T) {
 	withGauges(t, func(t *testing.T, g gauged) {
 		g.edit("compose.yaml", "-name=a", "-name=a, -deaf")
-		r := g.measure(0, "duration: 1s", "proc.restart(a, grace=500ms)@200ms..400ms")
+		r := g.measure(0, "duration: 1s", "proc.restart(a, grace=1500ms)@200ms..400ms")
 		assert.Equal(t, []string{sample.Started, sample.Terminated, sample.Started}, r.life("a"))
 		assert.EqualValues(t, 1, r.fault("proc.restart").Proof["killed_after_grace"])
 	})
@@ -75,7 +75,7 @@ func TestProcFaultsThatDoNothingProveNothing(t *testing.T) {
 		g = g.inert()
 		// A kill or a restart that has no effect ends its world.
 		for _, kind := range []string{"proc.kill", "proc.restart"} {
-			r := g.measure(2, "duration: 1s, timeouts: {window: 200ms}", "proc.pause(b)@100ms..300ms", "proc.slow(d)@100ms..300ms", kind+"(a)@400ms..1s")
+			r := g.measure(2, "duration: 2s, timeouts: {window: 200ms}", "proc.pause(b)@100ms..1500ms", "proc.slow(d)@100ms..1500ms", kind+"(a)@1600ms..2s")
 			assert.ElementsMatch(t, []string{"proc.pause", "proc.slow", kind}, r.unproven())
 			for _, gauge := range []string{"a", "d"} {
 				assert.Equal(t, []string{sample.Started}, r.life(gauge))

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/testenv"
@@ -37,7 +38,7 @@ var buildGauge = sync.OnceValue(func() error { return goBuild("gauge", "./test/g
 
 // gauged is a project of five gauges. The clients talk to store, and the group
 // "gauges" (a, b, c and d) exchange beats, which a and b also send over TCP.
-// Each has a volume at /data.
+// Each has a volume at /data, and the four are healthy only while they measure.
 type gauged struct {
 	*project
 	backend string
@@ -67,14 +68,14 @@ func newGauged(t *testing.T, backend string) gauged {
 	g.write("Dockerfile", "FROM scratch\nCOPY gauge /gauge\n")
 	compose := "volumes: {of-store: , of-a: , of-b: , of-c: , of-d: }\nservices:\n"
 	for _, name := range []string{"store", "a", "b", "c", "d"} {
-		flags := `, -store=store, "-peers=a,b,c,d"`
+		flags, health := `, -store=store, "-peers=a,b,c,d"`, "[CMD, ./gauge, -check]"
 		switch name {
 		case "store":
-			flags = ""
+			flags, health = "", "[NONE]"
 		case "c", "d":
 			flags += ", -stream=false"
 		}
-		compose += fmt.Sprintf("  %s: {build: ., x-thesis: {program: ./gauge}, entrypoint: [/gauge], command: [-name=%[1]s%s], volumes: ['of-%[1]s:/data']}\n", name, flags)
+		compose += fmt.Sprintf("  %s: {build: ., x-thesis: {program: ./gauge}, entrypoint: [/gauge], command: [-name=%[1]s%s], volumes: ['of-%[1]s:/data'], healthcheck: {test: %[3]s}}\n", name, flags, health)
 	}
 	g.write("compose.yaml", compose)
 	g.write("thesis.yaml", `version: 1
@@ -205,4 +206,14 @@ func (r readings) healed() span {
 // of lists what a gauge logged within a span.
 func (r readings) of(gauge, what string, within span) []sample.Sample {
 	return slices.DeleteFunc(slices.Clone(r.samples[gauge]), func(s sample.Sample) bool { return s.What != what || !within.has(s.At) })
+}
+
+// A gauge that is not yet measuring sees nothing, which is also what one under a fault sees.
+func TestAWorldWaitsForALateGauge(t *testing.T) {
+	withGauges(t, func(t *testing.T, g gauged) {
+		g.edit("compose.yaml", "-name=a", "-name=a, -late=1s")
+		r := g.measure(0, "duration: 200ms", "proc.kill(a)@100ms..200ms")
+		assert.NotEmpty(t, r.of("a", sample.Beat, span{always.from, 0}), "before the load")
+		assert.NotEmpty(t, r.of("a", sample.Beat, r.healed()), "after its restart")
+	})
 }

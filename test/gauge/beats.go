@@ -30,9 +30,8 @@ func exchangeBeats(name string, peers []string, every time.Duration, stream bool
 			go sendStream(peer, streams[peer])
 		}
 	}
-	var n int64
 	for range time.Tick(every) {
-		n++
+		n := rounds.Add(1)
 		sample.Log(sample.Sample{What: sample.Beat, N: n})
 		beat := fmt.Appendln(nil, name, n, time.Now().UnixNano())
 		for peer, address := range addresses {

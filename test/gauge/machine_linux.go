@@ -55,6 +55,7 @@ func watchMachine(every time.Duration) {
 		time.Sleep(every)
 		releaseMemory()
 		releaseDescriptors()
+		rounds.Add(1)
 	}
 }
 

@@ -23,8 +23,15 @@ func main() {
 	store := flag.String("store", "", "the service to pass clients' requests to; with none, this is the store")
 	deaf := flag.Bool("deaf", false, "keep running after SIGTERM")
 	machine := flag.Bool("machine", false, "watch the clocks, the disk and the limits")
+	late := flag.Duration("late", 0, "how long to take over each start, as on a busy host")
+	check := flag.Bool("check", false, "be the health check of a gauge")
 	flag.Parse()
 	runtime.GOMAXPROCS(1)
+	if *check {
+		checkHealth()
+		return
+	}
+	time.Sleep(*late)
 
 	signals := make(chan os.Signal, 16)
 	signal.Notify(signals, syscall.SIGTERM, sigCont)

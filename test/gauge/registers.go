@@ -29,6 +29,7 @@ func serveRegisters(store string) {
 		mux.Handle("/kv/", proxy)
 	}
 	mux.HandleFunc("/role", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, role) })
+	mux.HandleFunc("/health", serveHealth)
 	log.Fatal((&http.Server{Addr: clientPort, Handler: mux, ReadHeaderTimeout: time.Minute}).ListenAndServe())
 }
 
