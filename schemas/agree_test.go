@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/thesis/thesis/internal/diagnose"
+	"github.com/thesis/thesis/internal/corpus/diagnose"
 	"github.com/thesis/thesis/internal/project"
 )
 
@@ -45,7 +45,7 @@ func folderWith(t *testing.T, name, text string) string {
 
 func TestEveryProjectOfTheRepositoryIsValid(t *testing.T) {
 	valid := validator(t, "thesis")
-	for _, pattern := range []string{"../examples/*/thesis.yaml", "../testdata/*/thesis.yaml", "../internal/*/testdata/thesis.yaml"} {
+	for _, pattern := range []string{"../examples/*/thesis.yaml", "../testdata/*/thesis.yaml", "../internal/run/plan/testdata/thesis.yaml"} {
 		paths, err := filepath.Glob(pattern)
 		require.NoError(t, err)
 		require.NotEmpty(t, paths, pattern)

@@ -13,11 +13,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/thesis/thesis/internal/diagnose"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/corpus/diagnose"
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/world/client"
-	"github.com/thesis/thesis/internal/world/fault"
-	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

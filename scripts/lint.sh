@@ -15,5 +15,5 @@ for module in . testdata/kvfixture; do
 done
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 git ls-files -z '*.py' | xargs -0 -n 1 mypy --strict --cache-dir=/dev/null
-tsc --project internal/report
+tsc --project internal/present/html
 tsc --strict --checkJs --allowJs --noEmit --target es2020 testdata/kvfixture/failover.js

@@ -7,5 +7,5 @@ cd "$(dirname "$0")/.."
 export CGO_ENABLED=1 GOFLAGS='-trimpath -buildvcs=false -gcflags=all=-dwarf=false'
 
 scripts/private-docker.sh scripts/test.sh -race -short \
-  ./internal/{cli,corpus,engine,judge,kube/...,launch,mcp,oracle/search,script,wire,world/...}
+  ./internal/{agent/...,backend/...,child/...,cli,client,corpus,fault/...,judge,mcp,oracle/search,script,shard/kube/...,workload}
 scripts/test.sh -race -run '^TestRaceSmoke' ./test

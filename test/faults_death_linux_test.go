@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thesis/thesis/internal/world/procfs"
+	"github.com/thesis/thesis/internal/child/procfs"
 )
 
 // underEveryFault starts a run, and returns when every net and proc kind is in effect.

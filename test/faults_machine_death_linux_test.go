@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/internal/testenv"
-	"github.com/thesis/thesis/internal/world/procfs"
 )
 
 // underEveryMachineFault starts a run, and returns when every clock, disk and

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thesis/thesis/internal/world/procfs"
+	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/world/procfs"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

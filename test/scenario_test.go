@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/fault/clock"
 	"github.com/thesis/thesis/internal/hunt"
 	"github.com/thesis/thesis/internal/testenv"
-	"github.com/thesis/thesis/internal/world/clock"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/clock"
 	projects "github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/testenv"
-	"github.com/thesis/thesis/internal/world/clock"
-	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

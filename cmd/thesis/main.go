@@ -4,11 +4,11 @@ package main
 import (
 	"os"
 
+	"github.com/thesis/thesis/internal/agent"
 	"github.com/thesis/thesis/internal/cli"
-	"github.com/thesis/thesis/internal/world"
 )
 
 func main() {
-	world.Reexec()
+	agent.Reexec()
 	os.Exit(cli.Main(os.Args[1:]))
 }

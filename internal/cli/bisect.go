@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/git"
+	"github.com/thesis/thesis/internal/corpus/git"
 	"github.com/thesis/thesis/internal/hunt"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/pkg/schema"

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/judge"
-	"github.com/thesis/thesis/internal/lock"
-	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/project/lock"
+	"github.com/thesis/thesis/internal/text/suggest"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )

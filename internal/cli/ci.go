@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/ci"
+	"github.com/thesis/thesis/internal/present/ci"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/pkg/schema"
 )

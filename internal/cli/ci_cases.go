@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thesis/thesis/internal/ci"
+	"github.com/thesis/thesis/internal/present/ci"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/thesis/thesis/internal/engine"
+	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

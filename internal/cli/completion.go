@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/hunt"
-	"github.com/thesis/thesis/internal/lock"
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/internal/project/lock"
 )
 
 const inOrder = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/text/suggest"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

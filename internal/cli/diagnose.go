@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/diagnose"
+	"github.com/thesis/thesis/internal/corpus/diagnose"
 )
 
 var _ = register(func(a *app) *cobra.Command {

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/doctor"
-	"github.com/thesis/thesis/internal/launch"
+	"github.com/thesis/thesis/internal/backend/launch"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/run/doctor"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/stats"
+	"github.com/thesis/thesis/internal/corpus/stats"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )

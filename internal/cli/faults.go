@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

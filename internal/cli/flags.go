@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/thesis/thesis/internal/faultspec"
-	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/text/suggest"
 )
 
 // group returns a command that only holds others. Alone it is a mistake, not a success.
@@ -94,7 +94,7 @@ func (bounded[T]) Type() string { return "N" }
 type duration struct{ to *time.Duration }
 
 func (d duration) Set(text string) (err error) {
-	if *d.to, err = faultspec.Duration(text); err == nil && *d.to == 0 {
+	if *d.to, err = spec.Duration(text); err == nil && *d.to == 0 {
 		err = errors.New("it must be more than 0s")
 	}
 	return err

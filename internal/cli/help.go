@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/text/suggest"
 )
 
 // helpCommand takes the place of cobra's, which succeeds on a topic that does not exist.

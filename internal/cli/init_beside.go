@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/compose"
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/scaffold"
+	"github.com/thesis/thesis/internal/project/compose"
+	"github.com/thesis/thesis/internal/project/scaffold"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/thesis/thesis/internal/agent/scenario"
 	"github.com/thesis/thesis/internal/script"
-	"github.com/thesis/thesis/internal/world/scenario"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

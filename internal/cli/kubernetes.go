@@ -14,14 +14,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/thesis/thesis/internal/compose"
+	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/kube"
-	"github.com/thesis/thesis/internal/kube/pod"
-	"github.com/thesis/thesis/internal/merge"
+	"github.com/thesis/thesis/internal/project/compose"
 	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/shard"
+	"github.com/thesis/thesis/internal/shard/kube"
+	"github.com/thesis/thesis/internal/shard/kube/pod"
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -45,7 +45,7 @@ func (f *worldFlags) addClusterTo(cmd *cobra.Command) {
 	c, flags := &f.cluster, pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.StringVar(&c.on, "on", "", "run the worlds on `kubernetes`; needs --image and --shards")
 	flags.StringVar(&c.image, "image", "", "the `image` that holds thesis and the system's programs")
-	flags.Var(bounded[int]{&c.shards, 1, merge.MaxShards}, "shards", "how many pods share the worlds")
+	flags.Var(bounded[int]{&c.shards, 1, shard.MaxShards}, "shards", "how many pods share the worlds")
 	flags.StringVar(&c.access.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: as kubectl)")
 	flags.StringVar(&c.access.Context, "context", "", "the `name` of the kubeconfig's context (default: its current one)")
 	flags.StringVar(&c.access.Namespace, "namespace", "", "the `name` of the namespace (default: the context's)")
@@ -219,8 +219,8 @@ func (e errand) variables(ctx context.Context) (map[string]*[]byte, error) {
 }
 
 // decide merges the shards that came back, and checks that they are the ones that were ordered.
-func (e errand) decide(ctx context.Context, c *corpus.Corpus, outcome kube.Outcome, approved *schema.Lock) (*merge.Plan, error) {
-	req := merge.Request{Lock: approved, Problems: slices.Clone(outcome.Problems)}
+func (e errand) decide(ctx context.Context, c *corpus.Corpus, outcome kube.Outcome, approved *schema.Lock) (*shard.Plan, error) {
+	req := shard.Request{Lock: approved, Problems: slices.Clone(outcome.Problems)}
 	ids := slices.DeleteFunc(slices.Clone(outcome.Runs), func(id string) bool { return id == "" })
 	for i, why := range req.Problems {
 		// Other pods could run, so the project is not at fault.
@@ -247,7 +247,7 @@ func (e errand) decide(ctx context.Context, c *corpus.Corpus, outcome kube.Outco
 			req.Problems = append(req.Problems, schema.MergeMismatch.Reason("%s is not part of the run that was planned here", b.ID).Try("build the image with this version of thesis"))
 		}
 	}
-	return merge.Decide(req)
+	return shard.Decide(req)
 }
 
 // printJob keeps standard output to the manifest, so that other tools can read it.

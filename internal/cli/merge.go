@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/lock"
-	"github.com/thesis/thesis/internal/merge"
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/shard"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -46,7 +46,7 @@ func (a *app) merge(ctx context.Context, f mergeFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	var req merge.Request
+	var req shard.Request
 	if req.Lock, err = approvedLock(p, f.unlocked); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (a *app) merge(ctx context.Context, f mergeFlags, args []string) error {
 		if err := req.Gather(ctx, c, x, names); err != nil {
 			return err
 		}
-		plan, err := merge.Decide(req)
+		plan, err := shard.Decide(req)
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func approvedLock(p *project.Project, unlocked bool) (*schema.Lock, error) {
 // unpack imports the archives among a merge's arguments, and returns the names
 // of its runs. A dry run opens them under scratch instead. A damaged archive is
 // one more problem, so that it cannot hide another shard's FAIL.
-func (a *app) unpack(ctx context.Context, f mergeFlags, args []string, scratch string, req *merge.Request) (names []string, _ error) {
+func (a *app) unpack(ctx context.Context, f mergeFlags, args []string, scratch string, req *shard.Request) (names []string, _ error) {
 	for i, arg := range args {
 		var err error
 		switch _, missing := os.Stat(arg); {
@@ -125,7 +125,7 @@ func (a *app) unpack(ctx context.Context, f mergeFlags, args []string, scratch s
 	return names, nil
 }
 
-func peek(archive, dest string, limit corpus.Size, req *merge.Request) error {
+func peek(archive, dest string, limit corpus.Size, req *shard.Request) error {
 	in, err := os.Open(archive)
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func peek(archive, dest string, limit corpus.Size, req *merge.Request) error {
 }
 
 // sealMerge ends a merge as the command that made its shards would have ended.
-func (a *app) sealMerge(ctx context.Context, c *corpus.Corpus, plan *merge.Plan) error {
+func (a *app) sealMerge(ctx context.Context, c *corpus.Corpus, plan *shard.Plan) error {
 	fmt.Fprintf(a.log, "merging %s\n", plural(len(plan.Run.Merged), "shard"))
 	dir, err := plan.Seal(ctx, c)
 	for _, why := range plan.Reasons {
@@ -155,7 +155,7 @@ func (a *app) sealMerge(ctx context.Context, c *corpus.Corpus, plan *merge.Plan)
 	return a.tell(&run.Sealed{RunVerdict: plan.RunVerdict, Dir: dir, Results: plan.Results}, err, more)
 }
 
-func (a *app) printMerge(plan *merge.Plan) error {
+func (a *app) printMerge(plan *shard.Plan) error {
 	doc := map[string]any{
 		"schema": "thesis.merge-plan/1", "shards": plan.Run.Merged, "would_be": plan.Verdict, "reasons": append([]schema.Reason{}, plan.Reasons...),
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/lock"
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

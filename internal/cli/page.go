@@ -9,7 +9,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"github.com/thesis/thesis/internal/report"
+	"github.com/thesis/thesis/internal/present/html"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -28,7 +28,7 @@ func (p *page) owe(log io.Writer, command, file string) {
 
 // withdraw takes charge of a file only if it is an earlier report.
 func (p *page) withdraw(log io.Writer, command, file string) {
-	if file != "-" && report.IsReport(opening(file)) {
+	if file != "-" && html.IsReport(opening(file)) {
 		*p = page{command, file}
 		p.excuse(log, unfinished(command))
 	}
@@ -49,19 +49,19 @@ func (p *page) excuse(log io.Writer, why schema.Reason) {
 	if p.file == "" {
 		return
 	}
-	html, err := report.Absent(p.command, why)
-	if err == nil && atomicwriter.WriteFile(p.file, html, 0o644) != nil {
+	absent, err := html.Absent(p.command, why)
+	if err == nil && atomicwriter.WriteFile(p.file, absent, 0o644) != nil {
 		// On a full disk or in a read-only folder, the file itself may still be written over.
-		err = os.WriteFile(p.file, html, 0o644)
+		err = os.WriteFile(p.file, absent, 0o644)
 	}
-	if err != nil && report.IsReport(opening(p.file)) {
+	if err != nil && html.IsReport(opening(p.file)) {
 		fmt.Fprintf(log, "%s is an earlier report, and could not be replaced\n", oneLine(p.file))
 		p.file = ""
 	}
 }
 
 // deliver leaves either the whole report or what was there before.
-func (p *page) deliver(name string, r report.Report) (err error) {
+func (p *page) deliver(name string, r html.Report) (err error) {
 	if name == "-" {
 		_, err = os.Stdout.Write(r.HTML)
 	} else {

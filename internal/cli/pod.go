@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/kube/pod"
+	"github.com/thesis/thesis/internal/shard/kube/pod"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

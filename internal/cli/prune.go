@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/diagnose"
+	"github.com/thesis/thesis/internal/corpus/diagnose"
 	"github.com/thesis/thesis/internal/project"
 )
 

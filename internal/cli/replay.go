@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/thesis/thesis/internal/corpus/stats"
 	"github.com/thesis/thesis/internal/hunt"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/run"
-	"github.com/thesis/thesis/internal/stats"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/report"
+	"github.com/thesis/thesis/internal/present/html"
 	"github.com/thesis/thesis/internal/version"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -74,7 +74,7 @@ func (a *app) reportAll(ctx context.Context, c *corpus.Corpus, output string) er
 	if err := checkReportFile(output); err != nil {
 		return err
 	}
-	r, err := report.Corpus(ctx, c)
+	r, err := html.Corpus(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (a *app) reportRun(ctx context.Context, c *corpus.Corpus, name, output stri
 	if err := checkReportFile(doc.File); err != nil {
 		return err
 	}
-	r, err := report.Run(ctx, id, b, damage, world)
+	r, err := html.Run(ctx, id, b, damage, world)
 	if err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func sameFile(a, b string) bool {
 }
 
 // deliver writes a report of damage too, so that no earlier one stays in its place.
-func (a *app) deliver(r report.Report, doc reported) error {
+func (a *app) deliver(r html.Report, doc reported) error {
 	if err := a.page.deliver(doc.File, r); err != nil || doc.File == "-" {
 		return cmp.Or(err, r.Damage)
 	}
@@ -213,7 +213,7 @@ func (a *app) reportCheck(r checkReport, name, path string, memory byteSize, res
 	if r.file == "" {
 		return nil
 	}
-	page, err := report.Check(report.Checked{
+	page, err := html.Check(html.Checked{
 		Name: name, Path: path, Model: result.Model, Command: r.command, Memory: int64(memory),
 		Verdict: result.Verdict, Finding: result.Finding, Reasons: result.Reasons, Thesis: version.Build(),
 	})

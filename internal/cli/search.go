@@ -14,7 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/hunt"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/run"
-	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/text/suggest"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

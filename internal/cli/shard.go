@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/merge"
+	"github.com/thesis/thesis/internal/shard"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -19,8 +19,8 @@ func (s *shardFlag) Set(text string) error {
 	index, badIndex := strconv.ParseUint(i, 10, 31)
 	count, badCount := strconv.ParseUint(n, 10, 31)
 	switch {
-	case badIndex != nil || badCount != nil || count < 1 || count > merge.MaxShards:
-		return fmt.Errorf("it must be I/N, such as 0/4, with N from 1 to %d", merge.MaxShards)
+	case badIndex != nil || badCount != nil || count < 1 || count > shard.MaxShards:
+		return fmt.Errorf("it must be I/N, such as 0/4, with N from 1 to %d", shard.MaxShards)
 	case index >= count:
 		return fmt.Errorf("shards count from 0, so the last of %d is %d/%d", count, count-1, count)
 	}

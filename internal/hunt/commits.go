@@ -8,7 +8,7 @@ import (
 
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/git"
+	"github.com/thesis/thesis/internal/corpus/git"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/evidence"
-	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thesis/thesis/internal/faultspec"
-	"github.com/thesis/thesis/internal/plan"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -87,7 +87,7 @@ func (s *sketch) fill(kinds []string, n int) {
 func (s *sketch) draw(name string, start, end time.Duration) schema.Fault {
 	kind, _ := fault.Lookup(name)
 	nodes := s.NodeNames()
-	targets := []string{pick(s.rng, nodes), "minority", "majority", "all", string(faultspec.Leader), string(faultspec.Leader), string(faultspec.Follower)}
+	targets := []string{pick(s.rng, nodes), "minority", "majority", "all", string(spec.Leader), string(spec.Leader), string(spec.Follower)}
 	if len(s.Groups) > 0 {
 		group := pick(s.rng, s.Groups)
 		targets = append(targets, "any(1:"+group+")", "minority("+group+")")
@@ -107,7 +107,7 @@ func (s *sketch) draw(name string, start, end time.Duration) schema.Fault {
 
 // place adds a fault if the planner and the bounds allow it.
 func (s *sketch) place(f schema.Fault) bool {
-	if s.Leaderless && faultspec.IsRole(f.Target) {
+	if s.Leaderless && spec.IsRole(f.Target) {
 		return false
 	}
 	all := append(slices.Clone(s.Faults), f)

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thesis/thesis/internal/faultspec"
-	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/spec"
 )
 
 // pair is a kind under which a node goes on serving, and one that takes the node
@@ -46,7 +46,7 @@ func (g *guided) meet(s *sketch) {
 // nest puts both faults of a pair, or neither, on the leader or else on one node.
 func (s *sketch) nest(p pair, start, end time.Duration) bool {
 	before := s.Faults
-	for _, target := range []string{string(faultspec.Leader), pick(s.rng, s.NodeNames())} {
+	for _, target := range []string{string(spec.Leader), pick(s.rng, s.NodeNames())} {
 		// Some parameters suit only other targets, so they are drawn again.
 		for range 8 {
 			quiet, blow := s.draw(p.quiet, start, end), s.draw(p.blow, start+2*s.slot(), end-s.slot())

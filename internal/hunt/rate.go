@@ -7,7 +7,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/thesis/thesis/internal/stats"
+	"github.com/thesis/thesis/internal/corpus/stats"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

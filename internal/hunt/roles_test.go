@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thesis/thesis/internal/plan"
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/pkg/schema"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thesis/thesis/internal/stats"
+	"github.com/thesis/thesis/internal/corpus/stats"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/thesis/thesis/internal/evidence"
-	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/judge/verdict"
 	"github.com/thesis/thesis/internal/prng"
-	"github.com/thesis/thesis/internal/verdict"
+	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/prng"
-	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 

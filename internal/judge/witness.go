@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )

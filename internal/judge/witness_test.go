@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 

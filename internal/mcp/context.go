@@ -13,12 +13,12 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/doctor"
-	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/run/doctor"
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

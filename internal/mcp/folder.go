@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/diagnose"
-	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/corpus/diagnose"
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/suggest"
-	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/script"
-	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/text/suggest"
 )
 
 // verb is a command that a program may run. A flag that is not listed cannot be

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/strictyaml"
-	"github.com/thesis/thesis/internal/suggest"
-	"github.com/thesis/thesis/internal/world/client"
-	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/project/strictyaml"
+	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -1,6 +1,6 @@
 package project
 
-import "github.com/thesis/thesis/internal/compose"
+import "github.com/thesis/thesis/internal/project/compose"
 
 // ComposeOptions says how to load the system that a profile tests.
 func (p *Project) ComposeOptions(profile *Profile) compose.Options {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/strictyaml"
-	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/project/strictyaml"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/oracle/builtin"
-	"github.com/thesis/thesis/internal/strictyaml"
-	"github.com/thesis/thesis/internal/suggest"
-	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/internal/project/strictyaml"
+	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

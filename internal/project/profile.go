@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/thesis/thesis/internal/faultspec"
-	"github.com/thesis/thesis/internal/strictyaml"
-	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/project/strictyaml"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -95,7 +95,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.D().String()),
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := faultspec.Duration(string(text))
+	parsed, err := spec.Duration(string(text))
 	*d = Duration(parsed)
 	return err
 }

@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/thesis/thesis/internal/sparse"
-	"github.com/thesis/thesis/internal/strictyaml"
-	"github.com/thesis/thesis/internal/suggest"
+	"github.com/thesis/thesis/internal/project/sparse"
+	"github.com/thesis/thesis/internal/project/strictyaml"
+	"github.com/thesis/thesis/internal/text/suggest"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

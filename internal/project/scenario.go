@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/project/sparse"
+	"github.com/thesis/thesis/internal/project/strictyaml"
 	"github.com/thesis/thesis/internal/script"
-	"github.com/thesis/thesis/internal/sparse"
-	"github.com/thesis/thesis/internal/strictyaml"
-	"github.com/thesis/thesis/internal/world/fault"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/faultspec"
-	"github.com/thesis/thesis/internal/world/client"
-	"github.com/thesis/thesis/internal/world/fault"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/spec"
 )
 
 // Search is the search section: the bounds within which worlds are generated.
@@ -43,7 +43,7 @@ func (p *Project) KnowsOfALeader(profile *Profile) bool {
 		return true
 	}
 	for _, other := range p.Profiles {
-		if slices.ContainsFunc(other.Faults, func(f Fault) bool { return faultspec.IsRole(f.Target) }) {
+		if slices.ContainsFunc(other.Faults, func(f Fault) bool { return spec.IsRole(f.Target) }) {
 			return true
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/thesis/thesis/internal/sparse"
-	"github.com/thesis/thesis/internal/strictyaml"
-	"github.com/thesis/thesis/internal/suggest"
-	"github.com/thesis/thesis/internal/world/client"
-	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/project/sparse"
+	"github.com/thesis/thesis/internal/project/strictyaml"
+	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

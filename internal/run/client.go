@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/agent/load"
+	"github.com/thesis/thesis/internal/agent/wire"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/wire"
-	"github.com/thesis/thesis/internal/world/client"
-	"github.com/thesis/thesis/internal/world/load"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -13,14 +13,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thesis/thesis/internal/agent/hostcheck"
+	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/doctor"
 	"github.com/thesis/thesis/internal/judge"
-	"github.com/thesis/thesis/internal/launch"
-	"github.com/thesis/thesis/internal/verdict"
+	"github.com/thesis/thesis/internal/judge/verdict"
+	"github.com/thesis/thesis/internal/run/doctor"
 	"github.com/thesis/thesis/internal/version"
-	"github.com/thesis/thesis/internal/world/client"
-	"github.com/thesis/thesis/internal/world/trial"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -151,9 +151,9 @@ func (r *Run) Stopped(ctx context.Context) error {
 func (r *Run) Possible(ctx context.Context, kinds []string) []string {
 	lacks := map[string]error{}
 	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool {
-		needs := strings.Join(trial.For(kind), " ")
+		needs := strings.Join(hostcheck.For(kind), " ")
 		if _, tried := lacks[needs]; !tried {
-			lacks[needs] = launch.Require(ctx, r.launcher, trial.For(kind))
+			lacks[needs] = launch.Require(ctx, r.launcher, hostcheck.For(kind))
 		}
 		if lacks[needs] != nil {
 			r.Note("leaving out " + kind + ": " + lacks[needs].Error())

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/compose"
-	"github.com/thesis/thesis/internal/launch"
+	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/aim"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/world/aim"
-	"github.com/thesis/thesis/internal/world/client"
-	"github.com/thesis/thesis/internal/world/fault"
-	"github.com/thesis/thesis/internal/world/workload"
+	"github.com/thesis/thesis/internal/project/compose"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

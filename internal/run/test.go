@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/thesis/thesis/internal/compose"
-	"github.com/thesis/thesis/internal/launch"
-	"github.com/thesis/thesis/internal/lock"
-	"github.com/thesis/thesis/internal/plan"
+	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/project/compose"
+	"github.com/thesis/thesis/internal/project/lock"
+	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/world/client"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thesis/thesis/internal/evidence"
-	"github.com/thesis/thesis/internal/launch"
-	"github.com/thesis/thesis/internal/wire"
-	"github.com/thesis/thesis/internal/world/client"
+	"github.com/thesis/thesis/internal/agent/wire"
+	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )

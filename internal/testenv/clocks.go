@@ -3,7 +3,7 @@ package testenv
 import (
 	"testing"
 
-	"github.com/thesis/thesis/internal/world/clock"
+	"github.com/thesis/thesis/internal/fault/clock"
 )
 
 // NeedClocks makes sure that this host can give a process clocks of its own.

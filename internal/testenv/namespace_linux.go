@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thesis/thesis/internal/world/netns"
+	"github.com/thesis/thesis/internal/child/netns"
 )
 
 const insideVariable = "THESIS_TEST_INSIDE"

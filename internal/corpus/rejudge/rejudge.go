@@ -15,9 +15,9 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/judge"
-	"github.com/thesis/thesis/internal/lock"
+	"github.com/thesis/thesis/internal/judge/verdict"
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/verdict"
+	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )

@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/evidence"
+	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )

@@ -21,7 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/diagnose"
+	"github.com/thesis/thesis/internal/corpus/diagnose"
 	"github.com/thesis/thesis/pkg/schema"
 )
 

@@ -13,9 +13,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/thesis/thesis/internal/agent"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/world"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -23,7 +23,7 @@ import (
 const rounds = 9
 
 func main() {
-	world.Reexec()
+	agent.Reexec()
 	if err := compare(context.Background(), os.Args[1]); err != nil {
 		log.Fatal(err)
 	}

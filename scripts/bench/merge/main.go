@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thesis/thesis/internal/corpus"
-	"github.com/thesis/thesis/internal/lock"
-	"github.com/thesis/thesis/internal/merge/mergetest"
+	"github.com/thesis/thesis/internal/project/lock"
+	"github.com/thesis/thesis/internal/shard/shardtest"
 )
 
 const (
@@ -76,7 +76,7 @@ func generate(thesis, dir string, count int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	shards, err := mergetest.Shards(approved, count, count*worldsEach)
+	shards, err := shardtest.Shards(approved, count, count*worldsEach)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,36 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/thesis/thesis/internal/agent/load"
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/child/netns"
+	"github.com/thesis/thesis/internal/system"
+)
+
+// plugClients gives the clients their addresses: in this process's network or,
+// if they are runs of a program, each in a seat of its own.
+func (w *world) plugClients(ctx context.Context, program *system.Service) ([]backend.Seat, error) {
+	hosts := load.Hosts(w.World)
+	if program == nil {
+		own, err := netns.Current()
+		if err != nil {
+			return nil, err
+		}
+		defer own.Close()
+		return nil, w.fabric.Plug(own, hosts...)
+	}
+	seats, err := w.backend.(backend.Seater).Seats(ctx, *program, len(hosts))
+	if err != nil {
+		return nil, fmt.Errorf("making room for the client: %w", err)
+	}
+	var plugging errgroup.Group
+	for i, seat := range seats {
+		plugging.Go(func() error { return w.fabric.Plug(seat.Netns(), hosts[i]) })
+	}
+	return seats, plugging.Wait()
+}

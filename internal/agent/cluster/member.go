@@ -1,0 +1,220 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// restartDelay spaces the attempts of a service that fails during boot.
+const restartDelay = 100 * time.Millisecond
+
+// Member is one service of a cluster.
+type Member struct {
+	Spec    system.Service
+	Service backend.Service
+
+	// port is where clients reach a node, and 0 for any other service.
+	port            int
+	cluster         *Cluster
+	started, booted chan struct{}
+	finished        atomic.Bool
+
+	mu      sync.Mutex
+	life    *life
+	excuses []*Excuse
+	// fallen is the last life, while the member is down for an exit that was excused.
+	fallen *life
+}
+
+// life is one run of a member's program.
+type life struct {
+	process backend.Process
+	// sent is the signal by which a fault is ending it, if any.
+	sent syscall.Signal
+	// forced is set once that signal was not enough, and SIGKILL follows.
+	forced bool
+	ended  chan struct{}
+	exit   oracle.Exit
+	// excuses are those that covered its exit.
+	excuses []*Excuse
+}
+
+// Process returns the running process, or nil.
+func (m *Member) Process() backend.Process {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.life == nil {
+		return nil
+	}
+	return m.life.process
+}
+
+// Start starts a member that is not running.
+func (m *Member) Start(ctx context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.life != nil || m.cluster.closing.Load() {
+		return fmt.Errorf("%s cannot be started now", m.Spec.Name)
+	}
+	m.lapseEnded()
+	m.cluster.rec.Event(oracle.Event{Type: oracle.EventStart, Service: m.Spec.Name})
+	process, err := m.Service.Start(ctx)
+	if err != nil {
+		return fmt.Errorf("starting %s: %w", m.Spec.Name, err)
+	}
+	l := &life{process: process, ended: make(chan struct{})}
+	m.life = l
+	m.cluster.waiters.Go(func() { m.watch(context.WithoutCancel(ctx), l) })
+	if m.cluster.ready.Load() {
+		m.watchServer(l)
+	}
+	return nil
+}
+
+// Stop ends a member on behalf of a fault, and returns its exit once it is reaped.
+// One that is down through another fault's doing is left for this one to start.
+func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, error) {
+	m.mu.Lock()
+	l := cmp.Or(m.life, m.fallen)
+	if m.fallen = nil; l != nil {
+		l.sent = sig
+	}
+	m.mu.Unlock()
+	if l == nil {
+		return oracle.Exit{}, fmt.Errorf("%s is not running", m.Spec.Name)
+	}
+	return m.end(ctx, l, sig)
+}
+
+// Shutdown is Stop, followed by SIGKILL if the member outlasts its grace.
+func (m *Member) Shutdown(ctx context.Context, sig syscall.Signal, grace time.Duration) (oracle.Exit, error) {
+	m.mu.Lock()
+	l := m.life
+	m.mu.Unlock()
+	graceful, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	exit, err := m.Stop(graceful, sig)
+	if l == nil || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+		return exit, err
+	}
+	m.mu.Lock()
+	l.forced = true
+	m.mu.Unlock()
+	return m.end(ctx, l, syscall.SIGKILL)
+}
+
+func (m *Member) end(ctx context.Context, l *life, sig syscall.Signal) (oracle.Exit, error) {
+	if err := l.process.Signal(ctx, sig); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		return oracle.Exit{}, fmt.Errorf("signalling %s: %w", m.Spec.Name, err)
+	}
+	select {
+	case <-l.ended:
+		return l.exit, nil
+	case <-ctx.Done():
+		return oracle.Exit{}, fmt.Errorf("%s did not exit: %w", m.Spec.Name, ctx.Err())
+	}
+}
+
+func (m *Member) watch(ctx context.Context, l *life) {
+	c, name := m.cluster, m.Spec.Name
+	exit, err := l.process.Wait()
+	m.mu.Lock()
+	l.exit = oracle.Exit{Status: exit.Status, Signal: signalName(exit.Signal), Cause: m.blame(l, exit)}
+	m.life = nil
+	m.mu.Unlock()
+	defer close(l.ended)
+	if c.closing.Load() && (err != nil || exit.Signal == syscall.SIGKILL) {
+		return
+	}
+	if err != nil {
+		c.abort(schema.ReasonOf(fmt.Errorf("watching %s: %w", name, err), schema.HostError).At(name))
+		return
+	}
+	c.rec.Event(oracle.Event{Type: oracle.EventExit, Service: name, Exit: &l.exit})
+	how := fmt.Sprintf("%s exited with status %d", name, exit.Status)
+	if exit.Signal != 0 {
+		how = fmt.Sprintf("%s was ended by %s", name, l.exit.Signal)
+	}
+	switch cause := l.exit.Cause; {
+	case len(l.excuses) > 0:
+		c.waiters.Go(func() { m.reviveLate(ctx) })
+	case cause == oracle.CauseJob && !m.Spec.Job:
+		c.abort(schema.NodeExited.Reason("%s, as a job would", how).At(name).Try(jobHint))
+	case cause == oracle.CauseJob:
+		m.finished.Store(true)
+	case cause == oracle.CauseBoot && m.Spec.Restart:
+		time.Sleep(restartDelay)
+		if err := m.Start(ctx); err != nil && !c.closing.Load() {
+			c.abort(schema.ReasonOf(err, schema.WorldNotReady).At(name))
+		}
+	case cause == oracle.CauseBoot && m.mayBeJob(exit):
+		c.abort(schema.WorldNotReady.Reason("%s during boot", how).At(name).Try(jobHint))
+	case cause == oracle.CauseBoot:
+		c.abort(schema.WorldNotReady.Reason("%s during boot", how).At(name))
+	case cause == oracle.CauseHost && exit.Signal == syscall.SIGKILL:
+		c.abort(schema.NodeKilled.Reason("%s, which no fault sent", how).At(name))
+	case cause == oracle.CauseHost:
+		c.abort(schema.HostDiskFull.Reason("%s while the world's storage was full", how).At(name))
+	case cause == oracle.CauseSelf:
+		c.abort(schema.NodeExited.Reason("%s", how).At(name))
+	}
+}
+
+// blame says who is answerable for an exit. A SIGKILL explains only an exit by
+// SIGKILL, so a crash just before a planned kill is still a crash. Nor does
+// a request to stop explain an exit by another signal.
+func (m *Member) blame(l *life, exit backend.Exit) oracle.ExitCause {
+	killed := exit.Signal == syscall.SIGKILL
+	switch {
+	case l.sent != 0 && exit.Signal == l.sent, killed && l.forced, l.sent != 0 && l.sent != syscall.SIGKILL && !crashed(exit):
+		return oracle.CauseFault
+	case m.Spec.Job && exit == backend.Exit{}:
+		return oracle.CauseJob
+	case killed || m.cluster.backend.Full():
+		return oracle.CauseHost
+	case !m.cluster.ready.Load():
+		return oracle.CauseBoot
+	case m.excused(l):
+		return oracle.CauseFault
+	case m.mayBeJob(exit):
+		return oracle.CauseJob
+	}
+	return oracle.CauseSelf
+}
+
+const jobHint = "if it is meant to end, give it `x-thesis: {job: true}`; otherwise read its log"
+
+// mayBeJob reports whether an exit is what a job that lacks its mark would show.
+func (m *Member) mayBeJob(exit backend.Exit) bool { return m.port == 0 && exit == backend.Exit{} }
+
+// crashed reports a death by a signal, also one that a shell or an init passes on as 128 plus its number.
+func crashed(exit backend.Exit) bool {
+	crashes := []syscall.Signal{syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV}
+	return exit.Signal != 0 || slices.Contains(crashes, syscall.Signal(exit.Status-128))
+}
+
+var signalNames = map[syscall.Signal]string{
+	syscall.SIGABRT: "SIGABRT", syscall.SIGBUS: "SIGBUS", syscall.SIGFPE: "SIGFPE", syscall.SIGHUP: "SIGHUP",
+	syscall.SIGILL: "SIGILL", syscall.SIGINT: "SIGINT", syscall.SIGKILL: "SIGKILL", syscall.SIGPIPE: "SIGPIPE",
+	syscall.SIGQUIT: "SIGQUIT", syscall.SIGSEGV: "SIGSEGV", syscall.SIGTERM: "SIGTERM", syscall.SIGTRAP: "SIGTRAP",
+}
+
+func signalName(sig syscall.Signal) string {
+	if name, ok := signalNames[sig]; ok || sig == 0 {
+		return name
+	}
+	return fmt.Sprintf("signal %d", int(sig))
+}

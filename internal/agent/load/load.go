@@ -1,0 +1,230 @@
+// Package load runs a world's clients and writes its history.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/wire"
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// errorPause keeps a client whose node is down from flooding the history.
+const errorPause = 10 * time.Millisecond
+
+// Load is the clients of one world.
+type Load struct {
+	workload.Generator
+	world   schema.World
+	system  system.System
+	rec     *wire.Recorder
+	options client.Options
+	// addresses holds each node's host:port.
+	addresses map[string]string
+	redactor  *strings.Replacer
+	// workers make the history. The first at each node only reads.
+	workers []*worker
+	// probers and roles, one of each at every node, stay out of it.
+	probers []*worker
+	roles   []*roleAsker
+
+	// complain takes the first answer that did not fit its request.
+	complain   func(schema.Reason)
+	complained sync.Once
+	// startup is how long an exec client's program may take to start.
+	startup time.Duration
+	// oneLeader is set if the roles have settled only when exactly one node leads.
+	oneLeader bool
+	noCAS     atomic.Bool
+}
+
+// ControlHost names the address from which thesis probes and asks for roles.
+const ControlHost = "client:control"
+
+// Hosts lists the clients' addresses: the control host, then each client of the history.
+func Hosts(w schema.World) []fabric.Host {
+	hosts := make([]fabric.Host, w.Workload.Clients+1)
+	addr := system.ClientNet.Addr()
+	for i := range hosts {
+		addr = addr.Next()
+		hosts[i] = fabric.Host{
+			Name: "client:" + strconv.Itoa(i-1), Everywhere: true,
+			Addresses: []netip.Prefix{netip.PrefixFrom(addr, system.ClientNet.Bits())},
+		}
+	}
+	for i := range w.Workload.Clients {
+		hosts[i+1].Home = w.Nodes[i%len(w.Nodes)].Name
+	}
+	hosts[0].Name = ControlHost
+	return hosts
+}
+
+// Open makes the clients. Hosts must be plugged into this process's network or,
+// for an exec client, each into the seat of the same index.
+func Open(spec wire.Spec, rec *wire.Recorder, seats []backend.Seat) (*Load, error) {
+	w := spec.World
+	kind, err := workload.Lookup(w.Workload.Type)
+	if err != nil {
+		return nil, err
+	}
+	l := &Load{
+		Generator: kind.New(w.Workload), world: w, system: spec.System, rec: rec,
+		addresses: map[string]string{}, redactor: client.Redactor(spec.Secrets), complain: rec.Problem,
+	}
+	if l.options, err = client.OptionsOf(w.Client); err != nil {
+		return nil, err
+	}
+	shared := client.Endpoint{Workload: w.Workload.Type, Secrets: spec.Secrets, Files: spec.Client.Files}
+	for _, node := range w.Nodes {
+		l.addresses[node.Name] = net.JoinHostPort(node.Name, strconv.Itoa(node.Port))
+		shared.Nodes = append(shared.Nodes, l.addresses[node.Name])
+	}
+	hosts := Hosts(w)
+	hire := func(host int, home string, anchored bool) *worker {
+		e := shared
+		e.Dial = dialer(spec.System, hosts[host].Addresses[0].Addr())
+		if seats != nil {
+			e.Run, l.startup = l.runner(seats[host], hosts[host].Name), firstStartup
+		}
+		return &worker{load: l, endpoint: e, node: home, anchored: anchored, process: int64(host - 1), clients: map[string]client.Client{}}
+	}
+	for i, host := range hosts[1:] {
+		l.workers = append(l.workers, hire(i+1, host.Home, i < len(w.Nodes)))
+	}
+	for _, node := range w.NodeNames() {
+		l.probers = append(l.probers, hire(0, node, true))
+		if l.options.Supports(w.Workload.Type, client.FRole) {
+			l.roles = append(l.roles, &roleAsker{worker: hire(0, node, true)})
+		}
+	}
+	return l, nil
+}
+
+func dialer(sys system.System, from netip.Addr) func(context.Context, string) (net.Conn, error) {
+	d := net.Dialer{LocalAddr: &net.TCPAddr{IP: from.AsSlice()}}
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		host, port, err := net.SplitHostPort(address)
+		if err != nil {
+			return nil, err
+		}
+		_, addr, ok := sys.Lookup(host)
+		if !ok {
+			return nil, fmt.Errorf("no service is called %q", host)
+		}
+		conn, err := d.DialContext(ctx, "tcp4", net.JoinHostPort(addr.String(), port))
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			err = fmt.Errorf("%s: %w", address, op.Err)
+		}
+		return conn, err
+	}
+}
+
+// Close closes the clients.
+func (l *Load) Close() {
+	var closing sync.WaitGroup
+	for _, w := range append(l.workers, l.probers...) {
+		closing.Go(w.close)
+	}
+	for _, r := range l.roles {
+		closing.Go(r.close)
+	}
+	closing.Wait()
+}
+
+// Run keeps the clients busy until stop ends, and returns when their last
+// operations have. If ctx ends, those are cut short.
+func (l *Load) Run(ctx, stop context.Context) {
+	var running sync.WaitGroup
+	for i, w := range l.workers {
+		running.Go(func() { l.drive(ctx, stop, w, prng.New(l.world.Seed, "client", i), i < len(l.world.Nodes)) })
+	}
+	for _, r := range l.roles {
+		running.Go(func() { l.watchRole(stop, r) })
+	}
+	running.Wait()
+}
+
+func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, reader bool) {
+	var interval time.Duration
+	if rate := l.world.Workload.Rate; rate > 0 {
+		interval = time.Duration(len(l.workers)) * time.Second / time.Duration(rate)
+	}
+	// The gaps are random, with the interval as their mean, so that operations overlap.
+	for next := time.Now(); cluster.Sleep(stop, time.Until(next)); {
+		req := l.Next(rng, reader)
+		if req.F == "cas" && l.noCAS.Load() {
+			continue
+		}
+		next = time.Now().Add(time.Duration(rng.IntN(2*int(interval) + 1)))
+		switch reply := l.perform(ctx, w, req, false); {
+		case req.F == "cas" && reply.Error == client.ErrUnsupported:
+			l.noCAS.Store(true)
+		case !served(reply):
+			cluster.Sleep(stop, errorPause)
+		}
+	}
+}
+
+// served reports whether the node that gave a reply is at work.
+func served(reply client.Reply) bool {
+	return reply.Type == oracle.Ok || reply.Error == client.ErrMismatch || reply.Error == client.ErrConflict
+}
+
+// perform puts one operation in the history: its invoke before it is sent, and
+// its completion after the reply.
+func (l *Load) perform(ctx context.Context, w *worker, req client.Request, final bool) client.Reply {
+	rec := oracle.Record{Process: w.process, Type: oracle.Invoke, F: req.F, Key: req.Key, Value: req.Value, Node: w.first(), Final: final}
+	l.rec.Record(rec)
+	var reply client.Reply
+	reply, rec.Node = w.ask(ctx, req)
+	rec.Type, rec.Error = reply.Type, reply.Error
+	if reply.Type == oracle.Ok {
+		rec.Value = reply.Value
+	}
+	l.rec.Record(rec)
+	if reply.Type == oracle.Info {
+		w.process += int64(len(l.workers))
+	}
+	if reply.Malformed {
+		l.misfit(strings.TrimSpace(req.F+" "+req.Key), rec.Node, reply.Error)
+	}
+	return reply
+}
+
+// misfit keeps the world from a PASS, for an answer that did not fit its request.
+func (l *Load) misfit(what, node, why string) {
+	reason := schema.ClientProtocol.Reason("%s at %s: %s", what, node, why).At(node)
+	if l.isProgram() {
+		reason = reason.At(ProgramName).Try("mend the client; docs/clients.md has its protocol, and logs/%s.log its stderr", ProgramName)
+	}
+	l.complained.Do(func() { l.complain(reason) })
+}
+
+// tell makes an error fit to keep: short, and without secrets.
+func (l *Load) tell(text string) string {
+	const longest = 400
+	switch text {
+	case client.ErrMismatch, client.ErrConflict, client.ErrUnsupported:
+		return text
+	}
+	if text = l.redactor.Replace(text); len(text) > longest {
+		text = text[:longest] + "…"
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}

@@ -1,0 +1,195 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// worker is one address in the world, from which it reaches the nodes one request at a time.
+type worker struct {
+	load     *Load
+	endpoint client.Endpoint
+	// node is its home. If anchored, each operation begins there whatever the
+	// route, so that a leader that was deposed unawares is still asked.
+	node     string
+	anchored bool
+	// process changes after an unknown outcome, since that operation never ends.
+	process int64
+	clients map[string]client.Client
+	// leader is where the last operation was served, and lastTried where it was not.
+	leader, lastTried string
+	// roleless is set once the client has said that it cannot tell roles.
+	roleless bool
+}
+
+// call gives one exchange with a node its time, and an exec client's program more to start in.
+func (w *worker) call(ctx context.Context, node string, timeout time.Duration, exchange func(context.Context, client.Client) error) error {
+	c := w.clients[node]
+	if c == nil {
+		e := w.endpoint
+		e.Address = w.load.addresses[node]
+		var err error
+		if c, err = w.load.options.Open(e); err != nil {
+			return err
+		}
+		w.clients[node] = c
+	}
+	if program, ok := c.(interface{ Cold() bool }); ok && program.Cold() {
+		timeout += w.load.startup
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := exchange(ctx, c)
+	if misfit, ok := errors.AsType[client.ProtocolError](err); ok {
+		w.load.misfit("a request", node, w.load.tell(string(misfit)))
+	}
+	return err
+}
+
+func (w *worker) close() {
+	for _, c := range w.clients {
+		c.Close()
+	}
+}
+
+func (w *worker) roleOf(ctx context.Context, node string) (role string, err error) {
+	l := w.load
+	if w.roleless || !l.options.Supports(l.world.Workload.Type, client.FRole) {
+		return "", errors.ErrUnsupported
+	}
+	err = w.call(ctx, node, l.world.Workload.Timeout, func(ctx context.Context, c client.Client) (err error) {
+		role, err = c.Role(ctx)
+		return err
+	})
+	w.roleless = errors.Is(err, errors.ErrUnsupported)
+	return role, err
+}
+
+func (l *Load) followsLeader() bool { return l.world.Client.Route == client.RouteLeader }
+
+// first is the node at which the next operation begins.
+func (w *worker) first() string {
+	if w.anchored || !w.load.followsLeader() {
+		return w.node
+	}
+	return cmp.Or(w.leader, w.lastTried, w.node)
+}
+
+// ask routes a request, and returns the validated reply and the node that gave it.
+func (w *worker) ask(ctx context.Context, req client.Request) (reply client.Reply, node string) {
+	l := w.load
+	node, err := w.route(ctx)
+	if err != nil {
+		reply = client.Reply{Type: oracle.Fail, Error: "not sent: " + err.Error()}
+	} else {
+		reply, node = w.send(ctx, node, req)
+	}
+	if w.leader, w.lastTried = node, node; !served(reply) {
+		w.leader = ""
+	}
+	if reply.Type == oracle.Ok {
+		if reply.Value, err = l.Complete(req, reply.Value); err != nil {
+			reply = client.Malformed("%v", err)
+		}
+	}
+	reply.Error = l.tell(reply.Error)
+	return reply, node
+}
+
+// send sends a request again only to where a refusal has redirected it.
+func (w *worker) send(ctx context.Context, node string, req client.Request) (reply client.Reply, last string) {
+	l := w.load
+	for hops := 0; ; hops++ {
+		if err := w.call(ctx, node, l.world.Workload.Timeout, func(ctx context.Context, c client.Client) error {
+			reply = c.Do(ctx, req)
+			return nil
+		}); err != nil {
+			return client.Unsent(ctx, err), node
+		}
+		if reply.Type != oracle.Fail || reply.Redirect == "" || hops == len(l.addresses) {
+			return reply, node
+		}
+		next, err := l.nodeAt(reply.Redirect)
+		if err != nil {
+			reply.Error = "redirected, but " + err.Error()
+			return reply, node
+		}
+		node = next
+	}
+}
+
+// nodeAt finds the node that a name or an address stands for, whatever its port.
+func (l *Load) nodeAt(address string) (string, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		host = address
+	}
+	if service, _, _ := l.system.Lookup(host); l.addresses[service] != "" {
+		return service, nil
+	}
+	return "", fmt.Errorf("%s is not one of the nodes", address)
+}
+
+// route chooses the node to send to. Each worker finds the leader for itself,
+// so one that is stranded with an old leader stays with it, as an application would.
+func (w *worker) route(ctx context.Context) (string, error) {
+	if !w.load.followsLeader() || w.leader != "" && !w.anchored {
+		return w.first(), nil
+	}
+	if w.anchored {
+		if leads, err := w.mayLead(ctx, w.node); leads || err != nil {
+			return w.node, err
+		}
+	}
+	candidates, err := w.candidates(ctx)
+	if err != nil {
+		return w.first(), err
+	}
+	for _, node := range candidates {
+		if leads, _ := w.mayLead(ctx, node); leads {
+			return node, nil
+		}
+	}
+	return w.first(), errors.New("no node says that it is the leader")
+}
+
+// mayLead is true of every node if roles cannot be told. Redirects then find the leader.
+func (w *worker) mayLead(ctx context.Context, node string) (bool, error) {
+	role, err := w.roleOf(ctx, node)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return true, nil
+	}
+	return err == nil && role == client.Leader, err
+}
+
+// candidates lists the node that a registry names or else all of them, with one that just failed last.
+func (w *worker) candidates(ctx context.Context) ([]string, error) {
+	l := w.load
+	var address string
+	err := w.call(ctx, w.node, l.world.Workload.Timeout, func(ctx context.Context, c client.Client) (err error) {
+		if locator, ok := c.(client.Locator); ok {
+			address, err = locator.Locate(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	} else if address != "" {
+		node, err := l.nodeAt(address)
+		return []string{node}, err
+	}
+	nodes := l.world.NodeNames()
+	from := slices.Index(nodes, cmp.Or(w.lastTried, w.node))
+	if w.leader == "" && w.lastTried != "" {
+		from++
+	}
+	return slices.Concat(nodes[from:], nodes[:from]), nil
+}

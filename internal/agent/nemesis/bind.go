@@ -1,0 +1,84 @@
+package nemesis
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/agent/load"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// bind returns the services that a target stands for now.
+func (n *Nemesis) bind(ctx context.Context, number int, a *active, target spec.Target) (services []string, err error) {
+	services = a.planned.Services
+	if target.IsRole() {
+		var leader string
+		var followers []string
+		if err := cluster.Until(ctx, func() (err error) { leader, followers, err = n.Roles(ctx); return err }); err != nil {
+			return nil, err
+		}
+		services = []string{leader}
+		if target.Form == spec.Follower {
+			followers = slices.DeleteFunc(followers, func(node string) bool { return n.holder(a.kind.Holds, node) != nil })
+			if len(followers) == 0 {
+				return nil, fmt.Errorf("%s leads, and no follower is free", leader)
+			}
+			services = prng.Choose(prng.New(n.World.Seed, "follower", number), followers, 1)
+		}
+	}
+	for _, name := range services {
+		if other := n.holder(a.kind.Holds, name); other != nil {
+			return nil, schema.FaultConflict.Reason("%s is still under %s", name, other.planned).At(name)
+		}
+	}
+	return services, nil
+}
+
+// holder returns the fault that holds something of a service, if any does.
+func (n *Nemesis) holder(what, service string) *active {
+	for _, a := range n.active {
+		if what != "" && a.kind.Holds == what && slices.Contains(a.services, service) {
+			return a
+		}
+	}
+	return nil
+}
+
+// Roles asks every node that can run. It fails unless exactly one leads and no
+// other might: a silent node could be a second leader, unless a fault is on it.
+func (n *Nemesis) Roles(ctx context.Context) (leader string, followers []string, err error) {
+	nodes := slices.DeleteFunc(n.World.NodeNames(), n.cannotAnswer)
+	roles := n.Load.Roles(ctx, nodes)
+	var leaders, told []string
+	doubt := false
+	for _, node := range nodes {
+		told = append(told, node+" is "+roles[node])
+		switch roles[node] {
+		case client.Leader:
+			leaders = append(leaders, node)
+		case load.Silent:
+			doubt = doubt || !n.faulted(node)
+		default:
+			followers = append(followers, node)
+		}
+	}
+	if len(leaders) != 1 || doubt {
+		return "", nil, fmt.Errorf("there is no single leader (%s)", strings.Join(told, ", "))
+	}
+	return leaders[0], followers, nil
+}
+
+func (n *Nemesis) faulted(service string) bool {
+	for _, a := range n.active {
+		if slices.Contains(a.services, service) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,167 @@
+// Package nemesis injects a world's faults, holds each window until it has
+// earned its place, and heals it.
+package nemesis
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/load"
+	"github.com/thesis/thesis/internal/agent/wire"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/judge/floor"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Nemesis acts on one world, from one goroutine.
+type Nemesis struct {
+	World   schema.World
+	Cluster *cluster.Cluster
+	Fabric  *fabric.Switch
+	Rig     *fault.Rig
+	Load    *load.Load
+	Floors  *floor.Tracker
+	Rec     *wire.Recorder
+
+	active map[int]*active
+}
+
+// active is a fault in effect.
+type active struct {
+	fault.Effect
+	kind     fault.Kind
+	planned  schema.Fault
+	services []string
+}
+
+// edge is the start or the end of a window.
+type edge struct {
+	at     time.Duration
+	start  int // 1 for a start, so that an end at the same time comes first
+	number int
+}
+
+// Play carries out the world's schedule. Whatever makes one step late shifts
+// all that follow, so no window is shorter than planned and their order holds.
+// It returns the whole shift.
+func (n *Nemesis) Play(ctx context.Context, began time.Time) (shift time.Duration, err error) {
+	var edges []edge
+	for i, f := range n.World.Faults {
+		edges = append(edges, edge{f.Start, 1, i + 1}, edge{f.End, 0, i + 1})
+	}
+	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), a.start-b.start) })
+	for _, e := range edges {
+		if !cluster.Sleep(ctx, time.Until(began.Add(e.at+shift))) {
+			return shift, ctx.Err()
+		}
+		if err := n.AwaitData(ctx); err != nil {
+			return shift, err
+		}
+		if e.start == 1 {
+			err = n.Inject(ctx, e.number, n.World.Faults[e.number-1])
+		} else {
+			err = n.Heal(ctx, e.number)
+		}
+		if err != nil {
+			return shift, err
+		}
+		shift = time.Since(began) - e.at
+	}
+	return shift, nil
+}
+
+// AwaitData holds the first fault back until a write has succeeded. On an
+// empty system, no fault could show a loss.
+func (n *Nemesis) AwaitData(ctx context.Context) error {
+	patience := max(n.World.Timeouts.Window, n.World.Timeouts.Recover)
+	held, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lack := cluster.Until(held, func() error {
+		if n.Floors.Written() {
+			return nil
+		}
+		return schema.FloorOps.Reason("no write succeeded in %s, so a fault would have had nothing to lose", patience)
+	})
+	return cmp.Or(ctx.Err(), lack)
+}
+
+// Inject binds a fault's target, puts it into effect, and stamps that moment.
+func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error {
+	ctx, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
+	defer cancel()
+	kind, err := fault.Lookup(f.Kind)
+	if err != nil {
+		return err
+	}
+	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Rig: n.Rig, Seed: prng.New(n.World.Seed, f.String(), 0).Seed()}
+	if site.Target, err = spec.ParseTarget(f.Target); err != nil {
+		return err
+	}
+	a := &active{kind: kind, planned: f}
+	if a.services, err = n.bind(ctx, number, a, site.Target); err != nil {
+		return a.failed(err, schema.FaultNoTarget)
+	}
+	for _, name := range a.services {
+		site.Members = append(site.Members, n.Cluster.Member(name))
+	}
+	if a.Effect, err = kind.Inject(ctx, site); err != nil {
+		return a.failed(err, schema.FaultNoEffect)
+	}
+	n.Rec.Event(oracle.Event{Type: oracle.EventFault, Fault: number, Kind: f.Kind, Message: f.String(), Services: a.services})
+	n.Load.Retire()
+	if n.active == nil {
+		n.active = map[int]*active{}
+	}
+	n.active[number] = a
+	return nil
+}
+
+// Heal ends a window once its floor is met and its effect is proven, or when it
+// can be held no longer.
+func (n *Nemesis) Heal(ctx context.Context, number int) error {
+	a := n.active[number]
+	held, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
+	defer cancel()
+	// The runner judges the floor for itself, from the history.
+	_ = cluster.Until(held, func() error { _, lack := n.Floors.Window(number); return lack })
+	var figures map[string]int64
+	unproven := cluster.Until(held, func() (err error) {
+		attempt, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
+		defer cancel()
+		figures, err = a.Prove(attempt)
+		return err
+	})
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case unproven != nil:
+		n.Rec.Problem(a.failed(unproven, schema.FaultNoEffect))
+	default:
+		n.Rec.Event(oracle.Event{Type: oracle.EventProof, Fault: number, Kind: a.kind.Name, Figures: figures})
+	}
+
+	n.Load.Retire()
+	end := n.Rec.Index()
+	healing, cancel := context.WithTimeout(ctx, n.World.Timeouts.Recover)
+	defer cancel()
+	if err := a.Heal(healing); err != nil {
+		return a.failed(err, schema.FaultNotHealed)
+	}
+	delete(n.active, number)
+	n.Rec.Event(oracle.Event{Type: oracle.EventHeal, Index: end, Fault: number, Kind: a.kind.Name, Services: a.services})
+	return nil
+}
+
+func (a *active) failed(err error, fallback schema.Code) schema.Reason {
+	why := schema.ReasonOf(fmt.Errorf("%s: %w", a.planned, err), fallback)
+	why.Fault = a.kind.Name
+	return why
+}

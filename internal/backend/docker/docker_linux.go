@@ -1,0 +1,178 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/docker/docker/api/types/container"
+
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/backend/docker/engine"
+	"github.com/thesis/thesis/internal/backend/logfile"
+	"github.com/thesis/thesis/internal/system"
+)
+
+// Backend implements backend.Backend.
+type Backend struct {
+	sys    system.System
+	engine *engine.Engine
+	// image is the agent's own, which the anchors run.
+	image  string
+	labels map[string]string
+	// storage is engine.Storage as the engine sees it.
+	storage string
+	hooks   backend.Hooks
+	// moveVolumes does its work once.
+	moveVolumes func() error
+
+	// life ends at Close, or when the engine is lost.
+	life     context.Context
+	stop     func()
+	watchers sync.WaitGroup
+	// making is held for reading while containers are made, so that none appears after Close.
+	making sync.RWMutex
+	closed bool
+}
+
+// Open connects to the engine and makes the volumes. Each service's Image must
+// be in the engine; a service with none runs in the agent's own.
+func Open(ctx context.Context, sys system.System, hooks backend.Hooks) (*Backend, error) {
+	e, err := engine.Connect(ctx, os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	self, err := e.Inspect(ctx, os.Getenv(engine.SelfVariable))
+	if err != nil {
+		return nil, fmt.Errorf("finding the agent's own container: %w", err)
+	}
+	b := &Backend{sys: sys, engine: e, image: self.Image, labels: map[string]string{}, hooks: hooks}
+	b.moveVolumes = sync.OnceValue(moveVolumes)
+	for _, name := range []string{engine.OwnerLabel, engine.AttemptLabel, engine.WorldLabel} {
+		b.labels[name] = self.Config.Labels[name]
+	}
+	for _, m := range self.Mounts {
+		if m.Destination == engine.Storage {
+			b.storage = m.Source
+		}
+	}
+	for _, v := range sys.Volumes {
+		if v.Seed != "" {
+			v.Seed = filepath.Join(engine.Seeds, v.Name)
+		}
+		if err := backend.MakeVolume(volumePath(v.Name), v, true); err != nil {
+			return nil, fmt.Errorf("making volume %s: %w", v.Name, err)
+		}
+	}
+	if err := b.mountDisk(); err != nil {
+		return nil, err
+	}
+	b.life, b.stop = e.Watch(context.WithoutCancel(ctx))
+	return b, nil
+}
+
+// Create implements backend.Backend.
+func (b *Backend) Create(ctx context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
+	b.making.RLock()
+	defer b.making.RUnlock()
+	if b.closed {
+		return nil, os.ErrClosed
+	}
+	s := &service{Service: svc, backend: b, log: logfile.New(svc.Logs, log), container: engine.Name(b.labels, "service-"+svc.Name)}
+	anchor := engine.Name(b.labels, "anchor-"+svc.Name)
+	mounts, err := b.mounts(svc)
+	if err != nil {
+		return nil, err
+	}
+	config, host := b.config(svc), hostConfig(svc, anchor, mounts)
+	if err := s.addGate(ctx, config, host); err != nil {
+		return nil, err
+	}
+	if err := b.engine.Create(ctx, anchor, b.anchorConfig(svc), anchorHostConfig(svc)); err != nil {
+		return nil, err
+	}
+	var made error
+	var making sync.WaitGroup
+	making.Go(func() { made = b.engine.Create(ctx, s.container, config, host) })
+	s.ns, err = b.startAnchor(ctx, anchor)
+	making.Wait()
+	return s, errors.Join(made, err)
+}
+
+func (b *Backend) anchorConfig(svc system.Service) *container.Config {
+	return &container.Config{
+		Image: b.image, Entrypoint: []string{"/" + engine.AnchorName}, Labels: maps.Clone(b.labels),
+		Hostname: svc.Hostname, NetworkDisabled: true,
+	}
+}
+
+func (b *Backend) startAnchor(ctx context.Context, name string) (*os.File, error) {
+	if err := b.engine.Start(ctx, name); err != nil {
+		return nil, err
+	}
+	about, err := b.engine.Inspect(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(fmt.Sprintf("/proc/%d/ns/net", about.State.Pid))
+}
+
+// Anchor is all that an anchor does.
+func Anchor() {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM)
+	<-stop
+}
+
+// Full implements backend.Backend.
+func (b *Backend) Full() bool {
+	// What a service writes outside its volumes goes to the engine's disk, which holds our root too.
+	const leastRoom = 16 << 20
+	var disk syscall.Statfs_t
+	return backend.Full(engine.Storage) || backend.Full(diskDir) ||
+		syscall.Statfs("/", &disk) == nil && disk.Bavail*uint64(disk.Bsize) < leastRoom
+}
+
+// Close implements backend.Backend. The engine removes the agent's own container
+// and storage when the agent exits.
+func (b *Backend) Close() error {
+	b.making.Lock()
+	defer b.making.Unlock()
+	b.closed = true
+	defer b.stop()
+	err := b.purge()
+	if err == nil {
+		b.watchers.Wait()
+	}
+	return err
+}
+
+func (b *Backend) volume(name string) system.Volume {
+	i := slices.IndexFunc(b.sys.Volumes, func(v system.Volume) bool { return v.Name == name })
+	if i < 0 {
+		return system.Volume{Name: name}
+	}
+	return b.sys.Volumes[i]
+}
+
+// purge outwaits an engine that hangs for a while: by then the runner has given up, and nobody else would tidy.
+func (b *Backend) purge() (err error) {
+	const attempts = 10
+	for range attempts {
+		err = b.engine.Purge(context.Background(), engine.WorldLabel+"="+b.labels[engine.WorldLabel], func(o engine.Object) bool {
+			return o.Labels[engine.RoleLabel] == engine.RoleAgent
+		})
+		if !engine.Lost(err) {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,88 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/backend/docker/engine"
+	"github.com/thesis/thesis/internal/system"
+)
+
+// seat is an anchor. Each run is a container of its own that joins it.
+type seat struct {
+	backend *Backend
+	program system.Service
+	mounts  []mount.Mount
+	anchor  string
+	ns      *os.File
+	runs    atomic.Int64
+}
+
+// Seats implements backend.Seater.
+func (b *Backend) Seats(ctx context.Context, program system.Service, n int) ([]backend.Seat, error) {
+	mounts, err := b.mounts(program)
+	if err != nil {
+		return nil, err
+	}
+	seats := make([]backend.Seat, n)
+	var making errgroup.Group
+	making.SetLimit(8)
+	for i := range seats {
+		s := &seat{backend: b, program: program, mounts: mounts, anchor: engine.Name(b.labels, fmt.Sprint("seat-", i))}
+		seats[i] = s
+		making.Go(func() error {
+			err := b.create(ctx, s.anchor, b.anchorConfig(program), anchorHostConfig(program))
+			if err == nil {
+				s.ns, err = b.startAnchor(ctx, s.anchor)
+			}
+			return err
+		})
+	}
+	return seats, making.Wait()
+}
+
+// create makes a container, unless the backend is closed.
+func (b *Backend) create(ctx context.Context, name string, config *container.Config, host *container.HostConfig) error {
+	b.making.RLock()
+	defer b.making.RUnlock()
+	if b.closed {
+		return os.ErrClosed
+	}
+	return b.engine.Create(ctx, name, config, host)
+}
+
+func (s *seat) Netns() *os.File { return s.ns }
+
+func (s *seat) Run(ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer) (backend.Exit, error) {
+	b, e := s.backend, s.backend.engine
+	name, config := fmt.Sprint(s.anchor, "-", s.runs.Add(1)), b.config(s.program)
+	config.Env, config.OpenStdin, config.StdinOnce, config.AttachStdin = slices.Concat(config.Env, env), true, true, true
+	if err := b.create(ctx, name, config, hostConfig(s.program, s.anchor, s.mounts)); err != nil {
+		return backend.Exit{}, err
+	}
+	// What this misses goes with the world.
+	defer func() { _ = e.Remove(b.life, []engine.Object{{Kind: engine.KindContainer, Name: name}}) }()
+	stream, err := e.Attach(b.life, name, true)
+	if err != nil {
+		return backend.Exit{}, err
+	}
+	defer stream.Drop()
+	if err := e.Start(b.life, name); err != nil {
+		return backend.Exit{}, err
+	}
+	go func() { _, _ = io.Copy(stream, stdin) }()
+	await := e.Await(ctx, name, container.WaitConditionNotRunning)
+	copied := stream.Copy(ctx, stdout, stderr)
+	status, err := await()
+	return backend.Exit{Status: status}, cmp.Or(copied, err)
+}

@@ -1,0 +1,147 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/backend/logfile"
+	"github.com/thesis/thesis/internal/child/netns"
+	"github.com/thesis/thesis/internal/child/procfs"
+	"github.com/thesis/thesis/internal/system"
+)
+
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// Backend implements backend.Backend. The caller must have been started as
+// netns.Isolated: its exit is what removes the world.
+type Backend struct {
+	sys system.System
+	dir string
+	// disk is the folder for what outlasts a restart: dir, or a mount in it.
+	disk  string
+	hooks backend.Hooks
+}
+
+// Open mounts the world's storage over dir, an empty folder, and makes the volumes.
+func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) {
+	b := &Backend{sys: sys, dir: dir, disk: dir, hooks: hooks}
+	if err := unix.Mount("thesis", dir, "tmpfs", unix.MS_NOSUID, "mode=0755"); err != nil {
+		return nil, fmt.Errorf("mounting the world's storage: %w", err)
+	}
+	if hooks.MountDisk != nil {
+		b.disk = filepath.Join(dir, "disk")
+		if err := errors.Join(os.Mkdir(b.disk, 0o755), hooks.MountDisk(b.disk)); err != nil {
+			return nil, err
+		}
+	}
+	for _, v := range sys.Volumes {
+		if err := backend.MakeVolume(b.volume(v.Name), v, false); err != nil {
+			return nil, fmt.Errorf("making volume %s: %w", v.Name, err)
+		}
+	}
+	return b, nil
+}
+
+func (b *Backend) volume(name string) string { return filepath.Join(b.disk, "volumes", name) }
+
+// Create implements backend.Backend.
+func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
+	s := &service{Service: svc, log: logfile.New(svc.Logs, log), beforeProgram: b.hooks.BeforeProgram[svc.Name]}
+	var err error
+	if s.user, err = lookupUser(svc.User); err != nil {
+		return nil, err
+	}
+	if s.view, err = b.buildView(svc); err != nil {
+		return nil, err
+	}
+	if s.WorkingDir == "" {
+		s.WorkingDir = b.sys.Dir
+	}
+	s.Env = withDefaults(svc.Env, "PATH="+defaultPath, "HOME=/tmp", "HOSTNAME="+svc.Hostname)
+	if s.ns, err = netns.New(); err != nil {
+		return nil, err
+	}
+	return s, netns.Do(s.ns, func() error { return setSysctls(svc.Sysctls) })
+}
+
+// setSysctls changes the calling thread's network namespace.
+func setSysctls(given map[string]string) error {
+	all := map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
+	maps.Copy(all, given)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if !strings.HasPrefix(name, "net.") {
+			return fmt.Errorf("the sysctl %s needs the docker backend", name)
+		}
+		if err := os.WriteFile("/proc/sys/"+strings.ReplaceAll(name, ".", "/"), []byte(all[name]), 0); err != nil {
+			return fmt.Errorf("setting the sysctl %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func withDefaults(env []string, defaults ...string) []string {
+	env = slices.Clone(env)
+	for _, d := range defaults {
+		name := d[:strings.IndexByte(d, '=')+1]
+		if !slices.ContainsFunc(env, func(e string) bool { return strings.HasPrefix(e, name) }) {
+			env = append(env, d)
+		}
+	}
+	return env
+}
+
+// Full implements backend.Backend.
+func (b *Backend) Full() bool { return backend.Full(b.dir) || backend.Full(b.disk) }
+
+// Close implements backend.Backend.
+func (b *Backend) Close() error {
+	// From pid 1 of a namespace, -1 means every other process in it, and no more.
+	if os.Getpid() == 1 {
+		_ = unix.Kill(-1, unix.SIGKILL)
+	}
+	return unix.Unmount(b.dir, unix.MNT_DETACH)
+}
+
+type service struct {
+	system.Service
+	log  *logfile.Log
+	user user
+	view view
+	ns   *os.File
+	// beforeProgram may be nil.
+	beforeProgram func(pid int) error
+	// stdin and stdout are set only for a seat's program.
+	stdin  *os.File
+	stdout io.Writer
+}
+
+func (s *service) Netns() *os.File { return s.ns }
+
+func (s *service) LogsMissing() bool { return s.log.Missing() }
+
+func (s *service) Start(context.Context) (backend.Process, error) {
+	if err := errors.Join(s.view.emptyTemporary(), s.log.Resume(s.view.root)); err != nil {
+		return nil, err
+	}
+	command := slices.Concat([]string{s.Program}, s.Entrypoint[min(1, len(s.Entrypoint)):], s.Command)
+	finishLogs, err := s.log.Follow(s.view.root)
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := s.spawn(command, s.Init, s.log, s.beforeProgram)
+	if err != nil {
+		finishLogs()
+		return nil, err
+	}
+	return &process{Family: procfs.Family(cmd.Process.Pid), service: s, cmd: cmd, finishLogs: finishLogs}, nil
+}

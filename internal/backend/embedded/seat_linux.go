@@ -1,0 +1,50 @@
+package embedded
+
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/child/netns"
+	"github.com/thesis/thesis/internal/system"
+)
+
+// Seats implements backend.Seater. They share one view.
+func (b *Backend) Seats(ctx context.Context, program system.Service, n int) ([]backend.Seat, error) {
+	unhooked := &Backend{sys: b.sys, dir: b.dir, disk: b.dir}
+	made, err := unhooked.Create(ctx, program, io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	first := made.(*service)
+	seats := []backend.Seat{first}
+	for len(seats) < n {
+		next := *first
+		if next.ns, err = netns.New(); err != nil {
+			return nil, err
+		}
+		seats = append(seats, &next)
+	}
+	return seats, nil
+}
+
+// Run implements backend.Seat.
+func (s *service) Run(ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer) (backend.Exit, error) {
+	input, feed, err := os.Pipe()
+	if err != nil {
+		return backend.Exit{}, err
+	}
+	defer feed.Close()
+	one := *s
+	one.Env, one.stdin, one.stdout = slices.Concat(s.Env, env), input, stdout
+	cmd, err := one.spawn(slices.Concat([]string{s.Program}, s.Entrypoint[1:]), false, stderr, nil)
+	_ = input.Close()
+	if err != nil {
+		return backend.Exit{}, err
+	}
+	go func() { _, _ = io.Copy(feed, stdin) }()
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
+	return (&process{service: s, cmd: cmd, finishLogs: func() {}}).Wait()
+}

@@ -1,0 +1,232 @@
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/system"
+)
+
+var (
+	systemDirs  = []string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/opt", "/sbin", "/sys", "/usr"}
+	devices     = []string{"full", "null", "random", "urandom", "zero"}
+	deviceLinks = map[string]string{
+		"fd": "/proc/self/fd", "stdin": "/proc/self/fd/0", "stdout": "/proc/self/fd/1", "stderr": "/proc/self/fd/2",
+	}
+)
+
+// view is a service's root folder. Outside its mounts it is writable, and like
+// a container's own layer it lasts across restarts.
+type view struct {
+	root string
+	// temporary lists the folders that are emptied at each start.
+	temporary []string
+	// targets lists the paths that need a mount point.
+	targets []string
+}
+
+// binding shows the agent's path source at target.
+type binding struct {
+	source, target string
+	readOnly       bool
+}
+
+func (b *Backend) buildView(svc system.Service) (view, error) {
+	own := filepath.Join(b.dir, "services", svc.Name)
+	v := view{root: filepath.Join(b.disk, "services", svc.Name, "root")}
+	if err := errors.Join(os.MkdirAll(own, 0o755), v.makeSkeleton()); err != nil {
+		return v, err
+	}
+	bindings, err := b.bindings(svc, own, &v)
+	if err != nil {
+		return v, err
+	}
+	v.targets = []string{filepath.Join(b.sys.Dir, backend.StateDir, "hidden"), svc.WorkingDir}
+	for _, bind := range bindings {
+		v.targets = append(v.targets, bind.target)
+	}
+	for _, dir := range hostDirs(b.sys.Dir, svc.Program) {
+		if err := v.expose(dir); err != nil {
+			return v, fmt.Errorf("showing %s: %w", dir, err)
+		}
+	}
+	for _, bind := range bindings {
+		if err := v.bind(bind); err != nil {
+			return v, fmt.Errorf("mounting %s: %w", bind.target, err)
+		}
+	}
+	return v, os.MkdirAll(v.path(svc.WorkingDir), 0o755)
+}
+
+// path resolves a path as the service would, so that no link leads out of the view.
+func (v view) path(inside string) string {
+	path, err := securejoin.SecureJoin(v.root, inside)
+	if err != nil {
+		return filepath.Join(v.root, "unresolved", filepath.Base(inside))
+	}
+	return path
+}
+
+func (v view) makeSkeleton() (err error) {
+	for _, dir := range []string{"dev/shm", "proc", "run", "tmp", "var/lib", "var/log", "var/tmp"} {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(v.root, dir), 0o755))
+	}
+	for _, dir := range []string{"dev/shm", "tmp", "var/tmp"} {
+		err = errors.Join(err, os.Chmod(filepath.Join(v.root, dir), 0o777|fs.ModeSticky))
+	}
+	for name, target := range deviceLinks {
+		err = errors.Join(err, os.Symlink(target, filepath.Join(v.root, "dev", name)))
+	}
+	return errors.Join(err, os.Symlink("/run", filepath.Join(v.root, "var/run")))
+}
+
+// bindings lists all that is mounted over the host's folders, and makes the sources.
+func (b *Backend) bindings(svc system.Service, own string, v *view) ([]binding, error) {
+	var all []binding
+	for _, name := range devices {
+		all = append(all, binding{source: "/dev/" + name, target: "/dev/" + name})
+	}
+	for name, text := range map[string]string{
+		"hosts":    b.sys.Hosts(svc),
+		"hostname": svc.Hostname + "\n",
+		// Nothing listens there, so an unknown name fails at once.
+		"resolv.conf":   "nameserver 127.0.0.1\noptions attempts:1 timeout:1\n",
+		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+	} {
+		if err := os.WriteFile(filepath.Join(own, name), []byte(text), 0o644); err != nil {
+			return nil, err
+		}
+		all = append(all, binding{source: filepath.Join(own, name), target: "/etc/" + name})
+	}
+	shm := system.Mount{Kind: system.MountTmpfs, Target: "/dev/shm"}
+	if svc.ShmSize > 0 {
+		shm.Options = fmt.Sprint("size=", svc.ShmSize)
+	}
+	for i, m := range append([]system.Mount{shm}, svc.Mounts...) {
+		bind := binding{m.Source, m.Target, m.ReadOnly || m.Kind == system.MountHost}
+		var err error
+		switch m.Kind {
+		case system.MountVolume:
+			bind.source, err = securejoin.SecureJoin(b.volume(m.Source), m.Subpath)
+		case system.MountTmpfs:
+			bind.source = filepath.Join(own, fmt.Sprint("tmpfs", i))
+			v.temporary = append(v.temporary, bind.source)
+			bind.readOnly = bind.readOnly || slices.Contains(strings.Split(m.Options, ","), "ro")
+			err = mountTmpfs(bind.source, m)
+		case system.MountHost:
+		}
+		if _, missing := os.Stat(bind.source); err == nil && missing != nil && m.Kind != system.MountHost {
+			err = os.MkdirAll(bind.source, 0o755)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, bind)
+	}
+	return all, nil
+}
+
+// hostDirs lists what a service sees of the host: the system folders, the
+// project, and the installation that its program belongs to.
+func hostDirs(project, program string) []string {
+	dirs := append(slices.Clone(systemDirs), project)
+	real, _ := filepath.EvalSymlinks(program)
+	for _, path := range []string{program, real} {
+		prefix := filepath.Dir(filepath.Dir(path))
+		// A top folder or a home is not an installation.
+		if strings.Count(prefix, "/") < 2 || filepath.Dir(prefix) == "/home" || within(project, prefix) {
+			prefix = path
+		}
+		if path != "" && !slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) }) {
+			dirs = append(dirs, prefix)
+		}
+	}
+	slices.Sort(dirs)
+	return dirs
+}
+
+func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+
+// expose shows a host path, read-only, in its own place. A mount point cannot
+// be made in a read-only folder, so one that leads to a target is shown entry by entry.
+func (v view) expose(path string) error {
+	info, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) || filepath.Base(path) == backend.StateDir {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	inside := filepath.Join(v.path(filepath.Dir(path)), filepath.Base(path))
+	leadsToTarget := slices.ContainsFunc(v.targets, func(t string) bool { return within(t, path) && t != path })
+	_, absent := os.Lstat(inside)
+	switch {
+	case info.IsDir() && leadsToTarget:
+		return v.exposeEntries(path)
+	case absent == nil, !info.IsDir() && slices.Contains(v.targets, path):
+		return nil
+	case info.Mode()&fs.ModeSymlink != 0:
+		return errors.Join(os.MkdirAll(filepath.Dir(inside), 0o755), backend.CopyLink(path, inside))
+	}
+	return v.bind(binding{path, path, true})
+}
+
+func (v view) exposeEntries(dir string) error {
+	entries, err := os.ReadDir(dir)
+	err = errors.Join(err, os.MkdirAll(v.path(dir), 0o755))
+	for _, entry := range entries {
+		// An entry may vanish while the view is being built.
+		if failed := v.expose(filepath.Join(dir, entry.Name())); !errors.Is(failed, fs.ErrNotExist) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+func (v view) bind(b binding) error {
+	info, err := os.Stat(b.source)
+	if err != nil {
+		return err
+	}
+	target := v.path(b.target)
+	if _, err := os.Stat(target); err != nil {
+		if info.IsDir() {
+			err = os.MkdirAll(target, 0o755)
+		} else {
+			err = errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.WriteFile(target, nil, 0o644))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return bindMount(b.source, target, b.readOnly)
+}
+
+func bindMount(source, target string, readOnly bool) error {
+	if err := unix.Mount(source, target, "", unix.MS_BIND|unix.MS_REC, ""); err != nil || !readOnly {
+		return err
+	}
+	return unix.MountSetattr(unix.AT_FDCWD, target, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+}
+
+func (v view) emptyTemporary() (err error) {
+	for _, dir := range v.temporary {
+		entries, failed := os.ReadDir(dir)
+		err = errors.Join(err, failed)
+		for _, entry := range entries {
+			// What is busy is the mount point of another of the service's mounts.
+			if failed := os.RemoveAll(filepath.Join(dir, entry.Name())); !errors.Is(failed, unix.EBUSY) {
+				err = errors.Join(err, failed)
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,172 @@
+// Package aim says which services a fault falls on, and refuses one that cannot
+// work. The runner uses it on a schedule, and the agent on what a scenario asks for.
+package aim
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Scope is what targets can name.
+type Scope struct {
+	Nodes []string
+	// Services are those that keep running, and so can be faulted.
+	Services []string
+	Groups   map[string][]string
+	HasRoles bool
+}
+
+// ScopeOf returns the scope of a world on a system.
+func ScopeOf(w schema.World, sys system.System, groups map[string][]string, options client.Options) Scope {
+	s := Scope{Nodes: w.NodeNames(), Groups: groups, HasRoles: options.Supports(w.Workload.Type, client.FRole)}
+	for _, svc := range sys.Services {
+		if !svc.Job {
+			s.Services = append(s.Services, svc.Name)
+		}
+	}
+	return s
+}
+
+// shot is a fault on its way to being resolved: count services, out of pool.
+type shot struct {
+	schema.Fault
+	kind   fault.Kind
+	target spec.Target
+	pool   []string
+	count  int
+}
+
+// Resolve says which services each fault falls on, drawing from a world's seed
+// where its target leaves a choice, and refuses faults that cannot work together.
+// An error is about the fault at the index culprit.
+func (s Scope) Resolve(faults []schema.Fault, seed int64) (resolved []schema.Fault, culprit int, err error) {
+	aims := make([]*shot, len(faults))
+	for i, f := range faults {
+		aims[i] = &shot{Fault: f}
+		if err := s.aim(aims[i]); err != nil {
+			return nil, i, err
+		}
+	}
+	// Those with no choice go first, so that draws can avoid them.
+	for _, drawn := range []bool{false, true} {
+		for i, a := range aims {
+			if drawn != (a.count < len(a.pool)) {
+				continue
+			}
+			if err := a.choose(aims, prng.New(seed, "target", i+1), s.Services); err != nil {
+				return nil, i, err
+			}
+		}
+	}
+	resolved = make([]schema.Fault, len(aims))
+	for i, a := range aims {
+		resolved[i] = a.Fault
+	}
+	return resolved, 0, nil
+}
+
+// Spares reports whether a fault that was resolved earlier falls on fewer of its
+// target's services than that target now asks for.
+func (s Scope) Spares(f schema.Fault) bool {
+	a := &shot{Fault: f}
+	if s.aim(a) != nil {
+		return false
+	}
+	hit := slices.DeleteFunc(slices.Clone(a.pool), func(name string) bool { return !slices.Contains(f.Services, name) })
+	return len(hit) < a.count
+}
+
+func (s Scope) aim(a *shot) (err error) {
+	a.Services = nil
+	if a.kind, err = fault.Lookup(a.Kind); err != nil {
+		return err
+	}
+	if a.target, err = spec.ParseTarget(a.Target); err != nil {
+		return err
+	}
+	switch t := a.target; {
+	case t.IsRole() && !s.HasRoles:
+		return errors.New("the client has no role query, so it cannot tell who leads")
+	case t.IsRole():
+		return nil
+	case t.IsLink() && !a.kind.OnLinks:
+		return fmt.Errorf("%s acts on services, not on a link", a.Kind)
+	case t.IsLink() && t.Name == t.Peer:
+		return errors.New("a link needs two services")
+	case t.IsLink():
+		a.pool, a.count = []string{t.Name, t.Peer}, 2
+		for _, end := range a.pool {
+			if !slices.Contains(s.Services, end) {
+				return fmt.Errorf("no running service is called %q%s", end, suggest.For(end, s.Services))
+			}
+		}
+		return nil
+	}
+	if a.pool, err = s.pool(a.target); err != nil {
+		return err
+	}
+	a.count = len(a.pool)
+	switch a.target.Form {
+	case spec.Minority:
+		a.count = (len(a.pool) - 1) / 2
+	case spec.Majority:
+		a.count = len(a.pool)/2 + 1
+	case spec.Any:
+		a.count = a.target.Count
+	}
+	if a.count < 1 || a.count > len(a.pool) {
+		return fmt.Errorf("there is no %s among %d services", a.target, len(a.pool))
+	}
+	return nil
+}
+
+func (s Scope) pool(t spec.Target) ([]string, error) {
+	known := slices.Sorted(maps.Keys(s.Groups))
+	switch {
+	case t.Name == "":
+		return s.Nodes, nil
+	case s.Groups[t.Name] != nil:
+		return s.Groups[t.Name], nil
+	case t.Form != spec.Named:
+		return nil, fmt.Errorf("no group is called %q%s", t.Name, suggest.For(t.Name, known))
+	case slices.Contains(s.Services, t.Name):
+		return []string{t.Name}, nil
+	}
+	known = slices.Concat(s.Services, known, []string{"minority", "majority", "all", string(spec.Leader), string(spec.Follower)})
+	if slices.Contains(known, "role:"+t.Name) {
+		return nil, fmt.Errorf("no service is called %q (did you mean %q?)", t.Name, "role:"+t.Name)
+	}
+	return nil, fmt.Errorf("no running service or group is called %q%s", t.Name, suggest.For(t.Name, known))
+}
+
+func (a *shot) choose(all []*shot, rng *prng.Stream, services []string) error {
+	free := slices.Clone(a.pool)
+	for _, other := range all {
+		apart := !a.Open() && (other.End <= a.Start || a.End <= other.Start)
+		if a.kind.Holds == "" || other.kind.Holds != a.kind.Holds || apart {
+			continue
+		}
+		free = slices.DeleteFunc(free, func(s string) bool { return slices.Contains(other.Services, s) })
+		if len(free) < a.count {
+			return fmt.Errorf("it overlaps %s on one service, whose %s both need", other.Fault, a.kind.Holds)
+		}
+	}
+	a.Services = free
+	if a.count < len(free) {
+		a.Services = slices.Sorted(slices.Values(prng.Choose(rng, free, a.count)))
+	}
+	if a.kind.Check != nil {
+		return a.kind.Check(a.Fault, a.target, services)
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package aim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Next reads and resolves the nth fault of a world's scenario, by the rules of Resolve.
+// An error that only the faults in effect cause has the code schema.FaultConflict.
+func (s Scope) Next(w schema.World, text string, n int, inEffect []schema.Fault) (schema.Fault, error) {
+	f, err := fault.ParseOpen(text)
+	if err != nil {
+		return f, err
+	}
+	a := &shot{Fault: f}
+	if err := s.aim(a); err != nil {
+		return f, err
+	}
+	if err := rigged(w, a); err != nil {
+		return f, err
+	}
+	if err := a.choose(nil, prng.New(w.Seed, "target", n), s.Services); err != nil {
+		return f, err
+	}
+	others := make([]*shot, len(inEffect))
+	for i, other := range inEffect {
+		kind, _ := fault.Lookup(other.Kind)
+		others[i] = &shot{Fault: other, kind: kind}
+	}
+	if err := a.choose(others, prng.New(w.Seed, "target", n), s.Services); err != nil {
+		return f, schema.FaultConflict.Reason("%v", err)
+	}
+	return a.Fault, nil
+}
+
+// rigged refuses a fault for which the world was not prepared before it booted.
+func rigged(w schema.World, a *shot) error {
+	if !fault.NeedsRig(a.Kind) {
+		return nil
+	}
+	if !slices.Contains(w.Scenario.Kinds, a.Kind) {
+		return fmt.Errorf("%s must be set up before boot, so declare it: scenario: {file: %s, kinds: [%s]}",
+			a.Kind, w.Scenario.File, strings.Join(append(slices.Clone(w.Scenario.Kinds), a.Kind), ", "))
+	}
+	for _, name := range a.pool {
+		if !slices.Contains(w.ScenarioServices(), name) {
+			return fmt.Errorf("%s is set up only on nodes and on members of groups, so put %s in a group", a.Kind, name)
+		}
+	}
+	return nil
+}

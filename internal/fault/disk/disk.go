@@ -1,0 +1,188 @@
+// Package disk is a file system that can fail as a disk does, for each service
+// apart: it can lose what was not synced, fail, lag, fill up and damage a file.
+//
+// It keeps its files in memory, and is served through FUSE by a sidecar. A
+// process that served its own requests could not be killed while it made one.
+package disk
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/thesis/thesis/internal/child/sidecar"
+)
+
+const sidecarName = "thesis-disk"
+
+// User is the network namespace of a service, by which the disk tells whose a
+// request is. What anyone else writes is durable at once, and never fails.
+type User uint64
+
+// Op is a set of kinds of request.
+type Op uint8
+
+// The kinds of request.
+const (
+	Read Op = 1 << iota
+	// Write also covers truncating, allocating, and making, moving or removing a name.
+	Write
+	Sync
+)
+
+// Pattern chooses files by a glob over whole names that follow each other in
+// their path, such as "*.log", "wal" or "snap/db". The empty one chooses all.
+type Pattern string
+
+// Check reports what is wrong with the pattern.
+func (p Pattern) Check() error {
+	if strings.HasPrefix(string(p), "/") || strings.HasSuffix(string(p), "/") {
+		return fmt.Errorf("%q starts or ends with a slash: give the name of a file or folder, such as *.log or snap/db", p)
+	}
+	if _, err := path.Match(string(p), ""); err != nil {
+		return fmt.Errorf("%q is not a glob such as *.log", p)
+	}
+	return nil
+}
+
+func (p Pattern) matches(names []string) bool {
+	width := strings.Count(string(p), "/") + 1
+	for i := 0; i+width <= len(names); i++ {
+		if ok, _ := path.Match(string(p), strings.Join(names[i:i+width], "/")); ok {
+			return true
+		}
+	}
+	return p == ""
+}
+
+// Rule makes some of a user's requests slow or fail. Rules add up.
+type Rule struct {
+	User  User
+	On    Op
+	Files Pattern
+	Delay time.Duration
+	// Errors is the share that fail with EIO, in parts per million, drawn from Seed.
+	Errors int64
+	Seed   uint64
+	// Full fails, with ENOSPC, all that needs a new block or a new name.
+	Full bool
+}
+
+// Hits counts the requests that a rule has delayed or failed.
+type Hits struct {
+	Count int64
+	// Waited is the time for which they have been held so far, in all.
+	Waited time.Duration
+}
+
+// Outage is a loss of power.
+type Outage struct {
+	Users []User
+	// Torn keeps the unsynced writes of one file, and of the last only a part drawn from Seed.
+	Torn bool
+	Seed uint64
+}
+
+// Loss is what an outage cost. Writes counts all that the user ever made.
+type Loss struct {
+	Writes, Files, Bytes, Names, TornBytes int64
+}
+
+// Damage is a change to the file, of those that Files chooses, that User synced
+// last, or wrote last if it synced none.
+type Damage struct {
+	User  User
+	Files Pattern
+	// Truncate cuts Bytes off the end of the data. Otherwise a bit is flipped in
+	// each of Bytes bytes, at a place drawn from Seed.
+	Truncate bool
+	Bytes    int64
+	Seed     uint64
+}
+
+// Wound is damage that was done.
+type Wound struct {
+	// ID is 0 if there was no file to damage.
+	ID            int
+	Path          string
+	Offset, Bytes int64
+	// Met says that its user has since read the flipped bytes, or opened the cut file to read it.
+	Met bool
+}
+
+// Disk is a mounted file system. Its methods are safe for concurrent use.
+type Disk struct {
+	// Dir is where it is mounted.
+	Dir    string
+	server *sidecar.Process
+}
+
+// Mount mounts an empty disk on dir, which must be in a mount namespace that
+// ends with the caller.
+func Mount(dir string) (*Disk, error) {
+	server, err := sidecar.Start(sidecarName)
+	if err != nil {
+		return nil, err
+	}
+	if err := server.Call("Mount", dir, nil); err != nil {
+		server.Close()
+		return nil, err
+	}
+	return &Disk{dir, server}, nil
+}
+
+// Close ends the disk. Every request fails from then on.
+func (d *Disk) Close() { d.server.Close() }
+
+// Enrol returns the user that the processes in a network namespace are.
+func (d *Disk) Enrol(netns *os.File) (user User, err error) {
+	err = d.server.Call("Enrol", fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), netns.Fd()), &user)
+	return user, err
+}
+
+// Settle makes all that has been written so far durable.
+func (d *Disk) Settle() error { return d.server.Call("Settle", true, nil) }
+
+// Impose applies a rule until it is lifted.
+func (d *Disk) Impose(r Rule) (id int, err error) {
+	err = d.server.Call("Impose", r, &id)
+	return id, err
+}
+
+// Hits measures the effect that a rule has had.
+func (d *Disk) Hits(id int) (hits Hits, err error) {
+	err = d.server.Call("Hits", id, &hits)
+	return hits, err
+}
+
+// Lift ends a rule, and lets go of the requests that it holds.
+func (d *Disk) Lift(id int) error { return d.server.Call("Lift", id, nil) }
+
+// Cut waits a little for the worst moment to lose power, when a user has begun
+// a sync, and holds that sync open. The caller must then kill the users'
+// processes and call Lose. A sync whose process lives on completes in the end.
+func (d *Disk) Cut(o Outage) error { return d.server.Call("Cut", o, nil) }
+
+// Lose undoes all that the users have not synced, and returns the loss of each.
+// They must have no process.
+func (d *Disk) Lose(o Outage) (losses []Loss, err error) {
+	err = d.server.Call("Lose", o, &losses)
+	return losses, err
+}
+
+// Damage corrupts a file. Its user must have no process.
+func (d *Disk) Damage(how Damage) (w Wound, err error) {
+	err = d.server.Call("Damage", how, &w)
+	return w, err
+}
+
+// Wound returns the present state of a wound.
+func (d *Disk) Wound(id int) (w Wound, err error) {
+	err = d.server.Call("Wound", id, &w)
+	return w, err
+}
+
+// Mend undoes a wound, unless the damaged part has been written since.
+func (d *Disk) Mend(id int) error { return d.server.Call("Mend", id, nil) }

@@ -1,0 +1,181 @@
+package disk
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"strconv"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/child/sidecar"
+)
+
+func init() {
+	sidecar.Serve(sidecarName, func() any { return &control{newFileSystem()} })
+}
+
+// control is the sidecar's side of Disk, whose methods say what these do.
+type control struct{ fs *fileSystem }
+
+func (c *control) Mount(dir string, _ *bool) error {
+	var host unix.Sysinfo_t
+	if err := unix.Sysinfo(&host); err != nil {
+		return err
+	}
+	c.fs.capacity = uint64(host.Totalram) * uint64(host.Unit) / 4 //nolint:unconvert // Totalram is narrower on 32-bit hosts
+	debug.SetMemoryLimit(int64(c.fs.capacity + c.fs.capacity/4))
+	if err := unix.Access("/dev/fuse", unix.R_OK|unix.W_OK); err != nil {
+		return fmt.Errorf("opening /dev/fuse: %w", err)
+	}
+	server, err := fuse.NewServer(c.fs, dir, &fuse.MountOptions{
+		FsName: "thesis", Name: "thesis", DirectMountStrict: true, AllowOther: true, Options: []string{"default_permissions"},
+		MaxBackground: 64, MaxWrite: 1 << 20, DisableReadDirPlus: true, DisableSplice: true,
+		// With passthrough the kernel would not show us the writes.
+		DisabledCapabilities: fuse.CAP_PASSTHROUGH,
+		// This spares a request before each write. The mount ignores setuid bits anyway.
+		ExtraCapabilities: fuse.CAP_HANDLE_KILLPRIV_V2,
+		// An error of ours must not look like one of the disk's.
+		PanicHandler: func(cause any) fuse.Status { panic(cause) },
+	})
+	if err != nil {
+		return fmt.Errorf("mounting a FUSE file system: %w", err)
+	}
+	c.fs.kernel = server
+	go server.Serve()
+	return nil
+}
+
+func (c *control) Enrol(netns string, id *User) (err error) {
+	c.fs.Lock()
+	defer c.fs.Unlock()
+	if *id, err = userAt(netns); err == nil && c.fs.users[*id] == nil {
+		c.fs.users[*id] = &user{}
+	}
+	return err
+}
+
+func (c *control) Settle(bool, *bool) error {
+	c.fs.Lock()
+	defer c.fs.Unlock()
+	c.fs.settle()
+	return nil
+}
+
+func (c *control) Impose(r Rule, id *int) error {
+	var cached stale
+	c.fs.Lock()
+	*id = len(c.fs.rules)
+	c.fs.rules = append(c.fs.rules, &rule{Rule: r, draw: newDraw(r.Seed)})
+	for _, h := range c.fs.handles {
+		if r.On&Read != 0 && h.user == c.fs.users[r.User] {
+			cached.files = append(cached.files, h.file)
+		}
+	}
+	c.fs.Unlock()
+	c.fs.invalidate(cached)
+	return nil
+}
+
+func (c *control) Hits(id int, hits *Hits) error {
+	c.fs.Lock()
+	defer c.fs.Unlock()
+	*hits = c.fs.rules[id].hits
+	return nil
+}
+
+func (c *control) Lift(id int, _ *bool) error {
+	c.fs.Lock()
+	defer c.fs.Unlock()
+	c.fs.rules[id].lifted = true
+	return nil
+}
+
+func (c *control) Cut(o Outage, _ *bool) error {
+	c.fs.Lock()
+	defer c.fs.Unlock()
+	c.fs.cut(o)
+	return nil
+}
+
+func (c *control) Lose(o Outage, losses *[]Loss) error {
+	var changed stale
+	draw := newDraw(o.Seed)
+	c.fs.Lock()
+	for _, id := range o.Users {
+		*losses = append(*losses, c.fs.lose(c.fs.users[id], o.Torn, draw, &changed))
+	}
+	c.fs.Unlock()
+	c.fs.invalidate(changed)
+	return nil
+}
+
+func (c *control) Damage(how Damage, done *Wound) error {
+	var changed stale
+	c.fs.Lock()
+	if w := c.fs.damage(how); w != nil {
+		*done, changed.files = w.Wound, []*inode{w.file}
+	}
+	c.fs.Unlock()
+	c.fs.invalidate(changed)
+	return nil
+}
+
+func (c *control) Wound(id int, w *Wound) error {
+	c.fs.Lock()
+	defer c.fs.Unlock()
+	*w = c.fs.wounds[id-1].Wound
+	return nil
+}
+
+func (c *control) Mend(id int, _ *bool) error {
+	c.fs.Lock()
+	w := c.fs.wounds[id-1]
+	w.mend()
+	c.fs.Unlock()
+	c.fs.invalidate(stale{files: []*inode{w.file}})
+	return nil
+}
+
+// invalidate must be called without the lock, as the kernel may wait for a
+// request to end. It fails only for what the kernel does not hold.
+func (fs *fileSystem) invalidate(s stale) {
+	for _, at := range s.names {
+		fs.kernel.EntryNotify(at.dir.id, at.name)
+	}
+	for _, n := range s.files {
+		if n != nil {
+			fs.kernel.InodeNotify(n.id, 0, 0)
+		}
+	}
+}
+
+func userAt(netns string) (User, error) {
+	var ns unix.Stat_t
+	err := unix.Stat(netns, &ns)
+	return User(ns.Ino), err
+}
+
+// killed reports whether a thread has a SIGKILL waiting for it.
+func killed(thread uint32) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread))
+	_, rest, _ := bytes.Cut(status, []byte("SigPnd:\t"))
+	mask, _, _ := bytes.Cut(rest, []byte("\n"))
+	pending, _ := strconv.ParseUint(string(mask), 16, 64)
+	return pending&(1<<(syscall.SIGKILL-1)) != 0
+}
+
+// free returns how many more bytes the disk can hold.
+func (fs *fileSystem) free() uint64 {
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	if metrics.Read(heap); heap[0].Value.Uint64() > fs.capacity {
+		runtime.GC()
+		metrics.Read(heap)
+	}
+	return fs.capacity - min(fs.capacity, heap[0].Value.Uint64())
+}

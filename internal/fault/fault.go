@@ -1,0 +1,184 @@
+// Package fault is the table of the kinds of fault, and how each one is
+// injected, proven and healed.
+package fault
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Kinds lists every kind of fault.
+var Kinds = []Kind{
+	partition,
+	latency,
+	loss,
+	reorder,
+	duplicate,
+	bandwidth,
+	reset,
+	kill,
+	pause,
+	restart,
+	slow,
+	clockJump,
+	clockDrift,
+	diskPower,
+	diskError,
+	diskLatency,
+	diskFull,
+	diskCorrupt,
+	memLimit,
+	fdLimit,
+}
+
+// Kind is one kind of fault.
+type Kind struct {
+	Name    string
+	Summary string
+	Params  []Param
+	// OnLinks says that the kind acts between services, so a link can be its target.
+	OnLinks bool
+	// Holds names what the kind needs to itself. Faults that hold the same
+	// thing of one service cannot overlap.
+	Holds string
+	// Answers says that a target still answers, though the kind holds its process.
+	Answers bool
+	// Spares, if set, reports whether a fault is so mild that its target can
+	// still serve. Such a target is no reason to expect less of a window.
+	Spares func(schema.Fault, schema.Workload) bool
+	// Survivable says that the kind breaks no assumption of a consensus
+	// protocol, so a correct store must stay correct under it on any target.
+	Survivable bool
+	// NeedsWork says that the kind has an effect only on a target that is kept
+	// busy, which a node is not while its cluster cannot commit.
+	NeedsWork bool
+	// Check, if set, refuses a planned fault that could have no effect among these services.
+	Check func(f schema.Fault, target spec.Target, services []string) error
+	// Inject returns once the fault is in effect.
+	Inject func(context.Context, Site) (Effect, error)
+}
+
+// Param is one parameter of a kind.
+type Param struct {
+	Name    string
+	Summary string
+	// Default is in its plain spelling. A parameter with none is required.
+	Default string
+	// Plain checks a value and returns its one spelling.
+	Plain func(string) (string, error)
+	// Draws are sensible values for a generator of faults, plainly spelled. With none it leaves the default.
+	Draws []string
+}
+
+// Site is a planned fault, and the parts of the world that it can act on.
+type Site struct {
+	Fault  schema.Fault
+	Target spec.Target
+	// Members are the services that the target stands for now.
+	Members []*cluster.Member
+	Cluster *cluster.Cluster
+	Fabric  *fabric.Switch
+	Rig     *Rig
+	// Seed is for the fault's own draws.
+	Seed int64
+}
+
+// Effect is a fault in force.
+type Effect interface {
+	// Prove measures the effect. It is called at the window's end, and again
+	// for as long as the window can be held, until it succeeds.
+	Prove(context.Context) (figures map[string]int64, err error)
+	// Heal returns once this fault, and no other, is undone.
+	Heal(context.Context) error
+}
+
+// Lookup finds a kind by name.
+func Lookup(name string) (Kind, error) {
+	names := make([]string, len(Kinds))
+	for i, k := range Kinds {
+		if k.Name == name {
+			return k, nil
+		}
+		names[i] = k.Name
+	}
+	return Kind{}, fmt.Errorf("unknown kind of fault %q%s", name, suggest.For(name, names))
+}
+
+// Parse reads a fault of a known kind. Equal faults come out equal, however
+// they were spelled: a parameter at its default is left out.
+func Parse(text string) (schema.Fault, error) { return known(spec.Parse(text)) }
+
+// ParseOpen is Parse for a fault with no window, as a scenario writes it.
+func ParseOpen(text string) (schema.Fault, error) { return known(spec.ParseOpen(text)) }
+
+func known(f schema.Fault, err error) (schema.Fault, error) {
+	if err != nil {
+		return f, err
+	}
+	kind, err := Lookup(f.Kind)
+	if err != nil {
+		return f, err
+	}
+	f.Params, err = kind.plainParams(f)
+	return f, err
+}
+
+// Spares reports whether the fault of that text leaves its target able to serve.
+func Spares(text string, w schema.Workload) bool {
+	f, err := Parse(text)
+	if err != nil {
+		f, err = ParseOpen(text)
+	}
+	kind, _ := Lookup(f.Kind)
+	return err == nil && kind.Spares != nil && kind.Spares(f, w)
+}
+
+func (k Kind) plainParams(f schema.Fault) (params []schema.Param, err error) {
+	var names []string
+	for _, p := range k.Params {
+		names = append(names, p.Name)
+	}
+	for _, given := range f.Params {
+		at := slices.Index(names, given.Name)
+		if at < 0 {
+			return nil, fmt.Errorf("%s has no parameter %q%s", k.Name, given.Name, suggest.For(given.Name, names))
+		}
+		if given.Value, err = k.Params[at].Plain(given.Value); err != nil {
+			return nil, fmt.Errorf("%s: %w", given.Name, err)
+		}
+		if given.Value != k.Params[at].Default {
+			params = append(params, given)
+		}
+	}
+	for _, p := range k.Params {
+		if p.Default == "" && f.Param(p.Name) == "" {
+			return nil, fmt.Errorf("%s needs %s=…: %s", k.Name, p.Name, p.Summary)
+		}
+	}
+	return params, nil
+}
+
+// Param returns a parameter of the site's fault, or its default.
+func (s Site) Param(p Param) string {
+	if value := s.Fault.Param(p.Name); value != "" {
+		return value
+	}
+	return p.Default
+}
+
+func oneOf(values ...string) func(string) (string, error) {
+	return func(value string) (string, error) {
+		if !slices.Contains(values, value) {
+			return "", fmt.Errorf("%q is not one of %s", value, strings.Join(values, ", "))
+		}
+		return value, nil
+	}
+}

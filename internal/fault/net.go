@@ -1,0 +1,89 @@
+package fault
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+var (
+	direction = Param{
+		Name: "direction", Summary: "which of the target's packets: both, in or out",
+		Default: "both", Plain: oneOf("both", "in", "out"), Draws: []string{"both", "in", "out"},
+	}
+	protocol = Param{
+		Name: "protocol", Summary: "which packets: all, tcp or udp",
+		Default: "all", Plain: plainProtocol, Draws: []string{"all", "tcp", "udp"},
+	}
+	protocols = map[string]fabric.Protocol{"all": fabric.AnyProtocol, "tcp": fabric.TCP, "udp": fabric.UDP}
+)
+
+func plainProtocol(text string) (string, error) {
+	return oneOf("all", "tcp", "udp")(strings.ToLower(text))
+}
+
+var errNoLinks = errors.New("the target shares no network with another service")
+
+func checkLinks(f schema.Fault, target spec.Target, services []string) error {
+	switch {
+	case target.IsLink() && f.Param(direction.Name) != "":
+		return errors.New("a link has its own direction: write a->b or a<->b")
+	case len(services) < 2:
+		return errors.New("there is no other service, so there are no packets between services")
+	case len(f.Services) == len(services) && !target.IsLink() && target.Form != spec.All:
+		return errors.New("the target is every service, so none is on the other side; use all to part each from each")
+	}
+	return nil
+}
+
+// linkSet gathers links, once each, leaving out those between hosts that share no network.
+type linkSet struct {
+	fabric *fabric.Switch
+	links  []fabric.Link
+}
+
+func (s *linkSet) add(from, to string) {
+	if l := (fabric.Link{From: from, To: to}); s.fabric.Exists(l) && !slices.Contains(s.links, l) {
+		s.links = append(s.links, l)
+	}
+}
+
+// links lists what lies between the target and the other services. The members
+// of a set still reach each other, except that "all" parts each from each.
+func (s Site) links() []fabric.Link {
+	set := linkSet{fabric: s.Fabric}
+	if s.Target.IsLink() {
+		from, to := s.Members[0].Spec.Name, s.Members[1].Spec.Name
+		set.add(from, to)
+		if s.Target.Form == spec.BothWays {
+			set.add(to, from)
+		}
+		return set.links
+	}
+	for _, inside := range s.Members {
+		for _, outside := range s.Cluster.Members {
+			if outside.Spec.Job || s.Target.Form != spec.All && slices.Contains(s.Members, outside) {
+				continue
+			}
+			if s.Param(direction) != "in" {
+				set.add(inside.Spec.Name, outside.Spec.Name)
+			}
+			if s.Param(direction) != "out" {
+				set.add(outside.Spec.Name, inside.Spec.Name)
+			}
+		}
+	}
+	return set.links
+}
+
+func namesOf(members []*cluster.Member) (names []string) {
+	for _, m := range members {
+		names = append(names, m.Spec.Name)
+	}
+	return names
+}

@@ -1,0 +1,148 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/load"
+	"github.com/thesis/thesis/internal/child/netns"
+	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// idleNetwork is the services a, b and c, which run nothing, and a client at each.
+type idleNetwork struct {
+	t       *testing.T
+	site    Site
+	sockets map[string]*net.UDPConn
+}
+
+func newIdleNetwork(t *testing.T) idleNetwork {
+	sw, err := fabric.New()
+	require.NoError(t, err)
+	t.Cleanup(sw.Close)
+	n := idleNetwork{t, Site{Fabric: sw, Cluster: &cluster.Cluster{}, Seed: 1}, map[string]*net.UDPConn{}}
+	w := schema.World{Workload: schema.Workload{Clients: 3}}
+	for i, name := range []string{"a", "b", "c"} {
+		n.plug(fabric.Host{Name: name, Addresses: []netip.Prefix{netip.MustParsePrefix(fmt.Sprintf("172.30.0.%d/24", i+2))}})
+		n.site.Cluster.Members = append(n.site.Cluster.Members, &cluster.Member{Spec: system.Service{Name: name}})
+		w.Nodes = append(w.Nodes, schema.Node{Name: name})
+	}
+	n.plug(load.Hosts(w)...)
+	return n
+}
+
+func (n idleNetwork) plug(hosts ...fabric.Host) {
+	ns, err := netns.New()
+	require.NoError(n.t, err)
+	defer ns.Close()
+	require.NoError(n.t, n.site.Fabric.Plug(ns, hosts...))
+	for _, h := range hosts {
+		require.NoError(n.t, netns.Do(ns, func() (err error) {
+			n.sockets[h.Name], err = net.ListenUDP("udp4", &net.UDPAddr{IP: h.Addresses[0].Addr().AsSlice()})
+			return err
+		}))
+	}
+}
+
+// inject puts a fault on a, or on a link.
+func (n idleNetwork) inject(text string) Effect {
+	s := n.site
+	var err error
+	s.Fault, err = Parse(text + "@1s..2s")
+	require.NoError(n.t, err)
+	s.Target, err = spec.ParseTarget(s.Fault.Target)
+	require.NoError(n.t, err)
+	s.Members = []*cluster.Member{s.Cluster.Member(s.Target.Name)}
+	if s.Target.IsLink() {
+		s.Members = append(s.Members, s.Cluster.Member(s.Target.Peer))
+	}
+	kind, _ := Lookup(s.Fault.Kind)
+	effect, err := kind.Inject(n.t.Context(), s)
+	require.NoError(n.t, err)
+	return effect
+}
+
+// carries sends a datagram, and tells whether the switch delivered it.
+func (n idleNetwork) carries(from, to string, cut Effect) bool {
+	dropped := func() int64 { return cut.(impaired).rule.Counts().Dropped }
+	before := dropped()
+	_, err := n.sockets[from].WriteTo([]byte{1}, n.sockets[to].LocalAddr())
+	require.NoError(n.t, err)
+	for n.t.Context().Err() == nil && dropped() == before {
+		require.NoError(n.t, n.sockets[to].SetReadDeadline(time.Now().Add(2*time.Millisecond)))
+		if _, err := n.sockets[to].Read(make([]byte, 1)); !os.IsTimeout(err) {
+			return err == nil
+		}
+	}
+	return false
+}
+
+func TestClientsAtHomeShareTheirNodesCuts(t *testing.T) {
+	if !testenv.Inside(t) {
+		return
+	}
+	n := newIdleNetwork(t)
+	homes := map[string]string{"client:0": "of-a", "client:1": "of-b", "client:2": "of-c", load.ControlHost: "control"}
+	for text, want := range map[string][]string{
+		"net.partition(a)":                  nil,
+		"net.partition(a, clients=home)":    {"of-a->b", "of-a->c", "b->of-a", "c->of-a", "of-b->a", "of-c->a", "a->of-b", "a->of-c"},
+		"net.partition(a->b, clients=home)": {"of-a->b", "a->of-b"},
+	} {
+		effect := n.inject(text)
+		var cut []string
+		for client, label := range homes {
+			for _, node := range []string{"a", "b", "c"} {
+				if !n.carries(client, node, effect) {
+					cut = append(cut, label+"->"+node)
+				}
+				if !n.carries(node, client, effect) {
+					cut = append(cut, node+"->"+label)
+				}
+			}
+		}
+		assert.ElementsMatch(t, want, cut, text)
+		require.NoError(t, effect.Heal(t.Context()))
+	}
+}
+
+// The links are idle, and each fault lies behind all those before it.
+func TestEachNetFaultProvesItselfAtItsLimitsAndUnderTheOthers(t *testing.T) {
+	if !testenv.Inside(t) {
+		return
+	}
+	n := newIdleNetwork(t)
+	texts := []string{
+		"net.partition(a)", "net.partition(a<->b)", "net.latency(a, delay=100us)", "net.latency(a, delay=30ms, jitter=30ms)",
+		"net.loss(a, rate=0.1%)", "net.loss(a, rate=100%)", "net.reorder(a, rate=0.1%, by=1ms)", "net.reorder(a, rate=100%)",
+		"net.duplicate(a, rate=0.1%)", "net.duplicate(a, rate=100%, after=30ms)",
+		"net.bandwidth(a, rate=8kbit, queue=1ms)", "net.bandwidth(a, rate=1Gbit, queue=5s)", "net.reset(a, every=1ms)",
+	}
+	var effects []Effect
+	for _, text := range texts {
+		effects = append(effects, n.inject(text))
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for i, effect := range effects {
+		require.NoError(t, cluster.Until(ctx, func() error { _, err := effect.Prove(ctx); return err }), texts[i])
+		require.NoError(t, effect.Heal(ctx), texts[i])
+		// To fail at the lowest rates takes too many probes for a test.
+		if rule, isRule := effect.(impaired); isRule && rule.share != million/1000 {
+			_, err := effect.Prove(ctx)
+			require.Error(t, err, "%s, once healed", texts[i])
+		}
+	}
+}

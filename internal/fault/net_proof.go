@@ -1,0 +1,118 @@
+package fault
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/agent/fabric"
+)
+
+const (
+	// burstOf probes are sent at a time where a fault falls on only some packets.
+	burstOf = 32
+	// linksAtOnce keeps the probes of a large system within their receivers' buffers.
+	linksAtOnce = 256
+)
+
+// trial says how probes show an impairment on one link.
+type trial struct {
+	// probes is the number in one burst, and size that of each, if it matters.
+	probes, size int
+	// share is the part of them that is affected, if not all.
+	share int64
+	// slowest is the longest that a burst is held.
+	slowest time.Duration
+	shows   func(fabric.Sounding) bool
+	// lack finishes the sentence "a probe of a->b".
+	lack string
+	// figures adds what was done to the system's own packets.
+	figures func(fabric.Counts, map[string]int64)
+}
+
+// impaired is a rule of the switch's in force.
+type impaired struct {
+	trial
+	fabric *fabric.Switch
+	rule   *fabric.Rule
+	links  []fabric.Link
+}
+
+func (s Site) impair(links []fabric.Link, i fabric.Impairment, t trial) (Effect, error) {
+	if len(links) == 0 {
+		return nil, errNoLinks
+	}
+	return impaired{t, s.Fabric, s.Fabric.Impose(i, links, protocols[s.Param(protocol)], s.Seed), links}, nil
+}
+
+func (e impaired) Prove(ctx context.Context) (map[string]int64, error) {
+	// So many bursts miss a working fault once in e^30 times.
+	bursts := 1
+	if e.share > 0 {
+		bursts += int(30 * million / e.share / burstOf)
+	}
+	var sent atomic.Int64
+	err := eachLink(e.links, func(l fabric.Link) error {
+		for range bursts {
+			sent.Add(int64(e.probes))
+			if got, err := e.sound(ctx, l, e.probes, e.slowest); err != nil || e.shows(got) {
+				return err
+			}
+		}
+		return fmt.Errorf("a probe of %s %s", l, e.lack)
+	})
+	counts := e.rule.Counts()
+	figures := map[string]int64{"links": int64(len(e.links)), "probes": sent.Load(), "frames_seen": counts.Seen}
+	e.figures(counts, figures)
+	return figures, err
+}
+
+// Heal also shows that a probe can arrive untouched, without which the proof would prove nothing.
+func (e impaired) Heal(ctx context.Context) error {
+	e.rule.Lift()
+	return eachLink(e.links, func(l fabric.Link) error {
+		return cluster.Until(ctx, func() error {
+			got, err := e.sound(ctx, l, 1, 0)
+			if err == nil && (len(got.Arrived) != 1 || got.Held > 0) {
+				err = fmt.Errorf("a probe of %s still meets the fault", l)
+			}
+			return err
+		})
+	})
+}
+
+func (e impaired) sound(ctx context.Context, l fabric.Link, probes int, held time.Duration) (fabric.Sounding, error) {
+	ctx, cancel := context.WithTimeout(ctx, held+probeTimeout(e.fabric))
+	defer cancel()
+	return e.fabric.Probe(ctx, e.rule, l, probes, cmp.Or(e.size, fabric.MinProbe))
+}
+
+// probeTimeout is how long probes may take, beyond what a fault adds, before
+// others are sent. On a slow host it grows, to allow a few late crossings.
+func probeTimeout(sw *fabric.Switch) time.Duration { return time.Second + 4*sw.WorstLateness() }
+
+func eachLink(links []fabric.Link, act func(fabric.Link) error) error {
+	var g errgroup.Group
+	g.SetLimit(linksAtOnce)
+	for _, l := range links {
+		g.Go(func() error { return act(l) })
+	}
+	return g.Wait()
+}
+
+func someDropped(got fabric.Sounding) bool { return got.Dropped > 0 }
+
+func someRepeated(got fabric.Sounding) bool { return len(got.Arrived) > burstOf }
+
+func someOvertaken(got fabric.Sounding) bool { return got.Held > 0 && !slices.IsSorted(got.Arrived) }
+
+// heldFor does not take a slow host's delay for the fault's.
+func heldFor(least time.Duration) func(fabric.Sounding) bool {
+	return func(got fabric.Sounding) bool { return got.Held > 0 && got.Took >= least }
+}

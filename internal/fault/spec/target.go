@@ -1,0 +1,97 @@
+package spec
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/thesis/thesis/internal/text/suggest"
+)
+
+// Form is the shape of a target.
+type Form string
+
+// The forms. Those that are words of the grammar are spelled as they are written.
+const (
+	// Named is a service or a group.
+	Named    Form = "named"
+	Leader   Form = "role:leader"
+	Follower Form = "role:follower"
+	Minority Form = "minority"
+	Majority Form = "majority"
+	All      Form = "all"
+	Any      Form = "any"
+	BothWays Form = "<->"
+	OneWay   Form = "->"
+)
+
+// Target says what a fault is aimed at.
+type Target struct {
+	Form Form
+	// Name is the service or group, a link's first end, or the group to draw
+	// from; a draw with none is from the nodes.
+	Name string
+	// Peer is a link's second end.
+	Peer string
+	// Count is the k of any(k).
+	Count int
+}
+
+const namePattern = `[a-zA-Z0-9_][\w.-]*`
+
+var (
+	nameForm = regexp.MustCompile(`^` + namePattern + `$`)
+	linkForm = regexp.MustCompile(`^(` + namePattern + `?)(<->|->)(` + namePattern + `)$`)
+	drawForm = regexp.MustCompile(`^(minority|majority|all)(?:\((` + namePattern + `)\))?$`)
+	anyForm  = regexp.MustCompile(`^any\(([1-9]\d{0,3})(?::(` + namePattern + `))?\)$`)
+	roleForm = regexp.MustCompile(`^role:`)
+)
+
+// IsRole reports whether a target, as it is written, is bound only when its fault starts.
+func IsRole(text string) bool { return Target{Form: Form(text)}.IsRole() }
+
+// ParseTarget reads a target that has no spaces.
+func ParseTarget(text string) (Target, error) {
+	if form := Form(text); form == Leader || form == Follower {
+		return Target{Form: form}, nil
+	}
+	if m := drawForm.FindStringSubmatch(text); m != nil {
+		return Target{Form: Form(m[1]), Name: m[2]}, nil
+	}
+	if m := anyForm.FindStringSubmatch(text); m != nil {
+		k, err := strconv.Atoi(m[1])
+		return Target{Form: Any, Name: m[2], Count: k}, err
+	}
+	if m := linkForm.FindStringSubmatch(text); m != nil {
+		return Target{Form: Form(m[2]), Name: m[1], Peer: m[3]}, nil
+	}
+	if nameForm.MatchString(text) {
+		return Target{Form: Named, Name: text}, nil
+	}
+	if roleForm.MatchString(text) {
+		return Target{}, fmt.Errorf("unknown role %q%s", text, suggest.For(text, []string{string(Leader), string(Follower)}))
+	}
+	return Target{}, fmt.Errorf("%q is not a target: use a service, a group, role:leader, role:follower, minority, majority, all, any(k), a<->b or a->b", text)
+}
+
+// IsRole reports whether the target binds only when its fault starts.
+func (t Target) IsRole() bool { return t.Form == Leader || t.Form == Follower }
+
+// IsLink reports whether the target is a link.
+func (t Target) IsLink() bool { return t.Form == BothWays || t.Form == OneWay }
+
+func (t Target) String() string {
+	switch {
+	case t.Form == Named:
+		return t.Name
+	case t.IsLink():
+		return t.Name + string(t.Form) + t.Peer
+	case t.Form == Any && t.Name == "":
+		return fmt.Sprintf("any(%d)", t.Count)
+	case t.Form == Any:
+		return fmt.Sprintf("any(%d:%s)", t.Count, t.Name)
+	case t.Name != "":
+		return string(t.Form) + "(" + t.Name + ")"
+	}
+	return string(t.Form)
+}

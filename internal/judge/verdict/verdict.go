@@ -1,0 +1,134 @@
+// Package verdict holds the rules by which a world and a run PASS or FAIL. It is pure.
+package verdict
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Testimony is one oracle's answer, after the runner has cross-examined it.
+type Testimony struct {
+	schema.OracleRun
+	// Violation is set if the oracle named one and its witness holds.
+	Violation *schema.Finding
+	// Flaw is a schema.Reason that says why the answer is of no use.
+	Flaw error
+	// NeedsCertificate marks an oracle whose "ok" must come with a certificate.
+	// Replayed counts its operations, and BadCertificate says why it did not hold.
+	NeedsCertificate bool
+	Replayed         int64
+	BadCertificate   error
+	// Planted tells what a control's history has wrong with it.
+	Planted string
+}
+
+// World decides one world. It FAILs on any violation that stands, PASSes if
+// nothing was recorded against it and every check is met, and is otherwise
+// what its reasons make it.
+func World(e *evidence.Evidence, testimony []Testimony) (schema.Result, error) {
+	r := schema.Result{
+		Schema:  schema.ResultSchema,
+		Outcome: schema.Outcome{Name: filepath.Base(e.Dir), World: e.Digest, Reasons: e.Problems(), Ops: count(e.Ops)},
+		Faults:  realized(e), Oracles: []schema.OracleRun{}, Load: loadTime(e),
+	}
+	fabric, _ := e.Find(oracle.EventFabric)
+	r.Fabric = fabric.Figures
+	for _, t := range testimony {
+		r.Oracles = append(r.Oracles, t.OracleRun)
+		if t.Violation != nil && !t.Control && !excused(*t.Violation, r.Reasons) {
+			r.Violations = append(r.Violations, *t.Violation)
+		}
+	}
+	if f, stands := failedAssertion(e, r.Faults); stands && !excused(f, r.Reasons) {
+		r.Violations = append(r.Violations, f)
+	}
+	list, err := checklist(e, r.Faults, testimony)
+	if err != nil {
+		return r, err
+	}
+	r.Checks = list.checks
+	for _, lack := range list.lacks {
+		// What follows from a world's being cut short is no reason of its own.
+		explained := slices.ContainsFunc(r.Reasons, func(other schema.Reason) bool { return other.Code == lack.Code })
+		if len(r.Violations) == 0 && (len(r.Reasons) == 0 || e.Complete() && !explained) {
+			r.Reasons = append(r.Reasons, lack)
+		}
+	}
+	switch {
+	case len(r.Violations) > 0:
+		r.Verdict = schema.Fail
+	case len(r.Reasons) == 0:
+		r.Verdict = schema.Pass
+	default:
+		r.Verdict = schema.Worst(verdictsOf(r.Reasons)...)
+	}
+	return r, nil
+}
+
+// excused reports whether the host may have caused a violation. It can make a
+// service crash or stall, but it cannot excuse a wrong answer.
+func excused(f schema.Finding, problems []schema.Reason) bool {
+	return len(f.Witness.Ops) == 0 && slices.ContainsFunc(problems, func(r schema.Reason) bool {
+		return r.Code == schema.HostDiskFull || r.Code == schema.NodeKilled
+	})
+}
+
+// Run decides a run from its own reasons and its worlds. It PASSes only if it
+// has no reason, and every planned world is there and passed.
+func Run(planned int, reasons []schema.Reason, worlds []schema.Outcome) (schema.Verdict, []schema.Reason) {
+	all := verdictsOf(reasons)
+	for _, w := range worlds {
+		all = append(all, w.Verdict)
+	}
+	if len(all) == 0 || schema.Worst(all...) == schema.Pass && len(worlds) < planned {
+		return schema.Inconclusive, []schema.Reason{schema.InternalError.Reason("only %d of %d worlds ran", len(worlds), planned)}
+	}
+	return schema.Worst(all...), reasons
+}
+
+func verdictsOf(reasons []schema.Reason) (all []schema.Verdict) {
+	for _, r := range reasons {
+		all = append(all, r.Code.Verdict())
+	}
+	return all
+}
+
+func count(ops []oracle.Op) (c schema.OpCounts) {
+	for _, op := range ops {
+		c.Add(op.Type)
+	}
+	return c
+}
+
+func loadTime(e *evidence.Evidence) int64 {
+	for _, event := range e.Events {
+		if (event.Phase == oracle.PhaseFinal || event.Phase == oracle.PhaseTeardown) && e.Reached(oracle.PhaseLoad) {
+			return event.Time
+		}
+	}
+	return 0
+}
+
+// realized gathers each fault's stamps and proof.
+func realized(e *evidence.Evidence) []schema.RealizedFault {
+	faults := []schema.RealizedFault{}
+	for _, event := range e.Events {
+		at := slices.IndexFunc(faults, func(f schema.RealizedFault) bool { return f.Number == event.Fault })
+		switch {
+		case event.Type == oracle.EventFault:
+			faults = append(faults, schema.RealizedFault{
+				Number: event.Fault, Kind: event.Kind, Spec: event.Message, Services: event.Services,
+				Start: event.Time, From: event.Index, To: int64(len(e.History)),
+			})
+		case event.Type == oracle.EventProof && at >= 0:
+			faults[at].Proof = event.Figures
+		case event.Type == oracle.EventHeal && at >= 0:
+			faults[at].End, faults[at].To, faults[at].Healed = event.Time, event.Index, true
+		}
+	}
+	return faults
+}

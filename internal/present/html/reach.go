@@ -1,0 +1,167 @@
+package html
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const (
+	partition = "net.partition"
+	// mostPeriods bounds the periods of a world that are shown, mostCells their
+	// tables together, and mostInGrid the services in one.
+	mostPeriods = 24
+	mostCells   = 800
+	mostInGrid  = 12
+)
+
+// reach is who could reach whom, period by period.
+type reach struct {
+	Services []string
+	Periods  []period
+	// Until is where the periods end, if that is before the world did.
+	Until int64
+}
+
+type period struct {
+	From, To int64
+	Says     []string
+	// Grid has a row for each sender. It is nil where Says has to do.
+	Grid [][]cell
+}
+
+type cell struct{ Class, Text string }
+
+func (s stage) links(f schema.RealizedFault) ([]fabric.Link, bool) {
+	if !strings.HasPrefix(f.Kind, "net.") {
+		return nil, true
+	}
+	return fault.Links(f, s.services())
+}
+
+func (s stage) reach() *reach {
+	r := &reach{Services: s.services()}
+	if len(r.Services) < 2 || !s.loaded {
+		return nil
+	}
+	from, cells := int64(0), 0
+	var last period
+	for _, to := range append(s.moments(0, s.end), s.end) {
+		p := s.periodAt(from, r.Services)
+		p.From, p.To, from = from, to, to
+		switch n := len(r.Periods); {
+		case n > 0 && reflect.DeepEqual(p.Says, last.Says):
+			r.Periods[n-1].To = to
+		case n == mostPeriods:
+			r.Until = p.From
+			return r
+		default:
+			if last, cells = p, cells+len(r.Services)*len(r.Services); cells > mostCells {
+				p.Grid = nil
+			}
+			r.Periods = append(r.Periods, p)
+		}
+	}
+	return r
+}
+
+// periodAt describes an instant. A cut outranks a lesser fault, and a stopped service both.
+func (s stage) periodAt(time int64, services []string) (p period) {
+	cells, stopped, doubt := map[fabric.Link]cell{}, map[string]string{}, false
+	for _, f := range s.faultsIn(time, time) {
+		if endOf(f) == time {
+			continue
+		}
+		links, known := s.links(f)
+		switch {
+		case !known:
+			doubt = true
+			p.Says = append(p.Says, fmt.Sprintf("%s: the record does not say on which links", f.Spec))
+		case f.Kind == "proc.pause":
+			for _, name := range f.Services {
+				stopped[name] = "paused"
+			}
+		case f.Kind == partition && strings.Contains(f.Spec, "clients=home"):
+			p.Says = append(p.Says, describeCut(links)+"; clients reach only what their home node does")
+		case f.Kind == partition:
+			p.Says = append(p.Says, describeCut(links))
+		case len(links) > 0:
+			p.Says = append(p.Says, s.effect(f))
+		}
+		for _, l := range links {
+			if f.Kind == partition {
+				cells[l] = cell{"cut", "✕ cut"}
+			} else if cells[l].Class == "" {
+				cells[l] = cell{"impaired", "~ " + fit(12, strings.TrimPrefix(f.Kind, "net."))}
+			} else if cells[l].Class == "impaired" {
+				cells[l] = cell{"impaired", "~ several"}
+			}
+		}
+	}
+	for _, name := range services {
+		if state := s.stateAt(name, time); state == stateDown || state == stateDone {
+			stopped[name] = state
+		}
+		if stopped[name] != "" {
+			p.Says = append(p.Says, name+" is "+stopped[name])
+		}
+	}
+	if doubt || len(services) > mostInGrid || len(p.Says) == 0 {
+		return p
+	}
+	for _, from := range services {
+		row := make([]cell, len(services))
+		for i, to := range services {
+			switch c := cells[fabric.Link{From: from, To: to}]; {
+			case from == to:
+				row[i] = cell{"muted", stopped[from]}
+			case stopped[from] != "" || stopped[to] != "":
+				row[i] = cell{"cut", "✕"}
+			case c.Class != "":
+				row[i] = c
+			default:
+				row[i] = cell{"", "✓"}
+			}
+		}
+		p.Grid = append(p.Grid, row)
+	}
+	return p
+}
+
+// describeCut names each cut once, from the side that lost the most.
+func describeCut(links []fabric.Link) string {
+	cut, loses := map[fabric.Link]bool{}, map[string]int{}
+	var senders, phrases []string
+	for _, l := range links {
+		if cut[l] = true; loses[l.From] == 0 {
+			senders = append(senders, l.From)
+		}
+		loses[l.From]++
+	}
+	slices.SortStableFunc(senders, func(a, b string) int { return loses[b] - loses[a] })
+	for _, from := range senders {
+		var both, one []string
+		for _, l := range links {
+			back := fabric.Link{From: l.To, To: from}
+			switch {
+			case l.From != from || !cut[l]:
+			case cut[back]:
+				both, cut[back] = append(both, l.To), false
+			default:
+				one = append(one, l.To)
+			}
+		}
+		if both != nil {
+			phrases = append(phrases, from+" is cut off from "+strings.Join(both, ", "))
+		}
+		if one != nil {
+			phrases = append(phrases, from+" cannot send to "+strings.Join(one, ", "))
+		}
+	}
+	return strings.Join(phrases, "; ")
+}

@@ -1,0 +1,261 @@
+package compose
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/types"
+
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text/suggest"
+)
+
+// network is a subnet, and the services on it.
+type network struct {
+	key    string
+	subnet netip.Prefix
+	// pool is the part of subnet that addresses are chosen from.
+	pool netip.Prefix
+	// taken says who has an address.
+	taken   map[netip.Addr]string
+	members []member
+}
+
+type member struct {
+	*instance
+	key string
+	types.ServiceNetworkConfig
+	addr netip.Addr
+}
+
+// assignAddresses depends only on names, so the same files give the same addresses.
+func (r *reader) assignAddresses() {
+	networks := r.networks()
+	for _, n := range networks {
+		r.readSubnet(n)
+	}
+	used := []netip.Prefix{system.ClientNet, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("224.0.0.0/3")}
+	for _, n := range networks {
+		if i := slices.IndexFunc(used, n.subnet.Overlaps); i >= 3 {
+			r.fail(r.at("networks", n.key, "ipam"), "give each network a subnet of its own", "the subnet of network %s overlaps another network's", n.key)
+		} else if i >= 0 {
+			r.fail(r.at("networks", n.key, "ipam"), "choose another subnet", "the subnet of network %s overlaps %s, which is reserved", n.key, used[i])
+		}
+		used = append(used, n.subnet)
+	}
+	for _, n := range networks {
+		if !n.subnet.IsValid() {
+			n.subnet = freeSubnet(used)
+			used = append(used, n.subnet)
+		}
+		if r.err == nil {
+			r.place(n)
+		}
+	}
+	for _, in := range r.instances {
+		r.addExtraHosts(in, networks)
+	}
+}
+
+// networks lists those in use, by name. Keys that give the same name are one network.
+func (r *reader) networks() []*network {
+	byName := map[string]*network{}
+	join := func(name string, m member) {
+		if byName[name] == nil {
+			byName[name] = &network{key: m.key, taken: map[netip.Addr]string{}}
+		}
+		byName[name].members = append(byName[name].members, m)
+	}
+	for _, in := range r.instances {
+		name, mode := in.config.Name, in.config.NetworkMode
+		switch at := r.service(name, "network_mode"); {
+		case mode != "" && len(in.config.Networks) > 0:
+			r.fail(at, "keep one", "service %s has both network_mode and networks", name)
+		case mode == "none":
+			join("none/"+in.Name, member{instance: in})
+		case mode == "bridge", mode == "default":
+			join("bridge", member{instance: in})
+		case mode != "":
+			kind, _, _ := strings.Cut(mode, ":")
+			r.fail(at, removeHint("network_mode")+", and have the services use each other's names",
+				"service %s: network_mode %s cannot be honoured: faults need each service on a network interface of its own", name, r.vars.hide(kind))
+		}
+		for _, key := range sortedKeys(in.config.Networks) {
+			config, known := r.project.Networks[key]
+			switch {
+			case !known:
+				r.fail(r.service(name, "networks", key), "declare it under the top-level networks", "service %s is on the unknown network %q%s",
+					name, r.vars.hide(key), suggest.For(key, sortedKeys(r.project.Networks)))
+			case config.Name == "host", config.Driver == "host":
+				r.fail(r.at("networks", key), "make it an ordinary network", "network %s is the host's, and %s", key, noHost)
+			case config.EnableIPv4 != nil && !*config.EnableIPv4:
+				r.fail(r.at("networks", key, "enable_ipv4"), removeHint("enable_ipv4"), "network %s has no IPv4, and %s", key, onlyIPv4)
+			}
+			join(config.Name, member{instance: in, key: key, ServiceNetworkConfig: *cmp.Or(in.config.Networks[key], &types.ServiceNetworkConfig{})})
+		}
+	}
+	var all []*network
+	for _, name := range sortedKeys(byName) {
+		all = append(all, byName[name])
+	}
+	// A key does not depend on the project folder's name, as a name may.
+	slices.SortStableFunc(all, func(a, b *network) int { return cmp.Compare(a.key, b.key) })
+	return all
+}
+
+// readSubnet takes the subnet that the files give, or else one around the static addresses.
+func (r *reader) readSubnet(n *network) {
+	at := r.at("networks", n.key, "ipam", "config")
+	for _, pool := range r.project.Networks[n.key].Ipam.Config {
+		subnet, err := netip.ParsePrefix(pool.Subnet)
+		switch {
+		case pool.Subnet == "", err == nil && !subnet.Addr().Is4():
+			continue
+		case err != nil || subnet.Bits() > 30:
+			r.fail(at, "write it as in 172.28.0.0/16", "network %s has an invalid subnet", n.key)
+		case n.subnet.IsValid():
+			r.fail(at, "keep one", "network %s has more than one IPv4 subnet", n.key)
+		}
+		n.subnet = subnet.Masked()
+		if n.pool, _ = netip.ParsePrefix(pool.IPRange); pool.IPRange != "" && !n.subnet.Contains(n.pool.Addr()) {
+			r.fail(at, "make it a part of the subnet", "network %s has an invalid ip_range", n.key)
+		}
+		for _, reserved := range append(pool.AuxiliaryAddresses.Values(), pool.Gateway) {
+			if addr, err := netip.ParseAddr(reserved[strings.LastIndex(reserved, "=")+1:]); err == nil {
+				n.taken[addr] = "the network itself"
+			}
+		}
+	}
+	given := n.subnet.IsValid()
+	for i, m := range n.members {
+		if m.Ipv4Address == "" {
+			continue
+		}
+		at := r.service(m.config.Name, "networks", m.key, "ipv4_address")
+		addr, err := netip.ParseAddr(m.Ipv4Address)
+		if err != nil || !addr.Is4() {
+			r.fail(at, "write it as in 172.28.0.11", "service %s: ipv4_address is not an IPv4 address", m.Name)
+			continue
+		}
+		if !n.subnet.IsValid() {
+			n.subnet, _ = addr.Prefix(24)
+		}
+		for !given && n.subnet.Bits() > 8 && !usable(n.subnet, addr) {
+			n.subnet, _ = n.subnet.Addr().Prefix(n.subnet.Bits() - 1)
+		}
+		if !usable(n.subnet, addr) {
+			r.fail(at, "correct the address or the subnet", "service %s: ipv4_address is not a host's address in the subnet of network %s", m.Name, m.key)
+		} else if other := n.taken[addr]; other != "" {
+			r.fail(at, "give each its own", "service %s has the same ipv4_address as %s", m.Name, other)
+		}
+		n.taken[addr], n.members[i].addr = m.Name, addr
+	}
+}
+
+// usable reports whether addr is in subnet, and neither its first nor its last.
+func usable(subnet netip.Prefix, addr netip.Addr) bool {
+	return subnet.Contains(addr.Prev()) && subnet.Contains(addr.Next())
+}
+
+// freeSubnet returns a private /24 that overlaps none of used, if there is one.
+func freeSubnet(used []netip.Prefix) netip.Prefix {
+	for _, start := range [][2]byte{{10, 77}, {10, 78}, {172, 27}, {192, 168}} {
+		for i := range 256 {
+			if subnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{start[0], start[1], byte(i)}), 24); !slices.ContainsFunc(used, subnet.Overlaps) {
+				return subnet
+			}
+		}
+	}
+	return netip.Prefix{}
+}
+
+// place gives every member of a network its address and its names there.
+func (r *reader) place(n *network) {
+	pool := cmp.Or(n.pool.Masked(), n.subnet)
+	// Docker keeps a subnet's first address for its gateway.
+	gateway, next := n.subnet.Addr().Next(), pool.Addr()
+	for _, m := range n.members {
+		for ; !m.addr.IsValid(); next = next.Next() {
+			if !pool.Contains(next) {
+				r.fail(r.at("networks", n.key, "ipam"), "give it a larger subnet", "network %s has no address left for %s", n.key, m.Name)
+				return
+			}
+			if usable(n.subnet, next) && next != gateway && n.taken[next] == "" {
+				m.addr, n.taken[next] = next, m.Name
+			}
+		}
+		address := system.Address{Prefix: netip.PrefixFrom(m.addr, n.subnet.Bits()), Names: r.names(m)}
+		if m.config.ContainerName == "" {
+			address.Generated = fmt.Sprintf("%s-%s-%d", r.project.Name, m.config.Name, m.number)
+		}
+		m.Addresses = append(m.Addresses, address)
+	}
+}
+
+// names returns a member's names. The first is the one that its address resolves back to.
+func (r *reader) names(m member) []string {
+	var names []string
+	add := func(at spot, all ...string) {
+		for _, name := range all {
+			r.checkHostName(at, m.config.Name, name)
+			if name != "" && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	at := func(path ...string) spot { return r.service(m.config.Name, path...) }
+	if m.config.DomainName != "" {
+		add(at("domainname"), m.Hostname+"."+m.config.DomainName)
+	}
+	add(at("hostname"), m.Hostname)
+	if m.UseServiceNameAlias == nil || *m.UseServiceNameAlias {
+		add(at(), m.Name, m.config.Name)
+	}
+	add(at("container_name"), m.config.ContainerName)
+	add(at("networks", m.key, "aliases"), m.Aliases...)
+	return names
+}
+
+// checkHostName refuses a name that /etc/hosts would read as something else.
+func (r *reader) checkHostName(at spot, service, name string) {
+	if strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c == '#' }) {
+		r.fail(at, "remove the space or the #", "service %s: %q cannot be the name of a host", service, r.vars.hide(name))
+	}
+}
+
+// addExtraHosts honours extra_hosts and the aliases of links, and checks dns.
+func (r *reader) addExtraHosts(in *instance, networks []*network) {
+	name := in.config.Name
+	for _, host := range sortedKeys(in.config.ExtraHosts) {
+		at := r.item(name, "extra_hosts", host)
+		r.checkHostName(at, name, host)
+		for _, address := range in.config.ExtraHosts[host] {
+			if address == "host-gateway" {
+				r.fail(at, removeHint("extra_hosts"), "service %s: host-gateway cannot be honoured: %s", name, noHost)
+			} else if _, err := netip.ParseAddr(address); err != nil {
+				r.fail(at, "write it as in name=10.0.0.5", "service %s: extra_hosts gives %s no valid address", name, r.vars.hide(host))
+			}
+			in.ExtraHosts = append(in.ExtraHosts, address+" "+host)
+		}
+	}
+	for _, link := range in.config.Links {
+		target, alias, _ := strings.Cut(link, ":")
+		r.checkHostName(r.service(name, "links"), name, alias)
+		for _, other := range r.instances {
+			i := slices.IndexFunc(other.Prefixes(), func(p netip.Prefix) bool { return slices.ContainsFunc(in.Prefixes(), p.Overlaps) })
+			if other.config.Name == target && alias != "" && i >= 0 {
+				in.ExtraHosts = append(in.ExtraHosts, other.Addresses[i].Prefix.Addr().String()+" "+alias)
+			}
+		}
+	}
+	for _, server := range in.config.DNS {
+		addr, _ := netip.ParseAddr(server)
+		if slices.ContainsFunc(networks, func(n *network) bool { return n.subnet.Contains(addr) }) {
+			r.fail(r.service(name, "dns"), "use aliases, and "+removeHint("dns"),
+				"service %s: a dns server inside the world cannot be honoured: names come from /etc/hosts", name)
+		}
+	}
+}

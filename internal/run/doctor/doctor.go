@@ -1,0 +1,98 @@
+// Package doctor tries each thing that a run needs of this host, and says how to
+// mend what is missing. A run makes the same probes before it boots anything.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/thesis/thesis/internal/agent/hostcheck"
+	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Probe is the outcome of trying one ability.
+type Probe struct {
+	// Backend is empty for what every backend needs.
+	Backend string `json:"backend,omitempty"`
+	Name    string `json:"name"`
+	OK      bool   `json:"ok"`
+	// Found says what was done, if it could be.
+	Found  string         `json:"found,omitempty"`
+	Reason *schema.Reason `json:"reason,omitempty"`
+}
+
+func outcome(backend, name, found string, err error) Probe {
+	if err != nil {
+		return Probe{Backend: backend, Name: name, Reason: new(schema.ReasonOf(err, schema.HostUnfit))}
+	}
+	return Probe{Backend: backend, Name: name, OK: true, Found: found}
+}
+
+// Require returns the first reason why this host cannot run worlds with these
+// kinds of fault, and keep their evidence in the project at dir.
+func Require(ctx context.Context, dir string, l launch.Launcher, kinds []string) error {
+	if _, err := room(dir); err != nil {
+		return err
+	}
+	return launch.Require(ctx, l, hostcheck.For(kinds...))
+}
+
+// Examine tries everything, on each of the backends.
+func Examine(ctx context.Context, dir string, backends []string) []Probe {
+	found, err := oracle(ctx)
+	probes := []Probe{outcome("", "oracle", found, err)}
+	found, err = room(dir)
+	probes = append(probes, outcome("", "room", found, err))
+	for _, name := range backends {
+		probes = append(probes, examineBackend(ctx, name)...)
+	}
+	return probes
+}
+
+// examineBackend stops where nothing further can be tried.
+func examineBackend(ctx context.Context, name string) (probes []Probe) {
+	first, found := "namespaces", "ran an agent in namespaces of its own"
+	_, b, err := launch.Choose(ctx, name, system.System{})
+	var l launch.Launcher
+	if err == nil {
+		l, err = b.Open(ctx, system.System{}, func(string) {})
+	}
+	if name == system.Docker {
+		first = "engine"
+	}
+	if err != nil {
+		return []Probe{outcome(name, first, "", err)}
+	}
+	defer l.Close()
+	if described, ok := l.(fmt.Stringer); ok {
+		found = "ran an agent on " + described.String()
+	}
+	var names []string
+	for _, t := range hostcheck.All {
+		names = append(names, t.Name)
+	}
+	failed, err := launch.Try(ctx, l, names)
+	if probes = append(probes, outcome(name, first, found, err)); err != nil {
+		return probes
+	}
+	for _, t := range hostcheck.All {
+		var err error
+		if why, ok := failed[t.Name]; ok {
+			err = why
+		}
+		probes = append(probes, outcome(name, t.Name, t.Proves, err))
+	}
+	return probes
+}
+
+// Ready reports whether the probes show that a backend can run worlds with these kinds of fault.
+func Ready(probes []Probe, backend string, kinds []string) bool {
+	passed := func(backend, name string) bool {
+		return slices.ContainsFunc(probes, func(p Probe) bool { return p.OK && p.Backend == backend && p.Name == name })
+	}
+	return passed("", "oracle") && passed("", "room") &&
+		!slices.ContainsFunc(hostcheck.For(kinds...), func(name string) bool { return !passed(backend, name) })
+}

@@ -1,0 +1,187 @@
+package kube
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	utilexec "k8s.io/client-go/util/exec"
+
+	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/shard/kube/pod"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const (
+	// tries bounds the attempts at a step that cannot be put down to a lost node.
+	tries = 4
+	// maxShard is above any real shard: the limit of an import is for strangers' archives.
+	maxShard corpus.Size = 1 << 50
+	maxLine              = 64 << 10
+)
+
+// courier takes an order to one pod, and brings its evidence back.
+type courier struct {
+	session   *session
+	pod, name string
+	index     int
+	// recall ends the courier, whose pod is gone. The session sets recalled.
+	recall    context.CancelFunc
+	recalled  bool
+	delivered atomic.Bool
+
+	// offset counts the progress that was read, and line is its unfinished end.
+	offset int64
+	line   []byte
+	// failure is set by the first line of it that tells of a FAIL.
+	failure string
+	run     string
+	failed  bool
+	err     error
+}
+
+func (c *courier) carry(ctx context.Context, needed bool) {
+	if needed {
+		if c.err = c.collect(ctx); ctx.Err() != nil {
+			c.err = nil
+		}
+	}
+	if c.delivered.Load() {
+		// Its end makes room for the next pod. If this fails, another courier tries.
+		ctx, cancel := context.WithTimeout(ctx, outage)
+		defer cancel()
+		_ = c.exec(ctx, nil, io.Discard, "release")
+	}
+}
+
+func (c *courier) collect(ctx context.Context) error {
+	if err := c.persist(ctx, "sending the project", c.give); err != nil {
+		return err
+	}
+	c.session.reached.Store(true)
+	following, followed := context.WithCancel(ctx)
+	var stopper sync.WaitGroup
+	stopper.Go(func() {
+		select {
+		case <-following.Done():
+		case <-c.session.stopping.Done():
+			_ = c.exec(following, nil, io.Discard, "stop")
+		}
+	})
+	var answer pod.Answer
+	err := c.persist(ctx, "fetching the evidence", func(ctx context.Context) (err error) {
+		if err = c.exec(ctx, nil, c, "follow", fmt.Sprint("--from=", c.offset)); err == nil {
+			answer, err = c.fetch(ctx)
+		}
+		return err
+	})
+	followed()
+	stopper.Wait()
+	if err == nil && answer.Run == "" {
+		why := append(answer.Reasons, schema.KubernetesFailed.Reason("it gave no reason"))[0]
+		why.Message = fmt.Sprintf("%s, in the image %s: %s", c.name, c.session.Job.Spec.Template.Spec.Containers[0].Image, why.Message)
+		if why.Code.Verdict() == schema.OracleDrift {
+			why = why.Try("build the image with the thesis-oracle, and the other programs, that the lock has for its platform")
+		}
+		return why
+	}
+	return err
+}
+
+func (c *courier) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	return c.session.exec(ctx, c.pod, stdin, stdout, args...)
+}
+
+// persist repeats a step. Once some pod has been reached, a broken connection is
+// tried until the cluster gives the pod up; any other failure only a few times.
+func (c *courier) persist(ctx context.Context, doing string, step func(context.Context) error) error {
+	for failures := 0; ; pause(ctx, time.Second<<failures) {
+		err := step(ctx)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		_, exited := errors.AsType[utilexec.CodeExitError](err)
+		_, explained := errors.AsType[schema.Reason](err)
+		if exited || explained || !c.session.reached.Load() {
+			failures++
+		}
+		switch {
+		case refused(err), failures == tries && !exited:
+			return failure(c.name+": "+doing, err)
+		case failures == tries:
+			return schema.KubernetesFailed.Reason("%s: %s: %v", c.name, doing, err)
+		}
+	}
+}
+
+func (c *courier) give(ctx context.Context) error {
+	s := c.session
+	order := s.Order
+	left := max(time.Until(s.deadline()).Milliseconds(), 1)
+	order.Schema, order.Size = pod.OrderSchema, int64(len(s.Project))
+	order.Args = append(slices.Clip(order.Args), fmt.Sprintf("--shard=%d/%d", c.index, len(s.Runs)), fmt.Sprintf("--budget=%dms", left))
+	line, err := pod.Line(order)
+	if err != nil {
+		return err
+	}
+	return c.exec(ctx, io.MultiReader(bytes.NewReader(line), bytes.NewReader(s.Project)), io.Discard, "give")
+}
+
+var failedWorld = regexp.MustCompile(`^world-\d+ +FAIL\b`)
+
+// Write takes the shard's progress.
+func (c *courier) Write(p []byte) (int, error) {
+	for _, b := range p {
+		if b != '\n' && len(c.line) < maxLine {
+			c.line = append(c.line, b)
+		} else if b == '\n' {
+			if c.failure == "" && failedWorld.Match(c.line) {
+				c.failure = fmt.Sprintf("%s reported %q", c.name, c.line)
+			}
+			c.session.Note(c.name + "  " + string(c.line))
+			c.line = c.line[:0]
+		}
+	}
+	c.offset += int64(len(p))
+	return len(p), nil
+}
+
+// fetch reads the shard's answer, and imports its run, which verifies every byte.
+func (c *courier) fetch(ctx context.Context) (answer pod.Answer, err error) {
+	stream, sink := io.Pipe()
+	var fetching sync.WaitGroup
+	fetching.Go(func() { sink.CloseWithError(c.exec(ctx, nil, sink, "fetch")) })
+	defer fetching.Wait()
+	defer stream.Close()
+	in := bufio.NewReader(stream)
+	line, err := in.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &answer)
+	}
+	if err != nil || answer.Run == "" {
+		return answer, err
+	}
+	id, _, err := c.session.Corpus.Import(ctx, in, maxShard, func(what string) { c.session.Note("waiting for " + what) })
+	if err != nil {
+		if why := schema.ReasonOf(err, schema.HostError); why.Code == schema.ConfigInvalid {
+			return answer, schema.EvidenceDamaged.Reason("%v", err)
+		}
+		return answer, err
+	}
+	b, err := c.session.Corpus.Bundle(id)
+	if err != nil {
+		return answer, err
+	}
+	c.run, c.failed = id, b.Verdict.Verdict == schema.Fail
+	c.delivered.Store(true)
+	return answer, nil
+}
