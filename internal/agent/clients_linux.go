@@ -14,7 +14,7 @@ import (
 
 // plugClients gives the clients their addresses: in this process's network or,
 // if they are runs of a program, each in a seat of its own.
-func (w *world) plugClients(ctx context.Context, program *system.Service) ([]backend.Seat, error) {
+func (w *world) plugClients(ctx context.Context, program *system.Service) ([]backend.ClientHost, error) {
 	hosts := load.Hosts(w.World)
 	if program == nil {
 		own, err := netns.Current()
@@ -24,7 +24,7 @@ func (w *world) plugClients(ctx context.Context, program *system.Service) ([]bac
 		defer own.Close()
 		return nil, w.fabric.Plug(own, hosts...)
 	}
-	seats, err := w.backend.(backend.Seater).Seats(ctx, *program, len(hosts))
+	seats, err := w.backend.(backend.ClientRunner).ClientHosts(ctx, *program, len(hosts))
 	if err != nil {
 		return nil, fmt.Errorf("making room for the client: %w", err)
 	}

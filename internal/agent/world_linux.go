@@ -83,7 +83,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if w.fabric, err = fabric.New(); err != nil {
 		return err
 	}
-	var seats []backend.Seat
+	var seats []backend.ClientHost
 	var plugging errgroup.Group
 	plugging.Go(func() (err error) { seats, err = w.plugClients(ctx, program); return err })
 	for _, m := range w.cluster.Members {

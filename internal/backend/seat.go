@@ -8,15 +8,15 @@ import (
 	"github.com/thesis/thesis/internal/system"
 )
 
-// Seater is a Backend that also runs programs which are no part of the system,
+// ClientRunner is a Backend that also runs programs which are no part of the system,
 // and which no hook touches.
-type Seater interface {
-	// Seats makes n network namespaces in which a program can run.
-	Seats(ctx context.Context, program system.Service, n int) ([]Seat, error)
+type ClientRunner interface {
+	// ClientHosts makes n network namespaces in which a program can run.
+	ClientHosts(ctx context.Context, program system.Service, n int) ([]ClientHost, error)
 }
 
-// Seat runs its program any number of times, side by side.
-type Seat interface {
+// ClientHost runs its program any number of times, side by side.
+type ClientHost interface {
 	// Netns is the seat's network namespace. The backend owns the file.
 	Netns() *os.File
 	// Run adds env to the program's own, and returns when all that it started has

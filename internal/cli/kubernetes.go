@@ -251,7 +251,7 @@ func (e errand) decide(ctx context.Context, c *corpus.Corpus, outcome kube.Outco
 }
 
 // printJob keeps standard output to the manifest, so that other tools can read it.
-func (a *app) printJob(e errand, work kube.Work, parcel *pod.Parcel) error {
+func (a *app) printJob(e errand, work kube.Work, parcel *pod.Upload) error {
 	manifest, err := kube.Manifest(work.Job)
 	if err != nil {
 		return err

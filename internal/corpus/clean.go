@@ -171,7 +171,7 @@ func (o *Owner) salvage(l *Live) error {
 		// Beside its plain file, a packed one is unfinished and will be made again.
 		if packed && (!packable(plain) || !exists(plain)) {
 			_, err := measure(l.Dir(), rel)
-			broken = err != nil && damageOf(rel, err).Harm == Changed
+			broken = err != nil && damageOf(rel, err).Kind == Changed
 		}
 		if broken {
 			return os.Rename(path, path+".broken")

@@ -167,5 +167,5 @@ func TestAnExtraFileIsTheLeastOfTheDamage(t *testing.T) {
 	require.NoError(t, os.Remove(c.path(id, "world-0001", "history.jsonl.zst")))
 	_, damage := c.Examine(entry(t, c, id), Thorough)
 	require.Len(t, damage, 2)
-	require.Equal(t, []Harm{Missing, Extra}, []Harm{damage[0].Harm, damage[1].Harm})
+	require.Equal(t, []DamageKind{Missing, Extra}, []DamageKind{damage[0].Kind, damage[1].Kind})
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Litter is one entry of the trash.
-type Litter struct {
+// TrashEntry is one entry of the trash.
+type TrashEntry struct {
 	Name string `json:"name"`
 	// Run is set if it is a run, or with Slim, a run's logs and histories.
 	Run  string `json:"run,omitempty"`
@@ -25,7 +25,7 @@ type Litter struct {
 
 // Sweeping is what a sweep will do.
 type Sweeping struct {
-	Delete []Litter `json:"delete"`
+	Delete []TrashEntry `json:"delete"`
 	// Kept are runs that were pinned or cited after they were pruned, or have
 	// since become the last witness of a bug.
 	Kept []Kept `json:"kept"`
@@ -45,7 +45,7 @@ func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Sweeping{Delete: []Litter{}, Kept: []Kept{}, Forget: []string{}}
+	plan := &Sweeping{Delete: []TrashEntry{}, Kept: []Kept{}, Forget: []string{}}
 	late := map[string]*schema.JournalRow{}
 	for _, e := range x.Runs {
 		if guard, _ := wanted.guard(e.ID); e.Place == Lost && guard == "" {
@@ -65,7 +65,7 @@ func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
 		return nil, failed("listing the trash", err)
 	}
 	for _, entry := range trash {
-		l := Litter{Name: entry.Name()}
+		l := TrashEntry{Name: entry.Name()}
 		name, begun := strings.CutSuffix(l.Name, sweepingSuffix)
 		if id, slim := strings.CutSuffix(name, slimSuffix); entry.IsDir() && idPattern.MatchString(id) {
 			l.Run, l.Slim = id, slim
@@ -122,7 +122,7 @@ func (o *Owner) Sweep(ctx context.Context, plan *Sweeping) error {
 	// Runs that need a row come last, after others have made room for it; what
 	// an earlier sweep began comes first, which frees its name.
 	order := slices.Clone(plan.Delete)
-	slices.SortStableFunc(order, func(a, b Litter) int { return a.turn() - b.turn() })
+	slices.SortStableFunc(order, func(a, b TrashEntry) int { return a.turn() - b.turn() })
 	for _, l := range order {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -142,7 +142,7 @@ func (o *Owner) Sweep(ctx context.Context, plan *Sweeping) error {
 	return failed("sweeping", o.record(rows...))
 }
 
-func (l Litter) turn() int {
+func (l TrashEntry) turn() int {
 	switch {
 	case l.Run == "" || strings.HasSuffix(l.Name, sweepingSuffix):
 		return 0
@@ -153,7 +153,7 @@ func (l Litter) turn() int {
 	}
 }
 
-func (o *Owner) sweep(trash *os.Root, l Litter) error {
+func (o *Owner) sweep(trash *os.Root, l TrashEntry) error {
 	if l.Run == "" {
 		return trash.RemoveAll(l.Name)
 	}

@@ -18,29 +18,29 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Harm says what is wrong with a file.
-type Harm string
+// DamageKind says what is wrong with a file.
+type DamageKind string
 
 // The kinds of harm. Unreadable is the host's refusal, and says nothing of the bytes.
 const (
-	Changed    Harm = "changed"
-	Missing    Harm = "missing"
-	Extra      Harm = "extra"
-	Unreadable Harm = "unreadable"
+	Changed    DamageKind = "changed"
+	Missing    DamageKind = "missing"
+	Extra      DamageKind = "extra"
+	Unreadable DamageKind = "unreadable"
 )
 
 // Damage is one way in which a bundle differs from its manifest.
 type Damage struct {
 	// Path is the file as stored, or "." for the bundle's folder.
-	Path   string `json:"path"`
-	Harm   Harm   `json:"harm"`
-	Detail string `json:"detail,omitempty"`
+	Path   string     `json:"path"`
+	Kind   DamageKind `json:"harm"`
+	Detail string     `json:"detail,omitempty"`
 }
 
 func (d Damage) String() string {
-	text := d.Path + " is " + string(d.Harm)
+	text := d.Path + " is " + string(d.Kind)
 	if d.Path == "." {
-		text = "its folder is " + string(d.Harm)
+		text = "its folder is " + string(d.Kind)
 	}
 	if d.Detail != "" {
 		text += ": " + d.Detail
@@ -132,8 +132,10 @@ func (b *Bundle) verify(depth Depth) (damage []Damage) {
 // gravestFirst sorts by path, but puts extra files last: a run's damage is named
 // by its first, and a stray file must not stand for a lost one.
 func gravestFirst(damage []Damage) []Damage {
-	rank := map[Harm]int{Extra: 1}
-	slices.SortFunc(damage, func(a, b Damage) int { return cmp.Or(rank[a.Harm]-rank[b.Harm], strings.Compare(a.Path, b.Path)) })
+	rank := map[DamageKind]int{Extra: 1}
+	slices.SortFunc(damage, func(a, b Damage) int {
+		return cmp.Or(rank[a.Kind]-rank[b.Kind], strings.Compare(a.Path, b.Path))
+	})
 	return damage
 }
 

@@ -16,7 +16,7 @@ import (
 const farthestJump = 400_000 * time.Hour
 
 var (
-	clockFaces = map[string]clock.Faces{"wall": clock.Wall, "monotonic": clock.Monotonic, "both": clock.Wall | clock.Monotonic}
+	clockFaces = map[string]clock.Kinds{"wall": clock.Wall, "monotonic": clock.Monotonic, "both": clock.Wall | clock.Monotonic}
 
 	jumpBy = Param{
 		Name: "by", Summary: "how far, such as 10s, or -10s for back", Plain: durationWithin(-farthestJump, farthestJump),
@@ -57,7 +57,7 @@ var clockJump = Kind{
 		return nil
 	},
 	Inject: func(_ context.Context, s Site) (Effect, error) {
-		return s.skew(clock.Skew{Faces: clockFaces[s.Param(jumpClock)], Jump: valueOf(s, jumpBy, time.ParseDuration)})
+		return s.skew(clock.Skew{Kinds: clockFaces[s.Param(jumpClock)], Jump: valueOf(s, jumpBy, time.ParseDuration)})
 	},
 }
 
@@ -69,7 +69,7 @@ var clockDrift = Kind{
 	// A much faster clock can make every timeout fire before its answer comes.
 	Spares: func(f schema.Fault, _ schema.Workload) bool { return read(f, driftRate, readClockRate) <= 2*million },
 	Inject: func(_ context.Context, s Site) (Effect, error) {
-		return s.skew(clock.Skew{Faces: clockFaces[s.Param(driftClock)], Drift: valueOf(s, driftRate, readClockRate) - million})
+		return s.skew(clock.Skew{Kinds: clockFaces[s.Param(driftClock)], Drift: valueOf(s, driftRate, readClockRate) - million})
 	},
 }
 

@@ -155,7 +155,7 @@ func (s Site) ruleDisk(rule disk.Rule) (Effect, error) {
 		imposed := make(chan struct{})
 		var id int
 		if rule.Delay == 0 {
-			r.excuses = append(r.excuses, m.Excuse(cluster.Grounds{Fair: func() bool {
+			r.excuses = append(r.excuses, m.Excuse(cluster.ExitExcuse{Fair: func() bool {
 				<-imposed
 				hits, _ := s.Rig.disk.Hits(id)
 				return hits.Count > 0
@@ -218,14 +218,14 @@ var diskCorrupt = Kind{
 	Answers: true,
 	Holds:   HoldsProcess,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
-		d := damaged{s, make([]disk.Wound, len(s.Members)), make(excuses, len(s.Members))}
+		d := damaged{s, make([]disk.Corruption, len(s.Members)), make(excuses, len(s.Members))}
 		return d, each(s.Members, func(m *cluster.Member) error { return d.damage(ctx, slices.Index(s.Members, m)) })
 	},
 }
 
 type damaged struct {
 	Site
-	wounds  []disk.Wound
+	wounds  []disk.Corruption
 	excuses excuses
 }
 
@@ -248,8 +248,8 @@ func (d damaged) damage(ctx context.Context, i int) (err error) {
 		return fmt.Errorf("%s has written no data to a file that matches %s", m.Spec.Name, d.Param(diskFile))
 	}
 	// To stop on finding damage is right. The file is then restored, as its operator would.
-	d.excuses[i] = m.Excuse(cluster.Grounds{
-		Fair:    func() bool { w, _ := storage.Wound(id); return w.Met || d.cuts() },
+	d.excuses[i] = m.Excuse(cluster.ExitExcuse{
+		Fair:    func() bool { w, _ := storage.Corruption(id); return w.Met || d.cuts() },
 		Repair:  func() error { return storage.Mend(id) },
 		Lasting: true,
 	})
@@ -260,7 +260,7 @@ func (d damaged) Prove(context.Context) (map[string]int64, error) {
 	figures := map[string]int64{"fair_exits": d.excuses.exits()}
 	for i, done := range d.wounds {
 		name := d.Members[i].Spec.Name
-		if w, err := d.Rig.disk.Wound(done.ID); err != nil {
+		if w, err := d.Rig.disk.Corruption(done.ID); err != nil {
 			return nil, err
 		} else if !w.Met && d.excuses[i].Exits() == 0 {
 			return nil, fmt.Errorf("%s has not read the damage to %s", name, w.Path)

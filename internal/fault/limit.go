@@ -66,7 +66,7 @@ func (s Site) limit(ctx context.Context, of limit.Resource, most int64) (Effect,
 	for _, m := range s.Members {
 		// A refusal may pass unseen, so any exit is excused. If the limit was
 		// never seen to bind, the proof fails and the world cannot PASS.
-		l.excuses = append(l.excuses, m.Excuse(cluster.Grounds{Fair: func() bool { return true }}))
+		l.excuses = append(l.excuses, m.Excuse(cluster.ExitExcuse{Fair: func() bool { return true }}))
 		imposed, err := limit.Impose(of, uint64(most), func() (pids []int) {
 			if process := m.Process(); process != nil {
 				pids, _ = process.Pids()

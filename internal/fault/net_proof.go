@@ -29,7 +29,7 @@ type trial struct {
 	share int64
 	// slowest is the longest that a burst is held.
 	slowest time.Duration
-	shows   func(fabric.Sounding) bool
+	shows   func(fabric.ProbeResult) bool
 	// lack finishes the sentence "a probe of a->b".
 	lack string
 	// figures adds what was done to the system's own packets.
@@ -87,7 +87,7 @@ func (e impaired) Heal(ctx context.Context) error {
 	})
 }
 
-func (e impaired) sound(ctx context.Context, l fabric.Link, probes int, held time.Duration) (fabric.Sounding, error) {
+func (e impaired) sound(ctx context.Context, l fabric.Link, probes int, held time.Duration) (fabric.ProbeResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, held+probeTimeout(e.fabric))
 	defer cancel()
 	return e.fabric.Probe(ctx, e.rule, l, probes, cmp.Or(e.size, fabric.MinProbe))
@@ -106,13 +106,13 @@ func eachLink(links []fabric.Link, act func(fabric.Link) error) error {
 	return g.Wait()
 }
 
-func someDropped(got fabric.Sounding) bool { return got.Dropped > 0 }
+func someDropped(got fabric.ProbeResult) bool { return got.Dropped > 0 }
 
-func someRepeated(got fabric.Sounding) bool { return len(got.Arrived) > burstOf }
+func someRepeated(got fabric.ProbeResult) bool { return len(got.Arrived) > burstOf }
 
-func someOvertaken(got fabric.Sounding) bool { return got.Held > 0 && !slices.IsSorted(got.Arrived) }
+func someOvertaken(got fabric.ProbeResult) bool { return got.Held > 0 && !slices.IsSorted(got.Arrived) }
 
 // heldFor does not take a slow host's delay for the fault's.
-func heldFor(least time.Duration) func(fabric.Sounding) bool {
-	return func(got fabric.Sounding) bool { return got.Held > 0 && got.Took >= least }
+func heldFor(least time.Duration) func(fabric.ProbeResult) bool {
+	return func(got fabric.ProbeResult) bool { return got.Held > 0 && got.Took >= least }
 }

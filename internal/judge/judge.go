@@ -55,7 +55,7 @@ func (j Judge) World(ctx context.Context, dir string) (schema.Result, error) {
 	if err != nil {
 		return schema.Result{}, err
 	}
-	var testimony []verdict.Testimony
+	var testimony []verdict.OracleResult
 	// A world that never became ready was not tested, so nothing in it is a violation.
 	if e.Reached(oracle.PhaseLoad) {
 		if testimony, err = j.hear(ctx, e); err != nil {
@@ -108,22 +108,22 @@ func (j Judge) redact(result *schema.Result) {
 
 // hear asks the built-in oracles at once, and only then the project's own, so
 // that those cannot disturb the files first.
-func (j Judge) hear(ctx context.Context, e *evidence.Evidence) ([]verdict.Testimony, error) {
+func (j Judge) hear(ctx context.Context, e *evidence.Evidence) ([]verdict.OracleResult, error) {
 	if err := os.MkdirAll(e.Path(schema.OraclesDir), 0o755); err != nil {
 		return nil, err
 	}
 	type hearing struct {
 		own bool
-		ask func() (verdict.Testimony, error)
+		ask func() (verdict.OracleResult, error)
 	}
 	var hearings []hearing
 	for _, o := range e.World.Oracles {
-		hearings = append(hearings, hearing{o.Command != nil, func() (verdict.Testimony, error) { return j.examine(ctx, e, o) }})
+		hearings = append(hearings, hearing{o.Command != nil, func() (verdict.OracleResult, error) { return j.examine(ctx, e, o) }})
 		if m, ok := modelOf(o); ok {
-			hearings = append(hearings, hearing{false, func() (verdict.Testimony, error) { return j.control(ctx, e, o, m) }})
+			hearings = append(hearings, hearing{false, func() (verdict.OracleResult, error) { return j.control(ctx, e, o, m) }})
 		}
 	}
-	testimony, errs := make([]verdict.Testimony, len(hearings)), make([]error, len(hearings))
+	testimony, errs := make([]verdict.OracleResult, len(hearings)), make([]error, len(hearings))
 	for _, own := range []bool{false, true} {
 		var asking sync.WaitGroup
 		for i, h := range hearings {
@@ -144,7 +144,7 @@ func modelOf(o schema.Oracle) (model, bool) {
 }
 
 // examine asks one oracle about the world, and checks what it says.
-func (j Judge) examine(ctx context.Context, e *evidence.Evidence, o schema.Oracle) (verdict.Testimony, error) {
+func (j Judge) examine(ctx context.Context, e *evidence.Evidence, o schema.Oracle) (verdict.OracleResult, error) {
 	t, finding, err := j.ask(ctx, e, o, e.Path(schema.HistoryFile), o.Name)
 	m, _ := modelOf(o)
 	t.NeedsCertificate = m.certify != nil
@@ -158,7 +158,7 @@ func (j Judge) examine(ctx context.Context, e *evidence.Evidence, o schema.Oracl
 }
 
 // control asks the workload's oracle about a copy of the history with an anomaly in it.
-func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracle, m model) (t verdict.Testimony, err error) {
+func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracle, m model) (t verdict.OracleResult, err error) {
 	planted := *e
 	planted.History = append([]oracle.Record(nil), e.History...)
 	anomaly := m.plant(planted.History, e.Ops, prng.New(e.World.Seed, "control", 0))
@@ -188,7 +188,7 @@ func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracl
 }
 
 // ask runs an oracle, keeps its raw answer under a name, and checks its witness.
-func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, history, name string) (verdict.Testimony, oracle.Finding, error) {
+func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, history, name string) (verdict.OracleResult, oracle.Finding, error) {
 	a := Ask(ctx, Call{
 		Command: j.Oracles.Command(o.Command), Dir: j.Oracles.Dir, Timeout: e.World.Timeouts.Oracle,
 		Request: oracle.Request{
@@ -197,7 +197,7 @@ func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, h
 		},
 	})
 	f := a.Finding
-	t := verdict.Testimony{
+	t := verdict.OracleResult{
 		OracleRun: schema.OracleRun{Name: o.Name, ExitStatus: a.ExitStatus, Status: f.Status, Class: f.Class, Message: f.Message, Checked: f.Checked},
 		Flaw:      a.Undecided(o.Name),
 	}

@@ -61,7 +61,7 @@ type Service struct {
 	// Mounts are sorted by target, so a folder comes before what is inside it.
 	Mounts []Mount
 	// VolumesFrom is already in Mounts, but for the volumes that images declare.
-	VolumesFrom []Loan
+	VolumesFrom []VolumesFrom
 	DependsOn   []Dependency
 	// Health is nil where Compose leaves it to the image, or NoHealth is set.
 	Health   *Health
@@ -157,8 +157,8 @@ type Mount struct {
 	Options string
 }
 
-// Loan names a service whose volumes another mounts too.
-type Loan struct {
+// VolumesFrom names a service whose volumes another mounts too.
+type VolumesFrom struct {
 	Service  string
 	ReadOnly bool
 }

@@ -13,8 +13,8 @@ import (
 // afterglow is how long after a fault's end a process may still die of what it met during it.
 const afterglow = 3 * time.Second
 
-// Grounds say when a fault fairly makes a member exit.
-type Grounds struct {
+// ExitExcuse say when a fault fairly makes a member exit.
+type ExitExcuse struct {
 	// Fair reports whether the member has met the fault.
 	Fair func() bool
 	// Repair, if set, is called before a member that exited is started again.
@@ -25,7 +25,7 @@ type Grounds struct {
 
 // Excuse makes a fault answerable for a member's exits, and for the panics in its log.
 type Excuse struct {
-	Grounds
+	ExitExcuse
 	member *Member
 	exits  atomic.Int64
 	// ended and void are guarded by the member's lock. Between the two, the
@@ -40,10 +40,10 @@ type Excuse struct {
 
 // Excuse must be called before the member can meet the fault. If it exits, it
 // stays down until the excuse ends.
-func (m *Member) Excuse(g Grounds) *Excuse {
+func (m *Member) Excuse(g ExitExcuse) *Excuse {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	e := &Excuse{Grounds: g, member: m}
+	e := &Excuse{ExitExcuse: g, member: m}
 	m.excuses = append(m.excuses, e)
 	m.cluster.rec.BeforeLog(m.Spec.Name, func() { e.begin() })
 	return e

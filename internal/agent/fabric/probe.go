@@ -19,8 +19,8 @@ const (
 	MinProbe, MaxProbe = ipHeader + 12, 1500
 )
 
-// Sounding is what became of a burst of probes.
-type Sounding struct {
+// ProbeResult is what became of a burst of probes.
+type ProbeResult struct {
 	// Arrived lists the probes by their place in the burst, as the receiver got them.
 	Arrived []int
 	// Took is the time from the first one's sending to the last one's arrival.
@@ -38,7 +38,7 @@ type burst struct {
 
 	mu       sync.Mutex
 	underWay int
-	Sounding
+	ProbeResult
 }
 
 func (b *burst) dropped()  { b.note(-1, func() { b.Dropped++ }) }
@@ -72,10 +72,10 @@ type probes struct {
 // Probe sends count packets from inside a link's sender, and returns when each
 // has arrived inside the receiver or been dropped. So a link can be measured
 // though the system leaves it idle. They meet the given rule alone, or none if it is nil.
-func (s *Switch) Probe(ctx context.Context, r *Rule, l Link, count, size int) (Sounding, error) {
+func (s *Switch) Probe(ctx context.Context, r *Rule, l Link, count, size int) (ProbeResult, error) {
 	from, to, ok := s.route(l)
 	if !ok {
-		return Sounding{}, fmt.Errorf("%s and %s share no network", l.From, l.To)
+		return ProbeResult{}, fmt.Errorf("%s and %s share no network", l.From, l.To)
 	}
 	id, b := s.probes.last.Add(1), &burst{rule: r, began: time.Now(), done: make(chan struct{}), underWay: count}
 	s.probes.pending.Store(id, b)
@@ -85,14 +85,14 @@ func (s *Switch) Probe(ctx context.Context, r *Rule, l Link, count, size int) (S
 	for place := range count {
 		network.PutUint32(payload[8:], uint32(place))
 		if err := from.sendProbe(to, payload); err != nil {
-			return Sounding{}, fmt.Errorf("probing %s: %w", l, err)
+			return ProbeResult{}, fmt.Errorf("probing %s: %w", l, err)
 		}
 	}
 	select {
 	case <-b.done:
-		return b.Sounding, nil
+		return b.ProbeResult, nil
 	case <-ctx.Done():
-		return Sounding{}, fmt.Errorf("a probe of %s neither arrived nor was dropped", l)
+		return ProbeResult{}, fmt.Errorf("a probe of %s neither arrived nor was dropped", l)
 	}
 }
 

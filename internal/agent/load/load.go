@@ -77,7 +77,7 @@ func Hosts(w schema.World) []fabric.Host {
 
 // Open makes the clients. Hosts must be plugged into this process's network or,
 // for an exec client, each into the seat of the same index.
-func Open(spec wire.Spec, rec *wire.Recorder, seats []backend.Seat) (*Load, error) {
+func Open(spec wire.Spec, rec *wire.Recorder, seats []backend.ClientHost) (*Load, error) {
 	w := spec.World
 	kind, err := workload.Lookup(w.Workload.Type)
 	if err != nil {

@@ -71,7 +71,7 @@ func (l *Load) isProgram() bool {
 }
 
 // runner runs the program at a seat, and keeps its stderr a line at a time.
-func (l *Load) runner(seat backend.Seat, name string) func(context.Context, []string, io.Reader, io.Writer) error {
+func (l *Load) runner(seat backend.ClientHost, name string) func(context.Context, []string, io.Reader, io.Writer) error {
 	return func(ctx context.Context, env []string, stdin io.Reader, stdout io.Writer) error {
 		printed, stderr := io.Pipe()
 		var keeping sync.WaitGroup

@@ -28,13 +28,13 @@ type seat struct {
 	runs    atomic.Int64
 }
 
-// Seats implements backend.Seater.
-func (b *Backend) Seats(ctx context.Context, program system.Service, n int) ([]backend.Seat, error) {
+// ClientHosts implements backend.ClientRunner.
+func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int) ([]backend.ClientHost, error) {
 	mounts, err := b.mounts(program)
 	if err != nil {
 		return nil, err
 	}
-	seats := make([]backend.Seat, n)
+	seats := make([]backend.ClientHost, n)
 	var making errgroup.Group
 	making.SetLimit(8)
 	for i := range seats {

@@ -11,15 +11,15 @@ import (
 	"github.com/thesis/thesis/internal/system"
 )
 
-// Seats implements backend.Seater. They share one view.
-func (b *Backend) Seats(ctx context.Context, program system.Service, n int) ([]backend.Seat, error) {
+// ClientHosts implements backend.ClientRunner. They share one view.
+func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int) ([]backend.ClientHost, error) {
 	unhooked := &Backend{sys: b.sys, dir: b.dir, disk: b.dir}
 	made, err := unhooked.Create(ctx, program, io.Discard)
 	if err != nil {
 		return nil, err
 	}
 	first := made.(*service)
-	seats := []backend.Seat{first}
+	seats := []backend.ClientHost{first}
 	for len(seats) < n {
 		next := *first
 		if next.ns, err = netns.New(); err != nil {
@@ -30,7 +30,7 @@ func (b *Backend) Seats(ctx context.Context, program system.Service, n int) ([]b
 	return seats, nil
 }
 
-// Run implements backend.Seat.
+// Run implements backend.ClientHost.
 func (s *service) Run(ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer) (backend.Exit, error) {
 	input, feed, err := os.Pipe()
 	if err != nil {

@@ -22,15 +22,15 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Court holds a copy of a project's oracles. Close it.
-type Court struct {
+// Rejudger holds a copy of a project's oracles. Close it.
+type Rejudger struct {
 	project *project.Project
 	judge   judge.Judge
 }
 
 // Open copies the oracles of the project in dir. They need not match its lock:
 // the point may be to try a new one on old evidence.
-func Open(dir string) (*Court, error) {
+func Open(dir string) (*Rejudger, error) {
 	p, err := project.Load(dir)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func Open(dir string) (*Court, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Court{project: p}
+	c := &Rejudger{project: p}
 	if c.judge.Scratch, err = os.MkdirTemp("", "thesis-rejudge-"); err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Open(dir string) (*Court, error) {
 }
 
 // Close removes the copy.
-func (c *Court) Close() error { return os.RemoveAll(c.judge.Scratch) }
+func (c *Rejudger) Close() error { return os.RemoveAll(c.judge.Scratch) }
 
 // Review is what judging a run again showed.
 type Review struct {
@@ -66,7 +66,7 @@ type Review struct {
 }
 
 // Run judges each world of a bundle again. It fails only if ctx ends.
-func (c *Court) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
+func (c *Rejudger) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 	var r Review
 	if v, _ := verdict.Run(b.Verdict.Planned, b.Verdict.Reasons, b.Verdict.Worlds); v.IsTrial() != b.Verdict.Verdict.IsTrial() || v.IsTrial() && v != b.Verdict.Verdict {
 		r.Reasons = append(r.Reasons, schema.EvidenceDisputed.Reason("%s was sealed as %s, but its worlds make it %s", b.ID, b.Verdict.Verdict, v))
@@ -97,7 +97,7 @@ func (c *Court) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 	return r, nil
 }
 
-func (c *Court) world(ctx context.Context, b *corpus.Bundle, plan schema.World, was schema.Result) error {
+func (c *Rejudger) world(ctx context.Context, b *corpus.Bundle, plan schema.World, was schema.Result) error {
 	for _, o := range plan.Oracles {
 		if o.Command != nil && !c.declares(o) {
 			return schema.EvidenceDisputed.Reason("it cannot be judged again: thesis.yaml does not declare its oracle %s as %q", o.Name, o.Command).
@@ -119,7 +119,7 @@ func (c *Court) world(ctx context.Context, b *corpus.Bundle, plan schema.World, 
 	return nil
 }
 
-func (c *Court) untried(plan schema.World) (names []string) {
+func (c *Rejudger) untried(plan schema.World) (names []string) {
 	profile := c.project.Profiles[plan.Profile]
 	if profile == nil {
 		return nil
@@ -133,7 +133,7 @@ func (c *Court) untried(plan schema.World) (names []string) {
 }
 
 // declares keeps a bundle, which may have come from anywhere, from choosing what is run.
-func (c *Court) declares(o schema.Oracle) bool {
+func (c *Rejudger) declares(o schema.Oracle) bool {
 	for _, profile := range c.project.Profiles {
 		if slices.ContainsFunc(profile.Oracles, func(own schema.Oracle) bool { return own.Name == o.Name && slices.Equal(own.Command, o.Command) }) {
 			return true

@@ -11,7 +11,7 @@ import (
 )
 
 func TestARunCannotPassWithoutItsWorlds(t *testing.T) {
-	review, err := new(Court).Run(t.Context(), &corpus.Bundle{Verdict: schema.RunVerdict{
+	review, err := new(Rejudger).Run(t.Context(), &corpus.Bundle{Verdict: schema.RunVerdict{
 		Verdict: schema.Pass, Planned: 1, Worlds: []schema.Outcome{{Name: "world-0001"}},
 	}})
 	require.NoError(t, err)

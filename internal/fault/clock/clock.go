@@ -15,19 +15,19 @@ import (
 
 const sidecarName = "thesis-clock"
 
-// Faces is a set of kinds of clock.
-type Faces uint8
+// Kinds is a set of kinds of clock.
+type Kinds uint8
 
 // The kinds of clock. Those that count CPU time are never changed.
 const (
-	Wall Faces = 1 << iota
+	Wall Kinds = 1 << iota
 	Monotonic
 )
 
 // Skew is a change to a service's clocks. Jumps add up, and rates multiply.
 type Skew struct {
 	Service string
-	Faces   Faces
+	Kinds   Kinds
 	// Jump must not be negative for Monotonic.
 	Jump time.Duration
 	// Drift is what the clocks gain on each million nanoseconds. It must be above minus a million.
@@ -39,7 +39,7 @@ type Skew struct {
 type Readings struct {
 	Count int64
 	// Offsets has, for each face that was read, how far ahead it was the last time.
-	Offsets map[Faces]time.Duration
+	Offsets map[Kinds]time.Duration
 }
 
 // Attachment names a process that is about to execute a service's program.

@@ -149,15 +149,15 @@ func TestJumpsAddUpAndLiftApart(t *testing.T) {
 	c := start(t)
 	s := run(t, c, nil)
 	s.requireAhead("wall", 0, 0)
-	back := impose(t, c, clock.Skew{Faces: clock.Wall, Jump: -year})
+	back := impose(t, c, clock.Skew{Kinds: clock.Wall, Jump: -year})
 	s.requireAhead("wall", -year, 0)
 	require.Less(t, s.ask("monotonic").Abs(), time.Hour)
 	readings, err := c.Readings(back)
 	require.NoError(t, err)
 	require.Positive(t, readings.Count)
-	require.Equal(t, map[clock.Faces]time.Duration{clock.Wall: -year}, readings.Offsets)
+	require.Equal(t, map[clock.Kinds]time.Duration{clock.Wall: -year}, readings.Offsets)
 
-	ahead := impose(t, c, clock.Skew{Faces: both, Jump: 3 * year})
+	ahead := impose(t, c, clock.Skew{Kinds: both, Jump: 3 * year})
 	s.requireAhead("wall", 2*year, 0)
 	require.Greater(t, s.ask("monotonic"), 3*year)
 	require.NoError(t, c.Lift(back))
@@ -172,7 +172,7 @@ func TestAProgramThatReadsNoClockProvesNothing(t *testing.T) {
 	c := start(t)
 	s := run(t, c, nil, "cat")
 	s.ask("1")
-	id := impose(t, c, clock.Skew{Faces: both, Jump: year})
+	id := impose(t, c, clock.Skew{Kinds: both, Jump: year})
 	s.ask("2")
 	readings, err := c.Readings(id)
 	require.NoError(t, err)
@@ -189,9 +189,9 @@ func TestDrift(t *testing.T) {
 		require.GreaterOrEqual(t, counted, rate*float64(t2.Sub(t1)))
 		require.LessOrEqual(t, counted, rate*float64(t3.Sub(t0)))
 	}
-	fast := impose(t, c, clock.Skew{Faces: both, Drift: 3e6})
+	fast := impose(t, c, clock.Skew{Kinds: both, Drift: 3e6})
 	requireRate(4)
-	slow := impose(t, c, clock.Skew{Faces: both, Drift: -900_000})
+	slow := impose(t, c, clock.Skew{Kinds: both, Drift: -900_000})
 	requireRate(0.4)
 	require.NoError(t, c.Lift(fast))
 	requireRate(0.1)
@@ -205,7 +205,7 @@ func TestMonotonicTimeNeverGoesBackWhileItIsChanged(t *testing.T) {
 	s := run(t, c, nil)
 	s.ask("watch")
 	for i := range int64(200) {
-		require.NoError(t, c.Lift(impose(t, c, clock.Skew{Faces: both, Drift: []int64{99e6, -990_000}[i%2]})))
+		require.NoError(t, c.Lift(impose(t, c, clock.Skew{Kinds: both, Drift: []int64{99e6, -990_000}[i%2]})))
 	}
 	s.requireAhead("wall", 0, 0)
 }
@@ -215,7 +215,7 @@ func TestChildrenAndCPrograms(t *testing.T) {
 	c := start(t)
 	s := run(t, c, nil, testenv.NeedProgram(t, "bash"), "-c", `(while read -r line; do eval "$line"; done); exit`)
 	s.ask("echo 0")
-	impose(t, c, clock.Skew{Faces: clock.Wall, Jump: year})
+	impose(t, c, clock.Skew{Kinds: clock.Wall, Jump: year})
 	s.requireAhead("echo ${EPOCHSECONDS}000000000", year, time.Second)
 	s.requireAhead("echo ${EPOCHREALTIME/[.,]/}000", year, time.Microsecond)
 	s.requireAhead("(echo ${EPOCHREALTIME/[.,]/}000)", year, time.Microsecond)
@@ -227,7 +227,7 @@ func TestAbsoluteDeadlinesFollowTheClock(t *testing.T) {
 	c := start(t)
 	s := run(t, c, nil)
 	for _, skew := range []clock.Skew{{Jump: year}, {Jump: -year}, {Drift: -500_000}} {
-		skew.Faces = clock.Wall
+		skew.Kinds = clock.Wall
 		id := impose(t, c, skew)
 		for _, how := range []string{"sleep", "futex", "timer"} {
 			require.GreaterOrEqual(t, s.ask(how), time.Duration(0), how)
@@ -246,7 +246,7 @@ for line in sys.stdin:
     eval(line)
     print(time.monotonic_ns() - before)`)
 	s.ask("0")
-	require.NoError(t, c.Lift(impose(t, c, clock.Skew{Faces: clock.Monotonic, Jump: year})))
+	require.NoError(t, c.Lift(impose(t, c, clock.Skew{Kinds: clock.Monotonic, Jump: year})))
 	for _, wait := range []string{"time.sleep(0.051)", "threading.Event().wait(0.051)"} {
 		require.Greater(t, s.ask(wait), 50*time.Millisecond, wait)
 	}
@@ -258,7 +258,7 @@ func TestAPausedProcessStaysPausedAndWakesToTheNewTime(t *testing.T) {
 	s.ask("watch")
 	family := procfs.Family(s.cmd.Process.Pid)
 	require.NoError(t, family.Pause(t.Context()))
-	impose(t, c, clock.Skew{Faces: both, Jump: year})
+	impose(t, c, clock.Skew{Kinds: both, Jump: year})
 	time.Sleep(50 * time.Millisecond)
 	stopped, threads, err := family.Stopped(t.Context())
 	require.NoError(t, err)

@@ -14,7 +14,7 @@ const (
 	clockIDs = 12
 )
 
-var faceOf = [clockIDs]Faces{
+var faceOf = [clockIDs]Kinds{
 	unix.CLOCK_REALTIME: Wall, unix.CLOCK_REALTIME_COARSE: Wall, unix.CLOCK_REALTIME_ALARM: Wall, unix.CLOCK_TAI: Wall,
 	unix.CLOCK_MONOTONIC: Monotonic, unix.CLOCK_MONOTONIC_COARSE: Monotonic, unix.CLOCK_MONOTONIC_RAW: Monotonic,
 	unix.CLOCK_BOOTTIME: Monotonic, unix.CLOCK_BOOTTIME_ALARM: Monotonic,
@@ -72,7 +72,7 @@ func (d *dial) impose(s *skew, at instant) {
 	s.since = at
 	d.skews = append(d.skews, s)
 	for id, face := range faceOf {
-		if s.Faces&face != 0 {
+		if s.Kinds&face != 0 {
 			d.lines[id] = d.lines[id].bend(at[id], s.Jump, drift(d.skews, face))
 		}
 	}
@@ -93,10 +93,10 @@ func (d *dial) lift(s *skew, at instant) {
 }
 
 // drift combines the skews on a face, within a thousand times faster or slower.
-func drift(skews []*skew, face Faces) int64 {
+func drift(skews []*skew, face Kinds) int64 {
 	rate := int64(million)
 	for _, s := range skews {
-		if s.Faces&face != 0 {
+		if s.Kinds&face != 0 {
 			rate = max(million/1000, min(million*1000, rate*(million+s.Drift)/million))
 		}
 	}
@@ -106,7 +106,7 @@ func drift(skews []*skew, face Faces) int64 {
 // note credits a reading to the skews on its clock, if it is what they call for.
 func (d *dial) note(id uint64, t, shown int64) {
 	for _, s := range d.skews {
-		if s.Faces&faceOf[id] != 0 && t >= s.since[id] && shown == d.lines[id].show(t) && (s.Jump != 0 || shown != t) {
+		if s.Kinds&faceOf[id] != 0 && t >= s.since[id] && shown == d.lines[id].show(t) && (s.Jump != 0 || shown != t) {
 			s.readings.Count++
 			s.readings.Offsets[faceOf[id]] = time.Duration(shown - t)
 		}
@@ -114,7 +114,7 @@ func (d *dial) note(id uint64, t, shown int64) {
 }
 
 // ids has a bit for each clock of these faces.
-func ids(faces Faces) (mask uint32) {
+func ids(faces Kinds) (mask uint32) {
 	for id, face := range faceOf {
 		if faces&face != 0 {
 			mask |= 1 << id

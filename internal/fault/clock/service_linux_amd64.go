@@ -41,7 +41,7 @@ type service struct {
 	dial
 	version uint8
 	// wanted are the faces whose next reading is to be reported.
-	wanted    Faces
+	wanted    Kinds
 	processes map[int]*process
 	// failure is the first process that could not be given the clocks.
 	failure error
@@ -69,10 +69,10 @@ func (c *control) Attach(a Attachment, _ *bool) error {
 func (c *control) Impose(how Skew, id *int) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s, imposed := c.service(how.Service), &skew{Skew: how, readings: Readings{Offsets: map[Faces]time.Duration{}}}
+	s, imposed := c.service(how.Service), &skew{Skew: how, readings: Readings{Offsets: map[Kinds]time.Duration{}}}
 	*id, c.skews = len(c.skews), append(c.skews, imposed)
 	if how.Jump != 0 {
-		s.wanted |= how.Faces
+		s.wanted |= how.Kinds
 	}
 	s.turn(func(at instant) { s.impose(imposed, at) })
 	return s.failure
@@ -99,7 +99,7 @@ func (c *control) sample() {
 		c.mu.Lock()
 		for _, s := range c.services {
 			for _, imposed := range s.skews {
-				s.want(s.wanted | imposed.Faces)
+				s.want(s.wanted | imposed.Kinds)
 			}
 		}
 		c.mu.Unlock()
@@ -129,7 +129,7 @@ func (s *service) turn(change func(instant)) {
 	s.publish(1)
 }
 
-func (s *service) want(faces Faces) {
+func (s *service) want(faces Kinds) {
 	const throughReport = 8
 	if faces != s.wanted {
 		s.wanted = faces

@@ -10,7 +10,7 @@ import (
 )
 
 type wound struct {
-	Wound
+	Corruption
 	file *inode
 	user *user
 	cut  bool

@@ -102,8 +102,8 @@ type Damage struct {
 	Seed     uint64
 }
 
-// Wound is damage that was done.
-type Wound struct {
+// Corruption is damage that was done.
+type Corruption struct {
 	// ID is 0 if there was no file to damage.
 	ID            int
 	Path          string
@@ -173,14 +173,14 @@ func (d *Disk) Lose(o Outage) (losses []Loss, err error) {
 }
 
 // Damage corrupts a file. Its user must have no process.
-func (d *Disk) Damage(how Damage) (w Wound, err error) {
+func (d *Disk) Damage(how Damage) (w Corruption, err error) {
 	err = d.server.Call("Damage", how, &w)
 	return w, err
 }
 
-// Wound returns the present state of a wound.
-func (d *Disk) Wound(id int) (w Wound, err error) {
-	err = d.server.Call("Wound", id, &w)
+// Corruption returns the present state of a wound.
+func (d *Disk) Corruption(id int) (w Corruption, err error) {
+	err = d.server.Call("Corruption", id, &w)
 	return w, err
 }
 

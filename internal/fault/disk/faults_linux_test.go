@@ -127,14 +127,14 @@ func TestDamage(t *testing.T) {
 	m, dir := newMachine(t, d), folder(t, d)
 	require.NoError(t, m.do(dir, allocate("wal", 0, 0, 9000), overwrite("wal", 0, "records"), fsync("wal"), put("notes", "text")))
 	healthy := list(t, dir)
-	damage := func(how disk.Damage) disk.Wound {
+	damage := func(how disk.Damage) disk.Corruption {
 		how.User = m.user
 		w, err := d.Damage(how)
 		require.NoError(t, err)
 		return w
 	}
-	met := func(w disk.Wound) bool {
-		w, err := d.Wound(w.ID)
+	met := func(w disk.Corruption) bool {
+		w, err := d.Corruption(w.ID)
 		require.NoError(t, err)
 		return w.Met
 	}

@@ -115,21 +115,21 @@ func (c *control) Lose(o Outage, losses *[]Loss) error {
 	return nil
 }
 
-func (c *control) Damage(how Damage, done *Wound) error {
+func (c *control) Damage(how Damage, done *Corruption) error {
 	var changed stale
 	c.fs.Lock()
 	if w := c.fs.damage(how); w != nil {
-		*done, changed.files = w.Wound, []*inode{w.file}
+		*done, changed.files = w.Corruption, []*inode{w.file}
 	}
 	c.fs.Unlock()
 	c.fs.invalidate(changed)
 	return nil
 }
 
-func (c *control) Wound(id int, w *Wound) error {
+func (c *control) Corruption(id int, w *Corruption) error {
 	c.fs.Lock()
 	defer c.fs.Unlock()
-	*w = c.fs.wounds[id-1].Wound
+	*w = c.fs.wounds[id-1].Corruption
 	return nil
 }
 

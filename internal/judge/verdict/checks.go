@@ -35,7 +35,7 @@ func unless(met bool, format string, args ...any) error {
 	return fmt.Errorf(format, args...)
 }
 
-func checklist(e *evidence.Evidence, faults []schema.RealizedFault, testimony []Testimony) (*list, error) {
+func checklist(e *evidence.Evidence, faults []schema.RealizedFault, testimony []OracleResult) (*list, error) {
 	floors, err := floor.New(e.World)
 	if err != nil {
 		return nil, err
@@ -87,15 +87,15 @@ func (l *list) addFaults(planned []schema.Fault, faults []schema.RealizedFault, 
 	}
 }
 
-func (l *list) addOracles(declared []schema.Oracle, testimony []Testimony) {
-	find := func(matches func(Testimony) bool) Testimony {
+func (l *list) addOracles(declared []schema.Oracle, testimony []OracleResult) {
+	find := func(matches func(OracleResult) bool) OracleResult {
 		if at := slices.IndexFunc(testimony, matches); at >= 0 {
 			return testimony[at]
 		}
-		return Testimony{}
+		return OracleResult{}
 	}
 	for _, o := range declared {
-		t := find(func(t Testimony) bool { return t.Name == o.Name && !t.Control })
+		t := find(func(t OracleResult) bool { return t.Name == o.Name && !t.Control })
 		lack := t.Flaw
 		if lack == nil {
 			lack = unless(t.Status == oracle.OK, "the oracle %s did not answer ok", o.Name)
@@ -106,7 +106,7 @@ func (l *list) addOracles(declared []schema.Oracle, testimony []Testimony) {
 				schema.OracleBadCertificate, t.BadCertificate)
 		}
 	}
-	control := find(func(t Testimony) bool { return t.Control })
+	control := find(func(t OracleResult) bool { return t.Control })
 	lack, measured := control.Flaw, figures{}
 	if control.Violation != nil {
 		measured["witness_operations"] = int64(len(control.Violation.Witness.Ops))

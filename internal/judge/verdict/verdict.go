@@ -10,8 +10,8 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Testimony is one oracle's answer, after the runner has cross-examined it.
-type Testimony struct {
+// OracleResult is one oracle's answer, after the runner has cross-examined it.
+type OracleResult struct {
 	schema.OracleRun
 	// Violation is set if the oracle named one and its witness holds.
 	Violation *schema.Finding
@@ -29,7 +29,7 @@ type Testimony struct {
 // World decides one world. It FAILs on any violation that stands, PASSes if
 // nothing was recorded against it and every check is met, and is otherwise
 // what its reasons make it.
-func World(e *evidence.Evidence, testimony []Testimony) (schema.Result, error) {
+func World(e *evidence.Evidence, testimony []OracleResult) (schema.Result, error) {
 	r := schema.Result{
 		Schema:  schema.ResultSchema,
 		Outcome: schema.Outcome{Name: filepath.Base(e.Dir), World: e.Digest, Reasons: e.Problems(), Ops: count(e.Ops)},

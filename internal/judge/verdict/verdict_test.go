@@ -16,7 +16,7 @@ import (
 // succeeds at n2 and a read is then tried at n1.
 type trial struct {
 	evidence.Evidence
-	testimony []Testimony
+	testimony []OracleResult
 }
 
 var violation = &schema.Finding{Witness: oracle.Witness{Ops: []oracle.Op{{}}}}
@@ -48,7 +48,7 @@ func earned() *trial {
 		{Type: oracle.EventPhase, Index: 8, Phase: oracle.PhaseFinal},
 		{Type: oracle.EventEnd, Index: 10},
 	}
-	t.testimony = []Testimony{
+	t.testimony = []OracleResult{
 		{OracleRun: schema.OracleRun{Name: "kv", Status: oracle.OK}, NeedsCertificate: true},
 		{OracleRun: schema.OracleRun{Name: "no-crash", Status: oracle.OK}},
 		{OracleRun: schema.OracleRun{Name: "kv", Status: oracle.Violation, Control: true}, Violation: violation},

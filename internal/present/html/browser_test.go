@@ -116,7 +116,7 @@ func hostileText(t *testing.T, b tab) {
 	bundle := sealed(t, run, hostileWorld())
 	all, err := Corpus(t.Context(), corpus.Open(filepath.Join(bundle.Dir, "..", "..", "..")))
 	require.NoError(t, err)
-	damaged, err := Run(t.Context(), hostile+"\xff", nil, []corpus.Damage{{Path: hostile + "\xff", Harm: corpus.Extra}}, "")
+	damaged, err := Run(t.Context(), hostile+"\xff", nil, []corpus.Damage{{Path: hostile + "\xff", Kind: corpus.Extra}}, "")
 	require.NoError(t, err)
 	f := hostileWorld().Result.Violations[0]
 	checked, err := Check(Checked{

@@ -200,7 +200,7 @@ func (st *storage) borrow(in *instance) {
 			continue
 		}
 		st.borrow(st.instances[i])
-		in.VolumesFrom = append(in.VolumesFrom, system.Loan{Service: st.instances[i].Name, ReadOnly: mode == "ro"})
+		in.VolumesFrom = append(in.VolumesFrom, system.VolumesFrom{Service: st.instances[i].Name, ReadOnly: mode == "ro"})
 		for _, m := range st.instances[i].Mounts {
 			isFile := slices.ContainsFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == m.Source && v.File != nil })
 			if m.Kind != system.MountTmpfs && !isFile && !in.hasMount(m.Target) {

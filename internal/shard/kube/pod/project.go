@@ -29,8 +29,8 @@ const (
 	maxProject = 1 << 30
 )
 
-// Parcel lists what is sent of a project.
-type Parcel struct {
+// Upload lists what is sent of a project.
+type Upload struct {
 	dir     string
 	entries []*tar.Header
 	// Files and Size count its regular files.
@@ -39,12 +39,12 @@ type Parcel struct {
 
 // Survey lists a project's folder, without its runs, .git and what IgnoreFile names.
 // The lock and what lies beside it are always sent.
-func Survey(dir string) (*Parcel, error) {
+func Survey(dir string) (*Upload, error) {
 	ignored, err := readIgnored(dir)
 	if err != nil {
 		return nil, schema.ConfigInvalid.Reason("%s: %v", IgnoreFile, err)
 	}
-	p := &Parcel{dir: dir}
+	p := &Upload{dir: dir}
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
@@ -81,7 +81,7 @@ func readIgnored(dir string) (*patternmatcher.PatternMatcher, error) {
 }
 
 // add lists a folder, a file or a link. A link to a file outside the project is sent as that file.
-func (p *Parcel) add(name string) error {
+func (p *Upload) add(name string) error {
 	file := filepath.Join(p.dir, name)
 	info, err := os.Lstat(file)
 	if err != nil {
@@ -112,7 +112,7 @@ func (p *Parcel) add(name string) error {
 }
 
 // Pack reads the files once, so that every pod is sent the same bytes.
-func (p *Parcel) Pack(ctx context.Context) ([]byte, error) {
+func (p *Upload) Pack(ctx context.Context) ([]byte, error) {
 	var packed bytes.Buffer
 	enc, err := zstd.NewWriter(&packed, zstd.WithEncoderLevel(zstd.SpeedFastest))
 	if err != nil {
@@ -128,7 +128,7 @@ func (p *Parcel) Pack(ctx context.Context) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func (p *Parcel) write(archive *tar.Writer, h *tar.Header) error {
+func (p *Upload) write(archive *tar.Writer, h *tar.Header) error {
 	if err := archive.WriteHeader(h); err != nil || h.Typeflag != tar.TypeReg {
 		return err
 	}
