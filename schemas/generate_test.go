@@ -84,6 +84,7 @@ func fieldsOf(t reflect.Type) (all []field) {
 func TestTheSchemasAreThoseOfTheTypes(t *testing.T) {
 	all := storedSchemas()
 	all["thesis"], all["known-problems"] = projectSchema(t), problemsSchema()
+	addPrinted(t, all)
 	var want []string
 	for name, s := range all {
 		var text bytes.Buffer

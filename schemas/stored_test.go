@@ -4,8 +4,12 @@ import (
 	"encoding"
 	"encoding/json"
 	"reflect"
+	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/cli"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -32,8 +36,27 @@ func storedSchemas() map[string]shape {
 	}
 }
 
+// addPrinted adds the documents of --json. One that is stored too keeps the title that it has.
+func addPrinted(t *testing.T, all map[string]shape) {
+	for _, kind := range cli.DocumentKinds {
+		field, ok := kind.Type.FieldByName("Schema")
+		require.True(t, ok && field.Tag.Get("json") == "schema", "%s needs a field Schema", kind.Type)
+		require.NotEmpty(t, kind.Type.Name(), "%s needs a named type", kind.Schema)
+		s := documentOf(kind.Type, "What `thesis "+kind.Command+" --json` prints", kind.Schema)
+		if other, taken := all[kind.Name]; taken {
+			require.Equal(t, other.properties(), s.properties(), "two documents are named %s", kind.Name)
+			continue
+		}
+		all[kind.Name] = s
+	}
+}
+
 func document[T any](title, version string) shape {
-	s := stored(reflect.TypeFor[T]()).with(shape{"title": title})
+	return documentOf(reflect.TypeFor[T](), title, version)
+}
+
+func documentOf(t reflect.Type, title, version string) shape {
+	s := stored(t).with(shape{"title": title})
 	if version != "" {
 		s.properties()["schema"] = shape{"const": version}
 	}
@@ -81,7 +104,14 @@ func stored(t reflect.Type) shape {
 	case reflect.Struct:
 		properties, required := shape{}, []string{}
 		for _, f := range fieldsOf(t) {
-			if properties[f.name] = stored(f.of); !f.optional {
+			if properties[f.name] != nil {
+				panic(t.String() + " has two fields named " + f.name)
+			}
+			properties[f.name] = stored(f.of)
+			if f.of.Kind() == reflect.Pointer && !f.optional {
+				properties[f.name] = anyOf(stored(f.of), typed("null"))
+			}
+			if !f.optional {
 				required = append(required, f.name)
 			}
 		}
@@ -90,8 +120,10 @@ func stored(t reflect.Type) shape {
 		return typed("string")
 	case reflect.Bool:
 		return typed("boolean")
-	case reflect.Int, reflect.Int64:
+	case reflect.Int, reflect.Int64, reflect.Uint64:
 		return typed("integer")
+	case reflect.Float64:
+		return typed("number")
 	}
 	panic("a stored document cannot hold a " + t.String())
 }

@@ -143,7 +143,8 @@ func (a *app) fail(why schema.Reason) schema.Verdict {
 	printReason(a.log, "", why)
 	a.page.excuse(a.log, why)
 	if a.json && !a.printed {
-		_ = a.print(schema.Failure{Schema: schema.ErrorSchema, Verdict: verdict, ExitCode: verdict.ExitCode(), Reasons: []schema.Reason{why}}, nil)
+		failure := schema.Failure{Verdict: verdict, ExitCode: verdict.ExitCode(), Reasons: []schema.Reason{why}}
+		_ = a.show(errorDocument(failure), nil)
 	}
 	return verdict
 }

@@ -11,6 +11,13 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
+type versionResult struct {
+	Schema string `json:"schema"`
+	schema.Build
+}
+
+var versionDocument = declare[versionResult]("thesis.version/1", "version")
+
 var _ = register(func(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
@@ -19,12 +26,9 @@ var _ = register(func(a *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			b := version.Build()
-			doc := struct {
-				Schema string `json:"schema"`
-				schema.Build
-			}{"thesis.version/1", b}
-			return a.print(doc, func(w io.Writer) {
-				fmt.Fprintf(w, "thesis %s (commit %s, %s, %s)\n", b.Version, cmp.Or(b.Commit, "unknown"), b.Toolchain, b.Platform)
+			return a.show(versionDocument(versionResult{Build: b}), func(w io.Writer) {
+				commit := cmp.Or(b.Commit, "unknown")
+				fmt.Fprintf(w, "thesis %s (commit %s, %s, %s)\n", b.Version, commit, b.Toolchain, b.Platform)
 			})
 		},
 	}

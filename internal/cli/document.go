@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"io"
+	"reflect"
+	"strings"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// DocumentKind describes one kind of --json document.
+type DocumentKind struct {
+	// Name is that of its JSON Schema, schemas/NAME.schema.json.
+	Name string
+	// Schema is the value of its "schema" field.
+	Schema string
+	// Command is the command line that prints it, without "thesis" and "--json".
+	Command string
+	Type    reflect.Type
+}
+
+// DocumentKinds holds every kind that was declared. The JSON Schemas are generated from it.
+var DocumentKinds []DocumentKind
+
+// document is what --json prints. Only a function that declare returned makes one, so each has a JSON Schema.
+type document struct{ body any }
+
+// declare names the struct that a command prints as a kind such as "thesis.version/1". The struct needs a
+// field Schema, which the returned function fills in. Call it in a package-level declaration.
+func declare[T any](kind, command string) func(T) document {
+	name, _, _ := strings.Cut(strings.TrimPrefix(kind, "thesis."), "/")
+	return addKind[T](name, kind, command)
+}
+
+// declareVerdict is declare for a struct that embeds a run's verdict and adds fields. Its kind stays the verdict's,
+// and its JSON Schema is named after the command.
+func declareVerdict[T any](command string) func(T) document {
+	return addKind[T](command, schema.VerdictSchema, command)
+}
+
+func addKind[T any](name, kind, command string) func(T) document {
+	DocumentKinds = append(DocumentKinds, DocumentKind{name, kind, command, reflect.TypeFor[T]()})
+	return func(body T) document {
+		reflect.ValueOf(&body).Elem().FieldByName("Schema").SetString(kind)
+		return document{body}
+	}
+}
+
+var (
+	verdictDocument = declare[schema.RunVerdict](schema.VerdictSchema, "run")
+	errorDocument   = declare[schema.Failure](schema.ErrorSchema, "COMMAND")
+)
+
+// show writes a command's result: doc with --json, and otherwise what text writes.
+func (a *app) show(doc document, text func(io.Writer)) error { return a.print(doc.body, text) }
+
+// showVerdict writes a result, and ends the command with its verdict. A PASS that could not be written is not one;
+// anything else stays what it is.
+func (a *app) showVerdict(v schema.Verdict, doc document, text func(io.Writer)) error {
+	if err := a.show(doc, text); v == schema.Pass {
+		return err
+	}
+	return exit(v)
+}
