@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/thesis/thesis/internal/corpus/stats"
 	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/pkg/schema"
@@ -38,18 +39,8 @@ func Search(ctx context.Context, r *run.Run, strategy Strategy, worlds int, keep
 	})
 }
 
-// Tried counts, by kind, the faults that proved their effect in worlds that were trials.
-func Tried(results []schema.Result) map[string]int {
-	tried := map[string]int{}
-	for _, r := range results {
-		for _, f := range r.Faults {
-			if r.Verdict.IsTrial() && len(f.Proof) > 0 {
-				tried[f.Kind]++
-			}
-		}
-	}
-	return tried
-}
+// FORWARD: for present/html.
+var Tried = stats.Tried
 
 // Sighting is one distinct bug, and the worlds that showed it.
 type Sighting struct {
