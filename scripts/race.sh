@@ -8,4 +8,4 @@ export CGO_ENABLED=1 GOFLAGS='-trimpath -buildvcs=false -gcflags=all=-dwarf=fals
 
 scripts/private-docker.sh scripts/test.sh -race -short \
   ./internal/{agent/...,backend/...,child/...,cli,client,corpus,fault/...,judge,mcp,oracle/search,script,shard/kube/...,workload}
-scripts/test.sh -race -run '^TestRaceSmoke' ./test
+scripts/test.sh -race -run '^TestRaceSmoke' ./test/embedded

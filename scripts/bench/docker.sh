@@ -11,4 +11,4 @@ cp testdata/kvfixture/{*.yaml,*.js,Dockerfile,.dockerignore} "$work"
 cp testdata/kvfixture/bin/kv "$work/bin"
 
 THESIS_ORACLE=$PWD/bin/thesis-oracle scripts/private-docker.sh go run ./scripts/bench/docker "$work"
-scripts/private-docker.sh go test ./test -count=1 -v -run '^TestEveryWayToDieOnDocker$' | grep -o 'after a kill.*'
+scripts/private-docker.sh go test ./test/docker -count=1 -v -run '^TestEveryWayToDieOnDocker$' | grep -o 'after a kill.*'

@@ -5,4 +5,4 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 IFS='|'
-go test -tags calibrate -count=1 -timeout=2h -v -run "^TestCalibrateZoo\$/^(${*:-.*})\$" ./test
+go test -tags calibrate -count=1 -timeout=2h -v -run "^TestCalibrateZoo\$/^(${*:-.*})\$" ./test/embedded

@@ -1,0 +1,43 @@
+package embedded
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/test/harness"
+)
+
+// confined returns the project as seen after a script has run, as root, in namespaces of its own.
+func confined(p *harness.Project, script string) *harness.Project {
+	p = p.With()
+	p.Prefix = []string{testenv.NeedProgram(p.T, "unshare"), "--user", "--map-root-user", "--mount", "sh", "-ec", script + `; exec "$@"`, "sh"}
+	return p
+}
+
+func TestAHostWithoutNamespacesIsToldSo(t *testing.T) {
+	t.Parallel()
+	// The limit is that of the new user namespace, not the host's.
+	p := confined(harness.WithProfile(t, harness.Quick), "echo 0 >/proc/sys/user/max_net_namespaces")
+	assert.Regexp(t, `MISSING +embedded namespaces .*\n +try: `, p.Thesis(2, "doctor").Out.String())
+	assert.Contains(t, p.Thesis(2, "run", "--backend", "embedded").Err.String(), "host.unfit")
+	assert.Regexp(t, `the embedded backend cannot be used: .*\n.*engine.unreachable`, p.Thesis(2, "run").Err.String())
+	assert.NoDirExists(t, p.Path(".prothesis/runs"))
+
+	assert.Equal(t, "docker", p.OnDocker().Run(0).System.Backend)
+}
+
+func TestRunRefusesWhatDoctorFindsMissing(t *testing.T) {
+	t.Parallel()
+	for probe, c := range map[string]struct{ script, faults, code string }{
+		"room":          {"mkdir -p .prothesis/runs; mount -t tmpfs -o size=64k small .prothesis/runs", "", "host.disk_full"},
+		"embedded disk": {"[ ! -e /dev/fuse ] || mount --bind /dev/null /dev/fuse", "disk.error(n1)@0s..1s", "host.unfit"},
+	} {
+		p := confined(harness.WithProfile(t, "faults: ["+c.faults+"]"), c.script)
+		assert.Regexp(t, `MISSING +`+probe+` .*\n +try: `, p.Thesis(2, "doctor").Out.String())
+		said := p.Thesis(2, "run").Err.String()
+		assert.Contains(t, said, c.code)
+		assert.NotContains(t, said, "booting")
+	}
+}
