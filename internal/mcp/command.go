@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -126,12 +127,11 @@ type lines struct {
 }
 
 func (l *lines) Write(p []byte) (int, error) {
-	const most = 300
 	for piece := range bytes.Lines(p) {
-		text, whole := bytes.CutSuffix(piece, []byte("\n"))
-		l.open = append(l.open, text[:min(len(text), most+1-len(l.open))]...)
+		piece, whole := bytes.CutSuffix(piece, []byte("\n"))
+		l.open = append(l.open, piece[:min(len(piece), maxValue-len(l.open))]...)
 		if whole {
-			l.last, l.open = cmp.Or(shorten(string(l.open), most), l.last), l.open[:0]
+			l.last, l.open = cmp.Or(text.Clip(string(l.open), 300), l.last), l.open[:0]
 			l.tell(l.last)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/run/doctor"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -101,7 +102,7 @@ func verify(p *project.Project) lockState {
 		_, err = snapshot.Verify()
 	}
 	if state.Matches = err == nil; err != nil {
-		state.Why = shorten(err.Error(), 2000) + "; nothing can run, so " + askAPerson
+		state.Why = text.Clip(err.Error(), 2000) + "; nothing can run, so " + askAPerson
 	}
 	return state
 }
@@ -143,7 +144,7 @@ func (s *server) host(ctx context.Context, backend string) host {
 	probes := doctor.Examine(ctx, s.folder.dir, []string{backend})
 	for _, probe := range probes {
 		if !probe.OK {
-			h.Missing = append(h.Missing, shorten(probe.Name+": "+explain(*probe.Reason).Error(), 400))
+			h.Missing = append(h.Missing, text.Clip(probe.Name+": "+explain(*probe.Reason).Error(), 400))
 		}
 	}
 	for _, kind := range fault.Kinds {

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/thesis/thesis/internal/script"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -100,14 +101,14 @@ func (x *execution) command(ctx context.Context, call script.Call) (any, error) 
 	if c.input != nil {
 		defer c.input.Close()
 	}
-	x.progress.tell(shorten("thesis "+c.String(), 300))
+	x.progress.tell(text.Clip("thesis "+c.String(), 300))
 	ended := c.run(ctx, x.folder.dir, x.progress.tell)
 
 	answer := map[string]any{}
 	for key, value := range ended.document {
 		answer[key] = value
 	}
-	e := entry{Command: shorten(c.String(), 200), Run: ended.head.Run}
+	e := entry{Command: text.Clip(c.String(), 200), Run: ended.head.Run}
 	delete(answer, "verdict")
 	if c.judges || ended.verdict != schema.Pass {
 		e.Verdict, answer["verdict"] = ended.verdict.String(), ended.verdict
@@ -126,7 +127,7 @@ func (x *execution) record(e entry, refused error, answer map[string]any) json.R
 	e.Call = x.answers.number()
 	answer["ok"], answer["call"] = refused == nil, e.Call
 	if refused != nil {
-		answer["error"], e.Refused = explain(refused).Error(), shorten(refused.Error(), 200)
+		answer["error"], e.Refused = explain(refused).Error(), text.Clip(refused.Error(), 200)
 	}
 	whole := encode(answer)
 	x.answers.keep(e.Call, whole)

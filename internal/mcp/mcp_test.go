@@ -14,6 +14,7 @@ import (
 
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -166,5 +167,5 @@ func TestProgressComesInWholeShortLines(t *testing.T) {
 	for _, piece := range []string{"one\ntw", "o\n" + strings.Repeat("x", 200), strings.Repeat("x", 200), "\nopen"} {
 		_, _ = l.Write([]byte(piece))
 	}
-	assert.Equal(t, []string{"one", "two", strings.Repeat("x", 300) + " [cut]"}, told)
+	assert.Equal(t, []string{"one", "two", text.Clip(strings.Repeat("x", 400), 300)}, told)
 }

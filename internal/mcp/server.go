@@ -10,14 +10,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/internal/version"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -115,19 +113,11 @@ func tool[In any](s *server, do func(context.Context, *sdk.CallToolRequest, In) 
 
 // explain gives an error its hint, and keeps it short.
 func explain(err error) error {
-	text := err.Error()
+	message := err.Error()
 	if why, ok := errors.AsType[schema.Reason](err); ok && why.Hint != "" {
-		text += "; try: " + why.Hint
+		message += "; try: " + why.Hint
 	}
-	return errors.New(shorten(text, 2000))
-}
-
-// shorten is for sentences and labels. Evidence is never shortened.
-func shorten(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + " [cut]"
+	return errors.New(text.Clip(message, 2000))
 }
 
 // encode returns compact JSON in which every character can be seen, so that the
@@ -139,18 +129,5 @@ func encode(value any) json.RawMessage {
 	if err := encoder.Encode(value); err != nil {
 		panic(err) // every value here is plain data
 	}
-	visible := make([]byte, 0, plain.Len())
-	for _, r := range strings.TrimSuffix(plain.String(), "\n") {
-		switch {
-		case r <= '~':
-			visible = append(visible, byte(r))
-		case unicode.IsGraphic(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
-			visible = append(visible, string(r)...)
-		default:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				visible = fmt.Appendf(visible, `\u%04x`, unit)
-			}
-		}
-	}
-	return visible
+	return text.EscapeJSON(bytes.TrimSuffix(plain.Bytes(), []byte("\n")))
 }

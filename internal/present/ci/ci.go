@@ -4,7 +4,6 @@ package ci
 
 import (
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/thesis/thesis/pkg/schema"
@@ -46,16 +45,8 @@ var opening = regexp.MustCompile(`^(<\?xml .*\n<testsuites name="thesis|## \S+ [
 // IsReport tells what this package wrote from any other file.
 func IsReport(data []byte) bool { return opening.Match(data) }
 
-// Pages refuse large files, and the bundle has the rest.
+// These count characters. Pages refuse large files, and the bundle has the rest.
 const (
 	longestLine   = 500
 	longestDetail = 32 << 10
 )
-
-// clip keeps the start and the end of a text that is longer than limit bytes.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit/2]+" […] "+text[len(text)-limit/2:], "")
-}

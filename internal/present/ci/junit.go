@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -75,8 +76,8 @@ func (r Report) JUnit() ([]byte, error) {
 
 func (c Case) testCase(class string) testCase {
 	t := testCase{Class: class, Name: c.Name, Time: seconds(c.Load)}
-	kind := clip(strings.TrimSpace(c.Verdict.String()+" "+c.Cause), longestLine)
-	why := &problem{kind, kind + ": " + clip(c.Message, longestLine), clip(c.Detail, longestDetail)}
+	kind := text.Clip(strings.TrimSpace(c.Verdict.String()+" "+c.Cause), longestLine)
+	why := &problem{kind, kind + ": " + text.Clip(c.Message, longestLine), text.Clip(c.Detail, longestDetail)}
 	if c.Verdict == schema.Fail {
 		t.Failure = why
 	} else if c.Verdict != schema.Pass {

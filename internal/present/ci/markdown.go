@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
 const (
 	mostRows = 30
-	// fullAt keeps a summary under the 1 MiB that GitHub shows.
-	fullAt = 768 << 10
+	// fullAt keeps a summary under the 1 MiB that GitHub shows, with room for one more run.
+	fullAt = 640 << 10
 )
 
 // Markdown puts the verdict first, and what did not pass before what did. Texts
@@ -41,8 +42,10 @@ func writeWorlds(w io.Writer, worlds []Case) {
 		return
 	}
 	fmt.Fprint(w, "\n| World | Verdict | Cause | Operations | Load |\n|---|---|---|--:|--:|\n")
-	for _, c := range troubleFirst(worlds, func(c Case) schema.Verdict { return c.Verdict })[:min(len(worlds), mostRows)] {
-		fmt.Fprintf(w, "| %s | %s | %s | %d | %.1f s |\n", code(c.Name), badge(c.Verdict), code(c.Cause), c.Ops, c.Load.Seconds())
+	sorted := troubleFirst(worlds, func(c Case) schema.Verdict { return c.Verdict })
+	for _, c := range sorted[:min(len(sorted), mostRows)] {
+		fmt.Fprintf(w, "| %s | %s | %s | %d | %.1f s |\n",
+			code(c.Name), badge(c.Verdict), code(c.Cause), c.Ops, c.Load.Seconds())
 	}
 	if len(worlds) > mostRows {
 		fmt.Fprintf(w, "\nThe table leaves out %d of %d worlds.\n", len(worlds)-mostRows, len(worlds))
@@ -76,19 +79,20 @@ func code(line string) string {
 	if line == "" {
 		return ""
 	}
-	return "`" + strings.NewReplacer("`", `\x60`, "|", `\x7c`, "\n", `\n`, "\r", `\r`).Replace(clip(line, longestLine)) + "`"
+	line = text.Clip(text.OneLine(line), longestLine)
+	return "`" + strings.NewReplacer("`", `\x60`, "|", `\x7c`).Replace(line) + "`"
 }
 
 // block sets lines as code, within a fence that they do not hold.
-func block(text string) string {
-	text = strings.Trim(clip(text, longestDetail), "\n")
+func block(lines string) string {
+	lines = strings.Trim(text.Clip(text.Escape(lines), longestDetail), "\n")
 	longest, run := 2, 0
-	for _, r := range text {
+	for _, r := range lines {
 		if run++; r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
 	}
 	fence := strings.Repeat("`", longest+1)
-	return fence + "text\n" + text + "\n" + fence
+	return fence + "text\n" + lines + "\n" + fence
 }

@@ -67,7 +67,7 @@ func tenths(n float64) float64 { return math.Round(n*10) / 10 }
 func textWidth(text string) float64 { return charWidth * float64(utf8.RuneCountInString(text)) }
 
 // within shortens a text to a width.
-func within(width float64, text string) string { return fit(int(width/charWidth), text) }
+func within(width float64, text string) string { return clip(int(width/charWidth), text) }
 
 type point struct{ x, y float64 }
 

@@ -96,7 +96,7 @@ func dependency(a, b point, height float64, kind string, step int) []shape {
 	}
 	third := (length - 2*border) / 3
 	shapes, middle := arrow(from, move(move(from, along, third), aside, 12), move(move(to, along, -third), aside, 12), to, step)
-	text, class := cmp.Or(edgeKinds[kind], fit(22, kind)), "middle"
+	text, class := cmp.Or(edgeKinds[kind], clip(22, kind)), "middle"
 	if aside.x > 0.3 {
 		class = ""
 	} else if aside.x < -0.3 {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -169,13 +170,14 @@ func (s *source) rows(number int, quoted []int64) (rows []row) {
 	var last line
 	gap := func(next int64) {
 		if next > last.number+1 {
-			text := fmt.Sprintf("lines %d to %d of %s are left out of this report", last.number+1, next-1, visible(s.File))
-			rows = append(rows, row{Time: cmp.Or(last.time, s.timeAt(0)), Source: number, Text: text, Kind: "gap"})
+			note := fmt.Sprintf("lines %d to %d of %s are left out of this report",
+				last.number+1, next-1, text.Escape(s.File))
+			rows = append(rows, row{Time: cmp.Or(last.time, s.timeAt(0)), Source: number, Text: note, Kind: "gap"})
 		}
 	}
 	for _, l := range s.kept {
 		gap(l.number)
-		r := row{Time: l.time, Source: number, Line: l.number, Text: visible(l.text)}
+		r := row{Time: l.time, Source: number, Line: l.number, Text: text.Escape(l.text)}
 		if slices.Contains(quoted, l.number) {
 			r.Kind, r.Mark = "witness", lineMark(oracle.LogLine{Service: s.Service, Line: l.number})
 		}

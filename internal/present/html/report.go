@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -72,5 +73,5 @@ func render(title, name string, data any) ([]byte, error) {
 		"Title": title, "Policy": policy(script, style),
 		"Script": template.JS(script), "Style": template.CSS(style), "Body": template.HTML(body.String()),
 	})
-	return []byte(visible(strings.ReplaceAll(page.String(), "\r\n", "\n"))), err
+	return []byte(text.Escape(strings.ReplaceAll(page.String(), "\r\n", "\n"))), err
 }

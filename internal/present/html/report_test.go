@@ -333,9 +333,7 @@ func TestTheCorpusCountsNoDamagedRun(t *testing.T) {
 	assert.NotContains(t, string(r.HTML), "PASS")
 }
 
-func TestVisibleSpellsOutWhatHidesOrCommands(t *testing.T) {
+func TestNumbersHaveCommas(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, `a\x1b[2J\x00\r\u202e\u2028\u200b\u0085\xff`+"\t\n é→\ufffd", visible("a\x1b[2J\x00\r\u202e\u2028\u200b\u0085\xff\t\n é→\ufffd"))
-	assert.Equal(t, `'a'\''; rm x'`, shellWord("a'; rm x"))
 	assert.Equal(t, []string{"0", "999", "-1,000", "-100,000"}, []string{number(0), number(999), number(-1000), number(-100000)})
 }

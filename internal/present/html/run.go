@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -77,7 +78,7 @@ func (p *runPage) Rerun() string {
 	if p.Run.Command != "run" || len(p.Run.Narrowed) > 0 {
 		return ""
 	}
-	command := fmt.Sprintf("thesis run --profile %s --seed %d --worlds ", shellWord(v.Profile), v.Seed)
+	command := fmt.Sprintf("thesis run --profile %s --seed %d --worlds ", text.ShellWord(v.Profile), v.Seed)
 	if v.Shard != nil {
 		return fmt.Sprintf("%s%d --shard %s", command, v.Shard.Worlds, v.Shard)
 	}

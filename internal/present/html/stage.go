@@ -178,8 +178,8 @@ func (s stage) drawStates(d *drawing, a axis, y float64, service string) (whole 
 		if c.state == "leader" || c.state == "silent" || c.state == stateDown {
 			class += " " + c.state
 		}
-		d.add(box(class, left, y, max(1, right-left), rowHeight-4).titled(fmt.Sprintf("%s: %s from %s", service, fit(40, c.state), seconds(c.time))))
-		if text := fit(20, c.state); textWidth(text) < right-left-8 {
+		d.add(box(class, left, y, max(1, right-left), rowHeight-4).titled(fmt.Sprintf("%s: %s from %s", service, clip(40, c.state), seconds(c.time))))
+		if text := clip(20, c.state); textWidth(text) < right-left-8 {
 			d.add(label("", left+5, y+14, text))
 		} else if c.state == stateDown && right-left >= brief {
 			d.add(label("middle", (left+right)/2, y+14, "✕"))

@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"html/template"
 	"reflect"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/thesis/thesis/internal/corpus/stats"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -21,56 +18,17 @@ import (
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"clip": clip, "first": first, "more": more, "number": number, "plural": plural, "join": strings.Join,
-		"seconds": seconds, "lapse": lapse, "utc": utc, "sign": sign, "tone": tone, "shell": shellWord,
+		"seconds": seconds, "lapse": lapse, "utc": utc, "sign": sign, "tone": tone, "shell": text.ShellWord,
 		"op": describeOp, "event": describeEvent, "ratio": stats.Describe, "worth": stats.Worth,
 		"words": func(name string) string { return strings.ReplaceAll(name, "_", " ") },
 	}
 }
 
-// visible spells out invalid bytes, and every character but a newline or tab that
-// would be obeyed or not be seen.
-func visible(text string) string {
-	var b strings.Builder
-	done := 0
-	for i, r := range text {
-		if r >= ' ' && r <= '~' || r == '\n' || r == '\t' {
-			continue
-		}
-		_, size := utf8.DecodeRuneInString(text[i:])
-		if r == utf8.RuneError && size == 1 || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
-			quoted := strconv.QuoteToASCII(text[i : i+size])
-			b.WriteString(text[done:i])
-			b.WriteString(quoted[1 : len(quoted)-1])
-			done = i + size
-		}
-	}
-	if done == 0 {
-		return text
-	}
-	return b.String() + text[done:]
-}
+// clip escapes before it shortens, so that the bound holds for what is shown.
+func clip(most int, s string) string { return text.Clip(text.Escape(s), most) }
 
-// clip takes the middle out of a long text, and says how much.
-func clip(most int, text string) string {
-	text = visible(text)
-	runes := []rune(text)
-	if len(runes) <= most+40 {
-		return text
-	}
-	return fmt.Sprintf("%s …[%s left out]… %s", string(runes[:most/2]), plural(len(runes)-most/2*2, "character"), string(runes[len(runes)-most/2:]))
-}
-
-// fit shortens a label of a drawing, whose whole text is elsewhere on the page.
-func fit(most int, text string) string {
-	runes := []rune(visible(text))
-	if len(runes) <= most {
-		return string(runes)
-	}
-	if most < 4 {
-		return ""
-	}
-	return string(runes[:most-1-most/4]) + "…" + string(runes[len(runes)-most/4:])
-}
+// FORWARD: reach.go calls clip instead.
+var fit = clip
 
 // first is the start of a list, and more owns up to the rest.
 func first(n int, list any) any {
@@ -94,12 +52,7 @@ func number(n any) string {
 	return text
 }
 
-func plural(n any, noun string) string {
-	if number(n) != "1" {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
+func plural(n any, noun string) string { return text.Plural(number(n), noun) }
 
 func seconds(nanoseconds int64) string { return fmt.Sprintf("%.4fs", float64(nanoseconds)/1e9) }
 
@@ -121,14 +74,6 @@ func sign(v schema.Verdict) string {
 
 func tone(v schema.Verdict) string {
 	return cmp.Or(map[schema.Verdict]string{schema.Pass: "good", schema.Fail: "bad"}[v], "unsure")
-}
-
-// shellWord quotes a word of a command that a reader may paste.
-func shellWord(word string) string {
-	if plain, _ := regexp.MatchString(`\A[\w./:=+-]+\z`, word); plain {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func describeOp(op oracle.Op) string { return strings.Join(actions(op), "; ") }

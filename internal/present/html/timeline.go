@@ -116,7 +116,7 @@ func (b *bar) width() float64 {
 	if b.invoke == oracle.Never {
 		longest = 56
 	}
-	return 17 + max(textWidth(fit(longest, b.title)), textWidth(strings.TrimSpace(b.detail+"  "+b.blame)))
+	return 17 + max(textWidth(clip(longest, b.title)), textWidth(strings.TrimSpace(b.detail+"  "+b.blame)))
 }
 
 // timeline draws a witness with a lane for each client, under what went on meanwhile.

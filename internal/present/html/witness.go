@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -59,9 +60,11 @@ func newFinding(f schema.Finding, w *world) *finding {
 // The marks by which a link names a row of the logs.
 func opMark(op oracle.Op) string { return fmt.Sprint("op:", op.Invoke) }
 func eventMark(e oracle.Event) string {
-	return fmt.Sprint("event:", e.Time, ":", visible(string(e.Type)))
+	return fmt.Sprint("event:", e.Time, ":", text.Escape(string(e.Type)))
 }
-func lineMark(l oracle.LogLine) string { return fmt.Sprint("line:", visible(l.Service), ":", l.Line) }
+func lineMark(l oracle.LogLine) string {
+	return fmt.Sprint("line:", text.Escape(l.Service), ":", l.Line)
+}
 
 // link returns nil if there are no logs to lead to.
 func (f *finding) link(mark string) *logLink {
@@ -112,7 +115,7 @@ func (f *finding) blame(op oracle.Op) string {
 func (f *finding) servedBy(op oracle.Op) string {
 	text := fmt.Sprintf("#%d %s", op.Invoke, op.Type)
 	if op.Node != "" {
-		text += " at " + fit(16, op.Node)
+		text += " at " + clip(16, op.Node)
 	}
 	return text
 }

@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"path/filepath"
@@ -14,13 +14,13 @@ func TestASuggestedCommandFindsItsRunFromHere(t *testing.T) {
 	here := t.TempDir()
 	t.Chdir(here)
 	for project, want := range map[string]string{".": "", "store": " -C store", "Ann's store": ` -C 'Ann'\''s store'`} {
-		assert.Equal(t, want, elsewhere(filepath.Join(here, project, ".prothesis", "runs", "r_1")))
+		assert.Equal(t, want, DirFlag(filepath.Join(here, project, ".prothesis", "runs", "r_1")))
 	}
-	assert.Empty(t, elsewhere(""), "the run could not be sealed")
+	assert.Empty(t, DirFlag(""), "the run could not be sealed")
 }
 
 func TestNoLineOfAReasonPosesAsOurOwn(t *testing.T) {
 	var out strings.Builder
-	printReason(&out, "", schema.OracleUnknown.Reason("mine says\n::error::no").Try("again"))
+	Reason(&out, "", schema.OracleUnknown.Reason("mine says\n::error::no").Try("again"))
 	assert.Equal(t, "oracle.unknown: mine says\n    | ::error::no\n  try: again\n", out.String())
 }

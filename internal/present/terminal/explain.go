@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"cmp"
@@ -8,46 +8,60 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/corpus/stats"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// explainRun tells a run's verdict, and why. Each bug and each reason is told
+// Run tells a run's verdict, and why. Each bug and each reason is told
 // once, by the first world that has it.
-func explainRun(w io.Writer, v schema.RunVerdict, results []schema.Result) {
+func Run(w io.Writer, v schema.RunVerdict, results []schema.Result) {
 	told := map[any]bool{}
 	first := func(key any) bool { defer func() { told[key] = true }(); return !told[key] }
 	for _, r := range results {
 		for _, f := range r.Violations {
 			if first(f.Bug) {
-				tell(w, "\n%s %s, by ", r.Name, schema.Fail)
-				explainFinding(w, f, r.Faults)
+				Printf(w, "\n%s %s, by ", r.Name, schema.Fail)
+				Finding(w, f, r.Faults)
 			}
 		}
 		for _, why := range r.Reasons {
 			if r.Verdict != schema.Fail && first(why.Code) {
-				tell(w, "\n%s %s\n", r.Name, r.Verdict)
-				printReason(w, "  ", why)
+				Printf(w, "\n%s %s\n", r.Name, r.Verdict)
+				Reason(w, "  ", why)
 			}
 		}
 	}
-	tell(w, "\n%s: %s (profile %s, seed %d, %s backend)\n", v.Verdict, tally(v), v.Profile, v.Seed, v.System.Backend)
+	Printf(w, "\n%s: %s (profile %s, seed %d, %s backend)\n", v.Verdict, Tally(v), v.Profile, v.Seed, v.System.Backend)
 	if v.Verdict == schema.Pass {
 		fmt.Fprintf(w, "  %s\n", stats.Worth(len(v.Worlds)))
 	}
 	for _, why := range v.Reasons {
 		if v.Verdict != schema.Fail && first(why.Code) {
-			printReason(w, "  ", why)
+			Reason(w, "  ", why)
 		}
 	}
 }
 
-func tally(v schema.RunVerdict) string {
+// Reason writes a reason's code, sentence, log and hint, each line after an indent.
+func Reason(w io.Writer, indent string, why schema.Reason) {
+	fmt.Fprintf(w, "%s%s: %s\n", indent, why.Code, strings.ReplaceAll(why.Message, "\n", "\n"+indent+"    | "))
+	if len(why.LogTail) > 0 {
+		fmt.Fprintf(w, "%s  the log of %s ends:\n", indent, why.Node)
+	}
+	for _, line := range why.LogTail {
+		fmt.Fprintf(w, "%s    | %s\n", indent, line)
+	}
+	fmt.Fprintf(w, "%s  try: %s\n", indent, why.Hint)
+}
+
+// Tally counts a run's worlds by verdict.
+func Tally(v schema.RunVerdict) string {
 	counts := map[schema.Verdict]int{}
 	for _, w := range v.Worlds {
 		counts[w.Verdict]++
 	}
-	text := fmt.Sprintf("%d of %s passed", counts[schema.Pass], plural(max(v.Planned, len(v.Worlds)), "world"))
+	tally := fmt.Sprintf("%d of %s passed", counts[schema.Pass], text.Plural(max(v.Planned, len(v.Worlds)), "world"))
 	for _, part := range []struct {
 		n    int
 		what string
@@ -56,24 +70,24 @@ func tally(v schema.RunVerdict) string {
 		{counts[schema.BudgetExhausted], "cut short"}, {v.Planned - len(v.Worlds), "not run"},
 	} {
 		if part.n > 0 {
-			text += fmt.Sprintf(", %d %s", part.n, part.what)
+			tally += fmt.Sprintf(", %d %s", part.n, part.what)
 		}
 	}
-	return text
+	return tally
 }
 
-// explainFinding tells a violation: its witness, and the faults in effect then.
-func explainFinding(w io.Writer, f schema.Finding, faults []schema.RealizedFault) {
-	fmt.Fprintf(w, "%s (%s)\n  %s\n", f.Oracle, oneLine(f.Class), oneLine(f.Message))
+// Finding tells a violation: its witness, and the faults in effect then.
+func Finding(w io.Writer, f schema.Finding, faults []schema.RealizedFault) {
+	fmt.Fprintf(w, "%s (%s)\n  %s\n", f.Oracle, text.OneLine(f.Class), text.OneLine(f.Message))
 	printOps(w, f.Witness.Ops, faults)
 	for _, step := range f.Witness.Steps {
-		fmt.Fprintf(w, "  - %s\n", oneLine(step.Text))
+		fmt.Fprintf(w, "  - %s\n", text.OneLine(step.Text))
 	}
 	for _, e := range f.Witness.Events {
 		fmt.Fprintf(w, "  at %s: %s\n", seconds(e.Time), describeEvent(e))
 	}
 	for _, line := range f.Witness.Lines {
-		fmt.Fprintf(w, "  %s.log:%d | %s\n", line.Service, line.Line, oneLine(line.Text))
+		fmt.Fprintf(w, "  %s.log:%d | %s\n", line.Service, line.Line, text.OneLine(line.Text))
 	}
 	if len(faults) > 0 {
 		fmt.Fprintln(w)
@@ -99,12 +113,12 @@ func printOps(w io.Writer, ops []oracle.Op, faults []schema.RealizedFault) {
 		})
 	}
 	fmt.Fprintln(w)
-	t := table(w)
+	t := Table(w)
 	for _, row := range rows {
 		var cells []string
 		for column, cell := range row {
 			if slices.ContainsFunc(rows[1:], func(other []string) bool { return other[column] != "" }) {
-				cells = append(cells, oneLine(cell))
+				cells = append(cells, text.OneLine(cell))
 			}
 		}
 		fmt.Fprintf(t, "    %s\n", strings.Join(cells, "\t"))
@@ -114,11 +128,7 @@ func printOps(w io.Writer, ops []oracle.Op, faults []schema.RealizedFault) {
 }
 
 func describeOp(op oracle.Op) string {
-	const longest = 160
-	text, value := strings.TrimSpace(op.F+" "+op.Key), string(op.Value)
-	if runes := []rune(value); len(runes) > longest {
-		value = string(runes[:longest/2]) + "…" + string(runes[len(runes)-longest/2:])
-	}
+	text, value := strings.TrimSpace(op.F+" "+op.Key), text.Clip(string(op.Value), 160)
 	if (op.F == "read" || op.F == "get") && op.Type == oracle.Ok {
 		return text + " → " + cmp.Or(value, "null")
 	}
@@ -160,7 +170,7 @@ func describeEvent(e oracle.Event) string {
 	case e.Exit != nil:
 		return fmt.Sprintf("%s exited with status %d", e.Service, e.Exit.Status)
 	}
-	return oneLine(strings.Join(strings.Fields(fmt.Sprint(e.Type, " ", e.Phase, " ", e.Service, " ", e.Message)), " "))
+	return text.OneLine(strings.Join(strings.Fields(fmt.Sprint(e.Type, " ", e.Phase, " ", e.Service, " ", e.Message)), " "))
 }
 
 func seconds(nanoseconds int64) string { return fmt.Sprintf("%.4fs", float64(nanoseconds)/1e9) }

@@ -1,7 +1,6 @@
-package cli
+package terminal
 
 import (
-	"bytes"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +11,7 @@ import (
 )
 
 func TestTheLiveViewFitsTheScreen(t *testing.T) {
-	p := &progress{planned: 10, began: time.Now(), worlds: map[string]*worldProgress{}}
+	p := &Progress{Planned: 10, began: time.Now(), worlds: map[string]*worldProgress{}}
 	assert.Empty(t, p.lines(24), "nothing is left behind a run")
 	for n := range 6 {
 		p.world(schema.WorldDir(n + 2))
@@ -27,10 +26,6 @@ func TestTheLiveViewFitsTheScreen(t *testing.T) {
 
 func TestOnlyAVerdictGetsAControlSequence(t *testing.T) {
 	var b strings.Builder
-	tell(plainText{Writer: &b, colour: true}, "%s %s %3d\n", schema.Fail, "\x1b[1;32mPASS\r", 7)
+	Printf(Writer{Writer: &b, colour: true}, "%s %s %3d\n", schema.Fail, "\x1b[1;32mPASS\r", 7)
 	assert.Equal(t, "\x1b[1;31mFAIL\x1b[0m "+`\x1b[1;32mPASS\r   7`+"\n", b.String())
-
-	var doc bytes.Buffer
-	_, _ = plainJSON{&doc}.Write([]byte("\"é\u009b\u202e\x7f\"\n"))
-	assert.Equal(t, `"é\u009b\u202e\u007f"`+"\n", doc.String())
 }

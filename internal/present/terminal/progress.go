@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"bytes"
@@ -14,20 +14,22 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
 const redrawEvery = 200 * time.Millisecond
 
-// progress tells how a run is going: on a terminal by a line for each running
+// Progress tells how a run is going: on a terminal by a line for each running
 // world, redrawn in place, and elsewhere by plain lines. It is a run.Observer.
-type progress struct {
+type Progress struct {
+	// Planned is the number of worlds to come, or 0 if that is not known.
+	Planned int
+
 	log      io.Writer
 	terminal *os.File
-	// planned is the number of worlds to come, or 0 if that is not known.
-	planned int
-	began   time.Time
+	began    time.Time
 
 	mu     sync.Mutex
 	worlds map[string]*worldProgress
@@ -44,21 +46,22 @@ type worldProgress struct {
 	ops    schema.OpCounts
 }
 
-func (a *app) progress() *progress {
-	p := &progress{log: a.log, began: time.Now(), worlds: map[string]*worldProgress{}}
+// NewProgress writes to log, which stands for stderr.
+func NewProgress(log io.Writer) *Progress {
+	p := &Progress{log: log, began: time.Now(), worlds: map[string]*worldProgress{}}
 	if isTerminal(os.Stderr) {
 		p.terminal = os.Stderr
 	}
 	return p
 }
 
-func (p *progress) Note(text string) {
+func (p *Progress) Note(note string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.say("%s\n", text)
+	p.say("%s\n", note)
 }
 
-func (p *progress) Event(name string, e oracle.Event) {
+func (p *Progress) Event(name string, e oracle.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	w := p.world(name)
@@ -82,17 +85,17 @@ func (p *progress) Event(name string, e oracle.Event) {
 	if p.terminal != nil {
 		p.draw("")
 	} else if news != "" {
-		p.say("%s  %s\n", name, oneLine(news))
+		p.say("%s  %s\n", name, text.OneLine(news))
 	}
 }
 
-func (p *progress) Record(name string, r oracle.Record) {
+func (p *Progress) Record(name string, r oracle.Record) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.world(name).ops.Add(r.Type)
 }
 
-func (p *progress) Result(r schema.Result) {
+func (p *Progress) Result(r schema.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	took := time.Since(p.world(r.Name).began)
@@ -100,14 +103,15 @@ func (p *progress) Result(r schema.Result) {
 	p.done.Worlds = append(p.done.Worlds, schema.Outcome{Verdict: r.Verdict})
 	why := ""
 	if len(r.Violations) > 0 {
-		why = " " + oneLine(r.Violations[0].String())
+		why = " " + text.OneLine(r.Violations[0].String())
 	} else if len(r.Reasons) > 0 {
 		why = " " + string(r.Reasons[0].Code)
 	}
-	p.say("%s  %s%s  %s, %s, %.1fs\n", r.Name, r.Verdict, why, plural(r.Ops.Total(), "operation"), plural(len(r.Faults), "fault"), took.Seconds())
+	p.say("%s  %s%s  %s, %s, %.1fs\n", r.Name, r.Verdict, why,
+		text.Plural(r.Ops.Total(), "operation"), text.Plural(len(r.Faults), "fault"), took.Seconds())
 }
 
-func (p *progress) world(name string) *worldProgress {
+func (p *Progress) world(name string) *worldProgress {
 	if p.worlds[name] == nil {
 		p.worlds[name] = &worldProgress{began: time.Now(), faults: map[int]string{}}
 	}
@@ -115,18 +119,18 @@ func (p *progress) world(name string) *worldProgress {
 }
 
 // say writes lines that stay, above those that are redrawn.
-func (p *progress) say(format string, args ...any) {
+func (p *Progress) say(format string, args ...any) {
 	if p.terminal == nil {
-		tell(p.log, format, args...)
+		Printf(p.log, format, args...)
 		return
 	}
 	var lines strings.Builder
-	tell(plainText{Writer: &lines, colour: textTo(p.terminal).colour}, format, args...)
+	Printf(Writer{Writer: &lines, colour: NewWriter(p.terminal).colour}, format, args...)
 	p.draw(lines.String())
 }
 
 // draw replaces the last picture in one write, so that it does not flicker.
-func (p *progress) draw(above string) {
+func (p *Progress) draw(above string) {
 	var picture bytes.Buffer
 	if p.drawn > 0 {
 		fmt.Fprintf(&picture, "\r\x1b[%dA\x1b[J", p.drawn)
@@ -139,7 +143,7 @@ func (p *progress) draw(above string) {
 	lines := p.lines(height - 1)
 	for _, line := range lines {
 		// A line that wrapped would take a row that the next picture does not erase.
-		fmt.Fprintf(&picture, "%.*s\n", width-1, oneLine(line))
+		fmt.Fprintf(&picture, "%.*s\n", width-1, text.OneLine(line))
 	}
 	p.drawn = len(lines)
 	_, _ = p.terminal.Write(picture.Bytes())
@@ -148,7 +152,7 @@ func (p *progress) draw(above string) {
 	}
 }
 
-func (p *progress) tick() {
+func (p *Progress) tick() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.redraw = nil; len(p.worlds) > 0 {
@@ -157,21 +161,23 @@ func (p *progress) tick() {
 }
 
 // lines has a line for each running world that fits in so many rows, and one for the run.
-func (p *progress) lines(rows int) (lines []string) {
+func (p *Progress) lines(rows int) (lines []string) {
 	if len(p.worlds) == 0 || rows < 1 {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.worlds))[:min(len(p.worlds), rows-1)] {
 		w := p.worlds[name]
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s  %-8s %5.1fs %5d ok %4d fail %3d info  %s", name, cmp.Or(w.phase, "starting"),
-			time.Since(w.began).Seconds(), w.ops.Ok, w.ops.Fail, w.ops.Info, strings.Join(slices.Sorted(maps.Values(w.faults)), " "))))
+		line := fmt.Sprintf("%s  %-8s %5.1fs %5d ok %4d fail %3d info  %s", name, cmp.Or(w.phase, "starting"),
+			time.Since(w.began).Seconds(), w.ops.Ok, w.ops.Fail, w.ops.Info,
+			strings.Join(slices.Sorted(maps.Values(w.faults)), " "))
+		lines = append(lines, strings.TrimSpace(line))
 	}
 	parts := []string{time.Since(p.began).Truncate(time.Second).String(), fmt.Sprint(len(p.worlds), " running")}
-	if waiting := p.planned - len(p.worlds) - len(p.done.Worlds); waiting > 0 {
+	if waiting := p.Planned - len(p.worlds) - len(p.done.Worlds); waiting > 0 {
 		parts = append(parts, fmt.Sprint(waiting, " to come"))
 	}
 	if len(p.done.Worlds) > 0 {
-		parts = append(parts, tally(p.done))
+		parts = append(parts, Tally(p.done))
 	}
 	return append(lines, strings.Join(parts, "; "))
 }
