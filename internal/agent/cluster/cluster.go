@@ -20,9 +20,9 @@ import (
 
 const (
 	pollEvery = 25 * time.Millisecond
-	// stagger keeps members that start together from timing out together, and
+	// startGap keeps members that start together from timing out together, and
 	// splitting their first vote.
-	stagger = 40 * time.Millisecond
+	startGap = 40 * time.Millisecond
 )
 
 // Cluster is the services of one world.
@@ -40,7 +40,10 @@ type Cluster struct {
 
 // New creates the services and starts none. When one of them ends as it should
 // not, the cluster calls abort with a schema.Reason.
-func New(ctx context.Context, b backend.Backend, sys system.System, nodes []schema.Node, rec *wire.Recorder, abort func(error)) (*Cluster, error) {
+func New(
+	ctx context.Context, b backend.Backend, sys system.System, nodes []schema.Node,
+	rec *wire.Recorder, abort func(error),
+) (*Cluster, error) {
 	c := &Cluster{Members: make([]*Member, len(sys.Services)), backend: b, rec: rec, abort: abort}
 	ports := map[string]int{}
 	for _, node := range nodes {
@@ -61,7 +64,10 @@ func New(ctx context.Context, b backend.Backend, sys system.System, nodes []sche
 			if err != nil {
 				return schema.ReasonOf(fmt.Errorf("creating %s: %w", svc.Name, err), schema.HostError).At(svc.Name)
 			}
-			c.Members[i] = &Member{Spec: svc, Service: service, port: ports[svc.Name], cluster: c, started: make(chan struct{}), booted: make(chan struct{})}
+			c.Members[i] = &Member{
+				Spec: svc, Service: service, port: ports[svc.Name], cluster: c,
+				started: make(chan struct{}), booted: make(chan struct{}),
+			}
 			return nil
 		})
 	}
@@ -83,7 +89,7 @@ func (c *Cluster) Member(name string) *Member {
 func (c *Cluster) Boot(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
 	for i, m := range c.Members {
-		g.Go(func() error { return m.boot(ctx, time.Duration(i)*stagger) })
+		g.Go(func() error { return m.boot(ctx, time.Duration(i)*startGap) })
 	}
 	return g.Wait()
 }
@@ -96,7 +102,7 @@ func (c *Cluster) Ready() error {
 			return schema.WorldNotReady.Reason("%s keeps exiting", m.Spec.Name).At(m.Spec.Name)
 		}
 		m.mu.Lock()
-		m.watchServer(m.life)
+		m.watchServer(m.running)
 		m.mu.Unlock()
 	}
 	return nil
@@ -120,7 +126,7 @@ func (c *Cluster) Close() error {
 	c.waiters.Wait()
 	for _, m := range c.Members {
 		if c.ready.Load() && m.Service.LogsMissing() {
-			c.abort(schema.LogMissing.Reason("%s wrote no file that matches x-thesis.logs", m.Spec.Name).At(m.Spec.Name))
+			m.abort(schema.LogMissing.Reason("%s wrote no file that matches x-thesis.logs", m.Spec.Name))
 		}
 	}
 	return err

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,10 +11,10 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// afterglow is how long after a fault's end a process may still die of what it met during it.
-const afterglow = 3 * time.Second
+// excuseGrace is how long after a fault's end a process may still die of what it met during it.
+const excuseGrace = 3 * time.Second
 
-// ExitExcuse say when a fault fairly makes a member exit.
+// ExitExcuse says when a fault fairly makes a member exit.
 type ExitExcuse struct {
 	// Fair reports whether the member has met the fault.
 	Fair func() bool
@@ -28,9 +29,9 @@ type Excuse struct {
 	ExitExcuse
 	member *Member
 	exits  atomic.Int64
-	// ended and void are guarded by the member's lock. Between the two, the
+	// ended and expired are guarded by the member's lock. Between the two, the
 	// excuse covers only the process that was running at its end.
-	ended, void bool
+	ended, expired bool
 
 	// record guards what the events say: that it began, and that they will say no more.
 	// The member's lock cannot, as it is held while a failed start's output is awaited.
@@ -40,10 +41,10 @@ type Excuse struct {
 
 // Excuse must be called before the member can meet the fault. If it exits, it
 // stays down until the excuse ends.
-func (m *Member) Excuse(g ExitExcuse) *Excuse {
+func (m *Member) Excuse(terms ExitExcuse) *Excuse {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	e := &Excuse{ExitExcuse: g, member: m}
+	e := &Excuse{ExitExcuse: terms, member: m}
 	m.excuses = append(m.excuses, e)
 	m.cluster.rec.BeforeLog(m.Spec.Name, func() { e.begin() })
 	return e
@@ -69,91 +70,85 @@ func (e *Excuse) End(ctx context.Context) error {
 	m := e.member
 	m.mu.Lock()
 	e.ended = true
-	running := m.life != nil
+	running := m.running != nil
 	m.mu.Unlock()
 	if running && !e.Lasting {
-		time.AfterFunc(afterglow, func() {
+		time.AfterFunc(excuseGrace, func() {
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			// A backend may be slow to report an exit.
-			if m.life != nil {
-				if _, err := m.life.process.Pids(); err == nil {
-					e.lapse()
+			if m.running != nil {
+				if _, err := m.running.process.Pids(); err == nil {
+					e.expire()
 				}
 			}
 		})
 	}
-	return m.revive(ctx)
+	return m.restartExcused(ctx)
 }
 
-// lapse needs the member's lock.
-func (e *Excuse) lapse() {
-	if m := e.member; !e.void && !m.cluster.closing.Load() {
+// expire needs the member's lock.
+func (e *Excuse) expire() {
+	if m := e.member; !e.expired && !m.cluster.closing.Load() {
 		e.record.Lock()
 		defer e.record.Unlock()
-		e.void, e.closed = true, true
+		e.expired, e.closed = true, true
 		if e.begun {
 			m.cluster.rec.Event(oracle.Event{Type: oracle.EventExcuseEnd, Service: m.Spec.Name})
 		}
 	}
 }
 
-// excused decides whether a life that has just ended fell to a fault. It needs the member's lock.
-func (m *Member) excused(l *life) bool {
+// excused decides whether a fault explains an exit that has just happened. It needs the member's lock.
+func (m *Member) excused(in *instance) bool {
 	for _, e := range m.excuses {
-		if !e.void && e.begin() {
+		if !e.expired && e.begin() {
 			e.exits.Add(1)
-			l.excuses = append(l.excuses, e)
+			in.excuses = append(in.excuses, e)
 		}
 	}
-	if len(l.excuses) > 0 && l.sent == 0 {
-		m.fallen = l
+	if len(in.excuses) > 0 && in.sent == 0 {
+		m.down = in
 	}
-	return len(l.excuses) > 0
+	return len(in.excuses) > 0
 }
 
-// lapseEnded withdraws the excuses that do not extend to a new process. It needs the member's lock.
-func (m *Member) lapseEnded() {
+// expireEnded withdraws the excuses that do not extend to a new process. It needs the member's lock.
+func (m *Member) expireEnded() {
 	for _, e := range m.excuses {
 		if e.ended && !e.Lasting {
-			e.lapse()
+			e.expire()
 		}
 	}
 }
 
-// revive starts a member that fell, once every fault that it fell to has ended.
-func (m *Member) revive(ctx context.Context) error {
+// restartExcused starts a member that is down, once every excuse of its exit has ended.
+func (m *Member) restartExcused(ctx context.Context) error {
 	m.mu.Lock()
-	l := m.fallen
-	for i := 0; l != nil && i < len(l.excuses); i++ {
-		if !l.excuses[i].ended {
-			l = nil
-		}
-	}
-	if l != nil {
-		m.fallen = nil
-	}
-	m.mu.Unlock()
-	if l == nil {
+	in := m.down
+	if in == nil || slices.ContainsFunc(in.excuses, func(e *Excuse) bool { return !e.ended }) {
+		m.mu.Unlock()
 		return nil
 	}
-	<-l.ended
-	for _, e := range l.excuses {
+	m.down = nil
+	m.mu.Unlock()
+	<-in.ended
+	for _, e := range in.excuses {
 		if e.Repair != nil {
 			if err := e.Repair(); err != nil {
 				return err
 			}
 		}
 		m.mu.Lock()
-		e.lapse()
+		e.expire()
 		m.mu.Unlock()
 	}
 	return m.Start(ctx)
 }
 
-// reviveLate is revive for an exit that may have come after the faults' end.
-func (m *Member) reviveLate(ctx context.Context) {
-	if err := m.revive(ctx); err != nil && !m.cluster.closing.Load() {
-		m.cluster.abort(schema.ReasonOf(err, schema.FaultNotHealed).At(m.Spec.Name))
+// restartOrAbort is restartExcused for an exit that may have come after the faults' end.
+func (m *Member) restartOrAbort(ctx context.Context) {
+	if err := m.restartExcused(ctx); err != nil && !m.cluster.closing.Load() {
+		m.abort(schema.ReasonOf(err, schema.FaultNotHealed))
 	}
 }

@@ -23,6 +23,7 @@ func fillOrder(sys system.System) map[string][]string {
 		for _, dep := range svc.DependsOn {
 			visit(dep.Service)
 		}
+		sameImage := func(other system.Service) bool { return other.Image == svc.Image }
 		for _, m := range svc.Mounts {
 			if m.Kind != system.MountVolume || m.NoCopy {
 				continue
@@ -32,7 +33,7 @@ func fillOrder(sys system.System) map[string][]string {
 					before[name] = append(before[name], other.Name)
 				}
 			}
-			if !slices.ContainsFunc(fillers[m.Source], func(other system.Service) bool { return other.Image == svc.Image }) {
+			if !slices.ContainsFunc(fillers[m.Source], sameImage) {
 				fillers[m.Source] = append(fillers[m.Source], svc)
 			}
 		}

@@ -33,14 +33,14 @@ type Member struct {
 	finished        atomic.Bool
 
 	mu      sync.Mutex
-	life    *life
+	running *instance
 	excuses []*Excuse
-	// fallen is the last life, while the member is down for an exit that was excused.
-	fallen *life
+	// down is the last instance, from an exit that was excused until the member is started again.
+	down *instance
 }
 
-// life is one run of a member's program.
-type life struct {
+// instance is a member's program from one start to its exit.
+type instance struct {
 	process backend.Process
 	// sent is the signal by which a fault is ending it, if any.
 	sent syscall.Signal
@@ -56,30 +56,32 @@ type life struct {
 func (m *Member) Process() backend.Process {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.life == nil {
+	if m.running == nil {
 		return nil
 	}
-	return m.life.process
+	return m.running.process
 }
+
+func (m *Member) abort(why schema.Reason) { m.cluster.abort(why.At(m.Spec.Name)) }
 
 // Start starts a member that is not running.
 func (m *Member) Start(ctx context.Context) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.life != nil || m.cluster.closing.Load() {
+	if m.running != nil || m.cluster.closing.Load() {
 		return fmt.Errorf("%s cannot be started now", m.Spec.Name)
 	}
-	m.lapseEnded()
+	m.expireEnded()
 	m.cluster.rec.Event(oracle.Event{Type: oracle.EventStart, Service: m.Spec.Name})
 	process, err := m.Service.Start(ctx)
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", m.Spec.Name, err)
 	}
-	l := &life{process: process, ended: make(chan struct{})}
-	m.life = l
-	m.cluster.waiters.Go(func() { m.watch(context.WithoutCancel(ctx), l) })
+	in := &instance{process: process, ended: make(chan struct{})}
+	m.running = in
+	m.cluster.waiters.Go(func() { m.watch(context.WithoutCancel(ctx), in) })
 	if m.cluster.ready.Load() {
-		m.watchServer(l)
+		m.watchServer(in)
 	}
 	return nil
 }
@@ -88,98 +90,98 @@ func (m *Member) Start(ctx context.Context) error {
 // One that is down through another fault's doing is left for this one to start.
 func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, error) {
 	m.mu.Lock()
-	l := cmp.Or(m.life, m.fallen)
-	if m.fallen = nil; l != nil {
-		l.sent = sig
+	in := cmp.Or(m.running, m.down)
+	if m.down = nil; in != nil {
+		in.sent = sig
 	}
 	m.mu.Unlock()
-	if l == nil {
+	if in == nil {
 		return oracle.Exit{}, fmt.Errorf("%s is not running", m.Spec.Name)
 	}
-	return m.end(ctx, l, sig)
+	return m.end(ctx, in, sig)
 }
 
 // Shutdown is Stop, followed by SIGKILL if the member outlasts its grace.
 func (m *Member) Shutdown(ctx context.Context, sig syscall.Signal, grace time.Duration) (oracle.Exit, error) {
 	m.mu.Lock()
-	l := m.life
+	in := m.running
 	m.mu.Unlock()
 	graceful, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	exit, err := m.Stop(graceful, sig)
-	if l == nil || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+	if in == nil || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 		return exit, err
 	}
 	m.mu.Lock()
-	l.forced = true
+	in.forced = true
 	m.mu.Unlock()
-	return m.end(ctx, l, syscall.SIGKILL)
+	return m.end(ctx, in, syscall.SIGKILL)
 }
 
-func (m *Member) end(ctx context.Context, l *life, sig syscall.Signal) (oracle.Exit, error) {
-	if err := l.process.Signal(ctx, sig); err != nil && !errors.Is(err, os.ErrProcessDone) {
+func (m *Member) end(ctx context.Context, in *instance, sig syscall.Signal) (oracle.Exit, error) {
+	if err := in.process.Signal(ctx, sig); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return oracle.Exit{}, fmt.Errorf("signalling %s: %w", m.Spec.Name, err)
 	}
 	select {
-	case <-l.ended:
-		return l.exit, nil
+	case <-in.ended:
+		return in.exit, nil
 	case <-ctx.Done():
 		return oracle.Exit{}, fmt.Errorf("%s did not exit: %w", m.Spec.Name, ctx.Err())
 	}
 }
 
-func (m *Member) watch(ctx context.Context, l *life) {
+func (m *Member) watch(ctx context.Context, in *instance) {
 	c, name := m.cluster, m.Spec.Name
-	exit, err := l.process.Wait()
+	exit, err := in.process.Wait()
 	m.mu.Lock()
-	l.exit = oracle.Exit{Status: exit.Status, Signal: signalName(exit.Signal), Cause: m.blame(l, exit)}
-	m.life = nil
+	in.exit = oracle.Exit{Status: exit.Status, Signal: signalName(exit.Signal), Cause: m.blame(in, exit)}
+	m.running = nil
 	m.mu.Unlock()
-	defer close(l.ended)
+	defer close(in.ended)
 	if c.closing.Load() && (err != nil || exit.Signal == syscall.SIGKILL) {
 		return
 	}
 	if err != nil {
-		c.abort(schema.ReasonOf(fmt.Errorf("watching %s: %w", name, err), schema.HostError).At(name))
+		m.abort(schema.ReasonOf(fmt.Errorf("watching %s: %w", name, err), schema.HostError))
 		return
 	}
-	c.rec.Event(oracle.Event{Type: oracle.EventExit, Service: name, Exit: &l.exit})
+	c.rec.Event(oracle.Event{Type: oracle.EventExit, Service: name, Exit: &in.exit})
 	how := fmt.Sprintf("%s exited with status %d", name, exit.Status)
 	if exit.Signal != 0 {
-		how = fmt.Sprintf("%s was ended by %s", name, l.exit.Signal)
+		how = fmt.Sprintf("%s was ended by %s", name, in.exit.Signal)
 	}
-	switch cause := l.exit.Cause; {
-	case len(l.excuses) > 0:
-		c.waiters.Go(func() { m.reviveLate(ctx) })
+	switch cause := in.exit.Cause; {
+	case len(in.excuses) > 0:
+		c.waiters.Go(func() { m.restartOrAbort(ctx) })
 	case cause == oracle.CauseJob && !m.Spec.Job:
-		c.abort(schema.NodeExited.Reason("%s, as a job would", how).At(name).Try(jobHint))
+		m.abort(schema.NodeExited.Reason("%s, as a job would", how).Try(jobHint))
 	case cause == oracle.CauseJob:
 		m.finished.Store(true)
 	case cause == oracle.CauseBoot && m.Spec.Restart:
 		time.Sleep(restartDelay)
 		if err := m.Start(ctx); err != nil && !c.closing.Load() {
-			c.abort(schema.ReasonOf(err, schema.WorldNotReady).At(name))
+			m.abort(schema.ReasonOf(err, schema.WorldNotReady))
 		}
 	case cause == oracle.CauseBoot && m.mayBeJob(exit):
-		c.abort(schema.WorldNotReady.Reason("%s during boot", how).At(name).Try(jobHint))
+		m.abort(schema.WorldNotReady.Reason("%s during boot", how).Try(jobHint))
 	case cause == oracle.CauseBoot:
-		c.abort(schema.WorldNotReady.Reason("%s during boot", how).At(name))
+		m.abort(schema.WorldNotReady.Reason("%s during boot", how))
 	case cause == oracle.CauseHost && exit.Signal == syscall.SIGKILL:
-		c.abort(schema.NodeKilled.Reason("%s, which no fault sent", how).At(name))
+		m.abort(schema.NodeKilled.Reason("%s, which no fault sent", how))
 	case cause == oracle.CauseHost:
-		c.abort(schema.HostDiskFull.Reason("%s while the world's storage was full", how).At(name))
+		m.abort(schema.HostDiskFull.Reason("%s while the world's storage was full", how))
 	case cause == oracle.CauseSelf:
-		c.abort(schema.NodeExited.Reason("%s", how).At(name))
+		m.abort(schema.NodeExited.Reason("%s", how))
 	}
 }
 
 // blame says who is answerable for an exit. A SIGKILL explains only an exit by
 // SIGKILL, so a crash just before a planned kill is still a crash. Nor does
 // a request to stop explain an exit by another signal.
-func (m *Member) blame(l *life, exit backend.Exit) oracle.ExitCause {
-	killed := exit.Signal == syscall.SIGKILL
+func (m *Member) blame(in *instance, exit backend.Exit) oracle.ExitCause {
+	killed, askedToStop := exit.Signal == syscall.SIGKILL, in.sent != 0 && in.sent != syscall.SIGKILL
 	switch {
-	case l.sent != 0 && exit.Signal == l.sent, killed && l.forced, l.sent != 0 && l.sent != syscall.SIGKILL && !crashed(exit):
+	case in.sent != 0 && exit.Signal == in.sent, killed && in.forced, askedToStop && !crashed(exit):
 		return oracle.CauseFault
 	case m.Spec.Job && exit == backend.Exit{}:
 		return oracle.CauseJob
@@ -187,7 +189,7 @@ func (m *Member) blame(l *life, exit backend.Exit) oracle.ExitCause {
 		return oracle.CauseHost
 	case !m.cluster.ready.Load():
 		return oracle.CauseBoot
-	case m.excused(l):
+	case m.excused(in):
 		return oracle.CauseFault
 	case m.mayBeJob(exit):
 		return oracle.CauseJob
@@ -202,7 +204,9 @@ func (m *Member) mayBeJob(exit backend.Exit) bool { return m.port == 0 && exit =
 
 // crashed reports a death by a signal, also one that a shell or an init passes on as 128 plus its number.
 func crashed(exit backend.Exit) bool {
-	crashes := []syscall.Signal{syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV}
+	crashes := []syscall.Signal{
+		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV,
+	}
 	return exit.Signal != 0 || slices.Contains(crashes, syscall.Signal(exit.Status-128))
 }
 

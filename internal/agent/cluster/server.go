@@ -8,30 +8,31 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// followWithin is how long a node's program has to exit after its server, and so show how that ended.
-const followWithin = 2 * time.Second
+// programExitWait is how long a node's program has to exit after its server, and so show how that ended.
+const programExitWait = 2 * time.Second
 
 // watchServer keeps a script or a supervisor from hiding the end of the process
 // that listens on the node's port. Only a parent learns how a process ended, so
 // this cannot tell a crash from a restart, and proves no violation.
-func (m *Member) watchServer(l *life) {
-	if l == nil || m.port == 0 || m.Spec.Supervisor {
+func (m *Member) watchServer(in *instance) {
+	if in == nil || m.port == 0 || m.Spec.Supervisor {
 		return
 	}
-	server, isProgram := m.findServer(l)
+	server, isProgram := m.findServer(in)
 	m.cluster.waiters.Go(func() {
-		for wait := pollEvery; !isProgram && l.lasts(wait); {
+		for wait := pollEvery; !isProgram && in.runsFor(wait); {
 			was := server
 			if was.Pid != 0 && !was.Ended() {
 				wait = pollEvery
 				continue
 			}
 			// A daemon may leave its socket to a child.
-			if server, isProgram = m.findServer(l); was.Pid != 0 && was.Socket != server.Socket && !m.mayEnd(l) {
+			if server, isProgram = m.findServer(in); was.Pid != 0 && was.Socket != server.Socket && !m.mayEnd(in) {
 				// If the program does exit, that is the first cause.
-				l.lasts(followWithin)
-				m.cluster.abort(schema.NodeHiddenExit.Reason("the process that listened on port %d of %s ended, and the program that started it went on",
-					m.port, m.Spec.Name).At(m.Spec.Name))
+				in.runsFor(programExitWait)
+				m.abort(schema.NodeHiddenExit.Reason(
+					"the process that listened on port %d of %s ended, and the program that started it went on",
+					m.port, m.Spec.Name))
 				return
 			}
 			// Looking is costly, and a node need not listen on TCP at all.
@@ -40,23 +41,24 @@ func (m *Member) watchServer(l *life) {
 	})
 }
 
-func (m *Member) findServer(l *life) (server procfs.Listener, isProgram bool) {
-	pids, _ := l.process.Pids()
+func (m *Member) findServer(in *instance) (server procfs.Listener, isProgram bool) {
+	pids, _ := in.process.Pids()
 	server = procfs.FindListener(pids, m.port)
 	return server, server.Pid != 0 && server.Pid == pids[0]
 }
 
-// mayEnd reports whether a fault or the teardown would explain the end of one of a life's processes.
-func (m *Member) mayEnd(l *life) bool {
+// mayEnd reports whether a fault or the teardown would explain the end of one of an instance's processes.
+func (m *Member) mayEnd(in *instance) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return l.sent != 0 || m.cluster.closing.Load() || slices.ContainsFunc(m.excuses, func(e *Excuse) bool { return !e.void && e.Fair() })
+	return in.sent != 0 || m.cluster.closing.Load() ||
+		slices.ContainsFunc(m.excuses, func(e *Excuse) bool { return !e.expired && e.Fair() })
 }
 
-// lasts reports whether d passed before the life ended.
-func (l *life) lasts(d time.Duration) bool {
+// runsFor reports whether d passed before the instance ended.
+func (in *instance) runsFor(d time.Duration) bool {
 	select {
-	case <-l.ended:
+	case <-in.ended:
 		return false
 	case <-time.After(d):
 		return true

@@ -15,18 +15,19 @@ import (
 )
 
 // bind returns the services that a target stands for now.
-func (n *Nemesis) bind(ctx context.Context, number int, a *active, target spec.Target) (services []string, err error) {
-	services = a.planned.Services
+func (n *Nemesis) bind(ctx context.Context, number int, a *active, target spec.Target) ([]string, error) {
+	services := a.planned.Services
 	if target.IsRole() {
 		var leader string
 		var followers []string
-		if err := cluster.Until(ctx, func() (err error) { leader, followers, err = n.Roles(ctx); return err }); err != nil {
+		err := cluster.Until(ctx, func() (err error) { leader, followers, err = n.Roles(ctx); return err })
+		if err != nil {
 			return nil, err
 		}
 		services = []string{leader}
 		if target.Form == spec.Follower {
-			followers = slices.DeleteFunc(followers, func(node string) bool { return n.holder(a.kind.Holds, node) != nil })
-			if len(followers) == 0 {
+			held := func(node string) bool { return n.holder(a.kind.Holds, node) != nil }
+			if followers = slices.DeleteFunc(followers, held); len(followers) == 0 {
 				return nil, fmt.Errorf("%s leads, and no follower is free", leader)
 			}
 			services = prng.Choose(prng.New(n.World.Seed, "follower", number), followers, 1)

@@ -1,5 +1,5 @@
-// Package nemesis injects a world's faults, holds each window until it has
-// earned its place, and heals it.
+// Package nemesis injects a world's faults, holds each window until its floor
+// is met and its effect is proven, and heals it.
 package nemesis
 
 import (
@@ -11,7 +11,6 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/agent/fabric"
-	"github.com/thesis/thesis/internal/agent/load"
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/fault/spec"
@@ -27,11 +26,19 @@ type Nemesis struct {
 	Cluster *cluster.Cluster
 	Fabric  *fabric.Switch
 	Rig     *fault.Rig
-	Load    *load.Load
+	Load    Load
 	Floors  *floor.Tracker
 	Rec     *wire.Recorder
 
 	active map[int]*active
+}
+
+// Load is the world's clients.
+type Load interface {
+	// Roles asks some nodes for their roles, and has an answer for each.
+	Roles(ctx context.Context, nodes []string) map[string]string
+	// Retire moves the clients on to new keys, so that no later write hides what the old ones hold.
+	Retire()
 }
 
 // active is a fault in effect.
@@ -81,14 +88,14 @@ func (n *Nemesis) Play(ctx context.Context, began time.Time) (shift time.Duratio
 // AwaitData holds the first fault back until a write has succeeded. On an
 // empty system, no fault could show a loss.
 func (n *Nemesis) AwaitData(ctx context.Context) error {
-	patience := max(n.World.Timeouts.Window, n.World.Timeouts.Recover)
-	held, cancel := context.WithTimeout(ctx, patience)
+	timeout := max(n.World.Timeouts.Window, n.World.Timeouts.Recover)
+	held, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	lack := cluster.Until(held, func() error {
 		if n.Floors.Written() {
 			return nil
 		}
-		return schema.FloorOps.Reason("no write succeeded in %s, so a fault would have had nothing to lose", patience)
+		return schema.FloorOps.Reason("no write succeeded in %s, so a fault would have had nothing to lose", timeout)
 	})
 	return cmp.Or(ctx.Err(), lack)
 }
@@ -101,7 +108,8 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 	if err != nil {
 		return err
 	}
-	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Rig: n.Rig, Seed: prng.New(n.World.Seed, f.String(), 0).Seed()}
+	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Rig: n.Rig}
+	site.Seed = prng.New(n.World.Seed, f.String(), 0).Seed()
 	if site.Target, err = spec.ParseTarget(f.Target); err != nil {
 		return err
 	}
@@ -115,7 +123,9 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 	if a.Effect, err = kind.Inject(ctx, site); err != nil {
 		return a.failed(err, schema.FaultNoEffect)
 	}
-	n.Rec.Event(oracle.Event{Type: oracle.EventFault, Fault: number, Kind: f.Kind, Message: f.String(), Services: a.services})
+	n.Rec.Event(oracle.Event{
+		Type: oracle.EventFault, Fault: number, Kind: f.Kind, Message: f.String(), Services: a.services,
+	})
 	n.Load.Retire()
 	if n.active == nil {
 		n.active = map[int]*active{}
@@ -156,7 +166,9 @@ func (n *Nemesis) Heal(ctx context.Context, number int) error {
 		return a.failed(err, schema.FaultNotHealed)
 	}
 	delete(n.active, number)
-	n.Rec.Event(oracle.Event{Type: oracle.EventHeal, Index: end, Fault: number, Kind: a.kind.Name, Services: a.services})
+	n.Rec.Event(oracle.Event{
+		Type: oracle.EventHeal, Index: end, Fault: number, Kind: a.kind.Name, Services: a.services,
+	})
 	return nil
 }
 

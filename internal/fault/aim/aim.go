@@ -37,8 +37,8 @@ func ScopeOf(w schema.World, sys system.System, groups map[string][]string, opti
 	return s
 }
 
-// shot is a fault on its way to being resolved: count services, out of pool.
-type shot struct {
+// draft is a fault on its way to being resolved: count services, out of pool.
+type draft struct {
 	schema.Fault
 	kind   fault.Kind
 	target spec.Target
@@ -50,26 +50,26 @@ type shot struct {
 // where its target leaves a choice, and refuses faults that cannot work together.
 // An error is about the fault at the index culprit.
 func (s Scope) Resolve(faults []schema.Fault, seed int64) (resolved []schema.Fault, culprit int, err error) {
-	aims := make([]*shot, len(faults))
+	drafts := make([]*draft, len(faults))
 	for i, f := range faults {
-		aims[i] = &shot{Fault: f}
-		if err := s.aim(aims[i]); err != nil {
+		drafts[i] = &draft{Fault: f}
+		if err := s.aim(drafts[i]); err != nil {
 			return nil, i, err
 		}
 	}
 	// Those with no choice go first, so that draws can avoid them.
 	for _, drawn := range []bool{false, true} {
-		for i, a := range aims {
+		for i, a := range drafts {
 			if drawn != (a.count < len(a.pool)) {
 				continue
 			}
-			if err := a.choose(aims, prng.New(seed, "target", i+1), s.Services); err != nil {
+			if err := a.choose(drafts, prng.New(seed, "target", i+1), s.Services); err != nil {
 				return nil, i, err
 			}
 		}
 	}
-	resolved = make([]schema.Fault, len(aims))
-	for i, a := range aims {
+	resolved = make([]schema.Fault, len(drafts))
+	for i, a := range drafts {
 		resolved[i] = a.Fault
 	}
 	return resolved, 0, nil
@@ -78,15 +78,15 @@ func (s Scope) Resolve(faults []schema.Fault, seed int64) (resolved []schema.Fau
 // Spares reports whether a fault that was resolved earlier falls on fewer of its
 // target's services than that target now asks for.
 func (s Scope) Spares(f schema.Fault) bool {
-	a := &shot{Fault: f}
+	a := &draft{Fault: f}
 	if s.aim(a) != nil {
 		return false
 	}
-	hit := slices.DeleteFunc(slices.Clone(a.pool), func(name string) bool { return !slices.Contains(f.Services, name) })
-	return len(hit) < a.count
+	missed := func(name string) bool { return !slices.Contains(f.Services, name) }
+	return len(slices.DeleteFunc(slices.Clone(a.pool), missed)) < a.count
 }
 
-func (s Scope) aim(a *shot) (err error) {
+func (s Scope) aim(a *draft) (err error) {
 	a.Services = nil
 	if a.kind, err = fault.Lookup(a.Kind); err != nil {
 		return err
@@ -142,14 +142,15 @@ func (s Scope) pool(t spec.Target) ([]string, error) {
 	case slices.Contains(s.Services, t.Name):
 		return []string{t.Name}, nil
 	}
-	known = slices.Concat(s.Services, known, []string{"minority", "majority", "all", string(spec.Leader), string(spec.Follower)})
+	words := []string{"minority", "majority", "all", string(spec.Leader), string(spec.Follower)}
+	known = slices.Concat(s.Services, known, words)
 	if slices.Contains(known, "role:"+t.Name) {
 		return nil, fmt.Errorf("no service is called %q (did you mean %q?)", t.Name, "role:"+t.Name)
 	}
 	return nil, fmt.Errorf("no running service or group is called %q%s", t.Name, suggest.For(t.Name, known))
 }
 
-func (a *shot) choose(all []*shot, rng *prng.Stream, services []string) error {
+func (a *draft) choose(all []*draft, rng *prng.Stream, services []string) error {
 	free := slices.Clone(a.pool)
 	for _, other := range all {
 		apart := !a.Open() && (other.End <= a.Start || a.End <= other.Start)

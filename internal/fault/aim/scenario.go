@@ -17,20 +17,20 @@ func (s Scope) Next(w schema.World, text string, n int, inEffect []schema.Fault)
 	if err != nil {
 		return f, err
 	}
-	a := &shot{Fault: f}
+	a := &draft{Fault: f}
 	if err := s.aim(a); err != nil {
 		return f, err
 	}
-	if err := rigged(w, a); err != nil {
+	if err := checkPrepared(w, a); err != nil {
 		return f, err
 	}
 	if err := a.choose(nil, prng.New(w.Seed, "target", n), s.Services); err != nil {
 		return f, err
 	}
-	others := make([]*shot, len(inEffect))
+	others := make([]*draft, len(inEffect))
 	for i, other := range inEffect {
 		kind, _ := fault.Lookup(other.Kind)
-		others[i] = &shot{Fault: other, kind: kind}
+		others[i] = &draft{Fault: other, kind: kind}
 	}
 	if err := a.choose(others, prng.New(w.Seed, "target", n), s.Services); err != nil {
 		return f, schema.FaultConflict.Reason("%v", err)
@@ -38,8 +38,8 @@ func (s Scope) Next(w schema.World, text string, n int, inEffect []schema.Fault)
 	return a.Fault, nil
 }
 
-// rigged refuses a fault for which the world was not prepared before it booted.
-func rigged(w schema.World, a *shot) error {
+// checkPrepared refuses a fault for which the world was not prepared before it booted.
+func checkPrepared(w schema.World, a *draft) error {
 	if !fault.NeedsRig(a.Kind) {
 		return nil
 	}
