@@ -12,6 +12,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -70,9 +71,9 @@ func spool(ctx context.Context, open func() (*os.File, error)) (path string, rem
 // byteSize is a flag that takes an amount of memory with its unit.
 type byteSize int64
 
-func (b *byteSize) Set(text string) error {
-	n, err := units.RAMInBytes(text)
-	if err != nil || n < 64<<20 || n > 1<<53 {
+func (b *byteSize) Set(written string) error {
+	n, ok := text.ParseSize(written, text.Binary, 64<<20, 1<<53)
+	if !ok {
 		return errors.New("it must be a size of at least 64MiB, such as 512MiB or 4GiB")
 	}
 	*b = byteSize(n)

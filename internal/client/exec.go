@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -172,7 +173,7 @@ func (sent execRequest) parse(line []byte) (Reply, error) {
 		Error    string      `json:"error"`
 		Redirect string      `json:"redirect"`
 	}
-	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	line = bytes.TrimSpace(text.Decode(line))
 	err := json.Unmarshal(line, &got)
 	wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	returnsValue := sent.F == "read" || sent.F == FTxn || sent.F == FRole

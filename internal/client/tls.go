@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"net"
 	"strings"
+
+	"github.com/thesis/thesis/internal/text"
 )
 
 // secured is embedded in the options of each client that can use TLS.
@@ -71,7 +73,7 @@ func (t *tlsOptions) config(e Endpoint) (*tls.Config, error) {
 		return nil, nil
 	}
 	pem := func(s Secret) []byte {
-		return []byte(strings.TrimPrefix(cmp.Or(string(e.Files[s.text]), e.Secrets[s.env]), "\ufeff"))
+		return text.Decode([]byte(cmp.Or(string(e.Files[s.text]), e.Secrets[s.env])))
 	}
 	host, _, _ := net.SplitHostPort(e.Address)
 	config := &tls.Config{ServerName: cmp.Or(t.ServerName, host), InsecureSkipVerify: t.Insecure, RootCAs: x509.NewCertPool()}

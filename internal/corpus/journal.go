@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -89,7 +90,7 @@ func (c *Corpus) readJournal(visit func(schema.JournalRow)) (torn int, err error
 			return 0, err
 		}
 		// Power loss can leave zeros before a row, and an editor a byte-order mark.
-		line = bytes.Trim(line, "\x00\ufeff \t\r\n")
+		line = bytes.Trim(text.Decode(line), "\x00 \t\r\n")
 		var row schema.JournalRow
 		if json.Unmarshal(line, &row) == nil && row.Schema == schema.JournalSchema {
 			visit(row)

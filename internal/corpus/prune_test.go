@@ -237,7 +237,7 @@ func TestReadersAndAnOwnerWaitForEachOtherButRunsDoNot(t *testing.T) {
 }
 
 func TestUnits(t *testing.T) {
-	for text, want := range map[string]Size{"0": 0, "12": 12, "500MB": 5e8, "1.5 GiB": 3 << 29, "2g": 2e9, "10kB": 1e4} {
+	for text, want := range map[string]Size{"0": 0, "12": 12, "500MB": 5e8, "1.5 GiB": 3 << 29, "2g": 2e9, "10kB": 1e4, "1e3": 1e3} {
 		got, err := ParseSize(text)
 		require.NoError(t, err)
 		require.Equal(t, want, got)
@@ -247,7 +247,7 @@ func TestUnits(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
-	for _, text := range []string{"", "-1GB", "1,5GB", "GB", "9999999TB", "1e3"} {
+	for _, text := range []string{"", "-1GB", "1,5GB", "GB", "9999999TB", "1XB"} {
 		_, err := ParseSize(text)
 		require.Error(t, err, text)
 	}

@@ -4,35 +4,21 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
 // Size is a number of bytes.
 type Size int64
 
-var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?$`)
-
-// ParseSize reads "500MB", "1.5 GiB" or a bare number of bytes.
-func ParseSize(text string) (Size, error) {
-	if m := sizePattern.FindStringSubmatch(strings.ToLower(text)); m != nil {
-		n, err := strconv.ParseFloat(m[1], 64)
-		base := 1000.0
-		if m[3] != "" {
-			base = 1024
-		}
-		if m[2] != "" {
-			for range strings.Index("kmgt", m[2]) + 1 {
-				n *= base
-			}
-		}
-		if err == nil && n <= schema.MaxInt {
-			return Size(n), nil
-		}
+// ParseSize reads "500MB", which is decimal, "1.5 GiB" or a bare number of bytes.
+func ParseSize(written string) (Size, error) {
+	if n, ok := text.ParseSize(written, text.Decimal, 0, schema.MaxInt); ok {
+		return Size(n), nil
 	}
-	return 0, fmt.Errorf("%q is not a size such as 500MB or 2GiB", text)
+	return 0, fmt.Errorf("%q is not a size such as 500MB or 2GiB", written)
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/thesis/thesis/internal/text"
 )
 
 const million = 1_000_000
@@ -73,17 +74,11 @@ func spellCount(count int64) string { return strconv.FormatInt(count, 10) }
 var sizeUnits = []string{"", "KiB", "MiB", "GiB"}
 
 // readSize reads a number of bytes. As in Compose files, each unit is 1024 of the last.
-func readSize(text string) (int64, error) {
-	number := strings.TrimRight(text, "BGIKMbgikm")
-	unit := strings.ToLower(text[len(number):])
-	power := slices.IndexFunc(sizeUnits, func(name string) bool {
-		letter := strings.ToLower(name[:min(1, len(name))])
-		return unit == letter || unit == letter+"b" || unit == strings.ToLower(name)
-	})
-	if size, ok := readScaled(number, 1<<(10*max(0, power)), 1, 1<<50); ok && power >= 0 {
+func readSize(written string) (int64, error) {
+	if size, ok := text.ParseSize(written, text.Binary, 1, 1<<50); ok {
 		return size, nil
 	}
-	return 0, fmt.Errorf("%q is not a size such as 512, 64KiB or 1.5GiB", text)
+	return 0, fmt.Errorf("%q is not a size such as 512, 64KiB or 1.5GiB", written)
 }
 
 func spellSize(size int64) string {

@@ -59,7 +59,7 @@ func TestClockDiskAndLimitMistakesAreNamed(t *testing.T) {
 		"disk.full(n1, file=[a)":             "not a glob",
 		"disk.latency(n1, delay=0s)":         "not a duration",
 		"disk.corrupt(n1, bytes=0)":          "not a size",
-		"mem.limit(n1, max=1TiB)":            "not a size",
+		"mem.limit(n1, max=2PiB)":            "not a size",
 		"mem.limit(n1, max=-1)":              "not a size",
 		"fd.limit(n1, max=1.5)":              "not a whole number",
 	} {

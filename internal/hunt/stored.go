@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -117,7 +118,7 @@ func readFile(path string) (r schema.Regression, digest schema.Digest, err error
 	if err != nil {
 		return r, digest, err
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.Decode(data)
 	if err := json.Unmarshal(data, &r); err != nil {
 		return r, digest, fmt.Errorf("it is not a world: %w", err)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/thesis/thesis/internal/text"
 )
 
 // MaxSource is the most bytes that a source may have.
@@ -24,18 +24,14 @@ func Text(raw []byte) (string, error) {
 	if len(raw) > 4*MaxSource+2 {
 		return "", errLong
 	}
-	if text, marked := strings.CutPrefix(string(raw), "\uFEFF"); marked {
-		raw = []byte(text) // the decoder would mend bad UTF-8 in silence
-	}
-	raw, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw))
+	source := text.DecodeLines(raw)
 	switch {
-	case err != nil || !utf8.ValidString(text) || strings.Contains(text, "\x00"):
+	case !utf8.ValidString(source) || strings.Contains(source, "\x00"):
 		return "", errors.New("it is not text: save it as UTF-8")
-	case len(text) > MaxSource:
+	case len(source) > MaxSource:
 		return "", errLong
 	}
-	return text, nil
+	return source, nil
 }
 
 // SyntaxError is a source that cannot be a program.

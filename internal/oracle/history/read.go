@@ -9,6 +9,8 @@ import (
 	"io"
 	"regexp"
 
+	"golang.org/x/text/transform"
+
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
@@ -77,13 +79,7 @@ func decode(r io.Reader) (text io.Reader, done func(), err error) {
 		}
 		b, done = bufio.NewReader(&sticky{r: z}), z.Close
 	}
-	switch {
-	case startsWith(b, "\xef\xbb\xbf"):
-		_, err = b.Discard(3)
-	case startsWith(b, "\xff\xfe"), startsWith(b, "\xfe\xff"):
-		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(b), done, nil
-	}
-	return b, done, err
+	return transform.NewReader(b, unicode.BOMOverride(transform.Nop)), done, nil
 }
 
 func startsWith(b *bufio.Reader, magic string) bool {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/template"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/thesis/thesis/internal/text"
 )
 
 const (
@@ -105,14 +105,8 @@ func readText(path string) ([]byte, error) {
 	case info.Size() > maxFileSize:
 		return nil, fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
 	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, cause(err)
-	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
-		return nil, err
-	}
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), nil
+	raw, err := os.ReadFile(path)
+	return []byte(text.DecodeLines(raw)), cause(err)
 }
 
 // cause strips the path from an error, since a path may hold a variable's value.

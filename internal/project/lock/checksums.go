@@ -10,9 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -57,15 +55,15 @@ func readRelease(path string) (map[string]schema.Digest, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxChecksums+1))
+	written, err := io.ReadAll(io.LimitReader(text.NewReader(f), maxChecksums+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxChecksums {
+	if len(written) > maxChecksums {
 		return nil, fmt.Errorf("it is larger than %d bytes", maxChecksums)
 	}
 	oracles, version := map[string]schema.Digest{}, ""
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range strings.Split(string(written), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

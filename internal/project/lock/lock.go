@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -91,7 +92,7 @@ func Read(dir string) (l schema.Lock, raw []byte, err error) {
 		return l, nil, schema.LockMissing.Reason("there is no lock at %s", Path)
 	}
 	if err == nil {
-		err = schema.Decode(bytes.TrimPrefix(raw, []byte("\ufeff")), schema.LockSchema, &l)
+		err = schema.Decode(text.Decode(raw), schema.LockSchema, &l)
 	}
 	if err != nil {
 		return l, nil, schema.LockMissing.Reason("%s cannot be read: %v", Path, err)

@@ -16,8 +16,6 @@ import (
 	"time"
 
 	yamlv3 "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -25,6 +23,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/thesis/thesis/internal/shard/kube/pod"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -52,20 +51,20 @@ type Spec struct {
 
 // ReadPodSpec reads a file of settings for each pod.
 func ReadPodSpec(file string) (base corev1.PodSpec, err error) {
-	var text []byte
+	var written []byte
 	f, err := os.Open(file)
 	if err == nil {
 		defer f.Close()
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxPodSpec+1))
+		written, err = io.ReadAll(io.LimitReader(text.NewReader(f), maxPodSpec+1))
 	}
 	switch {
 	case err != nil:
-	case len(text) > maxPodSpec:
+	case len(written) > maxPodSpec:
 		err = errors.New("it is larger than 1 MiB")
-	case hasSecondDocument(text):
+	case hasSecondDocument(written):
 		err = errors.New("it holds more than one document")
 	default:
-		err = yaml.UnmarshalStrict(text, &base)
+		err = yaml.UnmarshalStrict(written, &base)
 	}
 	if err == nil {
 		err = checkBase(base)

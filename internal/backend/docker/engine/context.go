@@ -14,10 +14,9 @@ import (
 
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text"
 )
 
 const (
@@ -58,15 +57,12 @@ func openContext(b system.Build) (c *buildContext, err error) {
 
 // readText reads UTF-8, or UTF-16 with a byte order mark, as PowerShell writes it, with any line ends.
 func readText(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+	raw, err := os.ReadFile(path)
+	// Beside an LF a CR stays, as it does in a here-document that Docker builds.
+	if decoded := text.Decode(raw); bytes.Contains(decoded, []byte("\n")) {
+		return decoded, err
 	}
-	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	if !bytes.Contains(text, []byte("\n")) {
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	}
-	return text, err
+	return []byte(text.DecodeLines(raw)), err
 }
 
 func readIgnored(path string) (*patternmatcher.PatternMatcher, error) {

@@ -17,6 +17,8 @@ import (
 	"github.com/docker/cli/cli/context/store"
 	"github.com/docker/docker/api/types/registry"
 	"github.com/docker/docker/client"
+
+	"github.com/thesis/thesis/internal/text"
 )
 
 const (
@@ -29,14 +31,14 @@ const (
 
 func loadConfig(path string) (*configfile.ConfigFile, error) {
 	file := configfile.New(path)
-	text, err := os.ReadFile(path)
+	raw, err := os.ReadFile(path)
 	// As for the docker command, a home that cannot be read holds no settings.
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return file, nil
 	} else if err != nil {
 		return nil, err
 	}
-	if err := file.LoadFromReader(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))); err != nil {
+	if err := file.LoadFromReader(bytes.NewReader(text.Decode(raw))); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return file, nil

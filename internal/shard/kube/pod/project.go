@@ -16,10 +16,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -69,11 +68,11 @@ func Survey(dir string) (*Upload, error) {
 }
 
 func readIgnored(dir string) (*patternmatcher.PatternMatcher, error) {
-	text, err := os.ReadFile(filepath.Join(dir, IgnoreFile))
+	raw, err := os.ReadFile(filepath.Join(dir, IgnoreFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	patterns, err := ignorefile.ReadAll(transform.NewReader(bytes.NewReader(text), unicode.BOMOverride(transform.Nop)))
+	patterns, err := ignorefile.ReadAll(bytes.NewReader(text.Decode(raw)))
 	if err != nil {
 		return nil, err
 	}
