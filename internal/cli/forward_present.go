@@ -3,6 +3,7 @@ package cli
 import (
 	"strings"
 
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/text"
 )
@@ -18,7 +19,7 @@ var (
 	printReason    = terminal.Reason
 	explainRun     = terminal.Run
 	explainFinding = terminal.Finding
-	tally          = terminal.Tally
+	tally          = present.Tally
 	nearby         = terminal.Path
 	elsewhere      = terminal.DirFlag
 	oneLine        = text.OneLine

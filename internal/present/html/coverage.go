@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/corpus/stats"
 	"github.com/thesis/thesis/internal/fault"
-	"github.com/thesis/thesis/internal/hunt"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -30,7 +30,7 @@ func coverageOf(ctx context.Context, b *corpus.Bundle) (c *coverage, err error) 
 			results = append(results, r)
 		}
 	}
-	counts := hunt.Tried(results)
+	counts := stats.Tried(results)
 	var tried, untried []string
 	for _, kind := range fault.Kinds {
 		if n := counts[kind.Name]; n > 0 {

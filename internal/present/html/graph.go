@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -36,7 +37,7 @@ func (f *finding) graph() *drawing {
 			i := slices.IndexFunc(f.Witness.Ops, func(op oracle.Op) bool { return op.Invoke == invoke })
 			if _, placed := place[invoke]; !placed && i >= 0 && len(ops) < mostDrawn {
 				place[invoke], ops = len(ops), append(ops, f.Witness.Ops[i])
-				lines = max(lines, len(actions(f.Witness.Ops[i])))
+				lines = max(lines, len(present.Steps(f.Oracle, f.Witness.Ops[i])))
 			}
 		}
 	}
@@ -73,14 +74,14 @@ func (f *finding) graph() *drawing {
 
 func (f *finding) node(op oracle.Op, x, y, height float64) shape {
 	parts := []shape{box("op", x, y, nodeWidth, height), label("muted", x+10, y+20, within(nodeWidth-16, fmt.Sprintf("%s, client %d", f.servedBy(op), op.Process)))}
-	lines := actions(op)
+	lines := present.Steps(f.Oracle, op)
 	if len(lines) > mostLines+1 {
 		lines = append(lines[:mostLines], fmt.Sprintf("and %d more steps", len(lines)-mostLines))
 	}
 	for i, line := range lines {
 		parts = append(parts, label("strong", x+10, y+22+lineHeight*float64(i+1), within(nodeWidth-16, line)))
 	}
-	return shape{Link: f.OpLink(op), Parts: parts}.titled(describeOp(op))
+	return shape{Link: f.OpLink(op), Parts: parts}.titled(present.Op(f.Oracle, op))
 }
 
 // dependency joins two nodes by an arrow that keeps to its left, clear of one that comes back.

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -220,13 +221,13 @@ func newFocus(events []oracle.Event, faults []schema.RealizedFault, findings []*
 	for _, v := range findings {
 		w := v.Witness
 		for _, op := range w.Ops[:min(mostListed, len(w.Ops))] {
-			cite(op.Start, opMark(op), fmt.Sprintf("client %d begins %s (%s)", op.Process, describeOp(op), v.servedBy(op)))
+			cite(op.Start, opMark(op), fmt.Sprintf("client %d begins %s (%s)", op.Process, present.Op(v.Oracle, op), v.servedBy(op)))
 			if op.Return != oracle.Never {
-				cite(op.End, "end-"+opMark(op), fmt.Sprintf("#%d ends: %s %s", op.Invoke, op.Type, op.Error))
+				cite(op.End, "end-"+opMark(op), fmt.Sprintf("#%d ends: %s", op.Invoke, present.Outcome(op)))
 			}
 		}
 		for _, e := range w.Events[:min(mostListed, len(w.Events))] {
-			cite(e.Time, eventMark(e), describeEvent(e))
+			cite(e.Time, eventMark(e), present.Event(e))
 		}
 		for _, l := range w.Lines[:min(mostListed, len(w.Lines))] {
 			f.quoted[l.Service] = append(f.quoted[l.Service], l.Line)
@@ -238,7 +239,7 @@ func newFocus(events []oracle.Event, faults []schema.RealizedFault, findings []*
 	f.eventsLeftOut = max(0, len(events)-mostEvents)
 	for _, e := range events[:len(events)-f.eventsLeftOut] {
 		if !cited[eventMark(e)] && e.Type != oracle.EventFabric {
-			f.rows = append(f.rows, row{Time: e.Time, Text: clip(400, describeEvent(e))})
+			f.rows = append(f.rows, row{Time: e.Time, Text: clip(400, present.Event(e))})
 		}
 	}
 	return f

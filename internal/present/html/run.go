@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/text"
@@ -215,19 +214,4 @@ func (p *runPage) Headline() string {
 		}
 	}
 	return "Nothing is proven."
-}
-
-// Tally counts the worlds by their verdicts.
-func (p *runPage) Tally() string {
-	v, counts := p.Verdict, map[schema.Verdict]int{}
-	for _, w := range v.Worlds {
-		counts[w.Verdict]++
-	}
-	parts := []string{fmt.Sprintf("%s of %s passed", number(counts[schema.Pass]), plural(max(v.Planned, len(v.Worlds)), "world"))}
-	for i, n := range []int{counts[schema.Fail], counts[schema.Inconclusive], counts[schema.BudgetExhausted], v.Planned - len(v.Worlds)} {
-		if n > 0 {
-			parts = append(parts, number(n)+" "+[]string{"failed", "inconclusive", "cut short", "not run"}[i])
-		}
-	}
-	return strings.Join(parts, ", ")
 }

@@ -8,6 +8,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -130,7 +131,7 @@ func (s stage) drawRows(d *drawing, a axis, y float64) float64 {
 		text := s.effect(f)
 		left, right := a.x(f.Start), a.x(endOf(f))
 		d.add(label("end muted", gutter-10, y+14, fmt.Sprint("fault ", f.Number)),
-			box("fault", left, y, max(2, right-left), rowHeight-4).titled(f.Spec+", "+window(f)))
+			box("fault", left, y, max(2, right-left), rowHeight-4).titled(f.Spec+", "+present.Window(f)))
 		switch after, before := a.right-right, left-gutter; {
 		case textWidth(text) < right-left-12 || right-left >= max(after, before):
 			d.add(label("strong", left+6, y+14, within(right-left-12, text)))
@@ -178,7 +179,7 @@ func (s stage) drawStates(d *drawing, a axis, y float64, service string) (whole 
 		if c.state == "leader" || c.state == "silent" || c.state == stateDown {
 			class += " " + c.state
 		}
-		d.add(box(class, left, y, max(1, right-left), rowHeight-4).titled(fmt.Sprintf("%s: %s from %s", service, clip(40, c.state), seconds(c.time))))
+		d.add(box(class, left, y, max(1, right-left), rowHeight-4).titled(fmt.Sprintf("%s: %s from %s", service, clip(40, c.state), present.Seconds(c.time))))
 		if text := clip(20, c.state); textWidth(text) < right-left-8 {
 			d.add(label("", left+5, y+14, text))
 		} else if c.state == stateDown && right-left >= brief {
@@ -221,13 +222,6 @@ func (s stage) markLeaders(d *drawing, a axis, top, bottom float64) {
 	if lines.Len() > 0 {
 		d.add(shape{Class: "elected", Path: lines.String()})
 	}
-}
-
-func window(f schema.RealizedFault) string {
-	if !f.Healed {
-		return "from " + seconds(f.Start) + ", never healed"
-	}
-	return "from " + seconds(f.Start) + " to " + seconds(f.End)
 }
 
 // effect says briefly what a fault did.

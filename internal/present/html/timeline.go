@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -40,7 +41,7 @@ type instant struct {
 func (f *finding) bars() (bars []*bar) {
 	for _, op := range f.Witness.Ops[:min(mostDrawn, len(f.Witness.Ops))] {
 		b := &bar{
-			lane: fmt.Sprint("client ", op.Process), class: "op", invoke: op.Invoke, link: f.OpLink(op), title: describeOp(op),
+			lane: fmt.Sprint("client ", op.Process), class: "op", invoke: op.Invoke, link: f.OpLink(op), title: present.Op(f.Oracle, op),
 			detail: f.servedBy(op), start: &instant{order: 2*op.Invoke + 1, time: op.Start},
 		}
 		if op.Return != oracle.Never {
@@ -56,8 +57,8 @@ func (f *finding) bars() (bars []*bar) {
 	}
 	for _, e := range f.Witness.Events[:min(mostDrawn, len(f.Witness.Events))] {
 		bars = append(bars, &bar{
-			lane: cmp.Or(e.Service, "thesis"), class: "op blamed", invoke: oracle.Never, link: f.EventLink(e), title: describeEvent(e),
-			detail: "at " + seconds(e.Time), blame: "✕",
+			lane: cmp.Or(e.Service, "thesis"), class: "op blamed", invoke: oracle.Never, link: f.EventLink(e), title: present.Event(e),
+			detail: "at " + present.Seconds(e.Time), blame: "✕",
 			start: &instant{order: 2 * e.Index, time: e.Time}, end: &instant{order: 2 * e.Index, time: e.Time},
 		})
 	}
@@ -146,8 +147,8 @@ func (f *finding) timeline() *drawing {
 	drop := 0.0
 	for i, at := range instants {
 		text := fmt.Sprint("#", at.order/2)
-		if f.Timed {
-			text = f.Time(at.time)
+		if f.Times.Known {
+			text = f.Times.At(at.time)
 		}
 		if i > 0 && at.order == instants[i-1].order && at.time == instants[i-1].time {
 			continue

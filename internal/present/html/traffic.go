@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -75,7 +76,7 @@ func newTraffic(ops []*history.Op, end int64) *traffic {
 	kinds, nodes, errors := groups{}, groups{}, groups{}
 	for _, op := range ops {
 		t.Ops.Add(op.Type)
-		kinds.add(cmp.Or(op.F, "txn"), op)
+		kinds.add(cmp.Or(op.F, "unnamed"), op)
 		nodes.add(op.Node, op)
 		errors.add(op.Error, op)
 		if t.Span > 0 {
@@ -130,7 +131,7 @@ func overview(s stage, t *traffic, findings []schema.Finding) *drawing {
 	if marks := witnessTimes(findings); len(marks) > 0 {
 		d.add(label("end muted", gutter-10, y+14, "witness"))
 		for _, time := range marks {
-			d.add(path("mark", "M%v %vl6 7l-6 7l-6-7z", a.x(time), y+3).titled(seconds(time)))
+			d.add(path("mark", "M%v %vl6 7l-6 7l-6-7z", a.x(time), y+3).titled(present.Seconds(time)))
 		}
 		y += rowHeight
 	}

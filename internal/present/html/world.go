@@ -193,6 +193,5 @@ func (w *world) Unmet() (n int) {
 	return n
 }
 
-// Effect says what a fault did, and Window when.
+// Effect says what a fault did.
 func (w *world) Effect(f schema.RealizedFault) string { return w.stage.effect(f) }
-func (w *world) Window(f schema.RealizedFault) string { return window(f) }

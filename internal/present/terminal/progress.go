@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -72,7 +73,7 @@ func (p *Progress) Event(name string, e oracle.Event) {
 			news = "booting"
 		}
 	case oracle.EventFault:
-		w.faults[e.Fault] = fmt.Sprintf("%s(%s)", e.Kind, strings.Join(e.Services, ","))
+		w.faults[e.Fault] = present.Fault(e.Kind, e.Services)
 		news = w.faults[e.Fault] + " in effect"
 	case oracle.EventHeal:
 		news = w.faults[e.Fault] + " healed"
@@ -177,7 +178,7 @@ func (p *Progress) lines(rows int) (lines []string) {
 		parts = append(parts, fmt.Sprint(waiting, " to come"))
 	}
 	if len(p.done.Worlds) > 0 {
-		parts = append(parts, Tally(p.done))
+		parts = append(parts, present.Tally(p.done))
 	}
 	return append(lines, strings.Join(parts, "; "))
 }

@@ -1,0 +1,109 @@
+// Package present words operations, events, faults and times, so that the
+// terminal, the HTML report and the files for pipelines all say the same. It
+// neither escapes nor shortens: that is for whoever shows the words.
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/text"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Op words an operation of a witness. name is that of the oracle, or of the model of thesis check.
+func Op(name string, op oracle.Op) string { return strings.Join(Steps(name, op), "; ") }
+
+// Outcome says how an operation ended.
+func Outcome(op oracle.Op) string {
+	outcome := string(op.Type)
+	if op.Error != "" {
+		outcome += " (" + op.Error + ")"
+	}
+	if op.Final {
+		outcome += ", final"
+	}
+	return outcome
+}
+
+// InOrder returns a witness's operations in the order in which they began.
+func InOrder(ops []oracle.Op) []oracle.Op {
+	return slices.SortedFunc(slices.Values(ops), func(a, b oracle.Op) int { return cmp.Compare(a.Invoke, b.Invoke) })
+}
+
+// Overlaps reports whether an operation was open during a fault's window.
+func Overlaps(op oracle.Op, f schema.RealizedFault) bool {
+	return op.Invoke < f.To && (op.Return >= f.From || op.Return == oracle.Never)
+}
+
+// Under names the faults that an operation overlaps.
+func Under(op oracle.Op, faults []schema.RealizedFault) string {
+	var names []string
+	for _, f := range faults {
+		if Overlaps(op, f) {
+			names = append(names, Fault(f.Kind, f.Services))
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+// Fault names a fault by its kind and the services that it affects.
+func Fault(kind string, services []string) string {
+	return kind + "(" + strings.Join(services, ",") + ")"
+}
+
+// Window says when a fault was in effect.
+func Window(f schema.RealizedFault) string {
+	if !f.Healed {
+		return "from " + Seconds(f.Start) + " until the end"
+	}
+	return "from " + Seconds(f.Start) + " to " + Seconds(f.End)
+}
+
+// Event says what happened.
+func Event(e oracle.Event) string {
+	services := strings.Join(e.Services, ", ")
+	switch {
+	case e.Exit != nil && e.Exit.Signal != "":
+		return fmt.Sprintf("%s was ended by %s (cause: %s)", e.Service, e.Exit.Signal, e.Exit.Cause)
+	case e.Exit != nil:
+		return fmt.Sprintf("%s exited with status %d (cause: %s)", e.Service, e.Exit.Status, e.Exit.Cause)
+	case e.Type == schema.EventAssertion:
+		return "an assertion failed: " + e.Message
+	case e.Type == oracle.EventStart:
+		return e.Service + " was started"
+	case e.Type == oracle.EventRole:
+		return e.Service + " is " + e.Message
+	case e.Type == oracle.EventFault:
+		return fmt.Sprintf("fault %d took effect on %s: %s", e.Fault, services, e.Message)
+	case e.Type == oracle.EventProof:
+		return fmt.Sprintf("fault %d proved its effect", e.Fault)
+	case e.Type == oracle.EventHeal:
+		return fmt.Sprintf("fault %d was healed", e.Fault)
+	}
+	return strings.Join(strings.Fields(fmt.Sprintln(e.Type, e.Phase, e.Service, services, e.Code, e.Message)), " ")
+}
+
+// Tally counts a run's worlds by their verdicts.
+func Tally(v schema.RunVerdict) string {
+	counts := map[schema.Verdict]int{}
+	for _, w := range v.Worlds {
+		counts[w.Verdict]++
+	}
+	tally := fmt.Sprintf("%d of %s passed", counts[schema.Pass], text.Plural(max(v.Planned, len(v.Worlds)), "world"))
+	for _, part := range []struct {
+		n    int
+		what string
+	}{
+		{counts[schema.Fail], "failed"}, {counts[schema.Inconclusive], "inconclusive"},
+		{counts[schema.BudgetExhausted], "cut short"}, {v.Planned - len(v.Worlds), "not run"},
+	} {
+		if part.n > 0 {
+			tally += fmt.Sprintf(", %d %s", part.n, part.what)
+		}
+	}
+	return tally
+}
