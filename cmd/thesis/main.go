@@ -5,10 +5,12 @@ import (
 	"os"
 
 	"github.com/thesis/thesis/internal/agent"
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/cli"
 )
 
 func main() {
+	child.Play(roles...)
 	agent.Reexec()
 	os.Exit(cli.Main(os.Args[1:]))
 }

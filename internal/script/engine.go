@@ -17,14 +17,12 @@ import (
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
 
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/prng"
 )
 
-func init() {
-	if len(os.Args) > 0 && os.Args[0] == engineName {
-		serve()
-	}
-}
+// Engine is the process that Run and Check start.
+var Engine = child.Role{Name: "thesis-script", Main: serve}
 
 // engine is the process that runs one program. Every ending is an exit, so no
 // catch or finally can follow one.

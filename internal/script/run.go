@@ -8,15 +8,11 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/thesis/thesis/internal/child"
 )
-
-// engineName is the first argument of the process that runs a program.
-const engineName = "thesis-script"
 
 // order is the first thing that the engine reads. The answers to its calls follow.
 type order struct {
@@ -175,21 +171,17 @@ type process struct {
 func (p *process) send(v any) { _ = p.orders.Encode(v) }
 
 func start(ctx context.Context) (*process, error) {
-	self, err := "/proc/self/exe", error(nil) // still this program after its file is rebuilt
-	if runtime.GOOS != "linux" {
-		self, err = os.Executable()
-	}
 	stdin, orders, inErr := os.Pipe()
 	reports, stdout, outErr := os.Pipe()
-	if err := errors.Join(err, inErr, outErr); err != nil {
+	if err := errors.Join(inErr, outErr); err != nil {
 		closeAll(stdin, orders, reports, stdout)
 		return nil, err
 	}
 	ctx, kill := context.WithCancel(ctx)
-	p := &process{cmd: exec.CommandContext(ctx, self), orders: json.NewEncoder(orders), reports: json.NewDecoder(reports)}
+	p := &process{cmd: child.Self(ctx, Engine.Name), orders: json.NewEncoder(orders), reports: json.NewDecoder(reports)}
 	p.stderr.Limit = 4096
 	// Two threads: the program's, and the one that watches it.
-	p.cmd.Args, p.cmd.Env = []string{engineName}, []string{"GOMAXPROCS=2", "GOTRACEBACK=none"}
+	p.cmd.Env = []string{"GOMAXPROCS=2", "GOTRACEBACK=none"}
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, &p.stderr
 	gone := make(chan struct{})
 	go func() {

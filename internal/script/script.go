@@ -4,7 +4,7 @@
 //
 // A program is the body of a strict async function, so it may return and await.
 // It runs in a process of its own, because goja can neither bound memory nor
-// interrupt a native call. Any binary that imports this package can be that process.
+// interrupt a native call.
 package script
 
 import (

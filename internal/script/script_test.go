@@ -15,10 +15,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/script"
 )
 
 var errGone = errors.New("the world is gone")
+
+func TestMain(m *testing.M) {
+	child.Play(script.Engine)
+	m.Run()
+}
 
 func program(source string) script.Program {
 	return script.Program{Name: "p.js", Source: source, Values: map[string]any{"box.nodes": []string{"n1", "n2"}}, Funcs: map[string]script.Func{

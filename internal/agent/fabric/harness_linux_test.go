@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/agent/fabric/veth"
 	"github.com/thesis/thesis/internal/child/netns"
 )
 
@@ -31,7 +32,7 @@ type machine struct {
 
 func newSwitch(t *testing.T) *Switch {
 	t.Helper()
-	s, err := New()
+	s, err := NewSwitch(veth.Connect)
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
 	return s

@@ -4,31 +4,26 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"time"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/child/netns"
 )
 
-const (
-	device = "eth0"
-	// With the default buffer, the switch itself loses frames under load.
-	receiveBuffer = 8 << 20
-)
+// With the default buffer, the switch itself loses frames under load.
+const receiveBuffer = 8 << 20
 
-// New makes a switch, in a network namespace of its own.
-func New() (*Switch, error) {
+// NewSwitch makes a switch, in a network namespace of its own.
+func NewSwitch(connect Connect) (*Switch, error) {
 	ns, err := netns.New()
 	if err != nil {
 		return nil, err
 	}
 	s := &Switch{
-		ns: ns, closed: make(chan struct{}),
+		ns: ns, connect: connect, closed: make(chan struct{}),
 		byName: map[string]*host{}, byAddr: map[netip.Addr]*host{}, lanes: map[Link][]*lane{},
 		connections: connections{byEnds: map[[2]netip.AddrPort]*connection{}, probes: map[netip.AddrPort]bool{}},
 		queue:       queue{alarm: time.NewTimer(0)},
@@ -42,13 +37,16 @@ func New() (*Switch, error) {
 func (s *Switch) Plug(ns *os.File, hosts ...Host) error {
 	first := hosts[0].Addresses[0].Addr().As4()
 	p := &port{mac: [6]byte{2, 0, first[0], first[1], first[2], first[3]}}
-	name := fmt.Sprintf("p%x", first)
-	err := netns.Do(s.ns, func() error { return p.wire(name, ns) })
+	var addresses []netip.Prefix
+	for _, h := range hosts {
+		addresses = append(addresses, h.Addresses...)
+	}
+	index, err := s.connect(s.ns, ns, p.mac[:], addresses)
 	if err == nil {
-		err = netns.Do(ns, func() error { return p.configure(hosts) })
+		err = netns.Do(s.ns, func() error { return p.openFrames(index) })
 	}
 	if err == nil {
-		err = netns.Do(s.ns, func() error { return awaitUp(name) })
+		err = netns.Do(ns, p.openProbes)
 	}
 	if err != nil {
 		p.close()
@@ -69,60 +67,22 @@ func (s *Switch) Plug(ns *os.File, hosts ...Host) error {
 	return nil
 }
 
-// wire makes the veth pair, and opens the switch's end.
-func (p *port) wire(name string, peer *os.File) error {
-	veth := netlink.NewVeth(netlink.NewLinkAttrs())
-	veth.Name, veth.Flags = name, net.FlagUp
-	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = device, p.mac[:], netlink.NsFd(peer.Fd())
-	if err := netlink.LinkAdd(veth); err != nil {
-		return fmt.Errorf("making a veth pair: %w", err)
-	}
+// openFrames opens the socket at the switch's end of a link.
+func (p *port) openFrames(index int) error {
 	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("opening a packet socket: %w", err)
 	}
-	p.frames = os.NewFile(uintptr(fd), name)
+	p.frames = os.NewFile(uintptr(fd), "frames")
 	ipv4 := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_IP))
 	return errors.Join(enlarge(fd),
 		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS_NEW, 1),
 		unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_VNET_HDR, 1),
-		unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: ipv4, Ifindex: veth.Index}))
+		unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: ipv4, Ifindex: index}))
 }
 
-// awaitUp waits for the kernel to notice that a device's peer has come up, which
-// it does in the background. Until then it discards what the device sends.
-func awaitUp(name string) error {
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if link, err := netlink.LinkByName(name); err != nil || link.Attrs().OperState == netlink.OperUp {
-			return err
-		}
-	}
-	return errors.New("its link did not come up")
-}
-
-// configure sets up the hosts' end. It has no ARP: the switch writes in each
-// frame's destination.
-func (p *port) configure(hosts []Host) error {
-	lo, err := netlink.LinkByName("lo")
-	if err != nil {
-		return err
-	}
-	eth, err := netlink.LinkByName(device)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(netlink.LinkSetUp(lo), netlink.LinkSetARPOff(eth), netlink.LinkSetUp(eth))
-	for _, h := range hosts {
-		for _, a := range h.Addresses {
-			ipNet := &net.IPNet{IP: a.Addr().AsSlice(), Mask: net.CIDRMask(a.Bits(), 32)}
-			err = errors.Join(err, netlink.AddrAdd(eth, &netlink.Addr{IPNet: ipNet}))
-		}
-	}
-	everything := &net.IPNet{IP: net.IPv4zero, Mask: net.CIDRMask(0, 32)}
-	err = errors.Join(err, netlink.RouteAdd(&netlink.Route{LinkIndex: eth.Attrs().Index, Dst: everything, Scope: netlink.SCOPE_LINK}))
-	if err != nil {
-		return fmt.Errorf("configuring %s: %w", device, err)
-	}
+// openProbes opens the socket at the hosts' end.
+func (p *port) openProbes() error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, probeProtocol)
 	if err != nil {
 		return fmt.Errorf("opening a raw socket: %w", err)
@@ -156,7 +116,8 @@ func (s *Switch) serve(p *port) {
 			s.unsent.Add(1)
 		case n >= payloadAt:
 			sent := stamp[unix.CmsgLen(0):]
-			s.forward(p, f[:n], time.Unix(int64(binary.NativeEndian.Uint64(sent)), int64(binary.NativeEndian.Uint64(sent[8:]))))
+			seconds, nanoseconds := binary.NativeEndian.Uint64(sent), binary.NativeEndian.Uint64(sent[8:])
+			s.forward(p, f[:n], time.Unix(int64(seconds), int64(nanoseconds)))
 		}
 	}
 }

@@ -29,7 +29,7 @@ type ProbeResult struct {
 	Dropped, Held int
 }
 
-// burst is a sounding under way. Its methods do nothing on nil, which is what
+// burst is a call of Probe that is under way. Its methods do nothing on nil, which is what
 // the system's packets have.
 type burst struct {
 	rule  *Rule

@@ -42,9 +42,14 @@ type host struct {
 	port *port
 }
 
+// Connect joins two network namespaces by a link that is up, and returns the index of the switch's end.
+// It is a parameter so that what only reads the table of faults does not depend on netlink.
+type Connect func(switchNS, hostNS *os.File, mac []byte, addresses []netip.Prefix) (index int, err error)
+
 // Switch forwards frames between the namespaces plugged into it.
 type Switch struct {
 	ns          *os.File
+	connect     Connect
 	workers     sync.WaitGroup
 	closed      chan struct{}
 	probes      probes

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/fabric/veth"
 	"github.com/thesis/thesis/internal/child/netns"
 )
 
 func packets(ctx context.Context, _ Opener) error {
-	sw, err := fabric.New()
+	sw, err := fabric.NewSwitch(veth.Connect)
 	if err != nil {
 		return err
 	}
@@ -22,7 +23,8 @@ func packets(ctx context.Context, _ Opener) error {
 			return err
 		}
 		defer ns.Close()
-		if err := sw.Plug(ns, fabric.Host{Name: name, Addresses: []netip.Prefix{netip.MustParsePrefix(address)}}); err != nil {
+		host := fabric.Host{Name: name, Addresses: []netip.Prefix{netip.MustParsePrefix(address)}}
+		if err := sw.Plug(ns, host); err != nil {
 			return err
 		}
 	}

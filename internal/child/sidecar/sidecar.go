@@ -4,6 +4,7 @@ package sidecar
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+
+	"github.com/thesis/thesis/internal/child"
 )
 
 // pipes is the connection between the two processes.
@@ -19,19 +22,15 @@ type pipes struct {
 	io.WriteCloser
 }
 
-// Serve does nothing unless this process was started as the named sidecar. Then
-// it serves the methods of what start returns, and exits. Call it from init, so
-// that every program that can start the sidecar can also be it.
-func Serve(name string, start func() any) {
-	if len(os.Args) == 0 || os.Args[0] != name {
-		return
-	}
-	server := rpc.NewServer()
-	if err := server.RegisterName(name, start()); err != nil {
-		panic(err)
-	}
-	server.ServeConn(pipes{exitAtEnd{os.Stdin}, os.Stdout})
-	os.Exit(0)
+// Role returns the role of a sidecar that serves the methods of what start returns.
+func Role(name string, start func() any) child.Role {
+	return child.Role{Name: name, Main: func() {
+		server := rpc.NewServer()
+		if err := server.RegisterName(name, start()); err != nil {
+			panic(err)
+		}
+		server.ServeConn(pipes{exitAtEnd{os.Stdin}, os.Stdout})
+	}}
 }
 
 // exitAtEnd ends the process when the agent is gone, whatever calls are open.
@@ -56,8 +55,8 @@ type Process struct {
 
 // Start runs this program again, as the named sidecar.
 func Start(name string) (*Process, error) {
-	p := &Process{name: name}
-	p.cmd = &exec.Cmd{Path: "/proc/self/exe", Args: []string{name}, Env: []string{}, Stderr: &p.stderr}
+	p := &Process{name: name, cmd: child.Self(context.Background(), name)}
+	p.cmd.Env, p.cmd.Stderr = []string{}, &p.stderr
 	in, inErr := p.cmd.StdinPipe()
 	out, outErr := p.cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {

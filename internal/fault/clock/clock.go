@@ -13,7 +13,8 @@ import (
 	"github.com/thesis/thesis/internal/child/sidecar"
 )
 
-const sidecarName = "thesis-clock"
+// Tracer is the sidecar that Start starts.
+var Tracer = sidecar.Role("thesis-clock", newControl)
 
 // Kinds is a set of kinds of clock.
 type Kinds uint8
@@ -38,7 +39,7 @@ type Skew struct {
 // under a skew. They are samples, of a few each second.
 type Readings struct {
 	Count int64
-	// Offsets has, for each face that was read, how far ahead it was the last time.
+	// Offsets has, for each clock that was read, how far ahead it was the last time.
 	Offsets map[Kinds]time.Duration
 }
 
@@ -56,7 +57,7 @@ func Start() (*Clocks, error) {
 	if errUnsupported != nil {
 		return nil, errUnsupported
 	}
-	tracer, err := sidecar.Start(sidecarName)
+	tracer, err := sidecar.Start(Tracer.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func Start() (*Clocks, error) {
 
 // try attaches to a spare process, as a host may forbid that in many ways.
 func (c *Clocks) try() error {
-	spare, err := sidecar.Start(sidecarName)
+	spare, err := sidecar.Start(Tracer.Name)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/internal/fault/clock"
@@ -29,6 +30,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	child.Play(clock.Tracer)
 	if os.Getenv(subjectVariable) == "" {
 		os.Exit(m.Run())
 	}

@@ -14,7 +14,7 @@ const (
 	clockIDs = 12
 )
 
-var faceOf = [clockIDs]Kinds{
+var kindOf = [clockIDs]Kinds{
 	unix.CLOCK_REALTIME: Wall, unix.CLOCK_REALTIME_COARSE: Wall, unix.CLOCK_REALTIME_ALARM: Wall, unix.CLOCK_TAI: Wall,
 	unix.CLOCK_MONOTONIC: Monotonic, unix.CLOCK_MONOTONIC_COARSE: Monotonic, unix.CLOCK_MONOTONIC_RAW: Monotonic,
 	unix.CLOCK_BOOTTIME: Monotonic, unix.CLOCK_BOOTTIME_ALARM: Monotonic,
@@ -71,9 +71,9 @@ type dial struct {
 func (d *dial) impose(s *skew, at instant) {
 	s.since = at
 	d.skews = append(d.skews, s)
-	for id, face := range faceOf {
-		if s.Kinds&face != 0 {
-			d.lines[id] = d.lines[id].bend(at[id], s.Jump, drift(d.skews, face))
+	for id, kind := range kindOf {
+		if s.Kinds&kind != 0 {
+			d.lines[id] = d.lines[id].bend(at[id], s.Jump, drift(d.skews, kind))
 		}
 	}
 }
@@ -84,19 +84,19 @@ func (d *dial) lift(s *skew, at instant) {
 	for _, other := range d.skews {
 		without.impose(other, other.since)
 	}
-	for id, face := range faceOf {
-		if face == Monotonic {
+	for id, kind := range kindOf {
+		if kind == Monotonic {
 			without.lines[id] = d.lines[id].bend(at[id], 0, without.lines[id].Drift)
 		}
 	}
 	d.lines = without.lines
 }
 
-// drift combines the skews on a face, within a thousand times faster or slower.
-func drift(skews []*skew, face Kinds) int64 {
+// drift combines the skews on a kind, within a thousand times faster or slower.
+func drift(skews []*skew, kind Kinds) int64 {
 	rate := int64(million)
 	for _, s := range skews {
-		if s.Kinds&face != 0 {
+		if s.Kinds&kind != 0 {
 			rate = max(million/1000, min(million*1000, rate*(million+s.Drift)/million))
 		}
 	}
@@ -106,17 +106,17 @@ func drift(skews []*skew, face Kinds) int64 {
 // note credits a reading to the skews on its clock, if it is what they call for.
 func (d *dial) note(id uint64, t, shown int64) {
 	for _, s := range d.skews {
-		if s.Kinds&faceOf[id] != 0 && t >= s.since[id] && shown == d.lines[id].show(t) && (s.Jump != 0 || shown != t) {
+		if s.Kinds&kindOf[id] != 0 && t >= s.since[id] && shown == d.lines[id].show(t) && (s.Jump != 0 || shown != t) {
 			s.readings.Count++
-			s.readings.Offsets[faceOf[id]] = time.Duration(shown - t)
+			s.readings.Offsets[kindOf[id]] = time.Duration(shown - t)
 		}
 	}
 }
 
-// ids has a bit for each clock of these faces.
-func ids(faces Kinds) (mask uint32) {
-	for id, face := range faceOf {
-		if faces&face != 0 {
+// ids has a bit for each clock of these kinds.
+func ids(kinds Kinds) (mask uint32) {
+	for id, kind := range kindOf {
+		if kinds&kind != 0 {
 			mask |= 1 << id
 		}
 	}

@@ -60,7 +60,7 @@ func (t *tracer) filtered(tid int) {
 		case unix.SYS_GETPID:
 			if r.Rdi < clockIDs {
 				t.note(r.Rdi, int64(r.Rsi), int64(r.R8))
-				t.want(t.wanted &^ faceOf[r.Rdi])
+				t.want(t.wanted &^ kindOf[r.Rdi])
 			}
 		case unix.SYS_CLOCK_NANOSLEEP:
 			t.convert(tid, r, uint32(r.Rdi), third, 1)

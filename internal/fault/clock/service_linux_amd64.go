@@ -5,8 +5,6 @@ import (
 	"maps"
 	"sync"
 	"time"
-
-	"github.com/thesis/thesis/internal/child/sidecar"
 )
 
 // sampleEvery spaces the readings that are shown to the tracer, each of which stops a thread.
@@ -14,13 +12,11 @@ const sampleEvery = 100 * time.Millisecond
 
 var errUnsupported error
 
-func init() {
-	sidecar.Serve(sidecarName, func() any {
-		c := &control{services: map[string]*service{}}
-		c.patch, c.unfit = newPatch()
-		go c.sample()
-		return c
-	})
+func newControl() any {
+	c := &control{services: map[string]*service{}}
+	c.patch, c.unfit = newPatch()
+	go c.sample()
+	return c
 }
 
 // control is the sidecar's side of Clocks, whose methods say what these do.
@@ -40,7 +36,7 @@ type service struct {
 	patch *patch
 	dial
 	version uint8
-	// wanted are the faces whose next reading is to be reported.
+	// wanted are the kinds whose next reading is to be reported.
 	wanted    Kinds
 	processes map[int]*process
 	// failure is the first process that could not be given the clocks.
@@ -129,10 +125,10 @@ func (s *service) turn(change func(instant)) {
 	s.publish(1)
 }
 
-func (s *service) want(faces Kinds) {
+func (s *service) want(kinds Kinds) {
 	const throughReport = 8
-	if faces != s.wanted {
-		s.wanted = faces
+	if kinds != s.wanted {
+		s.wanted = kinds
 		s.publish(throughReport)
 	}
 }

@@ -1,8 +1,8 @@
 // Package disk is a file system that can fail as a disk does, for each service
 // apart: it can lose what was not synced, fail, lag, fill up and damage a file.
 //
-// It keeps its files in memory, and is served through FUSE by a sidecar. A
-// process that served its own requests could not be killed while it made one.
+// It is served by a sidecar, package server, since a process that served its
+// own requests could not be killed while it made one.
 package disk
 
 import (
@@ -15,7 +15,8 @@ import (
 	"github.com/thesis/thesis/internal/child/sidecar"
 )
 
-const sidecarName = "thesis-disk"
+// ServerName is the role of the sidecar.
+const ServerName = "thesis-disk"
 
 // User is the network namespace of a service, by which the disk tells whose a
 // request is. What anyone else writes is durable at once, and never fails.
@@ -47,7 +48,8 @@ func (p Pattern) Check() error {
 	return nil
 }
 
-func (p Pattern) matches(names []string) bool {
+// Matches reports whether the pattern chooses the file whose path has these names.
+func (p Pattern) Matches(names []string) bool {
 	width := strings.Count(string(p), "/") + 1
 	for i := 0; i+width <= len(names); i++ {
 		if ok, _ := path.Match(string(p), strings.Join(names[i:i+width], "/")); ok {
@@ -122,7 +124,7 @@ type Disk struct {
 // Mount mounts an empty disk on dir, which must be in a mount namespace that
 // ends with the caller.
 func Mount(dir string) (*Disk, error) {
-	server, err := sidecar.Start(sidecarName)
+	server, err := sidecar.Start(ServerName)
 	if err != nil {
 		return nil, err
 	}
@@ -173,16 +175,16 @@ func (d *Disk) Lose(o Outage) (losses []Loss, err error) {
 }
 
 // Damage corrupts a file. Its user must have no process.
-func (d *Disk) Damage(how Damage) (w Corruption, err error) {
-	err = d.server.Call("Damage", how, &w)
-	return w, err
+func (d *Disk) Damage(how Damage) (c Corruption, err error) {
+	err = d.server.Call("Damage", how, &c)
+	return c, err
 }
 
-// Corruption returns the present state of a wound.
-func (d *Disk) Corruption(id int) (w Corruption, err error) {
-	err = d.server.Call("Corruption", id, &w)
-	return w, err
+// Corruption returns the present state of a corruption.
+func (d *Disk) Corruption(id int) (c Corruption, err error) {
+	err = d.server.Call("Corruption", id, &c)
+	return c, err
 }
 
-// Mend undoes a wound, unless the damaged part has been written since.
+// Mend undoes a corruption, unless the damaged part has been written since.
 func (d *Disk) Mend(id int) error { return d.server.Call("Mend", id, nil) }

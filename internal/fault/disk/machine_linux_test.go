@@ -10,10 +10,17 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/fault/disk"
+	"github.com/thesis/thesis/internal/fault/disk/server"
 	"github.com/thesis/thesis/internal/testenv"
 )
+
+func TestMain(m *testing.M) {
+	child.Play(server.Role)
+	m.Run()
+}
 
 // mounted returns a disk, or nil outside the test's own namespaces.
 func mounted(t *testing.T) *disk.Disk {

@@ -1,4 +1,4 @@
-package disk
+package server
 
 import (
 	"maps"
@@ -21,7 +21,7 @@ type inode struct {
 	// writer changed the content last. written and synced order the files' last write and sync.
 	writer          *user
 	written, synced uint64
-	wounds          []*wound
+	corruptions     []*corruption
 }
 
 // slot is a name in a folder.

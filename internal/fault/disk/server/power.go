@@ -1,10 +1,12 @@
-package disk
+package server
 
 import (
 	"math/rand/v2"
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/thesis/thesis/internal/fault/disk"
 )
 
 const (
@@ -24,8 +26,8 @@ type cut struct {
 	syncing *inode
 }
 
-// cut implements Disk.Cut.
-func (s *store) cut(o Outage) {
+// cut implements disk.Disk.Cut.
+func (s *store) cut(o disk.Outage) {
 	var cuts []*cut
 	for _, id := range o.Users {
 		s.users[id].cut = &cut{torn: o.Torn}
@@ -50,7 +52,7 @@ func (s *store) awaitCut(r request, n *inode) syscall.Errno {
 		return 0
 	}
 	c := r.user.cut
-	if c.syncing == nil && r.op == Sync && (n.tearable() || !c.torn && (n.durable != nil || n.isDir())) {
+	if c.syncing == nil && r.op == disk.Sync && (n.tearable() || !c.torn && (n.durable != nil || n.isDir())) {
 		c.syncing = n
 	}
 	if c.syncing == nil {
@@ -71,9 +73,9 @@ type stale struct {
 	names []slot
 }
 
-// lose implements Disk.Lose for one user.
-func (s *store) lose(u *user, torn bool, draw *rand.Rand, changed *stale) Loss {
-	loss := Loss{Writes: u.writes}
+// lose implements disk.Disk.Lose for one user.
+func (s *store) lose(u *user, torn bool, draw *rand.Rand, changed *stale) disk.Loss {
+	loss := disk.Loss{Writes: u.writes}
 	if n := s.toTear(u); torn && n != nil {
 		loss.TornBytes = n.tear(draw)
 		s.sync(n)
@@ -114,7 +116,7 @@ func (s *store) toTear(u *user) (last *inode) {
 	return last
 }
 
-// settle implements Disk.Settle.
+// settle implements disk.Disk.Settle.
 func (s *store) settle() {
 	s.root.walk(func(n *inode) { n.sync() })
 	for _, u := range s.users {

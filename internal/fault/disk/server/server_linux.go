@@ -1,4 +1,4 @@
-package disk
+package server
 
 import (
 	"bytes"
@@ -14,13 +14,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/child/sidecar"
+	"github.com/thesis/thesis/internal/fault/disk"
 )
 
-func init() {
-	sidecar.Serve(sidecarName, func() any { return &control{newFileSystem()} })
-}
+// Role is the sidecar that disk.Mount starts.
+var Role = sidecar.Role(disk.ServerName, func() any { return &control{newFileSystem()} })
 
-// control is the sidecar's side of Disk, whose methods say what these do.
+// control is the sidecar's side of disk.Disk, whose methods say what these do.
 type control struct{ fs *fileSystem }
 
 func (c *control) Mount(dir string, _ *bool) error {
@@ -31,7 +31,7 @@ func (c *control) Mount(dir string, _ *bool) error {
 	c.fs.capacity = uint64(host.Totalram) * uint64(host.Unit) / 4 //nolint:unconvert // Totalram is narrower on 32-bit hosts
 	debug.SetMemoryLimit(int64(c.fs.capacity + c.fs.capacity/4))
 	if err := unix.Access("/dev/fuse", unix.R_OK|unix.W_OK); err != nil {
-		return fmt.Errorf("opening /dev/fuse: %w", err)
+		return fmt.Errorf("opening /dev/fuse: %bad", err)
 	}
 	server, err := fuse.NewServer(c.fs, dir, &fuse.MountOptions{
 		FsName: "thesis", Name: "thesis", DirectMountStrict: true, AllowOther: true, Options: []string{"default_permissions"},
@@ -44,14 +44,14 @@ func (c *control) Mount(dir string, _ *bool) error {
 		PanicHandler: func(cause any) fuse.Status { panic(cause) },
 	})
 	if err != nil {
-		return fmt.Errorf("mounting a FUSE file system: %w", err)
+		return fmt.Errorf("mounting a FUSE file system: %bad", err)
 	}
 	c.fs.kernel = server
 	go server.Serve()
 	return nil
 }
 
-func (c *control) Enrol(netns string, id *User) (err error) {
+func (c *control) Enrol(netns string, id *disk.User) (err error) {
 	c.fs.Lock()
 	defer c.fs.Unlock()
 	if *id, err = userAt(netns); err == nil && c.fs.users[*id] == nil {
@@ -67,13 +67,13 @@ func (c *control) Settle(bool, *bool) error {
 	return nil
 }
 
-func (c *control) Impose(r Rule, id *int) error {
+func (c *control) Impose(r disk.Rule, id *int) error {
 	var cached stale
 	c.fs.Lock()
 	*id = len(c.fs.rules)
 	c.fs.rules = append(c.fs.rules, &rule{Rule: r, draw: newDraw(r.Seed)})
 	for _, h := range c.fs.handles {
-		if r.On&Read != 0 && h.user == c.fs.users[r.User] {
+		if r.On&disk.Read != 0 && h.user == c.fs.users[r.User] {
 			cached.files = append(cached.files, h.file)
 		}
 	}
@@ -82,7 +82,7 @@ func (c *control) Impose(r Rule, id *int) error {
 	return nil
 }
 
-func (c *control) Hits(id int, hits *Hits) error {
+func (c *control) Hits(id int, hits *disk.Hits) error {
 	c.fs.Lock()
 	defer c.fs.Unlock()
 	*hits = c.fs.rules[id].hits
@@ -96,14 +96,14 @@ func (c *control) Lift(id int, _ *bool) error {
 	return nil
 }
 
-func (c *control) Cut(o Outage, _ *bool) error {
+func (c *control) Cut(o disk.Outage, _ *bool) error {
 	c.fs.Lock()
 	defer c.fs.Unlock()
 	c.fs.cut(o)
 	return nil
 }
 
-func (c *control) Lose(o Outage, losses *[]Loss) error {
+func (c *control) Lose(o disk.Outage, losses *[]disk.Loss) error {
 	var changed stale
 	draw := newDraw(o.Seed)
 	c.fs.Lock()
@@ -115,30 +115,30 @@ func (c *control) Lose(o Outage, losses *[]Loss) error {
 	return nil
 }
 
-func (c *control) Damage(how Damage, done *Corruption) error {
+func (c *control) Damage(how disk.Damage, done *disk.Corruption) error {
 	var changed stale
 	c.fs.Lock()
-	if w := c.fs.damage(how); w != nil {
-		*done, changed.files = w.Corruption, []*inode{w.file}
+	if bad := c.fs.damage(how); bad != nil {
+		*done, changed.files = bad.Corruption, []*inode{bad.file}
 	}
 	c.fs.Unlock()
 	c.fs.invalidate(changed)
 	return nil
 }
 
-func (c *control) Corruption(id int, w *Corruption) error {
+func (c *control) Corruption(id int, bad *disk.Corruption) error {
 	c.fs.Lock()
 	defer c.fs.Unlock()
-	*w = c.fs.wounds[id-1].Corruption
+	*bad = c.fs.corruptions[id-1].Corruption
 	return nil
 }
 
 func (c *control) Mend(id int, _ *bool) error {
 	c.fs.Lock()
-	w := c.fs.wounds[id-1]
-	w.mend()
+	bad := c.fs.corruptions[id-1]
+	bad.mend()
 	c.fs.Unlock()
-	c.fs.invalidate(stale{files: []*inode{w.file}})
+	c.fs.invalidate(stale{files: []*inode{bad.file}})
 	return nil
 }
 
@@ -155,10 +155,10 @@ func (fs *fileSystem) invalidate(s stale) {
 	}
 }
 
-func userAt(netns string) (User, error) {
+func userAt(netns string) (disk.User, error) {
 	var ns unix.Stat_t
 	err := unix.Stat(netns, &ns)
-	return User(ns.Ino), err
+	return disk.User(ns.Ino), err
 }
 
 // killed reports whether a thread has a SIGKILL waiting for it.

@@ -1,4 +1,4 @@
-package disk
+package server
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/fault/disk"
 )
 
 func (n *inode) attributes() fuse.Attr {
@@ -33,7 +35,7 @@ func (fs *fileSystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.A
 	defer fs.Unlock()
 	n := fs.file(in.NodeId)
 	if size, ok := in.GetSize(); ok {
-		if errno := fs.resize(newRequest(&in.InHeader, u, Write, n.home), n, int64(size)); errno != 0 {
+		if errno := fs.resize(newRequest(&in.InHeader, u, disk.Write, n.home), n, int64(size)); errno != 0 {
 			return fuse.Status(errno)
 		}
 	}

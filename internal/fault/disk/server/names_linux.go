@@ -1,4 +1,4 @@
-package disk
+package server
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/fault/disk"
 )
 
 const (
@@ -59,7 +61,7 @@ func (fs *fileSystem) lockFor(in *fuse.InHeader) *user {
 	return fs.users[id]
 }
 
-func newRequest(in *fuse.InHeader, u *user, op Op, at slot) request {
+func newRequest(in *fuse.InHeader, u *user, op disk.Op, at slot) request {
 	return request{u, op, at, func() bool { return killed(in.Pid) }}
 }
 
@@ -101,7 +103,7 @@ func (fs *fileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, 
 func (fs *fileSystem) add(in *fuse.InHeader, name string, out *fuse.EntryOut, which func(*user) *inode) fuse.Status {
 	u := fs.lockFor(in)
 	defer fs.Unlock()
-	r := newRequest(in, u, Write, slot{fs.file(in.NodeId), name})
+	r := newRequest(in, u, disk.Write, slot{fs.file(in.NodeId), name})
 	errno := fs.admit(r)
 	if errno == 0 {
 		errno = fs.refuseRoom(r)
@@ -184,7 +186,7 @@ func (fs *fileSystem) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) 
 	u := fs.lockFor(in)
 	defer fs.Unlock()
 	at := slot{fs.file(in.NodeId), name}
-	if errno := fs.admit(newRequest(in, u, Write, at)); errno != 0 {
+	if errno := fs.admit(newRequest(in, u, disk.Write, at)); errno != 0 {
 		return fuse.Status(errno)
 	}
 	return fuse.Status(fs.unlink(u, at))
@@ -198,7 +200,7 @@ func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 	u := fs.lockFor(&in.InHeader)
 	defer fs.Unlock()
 	from, to := slot{fs.file(in.NodeId), oldName}, slot{fs.file(in.Newdir), newName}
-	if errno := fs.admit(newRequest(&in.InHeader, u, Write, to)); errno != 0 {
+	if errno := fs.admit(newRequest(&in.InHeader, u, disk.Write, to)); errno != 0 {
 		return fuse.Status(errno)
 	}
 	var left *inode

@@ -1,4 +1,4 @@
-package disk
+package server
 
 import (
 	"math"
@@ -6,6 +6,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/fault/disk"
 )
 
 func (fs *fileSystem) open(n *inode, u *user) uint64 {
@@ -35,7 +37,7 @@ func (fs *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 func (fs *fileSystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
 
 // through returns the file behind a handle, and a request on it.
-func (fs *fileSystem) through(in *fuse.InHeader, fh uint64, op Op) (*inode, request) {
+func (fs *fileSystem) through(in *fuse.InHeader, fh uint64, op disk.Op) (*inode, request) {
 	h := fs.handles[fh]
 	return h.file, newRequest(in, h.user, op, h.file.home)
 }
@@ -43,7 +45,7 @@ func (fs *fileSystem) through(in *fuse.InHeader, fh uint64, op Op) (*inode, requ
 func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	fs.Lock()
 	defer fs.Unlock()
-	n, r := fs.through(&in.InHeader, in.Fh, Read)
+	n, r := fs.through(&in.InHeader, in.Fh, disk.Read)
 	if errno := fs.admit(r); errno != 0 {
 		return nil, fuse.Status(errno)
 	}
@@ -55,7 +57,7 @@ func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (f
 func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
 	fs.Lock()
 	defer fs.Unlock()
-	n, r := fs.through(&in.InHeader, in.Fh, Write)
+	n, r := fs.through(&in.InHeader, in.Fh, disk.Write)
 	errno := fs.admit(r)
 	// A dying process waits for its mappings to be written back, so that is never held.
 	if errno == 0 && in.WriteFlags&fuse.WRITE_CACHE == 0 {
@@ -77,7 +79,7 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 	n.noteWrite(offset, offset+int64(len(data)))
 	// The kernel follows a synchronous write with a sync, unless it is asynchronous and direct.
 	if in.Flags&unix.O_DSYNC != 0 && in.Flags&unix.O_DIRECT != 0 {
-		r.op = Sync
+		r.op = disk.Sync
 		errno = fs.trySync(r, n)
 	}
 	return uint32(len(data)), fuse.Status(errno)
@@ -86,7 +88,7 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 func (fs *fileSystem) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	fs.Lock()
 	defer fs.Unlock()
-	n, r := fs.through(&in.InHeader, in.Fh, Sync)
+	n, r := fs.through(&in.InHeader, in.Fh, disk.Sync)
 	return fuse.Status(fs.trySync(r, n))
 }
 
@@ -104,7 +106,7 @@ func (fs *fileSystem) trySync(r request, n *inode) syscall.Errno {
 func (fs *fileSystem) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
 	fs.Lock()
 	defer fs.Unlock()
-	n, r := fs.through(&in.InHeader, in.Fh, Write)
+	n, r := fs.through(&in.InHeader, in.Fh, disk.Write)
 	from, to := int64(in.Offset), int64(in.Offset+in.Length)
 	reserves := in.Mode&unix.FALLOC_FL_PUNCH_HOLE == 0
 	errno := fs.admit(r)
@@ -145,7 +147,7 @@ func (fs *fileSystem) StatFs(_ <-chan struct{}, in *fuse.InHeader, out *fuse.Sta
 	u := fs.lockFor(in)
 	defer fs.Unlock()
 	free := fs.free() / pageSize
-	if fs.full(newRequest(in, u, Write, fs.file(in.NodeId).home)) {
+	if fs.full(newRequest(in, u, disk.Write, fs.file(in.NodeId).home)) {
 		free = 0
 	}
 	blocks := fs.capacity / pageSize

@@ -1,4 +1,5 @@
-package disk
+// Package server is the file system behind package disk. It keeps its files in memory, and serves them through FUSE.
+package server
 
 import (
 	"math/rand/v2"
@@ -6,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/thesis/thesis/internal/fault/disk"
 )
 
 // poll is how often a request that is held looks whether it may go.
@@ -17,9 +20,9 @@ type store struct {
 	root *inode
 	// inodes counts the files ever made, and clock the writes and syncs.
 	inodes, clock uint64
-	users         map[User]*user
+	users         map[disk.User]*user
 	rules         []*rule
-	wounds        []*wound
+	corruptions   []*corruption
 }
 
 type user struct {
@@ -29,14 +32,14 @@ type user struct {
 }
 
 type rule struct {
-	Rule
-	hits   Hits
+	disk.Rule
+	hits   disk.Hits
 	draw   *rand.Rand
 	lifted bool
 }
 
 func newStore() *store {
-	s := &store{users: map[User]*user{}}
+	s := &store{users: map[disk.User]*user{}}
 	s.root = s.newInode(syscall.S_IFDIR|0o755, 0, 0)
 	s.root.links = 1
 	return s
@@ -47,7 +50,7 @@ func newDraw(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 // request is what the rules see of a request.
 type request struct {
 	user *user
-	op   Op
+	op   disk.Op
 	at   slot
 	// dying reports whether the thread that waits for it has been killed.
 	dying func() bool
@@ -55,7 +58,7 @@ type request struct {
 
 func (s *store) rulesFor(r request) (rules []*rule) {
 	for _, rule := range s.rules {
-		if !rule.lifted && s.users[rule.User] == r.user && rule.On&r.op != 0 && rule.Files.matches(r.at.path()) {
+		if !rule.lifted && s.users[rule.User] == r.user && rule.On&r.op != 0 && rule.Files.Matches(r.at.path()) {
 			rules = append(rules, rule)
 		}
 	}
