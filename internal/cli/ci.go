@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/present/ci"
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -28,7 +29,7 @@ var reportFormats = []reportFormat{
 	{"summary", "write the outcome to this `file` as Markdown", ci.Report.Markdown},
 }
 
-// reports are the files of --junit and --summary. They are red from the moment
+// reports are the files of --junit and --summary. They hold a failure from the moment
 // that the command starts, so no way of ending it leaves an earlier PASS.
 type reports struct {
 	command string
@@ -74,36 +75,11 @@ func (r *reports) add(name string, sealed *run.Sealed, epilogue ...func(io.Write
 	r.runs = append(r.runs, reportedRun{name, sealed, epilogue})
 }
 
-// salvage opens the files that a command line names though it could not be read.
-// The word after a flag may then be anything, so a file that holds something else is spared.
-func (r *reports) salvage(command string, args []string) {
-	_ = r.open(command, func(flag string) (string, bool) {
-		path, given := valueIn(args, "--"+flag)
-		head := opening(path)
-		return path, given && (len(head) == 0 || ci.IsReport(head))
-	})
-}
-
-// valueIn finds the last value of a flag, by any of its spellings, in words that could not be parsed.
-func valueIn(args []string, spellings ...string) (value string, given bool) {
-	for i, arg := range args {
-		for _, flag := range spellings {
-			rest, ok := strings.CutPrefix(arg, flag)
-			if short := len(flag) == len("-o"); ok && rest != "" && (short || rest[0] == '=') {
-				value, given = strings.TrimPrefix(rest, "="), true
-			} else if arg == flag && i+1 < len(args) {
-				value, given = args[i+1], true
-			}
-		}
-	}
-	return value, given
-}
-
 func unfinished(command string) schema.Reason {
 	return schema.RunInterrupted.Reason("%s began, and has not finished: it is still running, or was killed", command)
 }
 
-// open turns every file red that it can, and refuses the others.
+// open writes a failing placeholder to each file, so a crash leaves no old PASS. It refuses a file that cannot take one.
 func (r *reports) open(command string, pathOf func(flag string) (string, bool)) (refusal error) {
 	r.command = command
 	begun := describeOutcomeOf(command, schema.Inconclusive, nil, []schema.Reason{unfinished(command)})
@@ -174,7 +150,7 @@ func (f *reportFile) write(report ci.Report) error {
 	}
 	err = os.WriteFile(f.path, data, 0o644)
 	// An earlier report, or this one cut short, may read as a PASS.
-	if err != nil && ci.IsReport(opening(f.path)) && os.Remove(f.path) != nil {
+	if err != nil && ci.IsReport(firstBytes(f.path)) && os.Remove(f.path) != nil {
 		return fmt.Errorf("%w; an earlier report stays there, and says nothing of this command", err)
 	}
 	return err
@@ -186,7 +162,7 @@ func (r *reports) close(log io.Writer, v schema.Verdict) schema.Verdict {
 	for i, f := range r.files {
 		if err := f.write(describeOutcomeOf(r.command, v, r.runs, r.reasons)); err != nil {
 			why := schema.ReasonOf(fmt.Errorf("--%s: %w", f.flag, err), schema.HostError)
-			printReason(log, "", why)
+			terminal.Reason(log, "", why)
 			r.files, r.reasons = slices.Delete(r.files, i, i+1), append(r.reasons, why)
 			return r.close(log, schema.Worst(v, schema.Inconclusive))
 		}

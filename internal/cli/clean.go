@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -25,34 +26,46 @@ var _ = register(func(a *app) *cobra.Command {
 	return cmd
 })
 
+type cleanResult struct {
+	Schema string `json:"schema"`
+	conclusion
+	DryRun    bool             `json:"dry_run"`
+	Attempts  []cleanedAttempt `json:"attempts"`
+	Leftovers []string         `json:"leftovers"`
+	Engine    any              `json:"engine"`
+}
+
+var cleanDocument = declare[cleanResult]("thesis.clean/1", "clean")
+
 // cleaning is what clean found. One thing that cannot be tidied stops no other.
 type cleaning struct {
-	dryRun bool
-	doc    map[string]any
+	cleanResult
 	// found counts what needed tidying.
 	found    int
 	problems error
+
+	// FORWARD: for clean_engine.go.
+	dryRun bool
+	doc    map[string]any
 }
 
+// FORWARD: for clean_engine.go.
+func (cl *cleaning) verb(do, done string) string { return doneOrWould(cl.DryRun, done, do) }
+
 func (a *app) clean(ctx context.Context, dryRun bool) error {
-	cl := &cleaning{dryRun: dryRun, doc: map[string]any{"schema": "thesis.clean/1", "dry_run": dryRun}}
-	if err := a.tidying(ctx, dryRun, func(c *corpus.Corpus, o *corpus.Owner) error { return a.cleanCorpus(c, o, cl) }); err != nil {
+	cl := &cleaning{cleanResult: cleanResult{DryRun: dryRun}}
+	cl.dryRun, cl.doc = dryRun, map[string]any{} // FORWARD
+	err := a.tidying(ctx, dryRun, func(c *corpus.Corpus, o *corpus.Owner) error { return a.cleanCorpus(c, o, cl) })
+	if err != nil {
 		return err
 	}
-	cl.problems = errors.Join(cl.problems, a.cleanEngine(ctx, cl))
-	return a.finish(cl.problems, cl.doc, func(w io.Writer) {
+	cl.conclusion = conclusionOf(errors.Join(cl.problems, a.cleanEngine(ctx, cl)))
+	cl.Engine = cl.doc["engine"] // FORWARD
+	return a.showConclusion(cl.conclusion, cleanDocument(cl.cleanResult), func(w io.Writer) {
 		if cl.found == 0 {
 			fmt.Fprintln(w, "nothing to clean")
 		}
 	})
-}
-
-// verb chooses the word for what was done, or in a dry run would be.
-func (cl *cleaning) verb(do, done string) string {
-	if cl.dryRun {
-		return "would " + do
-	}
-	return done
 }
 
 type cleanedAttempt struct {
@@ -70,7 +83,8 @@ func (a *app) cleanCorpus(c *corpus.Corpus, o *corpus.Owner, cl *cleaning) error
 	leftovers, err := list()
 	cl.found, cl.problems = cl.found+len(leftovers), errors.Join(cl.problems, err)
 	if err == nil && len(leftovers) > 0 {
-		a.say("%s %s of dead commands\n", cl.verb("remove", "removed"), plural(len(leftovers), "scratch file"))
+		verb := doneOrWould(cl.DryRun, "removed", "remove")
+		a.say("%s %s of dead commands\n", verb, text.Plural(len(leftovers), "scratch file"))
 	}
 	attempts, err := c.Attempts()
 	if err != nil {
@@ -79,16 +93,15 @@ func (a *app) cleanCorpus(c *corpus.Corpus, o *corpus.Owner, cl *cleaning) error
 	cleaned := make([]cleanedAttempt, len(attempts))
 	for i, attempt := range attempts {
 		cleaned[i].Attempt = attempt
-		name := ".live/" + oneLine(attempt.Name)
+		name := ".live/" + text.OneLine(attempt.Name)
 		if attempt.State == corpus.Running {
 			a.say("left %s, which is running\n", name)
 			continue
 		}
 		cl.found++
-		switch {
-		case attempt.State == corpus.Unknown:
-			cl.problems = errors.Join(cl.problems, schema.HostError.Reason("the lock of %s cannot be tested, so its run may be going on", name).
-				Try("run clean where that run was started, as the user who started it"))
+		switch err := attempt.Undecided(); {
+		case err != nil:
+			cl.problems = errors.Join(cl.problems, err)
 		case o == nil:
 			a.say("would seal %s as %s\n", name, schema.RunAbandoned)
 		default:
@@ -98,6 +111,6 @@ func (a *app) cleanCorpus(c *corpus.Corpus, o *corpus.Owner, cl *cleaning) error
 			cl.problems = errors.Join(cl.problems, err)
 		}
 	}
-	cl.doc["attempts"], cl.doc["leftovers"] = cleaned, leftovers
+	cl.Attempts, cl.Leftovers = cleaned, leftovers
 	return nil
 }

@@ -8,13 +8,15 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/thesis/thesis/internal/present/ci"
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -46,7 +48,7 @@ func (e exit) Error() string { return schema.Verdict(e).String() }
 
 // Main runs a command line, and returns its exit code.
 func Main(args []string) int {
-	a := &app{out: textTo(os.Stdout), log: textTo(os.Stderr)}
+	a := &app{out: terminal.NewWriter(os.Stdout), log: terminal.NewWriter(os.Stderr)}
 	ctx, stop := interruptible()
 	defer stop()
 	verdict := a.execute(ctx, args)
@@ -69,9 +71,7 @@ func (a *app) execute(ctx context.Context, args []string) (v schema.Verdict) {
 	case decided:
 		return schema.Verdict(verdict)
 	case !a.started:
-		a.json = a.json || slices.Contains(args, "--json")
-		a.reports.salvage(cmd.CommandPath(), args)
-		a.page.salvage(a.log, cmd.CommandPath(), args)
+		a.obeyOutputFlags(cmd.CommandPath(), args)
 		return a.fail(schema.ConfigInvalid.Reason("%s", strings.TrimSpace(err.Error())).Try("%s --help", cmd.CommandPath()))
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
@@ -79,9 +79,35 @@ func (a *app) execute(ctx context.Context, args []string) (v schema.Verdict) {
 	return a.fail(schema.ReasonOf(err, schema.HostError))
 }
 
-// echo is how long further signals count as the first. timeout(1), for one,
+// obeyOutputFlags acts on the flags that say where the outcome goes, in a command line that was refused, so that
+// a mistake leaves no earlier PASS. A flag's value may then be any word, so a file that is no report is spared.
+func (a *app) obeyOutputFlags(command string, args []string) {
+	flags := pflag.NewFlagSet(command, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	json := flags.Bool("json", false, "")
+	page := flags.String("report", "", "")
+	if command == "thesis report" {
+		page = flags.StringP("output", "o", "", "")
+	}
+	for _, format := range reportFormats {
+		flags.String(format.flag, "", "")
+	}
+	// Parsing stops at "--" and at a mistake, so each word is parsed apart, with the one that may be its value.
+	for i := range args {
+		_ = flags.Parse(args[i:min(i+2, len(args))])
+	}
+	a.json = a.json || *json
+	a.page.invalidate(a.log, command, *page)
+	_ = a.reports.open(command, func(name string) (string, bool) {
+		path := flags.Lookup(name).Value.String()
+		head := firstBytes(path)
+		return path, flags.Changed(name) && (len(head) == 0 || ci.IsReport(head))
+	})
+}
+
+// repeatWindow is how long further signals count as the first. timeout(1), for one,
 // signals its command and then the whole group.
-const echo = 500 * time.Millisecond
+const repeatWindow = 500 * time.Millisecond
 
 // interruptible returns a context that the first signal ends. A later one ends the process.
 func interruptible() (context.Context, func()) {
@@ -94,7 +120,7 @@ func interruptible() (context.Context, func()) {
 		cancel(schema.RunInterrupted.Reason("stopped by a signal (%v)", <-signals))
 		first := time.Now()
 		for range signals {
-			if time.Since(first) > echo {
+			if time.Since(first) > repeatWindow {
 				os.Exit(schema.Inconclusive.ExitCode())
 			}
 		}
@@ -139,9 +165,9 @@ func (a *app) noteStart(cmd *cobra.Command) {
 func (a *app) fail(why schema.Reason) schema.Verdict {
 	verdict := why.Code.Verdict()
 	a.reports.reasons = append(a.reports.reasons, why)
-	tell(a.log, "%s ", verdict)
-	printReason(a.log, "", why)
-	a.page.excuse(a.log, why)
+	terminal.Printf(a.log, "%s ", verdict)
+	terminal.Reason(a.log, "", why)
+	a.page.writeFailure(a.log, why)
 	if a.json && !a.printed {
 		failure := schema.Failure{Verdict: verdict, ExitCode: verdict.ExitCode(), Reasons: []schema.Reason{why}}
 		_ = a.show(errorDocument(failure), nil)

@@ -16,9 +16,19 @@ import (
 	"github.com/thesis/thesis/internal/hunt"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/lock"
+	"github.com/thesis/thesis/internal/project/scaffold"
+	"github.com/thesis/thesis/internal/text"
 )
 
 const inOrder = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+
+type completionScript struct {
+	Schema string `json:"schema"`
+	Shell  string `json:"shell"`
+	Script string `json:"script"`
+}
+
+var completionDocument = declare[completionScript]("thesis.completion/1", "completion SHELL")
 
 var _ = register(func(a *app) *cobra.Command {
 	shell := func(name, example string, write func(root *cobra.Command, w io.Writer) error) *cobra.Command {
@@ -32,7 +42,7 @@ var _ = register(func(a *app) *cobra.Command {
 				if err := write(cmd.Root(), &script); err != nil {
 					return err
 				}
-				return a.print(map[string]any{"schema": "thesis.completion/1", "shell": name, "script": script.String()}, nil)
+				return a.show(completionDocument(completionScript{Shell: name, Script: script.String()}), nil)
 			},
 		}
 	}
@@ -64,7 +74,7 @@ func folders(string) ([]cobra.Completion, cobra.ShellCompDirective) {
 func (c choices) matching(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	all, directive := c(typed)
 	return slices.DeleteFunc(slices.Clone(all), func(choice string) bool {
-		return !strings.HasPrefix(choice, typed) || escape(choice, "\t") != choice
+		return !strings.HasPrefix(choice, typed) || text.Escape(choice) != choice || strings.Contains(choice, "\n")
 	}), directive
 }
 
@@ -98,7 +108,7 @@ func (a *app) flagChoices(f *pflag.Flag) choices {
 	case "fault":
 		return a.faultChoices
 	case "example":
-		return oneOf(exampleNames()...)
+		return oneOf(scaffold.Examples()...)
 	case "model":
 		return oneOf(slices.Sorted(maps.Keys(checkModels))...)
 	case "consistency":
@@ -162,7 +172,7 @@ func (a *app) runChoices(place corpus.Place) choices {
 			if e.Place != place || e.Summary == nil {
 				continue
 			}
-			about := oneLine(e.Verdict.String() + ", " + e.Profile)
+			about := text.OneLine(e.Verdict.String() + ", " + e.Profile)
 			if i == len(x.Runs)-1 {
 				runs = append(runs, cobra.CompletionWithDesc(corpus.Latest, about))
 			}
@@ -181,7 +191,7 @@ func (a *app) worldChoices(typed string) (all []cobra.Completion, _ cobra.ShellC
 			for _, bug := range w.Bugs {
 				about += " " + bug.String()
 			}
-			all = append(all, cobra.CompletionWithDesc(name+"/"+w.Name, oneLine(about)))
+			all = append(all, cobra.CompletionWithDesc(name+"/"+w.Name, text.OneLine(about)))
 		}
 		return all, inOrder
 	}

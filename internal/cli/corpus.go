@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -49,22 +48,12 @@ func (a *app) tidying(ctx context.Context, dryRun bool, do func(*corpus.Corpus, 
 	return a.owning(ctx, func(o *corpus.Owner) error { return do(o.Corpus, o) })
 }
 
-// finish prints a document with the verdict that why gives it, which is PASS for
-// nil, and ends the command.
-func (a *app) finish(why error, doc map[string]any, text func(io.Writer)) error {
-	verdict, reasons := schema.Pass, []schema.Reason{}
-	if why != nil {
-		reasons = append(reasons, schema.ReasonOf(why, schema.HostError))
-		verdict = reasons[0].Code.Verdict()
+// doneOrWould words what was done or, in a dry run, would be.
+func doneOrWould(dryRun bool, done, do string) string {
+	if dryRun {
+		return "would " + do
 	}
-	doc["verdict"], doc["exit_code"], doc["reasons"] = verdict, verdict.ExitCode(), reasons
-	return a.conclude(verdict, doc, func(w io.Writer) {
-		text(w)
-		for _, reason := range reasons {
-			tell(w, "%s ", verdict)
-			printReason(w, "", reason)
-		}
-	})
+	return done
 }
 
 // optional is a flag whose value is nil until it is given.

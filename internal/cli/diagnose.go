@@ -10,6 +10,8 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/corpus/diagnose"
+	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/text"
 )
 
 var _ = register(func(a *app) *cobra.Command {
@@ -23,6 +25,16 @@ var _ = register(func(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&quick, "quick", false, "do not look for damage inside logs and histories")
 	return cmd
 })
+
+type diagnosis struct {
+	Schema string `json:"schema"`
+	conclusion
+	diagnose.Report
+	Quick     bool               `json:"quick"`
+	Ambiguous []diagnose.Outcome `json:"ambiguous"`
+}
+
+var diagnoseDocument = declare[diagnosis]("thesis.diagnose/1", "diagnose")
 
 func (a *app) diagnose(ctx context.Context, names []string, quick bool) error {
 	problems, err := diagnose.Load(a.dir)
@@ -41,26 +53,16 @@ func (a *app) diagnose(ctx context.Context, names []string, quick bool) error {
 	if err != nil {
 		return err
 	}
-	// Of a few runs, or of none, it cannot be said that an entry matches nothing.
-	unused := []string{}
-	for _, known := range r.Known {
-		if known.Outcomes == 0 && len(names) == 0 && r.Runs > 0 {
-			unused = append(unused, known.ID)
-		}
-	}
-	doc := map[string]any{
-		"schema": "thesis.diagnose/1", "runs": r.Runs, "worlds": r.Worlds, "live": r.Live, "quick": quick, "outcomes": r.Outcomes,
-		"known": r.Known, "unattributed": r.Unattributed, "unused": unused, "ambiguous": r.Ambiguous(),
-	}
-	return a.finish(r.Err(), doc, func(w io.Writer) {
+	d := diagnosis{conclusion: conclusionOf(r.Err()), Report: *r, Quick: quick, Ambiguous: r.Ambiguous()}
+	return a.showConclusion(d.conclusion, diagnoseDocument(d), func(w io.Writer) {
 		describeKnown(w, r)
 		if quick {
 			fmt.Fprintln(w, "--quick: logs and histories were not verified")
 		}
-		for _, id := range unused {
-			fmt.Fprintf(w, "the entry %s matches nothing\n", oneLine(id))
+		for _, id := range r.Unused {
+			fmt.Fprintf(w, "the entry %s matches nothing\n", text.OneLine(id))
 		}
-		describeAmbiguous(w, r.Ambiguous())
+		describeAmbiguous(w, d.Ambiguous)
 		for _, g := range r.Unattributed {
 			describeGroup(w, g)
 		}
@@ -71,12 +73,12 @@ func (a *app) diagnose(ctx context.Context, names []string, quick bool) error {
 }
 
 func describeKnown(w io.Writer, r *diagnose.Report) {
-	fmt.Fprintf(w, "examined %s with %s: %s neither PASS nor FAIL", plural(r.Runs, "run"), plural(r.Worlds, "world"), plural(len(r.Outcomes), "outcome"))
+	fmt.Fprintf(w, "examined %s with %s: %s neither PASS nor FAIL", text.Plural(r.Runs, "run"), text.Plural(r.Worlds, "world"), text.Plural(len(r.Outcomes), "outcome"))
 	if r.Live > 0 {
-		fmt.Fprintf(w, "; passed over %s", plural(r.Live, "live run"))
+		fmt.Fprintf(w, "; passed over %s", text.Plural(r.Live, "live run"))
 	}
 	fmt.Fprintln(w)
-	t, asked := table(w), 0
+	t, asked := terminal.Table(w), 0
 	for _, o := range r.Outcomes {
 		if o.Asked {
 			asked++
@@ -87,7 +89,7 @@ func describeKnown(w io.Writer, r *diagnose.Report) {
 	}
 	for _, known := range r.Known {
 		if known.Outcomes > 0 {
-			fmt.Fprintf(t, "  %d\t%s\t%s\t%s\n", known.Outcomes, oneLine(known.ID), oneLine(strings.TrimSpace(known.Class+" "+known.Ledger)), oneLine(known.Title))
+			fmt.Fprintf(t, "  %d\t%s\t%s\t%s\n", known.Outcomes, text.OneLine(known.ID), text.OneLine(strings.TrimSpace(known.Class+" "+known.Ledger)), text.OneLine(known.Title))
 		}
 	}
 	_ = t.Flush()
@@ -110,15 +112,15 @@ func describeAmbiguous(w io.Writer, outcomes []diagnose.Outcome) {
 		if more := len(names) - named; more > 0 {
 			names = append(names[:named], fmt.Sprintf("and %d more (see --json)", more))
 		}
-		fmt.Fprintf(w, "more than one entry (%s) matches %s\n", oneLine(ids), oneLine(strings.Join(names, ", ")))
+		fmt.Fprintf(w, "more than one entry (%s) matches %s\n", text.OneLine(ids), text.OneLine(strings.Join(names, ", ")))
 	}
 }
 
 func describeGroup(w io.Writer, g diagnose.Group) {
-	fmt.Fprintf(w, "\nno known cause for %s, such as %s\n", plural(g.Outcomes, "outcome"), oneLine(g.Example.Name()))
-	printReason(w, "  ", g.Example.Reason)
+	fmt.Fprintf(w, "\nno known cause for %s, such as %s\n", text.Plural(g.Outcomes, "outcome"), text.OneLine(g.Example.Name()))
+	terminal.Reason(w, "  ", g.Example.Reason)
 	for _, code := range g.Example.Also {
-		fmt.Fprintf(w, "  and then %s\n", oneLine(string(code)))
+		fmt.Fprintf(w, "  and then %s\n", text.OneLine(string(code)))
 	}
 	fmt.Fprintf(w, "  to accept them, add this to %s:\n\n%s\n", diagnose.File, g.Entry)
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -61,4 +62,31 @@ func (a *app) showVerdict(v schema.Verdict, doc document, text func(io.Writer)) 
 		return err
 	}
 	return exit(v)
+}
+
+// conclusion is the part of a document that says how a command ended.
+type conclusion struct {
+	Verdict  schema.Verdict  `json:"verdict"`
+	ExitCode int             `json:"exit_code"`
+	Reasons  []schema.Reason `json:"reasons"`
+}
+
+// conclusionOf gives an error's verdict, and PASS for nil.
+func conclusionOf(err error) conclusion {
+	if err == nil {
+		return conclusion{schema.Pass, schema.Pass.ExitCode(), []schema.Reason{}}
+	}
+	why := schema.ReasonOf(err, schema.HostError)
+	return conclusion{why.Code.Verdict(), why.Code.Verdict().ExitCode(), []schema.Reason{why}}
+}
+
+// showConclusion is showVerdict for a document that holds c. The text ends with c's reasons.
+func (a *app) showConclusion(c conclusion, doc document, text func(io.Writer)) error {
+	return a.showVerdict(c.Verdict, doc, func(w io.Writer) {
+		text(w)
+		for _, why := range c.Reasons {
+			terminal.Printf(w, "%s ", c.Verdict)
+			terminal.Reason(w, "", why)
+		}
+	})
 }

@@ -1,19 +1,18 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/examples"
-	"github.com/thesis/thesis/internal/project/lock"
-	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/project/scaffold"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -37,75 +36,89 @@ var _ = register(func(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&example, "example", "", "write a ready, locked project with this `name`")
-	cmd.Flags().BoolVar(&types, "types", false, "write only "+typesFile+", which tells editors what a scenario can call")
+	cmd.Flags().BoolVar(&types, "types", false,
+		"write only "+scaffold.TypesFile+", which tells editors what a scenario can call")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list the files, and write nothing")
 	return cmd
 })
 
-func exampleNames() (names []string) {
-	entries, _ := examples.FS.ReadDir(".")
-	for _, entry := range entries {
-		names = append(names, entry.Name())
-	}
-	return names
+type initResult struct {
+	Schema string   `json:"schema"`
+	DryRun bool     `json:"dry_run"`
+	Files  []string `json:"files"`
+	// proposal is set beside a Compose file.
+	*proposal
 }
 
-func exampleFiles(name string) (map[string][]byte, error) {
-	if !slices.Contains(exampleNames(), name) {
-		return nil, schema.ConfigInvalid.Reason("--example: there is no example %q%s", name, suggest.For(name, exampleNames()))
-	}
-	files := map[string][]byte{}
-	return files, fs.WalkDir(examples.FS, name, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files[path[len(name)+1:]], err = examples.FS.ReadFile(path)
+type proposal struct {
+	Nodes  []string `json:"nodes"`
+	Client string   `json:"client"`
+	Port   int      `json:"port,omitempty"`
+	Review []string `json:"review,omitempty"`
+	// Refusal is why a run would not start yet.
+	Refusal *schema.Reason `json:"refusal,omitempty"`
+}
+
+var initDocument = declare[initResult]("thesis.init/1", "init")
+
+// showInit lists the files, and then writes what comes next.
+func (a *app) showInit(r initResult, next func(io.Writer)) error {
+	return a.show(initDocument(r), func(w io.Writer) {
+		for _, name := range r.Files {
+			fmt.Fprintln(w, doneOrWould(r.DryRun, "wrote", "write"), filepath.Join(a.dir, name))
 		}
-		return err
+		next(w)
 	})
 }
 
 func (a *app) initExample(name string, dryRun bool) error {
-	files, err := exampleFiles(name)
+	files, err := scaffold.WriteExample(a.dir, name, dryRun)
 	if err != nil {
 		return err
 	}
-	written := append(slices.Sorted(maps.Keys(files)), lock.Path)
-	for _, path := range append(slices.Clone(written), "thesis.yml") {
-		if _, err := os.Lstat(filepath.Join(a.dir, path)); err == nil {
-			return schema.ConfigInvalid.Reason("%s is already there, and init overwrites nothing", filepath.Join(a.dir, path)).
-				Try("name a new folder: thesis init --example %s -C %[1]s-test", name)
-		}
-	}
-	if _, err := lock.FindOracle(); err != nil {
-		return err
-	}
-	verb := "would write"
-	if !dryRun {
-		if err := a.writeExample(name, files); err != nil {
-			return err
-		}
-		verb = "wrote"
-	}
-	return a.print(map[string]any{"schema": "thesis.init/1", "dry_run": dryRun, "files": written}, func(w io.Writer) {
-		for _, path := range written {
-			fmt.Fprintln(w, verb, filepath.Join(a.dir, path))
-		}
+	return a.showInit(initResult{DryRun: dryRun, Files: files}, func(w io.Writer) {
 		fmt.Fprintln(w, "next, in that folder: thesis run")
 	})
 }
 
-func (a *app) writeExample(name string, files map[string][]byte) error {
-	for path, data := range files {
-		path = filepath.Join(a.dir, path)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, data, 0o644); err != nil {
-			return err
-		}
+func (a *app) initTypes(dryRun bool) error {
+	if err := scaffold.WriteTypes(a.dir, dryRun); err != nil {
+		return err
 	}
-	p, s, err := a.snapshot()
+	return a.showInit(initResult{DryRun: dryRun, Files: []string{scaffold.TypesFile}}, func(w io.Writer) {
+		fmt.Fprintf(w, "begin a scenario with:\n  // @ts-check\n  /// <reference path=%q />\n", scaffold.TypesFile)
+	})
+}
+
+func (a *app) initBeside(ctx context.Context, dryRun bool) error {
+	p, refusal, err := scaffold.WriteProposal(ctx, a.dir, dryRun)
 	if err != nil {
 		return err
 	}
-	return lock.Write(p.Dir, s.Relock(schema.Lock{}, "the "+name+" example, as thesis init wrote it"))
+	r := initResult{DryRun: dryRun, Files: slices.Sorted(maps.Keys(p.Files))}
+	r.proposal = &proposal{p.Nodes, p.Client, p.Port, p.Review, refusal}
+	return a.showInit(r, r.describeProposal)
+}
+
+func (r initResult) describeProposal(w io.Writer) {
+	port := ""
+	if r.Port != 0 {
+		port = fmt.Sprint(", on port ", r.Port)
+	}
+	fmt.Fprintf(w, "\nnodes:  %s\nclient: %s%s\n", strings.Join(r.Nodes, ", "), r.Client, port)
+	for _, guess := range r.Review {
+		fmt.Fprintln(w, "check: ", guess)
+	}
+	if r.Refusal != nil {
+		fmt.Fprintln(w, "\nmend this before a run:")
+		terminal.Reason(w, "  ", *r.Refusal)
+	}
+	if !r.DryRun {
+		fmt.Fprint(w, `
+next, in that folder: read thesis.yaml, and then
+  thesis oracles lock --reason "first lock"
+  thesis run --profile smoke
+  thesis run
+`)
+	}
 }

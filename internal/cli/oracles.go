@@ -9,8 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/lock"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -57,47 +59,38 @@ func (a *app) snapshot() (*project.Project, *lock.Snapshot, error) {
 	return p, s, err
 }
 
+type lockApproved struct {
+	Schema string      `json:"schema"`
+	DryRun bool        `json:"dry_run"`
+	Moved  []string    `json:"moved"`
+	Lock   schema.Lock `json:"lock"`
+}
+
+var oraclesLockDocument = declare[lockApproved]("thesis.oracles-lock/1", "oracles lock")
+
 func (a *app) lock(reason, checksums string, dryRun bool) error {
-	if strings.TrimSpace(reason) == "" {
-		return schema.ConfigInvalid.Reason("--reason is missing").Try(`say why the lock moves: thesis oracles lock --reason "…"`)
-	}
-	p, s, err := a.snapshot()
+	l, moved, err := lock.Approve(a.dir, reason, checksums, dryRun)
 	if err != nil {
 		return err
 	}
-	for _, name := range p.ProfileNames() {
-		if scenario := p.Profiles[name].Scenario; scenario != nil {
-			if err := scenario.Check(); err != nil {
-				return err
-			}
-		}
-	}
-	moved := []string{}
-	old, _, err := lock.Read(p.Dir)
-	if err == nil {
-		moved = append(moved, s.Drift(old)...)
-	}
-	l, verb := s.Relock(old, reason), "would write"
-	if checksums != "" {
-		added, err := lock.AddRelease(l, checksums)
-		if err != nil {
-			return err
-		}
-		moved = append(moved, added...)
-	}
-	if !dryRun {
-		if err := lock.Write(p.Dir, l); err != nil {
-			return err
-		}
-		verb = "wrote"
-	}
-	return a.print(map[string]any{"schema": "thesis.oracles-lock/1", "dry_run": dryRun, "moved": moved, "lock": l}, func(w io.Writer) {
+	doc := oraclesLockDocument(lockApproved{DryRun: dryRun, Moved: append([]string{}, moved...), Lock: l})
+	return a.show(doc, func(w io.Writer) {
 		for _, line := range moved {
 			fmt.Fprintln(w, line)
 		}
+		verb := doneOrWould(dryRun, "wrote", "write")
 		fmt.Fprintf(w, "%s %s; commit it with the change that it approves\n", verb, lock.Path)
 	})
 }
+
+type lockVerified struct {
+	Schema   string         `json:"schema"`
+	Verdict  schema.Verdict `json:"verdict"`
+	ExitCode int            `json:"exit_code"`
+	Lock     schema.Digest  `json:"lock"`
+}
+
+var oraclesVerifyDocument = declare[lockVerified]("thesis.oracles-verify/1", "oracles verify")
 
 func (a *app) verifyLock() error {
 	_, s, err := a.snapshot()
@@ -111,11 +104,18 @@ func (a *app) verifyLock() error {
 	if err != nil {
 		return err
 	}
-	doc := map[string]any{"schema": "thesis.oracles-verify/1", "verdict": schema.Pass, "exit_code": 0, "lock": digest}
-	return a.print(doc, func(w io.Writer) {
-		fmt.Fprintf(w, "%s matches: thesis.yaml, %s and %s\n", lock.Path, plural(len(s.Programs), "program"), plural(len(s.Files), "file"))
+	return a.show(oraclesVerifyDocument(lockVerified{Verdict: schema.Pass, Lock: digest}), func(w io.Writer) {
+		fmt.Fprintf(w, "%s matches: thesis.yaml, %s and %s\n", lock.Path, text.Plural(len(s.Programs), "program"), text.Plural(len(s.Files), "file"))
 	})
 }
+
+type oraclesListed struct {
+	Schema  string         `json:"schema"`
+	Oracles []listedOracle `json:"oracles"`
+	Locked  bool           `json:"locked"`
+}
+
+var oraclesListDocument = declare[oraclesListed]("thesis.oracles-list/1", "oracles list")
 
 type listedOracle struct {
 	Name     string        `json:"name"`
@@ -144,11 +144,11 @@ func (a *app) listOracles() error {
 		}
 	}
 	_, drift := s.Verify()
-	return a.print(map[string]any{"schema": "thesis.oracles-list/1", "oracles": listed, "locked": drift == nil}, func(w io.Writer) {
-		t := table(w)
+	return a.show(oraclesListDocument(oraclesListed{Oracles: listed, Locked: drift == nil}), func(w io.Writer) {
+		t := terminal.Table(w)
 		fmt.Fprintln(t, "oracle\tcommand\tsha256\tprofiles")
 		for _, o := range listed {
-			fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", o.Name, oneLine(strings.Join(o.Command, " ")), o.SHA256.Short(), strings.Join(o.Profiles, ", "))
+			fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", o.Name, text.OneLine(strings.Join(o.Command, " ")), o.SHA256.Short(), strings.Join(o.Profiles, ", "))
 		}
 		_ = t.Flush()
 		fmt.Fprintln(w, cmp.Or(drift, fmt.Errorf("%s matches", lock.Path)))

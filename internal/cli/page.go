@@ -5,47 +5,41 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/moby/sys/atomicwriter"
 
+	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/present/html"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// page is the HTML file that a command owes. Until it is delivered the file says
-// why it is not, so no way of ending the command leaves an earlier report there.
+// page is the HTML file that a command is to write. Until the report is written the file says why there is none,
+// so no way of ending the command leaves an earlier report there.
 type page struct{ command, file string }
 
-// owe takes charge of a file that is missing or an earlier report. Any other may
+// reserve takes charge of a file that is missing or an earlier report. Any other may
 // have been named by mistake, and only a finished report replaces it.
-func (p *page) owe(log io.Writer, command, file string) {
+func (p *page) reserve(log io.Writer, command, file string) {
 	if _, err := os.Lstat(file); os.IsNotExist(err) && file != "-" && checkReportFile(file) == nil {
 		*p = page{command, file}
 	}
-	p.withdraw(log, command, file)
+	p.invalidate(log, command, file)
 }
 
-// withdraw takes charge of a file only if it is an earlier report.
-func (p *page) withdraw(log io.Writer, command, file string) {
-	if file != "-" && html.IsReport(opening(file)) {
+// invalidate takes charge of a file only if it is an earlier report, and writes a placeholder over it.
+func (p *page) invalidate(log io.Writer, command, file string) {
+	if file != "-" && html.IsReport(firstBytes(file)) {
 		*p = page{command, file}
-		p.excuse(log, unfinished(command))
+		p.writeFailure(log, unfinished(command))
 	}
 }
 
-// salvage withdraws the report that a command line names though it could not be read.
-func (p *page) salvage(log io.Writer, command string, args []string) {
-	flags := []string{"--report"}
-	if command == "thesis report" {
-		flags = []string{"--output", "-o"}
-	}
-	file, _ := valueIn(args, flags...)
-	p.withdraw(log, command, file)
-}
+// FORWARD: for check.go.
+func (p *page) owe(log io.Writer, command, file string) { p.reserve(log, command, file) }
 
-// excuse says, in the file that is owed, why it holds no report.
-func (p *page) excuse(log io.Writer, why schema.Reason) {
+// writeFailure says in the file, if one was reserved, why it holds no report.
+func (p *page) writeFailure(log io.Writer, why schema.Reason) {
 	if p.file == "" {
 		return
 	}
@@ -54,28 +48,28 @@ func (p *page) excuse(log io.Writer, why schema.Reason) {
 		// On a full disk or in a read-only folder, the file itself may still be written over.
 		err = os.WriteFile(p.file, absent, 0o644)
 	}
-	if err != nil && html.IsReport(opening(p.file)) {
-		fmt.Fprintf(log, "%s is an earlier report, and could not be replaced\n", oneLine(p.file))
+	if err != nil && html.IsReport(firstBytes(p.file)) {
+		fmt.Fprintf(log, "%s is an earlier report, and could not be replaced\n", text.OneLine(p.file))
 		p.file = ""
 	}
 }
 
-// deliver leaves either the whole report or what was there before.
-func (p *page) deliver(name string, r html.Report) (err error) {
+// write leaves either the whole report or what was there before.
+func (p *page) write(name string, r html.Report) (err error) {
 	if name == "-" {
 		_, err = os.Stdout.Write(r.HTML)
 	} else {
 		err = atomicwriter.WriteFile(name, r.HTML, 0o644)
 	}
 	if err != nil {
-		return fmt.Errorf("writing the report to %s: %w", oneLine(name), err)
+		return fmt.Errorf("writing the report to %s: %w", text.OneLine(name), err)
 	}
 	p.file = ""
 	return nil
 }
 
-// opening returns the first bytes of a regular file, and none of anything else.
-func opening(path string) []byte {
+// firstBytes returns the first bytes of a regular file, and none of anything else.
+func firstBytes(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -98,13 +92,11 @@ func checkReportFile(name string) error {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if info, statErr := os.Lstat(name); err != nil || statErr == nil && !info.Mode().IsRegular() {
-		return schema.ConfigInvalid.Reason("%s cannot be written as a regular file", oneLine(name)).Try("name a file in a folder that exists")
+		return schema.ConfigInvalid.Reason("%s cannot be written as a regular file", text.OneLine(name)).Try("name a file in a folder that exists")
 	}
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		_, err := os.Lstat(filepath.Join(dir, schema.VerdictFile))
-		if err == nil && isBundle(dir) || strings.HasSuffix(filepath.ToSlash(dir), "/.prothesis/runs") {
-			return schema.ConfigInvalid.Reason("%s is among sealed evidence, which is never edited", oneLine(name)).Try("write it elsewhere")
-		}
+	if corpus.AmongEvidence(dir) {
+		return schema.ConfigInvalid.Reason("%s is among sealed evidence, which is never edited", text.OneLine(name)).
+			Try("write it elsewhere")
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,7 +11,9 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/corpus/diagnose"
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/text"
 )
 
 const dryRunUsage = "print the plan, and change nothing"
@@ -47,16 +48,21 @@ that git tracks, or the last witness of a bug.`,
 	return cmd
 })
 
+type pruneResult struct {
+	Schema string `json:"schema"`
+	DryRun bool   `json:"dry_run"`
+	Slim   bool   `json:"slim"`
+	corpus.Plan
+}
+
+var pruneDocument = declare[pruneResult]("thesis.prune/1", "prune")
+
 func (a *app) prune(ctx context.Context, asked corpus.Policy, dryRun bool) error {
 	rules, err := project.LoadHousekeeping(a.dir)
 	if err != nil {
 		return err
 	}
-	usual := rules.Retention
-	policy := corpus.Policy{
-		Keep: cmp.Or(asked.Keep, usual.Keep), OlderThan: cmp.Or(asked.OlderThan, usual.OlderThan),
-		MaxSize: cmp.Or(asked.MaxSize, usual.MaxSize), Slim: asked.Slim,
-	}.OrDefault()
+	policy := asked.Or(rules.Retention)
 	problems, err := diagnose.Load(a.dir)
 	if err != nil {
 		return err
@@ -72,12 +78,8 @@ func (a *app) prune(ctx context.Context, asked corpus.Policy, dryRun bool) error
 				return err
 			}
 		}
-		return a.print(struct {
-			Schema string `json:"schema"`
-			DryRun bool   `json:"dry_run"`
-			Slim   bool   `json:"slim"`
-			*corpus.Plan
-		}{"thesis.prune/1", dryRun, policy.Slim, plan}, func(w io.Writer) { concludePrune(w, plan, dryRun) })
+		doc := pruneDocument(pruneResult{DryRun: dryRun, Slim: policy.Slim, Plan: *plan})
+		return a.show(doc, func(w io.Writer) { concludePrune(w, plan, dryRun) })
 	})
 }
 
@@ -95,10 +97,10 @@ func describePrune(w io.Writer, plan *corpus.Plan) {
 	if p.Slim {
 		rules, verb = append(rules, "--slim"), "slim"
 	}
-	fmt.Fprintf(w, "%s in %s, under %s\n", plural(plan.Runs, "run"), plan.Size, strings.Join(rules, " "))
-	t := table(w)
+	fmt.Fprintf(w, "%s in %s, under %s\n", text.Plural(plan.Runs, "run"), plan.Size, strings.Join(rules, " "))
+	t := terminal.Table(w)
 	for _, run := range plan.Take {
-		fmt.Fprintf(t, "%s\t%s\t%s, %s, %s\n", verb, run.ID, run.Verdict, oneLine(run.Profile), run.Size)
+		fmt.Fprintf(t, "%s\t%s\t%s, %s, %s\n", verb, run.ID, run.Verdict, text.OneLine(run.Profile), run.Size)
 	}
 	describeKept(t, plan.Kept)
 	_ = t.Flush()
@@ -115,12 +117,12 @@ func describeKept(w io.Writer, kept []corpus.Kept) {
 		if k.Guard == corpus.Pinned && k.Detail != "" {
 			words += ":"
 		}
-		fmt.Fprintf(w, "keep\t%s\t%s\n", oneLine(k.ID), strings.TrimSpace(words+" "+oneLine(k.Detail)))
+		fmt.Fprintf(w, "keep\t%s\t%s\n", text.OneLine(k.ID), strings.TrimSpace(words+" "+text.OneLine(k.Detail)))
 	}
 }
 
 func concludePrune(w io.Writer, plan *corpus.Plan, dryRun bool) {
-	what := fmt.Sprintf("%s (%s)", plural(len(plan.Take), "run"), plan.Freed)
+	what := fmt.Sprintf("%s (%s)", text.Plural(len(plan.Take), "run"), plan.Freed)
 	if plan.Policy.Slim {
 		what = "the logs and histories of " + what
 	}
@@ -152,33 +154,25 @@ var _ = register(func(a *app) *cobra.Command {
 	return cmd
 })
 
+type restoreResult struct {
+	Schema string               `json:"schema"`
+	DryRun bool                 `json:"dry_run"`
+	Runs   []corpus.Restoration `json:"runs"`
+}
+
+var restoreDocument = declare[restoreResult]("thesis.restore/1", "restore")
+
 func (a *app) restore(c *corpus.Corpus, o *corpus.Owner, names []string) error {
-	x, err := c.Index()
+	plan, err := c.PlanRestore(names...)
 	if err != nil {
 		return err
 	}
-	var plan []corpus.Restoration
-	planned := map[string]bool{}
-	for _, name := range names {
-		e, err := x.Resolve(name)
-		if err != nil {
-			return err
-		}
-		r, err := c.PlanRestore(e)
-		if err != nil {
-			return err
-		}
-		if !planned[e.ID] {
-			plan, planned[e.ID] = append(plan, r), true
-		}
-	}
+	verb := doneOrWould(o == nil, "restored", "restore")
 	for _, r := range plan {
-		verb := "would restore"
 		if o != nil {
 			if err := o.Restore(r); err != nil {
 				return err
 			}
-			verb = "restored"
 		}
 		switch {
 		case r.Slim:
@@ -188,10 +182,10 @@ func (a *app) restore(c *corpus.Corpus, o *corpus.Owner, names []string) error {
 		case r.Files:
 			a.say("%s the logs and histories of %s\n", verb, r.ID)
 		default:
-			a.say("%s is already in place\n", oneLine(r.ID))
+			a.say("%s is already in place\n", text.OneLine(r.ID))
 		}
 	}
-	return a.print(map[string]any{"schema": "thesis.restore/1", "dry_run": o == nil, "runs": plan}, func(io.Writer) {})
+	return a.show(restoreDocument(restoreResult{DryRun: o == nil, Runs: plan}), func(io.Writer) {})
 }
 
 var _ = register(func(a *app) *cobra.Command {
@@ -209,14 +203,22 @@ var _ = register(func(a *app) *cobra.Command {
 	return cmd
 })
 
+type sweepResult struct {
+	Schema string `json:"schema"`
+	DryRun bool   `json:"dry_run"`
+	corpus.SweepPlan
+}
+
+var sweepDocument = declare[sweepResult]("thesis.sweep/1", "sweep")
+
 func (a *app) sweep(ctx context.Context, c *corpus.Corpus, o *corpus.Owner, dryRun bool) error {
 	plan, err := c.PlanSweep(ctx)
 	if err != nil {
 		return err
 	}
-	t := table(a.steps())
-	for _, l := range plan.Delete {
-		fmt.Fprintf(t, "delete\t%s\t%s\n", oneLine(l.Name), l.Size)
+	t := terminal.Table(a.steps())
+	for _, item := range plan.Delete {
+		fmt.Fprintf(t, "delete\t%s\t%s\n", text.OneLine(item.Name), item.Size)
 	}
 	for _, id := range plan.Forget {
 		fmt.Fprintf(t, "forget\t%s\tits folder was deleted by hand; any trials in the journal still count\n", id)
@@ -228,11 +230,7 @@ func (a *app) sweep(ctx context.Context, c *corpus.Corpus, o *corpus.Owner, dryR
 			return err
 		}
 	}
-	return a.print(struct {
-		Schema string `json:"schema"`
-		DryRun bool   `json:"dry_run"`
-		*corpus.Sweeping
-	}{"thesis.sweep/1", dryRun, plan}, func(w io.Writer) {
+	return a.show(sweepDocument(sweepResult{DryRun: dryRun, SweepPlan: *plan}), func(w io.Writer) {
 		switch {
 		case len(plan.Delete) == 0:
 			fmt.Fprintln(w, "nothing to delete")

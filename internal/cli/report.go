@@ -15,6 +15,8 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/present/html"
+	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/internal/version"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -36,10 +38,10 @@ It exits 0 whatever the run's verdict, and 2 if the evidence is damaged.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if output != "" {
-				a.page.owe(a.log, cmd.CommandPath(), output)
+				a.page.reserve(a.log, cmd.CommandPath(), output)
 			} else if all {
 				output = "thesis-runs.html"
-				a.page.withdraw(a.log, cmd.CommandPath(), output)
+				a.page.invalidate(a.log, cmd.CommandPath(), output)
 			}
 			switch {
 			case all && len(args) > 0:
@@ -70,6 +72,8 @@ type reported struct {
 	RunVerdict string `json:"run_verdict,omitempty"`
 }
 
+var reportDocument = declare[reported]("thesis.report/1", "report")
+
 func (a *app) reportAll(ctx context.Context, c *corpus.Corpus, output string) error {
 	if err := checkReportFile(output); err != nil {
 		return err
@@ -78,102 +82,39 @@ func (a *app) reportAll(ctx context.Context, c *corpus.Corpus, output string) er
 	if err != nil {
 		return err
 	}
-	return a.deliver(r, reported{File: output})
+	return a.writeReport(r, reported{File: output})
 }
 
 func (a *app) reportRun(ctx context.Context, c *corpus.Corpus, name, output string) error {
-	name, world := cutWorld(name)
-	if strings.HasSuffix(name, ".tar.zst") {
-		dir, err := os.MkdirTemp("", "thesis-report-")
+	name, world := corpus.CutWorld(name)
+	return c.ExamineNamed(name, func(run corpus.Examined) error {
+		doc := reported{Run: run.ID, File: cmp.Or(output, strings.TrimSuffix(run.ID+"-"+world, "-")+".html")}
+		if err := checkReportFile(doc.File); err != nil {
+			return err
+		}
+		r, err := html.Run(ctx, run.ID, run.Bundle, run.Damage, world)
 		if err != nil {
 			return err
 		}
-		defer os.RemoveAll(dir)
-		if name, err = unpackExport(name, dir); err != nil {
-			return err
+		if r.Damage == nil {
+			doc.RunVerdict = run.Bundle.Verdict.Verdict.String()
 		}
-	}
-	id, b, damage, err := examineNamed(c, name)
-	if err != nil {
-		return err
-	}
-	doc := reported{Run: id, File: cmp.Or(output, strings.TrimSuffix(id+"-"+world, "-")+".html")}
-	if err := checkReportFile(doc.File); err != nil {
-		return err
-	}
-	r, err := html.Run(ctx, id, b, damage, world)
-	if err != nil {
-		return err
-	}
-	if r.Damage == nil {
-		doc.RunVerdict = b.Verdict.Verdict.String()
-	}
-	return a.deliver(r, doc)
+		return a.writeReport(r, doc)
+	})
 }
 
-// unpackExport returns the folder, under dir, of the bundle in an exported run.
-func unpackExport(file, dir string) (string, error) {
-	in, err := os.Open(file)
-	if err != nil {
-		return "", schema.ConfigInvalid.Reason("%v", err)
-	}
-	defer in.Close()
-	b, err := corpus.Extract(in, dir, corpus.DefaultImportLimit)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", oneLine(file), err)
-	}
-	return b.Dir, nil
-}
-
-// cutWorld parts RUN/WORLD, however a shell completed it.
-func cutWorld(name string) (run, world string) {
-	name = strings.TrimSuffix(strings.TrimRight(filepath.ToSlash(name), "/"), "/"+schema.WorldFile)
-	if i := strings.LastIndexByte(name, '/'); i > 0 && strings.HasPrefix(name[i+1:], "world-") && !isBundle(name) {
-		return name[:i], name[i+1:]
-	}
-	return name, ""
-}
-
-func isBundle(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, schema.ManifestFile))
-	return err == nil
-}
-
-// examineNamed verifies a run of the corpus, or else the bundle in some other
-// folder, such as one that a pipeline kept.
-func examineNamed(c *corpus.Corpus, name string) (id string, b *corpus.Bundle, damage []corpus.Damage, err error) {
-	e, err := c.Resolve(name)
-	if err == nil {
-		err = e.Available()
-	}
-	if isBundle(name) && (err != nil || !sameFile(name, filepath.Join(c.Dir(), e.ID))) {
-		return corpus.ExamineFolder(name)
-	}
-	if err != nil {
-		return "", nil, nil, err
-	}
-	b, damage = c.Examine(e, corpus.Thorough)
-	return e.ID, b, damage, nil
-}
-
-func sameFile(a, b string) bool {
-	one, errA := os.Stat(a)
-	other, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(one, other)
-}
-
-// deliver writes a report of damage too, so that no earlier one stays in its place.
-func (a *app) deliver(r html.Report, doc reported) error {
-	if err := a.page.deliver(doc.File, r); err != nil || doc.File == "-" {
+// writeReport writes a report of damage too, so that no earlier one stays in its place.
+func (a *app) writeReport(r html.Report, doc reported) error {
+	if err := a.page.write(doc.File, r); err != nil || doc.File == "-" {
 		return cmp.Or(err, r.Damage)
 	}
 	if r.Damage != nil {
-		fmt.Fprintf(a.log, "wrote %s, which tells of the damage\n", oneLine(doc.File))
+		fmt.Fprintf(a.log, "wrote %s, which tells of the damage\n", text.OneLine(doc.File))
 		return r.Damage
 	}
-	doc.Schema, doc.Bytes = "thesis.report/1", len(r.HTML)
-	return a.print(doc, func(w io.Writer) {
-		if fmt.Fprintf(w, "wrote %s", oneLine(doc.File)); doc.Run != "" {
+	doc.Bytes = len(r.HTML)
+	return a.show(reportDocument(doc), func(w io.Writer) {
+		if fmt.Fprintf(w, "wrote %s", text.OneLine(doc.File)); doc.Run != "" {
 			fmt.Fprintf(w, ": %s is %s", doc.Run, doc.RunVerdict)
 		}
 		fmt.Fprintln(w)
@@ -201,7 +142,7 @@ func (r *checkReport) prepare(cmd *cobra.Command, dir, history string) error {
 	switch {
 	case r.file == "" || r.file == "-":
 		return schema.ConfigInvalid.Reason("--report needs the name of a file").Try("thesis check --help")
-	case sameFile(r.file, history) || sameFile(r.file, filepath.Join(dir, history)):
+	case corpus.SameFile(r.file, history) || corpus.SameFile(r.file, filepath.Join(dir, history)):
 		return schema.ConfigInvalid.Reason("--report would replace the history itself").Try("name another file")
 	}
 	return checkReportFile(r.file)
@@ -218,17 +159,17 @@ func (a *app) reportCheck(r checkReport, name, path string, memory byteSize, res
 		Verdict: result.Verdict, Finding: result.Finding, Reasons: result.Reasons, Thesis: version.Build(),
 	})
 	if err == nil {
-		err = a.page.deliver(r.file, page)
+		err = a.page.write(r.file, page)
 	}
 	switch {
 	case err == nil:
-		fmt.Fprintf(a.log, "wrote %s\n", oneLine(r.file))
+		fmt.Fprintf(a.log, "wrote %s\n", text.OneLine(r.file))
 	case result.Verdict == schema.Pass:
 		return err
 	default:
 		why := schema.ReasonOf(err, schema.HostError)
-		printReason(a.log, "", why)
-		a.page.excuse(a.log, why)
+		terminal.Reason(a.log, "", why)
+		a.page.writeFailure(a.log, why)
 	}
 	return nil
 }

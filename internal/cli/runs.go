@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -41,6 +43,14 @@ type listedRun struct {
 	corpus.Entry
 	Pinned bool `json:"pinned"`
 }
+
+type runsListed struct {
+	Schema   string           `json:"schema"`
+	Runs     []listedRun      `json:"runs"`
+	Unsealed []corpus.Attempt `json:"unsealed"`
+}
+
+var runsListDocument = declare[runsListed]("thesis.runs-list/1", "runs list")
 
 func (a *app) listRuns(ctx context.Context, filter runFilter, all bool) error {
 	wanted, err := filter.compile()
@@ -74,22 +84,22 @@ func (a *app) listRuns(ctx context.Context, filter runFilter, all bool) error {
 	unsealed = slices.DeleteFunc(unsealed, func(live corpus.Attempt) bool {
 		return len(filter.verdicts) > 0 || !wanted(&schema.Summary{Profile: live.Run.Profile, Started: live.Run.Started})
 	})
-	return a.print(map[string]any{"schema": "thesis.runs-list/1", "runs": runs, "unsealed": unsealed}, func(w io.Writer) {
+	return a.show(runsListDocument(runsListed{Runs: runs, Unsealed: unsealed}), func(w io.Writer) {
 		if len(runs)+len(unsealed) == 0 {
 			fmt.Fprintln(w, "no runs")
 			return
 		}
-		t := table(w)
+		t := terminal.Table(w)
 		fmt.Fprintln(t, "run\tstarted\tverdict\tprofile\tseed\tworlds\tnotes")
 		for _, r := range runs {
 			if r.Summary == nil {
-				fmt.Fprintf(t, "%s\t\t\t\t\t\tdamaged\n", oneLine(r.ID))
+				fmt.Fprintf(t, "%s\t\t\t\t\t\tdamaged\n", text.OneLine(r.ID))
 				continue
 			}
-			fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%d\t%d\t%s\n", r.ID, utc(r.Started), r.Verdict, oneLine(r.Profile), r.Seed, len(r.Worlds), r.notes())
+			fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%d\t%d\t%s\n", r.ID, utc(r.Started), r.Verdict, text.OneLine(r.Profile), r.Seed, len(r.Worlds), r.notes())
 		}
 		for _, live := range unsealed {
-			fmt.Fprintf(t, ".live/%s\t%s\t\t%s\t%d\t\t%s\n", oneLine(live.Name), utc(live.Run.Started), oneLine(live.Run.Profile), live.Run.Seed, live.State)
+			fmt.Fprintf(t, ".live/%s\t%s\t\t%s\t%d\t\t%s\n", text.OneLine(live.Name), utc(live.Run.Started), text.OneLine(live.Run.Profile), live.Run.Seed, live.State)
 		}
 		_ = t.Flush()
 	})
@@ -105,7 +115,7 @@ func (r listedRun) notes() string {
 		notes = append(notes, "shard "+r.Shard.String())
 	}
 	if r.Merged > 0 {
-		notes = append(notes, "merged from "+plural(r.Merged, "shard"))
+		notes = append(notes, "merged from "+text.Plural(r.Merged, "shard"))
 	}
 	if r.Place != corpus.Stored {
 		notes = append(notes, string(r.Place))
@@ -126,7 +136,7 @@ func (r listedRun) notes() string {
 	for _, code := range slices.Compact(codes) {
 		notes = append(notes, string(code))
 	}
-	return oneLine(strings.Join(notes, ", "))
+	return text.OneLine(strings.Join(notes, ", "))
 }
 
 func (a *app) runsShow() *cobra.Command {
@@ -150,6 +160,8 @@ type shownRun struct {
 	Outcome    *schema.RunVerdict `json:"outcome,omitempty"`
 }
 
+var runsShowDocument = declare[shownRun]("thesis.runs-show/1", "runs show")
+
 func (a *app) showRun(c *corpus.Corpus, name string) error {
 	e, err := c.Resolve(name)
 	if err != nil {
@@ -159,13 +171,13 @@ func (a *app) showRun(c *corpus.Corpus, name string) error {
 	if err != nil {
 		return err
 	}
-	doc := shownRun{Schema: "thesis.runs-show/1", listedRun: listedRun{Entry: e}}
+	doc := shownRun{listedRun: listedRun{Entry: e}}
 	_, doc.Pinned = pins[e.ID]
 	if e.Pruned() {
 		if e.Summary == nil {
 			return e.Available()
 		}
-		return a.print(doc, func(w io.Writer) {
+		return a.show(runsShowDocument(doc), func(w io.Writer) {
 			doc.describe(w)
 			fmt.Fprintf(w, "\n%s, says the journal; %v\n", e.Verdict, e.Available())
 		})
@@ -182,10 +194,10 @@ func (a *app) showRun(c *corpus.Corpus, name string) error {
 		}
 		results[i].Outcome = outcome
 	}
-	return a.print(doc, func(w io.Writer) {
+	return a.show(runsShowDocument(doc), func(w io.Writer) {
 		doc.describe(w)
-		explainRun(w, b.Verdict, results)
-		fmt.Fprintf(w, "evidence: %s, verified", nearby(b.Dir))
+		terminal.Run(w, b.Verdict, results)
+		fmt.Fprintf(w, "evidence: %s, verified", terminal.Path(b.Dir))
 		if doc.Slim {
 			fmt.Fprint(w, "; its logs and histories were removed")
 		}
@@ -194,26 +206,26 @@ func (a *app) showRun(c *corpus.Corpus, name string) error {
 }
 
 func (r shownRun) describe(w io.Writer) {
-	t := table(w)
+	t := terminal.Table(w)
 	fmt.Fprintf(t, "run\t%s\nbundle_sha\t%s\n", r.ID, r.BundleSHA)
-	fmt.Fprintf(t, "started\t%s, by thesis %s\nprofile\t%s, seed %d\n", utc(r.Started), oneLine(r.Command), oneLine(r.Profile), r.Seed)
+	fmt.Fprintf(t, "started\t%s, by thesis %s\nprofile\t%s, seed %d\n", utc(r.Started), text.OneLine(r.Command), text.OneLine(r.Profile), r.Seed)
 	fmt.Fprintf(t, "lock\t%s\nsystem\t%s\n", r.Lock.Short(), r.System.Short())
 	if p := r.Provenance; p != nil {
 		for _, service := range p.System.Services {
-			fmt.Fprintf(t, "  %s\t%s  %s\n", oneLine(service.Name), service.Digest.Short(), oneLine(service.Source))
+			fmt.Fprintf(t, "  %s\t%s  %s\n", text.OneLine(service.Name), service.Digest.Short(), text.OneLine(service.Source))
 		}
 		for _, shard := range p.Merged {
-			fmt.Fprintf(t, "shard %s\t%s\n", shard.Shard, oneLine(shard.Run))
+			fmt.Fprintf(t, "shard %s\t%s\n", shard.Shard, text.OneLine(shard.Run))
 		}
 		fmt.Fprintf(t, "oracle\t%s\n", p.Oracle.SHA256.Short())
-		fmt.Fprintf(t, "thesis\t%s (commit %s, %s)\n", oneLine(p.Thesis.Version), oneLine(cmp.Or(p.Thesis.Commit, "unknown")), oneLine(p.Thesis.Platform))
+		fmt.Fprintf(t, "thesis\t%s (commit %s, %s)\n", text.OneLine(p.Thesis.Version), text.OneLine(cmp.Or(p.Thesis.Commit, "unknown")), text.OneLine(p.Thesis.Platform))
 	}
 	if notes := r.notes(); notes != "" {
 		fmt.Fprintf(t, "notes\t%s\n", notes)
 	}
 	fmt.Fprintln(t)
 	for _, world := range r.Worlds {
-		fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", oneLine(world.Name), world.World.Short(), world.Verdict, plural(world.Ops.Total(), "operation"))
+		fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", text.OneLine(world.Name), world.World.Short(), world.Verdict, text.Plural(world.Ops.Total(), "operation"))
 	}
 	_ = t.Flush()
 }
@@ -245,15 +257,30 @@ func (a *app) runsUnpin() *cobra.Command {
 	}
 }
 
-func (a *app) editPins(ctx context.Context, names []string, done string, edit func(*corpus.Owner, string) (string, bool, error)) error {
-	var runs []map[string]any
+type pinsEdited struct {
+	Schema string      `json:"schema"`
+	Runs   []editedPin `json:"runs"`
+}
+
+type editedPin struct {
+	Run     string `json:"run"`
+	Pinned  bool   `json:"pinned"`
+	Changed bool   `json:"changed"`
+}
+
+var runsPinDocument = declare[pinsEdited]("thesis.runs-pin/1", "runs pin|unpin")
+
+type pinEdit func(o *corpus.Owner, name string) (id string, changed bool, err error)
+
+func (a *app) editPins(ctx context.Context, names []string, done string, edit pinEdit) error {
+	var runs []editedPin
 	err := a.owning(ctx, func(o *corpus.Owner) error {
 		for _, name := range names {
 			id, changed, err := edit(o, name)
 			if err != nil {
 				return err
 			}
-			runs = append(runs, map[string]any{"run": id, "pinned": done == "pinned", "changed": changed})
+			runs = append(runs, editedPin{id, done == "pinned", changed})
 			if changed {
 				a.say("%s is now %s; commit %s\n", id, done, corpus.PinsFile)
 			} else {
@@ -265,7 +292,7 @@ func (a *app) editPins(ctx context.Context, names []string, done string, edit fu
 	if err != nil {
 		return err
 	}
-	return a.print(map[string]any{"schema": "thesis.runs-pin/1", "runs": runs}, func(io.Writer) {})
+	return a.show(runsPinDocument(pinsEdited{Runs: runs}), func(io.Writer) {})
 }
 
 // say tells of a step as it is done, so that it is known even if a later one

@@ -29,6 +29,14 @@ func (a *app) runsExport() *cobra.Command {
 	return cmd
 }
 
+type runExported struct {
+	Schema string `json:"schema"`
+	Run    string `json:"run"`
+	File   string `json:"file"`
+}
+
+var runsExportDocument = declare[runExported]("thesis.runs-export/1", "runs export")
+
 func (a *app) exportRun(c *corpus.Corpus, name, output string) error {
 	if output == "-" && (a.json || term.IsTerminal(int(os.Stdout.Fd()))) {
 		return schema.ConfigInvalid.Reason("an archive cannot share standard output with --json or a terminal").Try("name a file with -o")
@@ -44,10 +52,23 @@ func (a *app) exportRun(c *corpus.Corpus, name, output string) error {
 	if err := b.ExportFile(output); err != nil {
 		return err
 	}
-	return a.print(map[string]any{"schema": "thesis.runs-export/1", "run": b.ID, "file": output}, func(w io.Writer) {
+	return a.show(runsExportDocument(runExported{Run: b.ID, File: output}), func(w io.Writer) {
 		fmt.Fprintf(w, "wrote %s to %s\n", b.ID, output)
 	})
 }
+
+type runsImported struct {
+	Schema string        `json:"schema"`
+	Runs   []importedRun `json:"runs"`
+}
+
+type importedRun struct {
+	Run    string              `json:"run"`
+	File   string              `json:"file"`
+	Result corpus.ImportResult `json:"arrival"`
+}
+
+var runsImportDocument = declare[runsImported]("thesis.runs-import/1", "runs import")
 
 func (a *app) runsImport() *cobra.Command {
 	limit := new(corpus.DefaultImportLimit)
@@ -57,29 +78,31 @@ func (a *app) runsImport() *cobra.Command {
 		Example: "  thesis runs import evidence.tar.zst",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			var runs []map[string]any
+			var runs []importedRun
 			for _, file := range files {
-				id, arrival, err := a.importRun(cmd.Context(), file, *limit)
+				id, result, err := a.importRun(cmd.Context(), file, *limit)
 				if err != nil {
 					return fmt.Errorf("%s: %w", file, err)
 				}
-				a.say("%s: %s\n", id, arrivals[arrival])
-				runs = append(runs, map[string]any{"run": id, "file": file, "arrival": arrival})
+				a.say("%s: %s\n", id, importWords[result])
+				runs = append(runs, importedRun{id, file, result})
 			}
-			return a.print(map[string]any{"schema": "thesis.runs-import/1", "runs": runs}, func(io.Writer) {})
+			return a.show(runsImportDocument(runsImported{Runs: runs}), func(io.Writer) {})
 		},
 	}
 	cmd.Flags().Var(optional[corpus.Size, *corpus.Size]{&limit, "size"}, "max-size", "refuse an archive that expands past this")
 	return cmd
 }
 
-var arrivals = map[corpus.Arrival]string{
-	corpus.Added: "imported", corpus.Present: "already here", corpus.Restored: "restored from the trash", corpus.Repaired: "repaired from this copy",
+var importWords = map[corpus.ImportResult]string{
+	corpus.Added: "imported", corpus.Present: "already here",
+	corpus.Restored: "restored from the trash", corpus.Repaired: "repaired from this copy",
 }
 
-func (a *app) importRun(ctx context.Context, file string, limit corpus.Size) (id string, arrival corpus.Arrival, err error) {
+func (a *app) importRun(ctx context.Context, file string, limit corpus.Size) (string, corpus.ImportResult, error) {
 	in := os.Stdin
 	if file != "-" {
+		var err error
 		if in, err = os.Open(file); err != nil {
 			return "", "", schema.ConfigInvalid.Reason("%v", err)
 		}

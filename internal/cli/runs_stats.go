@@ -11,6 +11,7 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/corpus/stats"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -29,42 +30,25 @@ func (a *app) runsStats() *cobra.Command {
 	return cmd
 }
 
-// ratedPool adds rates, in parts per million, to a pool's counts.
-type ratedPool struct {
-	*corpus.Pool
-	Low  int64 `json:"failure_rate_low_ppm"`
-	High int64 `json:"failure_rate_high_ppm"`
-	// Excludes is set if there were trials and all passed.
-	Excludes int64 `json:"excludes_rate_above_ppm,omitempty"`
-	Share    int64 `json:"not_trials_ppm"`
+type runsCounted struct {
+	Schema string `json:"schema"`
+	stats.Counts
 }
+
+var runsStatsDocument = declare[runsCounted]("thesis.runs-stats/1", "runs stats")
 
 func (a *app) countRuns(c *corpus.Corpus, filter runFilter) error {
 	wanted, err := filter.compile()
 	if err != nil {
 		return err
 	}
-	x, err := c.Index()
+	all, err := stats.Count(c, wanted)
 	if err != nil {
 		return err
 	}
-	var pools []ratedPool
-	var trials, others int
-	for _, p := range corpus.Pools(slices.DeleteFunc(x.Runs, func(e corpus.Entry) bool { return !wanted(e.Summary) })) {
-		r := ratedPool{Pool: p, Share: int64(p.NotTrials) * 1e6 / int64(p.Trials+p.NotTrials)}
-		r.Low, r.High = stats.PPM(stats.Interval(p.Failures, p.Trials, stats.Confidence))
-		if p.Trials > 0 && p.Failures == 0 {
-			_, r.Excludes = stats.PPM(0, stats.Excluded(p.Trials))
-		}
-		pools, trials, others = append(pools, r), trials+p.Trials, others+p.NotTrials
-	}
-	if len(pools) == 0 {
-		return schema.CorpusEmpty.Reason("there is no run to count")
-	}
-	doc := map[string]any{"schema": "thesis.runs-stats/1", "trials": trials, "not_trials": others, "pools": pools, "torn_rows": x.Torn}
-	return a.print(doc, func(w io.Writer) {
+	return a.show(runsStatsDocument(runsCounted{Counts: all}), func(w io.Writer) {
 		once := 0
-		for _, p := range pools {
+		for _, p := range all.Pools {
 			if p.Plan != (schema.Digest{}) && p.Trials == 1 && p.Failures+p.NotTrials == 0 {
 				once++
 			} else {
@@ -72,39 +56,40 @@ func (a *app) countRuns(c *corpus.Corpus, filter runFilter) error {
 			}
 		}
 		if once > 0 {
-			fmt.Fprintf(w, "%s outside any profile ran once and passed; --json has each\n\n", plural(once, "plan"))
+			fmt.Fprintf(w, "%s outside any profile ran once and passed; --json has each\n\n", text.Plural(once, "plan"))
 		}
-		if x.Torn > 0 {
-			fmt.Fprintf(w, "%s of the journal cannot be read, so a swept run may be missing from these counts\n", plural(x.Torn, "line"))
+		if all.Torn > 0 {
+			fmt.Fprintf(w, "%s of the journal cannot be read, so a swept run may be missing from these counts\n", text.Plural(all.Torn, "line"))
 		}
-		fmt.Fprintf(w, "in all: %s in %s; not trials: %s\n", plural(trials, "trial"), plural(len(pools), "pool"), share(others, trials+others))
+		fmt.Fprintf(w, "in all: %s in %s; not trials: %s\n", text.Plural(all.Trials, "trial"),
+			text.Plural(len(all.Pools), "pool"), share(all.NotTrials, all.Trials+all.NotTrials))
 	})
 }
 
-func describePool(w io.Writer, p *corpus.Pool) {
-	name := "profile " + oneLine(p.Profile)
+func describePool(w io.Writer, p corpus.Pool) {
+	name := "profile " + text.OneLine(p.Profile)
 	if p.Plan != (schema.Digest{}) {
 		name = "plan " + p.Plan.Short() + " (from " + name + ")"
 	}
-	fmt.Fprintf(w, "%s, lock %s, system %s: %s\n", name, p.Lock.Short(), p.System.Short(), plural(p.Runs, "run"))
+	fmt.Fprintf(w, "%s, lock %s, system %s: %s\n", name, p.Lock.Short(), p.System.Short(), text.Plural(p.Runs, "run"))
 	if p.Trials == 0 {
 		fmt.Fprintln(w, "  no trials, so nothing is known of its failure rate")
 	} else {
-		fmt.Fprintf(w, "  trials that failed: %s, over %s\n", stats.Describe(p.Failures, p.Trials), plural(p.Plans, "plan"))
+		fmt.Fprintf(w, "  trials that failed: %s, over %s\n", stats.Describe(p.Failures, p.Trials), text.Plural(p.Plans, "plan"))
 	}
 	for _, bug := range slices.Sorted(maps.Keys(p.Bugs)) {
-		fmt.Fprintf(w, "    %s: %s\n", oneLine(bug), stats.Describe(p.Bugs[bug], p.Trials))
+		fmt.Fprintf(w, "    %s: %s\n", text.OneLine(bug), stats.Describe(p.Bugs[bug], p.Trials))
 	}
 	if p.Trials > 0 && p.Failures == 0 {
 		fmt.Fprintf(w, "  %s\n", stats.Worth(p.Trials))
 	}
-	text := []string{share(p.NotTrials, p.Trials+p.NotTrials)}
+	parts := []string{share(p.NotTrials, p.Trials+p.NotTrials)}
 	for _, code := range slices.Sorted(maps.Keys(p.Reasons)) {
-		text = append(text, fmt.Sprintf("%d %s", p.Reasons[code], oneLine(string(code))))
+		parts = append(parts, fmt.Sprintf("%d %s", p.Reasons[code], text.OneLine(string(code))))
 	}
-	fmt.Fprintf(w, "  not trials: %s\n\n", strings.Join(text, ", "))
+	fmt.Fprintf(w, "  not trials: %s\n\n", strings.Join(parts, ", "))
 }
 
 func share(part, outcomes int) string {
-	return fmt.Sprintf("%d of %s (%.3g%%)", part, plural(outcomes, "outcome"), 100*float64(part)/float64(outcomes))
+	return fmt.Sprintf("%d of %s (%.3g%%)", part, text.Plural(outcomes, "outcome"), 100*float64(part)/float64(outcomes))
 }

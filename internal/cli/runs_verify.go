@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/corpus/rejudge"
-	"github.com/thesis/thesis/pkg/schema"
+	"github.com/thesis/thesis/internal/text"
 )
 
 func (a *app) runsVerify() *cobra.Command {
@@ -28,125 +27,48 @@ func (a *app) runsVerify() *cobra.Command {
 	return cmd
 }
 
-type verifiedRun struct {
-	ID string `json:"run"`
-	// Files counts those that the manifest lists, and Removed those of them that were slimmed away.
-	Files    int             `json:"files"`
-	Removed  int             `json:"removed"`
-	Damage   []corpus.Damage `json:"damage"`
-	Rejudged *rejudge.Review `json:"rejudged,omitempty"`
+type runsVerified struct {
+	Schema string `json:"schema"`
+	conclusion
+	rejudge.Verification
 }
+
+var runsVerifyDocument = declare[runsVerified]("thesis.runs-verify/1", "runs verify")
 
 func (a *app) verifyRuns(ctx context.Context, c *corpus.Corpus, names []string, again bool) error {
-	x, err := c.Index()
-	if err != nil {
-		return err
-	}
-	entries, err := x.Select(names)
-	if err != nil {
-		return err
-	}
-	if len(entries) == 0 {
-		return schema.CorpusEmpty.Reason("there is no run to verify")
-	}
-	runs := make([]verifiedRun, len(entries))
-	err = c.ExamineAll(ctx, entries, corpus.Thorough, func(i int, b *corpus.Bundle, damage []corpus.Damage) {
-		runs[i] = verifiedRun{ID: entries[i].ID, Damage: append([]corpus.Damage{}, damage...)}
-		if b == nil {
-			return
-		}
-		for _, f := range b.Manifest.Files {
-			if runs[i].Files++; f.Removed {
-				runs[i].Removed++
-			}
-		}
-	})
+	v, err := rejudge.Verify(ctx, c, names)
 	if err == nil && again {
-		err = a.rejudge(ctx, c, runs)
+		err = v.Rejudge(ctx, c, a.dir, func(run string) { fmt.Fprintln(a.log, "judging", run) })
 	}
 	if err != nil {
 		return err
 	}
-	sum := sumUp(runs)
-	return a.finish(sum.err(len(runs), again), map[string]any{"schema": "thesis.runs-verify/1", "runs": runs, "torn_rows": x.Torn}, func(w io.Writer) {
-		for _, r := range runs {
-			for _, d := range r.Damage {
-				fmt.Fprintf(w, "%s: %s\n", oneLine(r.ID), oneLine(d.String()))
-			}
-		}
-		for _, why := range sum.Reasons {
-			printReason(w, "", why)
-		}
-		fmt.Fprintf(w, "%d of %s verified (%s", len(runs)-sum.damaged, plural(len(runs), "run"), plural(sum.files, "file"))
-		if sum.removed > 0 {
-			fmt.Fprintf(w, "; %d more were removed by prune --slim", sum.removed)
-		}
-		fmt.Fprintln(w, ")")
-		if again {
-			fmt.Fprintf(w, "%s judged again with the same findings; %d had never been judged\n", plural(sum.Agreed, "world"), sum.Unjudged)
-		}
-		if slices.Sort(sum.Untried); len(sum.Untried) > 0 {
-			fmt.Fprintf(w, "not tried as thesis.yaml has them now, since each world keeps its own oracles and options: %s\n", oneLine(strings.Join(slices.Compact(sum.Untried), ", ")))
-		}
-		if x.Torn > 0 {
-			fmt.Fprintf(w, "passed over %s of the journal, torn by a crash or a full disk\n", plural(x.Torn, "line"))
-		}
-	})
+	r := runsVerified{conclusion: conclusionOf(v.Err()), Verification: v}
+	return a.showConclusion(r.conclusion, runsVerifyDocument(r), func(w io.Writer) { describeVerified(w, v, again) })
 }
 
-func (a *app) rejudge(ctx context.Context, c *corpus.Corpus, runs []verifiedRun) error {
-	court, err := rejudge.Open(a.dir)
-	if err != nil {
-		return err
-	}
-	defer court.Close()
-	for i, r := range runs {
-		if len(r.Damage) > 0 {
-			continue
-		}
-		fmt.Fprintln(a.log, "judging", r.ID)
-		b, err := c.Bundle(r.ID)
-		if err != nil {
-			return err
-		}
-		review, err := court.Run(ctx, b)
-		if err != nil {
-			return err
-		}
-		runs[i].Rejudged = &review
-	}
-	return nil
-}
-
-// verification adds up verified runs. Its files are those of the sound ones.
-type verification struct {
-	damaged, files, removed int
-	rejudge.Review
-}
-
-func sumUp(runs []verifiedRun) (v verification) {
-	for _, r := range runs {
-		if len(r.Damage) > 0 {
-			v.damaged++
-			continue
-		}
-		v.files, v.removed = v.files+r.Files-r.Removed, v.removed+r.Removed
-		if review := r.Rejudged; review != nil {
-			v.Agreed, v.Unjudged, v.Reasons = v.Agreed+review.Agreed, v.Unjudged+review.Unjudged, append(v.Reasons, review.Reasons...)
-			v.Untried = append(v.Untried, review.Untried...)
+func describeVerified(w io.Writer, v rejudge.Verification, again bool) {
+	for _, r := range v.Runs {
+		for _, d := range r.Damage {
+			fmt.Fprintf(w, "%s: %s\n", text.OneLine(r.ID), text.OneLine(d.String()))
 		}
 	}
-	return v
-}
-
-func (v verification) err(runs int, again bool) error {
-	switch {
-	case v.damaged > 0:
-		return schema.EvidenceDamaged.Reason("%d of %s did not verify", v.damaged, plural(runs, "run"))
-	case len(v.Reasons) > 0:
-		return v.Reasons[0].Code.Reason("%s could not be confirmed", plural(len(v.Reasons), "verdict")).Try("%s", v.Reasons[0].Hint)
-	case again && v.Agreed == 0:
-		return schema.CorpusEmpty.Reason("no world was ever judged, so none could be judged again")
+	sum, runs := v.Totals(), len(v.Runs)
+	printReasons(w, sum.Reasons)
+	fmt.Fprintf(w, "%d of %s verified (%s", runs-sum.Damaged, text.Plural(runs, "run"), text.Plural(sum.Files, "file"))
+	if sum.Removed > 0 {
+		fmt.Fprintf(w, "; %d more were removed by prune --slim", sum.Removed)
 	}
-	return nil
+	fmt.Fprintln(w, ")")
+	if again {
+		fmt.Fprintf(w, "%s judged again with the same findings; %d had never been judged\n",
+			text.Plural(sum.Agreed, "world"), sum.Unjudged)
+	}
+	if len(sum.Untried) > 0 {
+		fmt.Fprintf(w, "not tried as thesis.yaml has them now, since each world keeps its own oracles and options: %s\n",
+			text.OneLine(strings.Join(sum.Untried, ", ")))
+	}
+	if v.Torn > 0 {
+		fmt.Fprintf(w, "passed over %s of the journal, torn by a crash or a full disk\n", text.Plural(v.Torn, "line"))
+	}
 }

@@ -60,7 +60,7 @@ func TestImportIsIdempotentAndMends(t *testing.T) {
 	archive := export(t, from, id)
 	for _, step := range []struct {
 		before func()
-		want   Arrival
+		want   ImportResult
 	}{
 		{func() {}, Added},
 		{func() {}, Present},
@@ -70,18 +70,18 @@ func TestImportIsIdempotentAndMends(t *testing.T) {
 		{func() { put(t, c.path(id, "verdict.json"), "rot") }, Repaired},
 	} {
 		step.before()
-		arrival, err := importBytes(c, archive)
+		result, err := importBytes(c, archive)
 		require.NoError(t, err)
-		require.Equal(t, step.want, arrival)
+		require.Equal(t, step.want, result)
 		requireWhole(t, c, id)
 		require.Len(t, index(t, c).Trials(), 2)
 		require.Equal(t, archive, export(t, c, id))
 	}
 
 	mustPrune(t, from, Policy{Slim: true})
-	arrival, err := importBytes(c, export(t, from, id))
+	result, err := importBytes(c, export(t, from, id))
 	require.NoError(t, err)
-	require.Equal(t, Present, arrival)
+	require.Equal(t, Present, result)
 	requireWhole(t, c, id)
 }
 
@@ -100,9 +100,9 @@ func TestASlimCopyReplacesNoSoundHistory(t *testing.T) {
 	require.FileExists(t, c.path(id, "world-0001", "history.jsonl.zst"))
 
 	put(t, c.path(id, "world-0001", "history.jsonl.zst"), "rot")
-	arrival, err := importBytes(c, slim)
+	result, err := importBytes(c, slim)
 	require.NoError(t, err)
-	require.Equal(t, Repaired, arrival)
+	require.Equal(t, Repaired, result)
 }
 
 func TestImportTakesWhatTarWrites(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -55,6 +56,16 @@ type Attempt struct {
 	// Run has only its Attempt and Started if run.json cannot be read.
 	Run schema.Run `json:"-"`
 	Dir string     `json:"-"`
+}
+
+// Undecided returns why it cannot be told whether the attempt has ended, if its State is Unknown.
+func (a Attempt) Undecided() error {
+	if a.State != Unknown {
+		return nil
+	}
+	name := liveDir + "/" + text.OneLine(a.Name)
+	return schema.HostError.Reason("the lock of %s cannot be tested, so its run may be going on", name).
+		Try("run clean where that run was started, as the user who started it")
 }
 
 // Attempts lists the folders under .live, oldest first.
@@ -149,15 +160,15 @@ func (o *Owner) SealAbandoned(a Attempt) (string, error) {
 		return "", err
 	}
 	l := &Live{&claim{corpus: o.Corpus, name: a.Name, lock: o.lockFile(a.Name)}, a.Run}
-	if err := o.salvage(l); err != nil {
+	if err := o.makeSealable(l); err != nil {
 		return "", failed("sealing "+a.Dir, err)
 	}
 	id, _, err := l.Seal(v)
 	return id, err
 }
 
-// salvage makes a dead run's folder fit to seal, and loses no byte of it.
-func (o *Owner) salvage(l *Live) error {
+// makeSealable makes a dead run's folder fit to seal, and loses no byte of it.
+func (o *Owner) makeSealable(l *Live) error {
 	if err := os.MkdirAll(l.Scratch(), 0o700); err != nil {
 		return err
 	}

@@ -148,15 +148,11 @@ func sweep(c *Corpus) error {
 
 func restore(c *Corpus, name string) error {
 	return own(c, func(o *Owner) error {
-		e, err := o.Resolve(name)
+		plan, err := o.PlanRestore(name)
 		if err != nil {
 			return err
 		}
-		r, err := o.PlanRestore(e)
-		if err != nil {
-			return err
-		}
-		return o.Restore(r)
+		return o.Restore(plan[0])
 	})
 }
 
@@ -179,9 +175,9 @@ func clean(c *Corpus) error {
 	})
 }
 
-func importBytes(c *Corpus, archive []byte) (arrival Arrival, err error) {
-	_, arrival, err = c.Import(context.Background(), bytes.NewReader(archive), DefaultImportLimit, nil)
-	return arrival, err
+func importBytes(c *Corpus, archive []byte) (result ImportResult, err error) {
+	_, result, err = c.Import(context.Background(), bytes.NewReader(archive), DefaultImportLimit, nil)
+	return result, err
 }
 
 func export(t *testing.T, c *Corpus, id string) []byte {

@@ -8,21 +8,21 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Arrival says what an import did.
-type Arrival string
+// ImportResult says what an import did.
+type ImportResult string
 
-// The arrivals. A run is Repaired if the copy that was here was damaged or slim.
+// The results of an import. A run is Repaired if the copy that was here was damaged or slim.
 const (
-	Added    Arrival = "added"
-	Present  Arrival = "present"
-	Restored Arrival = "restored"
-	Repaired Arrival = "repaired"
+	Added    ImportResult = "added"
+	Present  ImportResult = "present"
+	Restored ImportResult = "restored"
+	Repaired ImportResult = "repaired"
 )
 
 // Import adds an exported run to the corpus once Extract has verified it. A run
 // that is already here and whole is left alone, and no run is counted twice. It
 // becomes the Owner only after reading r, which may be slow, or fed by an export.
-func (c *Corpus) Import(ctx context.Context, r io.Reader, limit Size, waiting func(what string)) (id string, arrival Arrival, err error) {
+func (c *Corpus) Import(ctx context.Context, r io.Reader, limit Size, waiting func(what string)) (id string, result ImportResult, err error) {
 	if err := c.prepare(); err != nil {
 		return "", "", failed("importing", err)
 	}
@@ -40,12 +40,12 @@ func (c *Corpus) Import(ctx context.Context, r io.Reader, limit Size, waiting fu
 		return "", "", err
 	}
 	defer o.Release()
-	arrival, err = o.admit(b)
-	return b.ID, arrival, failed("importing "+b.ID, err)
+	result, err = o.addImported(b)
+	return b.ID, result, failed("importing "+b.ID, err)
 }
 
-func (o *Owner) admit(b *Bundle) (Arrival, error) {
-	arrival := Present
+func (o *Owner) addImported(b *Bundle) (ImportResult, error) {
+	result := Present
 	if !exists(o.path(b.ID)) {
 		if !exists(o.path(trashDir, b.ID)) {
 			_, err := o.publish(b.Dir, b.row())
@@ -54,7 +54,7 @@ func (o *Owner) admit(b *Bundle) (Arrival, error) {
 		if err := o.restore(Restoration{ID: b.ID, Run: true}); err != nil {
 			return "", err
 		}
-		arrival = Restored
+		result = Restored
 	}
 	here, d := o.open(b.ID)
 	switch {
@@ -79,5 +79,5 @@ func (o *Owner) admit(b *Bundle) (Arrival, error) {
 		}
 		return Repaired, o.fill(b.ID, from)
 	}
-	return arrival, nil
+	return result, nil
 }

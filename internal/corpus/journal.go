@@ -39,7 +39,7 @@ func (c *Corpus) append(rows ...schema.JournalRow) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
-	line, err := mendTail(f)
+	line, err := repairTail(f)
 	if err != nil {
 		return err
 	}
@@ -60,9 +60,9 @@ func (c *Corpus) append(rows ...schema.JournalRow) (err error) {
 	return f.Sync()
 }
 
-// mendTail returns what must precede the next row so that a torn last row does
+// repairTail returns what must precede the next row so that a torn last row does
 // not swallow it.
-func mendTail(f *os.File) ([]byte, error) {
+func repairTail(f *os.File) ([]byte, error) {
 	info, err := f.Stat()
 	if err != nil || info.Size() == 0 {
 		return nil, err

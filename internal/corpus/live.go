@@ -118,7 +118,7 @@ func (l *Live) seal(v schema.RunVerdict) (string, error) {
 	if err := l.writeDoc(filepath.Join(l.Dir(), schema.VerdictFile), v); err != nil {
 		return "", err
 	}
-	manifest, err := survey(l.Dir())
+	manifest, err := manifestOf(l.Dir())
 	if err != nil {
 		return "", err
 	}
@@ -128,8 +128,8 @@ func (l *Live) seal(v schema.RunVerdict) (string, error) {
 	return l.claim.corpus.publish(l.Dir(), sealedRow(l.run, v, manifest.BundleSHA))
 }
 
-// survey makes the manifest of a folder from what is on disk.
-func survey(dir string) (schema.Manifest, error) {
+// manifestOf makes the manifest of a folder from what is on disk.
+func manifestOf(dir string) (schema.Manifest, error) {
 	var files []schema.ManifestEntry
 	err := walkFiles(dir, func(rel string, _ fs.DirEntry) error {
 		if rel == schema.ManifestFile {

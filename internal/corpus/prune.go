@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -22,8 +23,11 @@ type Policy struct {
 	Slim bool `json:"-"`
 }
 
-// OrDefault returns p, or the usual rules if it has none.
-func (p Policy) OrDefault() Policy {
+// Or takes each rule that p lacks from the project's policy. If neither has any, it returns the default rules.
+func (p Policy) Or(project Policy) Policy {
+	p.Keep = cmp.Or(p.Keep, project.Keep)
+	p.OlderThan = cmp.Or(p.OlderThan, project.OlderThan)
+	p.MaxSize = cmp.Or(p.MaxSize, project.MaxSize)
 	if p.Keep == nil && p.OlderThan == nil && p.MaxSize == nil {
 		p.Keep, p.OlderThan = new(10), new(30*day)
 	}

@@ -57,7 +57,7 @@ func TestPolicies(t *testing.T) {
 		"a byte over":      {Policy{MaxSize: new(total - 1)}, []string{a9}},
 		"size and keep":    {Policy{MaxSize: new(total * 6 / 10), Keep: new(1)}, []string{a9, a5}},
 		"age or size":      {Policy{MaxSize: &total, OlderThan: new(2 * day)}, []string{a9, b8, a5}},
-		"default":          {Policy{}.OrDefault(), nil},
+		"default":          {Policy{}.Or(Policy{}), nil},
 	} {
 		plan, err := c.PlanPrune(t.Context(), tc.policy, time.Now(), soundTrials)
 		require.NoError(t, err)

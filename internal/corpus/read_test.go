@@ -83,8 +83,8 @@ func TestExamineNamesEachKindOfDamage(t *testing.T) {
 		return func(t *testing.T, dir string) { require.NoError(t, os.RemoveAll(filepath.Join(dir, name))) }
 	}
 	for name, tc := range map[string]struct {
-		harm func(t *testing.T, dir string)
-		want string
+		damage func(t *testing.T, dir string)
+		want   string
 	}{
 		"verdict":       {edit("verdict.json", "FAIL", "PASS"), "verdict.json is changed"},
 		"result":        {edit("world-0001/result.json", "FAIL", "PASS"), "world-0001/result.json is changed"},
@@ -115,7 +115,7 @@ func TestExamineNamesEachKindOfDamage(t *testing.T) {
 			id := seal(t, c, sample{worlds: "F"})
 			_, damage := c.Examine(entry(t, c, id), Thorough)
 			require.Empty(t, damage)
-			tc.harm(t, c.path(id))
+			tc.damage(t, c.path(id))
 			_, damage = c.Examine(entry(t, c, id), Thorough)
 			require.Len(t, damage, 1)
 			require.Contains(t, damage[0].String(), tc.want)

@@ -23,8 +23,8 @@ type TrashEntry struct {
 	late *schema.JournalRow
 }
 
-// Sweeping is what a sweep will do.
-type Sweeping struct {
+// SweepPlan is what a sweep will do.
+type SweepPlan struct {
 	Delete []TrashEntry `json:"delete"`
 	// Kept are runs that were pinned or cited after they were pruned, or have
 	// since become the last witness of a bug.
@@ -36,7 +36,7 @@ type Sweeping struct {
 }
 
 // PlanSweep lists the trash, and changes nothing.
-func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
+func (c *Corpus) PlanSweep(ctx context.Context) (*SweepPlan, error) {
 	x, err := c.Index()
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Sweeping{Delete: []TrashEntry{}, Kept: []Kept{}, Forget: []string{}}
+	plan := &SweepPlan{Delete: []TrashEntry{}, Kept: []Kept{}, Forget: []string{}}
 	late := map[string]*schema.JournalRow{}
 	for _, e := range x.Runs {
 		if guard, _ := wanted.guard(e.ID); e.Place == Lost && guard == "" {
@@ -65,24 +65,24 @@ func (c *Corpus) PlanSweep(ctx context.Context) (*Sweeping, error) {
 		return nil, failed("listing the trash", err)
 	}
 	for _, entry := range trash {
-		l := TrashEntry{Name: entry.Name()}
-		name, begun := strings.CutSuffix(l.Name, sweepingSuffix)
+		item := TrashEntry{Name: entry.Name()}
+		name, begun := strings.CutSuffix(item.Name, sweepingSuffix)
 		if id, slim := strings.CutSuffix(name, slimSuffix); entry.IsDir() && idPattern.MatchString(id) {
-			l.Run, l.Slim = id, slim
+			item.Run, item.Slim = id, slim
 		}
-		if guard, detail := wanted.guard(l.Run); guard != "" && !begun {
-			plan.Kept = append(plan.Kept, Kept{l.Run, guard, detail})
+		if guard, detail := wanted.guard(item.Run); guard != "" && !begun {
+			plan.Kept = append(plan.Kept, Kept{item.Run, guard, detail})
 			continue
 		}
-		if bugs := witnesses[l.Run]; bugs != nil && !begun {
-			plan.Kept = append(plan.Kept, Kept{l.Run, LastWitness, strings.Join(bugs, ", ")})
+		if bugs := witnesses[item.Run]; bugs != nil && !begun {
+			plan.Kept = append(plan.Kept, Kept{item.Run, LastWitness, strings.Join(bugs, ", ")})
 			continue
 		}
-		if !l.Slim && !begun {
-			l.late = late[l.Run]
+		if !item.Slim && !begun {
+			item.late = late[item.Run]
 		}
-		l.Size, _ = sizeOf(c.path(trashDir, l.Name), nil) // Deleting it will say what is wrong.
-		plan.Delete, plan.Freed = append(plan.Delete, l), plan.Freed+l.Size
+		item.Size, _ = sizeOf(c.path(trashDir, item.Name), nil) // Deleting it will say what is wrong.
+		plan.Delete, plan.Freed = append(plan.Delete, item), plan.Freed+item.Size
 	}
 	return plan, nil
 }
@@ -113,7 +113,7 @@ func (c *Corpus) trashedWitnesses(x *Index) map[string][]string {
 //
 // A run is renamed, emptied, journaled and only then removed: it is never seen
 // half deleted, and a full disk has room for the row by the time it is written.
-func (o *Owner) Sweep(ctx context.Context, plan *Sweeping) error {
+func (o *Owner) Sweep(ctx context.Context, plan *SweepPlan) error {
 	trash, err := os.OpenRoot(o.path(trashDir))
 	if err != nil {
 		return failed("sweeping", err)
@@ -122,13 +122,13 @@ func (o *Owner) Sweep(ctx context.Context, plan *Sweeping) error {
 	// Runs that need a row come last, after others have made room for it; what
 	// an earlier sweep began comes first, which frees its name.
 	order := slices.Clone(plan.Delete)
-	slices.SortStableFunc(order, func(a, b TrashEntry) int { return a.turn() - b.turn() })
-	for _, l := range order {
+	slices.SortStableFunc(order, func(a, b TrashEntry) int { return a.rank() - b.rank() })
+	for _, item := range order {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := o.sweep(trash, l); err != nil {
-			return failed("sweeping "+l.Name, err)
+		if err := o.sweep(trash, item); err != nil {
+			return failed("sweeping "+item.Name, err)
 		}
 	}
 	var rows []schema.JournalRow
@@ -142,47 +142,47 @@ func (o *Owner) Sweep(ctx context.Context, plan *Sweeping) error {
 	return failed("sweeping", o.record(rows...))
 }
 
-func (l TrashEntry) turn() int {
+func (item TrashEntry) rank() int {
 	switch {
-	case l.Run == "" || strings.HasSuffix(l.Name, sweepingSuffix):
+	case item.Run == "" || strings.HasSuffix(item.Name, sweepingSuffix):
 		return 0
-	case l.late == nil:
+	case item.late == nil:
 		return 1
 	default:
 		return 2
 	}
 }
 
-func (o *Owner) sweep(trash *os.Root, l TrashEntry) error {
-	if l.Run == "" {
-		return trash.RemoveAll(l.Name)
+func (o *Owner) sweep(trash *os.Root, item TrashEntry) error {
+	if item.Run == "" {
+		return trash.RemoveAll(item.Name)
 	}
-	if l.late != nil {
-		if err := o.record(*l.late); err != nil {
+	if item.late != nil {
+		if err := o.record(*item.late); err != nil {
 			return err
 		}
 	}
-	doomed := strings.TrimSuffix(l.Name, sweepingSuffix) + sweepingSuffix
-	if doomed != l.Name {
-		if err := trash.Rename(l.Name, doomed); err != nil {
+	renamed := strings.TrimSuffix(item.Name, sweepingSuffix) + sweepingSuffix
+	if renamed != item.Name {
+		if err := trash.Rename(item.Name, renamed); err != nil {
 			return err
 		}
 		if err := syncPath(trash.Name()); err != nil {
 			return err
 		}
 	}
-	entries, err := fs.ReadDir(trash.FS(), doomed)
+	entries, err := fs.ReadDir(trash.FS(), renamed)
 	for _, entry := range entries {
-		err = errors.Join(err, trash.RemoveAll(doomed+"/"+entry.Name()))
+		err = errors.Join(err, trash.RemoveAll(renamed+"/"+entry.Name()))
 	}
 	if err != nil {
 		return err
 	}
 	// With no room for the row, the empty folder stands in for it until the next sweep.
-	if err := o.record(schema.JournalRow{Event: schema.JournalSwept, Run: l.Run, Slim: l.Slim}); diskFull(err) {
+	if err := o.record(schema.JournalRow{Event: schema.JournalSwept, Run: item.Run, Slim: item.Slim}); diskFull(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return trash.Remove(doomed)
+	return trash.Remove(renamed)
 }

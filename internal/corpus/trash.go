@@ -109,8 +109,29 @@ type Restoration struct {
 	Slim bool `json:"stays_slim"`
 }
 
-// PlanRestore finds what the trash has of a run, and changes nothing.
-func (c *Corpus) PlanRestore(e Entry) (Restoration, error) {
+// PlanRestore finds what the trash has of each named run, and changes nothing. A run that is named twice is planned once.
+func (c *Corpus) PlanRestore(names ...string) (plan []Restoration, _ error) {
+	x, err := c.Index()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		e, err := x.Resolve(name)
+		if err != nil {
+			return nil, err
+		}
+		r, err := c.restoration(e)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(plan, r) {
+			plan = append(plan, r)
+		}
+	}
+	return plan, nil
+}
+
+func (c *Corpus) restoration(e Entry) (Restoration, error) {
 	r := Restoration{ID: e.ID, Run: e.Place == Trashed}
 	dir := ""
 	switch e.Place {

@@ -21,7 +21,7 @@ import (
 // DamageKind says what is wrong with a file.
 type DamageKind string
 
-// The kinds of harm. Unreadable is the host's refusal, and says nothing of the bytes.
+// The kinds of damage. Unreadable is the host's refusal, and says nothing of the bytes.
 const (
 	Changed    DamageKind = "changed"
 	Missing    DamageKind = "missing"
@@ -126,12 +126,12 @@ func (b *Bundle) verify(depth Depth) (damage []Damage) {
 			}
 		}
 	}
-	return gravestFirst(damage)
+	return sortDamage(damage)
 }
 
-// gravestFirst sorts by path, but puts extra files last: a run's damage is named
+// sortDamage sorts by path, but puts extra files last: a run's damage is named
 // by its first, and a stray file must not stand for a lost one.
-func gravestFirst(damage []Damage) []Damage {
+func sortDamage(damage []Damage) []Damage {
 	rank := map[DamageKind]int{Extra: 1}
 	slices.SortFunc(damage, func(a, b Damage) int {
 		return cmp.Or(rank[a.Kind]-rank[b.Kind], strings.Compare(a.Path, b.Path))
@@ -153,13 +153,13 @@ func (c *Corpus) Examine(e Entry, depth Depth) (*Bundle, []Damage) {
 		if !slices.ContainsFunc(damage, func(seen Damage) bool { return seen.Path == d.Path }) {
 			damage = append(damage, *d)
 		}
-		return nil, gravestFirst(damage)
+		return nil, sortDamage(damage)
 	}
 	damage := b.verify(depth)
 	if e.Summary != nil && !reflect.DeepEqual(e.Summary, b.row().Summary) {
 		damage = append(damage, Damage{"../" + journalFile, Changed, "its row for this run differs from the bundle; delete that line"})
 	}
-	return b, gravestFirst(damage)
+	return b, sortDamage(damage)
 }
 
 // ExamineAll examines runs on every core, and calls found for each, from several

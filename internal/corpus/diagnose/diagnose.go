@@ -26,6 +26,8 @@ type Report struct {
 	Known []Tally `json:"known"`
 	// Unattributed groups the outcomes with no known cause, largest group first.
 	Unattributed []Group `json:"unattributed"`
+	// Unused names the entries that match nothing. It is empty unless the whole corpus, and some run, was examined.
+	Unused []string `json:"unused"`
 }
 
 // Tally is a known problem, and how many outcomes match it.
@@ -46,7 +48,7 @@ type Group struct {
 
 // Run diagnoses the named runs or, with no name, every run that is not pruned or live.
 func Run(ctx context.Context, c *corpus.Corpus, problems Problems, names []string, depth corpus.Depth) (*Report, error) {
-	r := &Report{Outcomes: []Outcome{}}
+	r := &Report{Outcomes: []Outcome{}, Unused: []string{}}
 	// Attempts come first, so that a run that seals meanwhile is seen at least once.
 	attempts, err := c.Attempts()
 	if err != nil {
@@ -78,6 +80,11 @@ func Run(ctx context.Context, c *corpus.Corpus, problems Problems, names []strin
 	}
 	r.Outcomes = withoutCopies(r.Outcomes)
 	r.summarize(problems)
+	for _, known := range r.Known {
+		if known.Outcomes == 0 && len(names) == 0 && r.Runs > 0 {
+			r.Unused = append(r.Unused, known.ID)
+		}
+	}
 	return r, nil
 }
 

@@ -1,5 +1,5 @@
-// Package rejudge has a project's present oracles judge sealed worlds again, and
-// compares what they find with what was sealed.
+// Package rejudge verifies sealed runs: it recomputes their digests, has a project's present oracles judge their
+// worlds again, and compares what those find with what was sealed.
 package rejudge
 
 import (
@@ -39,18 +39,18 @@ func Open(dir string) (*Rejudger, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Rejudger{project: p}
-	if c.judge.Scratch, err = os.MkdirTemp("", "thesis-rejudge-"); err != nil {
+	j := &Rejudger{project: p}
+	if j.judge.Scratch, err = os.MkdirTemp("", "thesis-rejudge-"); err != nil {
 		return nil, err
 	}
-	if c.judge.Oracles, err = snapshot.CopyTo(c.judge.Scratch); err != nil {
-		return nil, errors.Join(err, c.Close())
+	if j.judge.Oracles, err = snapshot.CopyTo(j.judge.Scratch); err != nil {
+		return nil, errors.Join(err, j.Close())
 	}
-	return c, nil
+	return j, nil
 }
 
 // Close removes the copy.
-func (c *Rejudger) Close() error { return os.RemoveAll(c.judge.Scratch) }
+func (j *Rejudger) Close() error { return os.RemoveAll(j.judge.Scratch) }
 
 // Review is what judging a run again showed.
 type Review struct {
@@ -66,7 +66,7 @@ type Review struct {
 }
 
 // Run judges each world of a bundle again. It fails only if ctx ends.
-func (c *Rejudger) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
+func (j *Rejudger) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 	var r Review
 	if v, _ := verdict.Run(b.Verdict.Planned, b.Verdict.Reasons, b.Verdict.Worlds); v.IsTrial() != b.Verdict.Verdict.IsTrial() || v.IsTrial() && v != b.Verdict.Verdict {
 		r.Reasons = append(r.Reasons, schema.EvidenceDisputed.Reason("%s was sealed as %s, but its worlds make it %s", b.ID, b.Verdict.Verdict, v))
@@ -82,8 +82,8 @@ func (c *Rejudger) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 			plan, err = b.Plan(sealed.Name)
 		}
 		if err == nil {
-			was.Outcome, r.Untried = sealed, c.untried(plan)
-			err = c.world(ctx, b, plan, was)
+			was.Outcome, r.Untried = sealed, j.untried(plan)
+			err = j.world(ctx, b, plan, was)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -97,19 +97,19 @@ func (c *Rejudger) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 	return r, nil
 }
 
-func (c *Rejudger) world(ctx context.Context, b *corpus.Bundle, plan schema.World, was schema.Result) error {
+func (j *Rejudger) world(ctx context.Context, b *corpus.Bundle, plan schema.World, was schema.Result) error {
 	for _, o := range plan.Oracles {
-		if o.Command != nil && !c.declares(o) {
+		if o.Command != nil && !j.declares(o) {
 			return schema.EvidenceDisputed.Reason("it cannot be judged again: thesis.yaml does not declare its oracle %s as %q", o.Name, o.Command).
 				Try("check out the project as it was for this run")
 		}
 	}
-	dir := filepath.Join(c.judge.Scratch, "world")
+	dir := filepath.Join(j.judge.Scratch, "world")
 	defer os.RemoveAll(dir)
 	if err := b.Unpack(was.Name, dir); err != nil {
 		return err
 	}
-	now, err := c.judge.World(ctx, dir)
+	now, err := j.judge.World(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -119,8 +119,8 @@ func (c *Rejudger) world(ctx context.Context, b *corpus.Bundle, plan schema.Worl
 	return nil
 }
 
-func (c *Rejudger) untried(plan schema.World) (names []string) {
-	profile := c.project.Profiles[plan.Profile]
+func (j *Rejudger) untried(plan schema.World) (names []string) {
+	profile := j.project.Profiles[plan.Profile]
 	if profile == nil {
 		return nil
 	}
@@ -133,8 +133,8 @@ func (c *Rejudger) untried(plan schema.World) (names []string) {
 }
 
 // declares keeps a bundle, which may have come from anywhere, from choosing what is run.
-func (c *Rejudger) declares(o schema.Oracle) bool {
-	for _, profile := range c.project.Profiles {
+func (j *Rejudger) declares(o schema.Oracle) bool {
+	for _, profile := range j.project.Profiles {
 		if slices.ContainsFunc(profile.Oracles, func(own schema.Oracle) bool { return own.Name == o.Name && slices.Equal(own.Command, o.Command) }) {
 			return true
 		}
