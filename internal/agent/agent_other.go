@@ -2,5 +2,10 @@
 
 package agent
 
-// Reexec returns: worlds run only on Linux.
-func Reexec() {}
+import (
+	"io"
+
+	"github.com/thesis/thesis/internal/backend"
+)
+
+func serve(io.Reader, io.Writer) error { return backend.RequireLinux() }

@@ -13,24 +13,24 @@ import (
 )
 
 // plugClients gives the clients their addresses: in this process's network or,
-// if they are runs of a program, each in a seat of its own.
+// if they are runs of a program, each in a client host of its own.
 func (w *world) plugClients(ctx context.Context, program *system.Service) ([]backend.ClientHost, error) {
-	hosts := load.Hosts(w.World)
+	addresses := load.Hosts(w.World)
 	if program == nil {
 		own, err := netns.Current()
 		if err != nil {
 			return nil, err
 		}
 		defer own.Close()
-		return nil, w.fabric.Plug(own, hosts...)
+		return nil, w.fabric.Plug(own, addresses...)
 	}
-	seats, err := w.backend.(backend.ClientRunner).ClientHosts(ctx, *program, len(hosts))
+	hosts, err := w.backend.(backend.ClientRunner).ClientHosts(ctx, *program, len(addresses))
 	if err != nil {
 		return nil, fmt.Errorf("making room for the client: %w", err)
 	}
 	var plugging errgroup.Group
-	for i, seat := range seats {
-		plugging.Go(func() error { return w.fabric.Plug(seat.Netns(), hosts[i]) })
+	for i, host := range hosts {
+		plugging.Go(func() error { return w.fabric.Plug(host.Netns(), addresses[i]) })
 	}
-	return seats, plugging.Wait()
+	return hosts, plugging.Wait()
 }

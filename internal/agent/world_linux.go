@@ -11,6 +11,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/hostcheck"
 	"github.com/thesis/thesis/internal/agent/load"
 	"github.com/thesis/thesis/internal/agent/nemesis"
 	"github.com/thesis/thesis/internal/agent/scenario"
@@ -27,6 +28,7 @@ var errStopped = errors.New("stopped by the runner")
 
 type world struct {
 	wire.Spec
+	open   hostcheck.Opener
 	rec    *wire.Recorder
 	floors *floor.Tracker
 	// abort ends the world early. The first cause is the one recorded.
@@ -69,7 +71,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	b, err := backends[w.Backend](ctx, w.Spec, w.rig.Hooks())
+	b, err := w.open(ctx, w.System, w.rig.Hooks())
 	if err != nil {
 		return err
 	}
@@ -83,9 +85,9 @@ func (w *world) build(ctx context.Context) (err error) {
 	if w.fabric, err = fabric.New(); err != nil {
 		return err
 	}
-	var seats []backend.ClientHost
+	var hosts []backend.ClientHost
 	var plugging errgroup.Group
-	plugging.Go(func() (err error) { seats, err = w.plugClients(ctx, program); return err })
+	plugging.Go(func() (err error) { hosts, err = w.plugClients(ctx, program); return err })
 	for _, m := range w.cluster.Members {
 		plugging.Go(func() error {
 			return w.fabric.Plug(m.Service.Netns(), fabric.Host{Name: m.Spec.Name, Addresses: m.Spec.Prefixes()})
@@ -94,7 +96,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if err := plugging.Wait(); err != nil {
 		return err
 	}
-	w.load, err = load.Open(w.Spec, w.rec, seats)
+	w.load, err = load.Open(w.Spec, w.rec, hosts)
 	return err
 }
 
@@ -130,7 +132,9 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	began := time.Now()
 	clients.Go(func() { w.load.Run(ctx, loading) })
 
-	n := &nemesis.Nemesis{World: w.World, Cluster: w.cluster, Fabric: w.fabric, Rig: w.rig, Load: w.load, Floors: w.floors, Rec: w.rec}
+	n := &nemesis.Nemesis{
+		World: w.World, Cluster: w.cluster, Fabric: w.fabric, Rig: w.rig, Load: w.load, Floors: w.floors, Rec: w.rec,
+	}
 	shift, err := w.play(ctx, n, began)
 	if err != nil {
 		return err

@@ -1,4 +1,5 @@
-// Package backend is the interface between a world and whatever runs its services.
+// Package backend is the contract of a way to run a system. A Definition has both sides of one:
+// the runner's Launcher starts an agent for each world, in which a Backend runs the services.
 package backend
 
 import (

@@ -11,9 +11,6 @@ import (
 	"github.com/thesis/thesis/internal/system"
 )
 
-// StateDir holds the lock and the evidence, which no service sees.
-const StateDir = ".prothesis"
-
 // MakeVolume makes path what a volume starts as: an empty folder, a file, or a
 // copy of its seed. With owners, files get the owner that the seed or the volume
 // gives them; without, they belong to the caller, who can write them all.

@@ -12,11 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/run/doctor"
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -34,20 +33,23 @@ Otherwise it exits 2, or 5 for a mistake in the project.`,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), req) },
 	}
 	cmd.Flags().StringVar(&req.Backend, "backend", "", "try only `embedded` or docker")
-	cmd.Flags().StringVar(&req.Profile, "profile", "", "the `name` of the profile that must be able to run (default: every profile)")
+	cmd.Flags().StringVar(&req.Profile, "profile", "",
+		"the `name` of the profile that must be able to run (default: every profile)")
 	return cmd
 })
 
-type examination struct {
+type doctorResult struct {
 	Schema   string         `json:"schema"`
 	Verdict  schema.Verdict `json:"verdict"`
 	ExitCode int            `json:"exit_code"`
 	Probes   []doctor.Probe `json:"probes"`
 	// Needs says, for each profile or, outside a project, each backend, whether it can run.
-	Needs []need `json:"needs"`
+	Needs []readiness `json:"needs"`
 }
 
-type need struct {
+var doctorDocument = declare[doctorResult]("thesis.doctor/1", "doctor")
+
+type readiness struct {
 	Profile string `json:"profile,omitempty"`
 	Backend string `json:"backend"`
 	Ready   bool   `json:"ready"`
@@ -55,9 +57,9 @@ type need struct {
 }
 
 func (a *app) doctor(ctx context.Context, req run.Request) error {
-	backends := []string{system.Embedded, system.Docker}
+	backends := all.Names()
 	if req.Backend != "" {
-		if _, _, err := launch.Choose(ctx, req.Backend, system.System{}); err != nil {
+		if _, err := all.Lookup(req.Backend); err != nil {
 			return err
 		}
 		backends = []string{req.Backend}
@@ -69,10 +71,10 @@ func (a *app) doctor(ctx context.Context, req run.Request) error {
 	inProject := needs != nil
 	for _, name := range backends {
 		if !inProject {
-			needs = append(needs, need{Backend: name})
+			needs = append(needs, readiness{Backend: name})
 		}
 	}
-	doc := examination{Schema: "thesis.doctor/1", Probes: doctor.Examine(ctx, a.dir, backends), Needs: needs}
+	doc := doctorResult{Probes: doctor.Examine(ctx, a.dir, backends), Needs: needs}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -86,11 +88,11 @@ func (a *app) doctor(ctx context.Context, req run.Request) error {
 		doc.Verdict = schema.Pass
 	}
 	doc.ExitCode = doc.Verdict.ExitCode()
-	return a.conclude(doc.Verdict, doc, doc.write)
+	return a.showVerdict(doc.Verdict, doctorDocument(doc), doc.write)
 }
 
 // profileNeeds returns nil outside a project.
-func (a *app) profileNeeds(ctx context.Context, req run.Request) (needs []need, err error) {
+func (a *app) profileNeeds(ctx context.Context, req run.Request) (needs []readiness, err error) {
 	if found, _ := fs.Glob(os.DirFS(a.dir), "thesis.y*ml"); len(found) == 0 && req.Profile == "" {
 		return nil, nil
 	}
@@ -107,24 +109,25 @@ func (a *app) profileNeeds(ctx context.Context, req run.Request) (needs []need, 
 		if err != nil {
 			return nil, err
 		}
-		needs = append(needs, need{Profile: name, Backend: test.Backend, kinds: test.FaultKinds()})
+		needs = append(needs, readiness{Profile: name, Backend: test.Backend, kinds: test.FaultKinds()})
 	}
 	return needs, nil
 }
 
-func (e examination) write(w io.Writer) {
+func (r doctorResult) write(w io.Writer) {
 	rows := table(w)
-	for _, p := range e.Probes {
+	for _, p := range r.Probes {
 		name := strings.TrimSpace(p.Backend + " " + p.Name)
 		if p.OK {
 			fmt.Fprintf(rows, "ok\t%s\t%s\n", name, oneLine(p.Found))
 		} else {
-			fmt.Fprintf(rows, "MISSING\t%s\t%s\n\t\ttry: %s\n", name, oneLine(p.Reason.Message), oneLine(p.Reason.Hint))
+			fmt.Fprintf(rows, "MISSING\t%s\t%s\n\t\ttry: %s\n",
+				name, oneLine(p.Reason.Message), oneLine(p.Reason.Hint))
 		}
 	}
 	_ = rows.Flush()
 	fmt.Fprintln(w)
-	for _, n := range e.Needs {
+	for _, n := range r.Needs {
 		who, can := "worlds", "cannot"
 		if n.Profile != "" {
 			who = "profile " + n.Profile

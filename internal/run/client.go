@@ -30,15 +30,14 @@ func (t *Test) addProgram() error {
 		// The client belongs to the test, and another commit's system need not have it.
 		program.Program = filepath.Join(t.Project.Dir, word)
 	}
+	t.need(system.ClientHosts, at.Errorf("this backend cannot run an exec client").Try("use another --backend"))
 	if e.Image == "" {
-		t.System.Obstacles = append(t.System.Obstacles, system.Obstacle{
-			Backend: system.Docker, Reason: at.Errorf("on Docker an exec client needs an image to run in").Try("add one, such as image: python:3.13-slim"),
-		})
+		t.need(system.Programs, at.Errorf("on Docker an exec client needs an image to run in").
+			Try("add one, such as image: python:3.13-slim"))
 	} else if lock.InImage(e) {
 		program.Program = ""
-		t.System.Obstacles = append(t.System.Obstacles, system.Obstacle{
-			Backend: system.Embedded, Reason: at.Errorf("the client's program %s is locked only as part of its image", e.Command[0]).Try("use --backend docker, or leave image out"),
-		})
+		t.need(system.Images, at.Errorf("the client's program %s is locked only as part of its image", e.Command[0]).
+			Try("use --backend docker, or leave image out"))
 	}
 	t.System.Services = slices.Insert(t.System.Services, place, program)
 	return nil
@@ -63,7 +62,7 @@ func (t *Test) tlsFiles() map[string][]byte {
 // checkImage holds an exec client's image to its pin in thesis.yaml, which the lock covers.
 func (t *Test) checkImage(resolved schema.System) error {
 	e, isExec := t.Profile.Client.Options.(*client.Exec)
-	if !isExec || resolved.Backend != system.Docker || t.unlocked || e.ImageDigest == "" && strings.Contains(e.Image, "@sha256:") {
+	if !isExec || t.backend.Provides&system.Images == 0 || t.unlocked || e.ImageDigest == "" && strings.Contains(e.Image, "@sha256:") {
 		return nil
 	}
 	digest := resolved.Services[slices.Index(t.System.Names(), load.ProgramName)].Digest.String()

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/hostcheck"
-	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/judge"
@@ -61,7 +61,7 @@ type Run struct {
 	test     *Test
 	opts     Options
 	doc      schema.Run
-	launcher launch.Launcher
+	launcher backend.Launcher
 	corpus   *corpus.Corpus
 	live     *corpus.Live
 	judge    judge.Judge
@@ -84,6 +84,9 @@ type Sealed struct {
 // Start resolves the system and begins a bundle.
 func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 	r := &Run{test: t, opts: opts, corpus: corpus.Open(t.Project.Dir)}
+	for _, why := range t.passedOver {
+		opts.Observer.Note(why)
+	}
 	if r.launcher, err = t.backend.Open(ctx, t.System, opts.Observer.Note); err != nil {
 		return nil, err
 	}
@@ -153,7 +156,7 @@ func (r *Run) Possible(ctx context.Context, kinds []string) []string {
 	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool {
 		needs := strings.Join(hostcheck.For(kind), " ")
 		if _, tried := lacks[needs]; !tried {
-			lacks[needs] = launch.Require(ctx, r.launcher, hostcheck.For(kind))
+			lacks[needs] = doctor.CheckHost(ctx, r.launcher, kind)
 		}
 		if lacks[needs] != nil {
 			r.Note("leaving out " + kind + ": " + lacks[needs].Error())

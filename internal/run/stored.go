@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/backend/launch"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/fault/aim"
@@ -67,7 +66,7 @@ func (t Test) On(ctx context.Context, dir, backend string, w schema.World) (_ *T
 	if err := t.addProgram(); err != nil {
 		return nil, err
 	}
-	t.Backend, t.backend, err = launch.Choose(ctx, backend, t.System)
+	err = t.chooseBackend(ctx, backend)
 	return &t, err
 }
 

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/compose"
@@ -25,8 +26,8 @@ type Request struct {
 	// Searching says that the faults will be generated, within the search section.
 	Searching bool
 	Unlocked  bool
-	// Elsewhere says that the worlds will run on the embedded backend of other
-	// machines, so this one need not have the system's programs. The test cannot be started.
+	// Elsewhere says that the worlds will run in Kubernetes pods, so this
+	// machine need not have the system's programs. The test cannot be started.
 	Elsewhere bool
 }
 
@@ -44,10 +45,12 @@ type Test struct {
 
 	// searched lists the kinds of fault that a search was told to use.
 	searched []string
-	backend  launch.Backend
-	lockFile []byte
-	unlocked bool
-	secrets  map[string]string
+	backend  backend.Definition
+	// passedOver says why the default backend is not an earlier one of the table.
+	passedOver []string
+	lockFile   []byte
+	unlocked   bool
+	secrets    map[string]string
 }
 
 // Prepare makes every refusal that needs no world: first of the configuration, then of the lock.
@@ -100,10 +103,10 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 		return nil, err
 	}
 	if req.Elsewhere {
-		t.Backend = system.Embedded
-		return t, t.System.Check(system.Embedded)
+		t.Backend = all.InPods.Name
+		return t, t.System.Unmet(all.InPods.Provides)
 	}
-	if t.Backend, t.backend, err = launch.Choose(ctx, req.Backend, t.System); err != nil {
+	if err := t.chooseBackend(ctx, req.Backend); err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -145,7 +148,8 @@ func (t *Test) readSecrets() error {
 	for _, name := range client.SecretNames(t.Profile.Client.Stored) {
 		value, set := os.LookupEnv(name)
 		if !set {
-			return t.Project.At("client").Errorf("the client needs the variable %s, which is not set", name).Try("export it")
+			return t.Project.At("client").Errorf("the client needs the variable %s, which is not set", name).
+				Try("export it")
 		}
 		t.secrets[name] = value
 	}
@@ -172,7 +176,8 @@ func (t *Test) Asking(asked, locked int) int {
 		return locked
 	}
 	if asked < locked {
-		t.Narrowed = append(t.Narrowed, fmt.Sprintf("--worlds asked for %d of the test's %d worlds", asked, locked))
+		t.Narrowed = append(t.Narrowed,
+			fmt.Sprintf("--worlds asked for %d of the test's %d worlds", asked, locked))
 	}
 	return asked
 }

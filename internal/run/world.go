@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/wire"
-	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -22,7 +22,7 @@ import (
 // long its oracles have to judge what there is.
 const grace = 10 * time.Second
 
-// world lives one world, judges it and stores it. Whatever goes wrong is in the result.
+// world runs one world, judges it and stores it. Whatever goes wrong is in the result.
 func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Result {
 	dir := filepath.Join(r.live.Dir(), name)
 	plan, err := schema.Canonical(w)
@@ -57,7 +57,8 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 			result.Verdict = schema.BudgetExhausted
 		}
 	}
-	if err := errors.Join(r.live.WriteDoc(filepath.Join(name, schema.ResultFile), result), r.live.Pack(name)); err != nil {
+	err = r.live.WriteDoc(filepath.Join(name, schema.ResultFile), result)
+	if err = errors.Join(err, r.live.Pack(name)); err != nil {
 		r.Add(schema.ReasonOf(fmt.Errorf("storing %s: %w", name, err), schema.HostError))
 	}
 	return result
@@ -77,15 +78,17 @@ func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
 	return late, func() { stop(); cancel(nil) }
 }
 
-// record has an agent live the world, and writes the world's files.
+// record has an agent run the world, and writes the world's files.
 func (r *Run) record(ctx context.Context, name string, w schema.World) error {
 	files, err := evidence.Create(filepath.Join(r.live.Dir(), name), r.test.System.Names())
 	if err != nil {
 		return err
 	}
-	spec := wire.Spec{World: w, Attempt: r.live.Attempt(), Name: name, Scratch: filepath.Join(r.live.Scratch(), name), Secrets: r.test.secrets}
-	spec.Client = r.lockedClient()
-	var agent launch.Agent
+	spec := wire.Spec{
+		World: w, Attempt: r.live.Attempt(), Name: name, Scratch: filepath.Join(r.live.Scratch(), name),
+		Secrets: r.test.secrets, Client: r.lockedClient(),
+	}
+	var agent backend.Agent
 	if err = os.Mkdir(spec.Scratch, 0o755); err == nil {
 		defer os.Remove(spec.Scratch)
 		agent, err = r.launcher.Start(ctx, spec)
@@ -105,8 +108,9 @@ func (r *Run) record(ctx context.Context, name string, w schema.World) error {
 }
 
 // follow stores an agent's stream until it ends, and returns what kept the world from its end.
-func follow(ctx context.Context, agent launch.Agent, sink observed, w schema.World) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, longest(w), schema.StreamBroken.Reason("the agent outlived every timeout of its world"))
+func follow(ctx context.Context, agent backend.Agent, sink observed, w schema.World) error {
+	overdue := schema.StreamBroken.Reason("the agent outlived every timeout of its world")
+	ctx, cancel := context.WithTimeoutCause(ctx, longest(w), overdue)
 	defer cancel()
 	late, release := lingering(ctx)
 	defer release()

@@ -1,7 +1,5 @@
 package system
 
-import "github.com/thesis/thesis/pkg/schema"
-
 // Build says how to make a service's image.
 type Build struct {
 	// Context is an absolute path.
@@ -43,10 +41,9 @@ type Sandbox struct {
 	// ShmSize is the size of /dev/shm in bytes.
 	ShmSize int64
 
-	// Only the docker backend honours the rest.
-
+	// These need Privileges.
 	CapAdd, CapDrop, SecurityOpt, GroupAdd []string
-	// Memory and MemorySwap are in bytes, and MemorySwap may be -1.
+	// The rest need Limits. Memory and MemorySwap are in bytes, and MemorySwap may be -1.
 	Memory, MemorySwap int64
 	NanoCPUs           int64
 	CPUSet             string
@@ -57,26 +54,4 @@ type Sandbox struct {
 type Ulimit struct {
 	Name       string
 	Soft, Hard int64
-}
-
-// The backends' names.
-const (
-	Embedded = "embedded"
-	Docker   = "docker"
-)
-
-// Obstacle is a reason why one backend cannot run the system.
-type Obstacle struct {
-	Backend string
-	Reason  schema.Reason
-}
-
-// Check returns the first reason why a backend cannot run the system, or nil.
-func (s System) Check(backend string) error {
-	for _, o := range s.Obstacles {
-		if o.Backend == backend {
-			return o.Reason
-		}
-	}
-	return nil
 }

@@ -25,8 +25,8 @@ type System struct {
 	// Services and Volumes are sorted by name.
 	Services []Service
 	Volumes  []Volume
-	// Obstacles are the settings that one backend cannot honour. See Check.
-	Obstacles []Obstacle
+	// Needs are what a backend must provide to run the system. The name in JSON is part of every system's digest.
+	Needs []Need `json:"Obstacles"`
 }
 
 // Service is one container's worth of the system. Replicas are services of their own: db-1, db-2.
@@ -35,13 +35,13 @@ type Service struct {
 	Hostname string
 	// Origin is where the service is defined, as FILE:LINE, for messages.
 	Origin string
-	// Image is what the docker backend runs. With Build, it may be empty.
+	// Image is what a backend with Images runs. With Build, it may be empty.
 	Image string
 	Build *Build
 	Pull  PullPolicy
 	// Platform is such as "linux/amd64", or empty for the engine's own.
 	Platform string
-	// Program replaces the first word of Entrypoint on the embedded backend. It
+	// Program replaces the first word of Entrypoint on a backend with Programs. It
 	// is as x-thesis gives it, until the runner resolves it to an absolute path.
 	Program string
 	// Entrypoint and Command are nil where Compose leaves them to the image.
@@ -197,7 +197,7 @@ func (s System) Names() []string {
 // Essence returns the system without what differs between two checkouts of it,
 // but for the paths that start with Dir.
 func (s System) Essence() System {
-	s.Services, s.Volumes, s.Obstacles = slices.Clone(s.Services), slices.Clone(s.Volumes), nil
+	s.Services, s.Volumes, s.Needs = slices.Clone(s.Services), slices.Clone(s.Volumes), nil
 	for i := range s.Services {
 		svc := &s.Services[i]
 		svc.Origin, svc.Addresses = "", slices.Clone(svc.Addresses)

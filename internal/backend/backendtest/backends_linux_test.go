@@ -11,9 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/backend/docker"
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/backend/embedded"
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/dockertest"
@@ -25,17 +27,12 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	switch {
-	case os.Args[0] == embedded.ShimName:
-		embedded.Shim()
-		os.Exit(1)
-	case filepath.Base(os.Args[0]) == engine.AnchorName:
-		docker.Anchor()
-	case os.Getenv(subjectVariable) != "":
+	child.Play(all.Roles()...)
+	if os.Getenv(subjectVariable) != "" {
 		subject(os.Args[1:])
-	default:
-		m.Run()
+		return
 	}
+	m.Run()
 }
 
 func TestEmbedded(t *testing.T) {

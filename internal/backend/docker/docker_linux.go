@@ -15,11 +15,15 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
+	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/backend/logfile"
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/system"
 )
+
+var roles = []child.Role{{Name: engine.AnchorName, Main: anchor}, {Name: gateName, Main: gate}}
 
 // Backend implements backend.Backend.
 type Backend struct {
@@ -41,6 +45,10 @@ type Backend struct {
 	// making is held for reading while containers are made, so that none appears after Close.
 	making sync.RWMutex
 	closed bool
+}
+
+func openWorld(ctx context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
+	return Open(ctx, spec.System, hooks)
 }
 
 // Open connects to the engine and makes the volumes. Each service's Image must
@@ -86,7 +94,8 @@ func (b *Backend) Create(ctx context.Context, svc system.Service, log io.Writer)
 	if b.closed {
 		return nil, os.ErrClosed
 	}
-	s := &service{Service: svc, backend: b, log: logfile.New(svc.Logs, log), container: engine.Name(b.labels, "service-"+svc.Name)}
+	s := &service{Service: svc, backend: b, log: logfile.New(svc.Logs, log)}
+	s.container = engine.Name(b.labels, "service-"+svc.Name)
 	anchor := engine.Name(b.labels, "anchor-"+svc.Name)
 	mounts, err := b.mounts(svc)
 	if err != nil {
@@ -125,8 +134,8 @@ func (b *Backend) startAnchor(ctx context.Context, name string) (*os.File, error
 	return os.Open(fmt.Sprintf("/proc/%d/ns/net", about.State.Pid))
 }
 
-// Anchor is all that an anchor does.
-func Anchor() {
+// anchor only waits.
+func anchor() {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	<-stop
@@ -166,8 +175,9 @@ func (b *Backend) volume(name string) system.Volume {
 // purge outwaits an engine that hangs for a while: by then the runner has given up, and nobody else would tidy.
 func (b *Backend) purge() (err error) {
 	const attempts = 10
+	label := engine.WorldLabel + "=" + b.labels[engine.WorldLabel]
 	for range attempts {
-		err = b.engine.Purge(context.Background(), engine.WorldLabel+"="+b.labels[engine.WorldLabel], func(o engine.Object) bool {
+		err = b.engine.Purge(context.Background(), label, func(o engine.Object) bool {
 			return o.Labels[engine.RoleLabel] == engine.RoleAgent
 		})
 		if !engine.Lost(err) {

@@ -20,6 +20,7 @@ import (
 	"github.com/docker/docker/client"
 	"golang.org/x/sys/unix"
 
+	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -29,22 +30,24 @@ import (
 // of this program that waits for the agent, and then becomes the service's own.
 const (
 	gateDir     = "/.thesis"
-	gateProgram = gateDir + "/thesis-gate"
+	gateName    = "thesis-gate"
+	gateProgram = gateDir + "/" + gateName
 	gateSocket  = gateDir + "/socket"
 	// gatePatience bounds the wait for a gate that died before it could call.
 	gatePatience = time.Minute
 )
 
-func init() {
-	if len(os.Args) > 1 && os.Args[0] == gateProgram {
-		fmt.Fprintln(os.Stderr, "thesis:", passGate(os.Args[1:]))
-		os.Exit(1)
-	}
+func gate() {
+	fmt.Fprintln(os.Stderr, "thesis:", passGate(os.Args[1:]))
+	os.Exit(1)
 }
 
 // passGate returns only if it cannot run the command. It tells the agent why,
 // on a connection that otherwise closes without a word.
 func passGate(command []string) (err error) {
+	if len(command) == 0 {
+		return errors.New("the gate was given no command")
+	}
 	dir, err := unix.Getwd()
 	if err != nil {
 		return err
@@ -70,17 +73,17 @@ func passGate(command []string) (err error) {
 
 // copySelf puts this program where the engine can mount it.
 var copySelf = sync.OnceValues(func() (string, error) {
-	const self = "/proc/self/exe"
-	program, err := elf.Open(self)
+	program, err := elf.Open(backend.Self)
 	if err != nil {
 		return "", err
 	}
 	defer program.Close()
 	if program.Section(".interp") != nil {
-		return "", schema.HostUnfit.Reason("clock and disk faults on Docker need a statically linked thesis, which can run in any image").
+		return "", schema.HostUnfit.Reason(
+			"clock and disk faults on Docker need a statically linked thesis, which can run in any image").
 			Try("use a released thesis, or build it with CGO_ENABLED=0")
 	}
-	from, err := os.Open(self)
+	from, err := os.Open(backend.Self)
 	if err != nil {
 		return "", err
 	}
@@ -128,9 +131,10 @@ func (s *service) addGate(ctx context.Context, config *container.Config, host *c
 
 // command is what the engine would run, by its rules for what the image supplies.
 func (s *service) command(ctx context.Context, of string) ([]string, error) {
-	about, err := engine.Ask(ctx, s.backend.engine, "inspecting an image", func(ctx context.Context, api *client.Client) (image.InspectResponse, error) {
-		return api.ImageInspect(ctx, of)
-	})
+	about, err := engine.Ask(ctx, s.backend.engine, "inspecting an image",
+		func(ctx context.Context, api *client.Client) (image.InspectResponse, error) {
+			return api.ImageInspect(ctx, of)
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +192,9 @@ func peer(conn *net.UnixConn) (int, error) {
 		return 0, err
 	}
 	var who *unix.Ucred
-	failed := raw.Control(func(fd uintptr) { who, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	failed := raw.Control(func(fd uintptr) {
+		who, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
 	if err = errors.Join(failed, err); err != nil {
 		return 0, err
 	}

@@ -13,11 +13,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/backend/logfile"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -30,6 +32,13 @@ type Backend struct {
 	// disk is the folder for what outlasts a restart: dir, or a mount in it.
 	disk  string
 	hooks backend.Hooks
+}
+
+func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
+	if err := netns.OwnMounts(); err != nil {
+		return nil, schema.ReasonOf(err, schema.HostUnfit)
+	}
+	return Open(spec.System, spec.Scratch, hooks)
 }
 
 // Open mounts the world's storage over dir, an empty folder, and makes the volumes.
@@ -80,7 +89,7 @@ func setSysctls(given map[string]string) error {
 	maps.Copy(all, given)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if !strings.HasPrefix(name, "net.") {
-			return fmt.Errorf("the sysctl %s needs the docker backend", name)
+			return fmt.Errorf("the sysctl %s is not the network's own", name)
 		}
 		if err := os.WriteFile("/proc/sys/"+strings.ReplaceAll(name, ".", "/"), []byte(all[name]), 0); err != nil {
 			return fmt.Errorf("setting the sysctl %s: %w", name, err)
@@ -120,7 +129,7 @@ type service struct {
 	ns   *os.File
 	// beforeProgram may be nil.
 	beforeProgram func(pid int) error
-	// stdin and stdout are set only for a seat's program.
+	// stdin and stdout are set only for a client's program.
 	stdin  *os.File
 	stdout io.Writer
 }
@@ -134,11 +143,14 @@ func (s *service) Start(context.Context) (backend.Process, error) {
 		return nil, err
 	}
 	command := slices.Concat([]string{s.Program}, s.Entrypoint[min(1, len(s.Entrypoint)):], s.Command)
+	if s.Program == backend.Self {
+		command[0] = s.Entrypoint[0]
+	}
 	finishLogs, err := s.log.Follow(s.view.root)
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := s.spawn(command, s.Init, s.log, s.beforeProgram)
+	cmd, err := s.spawn(s.Program, command, s.Init, s.log, s.beforeProgram)
 	if err != nil {
 		finishLogs()
 		return nil, err

@@ -42,7 +42,7 @@ func (p *process) Signal(_ context.Context, sig syscall.Signal) error {
 // Exec runs in a pid namespace of its own, so it does not see the service's processes.
 func (p *process) Exec(ctx context.Context, command []string) (int, []byte, error) {
 	var output bytes.Buffer
-	cmd, err := p.service.spawn(command, false, &output, nil)
+	cmd, err := p.service.spawn(command[0], command, false, &output, nil)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -16,23 +16,29 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/system"
 )
 
-// ShimName is the name under which the agent's binary starts a service. Only a
-// process inside the new pid namespace can mount its /proc.
-const ShimName = "thesis-shim"
+// The shim starts a service. Only a process inside the new pid namespace can mount its /proc.
+const shimName = "thesis-shim"
+
+var roles = []child.Role{{Name: shimName, Main: shim}}
 
 // rootCaps are what a service that runs as root keeps, in its own user namespace.
 var rootCaps = []uintptr{
-	unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_KILL, unix.CAP_SETGID, unix.CAP_SETUID,
+	unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_KILL,
+	unix.CAP_SETGID, unix.CAP_SETUID,
 }
 
 // launch is what the shim reads on stdin. It reports a failure on shimErrors,
 // which closes without a word when the program runs.
 type launch struct {
-	Root, Hostname, Dir   string
+	Root, Hostname, Dir string
+	// Program is what runs. Command is its arguments, from its own name on.
+	Program               string
 	Command, Env          []string
 	Ulimits               []system.Ulimit
 	ReadOnly, Init, Input bool
@@ -41,10 +47,15 @@ type launch struct {
 // shimInput, if the launch has Input, becomes the program's stdin.
 const shimErrors, shimInput = 3, 4
 
-// spawn returns once command runs as pid 1 of new namespaces, in the service's view and network.
+// spawn returns once program runs as pid 1 of new namespaces, in the service's view and network.
 // If before is not nil, it is given the shim's pid first.
-func (s *service) spawn(command []string, init bool, output io.Writer, before func(pid int) error) (*exec.Cmd, error) {
-	request, err := json.Marshal(launch{s.view.root, s.Hostname, s.WorkingDir, command, s.Env, s.Ulimits, s.ReadOnly, init, s.stdin != nil})
+func (s *service) spawn(
+	program string, command []string, init bool, output io.Writer, before func(pid int) error,
+) (*exec.Cmd, error) {
+	request, err := json.Marshal(launch{
+		Root: s.view.root, Hostname: s.Hostname, Dir: s.WorkingDir, Program: program, Command: command, Env: s.Env,
+		Ulimits: s.Ulimits, ReadOnly: s.ReadOnly, Init: init, Input: s.stdin != nil,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +68,7 @@ func (s *service) spawn(command []string, init bool, output io.Writer, before fu
 	requests, ask := io.Pipe()
 	defer ask.Close()
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{ShimName}, Env: []string{},
+		Path: backend.Self, Args: []string{shimName}, Env: []string{},
 		Stdin: requests, Stdout: output, Stderr: output, ExtraFiles: []*os.File{report},
 		SysProcAttr: &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
@@ -88,8 +99,8 @@ func (s *service) spawn(command []string, init bool, output io.Writer, before fu
 	return cmd, nil
 }
 
-// Shim becomes the program that the agent asks for. It returns only if it cannot.
-func Shim() {
+// shim becomes the program that the agent asks for, or exits with status 1.
+func shim() {
 	// Capabilities belong to a thread, and must be dropped by the one that calls exec.
 	runtime.LockOSThread()
 	unix.CloseOnExec(shimErrors)
@@ -105,6 +116,7 @@ func Shim() {
 		err = l.exec()
 	}
 	fmt.Fprint(os.NewFile(shimErrors, "errors"), err)
+	os.Exit(1)
 }
 
 func (l launch) enter() error {
@@ -157,7 +169,7 @@ func (l launch) exec() error {
 			_ = os.Setenv("PATH", path)
 		}
 	}
-	path, err := exec.LookPath(l.Command[0])
+	path, err := exec.LookPath(l.Program)
 	if err != nil {
 		return err
 	}

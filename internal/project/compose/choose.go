@@ -129,6 +129,6 @@ func (r *reader) checkHasHealth(at spot, name string, other types.ServiceConfig)
 	case disabled:
 		r.fail(at, hint, "service %s waits for %s to be healthy, but its health check is disabled", name, other.Name)
 	case health == nil:
-		r.obstruct(system.Embedded, at, hint, "service %s waits for %s to be healthy, but it has no health check", name, other.Name)
+		r.failProgram(at, hint, "service %s waits for %s to be healthy, but it has no health check", name, other.Name)
 	}
 }

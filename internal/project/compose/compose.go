@@ -7,7 +7,6 @@ package compose
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -125,14 +124,24 @@ func (r *reader) fail(at spot, hint, format string, args ...any) {
 	}
 }
 
-// obstruct records a setting that one backend cannot honour.
-func (r *reader) obstruct(backend string, at spot, hint, format string, args ...any) {
-	r.sys.Obstacles = append(r.sys.Obstacles, system.Obstacle{Backend: backend, Reason: at.reason(hint, format, args...)})
+// need records that a backend must provide one of some features, and how one that does not refuses the system.
+func (r *reader) need(anyOf system.Features, at spot, hint, format string, args ...any) {
+	r.sys.Needs = append(r.sys.Needs, system.Need{AnyOf: anyOf, Refusal: at.reason(hint, format, args...)})
+}
+
+// failImage records a mistake that matters only to a backend that runs images.
+func (r *reader) failImage(at spot, hint, format string, args ...any) {
+	r.need(system.Programs, at, hint, format, args...)
+}
+
+// failProgram records a mistake that matters only to a backend that runs programs.
+func (r *reader) failProgram(at spot, hint, format string, args ...any) {
+	r.need(system.Images, at, hint, format, args...)
 }
 
 // removeHint says how to be rid of a key without touching the user's own file.
 func removeHint(key string) string {
-	return fmt.Sprintf("remove it, or set `%s: !reset null` in an override file listed under compose in thesis.yaml", key)
+	return "remove it, or set `" + key + ": !reset null` in an override file listed under compose in thesis.yaml"
 }
 
 func sortedKeys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }

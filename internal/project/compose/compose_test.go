@@ -75,16 +75,16 @@ volumes: {data: }
 	require.True(t, sys.Services[1].Job)
 	require.Nil(t, sys.Services[1].Command)
 	require.Equal(t, []system.Volume{{Name: "data"}}, sys.Volumes)
-	require.NoError(t, sys.Check(system.Docker))
-	require.ErrorContains(t, sys.Check(system.Embedded), "compose.yaml:3: service init has no x-thesis.program")
+	require.NoError(t, sys.Unmet(onDocker))
+	require.ErrorContains(t, sys.Unmet(onEmbedded), "compose.yaml:3: service init has no x-thesis.program")
 }
 
 func TestAProgramIsNotGivenItsOwnName(t *testing.T) {
 	const start = "services: {a: {image: x, x-thesis: {program: ./bin/db}, "
 	sys := load(t, start+"command: /usr/bin/db --unsafe}}")
-	require.ErrorContains(t, sys.Check(system.Embedded), "command begins with the program's name")
-	require.NoError(t, sys.Check(system.Docker))
-	require.NoError(t, load(t, start+"entrypoint: [db], command: db --unsafe}}").Check(system.Embedded))
+	require.ErrorContains(t, sys.Unmet(onEmbedded), "command begins with the program's name")
+	require.NoError(t, sys.Unmet(onDocker))
+	require.NoError(t, load(t, start+"entrypoint: [db], command: db --unsafe}}").Unmet(onEmbedded))
 }
 
 func writeFile(t testing.TB, dir, name string, data []byte) {
@@ -374,7 +374,7 @@ services:
 		Sysctls: map[string]string{"net.core.somaxconn": "512"}, NanoCPUs: 1e8, Memory: 2 << 20,
 	}, a.Sandbox)
 	require.Equal(t, []any{"linux/amd64", system.PullNever, true, true}, []any{a.Platform, a.Pull, a.NoHealth, a.Restart})
-	require.NoError(t, sys.Check(system.Docker))
+	require.NoError(t, sys.Unmet(onDocker))
 }
 
 func TestEssenceIsTheSameInEveryCheckout(t *testing.T) {

@@ -49,7 +49,7 @@ func (r *reader) shareBuild(in *instance, builder string) {
 	if i := slices.IndexFunc(r.instances, func(other *instance) bool { return other.config.Name == builder }); i >= 0 {
 		in.Build, in.Platform = r.instances[i].Build, cmp.Or(in.Platform, r.instances[i].Platform)
 	} else if in.Pull != system.PullAlways {
-		r.obstruct(system.Docker, r.service(in.config.Name, "image"), "give it that service's `build`, or "+prebuiltHint(builder),
+		r.failImage(r.service(in.config.Name, "image"), "give it that service's `build`, or "+prebuiltHint(builder),
 			"service %s would run an old build: its image comes from service %s, which does not run", in.config.Name, builder)
 	}
 }
@@ -57,7 +57,7 @@ func (r *reader) shareBuild(in *instance, builder string) {
 func (r *reader) checkBases(in *instance, builders map[string]string) {
 	for _, base := range basesOf(in.Build) {
 		if builder, ok := builders[system.FullName(base)]; ok && system.FullName(base) != system.FullName(in.Image) {
-			r.obstruct(system.Docker, r.service(in.config.Name, "build"), "make both stages of one Dockerfile, chosen by `target`, or "+prebuiltHint(builder),
+			r.failImage(r.service(in.config.Name, "build"), "make both stages of one Dockerfile, chosen by `target`, or "+prebuiltHint(builder),
 				"service %s would be built on an old build of service %s, since thesis never moves your tags", in.config.Name, builder)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/thesis/thesis/internal/system"
 )
 
 func TestAnImageThatTheFilesBuildIsBuilt(t *testing.T) {
@@ -17,7 +15,7 @@ func TestAnImageThatTheFilesBuildIsBuilt(t *testing.T) {
 		{"", "image: 'app:dev'"},
 	} {
 		sys := load(t, "services:\n  a: {"+c.user+"}\n  b: {build: {context: ., tags: ['app:dev']}, "+c.builder+"}\n  c: {image: other}\n-- Dockerfile --\nFROM scratch\n")
-		require.NoError(t, sys.Check(system.Docker))
+		require.NoError(t, sys.Unmet(onDocker))
 		a, b, other := sys.Services[0], sys.Services[1], sys.Services[2]
 		require.Equal(t, []any{b.Build, b.Platform}, []any{a.Build, a.Platform}, c)
 		require.Nil(t, other.Build)
@@ -46,7 +44,7 @@ func TestAnOldBuildIsNeverTested(t *testing.T) {
 		// A build that takes its base's name has no other source.
 		"services:\n  a: &a {image: db, build: {dockerfile_inline: FROM db}}\n  b: *a\n": "",
 	} {
-		if err := load(t, text).Check(system.Docker); want == "" {
+		if err := load(t, text).Unmet(onDocker); want == "" {
 			require.NoError(t, err, text)
 		} else {
 			require.ErrorContains(t, err, want, text)

@@ -96,6 +96,16 @@ var rules = []rule{
 	{"secrets.*.", "external template_driver driver driver_opts", refused, noOutside},
 }
 
+// featureFor has the keys of a service that only a backend with some feature honours.
+var featureFor = map[string]system.Features{
+	"ulimits": system.Sandboxes, "sysctls": system.Sandboxes, "read_only": system.Sandboxes,
+	"init": system.Sandboxes, "shm_size": system.Sandboxes,
+	"cap_add": system.Privileges, "cap_drop": system.Privileges,
+	"security_opt": system.Privileges, "group_add": system.Privileges,
+	"mem_limit": system.Limits, "memswap_limit": system.Limits, "cpus": system.Limits, "cpuset": system.Limits,
+	"pids_limit": system.Limits, "deploy.resources.limits": system.Limits,
+}
+
 var ruleFor = sync.OnceValue(func() map[string]rule {
 	all := map[string]rule{}
 	for _, rule := range rules {
@@ -174,23 +184,13 @@ func (r *reader) applyRules(value any, pattern string, path []string) {
 	if isDefault(value) {
 		return
 	}
-	switch rule := ruleFor()[pattern]; rule.treatment {
-	case ignored:
+	rule := ruleFor()[pattern]
+	feature, needed := featureFor[strings.TrimPrefix(pattern, inService)]
+	if needed || rule.treatment == refused || rule.treatment == dockerOnly {
+		r.refuseKey(rule, feature, path)
+	}
+	if rule.treatment != honoured && rule.treatment != "" {
 		return
-	case refused, dockerOnly:
-		at, last := r.at(path[0], path[1], path[2:]...), path[len(path)-1]
-		what := fmt.Sprintf("%s %s: %s", strings.TrimSuffix(path[0], "s"), path[1], strings.Join(path[2:], "."))
-		switch {
-		case rule.treatment == dockerOnly:
-			r.obstruct(system.Embedded, at, "use --backend docker, or "+removeHint(last), "%s needs the docker backend", what)
-		case path[2] == "build":
-			hint := "build the image yourself, and give the service that `image` and `build: !reset null` in an override file"
-			r.obstruct(system.Docker, at, hint, "%s cannot be honoured: %s", what, rule.why)
-		default:
-			r.fail(at, removeHint(last), "%s cannot be honoured: %s", what, rule.why)
-		}
-		return
-	case honoured:
 	}
 	switch value := value.(type) {
 	case []any:
@@ -203,6 +203,23 @@ func (r *reader) applyRules(value any, pattern string, path []string) {
 				r.applyRules(value[key], next, append(path[:len(path):len(path)], key))
 			}
 		}
+	}
+}
+
+// refuseKey refuses the key at path: outright, or on a backend that lacks the feature.
+func (r *reader) refuseKey(rule rule, feature system.Features, path []string) {
+	at, remove := r.at(path[0], path[1], path[2:]...), removeHint(path[len(path)-1])
+	what := fmt.Sprintf("%s %s: %s", strings.TrimSuffix(path[0], "s"), path[1], strings.Join(path[2:], "."))
+	switch {
+	case rule.treatment == honoured:
+		r.need(feature, at, "use another --backend, or "+remove, "%s cannot be honoured by this backend", what)
+	case rule.treatment == dockerOnly:
+		r.need(feature, at, "use --backend docker, or "+remove, "%s needs the docker backend", what)
+	case path[2] == "build":
+		hint := "build the image yourself, and give the service that `image` and `build: !reset null` in an override file"
+		r.failImage(at, hint, "%s cannot be honoured: %s", what, rule.why)
+	default:
+		r.fail(at, remove, "%s cannot be honoured: %s", what, rule.why)
 	}
 }
 

@@ -9,8 +9,6 @@ import (
 
 	spec "github.com/compose-spec/compose-go/v2/schema"
 	"github.com/stretchr/testify/require"
-
-	"github.com/thesis/thesis/internal/system"
 )
 
 func TestRulesCoverTheSpecification(t *testing.T) {
@@ -112,13 +110,13 @@ services:
 			case refused:
 				if strings.HasPrefix(key, "build.") {
 					require.NoError(t, err)
-					err = sys.Check(system.Docker)
+					err = sys.Unmet(onDocker)
 				}
 				require.ErrorContains(t, err, where+" cannot be honoured")
 			case dockerOnly:
 				require.NoError(t, err)
-				require.ErrorContains(t, sys.Check(system.Embedded), where+" needs the docker backend")
-				require.NoError(t, sys.Check(system.Docker))
+				require.ErrorContains(t, sys.Unmet(onEmbedded), where+" needs the docker backend")
+				require.NoError(t, sys.Unmet(onDocker))
 				require.NotEqual(t, plain.Services[0].Sandbox, sys.Services[0].Sandbox)
 			default:
 				require.NoError(t, err)

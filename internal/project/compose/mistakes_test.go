@@ -183,22 +183,25 @@ func TestLargeProjects(t *testing.T) {
 	}
 }
 
-func TestObstacles(t *testing.T) {
+func TestWhatOnlyOneBackendRefuses(t *testing.T) {
 	const both = one + "    x-thesis: {program: x}\n"
-	for _, c := range []struct{ backend, text, want string }{
-		{system.Embedded, both + "    mem_limit: 1g\n", "compose.yaml:5: service a: mem_limit needs the docker backend"},
-		{system.Embedded, both + "    deploy: {resources: {limits: {cpus: '0.5'}}}\n", "compose.yaml:5: service a: deploy.resources.limits needs"},
-		{system.Embedded, both + "    sysctls: {kernel.shmmax: 1}\n", "compose.yaml:5: service a: the sysctl kernel.shmmax needs"},
-		{system.Embedded, both + "  b: {image: x, x-thesis: {program: x}, depends_on: {a: {condition: service_healthy}}}\n", "compose.yaml:5: service b waits for a to be healthy"},
-		{system.Docker, "services:\n  a: {x-thesis: {program: x}}\n", "compose.yaml:2: service a has neither an image nor a build"},
-		{system.Docker, both + "    build: ./src\n", "compose.yaml:5: service a: the build context src does not exist"},
-		{system.Docker, both + "    build: .\n", "compose.yaml:5: service a: Dockerfile does not exist"},
-		{system.Docker, both + "    build: {context: ., ssh: [default]}\n", "compose.yaml:5: service a: build.ssh cannot be honoured"},
+	for _, c := range []struct {
+		backend    system.Features
+		text, want string
+	}{
+		{onEmbedded, both + "    mem_limit: 1g\n", "compose.yaml:5: service a: mem_limit needs the docker backend"},
+		{onEmbedded, both + "    deploy: {resources: {limits: {cpus: '0.5'}}}\n", "compose.yaml:5: service a: deploy.resources.limits needs"},
+		{onEmbedded, both + "    sysctls: {kernel.shmmax: 1}\n", "compose.yaml:5: service a: the sysctl kernel.shmmax needs"},
+		{onEmbedded, both + "  b: {image: x, x-thesis: {program: x}, depends_on: {a: {condition: service_healthy}}}\n", "compose.yaml:5: service b waits for a to be healthy"},
+		{onDocker, "services:\n  a: {x-thesis: {program: x}}\n", "compose.yaml:2: service a has neither an image nor a build"},
+		{onDocker, both + "    build: ./src\n", "compose.yaml:5: service a: the build context src does not exist"},
+		{onDocker, both + "    build: .\n", "compose.yaml:5: service a: Dockerfile does not exist"},
+		{onDocker, both + "    build: {context: ., ssh: [default]}\n", "compose.yaml:5: service a: build.ssh cannot be honoured"},
 	} {
 		sys := load(t, c.text)
-		require.ErrorContains(t, sys.Check(c.backend), c.want)
-		other := map[string]string{system.Docker: system.Embedded, system.Embedded: system.Docker}[c.backend]
-		require.NoError(t, sys.Check(other), c.want)
+		require.ErrorContains(t, sys.Unmet(c.backend), c.want)
+		other := map[system.Features]system.Features{onDocker: onEmbedded, onEmbedded: onDocker}[c.backend]
+		require.NoError(t, sys.Unmet(other), c.want)
 	}
 }
 

@@ -128,14 +128,17 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	case noImage && svc.Program == "":
 		r.fail(at, "give it an image, a build, or `x-thesis: {program: PATH}`", "service %s has nothing to run", config.Name)
 	case noImage:
-		r.obstruct(system.Docker, at, "give it one, or use --backend embedded", "service %s has neither an image nor a build", config.Name)
+		r.failImage(at, "give it one, or use --backend embedded", "service %s has neither an image nor a build", config.Name)
 	case svc.Program == "":
-		r.obstruct(system.Embedded, at, "add `x-thesis: {program: PATH}`, or use --backend docker",
+		r.failProgram(at, "add `x-thesis: {program: PATH}`, or use --backend docker",
 			"service %s has no x-thesis.program, which the embedded backend runs", config.Name)
+	default:
+		r.need(system.Programs|system.Images, at, "use another --backend",
+			"service %s cannot run on this backend, which runs neither programs nor images", config.Name)
 	}
 	// Given its own name as an argument, a program may pass over all the flags that follow.
 	if svc.Program != "" && len(svc.Entrypoint) == 0 && len(svc.Command) > 0 && path.Base(svc.Command[0]) == path.Base(svc.Program) {
-		r.obstruct(system.Embedded, r.service(config.Name, "command"), "move that word to `entrypoint`, where x-thesis.program replaces it",
+		r.failProgram(r.service(config.Name, "command"), "move that word to `entrypoint`, where x-thesis.program replaces it",
 			"service %s: command begins with the program's name, which the embedded backend would pass as an argument", config.Name)
 	}
 	return svc
@@ -213,11 +216,11 @@ func (r *reader) build(config types.ServiceConfig) *system.Build {
 	case b.Dockerfile != "" && b.DockerfileInline != "":
 		r.fail(at, "keep one", "service %s has both dockerfile and dockerfile_inline", config.Name)
 	case remote.MatchString(b.Context):
-		r.obstruct(system.Docker, at, "clone it, and name that folder", "service %s: the build context is not a local folder", config.Name)
+		r.failImage(at, "clone it, and name that folder", "service %s: the build context is not a local folder", config.Name)
 	case !exists(b.Context):
-		r.obstruct(system.Docker, at, "correct the path", "service %s: the build context %s does not exist", config.Name, r.vars.hide(r.name(b.Context)))
+		r.failImage(at, "correct the path", "service %s: the build context %s does not exist", config.Name, r.vars.hide(r.name(b.Context)))
 	case build.Dockerfile != "" && !isFile(build.Dockerfile):
-		r.obstruct(system.Docker, at, "correct the path", "service %s: %s does not exist", config.Name, r.vars.hide(r.name(build.Dockerfile)))
+		r.failImage(at, "correct the path", "service %s: %s does not exist", config.Name, r.vars.hide(r.name(build.Dockerfile)))
 	}
 	return build
 }
@@ -252,7 +255,8 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 		case !sysctlName.MatchString(name):
 			r.fail(at, "set it on the host, and "+removeHint("sysctls"), "service %s: the sysctl %s would change the whole host", config.Name, r.vars.hide(name))
 		case !strings.HasPrefix(name, "net."):
-			r.obstruct(system.Embedded, at, "use --backend docker, or "+removeHint("sysctls"), "service %s: the sysctl %s needs the docker backend", config.Name, r.vars.hide(name))
+			r.need(system.IPCSysctls, at, "use --backend docker, or "+removeHint("sysctls"),
+				"service %s: the sysctl %s needs the docker backend", config.Name, r.vars.hide(name))
 		}
 	}
 	return box

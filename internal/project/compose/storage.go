@@ -21,7 +21,7 @@ func (r *reader) assignStorage() {
 	if r.err != nil {
 		return
 	}
-	st := storage{reader: r, volumes: map[string]string{}, borrowed: map[*instance]bool{}, tmpfs: map[string]string{}}
+	st := storage{reader: r, volumes: map[string]string{}, inherited: map[*instance]bool{}, tmpfs: map[string]string{}}
 	for _, in := range r.instances {
 		for _, v := range in.config.Volumes {
 			st.addVolume(in, v)
@@ -42,7 +42,7 @@ func (r *reader) assignStorage() {
 	st.placeBinds()
 	st.checkOldLogs()
 	for _, in := range r.instances {
-		st.borrow(in)
+		st.addVolumesFrom(in)
 	}
 	st.keepTmpfsPrivate()
 	for _, in := range r.instances {
@@ -54,9 +54,9 @@ func (r *reader) assignStorage() {
 type storage struct {
 	*reader
 	// volumes maps what a volume stands for to its name.
-	volumes  map[string]string
-	binds    []bind
-	borrowed map[*instance]bool
+	volumes   map[string]string
+	binds     []bind
+	inherited map[*instance]bool
 	// tmpfs maps the name of each volume of that type to its options.
 	tmpfs map[string]string
 }
@@ -185,12 +185,12 @@ func (st *storage) addFile(in *instance, section, dir string, use types.FileRefe
 	st.mount(in, at, m)
 }
 
-// borrow gives an instance the mounts of the services under its volumes_from, once they have their own.
-func (st *storage) borrow(in *instance) {
-	if st.borrowed[in] {
+// addVolumesFrom gives an instance the mounts of the services under its volumes_from, once they have their own.
+func (st *storage) addVolumesFrom(in *instance) {
+	if st.inherited[in] {
 		return
 	}
-	st.borrowed[in] = true
+	st.inherited[in] = true
 	for _, spec := range in.config.VolumesFrom {
 		name, mode, _ := strings.Cut(spec, ":")
 		i := slices.IndexFunc(st.instances, func(other *instance) bool { return other.config.Name == name })
@@ -199,7 +199,7 @@ func (st *storage) borrow(in *instance) {
 				"service %s: volumes_from must name a service that runs", in.config.Name)
 			continue
 		}
-		st.borrow(st.instances[i])
+		st.addVolumesFrom(st.instances[i])
 		in.VolumesFrom = append(in.VolumesFrom, system.VolumesFrom{Service: st.instances[i].Name, ReadOnly: mode == "ro"})
 		for _, m := range st.instances[i].Mounts {
 			isFile := slices.ContainsFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == m.Source && v.File != nil })

@@ -10,31 +10,38 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-var backends = []string{system.Embedded, system.Docker}
+// ways are the two ways to run a service. A message names each by the backend that it suggests.
+var (
+	ways     = []system.Features{system.Programs, system.Images}
+	wayNames = map[system.Features]string{system.Programs: "embedded", system.Images: "docker"}
+)
 
 // checkSwitches sees to it that each variable of Env makes a difference to sys,
 // since a test whose switch is not connected would pass on another system than it names.
 func checkSwitches(ctx context.Context, opts Options, sys system.System) (system.System, error) {
-	// only holds, for each backend, a variable that switches no other.
-	only := map[string]string{}
+	// only holds, for each way, a variable that does not switch the other.
+	only := map[system.Features]string{}
 	for _, name := range slices.Backward(sortedKeys(opts.Env)) {
 		if !isSwitch(name, opts.Env[name]) {
 			continue
 		}
 		switch switched := switchedBy(ctx, opts, name, sys); len(switched) {
 		case 0:
-			return system.System{}, schema.ConfigInvalid.Reason("the test sets the variable %s, which no Compose file reads into a service that runs", name).
+			return system.System{}, schema.ConfigInvalid.
+				Reason("the test sets the variable %s, which no Compose file reads into a service that runs", name).
 				Try("use ${%s} there, or move it from the profile's env to .env; a stored world needs it under that name", name)
 		case 1:
 			only[switched[0]] = name
 		}
 	}
-	// A test may give each backend a variable of its own.
-	for i, backend := range backends {
-		if other := backends[1-i]; only[backend] == "" && only[other] != "" {
-			why := schema.ConfigInvalid.Reason("the test sets the variable %s, which changes nothing on the %s backend", only[other], backend).
-				Try("use --backend %s or, if it is not what the profile tests, move it from the profile's env to .env", other)
-			sys.Obstacles = append(sys.Obstacles, system.Obstacle{Backend: backend, Reason: why})
+	// A test may give each way a variable of its own.
+	for i, way := range ways {
+		if other := ways[1-i]; only[way] == "" && only[other] != "" {
+			why := schema.ConfigInvalid.
+				Reason("the test sets the variable %s, which changes nothing on the %s backend", only[other], wayNames[way]).
+				Try("use --backend %s or, if it is not what the profile tests, move it from the profile's env to .env",
+					wayNames[other])
+			sys.Needs = append(sys.Needs, system.Need{AnyOf: other, Refusal: why})
 		}
 	}
 	return sys, nil
@@ -45,9 +52,9 @@ func isSwitch(name, value string) bool {
 	return !strings.HasPrefix(name, "COMPOSE_") || value != "" && (name == "COMPOSE_FILE" || name == "COMPOSE_PROFILES")
 }
 
-// switchedBy lists the backends that would run something else if a variable had
+// switchedBy lists the ways that would run something else if a variable had
 // another value, or none. It tries, since Compose has many ways to read a variable and tells of few.
-func switchedBy(ctx context.Context, opts Options, name string, sys system.System) []string {
+func switchedBy(ctx context.Context, opts Options, name string, sys system.System) []system.Features {
 	changed, unset := newReader(opts), newReader(opts)
 	changed.vars.values[name] += "1"
 	delete(unset.vars.values, name)
@@ -57,8 +64,8 @@ func switchedBy(ctx context.Context, opts Options, name string, sys system.Syste
 			// A variable is demanded even by a text that is overridden or ignored.
 			break
 		}
-		switched := slices.DeleteFunc(slices.Clone(backends), func(backend string) bool {
-			return err == nil && reflect.DeepEqual(runOn(backend, sys), runOn(backend, other))
+		switched := slices.DeleteFunc(slices.Clone(ways), func(way system.Features) bool {
+			return err == nil && reflect.DeepEqual(runOn(way, sys), runOn(way, other))
 		})
 		if len(switched) > 0 {
 			return switched
@@ -67,11 +74,11 @@ func switchedBy(ctx context.Context, opts Options, name string, sys system.Syste
 	return nil
 }
 
-// runOn returns a system without what a backend passes over.
-func runOn(backend string, sys system.System) system.System {
+// runOn returns a system without what one way to run it passes over.
+func runOn(way system.Features, sys system.System) system.System {
 	sys = sys.Essence()
 	for i := range sys.Services {
-		if svc := &sys.Services[i]; backend == system.Docker {
+		if svc := &sys.Services[i]; way == system.Images {
 			svc.Program = ""
 		} else {
 			svc.Image, svc.Build, svc.Pull, svc.Platform = "", nil, "", ""

@@ -56,23 +56,23 @@ func TestAChoiceOfFilesOrServicesThatSwitchesNothingIsRefused(t *testing.T) {
 }
 
 func TestABackendOnWhichAVariableSwitchesNothingIsNotUsed(t *testing.T) {
-	for service, blind := range map[string]string{
-		`image: "db:$V", x-thesis: {program: db}, command: [$W]`:                              system.Embedded,
-		`build: {dockerfile_inline: x, args: [V]}, x-thesis: {program: db}, command: [$W]`:    system.Embedded,
-		`image: db, entrypoint: [/db-$V, $W], x-thesis: {program: db}`:                        system.Embedded,
-		`image: db, x-thesis: {program: db-$V}, command: [$W]`:                                system.Docker,
-		`image: "db:$V", x-thesis: {program: db-$V}, command: [$W]`:                           "",
-		`image: "db:$V", x-thesis: {program: db-$W}, labels: [one variable for each backend]`: "",
+	for service, blind := range map[string]system.Features{
+		`image: "db:$V", x-thesis: {program: db}, command: [$W]`:                              onEmbedded,
+		`build: {dockerfile_inline: x, args: [V]}, x-thesis: {program: db}, command: [$W]`:    onEmbedded,
+		`image: db, entrypoint: [/db-$V, $W], x-thesis: {program: db}`:                        onEmbedded,
+		`image: db, x-thesis: {program: db-$V}, command: [$W]`:                                onDocker,
+		`image: "db:$V", x-thesis: {program: db-$V}, command: [$W]`:                           0,
+		`image: "db:$V", x-thesis: {program: db-$W}, labels: [one variable for each backend]`: 0,
 	} {
 		sys, err := Load(t.Context(), Options{
 			Dir: project(t, "services: {a: {"+service+"}}"), Env: map[string]string{"V": "2", "W": "3"}, NeedsEnv: true,
 		})
 		require.NoError(t, err, service)
-		for _, backend := range []string{system.Embedded, system.Docker} {
+		for name, backend := range map[string]system.Features{"embedded": onEmbedded, "docker": onDocker} {
 			if backend == blind {
-				assert.ErrorContains(t, sys.Check(backend), "the variable V, which changes nothing on the "+backend, service)
+				assert.ErrorContains(t, sys.Unmet(backend), "the variable V, which changes nothing on the "+name, service)
 			} else {
-				assert.NoError(t, sys.Check(backend), service)
+				assert.NoError(t, sys.Unmet(backend), service)
 			}
 		}
 	}

@@ -8,7 +8,8 @@ import (
 	"slices"
 
 	"github.com/thesis/thesis/internal/agent/hostcheck"
-	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -33,49 +34,44 @@ func outcome(backend, name, found string, err error) Probe {
 
 // Require returns the first reason why this host cannot run worlds with these
 // kinds of fault, and keep their evidence in the project at dir.
-func Require(ctx context.Context, dir string, l launch.Launcher, kinds []string) error {
+func Require(ctx context.Context, dir string, l backend.Launcher, kinds []string) error {
 	if _, err := room(dir); err != nil {
 		return err
 	}
-	return launch.Require(ctx, l, hostcheck.For(kinds...))
+	return CheckHost(ctx, l, kinds...)
 }
 
-// Examine tries everything, on each of the backends.
+// Examine tries everything, on each of the named backends.
 func Examine(ctx context.Context, dir string, backends []string) []Probe {
 	found, err := oracle(ctx)
 	probes := []Probe{outcome("", "oracle", found, err)}
 	found, err = room(dir)
 	probes = append(probes, outcome("", "room", found, err))
-	for _, name := range backends {
-		probes = append(probes, examineBackend(ctx, name)...)
+	for _, b := range all.Backends {
+		if slices.Contains(backends, b.Name) {
+			probes = append(probes, examineBackend(ctx, b)...)
+		}
 	}
 	return probes
 }
 
 // examineBackend stops where nothing further can be tried.
-func examineBackend(ctx context.Context, name string) (probes []Probe) {
-	first, found := "namespaces", "ran an agent in namespaces of its own"
-	_, b, err := launch.Choose(ctx, name, system.System{})
-	var l launch.Launcher
-	if err == nil {
-		l, err = b.Open(ctx, system.System{}, func(string) {})
-	}
-	if name == system.Docker {
-		first = "engine"
-	}
+func examineBackend(ctx context.Context, b backend.Definition) (probes []Probe) {
+	l, err := b.Open(ctx, system.System{}, func(string) {})
 	if err != nil {
-		return []Probe{outcome(name, first, "", err)}
+		return []Probe{outcome(b.Name, b.Requires, "", err)}
 	}
 	defer l.Close()
-	if described, ok := l.(fmt.Stringer); ok {
-		found = "ran an agent on " + described.String()
+	found := "ran an agent"
+	if place, ok := l.(fmt.Stringer); ok {
+		found += " " + place.String()
 	}
 	var names []string
 	for _, t := range hostcheck.All {
 		names = append(names, t.Name)
 	}
-	failed, err := launch.Try(ctx, l, names)
-	if probes = append(probes, outcome(name, first, found, err)); err != nil {
+	failed, err := check(ctx, l, names)
+	if probes = append(probes, outcome(b.Name, b.Requires, found, err)); err != nil {
 		return probes
 	}
 	for _, t := range hostcheck.All {
@@ -83,7 +79,7 @@ func examineBackend(ctx context.Context, name string) (probes []Probe) {
 		if why, ok := failed[t.Name]; ok {
 			err = why
 		}
-		probes = append(probes, outcome(name, t.Name, t.Proves, err))
+		probes = append(probes, outcome(b.Name, t.Name, t.Proves, err))
 	}
 	return probes
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"github.com/thesis/thesis/internal/agent/wire"
+	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -31,7 +32,7 @@ const (
 )
 
 const (
-	self = "/proc/self/exe"
+	self = backend.Self
 	// imageLabel holds the user that made an agent's image.
 	imageLabel = "thesis.agent-image"
 	// imageLife is how long the image of another build stays unasked: both builds may be in use.
@@ -96,7 +97,12 @@ func packSelf(w *tar.Writer) error {
 			return err
 		}
 	}
-	return w.WriteHeader(&tar.Header{Name: AnchorName, Typeflag: tar.TypeSymlink, Linkname: AgentName})
+	for _, role := range []string{AnchorName, backend.Subject.Name} {
+		if err := w.WriteHeader(&tar.Header{Name: role, Typeflag: tar.TypeSymlink, Linkname: AgentName}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ownLibraries maps names in the image to the files that a thesis built with cgo has loaded.

@@ -1,4 +1,4 @@
-package launch
+package backend
 
 import (
 	"os"
@@ -21,12 +21,12 @@ func TestAKeyThatOnlyItsServiceMayRead(t *testing.T) {
 	defer func() { _ = unix.Setfsuid(os.Geteuid()) }()
 
 	require.NoError(t, os.WriteFile(key, []byte("old"), 0o200))
-	require.ErrorIs(t, (&hostFiles{}).add(dir), os.ErrPermission)
-	before, after := &hostFiles{readByEngine: true}, &hostFiles{readByEngine: true}
-	require.NoError(t, before.add(dir))
+	require.ErrorIs(t, (&HostFiles{}).Add(dir), os.ErrPermission)
+	before, after := &HostFiles{ReadByEngine: true}, &HostFiles{ReadByEngine: true}
+	require.NoError(t, before.Add(dir))
 	require.NoError(t, before.Unchanged())
 	require.NoError(t, os.WriteFile(key, []byte("newer"), 0o200))
 	require.Error(t, before.Unchanged())
-	require.NoError(t, after.add(dir))
+	require.NoError(t, after.Add(dir))
 	require.NotEqual(t, before.seen[key].digest, after.seen[key].digest)
 }

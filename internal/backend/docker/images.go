@@ -1,4 +1,4 @@
-package launch
+package docker
 
 import (
 	"context"
@@ -11,7 +11,9 @@ import (
 )
 
 // resolveImages returns each service's image, and builds or pulls each image once.
-func resolveImages(ctx context.Context, e *engine.Engine, services []system.Service, note func(string)) (map[string]engine.Image, error) {
+func resolveImages(
+	ctx context.Context, e *engine.Engine, services []system.Service, note func(string),
+) (map[string]engine.Image, error) {
 	images, made := map[string]engine.Image{}, map[string]engine.Image{}
 	resolve := func(svc system.Service, key string, get func() (engine.Image, error)) (err error) {
 		if _, done := made[key]; !done {

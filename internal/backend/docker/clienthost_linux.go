@@ -18,8 +18,8 @@ import (
 	"github.com/thesis/thesis/internal/system"
 )
 
-// seat is an anchor. Each run is a container of its own that joins it.
-type seat struct {
+// clientHost is an anchor. Each run is a container of its own that joins it.
+type clientHost struct {
 	backend *Backend
 	program system.Service
 	mounts  []mount.Mount
@@ -34,12 +34,13 @@ func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int
 	if err != nil {
 		return nil, err
 	}
-	seats := make([]backend.ClientHost, n)
+	hosts := make([]backend.ClientHost, n)
 	var making errgroup.Group
 	making.SetLimit(8)
-	for i := range seats {
-		s := &seat{backend: b, program: program, mounts: mounts, anchor: engine.Name(b.labels, fmt.Sprint("seat-", i))}
-		seats[i] = s
+	for i := range hosts {
+		s := &clientHost{backend: b, program: program, mounts: mounts}
+		s.anchor = engine.Name(b.labels, fmt.Sprint("client-", i))
+		hosts[i] = s
 		making.Go(func() error {
 			err := b.create(ctx, s.anchor, b.anchorConfig(program), anchorHostConfig(program))
 			if err == nil {
@@ -48,7 +49,7 @@ func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int
 			return err
 		})
 	}
-	return seats, making.Wait()
+	return hosts, making.Wait()
 }
 
 // create makes a container, unless the backend is closed.
@@ -61,12 +62,15 @@ func (b *Backend) create(ctx context.Context, name string, config *container.Con
 	return b.engine.Create(ctx, name, config, host)
 }
 
-func (s *seat) Netns() *os.File { return s.ns }
+func (s *clientHost) Netns() *os.File { return s.ns }
 
-func (s *seat) Run(ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer) (backend.Exit, error) {
+func (s *clientHost) Run(
+	ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer,
+) (backend.Exit, error) {
 	b, e := s.backend, s.backend.engine
 	name, config := fmt.Sprint(s.anchor, "-", s.runs.Add(1)), b.config(s.program)
-	config.Env, config.OpenStdin, config.StdinOnce, config.AttachStdin = slices.Concat(config.Env, env), true, true, true
+	config.Env = slices.Concat(config.Env, env)
+	config.OpenStdin, config.StdinOnce, config.AttachStdin = true, true, true
 	if err := b.create(ctx, name, config, hostConfig(s.program, s.anchor, s.mounts)); err != nil {
 		return backend.Exit{}, err
 	}

@@ -1,4 +1,4 @@
-package launch
+package backend
 
 import (
 	"os"
@@ -23,12 +23,12 @@ func TestAFolderOfTheRepositoryIsPartOfTheSystem(t *testing.T) {
 		sys := system.System{Dir: filepath.Join(root, "repo", "test"), Services: []system.Service{
 			{Name: "n1", Mounts: []system.Mount{{Kind: system.MountHost, Source: source, Target: "/app", ReadOnly: true}}},
 		}}
-		digest := func(code string) (string, *hostFiles) {
+		digest := func(code string) (string, *HostFiles) {
 			require.NoError(t, os.MkdirAll(source, 0o755))
 			require.NoError(t, os.WriteFile(filepath.Join(source, "server.py"), []byte(code), 0o644))
-			files := &hostFiles{}
-			require.NoError(t, files.addMounted(sys))
-			identity, err := identify(system.Docker, sys, nil, files)
+			files := &HostFiles{}
+			require.NoError(t, files.AddMounted(sys))
+			identity, err := files.Identify("docker", sys, nil)
 			require.NoError(t, err)
 			return identity.Digest.String(), files
 		}
@@ -48,11 +48,11 @@ func TestHowAFolderIsLaidOutIsPartOfTheSystem(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		sys := system.System{Dir: dir, Services: []system.Service{{Mounts: []system.Mount{{Kind: system.MountHost, Source: dir}}}}}
-		after := func(script string) (string, *hostFiles) {
+		after := func(script string) (string, *HostFiles) {
 			require.NoError(t, exec.CommandContext(t.Context(), "sh", "-ec", `cd "$0"; `+script, dir).Run())
-			files := &hostFiles{}
-			require.NoError(t, files.addMounted(sys))
-			identity, err := identify(system.Docker, sys, nil, files)
+			files := &HostFiles{}
+			require.NoError(t, files.AddMounted(sys))
+			identity, err := files.Identify("docker", sys, nil)
 			require.NoError(t, err)
 			return identity.Digest.String(), files
 		}

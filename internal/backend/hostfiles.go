@@ -1,4 +1,4 @@
-package launch
+package backend
 
 import (
 	"bytes"
@@ -13,15 +13,17 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// hostFiles are the host's files that a system is made of, and their digests.
-type hostFiles struct {
-	// readByEngine allows a file that this user may not read, such as a key that belongs to a service.
-	readByEngine bool
+// StateDir holds the lock and the evidence, which no service sees.
+const StateDir = ".prothesis"
+
+// HostFiles are the host's files that a system is made of, and their digests.
+type HostFiles struct {
+	// ReadByEngine allows a file that this user may not read, such as a key that belongs to a service.
+	ReadByEngine bool
 
 	mu   sync.Mutex
 	seen map[string]hostFile
@@ -54,8 +56,8 @@ func stampFile(path string) (h hostFile, err error) {
 	return h, err
 }
 
-// add hashes a file, or every file in a folder.
-func (h *hostFiles) add(root string) error {
+// Add hashes a file, or every file in a folder.
+func (h *HostFiles) Add(root string) error {
 	if h.seen == nil {
 		h.seen, h.layouts = map[string]hostFile{}, map[string]string{}
 	}
@@ -63,7 +65,7 @@ func (h *hostFiles) add(root string) error {
 	h.layouts[root] = layout
 	for _, path := range files {
 		if _, known := h.seen[path]; !known && err == nil {
-			if h.seen[path], err = hashFile(path); h.readByEngine && errors.Is(err, fs.ErrPermission) {
+			if h.seen[path], err = hashFile(path); h.ReadByEngine && errors.Is(err, fs.ErrPermission) {
 				h.seen[path], err = stampFile(path)
 			}
 		}
@@ -83,7 +85,7 @@ func survey(root string) (files []string, layout string, err error) {
 		if err != nil {
 			return err
 		}
-		if entry.IsDir() && (entry.Name() == project.StateDir || entry.Name() == ".git") {
+		if entry.IsDir() && (entry.Name() == StateDir || entry.Name() == ".git") {
 			return filepath.SkipDir
 		}
 		place, _ := filepath.Rel(root, path)
@@ -98,7 +100,8 @@ func survey(root string) (files []string, layout string, err error) {
 	return files, text.String(), err
 }
 
-func isFile(path string) bool {
+// IsFile reports whether a path leads to a regular file.
+func IsFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }
@@ -113,8 +116,8 @@ func repositoryOf(dir string) string {
 	return dir
 }
 
-// addMounted hashes all that the services are given of the host's files.
-func (h *hostFiles) addMounted(sys system.System) error {
+// AddMounted hashes all that the services are given of the host's files.
+func (h *HostFiles) AddMounted(sys system.System) error {
 	var roots []string
 	home := repositoryOf(sys.Dir)
 	for _, v := range sys.Volumes {
@@ -123,55 +126,41 @@ func (h *hostFiles) addMounted(sys system.System) error {
 	for _, svc := range sys.Services {
 		for _, m := range svc.Mounts {
 			// A folder from elsewhere, such as /etc/ssl, is the host's rather than the system's.
-			if rel, err := filepath.Rel(home, m.Source); m.Kind == system.MountHost && err == nil && (filepath.IsLocal(rel) || isFile(m.Source)) {
+			rel, err := filepath.Rel(home, m.Source)
+			if m.Kind == system.MountHost && err == nil && (filepath.IsLocal(rel) || IsFile(m.Source)) {
 				roots = append(roots, m.Source)
 			}
 		}
 	}
 	for _, root := range slices.DeleteFunc(roots, func(root string) bool { return root == "" }) {
-		if err := h.add(root); err != nil {
+		if err := h.Add(root); err != nil {
 			return schema.ConfigInvalid.Reason("reading a mounted file: %v", err)
 		}
 	}
 	return nil
 }
 
-// addInputs hashes what host programs are given: their mounts, and each script
-// or configuration of the project that an argument names.
-func (h *hostFiles) addInputs(sys system.System) error {
-	for _, svc := range sys.Services {
-		for _, arg := range slices.Concat(svc.Entrypoint, svc.Command) {
-			if arg = arg[strings.IndexByte(arg, '=')+1:]; filepath.IsLocal(arg) && isFile(filepath.Join(sys.Dir, arg)) {
-				if err := h.add(filepath.Join(sys.Dir, arg)); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return h.addMounted(sys)
-}
-
-// Inputs digests, by path, the files besides its programs that a system is made of on the embedded backend.
-func Inputs(sys system.System) (map[string]schema.Digest, error) {
-	var files hostFiles
-	err := files.addInputs(sys)
+// Digests returns the digest of each file that was added, by its path.
+func (h *HostFiles) Digests() map[string]schema.Digest {
 	digests := map[string]schema.Digest{}
-	for path, file := range files.seen {
+	for path, file := range h.seen {
 		digests[path] = file.digest
 	}
-	return digests, err
+	return digests
 }
 
 // Unchanged implements Launcher.
-func (h *hostFiles) Unchanged() error {
+func (h *HostFiles) Unchanged() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	changed := func(path string) error {
-		return schema.SystemChanged.Reason("%s changed during the run, so the verdict cannot say what was tested", filepath.Base(path))
+		return schema.SystemChanged.Reason("%s changed during the run, so the verdict cannot say what was tested",
+			filepath.Base(path))
 	}
 	for path, was := range h.seen {
 		now, err := os.Stat(path)
-		if err == nil && os.SameFile(was.info, now) && now.Size() == was.info.Size() && now.ModTime().Equal(was.info.ModTime()) {
+		if err == nil && os.SameFile(was.info, now) &&
+			now.Size() == was.info.Size() && now.ModTime().Equal(was.info.ModTime()) {
 			continue
 		}
 		again, err := hashFile(path)
@@ -188,18 +177,18 @@ func (h *hostFiles) Unchanged() error {
 	return nil
 }
 
-// identify digests a system: its settings, its services' programs or images,
-// and its files. Where the project lies, and on which line a service is, do not count.
-func identify(backend string, sys system.System, services []schema.ServiceDigest, files *hostFiles) (schema.System, error) {
+// Identify digests a system: its settings, its services' programs or images,
+// and these files. Where the project lies, and on which line a service is, do not count.
+func (h *HostFiles) Identify(backend string, sys system.System, runs []schema.ServiceDigest) (schema.System, error) {
 	var listed []string
-	for _, path := range slices.Sorted(maps.Keys(files.seen)) {
-		listed = append(listed, fmt.Sprint(filepath.Base(path), " ", files.seen[path].digest))
+	for _, path := range slices.Sorted(maps.Keys(h.seen)) {
+		listed = append(listed, fmt.Sprint(filepath.Base(path), " ", h.seen[path].digest))
 	}
-	for _, root := range slices.Sorted(maps.Keys(files.layouts)) {
-		listed = append(listed, files.layouts[root])
+	for _, root := range slices.Sorted(maps.Keys(h.layouts)) {
+		listed = append(listed, h.layouts[root])
 	}
-	all, err := json.Marshal([]any{backend, sys.Essence(), services, listed})
+	all, err := json.Marshal([]any{backend, sys.Essence(), runs, listed})
 	dir, _ := json.Marshal(sys.Dir)
 	portable := bytes.ReplaceAll(all, bytes.Trim(dir, `"`), []byte("."))
-	return schema.System{Backend: backend, Digest: schema.Sum(portable), Services: services}, err
+	return schema.System{Backend: backend, Digest: schema.Sum(portable), Services: runs}, err
 }

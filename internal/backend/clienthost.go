@@ -9,7 +9,7 @@ import (
 )
 
 // ClientRunner is a Backend that also runs programs which are no part of the system,
-// and which no hook touches.
+// and which no hook touches. It provides system.ClientHosts.
 type ClientRunner interface {
 	// ClientHosts makes n network namespaces in which a program can run.
 	ClientHosts(ctx context.Context, program system.Service, n int) ([]ClientHost, error)
@@ -17,7 +17,7 @@ type ClientRunner interface {
 
 // ClientHost runs its program any number of times, side by side.
 type ClientHost interface {
-	// Netns is the seat's network namespace. The backend owns the file.
+	// Netns is its network namespace. The backend owns the file.
 	Netns() *os.File
 	// Run adds env to the program's own, and returns when all that it started has
 	// ended. The end of ctx kills it. The caller ends stdin afterwards.

@@ -19,19 +19,21 @@ func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int
 		return nil, err
 	}
 	first := made.(*service)
-	seats := []backend.ClientHost{first}
-	for len(seats) < n {
+	hosts := []backend.ClientHost{first}
+	for len(hosts) < n {
 		next := *first
 		if next.ns, err = netns.New(); err != nil {
 			return nil, err
 		}
-		seats = append(seats, &next)
+		hosts = append(hosts, &next)
 	}
-	return seats, nil
+	return hosts, nil
 }
 
 // Run implements backend.ClientHost.
-func (s *service) Run(ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer) (backend.Exit, error) {
+func (s *service) Run(
+	ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer,
+) (backend.Exit, error) {
 	input, feed, err := os.Pipe()
 	if err != nil {
 		return backend.Exit{}, err
@@ -39,7 +41,7 @@ func (s *service) Run(ctx context.Context, env []string, stdin io.Reader, stdout
 	defer feed.Close()
 	one := *s
 	one.Env, one.stdin, one.stdout = slices.Concat(s.Env, env), input, stdout
-	cmd, err := one.spawn(slices.Concat([]string{s.Program}, s.Entrypoint[1:]), false, stderr, nil)
+	cmd, err := one.spawn(s.Program, slices.Concat([]string{s.Program}, s.Entrypoint[1:]), false, stderr, nil)
 	_ = input.Close()
 	if err != nil {
 		return backend.Exit{}, err

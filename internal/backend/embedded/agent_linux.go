@@ -1,4 +1,4 @@
-package launch
+package embedded
 
 import (
 	"context"
@@ -7,25 +7,23 @@ import (
 	"os/exec"
 
 	"github.com/thesis/thesis/internal/agent/wire"
+	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/child/netns"
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
-
-func canEmbed() error { return nil }
 
 // localAgent is pid 1 of its world, so the kernel ends the world with it.
 type localAgent struct {
 	*os.File
-	input     *os.File
-	cmd       *exec.Cmd
-	wait      func() error
-	complaint child.Buffer
+	input  *os.File
+	cmd    *exec.Cmd
+	wait   func() error
+	stderr child.Buffer
 }
 
-func (e *embedded) Start(_ context.Context, spec wire.Spec) (Agent, error) {
-	spec.Backend, spec.System = system.Embedded, e.sys
+func (l *launcher) Start(_ context.Context, spec wire.Spec) (backend.Agent, error) {
+	spec.Backend, spec.System = backendName, l.sys
 	stdin, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -37,11 +35,11 @@ func (e *embedded) Start(_ context.Context, spec wire.Spec) (Agent, error) {
 		return nil, err
 	}
 	defer stdout.Close()
-	a := &localAgent{File: stream, input: input, complaint: child.Buffer{Limit: maxComplaint}}
+	a := &localAgent{File: stream, input: input, stderr: child.Buffer{Limit: backend.MaxStderr}}
 	// This is the running binary, even if its file has since been replaced.
 	a.cmd = &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{wire.AgentName}, Env: []string{},
-		Stdin: stdin, Stdout: stdout, Stderr: &a.complaint, SysProcAttr: netns.Isolated(),
+		Path: backend.Self, Args: []string{wire.AgentName}, Env: []string{},
+		Stdin: stdin, Stdout: stdout, Stderr: &a.stderr, SysProcAttr: netns.Isolated(),
 	}
 	if a.wait, err = child.Start(a.cmd); err != nil {
 		_, _ = input.Close(), stream.Close()
@@ -60,5 +58,5 @@ func (a *localAgent) Kill() { _ = a.cmd.Process.Kill() }
 func (a *localAgent) Wait() error {
 	err := a.wait()
 	_, _ = a.input.Close(), a.Close()
-	return withComplaint(err, &a.complaint)
+	return backend.WithStderr(err, &a.stderr)
 }

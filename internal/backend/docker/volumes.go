@@ -1,0 +1,52 @@
+package docker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/thesis/thesis/internal/backend/docker/engine"
+	"github.com/thesis/thesis/internal/system"
+)
+
+// shareImageVolumes completes volumes_from with the volumes that only the other
+// service's image declares. Left to the engine, each would be its container's alone.
+func shareImageVolumes(sys *system.System, images map[string]engine.Image) {
+	names, first := sys.Names(), len(sys.Volumes)
+	made := func(m system.Mount) bool {
+		return slices.ContainsFunc(sys.Volumes[first:], func(v system.Volume) bool { return v.Name == m.Source })
+	}
+	var complete func(svc *system.Service)
+	complete = func(svc *system.Service) {
+		for _, from := range svc.VolumesFrom {
+			owner := &sys.Services[slices.Index(names, from.Service)]
+			complete(owner)
+			for _, target := range images[owner.Name].Volumes {
+				// No name from the Compose files starts so.
+				name := fmt.Sprint("_image-", len(sys.Volumes))
+				if addMount(owner, system.Mount{Kind: system.MountVolume, Source: name, Target: target}) {
+					sys.Volumes = append(slices.Clip(sys.Volumes), system.Volume{Name: name})
+				}
+			}
+			for _, m := range owner.Mounts {
+				if made(m) {
+					m.ReadOnly, m.NoCopy = m.ReadOnly || from.ReadOnly, true
+					addMount(svc, m)
+				}
+			}
+		}
+	}
+	for i := range sys.Services {
+		complete(&sys.Services[i])
+	}
+}
+
+// addMount reports whether the target was free.
+func addMount(svc *system.Service, m system.Mount) bool {
+	byTarget := func(a, b system.Mount) int { return cmp.Compare(a.Target, b.Target) }
+	i, taken := slices.BinarySearchFunc(svc.Mounts, m, byTarget)
+	if !taken {
+		svc.Mounts = slices.Insert(slices.Clone(svc.Mounts), i, m)
+	}
+	return !taken
+}

@@ -1,0 +1,43 @@
+package system
+
+import "github.com/thesis/thesis/pkg/schema"
+
+// Features is a set of things that a backend may provide. What every backend
+// must provide has no name here: package backendtest holds each to that.
+type Features uint
+
+// The features. A backend provides either Programs or Images.
+const (
+	// Programs: a service runs as its x-thesis.program, and its image is passed over.
+	Programs Features = 1 << iota
+	// Images: a service runs from its image, which is built or pulled, and its program is passed over.
+	Images
+	// Sandboxes: ulimits, the network's sysctls, a read-only root, an init, and the size of /dev/shm.
+	Sandboxes
+	// IPCSysctls: the sysctls of a service's IPC namespace.
+	IPCSysctls
+	// Privileges: capabilities, security options and further groups.
+	Privileges
+	// Limits: bounds on a service's memory, processors and processes.
+	Limits
+	// ClientHosts: places in which to run an exec client.
+	ClientHosts
+)
+
+// Need is something that a system asks of its backend.
+type Need struct {
+	// AnyOf has the features that would each meet the need.
+	AnyOf Features
+	// Refusal is the answer of a backend that provides none of them.
+	Refusal schema.Reason
+}
+
+// Unmet returns the refusal of the first need that these features do not meet, or nil.
+func (s System) Unmet(provided Features) error {
+	for _, need := range s.Needs {
+		if need.AnyOf&provided == 0 {
+			return need.Refusal
+		}
+	}
+	return nil
+}
