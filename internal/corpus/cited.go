@@ -1,14 +1,9 @@
 package corpus
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 
+	repo "github.com/thesis/thesis/internal/corpus/git" // FORWARD: prune_test.go has a func git.
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -46,52 +41,15 @@ func (w wanted) guard(id string) (Guard, string) {
 	return "", ""
 }
 
-// citations searches each file that git tracks in the project's repository, both
-// as it is and as it is staged. If there is a repository and it cannot be
-// searched, that is an error: any run might be cited.
+// citations fails if there is a repository that cannot be searched, since any run might be cited in it.
 func (c *Corpus) citations(ctx context.Context) (map[string]string, error) {
-	cited := map[string]string{}
-	if !inRepository(c.project) {
-		return cited, nil
+	cited, err := repo.Grep(ctx, c.project, citationPattern, PinsFile)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	for _, where := range []string{"--cached", "--no-cached"} {
-		git := exec.CommandContext(ctx, "git", "-C", c.project, "grep", where, "--recurse-submodules",
-			"--text", "--null", "--only-matching", "--no-line-number", "--no-column", "--no-color", "-H",
-			"--extended-regexp", citationPattern, "--", ":/", ":(exclude)"+PinsFile)
-		var stderr bytes.Buffer
-		git.Stderr = &stderr
-		out, err := git.Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-			err = nil // Nothing matched.
-		}
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		// git reports a file that it could not read, and carries on.
-		if said := strings.TrimSpace(stderr.String()); err != nil || strings.Contains(said, "error:") {
-			if said == "" {
-				said = err.Error()
-			}
-			return nil, schema.HostError.Reason("cannot tell which runs are cited in tracked files: git grep: %s", said).
-				Try("make `git grep` work in this project; until then no run is removed")
-		}
-		for line := range strings.Lines(string(out)) {
-			if file, id, ok := strings.Cut(line, "\x00"); ok {
-				cited[strings.TrimSpace(id)] = file
-			}
-		}
+	if err != nil {
+		return nil, schema.HostError.Reason("cannot tell which runs are cited in tracked files: %v", err).
+			Try("make `git grep` work in this project; until then no run is removed")
 	}
 	return cited, nil
-}
-
-func inRepository(dir string) bool {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
-	for ; !exists(filepath.Join(dir, ".git")); dir = filepath.Dir(dir) {
-		if dir == filepath.Dir(dir) {
-			return os.Getenv("GIT_DIR") != ""
-		}
-	}
-	return true
 }

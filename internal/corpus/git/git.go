@@ -1,10 +1,8 @@
-// Package git checks old commits out beside a repository, and never touches its
-// own checkout. It runs git with fixed arguments, no shell, no hooks and a fixed
-// environment.
+// Package git searches a repository and checks old commits out beside it, and never
+// touches its own checkout. It runs git with fixed arguments, no shell and no hooks.
 package git
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -34,24 +32,33 @@ type Repo struct {
 	prefix string
 }
 
-func environment() []string {
-	return []string{
-		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
-		"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
-	}
+// isolated is an environment without the user's settings, which could point git at the user's own checkout.
+func isolated() []string {
+	return []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull}
 }
 
 func run(ctx context.Context, dir string, args ...string) (string, error) {
+	out, _, err := runWith(ctx, isolated(), dir, args...)
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimSuffix(out, "\n"), nil
+}
+
+// runWith runs git in English, with no prompt, hook or file monitor. It returns stdout and stderr.
+func runWith(ctx context.Context, env []string, dir string, args ...string) (out, said string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
+	var stdout, stderr strings.Builder
+	settings := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}
+	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
-	cmd.Env = environment()
-	if err := child.Run(cmd); err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
+	cmd.Env = append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
+	err = child.Run(cmd)
+	if said = strings.TrimSpace(stderr.String()); err != nil {
+		err = fmt.Errorf("git %s: %w: %s", args[0], err, said)
 	}
-	return strings.TrimSuffix(stdout.String(), "\n"), nil
+	return stdout.String(), said, err
 }
 
 // Open finds the repository that holds dir.
@@ -99,11 +106,13 @@ func (r Repo) Line(ctx context.Context, from, to string) ([]string, error) {
 		parents[commits[0]] = commits[1:]
 	}
 	if parents[last] == nil {
-		return nil, schema.ConfigInvalid.Reason("%s does not come before %s", from, to).Try("give a good commit that the bad one descends from, such as their git merge-base")
+		return nil, schema.ConfigInvalid.Reason("%s does not come before %s", from, to).
+			Try("give a good commit that the bad one descends from, such as their git merge-base")
 	}
+	onTheWay := func(commit string) bool { return commit == first || parents[commit] != nil }
 	line := []string{last}
 	for at := last; at != first; line = append(line, at) {
-		at = parents[at][slices.IndexFunc(parents[at], func(parent string) bool { return parent == first || parents[parent] != nil })]
+		at = parents[at][slices.IndexFunc(parents[at], onTheWay)]
 	}
 	slices.Reverse(line)
 	return line, nil
@@ -159,7 +168,8 @@ func (r Repo) With(ctx context.Context, commit string, use func(dir string) erro
 	}
 	used := use(filepath.Join(tree, r.prefix))
 	if err := r.remove(steady, tree); err != nil {
-		return schema.HostError.Reason("the worktree %s is left: %v", tree, err).Try("look at it, then run: git worktree remove %s", tree)
+		return schema.HostError.Reason("the worktree %s is left: %v", tree, err).
+			Try("look at it, then run: git worktree remove %s", tree)
 	}
 	return used
 }
@@ -182,7 +192,8 @@ func (r Repo) remove(ctx context.Context, tree string) error {
 		return err
 	}
 	listed, err := run(ctx, r.top, "worktree", "list", "--porcelain")
-	if _, gone := os.Lstat(tree); !errors.Is(gone, fs.ErrNotExist) || slices.Contains(strings.Split(listed, "\n"), "worktree "+tree) {
+	_, gone := os.Lstat(tree)
+	if !errors.Is(gone, fs.ErrNotExist) || slices.Contains(strings.Split(listed, "\n"), "worktree "+tree) {
 		return errors.New("it is still there after git removed it")
 	}
 	return err

@@ -11,12 +11,13 @@ import (
 
 func shell(t *testing.T, dir, script string) string {
 	t.Helper()
-	const prelude = `git() { command git -c user.name=test -c user.email=test@example.invalid -c protocol.file.allow=always "$@"; }
+	const prelude = `git() { command git -c user.name=test -c user.email=test@example.invalid \
+			-c protocol.file.allow=always "$@"; }
 		commit() { git commit --quiet --allow-empty --message "$1"; git tag "$1"; }
 		merge() { git merge --quiet --no-ff "$1" --message "$2"; git tag "$2"; }
 	`
 	cmd := exec.Command("sh", "-ec", prelude+script)
-	cmd.Dir, cmd.Env = dir, environment()
+	cmd.Dir, cmd.Env = dir, isolated()
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return strings.TrimSpace(string(out))
@@ -36,7 +37,9 @@ const merged = `commit root; commit fork; git checkout --quiet -b side; commit s
 
 func TestEachCommitOfALineIsAChildOfTheOneBefore(t *testing.T) {
 	r := repository(t, merged)
-	for from, want := range map[string]string{"root": "root fork m1 joined tip", "s1": "s1 s2 joined tip", "s2": "s2 joined tip"} {
+	for from, want := range map[string]string{
+		"root": "root fork m1 joined tip", "s1": "s1 s2 joined tip", "s2": "s2 joined tip",
+	} {
 		line, err := r.Line(t.Context(), from, "tip")
 		require.NoError(t, err)
 		assert.Equal(t, strings.Fields(shell(t, r.top, "git rev-parse "+want)), line, from)
@@ -62,8 +65,11 @@ func TestAWorktreeGoesWithTheRepositoriesThatItsBuildMade(t *testing.T) {
 		return shell(t, r.top, "git worktree list; git status --porcelain; git submodule status; cat lib/code")
 	}
 	before := state()
-	for _, build := range []string{"true", "git submodule update --init; touch lib/built", "git clone " + library.top + " dep"} {
-		require.NoError(t, r.With(t.Context(), "HEAD", func(dir string) error { shell(t, dir, build); return nil }), build)
+	for _, build := range []string{
+		"true", "git submodule update --init; touch lib/built", "git clone " + library.top + " dep",
+	} {
+		use := func(dir string) error { shell(t, dir, build); return nil }
+		require.NoError(t, r.With(t.Context(), "HEAD", use), build)
 		assert.Equal(t, before, state(), build)
 	}
 }
