@@ -1,0 +1,2 @@
+services:
+  redis: {image: "redis:7.4"}
