@@ -42,6 +42,6 @@ func serve(in io.Reader, out io.Writer) error {
 		return err
 	}
 	w := &world{Spec: spec, open: open, rec: wire.NewRecorder(out, floors), floors: floors, abort: abort}
-	w.live(ctx)
+	w.run(ctx)
 	return w.rec.Close()
 }

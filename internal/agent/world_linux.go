@@ -11,6 +11,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/fabric/veth"
 	"github.com/thesis/thesis/internal/agent/hostcheck"
 	"github.com/thesis/thesis/internal/agent/load"
 	"github.com/thesis/thesis/internal/agent/nemesis"
@@ -19,6 +20,7 @@ import (
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/judge/floor"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -43,7 +45,7 @@ type world struct {
 	scenario *scenario.Scenario
 }
 
-func (w *world) live(ctx context.Context) {
+func (w *world) run(ctx context.Context) {
 	for _, phase := range []func(context.Context) error{w.build, w.boot, w.loadWithFaults, w.finalReads} {
 		if err := phase(ctx); err != nil {
 			w.abort(err)
@@ -54,8 +56,19 @@ func (w *world) live(ctx context.Context) {
 	}
 	w.teardown()
 	if err := context.Cause(ctx); err != nil && !errors.Is(err, errStopped) {
-		w.rec.Problem(schema.ReasonOf(err, schema.HostError))
+		w.problem(err)
 	}
+}
+
+// problem records why the world cannot PASS.
+func (w *world) problem(err error) {
+	why := schema.ReasonOf(err, schema.HostError)
+	if why.Code == schema.HostDiskFull {
+		size := backend.StorageSize(w.System) >> 20
+		why = why.Try("a world has %d MiB of storage: raise that, as with %s=%dMiB, or free some disk or memory",
+			size, system.StorageVariable, 2*size)
+	}
+	w.rec.Problem(why)
 }
 
 // build makes the storage, the network and the clients.
@@ -82,7 +95,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if err := w.rig.Prepare(w.cluster.Members); err != nil {
 		return err
 	}
-	if w.fabric, err = fabric.New(); err != nil {
+	if w.fabric, err = fabric.NewSwitch(veth.Connect); err != nil {
 		return err
 	}
 	var hosts []backend.ClientHost
@@ -204,9 +217,9 @@ func (w *world) teardown() {
 	w.rec.Phase(oracle.PhaseTeardown)
 	defer w.rig.Close()
 	if err := w.rig.Check(); err != nil {
-		w.rec.Problem(schema.ReasonOf(err, schema.HostError))
+		w.problem(err)
 	} else if w.backend != nil && w.backend.Full() {
-		w.rec.Problem(schema.HostDiskFull.Reason("the world's storage is full"))
+		w.problem(schema.HostDiskFull.Reason("the world's storage is full"))
 	}
 	if w.load != nil {
 		w.load.Close()

@@ -17,7 +17,7 @@ type Backend interface {
 	// Create makes a service's network namespace and storage, and starts
 	// nothing. All that the service ever prints goes to log.
 	Create(ctx context.Context, svc system.Service, log io.Writer) (Service, error)
-	// Full reports whether the storage that holds the volumes has no room left.
+	// Full reports whether the world has run out of storage.
 	Full() bool
 	// Close ends every process and removes all that the backend made.
 	Close() error

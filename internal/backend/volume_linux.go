@@ -98,10 +98,3 @@ func CopyLink(from, to string) error {
 	}
 	return os.Symlink(target, to)
 }
-
-// Full reports whether the file system that holds dir has no room left, or has lost its server.
-func Full(dir string) bool {
-	var fs syscall.Statfs_t
-	err := syscall.Statfs(dir, &fs)
-	return errors.Is(err, syscall.ENOTCONN) || err == nil && (fs.Bavail < fs.Blocks/100 || fs.Ffree < fs.Files/100)
-}

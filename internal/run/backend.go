@@ -20,6 +20,9 @@ func (t *Test) chooseBackend(ctx context.Context, name string) (err error) {
 		return err
 	}
 	t.Backend = t.backend.Name
+	if t.System.Storage, err = system.AskedStorage(); err != nil {
+		return err
+	}
 	return t.backend.Admit(t.System)
 }
 

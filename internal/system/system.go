@@ -25,6 +25,8 @@ type System struct {
 	// Services and Volumes are sorted by name.
 	Services []Service
 	Volumes  []Volume
+	// Storage is the size in bytes that the user asked for, or 0.
+	Storage int64 `json:",omitzero"`
 	// Needs are what a backend must provide to run the system. The name in JSON is part of every system's digest.
 	Needs []Need `json:"Obstacles"`
 }
@@ -197,7 +199,7 @@ func (s System) Names() []string {
 // Essence returns the system without what differs between two checkouts of it,
 // but for the paths that start with Dir.
 func (s System) Essence() System {
-	s.Services, s.Volumes, s.Needs = slices.Clone(s.Services), slices.Clone(s.Volumes), nil
+	s.Services, s.Volumes, s.Needs, s.Storage = slices.Clone(s.Services), slices.Clone(s.Volumes), nil, 0
 	for i := range s.Services {
 		svc := &s.Services[i]
 		svc.Origin, svc.Addresses = "", slices.Clone(svc.Addresses)

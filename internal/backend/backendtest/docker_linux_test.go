@@ -40,7 +40,8 @@ var dockerOnly = map[string]func(*testing.T, world){
 		}
 	},
 	"running out of memory is a SIGKILL, even of a child": func(t *testing.T, w world) {
-		require.Equal(t, backend.Exit{Signal: syscall.SIGKILL}, w.create(t, "hog").start().wait())
+		n := w.create(t, "hog")
+		require.Equal(t, backend.Exit{Signal: syscall.SIGKILL}, n.start().wait(), n.logged())
 	},
 }
 
@@ -53,5 +54,5 @@ func describeForDocker(add func(name string, command ...string) *system.Service)
 		CapDrop: []string{"ALL"}, CapAdd: []string{"IPC_LOCK"}, GroupAdd: []string{"99"}, CPUSet: "0", Pids: 500,
 		SecurityOpt: []string{"no-new-privileges:true", "systempaths=unconfined"}, Sysctls: map[string]string{"kernel.msgmax": "4321"},
 	}
-	add("hog", "family", "hog").Sandbox = system.Sandbox{Memory: 128 << 20, MemorySwap: 128 << 20}
+	add("hog", "family", "hog").Sandbox = system.Sandbox{Memory: hogLimit, MemorySwap: hogLimit}
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -19,6 +18,11 @@ const subjectVariable = "THESIS_TEST_SUBJECT"
 
 // burst is more than a pipe holds.
 const burst = 1 << 20
+
+// hogLimit is the memory that the hog is allowed. It takes a bounded amount more, lest a missing limit harm the host.
+const hogLimit = 128 << 20
+
+const storageSize = 32 << 20
 
 // subject does what its arguments say and prints the outcome, or exits 1.
 func subject(args []string) {
@@ -64,9 +68,14 @@ func act(verb string, args []string) (any, error) {
 		reply, err := io.ReadAll(conn)
 		return string(reply), err
 	case "hog":
-		for held := [][]byte{}; ; held = append(held, bytes.Repeat([]byte{1}, burst)) {
-			runtime.KeepAlive(held)
-		}
+		held := bytes.Repeat([]byte{1}, 3*hogLimit)
+		return nil, fmt.Errorf("no limit kept it from %d bytes", len(held))
+	case "size":
+		var fs syscall.Statfs_t
+		err := syscall.Statfs(args[0], &fs)
+		return int64(fs.Blocks) * int64(fs.Bsize), err
+	case "fill":
+		return "", os.WriteFile(args[0], make([]byte, storageSize+1), 0o666)
 	case "hang":
 		_ = os.WriteFile(args[0], []byte("hanging"), 0o666)
 		time.Sleep(time.Hour)

@@ -14,13 +14,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/fabric/veth"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
 )
 
 // describe returns the system under test. base says how a backend finds the subject.
 func describe(dir string, base system.Service) system.System {
-	sys := system.System{Dir: dir, Volumes: []system.Volume{
+	sys := system.System{Dir: dir, Storage: storageSize, Volumes: []system.Volume{
 		{Name: "data"},
 		{Name: "file", Seed: filepath.Join(dir, "one")},
 		{Name: "filled"},
@@ -57,13 +58,18 @@ func describe(dir string, base system.Service) system.System {
 	add("logger", "serve").Logs = []string{"/*.log"}
 	add("brief", "write", "/last.log", "last words").Logs = []string{"/*.log", "/never/written"}
 	add("reader", "serve").Mounts = []system.Mount{{Kind: system.MountVolume, Source: "data", Target: "/shared", ReadOnly: true}}
+	add("filler", "serve").Mounts = []system.Mount{
+		{Kind: system.MountVolume, Source: "data", Target: "/data"},
+		{Kind: system.MountTmpfs, Target: "/scratch"},
+		{Kind: system.MountTmpfs, Target: "/unlimited", Options: "size=0"},
+	}
 	describeSandboxes(&sys, add)
 	describeForDocker(add)
 	return sys
 }
 
 func conform(t *testing.T, b backend.Backend, sys system.System, own map[string]func(*testing.T, world)) {
-	sw, err := fabric.New()
+	sw, err := fabric.NewSwitch(veth.Connect)
 	require.NoError(t, err)
 	defer sw.Close()
 	w := world{b, sys, sw}
@@ -87,6 +93,7 @@ func conform(t *testing.T, b backend.Backend, sys system.System, own map[string]
 		}
 	})
 	require.False(t, b.Full())
+	boundedStorage(t, w)
 
 	last := w.create(t, "last").serve()
 	require.NoError(t, last.Pause(t.Context()))
@@ -204,6 +211,20 @@ func storage(t *testing.T, w world) {
 		require.Equal(t, path, writer.do("read", path))
 	}
 	writer.fails("no such file", "read", "/scratch/a")
+}
+
+// boundedStorage leaves the world full, so it comes last.
+func boundedStorage(t *testing.T, w world) {
+	n := w.create(t, "filler").serve()
+	for _, dir := range []string{"/data", "/scratch", "/unlimited"} {
+		require.Equal(t, fmt.Sprint(storageSize), n.do("size", dir), dir)
+	}
+	const dockersOwn = 64 << 20
+	require.Contains(t, []string{fmt.Sprint(storageSize), fmt.Sprint(dockersOwn)}, n.do("size", "/dev/shm"))
+	n.fails("no space left", "fill", "/scratch/a")
+	n.end(syscall.SIGKILL)
+	n.serve().fails("no such file", "read", "/scratch/a")
+	require.True(t, w.Full(), "a restart must not hide that a tmpfs was full")
 }
 
 func logFiles(t *testing.T, w world) {

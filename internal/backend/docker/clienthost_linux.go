@@ -71,7 +71,7 @@ func (s *clientHost) Run(
 	name, config := fmt.Sprint(s.anchor, "-", s.runs.Add(1)), b.config(s.program)
 	config.Env = slices.Concat(config.Env, env)
 	config.OpenStdin, config.StdinOnce, config.AttachStdin = true, true, true
-	if err := b.create(ctx, name, config, hostConfig(s.program, s.anchor, s.mounts)); err != nil {
+	if err := b.create(ctx, name, config, b.hostConfig(s.program, s.anchor, s.mounts)); err != nil {
 		return backend.Exit{}, err
 	}
 	// What this misses goes with the world.

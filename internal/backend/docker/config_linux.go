@@ -20,8 +20,8 @@ const openPaths = "systempaths=unconfined"
 
 func (b *Backend) config(svc system.Service) *container.Config {
 	return &container.Config{
-		Image: cmp.Or(svc.Image, b.image), Entrypoint: svc.Entrypoint, Cmd: svc.Command, Env: slices.Concat(svc.Env, svc.Unset),
-		WorkingDir: svc.WorkingDir, User: svc.User, Labels: maps.Clone(b.labels),
+		Image: cmp.Or(svc.Image, b.image), Entrypoint: svc.Entrypoint, Cmd: svc.Command,
+		Env: slices.Concat(svc.Env, svc.Unset), WorkingDir: svc.WorkingDir, User: svc.User, Labels: maps.Clone(b.labels),
 	}
 }
 
@@ -37,12 +37,14 @@ func sysctlsOf(svc system.Service, network bool) map[string]string {
 	return sysctls
 }
 
-func hostConfig(svc system.Service, anchor string, mounts []mount.Mount) *container.HostConfig {
+func (b *Backend) hostConfig(svc system.Service, anchor string, mounts []mount.Mount) *container.HostConfig {
 	host := &container.HostConfig{
 		NetworkMode: container.NetworkMode("container:" + anchor), Mounts: mounts, Tmpfs: map[string]string{},
 		Sysctls: sysctlsOf(svc, false), ReadonlyRootfs: svc.ReadOnly, Init: &svc.Init, ShmSize: svc.ShmSize,
 		CapAdd: svc.CapAdd, CapDrop: svc.CapDrop, GroupAdd: svc.GroupAdd,
-		Resources: container.Resources{Memory: svc.Memory, MemorySwap: svc.MemorySwap, NanoCPUs: svc.NanoCPUs, CpusetCpus: svc.CPUSet},
+		Resources: container.Resources{
+			Memory: svc.Memory, MemorySwap: svc.MemorySwap, NanoCPUs: svc.NanoCPUs, CpusetCpus: svc.CPUSet,
+		},
 	}
 	if svc.Pids != 0 {
 		host.PidsLimit = &svc.Pids
@@ -60,9 +62,9 @@ func hostConfig(svc system.Service, anchor string, mounts []mount.Mount) *contai
 	}
 	for _, m := range svc.Mounts {
 		if m.Kind == system.MountTmpfs && m.ReadOnly {
-			host.Tmpfs[m.Target] = strings.TrimSuffix("ro,"+m.Options, ",")
+			host.Tmpfs[m.Target] = "ro," + b.storage.TmpfsOptions(m)
 		} else if m.Kind == system.MountTmpfs {
-			host.Tmpfs[m.Target] = m.Options
+			host.Tmpfs[m.Target] = b.storage.TmpfsOptions(m)
 		}
 	}
 	return host
@@ -72,7 +74,7 @@ func volumePath(name string) string { return filepath.Join(engine.Storage, "volu
 
 // outside turns a path in the agent's storage into the engine's path for it.
 func (b *Backend) outside(path string) string {
-	return b.storage + strings.TrimPrefix(path, engine.Storage)
+	return b.storageSource + strings.TrimPrefix(path, engine.Storage)
 }
 
 // mounts lists all of a service's mounts but its tmpfs, and makes their sources.

@@ -40,7 +40,10 @@ func (b *Backend) mountDisk() error {
 	const major, minor = 10, 229
 	_ = unix.Mknod("/dev/fuse", unix.S_IFCHR|0o600, int(unix.Mkdev(major, minor)))
 	_ = os.Mkdir(diskDir, 0o755)
-	return b.hooks.MountDisk(diskDir)
+	if err := b.hooks.MountDisk(diskDir); err != nil {
+		return err
+	}
+	return b.storage.Watch(diskDir, diskDir)
 }
 
 // moveVolumes must wait until the containers are made, when the engine copies

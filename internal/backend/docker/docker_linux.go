@@ -32,9 +32,10 @@ type Backend struct {
 	// image is the agent's own, which the anchors run.
 	image  string
 	labels map[string]string
-	// storage is engine.Storage as the engine sees it.
-	storage string
-	hooks   backend.Hooks
+	// storageSource is engine.Storage as the engine sees it.
+	storageSource string
+	storage       backend.Storage
+	hooks         backend.Hooks
 	// moveVolumes does its work once.
 	moveVolumes func() error
 
@@ -69,8 +70,11 @@ func Open(ctx context.Context, sys system.System, hooks backend.Hooks) (*Backend
 	}
 	for _, m := range self.Mounts {
 		if m.Destination == engine.Storage {
-			b.storage = m.Source
+			b.storageSource = m.Source
 		}
+	}
+	if err := b.sizeStorage(); err != nil {
+		return nil, fmt.Errorf("sizing the world's storage: %w", err)
 	}
 	for _, v := range sys.Volumes {
 		if v.Seed != "" {
@@ -101,7 +105,7 @@ func (b *Backend) Create(ctx context.Context, svc system.Service, log io.Writer)
 	if err != nil {
 		return nil, err
 	}
-	config, host := b.config(svc), hostConfig(svc, anchor, mounts)
+	config, host := b.config(svc), b.hostConfig(svc, anchor, mounts)
 	if err := s.addGate(ctx, config, host); err != nil {
 		return nil, err
 	}
@@ -139,15 +143,6 @@ func anchor() {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 	<-stop
-}
-
-// Full implements backend.Backend.
-func (b *Backend) Full() bool {
-	// What a service writes outside its volumes goes to the engine's disk, which holds our root too.
-	const leastRoom = 16 << 20
-	var disk syscall.Statfs_t
-	return backend.Full(engine.Storage) || backend.Full(diskDir) ||
-		syscall.Statfs("/", &disk) == nil && disk.Bavail*uint64(disk.Bsize) < leastRoom
 }
 
 // Close implements backend.Backend. The engine removes the agent's own container

@@ -55,6 +55,7 @@ func (s *service) Start(ctx context.Context) (backend.Process, error) {
 	}
 	if pid := about.State.Pid; pid > 0 {
 		p.program, _ = os.FindProcess(pid)
+		s.watchTmpfs(pid)
 	}
 	s.backend.watchers.Go(func() {
 		defer close(p.ended)
@@ -147,9 +148,12 @@ func (p *process) watch(ctx context.Context, output *engine.Stream) (backend.Exi
 
 func (p *process) Exec(ctx context.Context, command []string) (int, []byte, error) {
 	e := p.service.backend.engine
-	made, err := engine.Ask(ctx, e, "running "+command[0], func(ctx context.Context, api *client.Client) (container.ExecCreateResponse, error) {
-		return api.ContainerExecCreate(ctx, p.service.container, container.ExecOptions{Cmd: command, AttachStdout: true, AttachStderr: true})
-	})
+	made, err := engine.Ask(ctx, e, "running "+command[0],
+		func(ctx context.Context, api *client.Client) (container.ExecCreateResponse, error) {
+			return api.ContainerExecCreate(ctx, p.service.container, container.ExecOptions{
+				Cmd: command, AttachStdout: true, AttachStderr: true,
+			})
+		})
 	if err != nil {
 		return 0, nil, err
 	}
@@ -169,9 +173,10 @@ func (p *process) Exec(ctx context.Context, command []string) (int, []byte, erro
 func (p *process) finish(ctx context.Context, id string) (int, error) {
 	b := p.service.backend
 	for {
-		about, err := engine.Ask(b.life, b.engine, "reading its status", func(ctx context.Context, api *client.Client) (container.ExecInspect, error) {
-			return api.ContainerExecInspect(ctx, id)
-		})
+		about, err := engine.Ask(b.life, b.engine, "reading its status",
+			func(ctx context.Context, api *client.Client) (container.ExecInspect, error) {
+				return api.ContainerExecInspect(ctx, id)
+			})
 		switch {
 		case err != nil:
 			return 0, err

@@ -22,7 +22,7 @@ type localAgent struct {
 	stderr child.Buffer
 }
 
-func (l *launcher) Start(_ context.Context, spec wire.Spec) (backend.Agent, error) {
+func (l *launcher) Start(ctx context.Context, spec wire.Spec) (backend.Agent, error) {
 	spec.Backend, spec.System = backendName, l.sys
 	stdin, input, err := os.Pipe()
 	if err != nil {
@@ -36,11 +36,10 @@ func (l *launcher) Start(_ context.Context, spec wire.Spec) (backend.Agent, erro
 	}
 	defer stdout.Close()
 	a := &localAgent{File: stream, input: input, stderr: child.Buffer{Limit: backend.MaxStderr}}
-	// This is the running binary, even if its file has since been replaced.
-	a.cmd = &exec.Cmd{
-		Path: backend.Self, Args: []string{wire.AgentName}, Env: []string{},
-		Stdin: stdin, Stdout: stdout, Stderr: &a.stderr, SysProcAttr: netns.Isolated(),
-	}
+	// The agent outlives ctx, so that it can tear its world down.
+	a.cmd = child.Self(context.WithoutCancel(ctx), wire.AgentName)
+	a.cmd.Env, a.cmd.SysProcAttr = []string{}, netns.Isolated()
+	a.cmd.Stdin, a.cmd.Stdout, a.cmd.Stderr = stdin, stdout, &a.stderr
 	if a.wait, err = child.Start(a.cmd); err != nil {
 		_, _ = input.Close(), stream.Close()
 		return nil, schema.HostUnfit.Reason("making the world's namespaces: %v", err)

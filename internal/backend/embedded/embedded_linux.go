@@ -30,8 +30,9 @@ type Backend struct {
 	sys system.System
 	dir string
 	// disk is the folder for what outlasts a restart: dir, or a mount in it.
-	disk  string
-	hooks backend.Hooks
+	disk    string
+	hooks   backend.Hooks
+	storage *backend.Storage
 }
 
 func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
@@ -43,8 +44,8 @@ func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.
 
 // Open mounts the world's storage over dir, an empty folder, and makes the volumes.
 func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) {
-	b := &Backend{sys: sys, dir: dir, disk: dir, hooks: hooks}
-	if err := unix.Mount("thesis", dir, "tmpfs", unix.MS_NOSUID, "mode=0755"); err != nil {
+	b := &Backend{sys: sys, dir: dir, disk: dir, hooks: hooks, storage: &backend.Storage{Size: backend.StorageSize(sys)}}
+	if err := unix.Mount("thesis", dir, "tmpfs", unix.MS_NOSUID, fmt.Sprint("mode=0755,size=", b.storage.Size)); err != nil {
 		return nil, fmt.Errorf("mounting the world's storage: %w", err)
 	}
 	if hooks.MountDisk != nil {
@@ -52,6 +53,9 @@ func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) 
 		if err := errors.Join(os.Mkdir(b.disk, 0o755), hooks.MountDisk(b.disk)); err != nil {
 			return nil, err
 		}
+	}
+	if err := errors.Join(b.storage.Watch(b.dir, b.dir), b.storage.Watch(b.disk, b.disk)); err != nil {
+		return nil, err
 	}
 	for _, v := range sys.Volumes {
 		if err := backend.MakeVolume(b.volume(v.Name), v, false); err != nil {
@@ -65,7 +69,8 @@ func (b *Backend) volume(name string) string { return filepath.Join(b.disk, "vol
 
 // Create implements backend.Backend.
 func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
-	s := &service{Service: svc, log: logfile.New(svc.Logs, log), beforeProgram: b.hooks.BeforeProgram[svc.Name]}
+	s := &service{Service: svc, log: logfile.New(svc.Logs, log), storage: b.storage}
+	s.beforeProgram = b.hooks.BeforeProgram[svc.Name]
 	var err error
 	if s.user, err = lookupUser(svc.User); err != nil {
 		return nil, err
@@ -110,7 +115,7 @@ func withDefaults(env []string, defaults ...string) []string {
 }
 
 // Full implements backend.Backend.
-func (b *Backend) Full() bool { return backend.Full(b.dir) || backend.Full(b.disk) }
+func (b *Backend) Full() bool { return b.storage.Full() }
 
 // Close implements backend.Backend.
 func (b *Backend) Close() error {
@@ -123,10 +128,11 @@ func (b *Backend) Close() error {
 
 type service struct {
 	system.Service
-	log  *logfile.Log
-	user user
-	view view
-	ns   *os.File
+	log     *logfile.Log
+	user    user
+	view    view
+	ns      *os.File
+	storage *backend.Storage
 	// beforeProgram may be nil.
 	beforeProgram func(pid int) error
 	// stdin and stdout are set only for a client's program.
@@ -139,6 +145,8 @@ func (s *service) Netns() *os.File { return s.ns }
 func (s *service) LogsMissing() bool { return s.log.Missing() }
 
 func (s *service) Start(context.Context) (backend.Process, error) {
+	// So that a tmpfs which was full is remembered.
+	s.storage.Full()
 	if err := errors.Join(s.view.emptyTemporary(), s.log.Resume(s.view.root)); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
 )
 
@@ -18,9 +19,10 @@ const signalled, lastSignal = 128, 64
 
 var resources = map[string]int{
 	"core": unix.RLIMIT_CORE, "cpu": unix.RLIMIT_CPU, "data": unix.RLIMIT_DATA, "fsize": unix.RLIMIT_FSIZE,
-	"locks": unix.RLIMIT_LOCKS, "memlock": unix.RLIMIT_MEMLOCK, "msgqueue": unix.RLIMIT_MSGQUEUE, "nice": unix.RLIMIT_NICE,
-	"nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC, "rss": unix.RLIMIT_RSS, "rtprio": unix.RLIMIT_RTPRIO,
-	"rttime": unix.RLIMIT_RTTIME, "sigpending": unix.RLIMIT_SIGPENDING, "stack": unix.RLIMIT_STACK,
+	"locks": unix.RLIMIT_LOCKS, "memlock": unix.RLIMIT_MEMLOCK, "msgqueue": unix.RLIMIT_MSGQUEUE,
+	"nice": unix.RLIMIT_NICE, "nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC, "rss": unix.RLIMIT_RSS,
+	"rtprio": unix.RLIMIT_RTPRIO, "rttime": unix.RLIMIT_RTTIME, "sigpending": unix.RLIMIT_SIGPENDING,
+	"stack": unix.RLIMIT_STACK,
 }
 
 func setUlimits(limits []system.Ulimit) error {
@@ -32,7 +34,8 @@ func setUlimits(limits []system.Ulimit) error {
 		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: uint64(limit.Soft), Max: uint64(limit.Hard)}); err != nil {
 			var own unix.Rlimit
 			_ = unix.Getrlimit(resource, &own)
-			return fmt.Errorf("the ulimit %s cannot go above this host's hard limit of %d; lower it, or use --backend docker: %w", limit.Name, own.Max, err)
+			return fmt.Errorf("the ulimit %s cannot go above this host's hard limit of %d; "+
+				"lower it, or use --backend docker: %w", limit.Name, own.Max, err)
 		}
 	}
 	return nil
@@ -47,9 +50,9 @@ func protectRoot(root string) error {
 }
 
 // mountTmpfs mounts at dir. It leaves out the owner, since a service sees itself as the owner of every file.
-func mountTmpfs(dir string, m system.Mount) error {
+func (b *Backend) mountTmpfs(dir string, m system.Mount) error {
 	flags, data := uintptr(unix.MS_NOSUID|unix.MS_NODEV), []string{"mode=1777"}
-	for option := range strings.SplitSeq(m.Options, ",") {
+	for option := range strings.SplitSeq(b.storage.TmpfsOptions(m), ",") {
 		switch name, _, hasValue := strings.Cut(option, "="); {
 		case option == "noexec":
 			flags |= unix.MS_NOEXEC
@@ -57,7 +60,11 @@ func mountTmpfs(dir string, m system.Mount) error {
 			data = append(data, option)
 		}
 	}
-	if err := errors.Join(os.MkdirAll(dir, 0o755), unix.Mount("tmpfs", dir, "tmpfs", flags, strings.Join(data, ","))); err != nil {
+	err := errors.Join(os.MkdirAll(dir, 0o755), unix.Mount("tmpfs", dir, "tmpfs", flags, strings.Join(data, ",")))
+	if err == nil && !backend.Sized(m) {
+		err = b.storage.Watch(dir, dir)
+	}
+	if err != nil {
 		return fmt.Errorf("making the tmpfs at %s: %w", m.Target, err)
 	}
 	return nil

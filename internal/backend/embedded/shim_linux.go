@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/system"
@@ -67,15 +67,14 @@ func (s *service) spawn(
 	// The shim waits for its request.
 	requests, ask := io.Pipe()
 	defer ask.Close()
-	cmd := &exec.Cmd{
-		Path: backend.Self, Args: []string{shimName}, Env: []string{},
-		Stdin: requests, Stdout: output, Stderr: output, ExtraFiles: []*os.File{report},
-		SysProcAttr: &syscall.SysProcAttr{
-			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
-			UidMappings: idMap(s.user.uid), GidMappings: idMap(s.user.gid), GidMappingsEnableSetgroups: hasEveryID(),
-			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP},
-			Setsid:      true,
-		},
+	cmd := child.Self(context.Background(), shimName)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{}, requests, output, output
+	cmd.ExtraFiles = []*os.File{report}
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
+		UidMappings: idMap(s.user.uid), GidMappings: idMap(s.user.gid), GidMappingsEnableSetgroups: hasEveryID(),
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP},
+		Setsid:      true,
 	}
 	if s.stdin != nil {
 		cmd.Stdout, cmd.ExtraFiles = s.stdout, append(cmd.ExtraFiles, s.stdin)

@@ -121,7 +121,7 @@ func (b *Backend) bindings(svc system.Service, own string, v *view) ([]binding, 
 			bind.source = filepath.Join(own, fmt.Sprint("tmpfs", i))
 			v.temporary = append(v.temporary, bind.source)
 			bind.readOnly = bind.readOnly || slices.Contains(strings.Split(m.Options, ","), "ro")
-			err = mountTmpfs(bind.source, m)
+			err = b.mountTmpfs(bind.source, m)
 		case system.MountHost:
 		}
 		if _, missing := os.Stat(bind.source); err == nil && missing != nil && m.Kind != system.MountHost {

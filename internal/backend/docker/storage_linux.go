@@ -1,0 +1,42 @@
+package docker
+
+import (
+	"fmt"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/backend/docker/engine"
+	"github.com/thesis/thesis/internal/system"
+)
+
+// sizeStorage is the agent's to do, since only it knows the memory of the engine's host.
+func (b *Backend) sizeStorage() error {
+	b.storage.Size = backend.StorageSize(b.sys)
+	if err := unix.Mount("", engine.Storage, "", unix.MS_REMOUNT, fmt.Sprint("size=", b.storage.Size)); err != nil {
+		return err
+	}
+	return b.storage.Watch(engine.Storage, engine.Storage)
+}
+
+// watchTmpfs finds the tmpfs mounts that thesis sized, which the engine makes anew at each start.
+func (s *service) watchTmpfs(pid int) {
+	for _, m := range s.Mounts {
+		if m.Kind != system.MountTmpfs || backend.Sized(m) {
+			continue
+		}
+		// These fail only if the program has already ended.
+		if dir, err := securejoin.SecureJoin(fmt.Sprintf("/proc/%d/root", pid), m.Target); err == nil {
+			_ = s.backend.storage.Watch(s.Name+m.Target, dir)
+		}
+	}
+}
+
+// Full implements backend.Backend.
+func (b *Backend) Full() bool {
+	// What a service writes outside its volumes goes to the engine's disk, which holds our root too.
+	const leastRoom = 16 << 20
+	var disk unix.Statfs_t
+	return b.storage.Full() || unix.Statfs("/", &disk) == nil && disk.Bavail*uint64(disk.Bsize) < leastRoom
+}

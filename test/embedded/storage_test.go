@@ -1,0 +1,46 @@
+package embedded
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/pkg/schema"
+	"github.com/thesis/thesis/test/harness"
+)
+
+func TestAFullStorageIsNeverAFail(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ dir, mount string }{
+		"a volume": {"/data", "volumes: [/data]"},
+		"its root": {"/tmp", "volumes: []"},
+		"a tmpfs":  {"/data", "tmpfs: [/data]"},
+		"/dev/shm": {"/dev/shm", "volumes: []"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// When the fault has restarted it, and so after the boot, it stores 20 MB and crashes.
+			p := harness.WithProfile(t, "worlds: 1, duration: 1m, faults: [proc.kill(s)@100ms..200ms]")
+			p.Write("s.sh", "#!/bin/sh\n[ -e /seen ] || { : >/seen; exec sleep 600; }\n"+
+				"head -c 20000000 /dev/zero >"+c.dir+"/big\necho 'panic: giving up'; exit 1\n")
+			p.Edit("compose.yaml", "services:\n", "services:\n  s: {x-thesis: {program: ./s.sh}, "+c.mount+"}\n")
+
+			small := p.With("THESIS_STORAGE=16MiB").Run(2)
+			require.NotEmpty(t, small.Worlds[0].Reasons)
+			why := small.Worlds[0].Reasons[0]
+			assert.Equal(t, schema.HostDiskFull, why.Code)
+			assert.Contains(t, why.Hint, "16 MiB of storage: raise that, as with THESIS_STORAGE=32MiB")
+
+			roomy := p.Run(1)
+			assert.Equal(t, small.System.Digest, roomy.System.Digest)
+			assert.Equal(t, small.Lock, roomy.Lock)
+		})
+	}
+}
+
+func TestAStorageSizeThatIsNoSizeIsRefused(t *testing.T) {
+	t.Parallel()
+	c := harness.Fixture(t).With("THESIS_STORAGE=plenty").Thesis(5, "run", "--dry-run")
+	assert.Contains(t, c.Err.String(), `THESIS_STORAGE="plenty" is not a size`)
+}
