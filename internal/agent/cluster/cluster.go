@@ -91,7 +91,17 @@ func (c *Cluster) Boot(ctx context.Context) error {
 	for i, m := range c.Members {
 		g.Go(func() error { return m.boot(ctx, time.Duration(i)*startGap) })
 	}
-	return g.Wait()
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	for _, m := range c.Members {
+		select {
+		case <-m.booted:
+		default:
+			return schema.WorldNotReady.Reason("%s was not started", m.Spec.Name).At(m.Spec.Name)
+		}
+	}
+	return nil
 }
 
 // Ready ends the boot: from now on no service is restarted, and an exit is a crash.
