@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -11,7 +10,8 @@ import (
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/corpus/stats"
 	"github.com/thesis/thesis/internal/hunt"
-	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -33,39 +33,7 @@ It exits 0 when it is done, and 3 with its best so far when the budget ends.`,
 	return cmd
 })
 
-// ending is how a command ended whose exit 0 means "done" rather than PASS.
-type ending struct {
-	ExitCode int             `json:"exit_code"`
-	Reasons  []schema.Reason `json:"reasons,omitempty"`
-	verdict  schema.Verdict
-}
-
-func endedBy(err error) ending {
-	if err == nil {
-		return ending{verdict: schema.Pass}
-	}
-	why := schema.ReasonOf(err, schema.HostError)
-	return ending{why.Code.Verdict().ExitCode(), []schema.Reason{why}, why.Code.Verdict()}
-}
-
-func (e ending) explain(w io.Writer) {
-	for _, why := range e.Reasons {
-		tell(w, "%s ", e.verdict)
-		printReason(w, "", why)
-	}
-}
-
-type shrunk struct {
-	Schema string `json:"schema"`
-	ending
-	Run string     `json:"run"`
-	Bug schema.Bug `json:"bug,omitzero"`
-	schema.Rate
-	// Name is a world of the run that has this plan and showed the bug.
-	Name  string       `json:"name,omitempty"`
-	World schema.World `json:"world"`
-	Saved string       `json:"saved,omitempty"`
-}
+var shrinkDocument = declare[hunt.Shrunk]("thesis.shrink/1", "shrink")
 
 // loadFailed is hunt.Load for a command to which any one failure of a run will do.
 func (a *app) loadFailed(name string) (hunt.Stored, error) {
@@ -81,59 +49,49 @@ func (a *app) shrink(ctx context.Context, f worldFlags, name string, save bool) 
 	if err != nil {
 		return err
 	}
-	test, err := a.prepareStored(ctx, f, stored.World)
+	world, err := hunt.Prepare(ctx, a.runner(f), stored)
 	if err != nil {
 		return err
 	}
-	if f.seed = stored.World.Seed; f.dryRun {
-		return a.printPlan(test, f.seed, []schema.World{stored.World})
+	if f.dryRun {
+		return a.showPlan(world.Plan(1))
 	}
-	test.Narrowed = append(test.Narrowed, "shrink chose the worlds")
-	r, err := a.start(ctx, test, f, "shrink", 0)
+	s, err := world.Shrink(ctx, save)
 	if err != nil {
 		return err
 	}
-	prover := &hunt.Prover{Run: r, Bug: stored.Bug}
-	best, stopped := hunt.Shrink(ctx, prover.Trials, stored.World, r.Note)
-	sealed, err := r.Seal()
-	doc := shrunk{Schema: "thesis.shrink/1", Run: sealed.Run, Bug: prover.Bug, Rate: best.Rate, World: best.World, Name: witnessOf(sealed, best.World, prover.Bug)}
-	if save && best.Reproduced > 0 {
-		var failed error
-		doc.Saved, failed = hunt.Save(test.Project.Dir, schema.Regression{Bug: prover.Bug, Rate: best.Rate, System: sealed.System, World: best.World})
-		err = errors.Join(err, failed)
-	}
-	doc.ending = endedBy(errors.Join(err, stopped))
-	return a.conclude(doc.verdict, doc, func(w io.Writer) { doc.explain(w, stored.World, elsewhere(sealed.Dir)) })
+	return a.showVerdict(s.Verdict, shrinkDocument(s), func(w io.Writer) { explainShrink(w, s, stored.World) })
 }
 
-func witnessOf(sealed *run.Sealed, w schema.World, bug schema.Bug) string {
-	plan, _ := schema.Canonical(w)
-	for _, o := range sealed.Worlds {
-		if o.World == schema.Sum(plan) && hunt.RateOf(bug, o).Reproduced > 0 {
-			return sealed.Run + "/" + o.Name
-		}
+func explainEnding(w io.Writer, e hunt.Ending) {
+	for _, why := range e.Reasons {
+		terminal.Printf(w, "%s ", e.Verdict)
+		terminal.Reason(w, "", why)
 	}
-	return ""
 }
 
-func (s shrunk) explain(w io.Writer, was schema.World, where string) {
-	s.ending.explain(w)
+func explainShrink(w io.Writer, s hunt.Shrunk, was schema.World) {
+	explainEnding(w, s.Ending)
 	if s.Reproduced == 0 {
 		return
 	}
-	size := func(of schema.World) string {
-		faults := plural(len(of.Faults), "fault")
-		if of.Scenario != nil {
-			faults = "the whole of " + oneLine(of.Scenario.File)
-		}
-		return fmt.Sprintf("%s, %s of load, %s, %s", faults, of.Duration, plural(of.Workload.Clients, "client"), plural(of.Workload.Keys, "key"))
-	}
-	fmt.Fprintf(w, "\n%s shows in %s with %s\n", oneLine(s.Bug.String()), stats.Describe(s.Reproduced, s.Trials), size(s.World))
+	fmt.Fprintf(w, "\n%s shows in %s with %s\n",
+		text.OneLine(s.Bug.String()), stats.Describe(s.Reproduced, s.Trials), describeExtent(s.World))
 	for _, f := range s.World.Faults {
 		fmt.Fprintf(w, "  %s\n", describeFault(f))
 	}
-	fmt.Fprintf(w, "it had %s\nreplay it: thesis replay %s%s\n", size(was), s.Name, where)
+	where := terminal.DirFlag(s.Dir)
+	fmt.Fprintf(w, "it had %s\nreplay it: thesis replay %s%s\n", describeExtent(was), s.Name, where)
 	if s.Saved != "" {
-		fmt.Fprintf(w, "saved %s; commit it, and gate on: thesis regress%s\n", nearby(s.Saved), where)
+		fmt.Fprintf(w, "saved %s; commit it, and gate on: thesis regress%s\n", terminal.Path(s.Saved), where)
 	}
+}
+
+func describeExtent(w schema.World) string {
+	faults := text.Plural(len(w.Faults), "fault")
+	if w.Scenario != nil {
+		faults = "the whole of " + text.OneLine(w.Scenario.File)
+	}
+	return fmt.Sprintf("%s, %s of load, %s, %s",
+		faults, w.Duration, text.Plural(w.Workload.Clients, "client"), text.Plural(w.Workload.Keys, "key"))
 }

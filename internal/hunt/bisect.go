@@ -2,128 +2,152 @@ package hunt
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
 
+	"github.com/thesis/thesis/internal/corpus/git"
+	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/shard"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Step is what was found at one commit.
-type Step struct {
-	Commit string `json:"commit"`
-	// Found is "good", "bad" or "skipped".
-	Found string `json:"found"`
-	schema.Rate
-	Why string `json:"why,omitempty"`
+// BisectOptions say where to look.
+type BisectOptions struct {
+	// Good and Bad are revisions.
+	Good, Bad string
+	// Build is a shell command, run in the project's folder of each checkout. It may be empty.
+	Build string
 }
+
+// Bisection runs one stored world at commit after commit.
+type Bisection struct {
+	runner    shard.Runner
+	stored    Stored
+	test      *run.Test
+	checkouts checkouts
+	// commits go from the good end to the bad.
+	commits []string
+	runs    []string
+	// sealed is the run of each commit that had one.
+	sealed map[string]schema.RunVerdict
+}
+
+// PrepareBisection checks nothing out.
+func PrepareBisection(ctx context.Context, r shard.Runner, s Stored, o BisectOptions) (*Bisection, error) {
+	repo, err := git.Open(ctx, r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	commits, err := repo.Line(ctx, o.Good, o.Bad)
+	if err != nil {
+		return nil, err
+	}
+	test, err := run.PrepareWorld(ctx, r.Request, s.World)
+	if err != nil {
+		return nil, err
+	}
+	r.Seed, test.Narrowed = s.World.Seed, append(test.Narrowed, "bisect ran an older system")
+	return &Bisection{r, s, test, checkouts{repo, o.Build}, commits, []string{}, map[string]schema.RunVerdict{}}, nil
+}
+
+// BisectPlan lists the commits of a bisection, from the good end to the bad.
+type BisectPlan struct {
+	Schema  string   `json:"schema"`
+	Commits []string `json:"commits"`
+}
+
+// Plan starts nothing.
+func (b *Bisection) Plan() BisectPlan { return BisectPlan{Commits: b.commits} }
 
 // Bisected is the outcome of a bisection.
 type Bisected struct {
-	Steps []Step `json:"steps"`
-	// Candidates hold the first bad commit, which is known once there is only one.
-	Candidates []string `json:"candidates"`
-	// MissPPM bounds the chance that the last good commit was called so by luck,
-	// if the bug shows there as often as the lower bound of its rate where it was seen.
-	MissPPM int64 `json:"miss_ppm"`
+	Schema string `json:"schema"`
+	Ending
+	Bug      schema.Bug `json:"bug,omitzero"`
+	FirstBad string     `json:"first_bad,omitempty"`
+	// Subject is that of its message.
+	Subject string `json:"-"`
+	// Merged is set if that commit is a merge.
+	Merged []git.Branch `json:"merged,omitempty"`
+	Doubts []string     `json:"doubts,omitempty"`
+	Halving
+	Runs []string `json:"runs"`
 }
 
-// TrialsAt runs the world on the system of one commit, as Trials does. Its error
-// has the code schema.Untestable if that commit does not build or cannot be judged.
-type TrialsAt func(ctx context.Context, commit string, enough func(schema.Rate) bool) (schema.Rate, error)
-
-type bisector struct {
-	Bisected
-	try  TrialsAt
-	note func(Step)
-	// rate is that of the bad end, and clean the trials that make a commit good.
-	rate  schema.Rate
-	clean int
+// Run looks for the first bad commit, and tells note of each step. The runner's budget is for all of it.
+func (b *Bisection) Run(ctx context.Context, note func(Step)) Bisected {
+	if budget := b.runner.Budget; budget > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, budget, schema.RunBudget.Reason("the budget of %s ran out", budget))
+		defer cancel()
+	}
+	found, err := halveCommits(ctx, b.trialsAt, b.commits, note)
+	if err != nil && ctx.Err() != nil && schema.ReasonOf(err, schema.InternalError).Code != schema.HostError {
+		err = context.Cause(ctx)
+	}
+	r := Bisected{Ending: endedBy(err), Bug: b.stored.Bug, Halving: found, Runs: b.runs}
+	if err == nil {
+		r.FirstBad = found.Candidates[0]
+		repo, lastGood := b.checkouts.repo, b.commits[slices.Index(b.commits, r.FirstBad)-1]
+		r.Merged, r.Doubts = repo.Merged(ctx, r.FirstBad, lastGood), doubts(b.sealed[lastGood], b.sealed[r.FirstBad])
+		r.Subject, _ = repo.Subject(ctx, r.FirstBad) // The commit is named without it too.
+	}
+	return r
 }
 
-// Bisect finds the first commit that shows a bug. The commits are in order, from
-// one that is said to be good to one that is said to be bad; it confirms both.
-func Bisect(ctx context.Context, try TrialsAt, commits []string, note func(Step)) (Bisected, error) {
-	b := &bisector{Bisected: Bisected{Steps: []Step{}}, try: try, note: note}
-	good, bad := 0, len(commits)-1
-	err := b.confirmEnds(ctx, commits)
-	var skipped []int
-	for err == nil {
-		at, ok := nearestMiddle(good, bad, skipped)
-		if !ok {
-			break
+func (b *Bisection) trialsAt(ctx context.Context, commit string, enough stopRule) (rate schema.Rate, err error) {
+	b.runner.Note(fmt.Sprintf("checking out %.12s", commit))
+	err = b.checkouts.with(ctx, commit, func(dir string) error {
+		r, err := b.start(ctx, dir)
+		if why, _ := errors.AsType[schema.Reason](err); why.Code == schema.ConfigInvalid || why.Code == schema.ImageBuildFailed {
+			return schema.Untestable.Reason("%v", err).Try("if the system must be built first, give --build")
+		} else if err != nil {
+			return err
 		}
-		var step Step
-		switch step, err = b.test(ctx, commits[at]); step.Found {
-		case "good":
-			good = at
-		case "bad":
-			bad = at
-		case "skipped":
-			skipped, err = append(skipped, at), nil
+		trials := &trialRunner{run: r, bug: b.stored.Bug}
+		rate, err = trials.try(ctx, b.stored.World, enough)
+		sealed, failed := r.Seal()
+		b.stored.Bug, b.runs, b.sealed[commit] = trials.bug, append(b.runs, sealed.Run), sealed.RunVerdict
+		if err == nil {
+			err = failsOtherwise(sealed.RunVerdict, rate)
 		}
-	}
-	b.Candidates = commits[good+1 : bad+1]
-	if err == nil && len(b.Candidates) > 1 {
-		err = schema.BisectAmbiguous.Reason("the first bad commit is one of %d, of which only the last could be tested", len(b.Candidates))
-	}
-	return b.Bisected, err
+		return errors.Join(failed, err)
+	})
+	return rate, err
 }
 
-func (b *bisector) confirmEnds(ctx context.Context, commits []string) (err error) {
-	good, bad := commits[0], commits[len(commits)-1]
-	b.rate, err = measure(ctx, func(ctx context.Context, _ schema.World, enough func(schema.Rate) bool) (schema.Rate, error) {
-		return b.try(ctx, bad, enough)
-	}, schema.World{})
+// start begins a run of the system that is checked out in dir.
+func (b *Bisection) start(ctx context.Context, dir string) (*run.Run, error) {
+	test, err := b.test.On(ctx, dir, b.runner.Backend, b.stored.World)
 	if err != nil {
-		return fmt.Errorf("at the bad end, %.12s: %w", bad, err)
+		return nil, err
 	}
-	b.record(Step{Commit: bad, Found: "bad", Rate: b.rate})
-	// Any one commit that is wrongly called good misleads the rest, so they share the chance.
-	steps := bits.Len(uint(len(commits)))
-	b.clean = Needed(b.rate, Miss/float64(steps))
-	b.MissPPM = int64(missChance(b.rate, b.clean)*float64(steps)*1e6) + 1
-	step, err := b.test(ctx, good)
-	if step.Found == "bad" {
-		err = schema.BisectGoodIsBad.Reason("the bug shows there too")
-	}
-	if err != nil {
-		return fmt.Errorf("at the good end, %.12s: %w", good, err)
+	// On another backend the bug has another rate, and an image might stand in for this commit's program.
+	b.runner.Backend = test.Backend
+	return b.runner.Start(ctx, test, "bisect", 0)
+}
+
+// failsOtherwise refuses to call a commit good that fails only by other bugs, which may hide this one.
+func failsOtherwise(v schema.RunVerdict, rate schema.Rate) error {
+	if rate.Reproduced == 0 && v.Verdict == schema.Fail {
+		return schema.Untestable.Reason("it fails in another way: %s", bugsOf(v.Worlds)[0].Bug)
 	}
 	return nil
 }
 
-func (b *bisector) test(ctx context.Context, commit string) (Step, error) {
-	r, err := b.try(ctx, commit, func(r schema.Rate) bool { return r.Reproduced > 0 || r.Trials >= b.clean })
-	step := Step{Commit: commit, Rate: r}
-	switch {
-	case r.Reproduced > 0:
-		step.Found = "bad"
-	case err == nil:
-		step.Found = "good"
-	case schema.ReasonOf(err, schema.InternalError).Code == schema.Untestable:
-		step.Found, step.Why = "skipped", err.Error()
-	default:
-		return step, err
+// doubts lists what the confidence in a first bad commit takes no account of.
+func doubts(lastGood, firstBad schema.RunVerdict) (all []string) {
+	lost := slices.DeleteFunc(slices.Clone(lastGood.Worlds), func(o schema.Outcome) bool { return o.Verdict.IsTrial() })
+	if len(lost) > 0 {
+		all = append(all, fmt.Sprintf(
+			"at the last good commit, %d of %s could not be judged (%s), and may have hidden the bug: see %s",
+			len(lost), text.Plural(len(lastGood.Worlds), "world"), lost[0].Reasons[0].Code, lastGood.Run))
 	}
-	b.record(step)
-	return step, err
-}
-
-func (b *bisector) record(step Step) {
-	b.Steps = append(b.Steps, step)
-	b.note(step)
-}
-
-// nearestMiddle picks a commit strictly between two that has not been skipped.
-func nearestMiddle(good, bad int, skipped []int) (int, bool) {
-	middle := (good + bad) / 2
-	for distance := range bad - good {
-		for _, at := range []int{middle - distance, middle + distance} {
-			if at > good && at < bad && !slices.Contains(skipped, at) {
-				return at, true
-			}
-		}
+	if lastGood.System.Digest == firstBad.System.Digest {
+		all = append(all, "the system has the same digest as at the last good commit: "+
+			"either a file that the digest does not cover changed, or the bug was missed there")
 	}
-	return 0, false
+	return all
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// stirredBy begins the feature of a fault under which a leader was elected or a
+// disruptedBy begins the feature of a fault under which a leader was elected or a
 // service restarted. It is the only feature that a world can have more than once.
-const stirredBy = "stirred by "
+const disruptedBy = "disrupted by "
 
 // maxScanned bounds what is read of each log.
 const maxScanned = 1 << 20
@@ -47,12 +47,12 @@ func Features(e *evidence.Evidence) []string {
 			_ = f.Close()
 		}
 	}
-	stirred := roleFeatures(e.Events, seen)
-	return append(slices.Sorted(maps.Keys(seen)), stirred...)
+	disrupted := roleFeatures(e.Events, seen)
+	return append(slices.Sorted(maps.Keys(seen)), disrupted...)
 }
 
-// roleFeatures marks each run of three things that befell one service, and about how many elections there were.
-func roleFeatures(events []oracle.Event, seen map[string]bool) (stirred []string) {
+// roleFeatures marks each run of three things that happened to one service, and about how many elections there were.
+func roleFeatures(events []oracle.Event, seen map[string]bool) (disrupted []string) {
 	past := map[string][]string{}
 	quiet := map[int]string{}
 	elections := 0
@@ -73,7 +73,7 @@ func roleFeatures(events []oracle.Event, seen map[string]bool) (stirred []string
 		seen[fmt.Sprint(past[e.Service][max(len(past[e.Service])-3, 0):])] = true
 		if e.Type == oracle.EventStart || e.Message == client.Leader && !first {
 			for _, kind := range quiet {
-				stirred = append(stirred, stirredBy+kind)
+				disrupted = append(disrupted, disruptedBy+kind)
 			}
 			clear(quiet)
 		}
@@ -82,5 +82,5 @@ func roleFeatures(events []oracle.Event, seen map[string]bool) (stirred []string
 		}
 	}
 	seen[fmt.Sprint("elections ", bits.Len(uint(elections)))] = true
-	return stirred
+	return disrupted
 }

@@ -49,24 +49,24 @@ func (s Space) Check() error {
 	return nil
 }
 
-// sketch is a world that is being drawn.
-type sketch struct {
+// draft is a world that is being drawn.
+type draft struct {
 	Space
 	schema.World
 	rng *prng.Stream
 }
 
-func (s Space) sketch(n int) (*sketch, error) {
+func (s Space) draft(n int) (*draft, error) {
 	w, err := s.Planner.World(s.Seed, n)
-	return &sketch{s, w, prng.New(w.Seed, "search", 0)}, err
+	return &draft{s, w, prng.New(w.Seed, "search", 0)}, err
 }
 
 func pick[T any](rng *prng.Stream, items []T) T { return items[rng.IntN(len(items))] }
 
-func (s *sketch) slot() time.Duration { return max((s.Duration / slots).Truncate(time.Millisecond), 1) }
+func (s *draft) slot() time.Duration { return max((s.Duration / slots).Truncate(time.Millisecond), 1) }
 
 // add draws one more fault of some kinds, that starts no earlier than from, if any fits.
-func (s *sketch) add(kinds []string, from time.Duration) bool {
+func (s *draft) add(kinds []string, from time.Duration) bool {
 	first := max(int((from+s.slot()-1)/s.slot()), 1)
 	for i := 0; i < draws && first < slots-1; i++ {
 		start := first + s.rng.IntN(slots-1-first)
@@ -79,15 +79,16 @@ func (s *sketch) add(kinds []string, from time.Duration) bool {
 }
 
 // fill adds faults until there are n, or no more fit.
-func (s *sketch) fill(kinds []string, n int) {
+func (s *draft) fill(kinds []string, n int) {
 	for len(s.Faults) < n && s.add(kinds, 0) {
 	}
 }
 
-func (s *sketch) draw(name string, start, end time.Duration) schema.Fault {
+func (s *draft) draw(name string, start, end time.Duration) schema.Fault {
 	kind, _ := fault.Lookup(name)
 	nodes := s.NodeNames()
-	targets := []string{pick(s.rng, nodes), "minority", "majority", "all", string(spec.Leader), string(spec.Leader), string(spec.Follower)}
+	leader, follower := string(spec.Leader), string(spec.Follower)
+	targets := []string{pick(s.rng, nodes), "minority", "majority", "all", leader, leader, follower}
 	if len(s.Groups) > 0 {
 		group := pick(s.rng, s.Groups)
 		targets = append(targets, "any(1:"+group+")", "minority("+group+")")
@@ -97,7 +98,7 @@ func (s *sketch) draw(name string, start, end time.Duration) schema.Fault {
 	}
 	f := schema.Fault{Kind: name, Target: pick(s.rng, targets), Start: start, End: end}
 	for _, p := range kind.Params {
-		// Most parameters stay at their defaults, which is where a kind is most itself.
+		// Most parameters stay at their defaults, which are the kind's typical case.
 		if len(p.Draws) > 0 && (!slices.Contains(p.Draws, p.Default) || s.rng.IntN(2) == 0) {
 			f.Params = append(f.Params, schema.Param{Name: p.Name, Value: pick(s.rng, p.Draws)})
 		}
@@ -106,7 +107,7 @@ func (s *sketch) draw(name string, start, end time.Duration) schema.Fault {
 }
 
 // place adds a fault if the planner and the bounds allow it.
-func (s *sketch) place(f schema.Fault) bool {
+func (s *draft) place(f schema.Fault) bool {
 	if s.Leaderless && spec.IsRole(f.Target) {
 		return false
 	}
@@ -131,8 +132,8 @@ func (s *sketch) place(f schema.Fault) bool {
 // fit reports whether sorted faults can all prove themselves, with at most atOnce in effect.
 func fit(faults []schema.Fault, atOnce int) bool {
 	for i, f := range faults {
-		during := slices.DeleteFunc(slices.Clone(faults[:i]), func(earlier schema.Fault) bool { return earlier.End <= f.Start })
-		if len(during) >= atOnce || slices.ContainsFunc(during, func(earlier schema.Fault) bool { return hinders(earlier, f) }) {
+		during := slices.DeleteFunc(slices.Clone(faults[:i]), func(e schema.Fault) bool { return e.End <= f.Start })
+		if len(during) >= atOnce || slices.ContainsFunc(during, func(e schema.Fault) bool { return hinders(e, f) }) {
 			return false
 		}
 		if kind, _ := fault.Lookup(f.Kind); kind.NeedsWork && len(f.Services) > 1 {
@@ -157,9 +158,10 @@ func hinders(a, b schema.Fault) bool {
 }
 
 // done returns the world, which must have a fault to be worth running.
-func (s *sketch) done() (schema.World, error) {
+func (s *draft) done() (schema.World, error) {
 	if s.fill(s.Kinds, 1); len(s.Faults) == 0 {
-		return s.World, schema.ConfigInvalid.Reason("no fault of the kinds %s fits this system", strings.Join(s.Kinds, ", ")).Try("change search.kinds")
+		kinds := strings.Join(s.Kinds, ", ")
+		return s.World, schema.ConfigInvalid.Reason("no fault of the kinds %s fits this system", kinds).Try("change search.kinds")
 	}
 	return s.World, nil
 }
@@ -170,12 +172,14 @@ type Strategy interface {
 	World(n int) (schema.World, error)
 	// Learn is told what a world showed.
 	Learn(w schema.World, features []string)
+	// Adaptive reports whether that changes the later worlds.
+	Adaptive() bool
 }
 
 // Strategies makes each strategy, by its name.
 var Strategies = map[string]func(Space) Strategy{
 	"guided": func(s Space) Strategy {
-		return &guided{Space: s, seen: map[string]bool{}, stirred: map[string]schema.Rate{}}
+		return &guided{Space: s, seen: map[string]bool{}, faults: map[string]int{}, disruptions: map[string]int{}}
 	},
 	"random": func(s Space) Strategy { return random{s} },
 }
@@ -184,7 +188,7 @@ var Strategies = map[string]func(Space) Strategy{
 type random struct{ Space }
 
 func (r random) World(n int) (schema.World, error) {
-	s, err := r.sketch(n)
+	s, err := r.draft(n)
 	if err != nil {
 		return s.World, err
 	}
@@ -193,3 +197,5 @@ func (r random) World(n int) (schema.World, error) {
 }
 
 func (random) Learn(schema.World, []string) {}
+
+func (random) Adaptive() bool { return false }

@@ -78,9 +78,9 @@ func TestGuidedStrikesALeaderUnderEachQuietKind(t *testing.T) {
 	met := map[pair]bool{}
 	for _, w := range generate(t, Strategies["guided"](space(t, "")), 80) {
 		for _, under := range w.Faults {
-			for _, blow := range w.Faults {
-				if under.Target == "role:leader" && blow.Target == under.Target && under.Start < blow.Start && blow.End < under.End {
-					met[pair{under.Kind, blow.Kind}] = true
+			for _, outage := range w.Faults {
+				if under.Target == "role:leader" && outage.Target == under.Target && under.Start < outage.Start && outage.End < under.End {
+					met[pair{under.Kind, outage.Kind}] = true
 				}
 			}
 		}

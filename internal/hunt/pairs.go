@@ -11,7 +11,7 @@ import (
 // pair is a kind under which a node goes on serving, and one that takes the node
 // away meanwhile. The first shows nothing by itself, so no feedback leads to it,
 // and chance seldom puts both on one node at one time.
-type pair struct{ quiet, blow string }
+type pair struct{ quiet, outage string }
 
 func pairsOf(kinds []string) (pairs []pair) {
 	takesAway := func(name string) bool {
@@ -19,38 +19,38 @@ func pairsOf(kinds []string) (pairs []pair) {
 		return kind.Spares == nil && (kind.OnLinks || kind.Holds == fault.HoldsProcess)
 	}
 	for _, quiet := range kinds {
-		for _, blow := range kinds {
-			if !takesAway(quiet) && takesAway(blow) {
-				pairs = append(pairs, pair{quiet, blow})
+		for _, outage := range kinds {
+			if !takesAway(quiet) && takesAway(outage) {
+				pairs = append(pairs, pair{quiet, outage})
 			}
 		}
 	}
 	return pairs
 }
 
-// meet gives each half of a load a pair. None comes again until all were tried.
-func (g *guided) meet(s *sketch) {
+// addPairs gives each half of a load a pair. None comes again until all were tried.
+func (g *guided) addPairs(s *draft) {
 	const half = (slots - 2) / 2
 	for first := 1; first < slots-1 && len(s.Faults)+2 <= g.Bounds.PerWorld; first += half {
-		if len(g.unmet) == 0 {
-			g.unmet = pairsOf(g.Kinds)
+		if len(g.untried) == 0 {
+			g.untried = pairsOf(g.Kinds)
 		}
-		for placed := false; !placed && len(g.unmet) > 0; {
-			i := s.rng.IntN(len(g.unmet))
-			placed = s.nest(g.unmet[i], time.Duration(first)*s.slot(), time.Duration(first+half-1)*s.slot())
-			g.unmet = slices.Delete(g.unmet, i, i+1)
+		for placed := false; !placed && len(g.untried) > 0; {
+			i := s.rng.IntN(len(g.untried))
+			placed = s.nest(g.untried[i], time.Duration(first)*s.slot(), time.Duration(first+half-1)*s.slot())
+			g.untried = slices.Delete(g.untried, i, i+1)
 		}
 	}
 }
 
 // nest puts both faults of a pair, or neither, on the leader or else on one node.
-func (s *sketch) nest(p pair, start, end time.Duration) bool {
+func (s *draft) nest(p pair, start, end time.Duration) bool {
 	before := s.Faults
 	for _, target := range []string{string(spec.Leader), pick(s.rng, s.NodeNames())} {
 		// Some parameters suit only other targets, so they are drawn again.
 		for range 8 {
-			quiet, blow := s.draw(p.quiet, start, end), s.draw(p.blow, start+2*s.slot(), end-s.slot())
-			if quiet.Target, blow.Target = target, target; s.place(quiet) && s.place(blow) {
+			quiet, outage := s.draw(p.quiet, start, end), s.draw(p.outage, start+2*s.slot(), end-s.slot())
+			if quiet.Target, outage.Target = target, target; s.place(quiet) && s.place(outage) {
 				return true
 			}
 			s.Faults = before

@@ -23,9 +23,11 @@ const (
 // leastRate stands for a lower bound that rounds to 0.
 const leastRate = 1e-12
 
-// Trials runs a world until enough says so of the trials so far, and returns
-// them. With an error, it returns those that it had.
-type Trials func(ctx context.Context, w schema.World, enough func(schema.Rate) bool) (schema.Rate, error)
+// stopRule reports whether the trials so far are enough.
+type stopRule func(schema.Rate) bool
+
+// tryWorld runs trials of a world until they are enough, and returns them. With an error, it returns those that it had.
+type tryWorld func(ctx context.Context, w schema.World, enough stopRule) (schema.Rate, error)
 
 // LowerBound is the least rate, at 95%, that agrees with what was seen.
 func LowerBound(r schema.Rate) float64 { return stats.Lower(r.Reproduced, r.Trials, stats.Confidence) }
@@ -39,8 +41,9 @@ func Needed(r schema.Rate, miss float64) int {
 // missChance is the chance that n trials show nothing of a bug at a rate's lower bound.
 func missChance(r schema.Rate, n int) float64 { return math.Pow(1-LowerBound(r), float64(n)) }
 
-func measure(ctx context.Context, try Trials, w schema.World) (schema.Rate, error) {
-	r, err := try(ctx, w, func(r schema.Rate) bool { return r.Reproduced >= sightings || r.Trials >= maxMeasured })
+// measure finds the rate of a bug, which must show.
+func measure(try func(stopRule) (schema.Rate, error)) (schema.Rate, error) {
+	r, err := try(func(r schema.Rate) bool { return r.Reproduced >= sightings || r.Trials >= maxMeasured })
 	if err == nil && r.Reproduced == 0 {
 		err = schema.NotReproduced.Reason("the bug did not show in %d trials", r.Trials)
 	}
@@ -64,7 +67,8 @@ func compareWith(original schema.Rate) comparison {
 }
 
 func (c comparison) evidence(r schema.Rate) float64 {
-	return float64(r.Reproduced)*math.Log(c.likely/c.unlikely) + float64(r.Trials-r.Reproduced)*math.Log((1-c.likely)/(1-c.unlikely))
+	hits, misses := float64(r.Reproduced), float64(r.Trials-r.Reproduced)
+	return hits*math.Log(c.likely/c.unlikely) + misses*math.Log((1-c.likely)/(1-c.unlikely))
 }
 
 func (c comparison) keeps(r schema.Rate) bool {

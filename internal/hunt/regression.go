@@ -15,8 +15,8 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// companions may stand beside the regressions. Any other file is one, or is a mistake.
-var companions = []string{"README.md", ".gitkeep", ".gitattributes", ".DS_Store"}
+// otherFiles may lie beside the regressions. Any other file is one, or is a mistake.
+var otherFiles = []string{"README.md", ".gitkeep", ".gitattributes", ".DS_Store"}
 
 var unsafeInName = regexp.MustCompile(`[^\w-]+`)
 
@@ -50,11 +50,12 @@ func Regressions(projectDir string) (all []Stored, err error) {
 	}
 	for _, entry := range entries {
 		name, path := entry.Name(), filepath.Join(dir, entry.Name())
-		if slices.Contains(companions, name) {
+		if slices.Contains(otherFiles, name) {
 			continue
 		}
 		if !strings.HasSuffix(name, ".thesis") {
-			return nil, schema.ConfigInvalid.Reason("%s is not named as a regression is", path).Try("give it back its name, which ends in .thesis, or move it out of that folder")
+			return nil, schema.ConfigInvalid.Reason("%s is not named as a regression is", path).
+				Try("give it back its name, which ends in .thesis, or move it out of that folder")
 		}
 		r, digest, err := readFile(path)
 		switch {
@@ -64,7 +65,8 @@ func Regressions(projectDir string) (all []Stored, err error) {
 			return nil, schema.ConfigInvalid.Reason("%s is a bare world, with no record of how often it failed", path).
 				Try("move it out of that folder, and run: thesis shrink FILE --save")
 		case !strings.HasSuffix(name, suffix(digest)):
-			return nil, schema.ConfigInvalid.Reason("%s was edited or renamed: the name of what it holds ends in %s", path, suffix(digest)).
+			return nil, schema.ConfigInvalid.Reason("%s was edited or renamed: the name of what it holds ends in %s",
+				path, suffix(digest)).
 				Try("restore it from version control")
 		}
 		all = append(all, Stored{Regression: r, Name: name})

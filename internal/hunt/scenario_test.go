@@ -16,14 +16,14 @@ func TestShrinkKeepsAScenarioWholeAndSaysSo(t *testing.T) {
 	w := schema.World{
 		Nodes: []schema.Node{{Name: "n1"}}, Workload: schema.Workload{Clients: 12, Keys: 8}, Duration: 4 * time.Second, Scenario: new(scenario),
 	}
-	always := func(_ context.Context, _ schema.World, enough func(schema.Rate) bool) (r schema.Rate, _ error) {
+	always := func(_ context.Context, _ schema.World, enough stopRule) (r schema.Rate, _ error) {
 		for !enough(r) {
 			r = r.Plus(schema.Rate{Reproduced: 1, Trials: 1})
 		}
 		return r, nil
 	}
 	var notes []string
-	best, err := Shrink(t.Context(), always, w, func(note string) { notes = append(notes, note) })
+	best, err := reduce(t.Context(), always, w, func(note string) { notes = append(notes, note) })
 	require.NoError(t, err)
 	assert.Equal(t, scenario, *best.World.Scenario)
 	assert.Equal(t, schema.Workload{Clients: 2, Keys: 1}, best.World.Workload)

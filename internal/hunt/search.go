@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -9,21 +10,100 @@ import (
 	"github.com/thesis/thesis/internal/corpus/stats"
 	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/shard"
+	"github.com/thesis/thesis/internal/text/suggest"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Search runs the worlds of a strategy: all of them if keepGoing is set, and
-// otherwise until one FAILs.
-func Search(ctx context.Context, r *run.Run, strategy Strategy, worlds int, keepGoing bool) {
+// SearchOptions say how to search.
+type SearchOptions struct {
+	// Worlds is 0 for the project's number.
+	Worlds   int
+	Strategy string
+	// KeepGoing goes on after a FAIL.
+	KeepGoing bool
+}
+
+// Search is a search that has passed every check that needs no world.
+type Search struct {
+	SearchOptions
+	runner shard.Runner
+	test   *run.Test
+	space  Space
+}
+
+// PrepareSearch starts nothing.
+func PrepareSearch(ctx context.Context, r shard.Runner, o SearchOptions) (*Search, error) {
+	if Strategies[o.Strategy] == nil {
+		hint := suggest.For(o.Strategy, slices.Sorted(maps.Keys(Strategies)))
+		return nil, schema.ConfigInvalid.Reason("--strategy: unknown strategy %q%s", o.Strategy, hint)
+	}
+	r.Searching = true
+	test, err := r.Prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := test.Project
+	o.Worlds = test.Asking(o.Worlds, p.Search.Worlds)
+	space := Space{
+		Planner: test.Planner, Seed: r.Seed, Bounds: p.Search, Kinds: p.Search.FaultKinds(),
+		Groups: slices.Sorted(maps.Keys(p.Groups)), Leaderless: !p.KnowsOfALeader(test.Profile),
+	}
+	return &Search{o, r, test, space}, space.Check()
+}
+
+func (s *Search) strategy() Strategy { return Strategies[s.Strategy](s.space) }
+
+// Adaptive reports whether the worlds that run will differ from those of Batch, as the search learns.
+func (s *Search) Adaptive() bool { return s.strategy().Adaptive() }
+
+// Batch returns the worlds that the search would try if it learned nothing.
+func (s *Search) Batch() (b shard.Batch, err error) {
+	b = shard.Batch{Runner: s.runner, Test: s.test, Kinds: s.space.Kinds, StopAtFail: !s.KeepGoing}
+	b.Worlds = make([]schema.World, s.Worlds)
+	strategy := s.strategy()
+	for i := 0; i < s.Worlds && err == nil; i++ {
+		b.Worlds[i], err = strategy.World(i + 1)
+	}
+	return b, err
+}
+
+// Run searches on this machine, with the kinds of fault that it can do.
+func (s *Search) Run(ctx context.Context) (Searched, error) {
+	r, err := s.runner.Start(ctx, s.test, "search", s.Worlds)
+	if err != nil {
+		return Searched{}, err
+	}
+	s.space.Kinds = r.Possible(ctx, s.space.Kinds)
+	if s.runner.Part.Count > 0 {
+		if r.Whole, err = s.whole(); err != nil {
+			r.Add(schema.ReasonOf(err, schema.InternalError))
+		}
+	}
+	s.play(ctx, r)
+	return DescribeSearch(shard.End(r), s.Strategy, s.space.Kinds), nil
+}
+
+// whole describes a sharded search for its merge.
+func (s *Search) whole() (*schema.Whole, error) {
+	b, err := s.Batch()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := b.Digest()
+	return &schema.Whole{Plan: plan, Strategy: s.Strategy, Kinds: s.space.Kinds, Adaptive: s.Adaptive()}, err
+}
+
+func (s *Search) play(ctx context.Context, r *run.Run) {
 	var features sync.Map
 	r.Examine = func(dir string) {
 		if e, err := evidence.Load(dir); err == nil {
 			features.Store(filepath.Base(dir), Features(e))
 		}
 	}
-	n := 0
+	strategy, n := s.strategy(), 0
 	r.Play(ctx, func() (w schema.World, ok bool) {
-		if n++; n > worlds {
+		if n++; n > s.runner.Part.Size(s.Worlds) {
 			return w, false
 		}
 		w, err := strategy.World(r.Number(n))
@@ -35,27 +115,39 @@ func Search(ctx context.Context, r *run.Run, strategy Strategy, worlds int, keep
 		if shown, ok := features.LoadAndDelete(result.Name); ok && result.Verdict == schema.Pass {
 			strategy.Learn(w, shown.([]string))
 		}
-		return keepGoing || result.Verdict != schema.Fail
+		return s.KeepGoing || result.Verdict != schema.Fail
 	})
 }
 
-// FORWARD: for present/html.
-var Tried = stats.Tried
+// Searched is the verdict of a search, with what it tried and found.
+type Searched struct {
+	schema.RunVerdict
+	Strategy string         `json:"strategy"`
+	Kinds    []string       `json:"kinds"`
+	Tried    map[string]int `json:"tried"`
+	Bugs     []FoundBug     `json:"bugs"`
+	Ended    shard.Ended    `json:"-"`
+}
 
-// Sighting is one distinct bug, and the worlds that showed it.
-type Sighting struct {
+// DescribeSearch describes a search that ran here, or that was merged from its shards.
+func DescribeSearch(e shard.Ended, strategy string, kinds []string) Searched {
+	return Searched{e.RunVerdict, strategy, kinds, stats.Tried(e.Results), bugsOf(e.Worlds), e}
+}
+
+// FoundBug is one distinct bug, and the worlds that showed it.
+type FoundBug struct {
 	schema.Bug
 	Worlds []string `json:"worlds"`
 }
 
-// Bugs groups the failures among some outcomes by their bugs, in order of discovery.
-func Bugs(outcomes []schema.Outcome) []Sighting {
-	bugs := []Sighting{}
+// bugsOf groups the failures among some outcomes by their bugs, in order of discovery.
+func bugsOf(outcomes []schema.Outcome) []FoundBug {
+	bugs := []FoundBug{}
 	for _, o := range outcomes {
 		for _, f := range o.Violations {
-			at := slices.IndexFunc(bugs, func(s Sighting) bool { return s.Bug == f.Bug })
+			at := slices.IndexFunc(bugs, func(b FoundBug) bool { return b.Bug == f.Bug })
 			if at < 0 {
-				at, bugs = len(bugs), append(bugs, Sighting{Bug: f.Bug})
+				at, bugs = len(bugs), append(bugs, FoundBug{Bug: f.Bug})
 			}
 			bugs[at].Worlds = append(bugs[at].Worlds, o.Name)
 		}

@@ -2,166 +2,57 @@ package hunt
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"time"
+	"errors"
 
-	"github.com/thesis/thesis/internal/corpus/stats"
+	"github.com/thesis/thesis/internal/shard"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Nothing is made shorter than this, nor moved by less.
-const leastSpan = 100 * time.Millisecond
-
 // Shrunk is the smallest world found, and how often it showed the bug.
 type Shrunk struct {
-	World schema.World
+	Schema string `json:"schema"`
+	Ending
+	Run string     `json:"run"`
+	Bug schema.Bug `json:"bug,omitzero"`
 	schema.Rate
+	// Name is a world of the run that has this plan and showed the bug.
+	Name  string       `json:"name,omitempty"`
+	World schema.World `json:"world"`
+	Saved string       `json:"saved,omitempty"`
+	// Dir is the run's bundle.
+	Dir string `json:"-"`
 }
 
-type shrinker struct {
-	try  Trials
-	note func(string)
-	test comparison
-	best Shrunk
-	// earlier were the best before it, in order.
-	earlier []Shrunk
-	err     error
+// Shrink reduces the world, and keeps the result as a regression if save is set. Its error
+// says that no run began. What stops a run, such as the budget, is in the result's Ending.
+func (p *Prepared) Shrink(ctx context.Context, save bool) (Shrunk, error) {
+	p.test.Narrowed = append(p.test.Narrowed, "shrink chose the worlds")
+	r, err := p.runner.Start(ctx, p.test, "shrink", 0)
+	if err != nil {
+		return Shrunk{}, err
+	}
+	trials := &trialRunner{run: r, bug: p.Bug}
+	best, stopped := reduce(ctx, trials.try, p.World, r.Note)
+	sealed, err := r.Seal()
+	s := Shrunk{Run: sealed.Run, Bug: trials.bug, Rate: best.Rate, World: best.World, Dir: sealed.Dir}
+	s.Name = worldShowing(sealed.RunVerdict, s.World, s.Bug)
+	if save && s.Reproduced > 0 {
+		var failed error
+		regression := schema.Regression{Bug: s.Bug, Rate: s.Rate, System: sealed.System, World: s.World}
+		s.Saved, failed = Save(p.test.Project.Dir, regression)
+		err = errors.Join(err, failed)
+	}
+	s.Ending = endedBy(errors.Join(err, stopped))
+	return s, nil
 }
 
-// Shrink reduces a world while it keeps showing its bug. With an error, such as
-// the end of the budget, it returns its best so far.
-func Shrink(ctx context.Context, try Trials, w schema.World, note func(string)) (Shrunk, error) {
-	s := &shrinker{try: try, note: note, best: Shrunk{World: w}}
-	if s.best.Rate, s.err = measure(ctx, try, w); s.err != nil {
-		return s.best, s.err
-	}
-	note("the world as given: " + stats.Describe(s.best.Reproduced, s.best.Trials))
-	s.test = compareWith(s.best.Rate)
-	if w.Scenario != nil {
-		note("the scenario " + w.Scenario.File + " is kept as it is; only the load is reduced")
-	}
-	s.removeFaults(ctx)
-	for i := range s.best.World.Faults {
-		s.repeat(ctx, fmt.Sprintf("a shorter window for fault %d", i+1), func(w *schema.World) bool { return halveWindow(w, i) })
-	}
-	s.repeat(ctx, "an earlier start", startEarlier)
-	s.repeat(ctx, "a shorter load", shortenLoad)
-	s.repeat(ctx, "fewer clients", func(w *schema.World) bool { return halve(&w.Workload.Clients, 2*len(w.Nodes)) })
-	s.repeat(ctx, "fewer keys", func(w *schema.World) bool { return halve(&w.Workload.Keys, 1) })
-	s.confirm(ctx)
-	return s.best, s.err
-}
-
-// attempt adopts a changed world if it still shows the bug.
-func (s *shrinker) attempt(ctx context.Context, what string, change func(*schema.World) bool) bool {
-	w := s.best.World
-	w.Faults = slices.Clone(w.Faults)
-	if s.err != nil || !change(&w) {
-		return false
-	}
-	slices.SortStableFunc(w.Faults, schema.CompareFaults)
-	r, err := s.try(ctx, w, s.test.decided)
-	// A world that cannot be tested, such as one too short for its floors, is merely no better.
-	if err != nil && schema.ReasonOf(err, schema.InternalError).Code != schema.Untestable {
-		s.err = err
-	}
-	verb := "dropped"
-	if s.test.keeps(r) {
-		s.earlier, s.best, verb = append(s.earlier, s.best), Shrunk{w, r}, "kept"
-	}
-	s.note(fmt.Sprintf("%s: %d of %d, %s", what, r.Reproduced, r.Trials, verb))
-	return s.test.keeps(r)
-}
-
-func (s *shrinker) repeat(ctx context.Context, what string, change func(*schema.World) bool) {
-	for s.attempt(ctx, what, change) {
-	}
-}
-
-// removeFaults tries ever smaller runs of faults. It ends only when each fault
-// that is left has twice been found needed, so that bad luck keeps none.
-func (s *shrinker) removeFaults(ctx context.Context) {
-	size := max(len(s.best.World.Faults)/2, 1)
-	for fruitless := 0; fruitless < 2 && s.err == nil; {
-		removed := false
-		for at := 0; at < len(s.best.World.Faults); {
-			faults := s.best.World.Faults
-			end := min(at+size, len(faults))
-			what := fmt.Sprintf("without %s", faults[at])
-			if end-at > 1 {
-				what = fmt.Sprintf("without faults %d to %d of %d", at+1, end, len(faults))
-			}
-			if s.attempt(ctx, what, func(w *schema.World) bool { w.Faults = slices.Delete(w.Faults, at, end); return true }) {
-				removed = true
-			} else {
-				at = end
-			}
-		}
-		if size == 1 && !removed {
-			fruitless++
-		}
-		size = max(min(size, len(s.best.World.Faults))/2, 1)
-	}
-}
-
-// confirm measures the result afresh: the trials that chose it flatter it. If the
-// bug no longer shows, luck chose it, and the world before it takes its place.
-func (s *shrinker) confirm(ctx context.Context) {
-	n := min(max(10, int(sightings/s.test.likely)+1), maxMeasured)
-	for s.err == nil {
-		var r schema.Rate
-		r, s.err = s.try(ctx, s.best.World, func(r schema.Rate) bool { return r.Trials >= n && r.Reproduced > 0 || r.Trials >= maxMeasured })
-		switch last := len(s.earlier) - 1; {
-		case s.err != nil:
-			s.best.Rate = r.Plus(s.best.Rate)
-		case r.Reproduced > 0:
-			s.best.Rate = r
-			return
-		case last < 0:
-			s.best.Rate, s.err = r, schema.NotReproduced.Reason("the bug showed at first, and then not in %d trials", r.Trials)
-		default:
-			s.note(fmt.Sprintf("the result: 0 of %d, so its last step is undone", r.Trials))
-			s.best, s.earlier = s.earlier[last], s.earlier[:last]
+// worldShowing names a world of a run that had some plan and showed a bug, if one did.
+func worldShowing(v schema.RunVerdict, w schema.World, bug schema.Bug) string {
+	digest, _ := shard.WorldDigest(w) // A plan that has no digest is that of no outcome.
+	for _, o := range v.Worlds {
+		if o.World == digest && rateOf(bug, o).Reproduced > 0 {
+			return v.Run + "/" + o.Name
 		}
 	}
-}
-
-func halved(d time.Duration) time.Duration { return (d / 2).Round(time.Millisecond) }
-
-func halveWindow(w *schema.World, i int) bool {
-	f := &w.Faults[i]
-	half := halved(f.End - f.Start)
-	f.End = f.Start + half
-	return half >= leastSpan
-}
-
-// startEarlier halves each stretch of the load that precedes a fault and has none in effect.
-func startEarlier(w *schema.World) bool {
-	var busyUntil, saved time.Duration
-	for i, f := range w.Faults {
-		if gap := halved(f.Start - busyUntil); gap >= leastSpan {
-			saved += gap
-		}
-		busyUntil = max(busyUntil, f.End)
-		w.Faults[i].Start, w.Faults[i].End = f.Start-saved, f.End-saved
-	}
-	w.Duration -= saved
-	return saved > 0
-}
-
-func shortenLoad(w *schema.World) bool {
-	var healed time.Duration
-	for _, f := range w.Faults {
-		healed = max(healed, f.End)
-	}
-	tail := halved(halved(w.Duration - healed))
-	w.Duration = healed + tail
-	return tail >= leastSpan
-}
-
-func halve(n *int, least int) bool {
-	was := *n
-	*n = max(was/2, least)
-	return *n < was
+	return ""
 }

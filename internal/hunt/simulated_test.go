@@ -17,7 +17,7 @@ import (
 )
 
 // flaky draws trials of a bug that shows with some chance.
-func flaky(rng *rand.Rand, chance float64, enough func(schema.Rate) bool) (r schema.Rate) {
+func flaky(rng *rand.Rand, chance float64, enough stopRule) (r schema.Rate) {
 	for ; !enough(r); r.Trials++ {
 		if rng.Float64() < chance {
 			r.Reproduced++
@@ -44,8 +44,8 @@ func kindsOf(w schema.World) (kinds []string) {
 
 // simulated shows 30% of the time with faults 3 and 8, if 3 lasts 400ms and there
 // are two keys. Without all that it still shows 1% of the time, by luck.
-func simulated(rng *rand.Rand) Trials {
-	return func(_ context.Context, w schema.World, enough func(schema.Rate) bool) (schema.Rate, error) {
+func simulated(rng *rand.Rand) tryWorld {
+	return func(_ context.Context, w schema.World, enough stopRule) (schema.Rate, error) {
 		kinds, chance := kindsOf(w), 0.01
 		if at := slices.Index(kinds, "3"); at >= 0 && slices.Contains(kinds, "8") && w.Workload.Keys >= 2 && w.Faults[at].End-w.Faults[at].Start >= 400*time.Millisecond {
 			chance = 0.3
@@ -58,7 +58,7 @@ func TestShrinkingKeepsWhatAFlakyBugNeedsAndNoMore(t *testing.T) {
 	const tries = 200
 	exact, smallest := 0, 0
 	for seed := range uint64(tries) {
-		got, err := Shrink(t.Context(), simulated(rand.New(rand.NewPCG(seed, 0))), twelveFaults(), func(string) {})
+		got, err := reduce(t.Context(), simulated(rand.New(rand.NewPCG(seed, 0))), twelveFaults(), func(string) {})
 		require.NoError(t, err)
 		w := got.World
 		if slices.Equal(kindsOf(w), []string{"3", "8"}) {
@@ -76,7 +76,7 @@ func TestShrinkingKeepsWhatAFlakyBugNeedsAndNoMore(t *testing.T) {
 
 func TestShrinkingOutOfBudgetKeepsItsBestSoFar(t *testing.T) {
 	calls := 0
-	got, err := Shrink(t.Context(), func(_ context.Context, _ schema.World, enough func(schema.Rate) bool) (schema.Rate, error) {
+	got, err := reduce(t.Context(), func(_ context.Context, _ schema.World, enough stopRule) (schema.Rate, error) {
 		if calls++; calls > 2 {
 			return schema.Rate{}, schema.RunBudget.Reason("out of time")
 		}
@@ -88,20 +88,20 @@ func TestShrinkingOutOfBudgetKeepsItsBestSoFar(t *testing.T) {
 }
 
 func TestNothingIsShrunkThatDoesNotFail(t *testing.T) {
-	_, err := Shrink(t.Context(), func(_ context.Context, _ schema.World, enough func(schema.Rate) bool) (schema.Rate, error) {
+	_, err := reduce(t.Context(), func(_ context.Context, _ schema.World, enough stopRule) (schema.Rate, error) {
 		return flaky(rand.New(rand.NewPCG(0, 0)), 0, enough), nil
 	}, twelveFaults(), func(string) {})
 	assert.Equal(t, schema.NotReproduced, schema.ReasonOf(err, "").Code)
 }
 
 // bisectSimulated has 16 commits, with a bug that shows 30% of the time from one of them on.
-func bisectSimulated(t *testing.T, seed uint64, planted, broken int) (Bisected, error) {
+func bisectSimulated(t *testing.T, seed uint64, planted, broken int) (Halving, error) {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	commits := make([]string, 16)
 	for i := range commits {
 		commits[i] = strconv.Itoa(i)
 	}
-	return Bisect(t.Context(), func(_ context.Context, commit string, enough func(schema.Rate) bool) (schema.Rate, error) {
+	return halveCommits(t.Context(), func(_ context.Context, commit string, enough stopRule) (schema.Rate, error) {
 		switch at := slices.Index(commits, commit); {
 		case at == broken:
 			return schema.Rate{}, schema.Untestable.Reason("it does not build")
@@ -158,7 +158,7 @@ func TestAWorldThatLuckAloneKeptIsNotTheResult(t *testing.T) {
 	w := twelveFaults()
 	w.Faults = w.Faults[:1]
 	lucky := true
-	got, err := Shrink(t.Context(), func(_ context.Context, w schema.World, enough func(schema.Rate) bool) (schema.Rate, error) {
+	got, err := reduce(t.Context(), func(_ context.Context, w schema.World, enough stopRule) (schema.Rate, error) {
 		chance := 0.0
 		if len(w.Faults) > 0 || lucky {
 			chance, lucky = 1, lucky && len(w.Faults) > 0

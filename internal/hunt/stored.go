@@ -24,8 +24,8 @@ type Stored struct {
 	Name string
 	// Lock is that of its run, if that is known.
 	Lock schema.Digest
-	// Unvouched marks a regression that was edited or renamed, whose own rate is passed over.
-	Unvouched bool
+	// Edited marks a regression that was edited or renamed, whose own rate is passed over.
+	Edited bool
 }
 
 // Load finds a world by RUN/world-0001, or by the path of a .thesis file.
@@ -39,7 +39,7 @@ func Load(projectDir, name string) (Stored, error) {
 			return s, err
 		}
 		// Only its name shows that a regression's rate was measured on the world that it holds now.
-		s.Regression, s.Unvouched = schema.Regression{World: r.World}, r.Trials > 0
+		s.Regression, s.Edited = schema.Regression{World: r.World}, r.Trials > 0
 	} else {
 		b, outcome, err := c.World(name)
 		if err == nil {
@@ -53,7 +53,7 @@ func Load(projectDir, name string) (Stored, error) {
 			s.Bug = outcome.Violations[0].Bug
 		}
 	}
-	return s, s.recall(c, from)
+	return s, s.addJournal(c, from)
 }
 
 // fileOf returns the file that a name stands for, unless it names a world of the project's own runs.
@@ -72,9 +72,9 @@ func fileOf(c *corpus.Corpus, projectDir, name string) (path string, isFile bool
 	return path, err == nil && !c.Holds(name)
 }
 
-// recall pools the journal's trials of the world that ran under the same lock
+// addJournal pools the journal's trials of the world that ran under the same lock
 // and system as the given run or, with none, as its last failure.
-func (s *Stored) recall(c *corpus.Corpus, from string) error {
+func (s *Stored) addJournal(c *corpus.Corpus, from string) error {
 	index, err := c.Index()
 	if err != nil {
 		return err
@@ -106,7 +106,8 @@ func (s *Stored) recall(c *corpus.Corpus, from string) error {
 func readFile(path string) (r schema.Regression, digest schema.Digest, err error) {
 	defer func() {
 		if err != nil {
-			err = schema.ConfigInvalid.Reason("%s: %v", path, err).Try("restore it from version control, or make it again with: thesis shrink WORLD --save")
+			err = schema.ConfigInvalid.Reason("%s: %v", path, err).
+				Try("restore it from version control, or make it again with: thesis shrink WORLD --save")
 		}
 	}()
 	if info, err := os.Stat(path); err != nil {
@@ -126,7 +127,8 @@ func readFile(path string) (r schema.Regression, digest schema.Digest, err error
 	if r.Schema == schema.WorldSchema {
 		whole = &r.World
 	} else if r.Schema != schema.RegressionSchema || r.World.Schema != schema.WorldSchema {
-		return r, digest, fmt.Errorf("its schema is %.40q, not %s or %s", r.Schema, schema.WorldSchema, schema.RegressionSchema)
+		return r, digest, fmt.Errorf("its schema is %.40q, not %s or %s",
+			r.Schema, schema.WorldSchema, schema.RegressionSchema)
 	} else if r.Reproduced < 1 || r.Reproduced > r.Trials {
 		return r, digest, fmt.Errorf("%d of %d is not the rate of a bug", r.Reproduced, r.Trials)
 	}
@@ -143,7 +145,7 @@ func readFile(path string) (r schema.Regression, digest schema.Digest, err error
 // Differences says how today's system and lock differ from the world's own.
 func (s Stored) Differences(now schema.System, lock schema.Digest) (changes []string) {
 	was := s.System
-	if s.Unvouched {
+	if s.Edited {
 		changes = append(changes, "the file was edited or renamed, so only the journal's rate is used")
 	}
 	if was.Backend != "" && was.Backend != now.Backend {
@@ -154,14 +156,16 @@ func (s Stored) Differences(now schema.System, lock schema.Digest) (changes []st
 		if at < 0 {
 			changes = append(changes, old.Name+" is gone")
 		} else if svc := now.Services[at]; svc.Digest != old.Digest {
-			changes = append(changes, fmt.Sprintf("%s ran %s %s, and runs %s %s", old.Name, old.Source, old.Digest.Short(), svc.Source, svc.Digest.Short()))
+			changes = append(changes, fmt.Sprintf("%s ran %s %s, and runs %s %s",
+				old.Name, old.Source, old.Digest.Short(), svc.Source, svc.Digest.Short()))
 		}
 	}
 	switch {
 	case was.Digest == schema.Digest{}:
 		changes = append(changes, "the original system is not known")
 	case len(changes) == 0 && was.Digest != now.Digest:
-		changes = append(changes, fmt.Sprintf("the system's settings, variables or files differ: its digest was %s, and is %s", was.Digest.Short(), now.Digest.Short()))
+		changes = append(changes, fmt.Sprintf("the system's settings, variables or files differ: its digest was %s, and is %s",
+			was.Digest.Short(), now.Digest.Short()))
 	}
 	if s.Lock != (schema.Digest{}) && s.Lock != lock {
 		changes = append(changes, "the test or its oracles have been changed; the world's own settings are used")

@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,23 +9,23 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// patience is by how many the worlds that are no trials may outnumber those that are.
-const patience = 3
+// maxLostLead is by how many the worlds that could not be judged may outnumber the trials.
+const maxLostLead = 3
 
-// Prover runs trials of one bug as worlds of a run.
-type Prover struct {
-	Run *run.Run
-	// Bug, if it is not set, becomes the first that is seen.
-	Bug schema.Bug
+// trialRunner runs trials of one bug as worlds of a run.
+type trialRunner struct {
+	run *run.Run
+	// bug, if it is not set, becomes the first that is seen.
+	bug schema.Bug
 }
 
-// Trials implements the type of that name. A world that fails in another way is
+// try is a tryWorld. A world that fails in another way is
 // a trial in which this bug did not show.
-func (p *Prover) Trials(ctx context.Context, w schema.World, enough func(schema.Rate) bool) (r schema.Rate, err error) {
+func (t *trialRunner) try(ctx context.Context, w schema.World, enough stopRule) (r schema.Rate, err error) {
 	var lost []schema.Reason
 	running, decided := 0, false
 	for !decided && err == nil {
-		p.Run.Play(ctx, func() (schema.World, bool) {
+		t.run.Play(ctx, func() (schema.World, bool) {
 			// Start no world that those under way will probably make needless.
 			hit, missed := schema.Rate{Reproduced: running, Trials: running}, schema.Rate{Trials: running}
 			if enough(r.Plus(missed)) && enough(r.Plus(hit)) {
@@ -35,31 +36,39 @@ func (p *Prover) Trials(ctx context.Context, w schema.World, enough func(schema.
 		}, func(_ schema.World, result schema.Result) bool {
 			running--
 			if result.Verdict.IsTrial() {
-				r = r.Plus(p.rateOf(result))
+				r = r.Plus(t.count(result))
 			} else {
 				lost = append(lost, result.Reasons[0])
 			}
-			return !enough(r) && len(lost) < r.Trials+patience
+			return !enough(r) && len(lost) < r.Trials+maxLostLead
 		})
 		running, decided = 0, enough(r)
-		if err = p.Run.Stopped(ctx); decided {
-			err = nil
-		} else if err == nil && len(lost) > 0 && (len(lost) >= r.Trials+patience || lost[0].Code == schema.WorldNotReady && r.Trials == 0) {
-			err = schema.Untestable.Reason("%d of %d worlds were no trial: %s: %s", len(lost), len(lost)+r.Trials, lost[0].Code, lost[0].Message)
+		if !decided {
+			err = cmp.Or(t.run.Stopped(ctx), untestable(lost, r.Trials))
 		}
 	}
 	return r, err
 }
 
-func (p *Prover) rateOf(result schema.Result) schema.Rate {
-	if p.Bug == (schema.Bug{}) && len(result.Violations) > 0 {
-		p.Bug = result.Violations[0].Bug
+// untestable gives up on a world that too seldom ends as a trial. lost says why each of the others did not.
+func untestable(lost []schema.Reason, trials int) error {
+	neverBooted := trials == 0 && len(lost) > 0 && lost[0].Code == schema.WorldNotReady
+	if len(lost) < trials+maxLostLead && !neverBooted {
+		return nil
 	}
-	return RateOf(p.Bug, result.Outcome)
+	return schema.Untestable.Reason("%d of %d worlds were no trial: %s: %s",
+		len(lost), len(lost)+trials, lost[0].Code, lost[0].Message)
 }
 
-// RateOf counts the trials among some outcomes, and those that show a bug.
-func RateOf(bug schema.Bug, outcomes ...schema.Outcome) (r schema.Rate) {
+func (t *trialRunner) count(result schema.Result) schema.Rate {
+	if t.bug == (schema.Bug{}) && len(result.Violations) > 0 {
+		t.bug = result.Violations[0].Bug
+	}
+	return rateOf(t.bug, result.Outcome)
+}
+
+// rateOf counts the trials among some outcomes, and those that show a bug.
+func rateOf(bug schema.Bug, outcomes ...schema.Outcome) (r schema.Rate) {
 	for _, o := range outcomes {
 		if o.Verdict.IsTrial() {
 			r.Trials++

@@ -8,15 +8,8 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/prng"
-	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/pkg/schema"
-)
-
-const (
-	// MaxShards bounds the shards of one run.
-	MaxShards = 10_000
-	maxWorlds = project.MaxWorlds
 )
 
 // identity is all that the shards of one run share: each trait's name and value.
@@ -44,7 +37,8 @@ func (id identity) against(want identity) string {
 		known := trait[1] != "" && want[i][1] != ""
 		// Nearly any other difference changes the plan too.
 		if known && trait != want[i] && (trait[0] != "plan" || len(differences) == 0) {
-			differences = append(differences, fmt.Sprintf("its %s is %s, not %s", trait[0], short(trait[1]), short(want[i][1])))
+			is, not := short(trait[1]), short(want[i][1])
+			differences = append(differences, fmt.Sprintf("its %s is %s, not %s", trait[0], is, not))
 		}
 	}
 	return strings.Join(differences, "; ")
@@ -79,6 +73,11 @@ func failed(b *corpus.Bundle) bool {
 	return slices.ContainsFunc(b.Verdict.Worlds, func(o schema.Outcome) bool { return o.Verdict == schema.Fail })
 }
 
+func clean(v schema.RunVerdict) bool {
+	return !slices.ContainsFunc(v.Worlds, func(o schema.Outcome) bool { return o.Verdict != schema.Pass }) &&
+		!slices.ContainsFunc(v.Reasons, func(why schema.Reason) bool { return why.Code != schema.RunShard })
+}
+
 func name(b *corpus.Bundle) string { return fmt.Sprintf("shard %s (%s)", b.Run.Shard, b.ID) }
 
 // examine returns a world's result. For a PASS it checks that the world's files
@@ -96,7 +95,7 @@ func examine(b *corpus.Bundle, o schema.Outcome) (schema.Result, error) {
 		return result, errors.Join(err, planErr)
 	case stored.Verdict != schema.Pass || stored.World != o.World || schema.Sum(data) != o.World:
 		return result, errors.New("its files are not those that the shard's verdict describes")
-	case plan.Profile != b.Run.Profile || plan.Seed != prng.New(b.Run.Seed, "world", schema.WorldNumber(o.Name)).Seed():
+	case plan.Profile != b.Run.Profile, plan.Seed != prng.New(b.Run.Seed, "world", schema.WorldNumber(o.Name)).Seed():
 		return result, errors.New("it was not planned from the run's profile and seed")
 	}
 	return result, nil
@@ -104,15 +103,14 @@ func examine(b *corpus.Bundle, o schema.Outcome) (schema.Result, error) {
 
 // checkComplete names the planned worlds that are not there. A shard that
 // stopped early has said why, and one with no worlds is not needed.
-func (p *Plan) checkComplete(shards []*corpus.Bundle, found *findings) {
-	whole := *p.lead.Run.Shard
+func (m *Merge) checkComplete(shards []*corpus.Bundle, found *findings) {
+	whole := *m.lead.Run.Shard
 	present, explained := map[int]bool{}, map[int]bool{}
 	for _, b := range shards {
-		explained[b.Run.Shard.Index] = slices.ContainsFunc(b.Verdict.Worlds, func(o schema.Outcome) bool { return o.Verdict != schema.Pass }) ||
-			slices.ContainsFunc(b.Verdict.Reasons, func(why schema.Reason) bool { return why.Code != schema.RunShard })
+		explained[b.Run.Shard.Index] = !clean(b.Verdict)
 	}
 	var digests []schema.Digest
-	for _, w := range p.Worlds {
+	for _, w := range m.Worlds {
 		present[schema.WorldNumber(w.Name)], digests = true, append(digests, w.World)
 	}
 	lacking := make([][]string, whole.Count)
@@ -122,28 +120,31 @@ func (p *Plan) checkComplete(shards []*corpus.Bundle, found *findings) {
 		}
 	}
 	for index, worlds := range lacking {
-		if len(worlds) > 0 && !p.interrupted {
-			found.add(schema.MergeMissing.Reason("shard %d/%d is missing, with %s", index, whole.Count, some(worlds, 3, ", ")))
+		if len(worlds) > 0 && !m.interrupted {
+			found.add(schema.MergeMissing.Reason("shard %d/%d is missing, with %s",
+				index, whole.Count, some(worlds, 3, ", ")))
 		}
 	}
-	if len(p.Run.Narrowed) > 0 {
-		found.add(schema.RunNarrowed.Reason("%s, so this run could FAIL but not PASS", strings.Join(p.Run.Narrowed, ", and ")))
+	if len(m.Run.Narrowed) > 0 {
+		found.add(schema.RunNarrowed.Reason("%s, so this run could FAIL but not PASS",
+			strings.Join(m.Run.Narrowed, ", and ")))
 	}
-	if len(digests) == whole.Worlds && !p.Whole.Adaptive && schema.PlanDigest(digests) != p.Whole.Plan {
+	if len(digests) == whole.Worlds && !m.Whole.Adaptive && schema.PlanDigest(digests) != m.Whole.Plan {
 		found.add(schema.MergeMismatch.Reason("the shards' worlds do not add up to the plan that they were given"))
 	}
 }
 
-func (p *Plan) checkLock(approved *schema.Lock, found *findings) {
+func (m *Merge) checkLock(approved *schema.Lock, found *findings) {
 	if approved == nil {
-		if len(p.Run.Narrowed) == 0 {
-			found.add(schema.RunNarrowed.Reason("the shards' lock was not compared with the project's, so this run could FAIL but not PASS"))
+		if len(m.Run.Narrowed) == 0 {
+			found.add(schema.RunNarrowed.Reason(
+				"the shards' lock was not compared with the project's, so this run could FAIL but not PASS"))
 		}
 		return
 	}
-	digest, err := lock.DigestOn(*approved, p.lead.Run.Thesis.Platform)
-	if err == nil && digest != p.Lock {
-		err = fmt.Errorf("theirs is %s, and the project's is %s", p.Lock.Short(), digest.Short())
+	digest, err := lock.DigestOn(*approved, m.lead.Run.Thesis.Platform)
+	if err == nil && digest != m.Lock {
+		err = fmt.Errorf("theirs is %s, and the project's is %s", m.Lock.Short(), digest.Short())
 	}
 	if err != nil {
 		found.add(schema.MergeMismatch.Reason("the shards did not run under the project's lock: %v", err).
@@ -151,29 +152,31 @@ func (p *Plan) checkLock(approved *schema.Lock, found *findings) {
 	}
 }
 
-// checkLuck looks for a FAIL that a rerun would cover, however the run was split then.
-func (p *Plan) checkLuck(known []corpus.Entry, found *findings) {
-	if slices.ContainsFunc(p.Worlds, func(o schema.Outcome) bool { return o.Verdict == schema.Fail }) {
+// checkOmittedFails looks for a FAIL that a rerun would cover, however the run was split then.
+func (m *Merge) checkOmittedFails(known []corpus.Entry, found *findings) {
+	if slices.ContainsFunc(m.Worlds, func(o schema.Outcome) bool { return o.Verdict == schema.Fail }) {
 		return
 	}
 	for _, e := range known {
+		const sameFail = "%s FAILed with the same seed, lock and system, by %s"
 		switch {
-		case !p.repeats(e):
+		case !m.repeats(e):
 		case e.Verdict == schema.Fail && e.Place == "":
-			found.add(schema.MergeContradicted.Reason("%s FAILed with the same seed, lock and system, by %s; `thesis clean` seals it", e.ID, e.Bugs()))
+			found.add(schema.MergeContradicted.Reason(sameFail+"; `thesis clean` seals it", e.ID, e.Bugs()))
 		case e.Verdict == schema.Fail:
-			found.add(schema.MergeContradicted.Reason("%s FAILed with the same seed, lock and system, by %s", e.ID, e.Bugs()))
+			found.add(schema.MergeContradicted.Reason(sameFail, e.ID, e.Bugs()))
 		case slices.Contains(e.Reasons, schema.MergeContradicted) && !found.has(schema.MergeContradicted):
 			// Such a merge is all that is left of a FAIL whose pod was lost.
-			found.add(schema.MergeContradicted.Reason("%s knew of a FAIL with the same seed, lock and system", e.ID).Try("see `thesis runs show %s`", e.ID))
+			found.add(schema.MergeContradicted.Reason("%s knew of a FAIL with the same seed, lock and system", e.ID).
+				Try("see `thesis runs show %s`", e.ID))
 		}
 	}
 }
 
 // repeats reports whether a run is a shard or a merge of the same test and system.
-func (p *Plan) repeats(e corpus.Entry) bool {
-	return e.Summary != nil && (e.Shard != nil || e.Merged > 0) && !e.OwnFaults() &&
-		e.Command == p.Run.Command && e.Profile == p.Profile && e.Seed == p.Seed && e.Lock == p.Lock && e.System == p.System.Digest
+func (m *Merge) repeats(e corpus.Entry) bool {
+	return e.Summary != nil && (e.Shard != nil || e.Merged > 0) && !e.OwnFaults() && e.Command == m.Run.Command &&
+		e.Profile == m.Profile && e.Seed == m.Seed && e.Lock == m.Lock && e.System == m.System.Digest
 }
 
 // findings gathers reasons, and gives one for each code.

@@ -2,25 +2,14 @@ package shard
 
 import (
 	"context"
+	"crypto/rand"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/pkg/schema"
 )
-
-// Recall makes every run of a corpus Known, sealed or not, and returns its index.
-func (req *Request) Recall(c *corpus.Corpus) (*corpus.Index, error) {
-	// These come first, so that a run that seals meanwhile is seen at least once.
-	unsealed, err := c.Unsealed()
-	if err != nil {
-		return nil, err
-	}
-	x, err := c.Index()
-	if err == nil {
-		req.Known = slices.Concat(x.Runs, unsealed)
-	}
-	return x, err
-}
 
 // Gather verifies the named runs of a corpus, and adds each to the shards or to
 // the problems. The caller shares the corpus until the merge is sealed.
@@ -48,7 +37,8 @@ func (req *Request) Gather(ctx context.Context, c *corpus.Corpus, x *corpus.Inde
 		}
 	}
 	bundles, damage := make([]*corpus.Bundle, len(runs)), make([][]corpus.Damage, len(runs))
-	if err := c.ExamineAll(ctx, runs, corpus.Thorough, func(i int, b *corpus.Bundle, d []corpus.Damage) { bundles[i], damage[i] = b, d }); err != nil {
+	keep := func(i int, b *corpus.Bundle, d []corpus.Damage) { bundles[i], damage[i] = b, d }
+	if err := c.ExamineAll(ctx, runs, corpus.Thorough, keep); err != nil {
 		return err
 	}
 	for i, b := range bundles {
@@ -70,8 +60,41 @@ func (req *Request) Add(b *corpus.Bundle) {
 
 func (req *Request) add(b *corpus.Bundle) {
 	if b.Slim() {
-		req.Problems = append(req.Problems, schema.EvidenceRemoved.Reason("the histories of %s were removed by prune --slim", b.ID))
+		why := schema.EvidenceRemoved.Reason("the histories of %s were removed by prune --slim", b.ID)
+		req.Problems = append(req.Problems, why)
 	} else {
 		req.Shards = append(req.Shards, b)
 	}
+}
+
+// decideWith decides a merge with the named runs of a corpus, and with all its others as Known.
+func (req *Request) decideWith(ctx context.Context, c *corpus.Corpus, names []string) (*Merge, error) {
+	// These come first, so that a run that seals meanwhile is seen at least once.
+	unsealed, err := c.Unsealed()
+	if err != nil {
+		return nil, err
+	}
+	x, err := c.Index()
+	if err != nil {
+		return nil, err
+	}
+	req.Known = slices.Concat(x.Runs, unsealed)
+	if err := req.Gather(ctx, c, x, names); err != nil {
+		return nil, err
+	}
+	return Decide(*req)
+}
+
+// extract verifies an archive in a new folder under scratch, and takes its bundle.
+func (req *Request) extract(archive, scratch string, limit corpus.Size) error {
+	in, err := os.Open(archive)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	b, err := corpus.Extract(in, filepath.Join(scratch, rand.Text()), limit)
+	if err == nil {
+		req.Add(b)
+	}
+	return err
 }

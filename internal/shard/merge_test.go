@@ -63,16 +63,13 @@ func (b *bench) index() *corpus.Index {
 	return x
 }
 
-func (b *bench) decide(names ...string) (*Plan, error) {
+func (b *bench) decide(names ...string) (*Merge, error) {
 	req := Request{Lock: b.lock, Problems: b.problems}
-	x, err := req.Recall(b.c)
-	require.NoError(b.t, err)
-	require.NoError(b.t, req.Gather(b.t.Context(), b.c, x, names))
-	return Decide(req)
+	return req.decideWith(b.t.Context(), b.c, names)
 }
 
 // merge seals a merge, which must verify and have the given verdict.
-func (b *bench) merge(want schema.Verdict, names ...string) *Plan {
+func (b *bench) merge(want schema.Verdict, names ...string) *Merge {
 	b.t.Helper()
 	p, err := b.decide(names...)
 	require.NoError(b.t, err)
@@ -85,7 +82,7 @@ func (b *bench) merge(want schema.Verdict, names ...string) *Plan {
 	return p
 }
 
-func (b *bench) says(p *Plan, code schema.Code, text string) {
+func (b *bench) says(p *Merge, code schema.Code, text string) {
 	b.t.Helper()
 	at := slices.IndexFunc(p.Reasons, func(why schema.Reason) bool { return why.Code == code })
 	require.GreaterOrEqual(b.t, at, 0, "no %s in %v", code, p.Reasons)
@@ -198,7 +195,7 @@ func TestAShardDamagedDuringTheMergeIsNoPass(t *testing.T) {
 	require.Equal(t, schema.Inconclusive, b.index().Runs[3].Verdict)
 }
 
-func TestALuckyRerunDoesNotUndoAFail(t *testing.T) {
+func TestACleanRerunDoesNotUndoAFail(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	ids := b.all()
@@ -271,7 +268,7 @@ func (b *bench) clean(a corpus.Attempt) string {
 	return id
 }
 
-func TestALuckyRerunDoesNotUndoAFailThatWasNeverSealed(t *testing.T) {
+func TestACleanRerunDoesNotUndoAFailThatWasNeverSealed(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	ids, killed := b.all(), b.kill(1, fails)

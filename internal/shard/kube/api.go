@@ -67,7 +67,8 @@ func Connect(access Access) (*Cluster, error) {
 		c.client, err = rest.UnversionedRESTClientFor(c.config)
 	}
 	if err != nil {
-		return nil, schema.ConfigInvalid.Reason("reading the kubeconfig: %v", err).Try("set KUBECONFIG, or give --kubeconfig and --context")
+		return nil, schema.ConfigInvalid.Reason("reading the kubeconfig: %v", err).
+			Try("set KUBECONFIG, or give --kubeconfig and --context")
 	}
 	return c, nil
 }
@@ -130,7 +131,8 @@ func (p permission) String() string {
 
 // permissions are all that a run uses. deploy/role.yaml grants exactly these.
 var permissions = []permission{
-	{Verb: "create", Group: "batch", Resource: "jobs"}, {Verb: "get", Group: "batch", Resource: "jobs"}, {Verb: "delete", Group: "batch", Resource: "jobs"},
+	{Verb: "create", Group: "batch", Resource: "jobs"}, {Verb: "get", Group: "batch", Resource: "jobs"},
+	{Verb: "delete", Group: "batch", Resource: "jobs"},
 	{Verb: "list", Resource: "pods"}, {Verb: "list", Resource: "events"},
 	{Verb: "create", Resource: "pods", Subresource: "exec"}, {Verb: "get", Resource: "pods", Subresource: "exec"},
 }
@@ -141,9 +143,13 @@ func (c *Cluster) authorize(ctx context.Context) error {
 	var lacking []string
 	for _, p := range permissions {
 		p.Namespace = c.Namespace
-		question := map[string]any{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": map[string]any{"resourceAttributes": p}}
+		question := map[string]any{
+			"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
+			"spec": map[string]any{"resourceAttributes": p},
+		}
 		var review struct{ Status struct{ Allowed bool } }
-		if err := call(ctx, c.client.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"), question, &review); err != nil {
+		req := c.client.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews")
+		if err := call(ctx, req, question, &review); err != nil {
 			return failure("asking "+c.Server()+" for this user's permissions", err)
 		}
 		if !review.Status.Allowed {
@@ -151,7 +157,8 @@ func (c *Cluster) authorize(ctx context.Context) error {
 		}
 	}
 	if len(lacking) > 0 {
-		return schema.KubernetesForbidden.Reason("in the namespace %s, this user may not: %s", c.Namespace, strings.Join(lacking, ", ")).
+		return schema.KubernetesForbidden.Reason("in the namespace %s, this user may not: %s",
+			c.Namespace, strings.Join(lacking, ", ")).
 			Try("bind the role in deploy/role.yaml, which docs/kubernetes.md describes")
 	}
 	return nil
@@ -174,29 +181,29 @@ func (c *Cluster) exec(ctx context.Context, pod string, stdin io.Reader, stdout 
 	}
 	stderr := child.Buffer{Limit: 4 << 10}
 	// A stream that is cancelled may still be writing when this returns.
-	out, complaint := &gate{w: stdout}, &gate{w: &stderr}
-	err := either.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: out, Stderr: complaint})
+	out, errOut := &closableWriter{w: stdout}, &closableWriter{w: &stderr}
+	err := either.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: out, Stderr: errOut})
 	out.close()
-	complaint.close()
+	errOut.close()
 	if said := strings.TrimSpace(string(stderr.Bytes())); err != nil && said != "" {
 		return fmt.Errorf("%w: %s", err, said)
 	}
 	return err
 }
 
-// gate passes writes on until it is closed.
-type gate struct {
+// closableWriter passes writes on until it is closed.
+type closableWriter struct {
 	mu sync.Mutex
 	w  io.Writer
 }
 
-func (g *gate) Write(p []byte) (int, error) {
+func (g *closableWriter) Write(p []byte) (int, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.w.Write(p)
 }
 
-func (g *gate) close() {
+func (g *closableWriter) close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.w = io.Discard

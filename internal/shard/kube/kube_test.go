@@ -93,7 +93,7 @@ func TestOnlyAPodWhoseReplacementWouldFailEndsTheRun(t *testing.T) {
 	} {
 		var p corev1.Pod
 		require.NoError(t, json.Unmarshal([]byte(tc.pod), &p))
-		if err := deadEnd(p, tc.anyRan); tc.want == "" {
+		if err := permanentFailure(p, tc.anyRan); tc.want == "" {
 			require.NoError(t, err, tc.pod)
 		} else {
 			require.Error(t, err, tc.pod)
@@ -111,26 +111,26 @@ func TestAJobThatHasRunWaitsLongerForRoom(t *testing.T) {
 		Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Insufficient cpu"}},
 	}}}
 	stalled := func(ran bool, idle time.Duration) error {
-		s := &session{Work: Work{Pending: time.Minute, Note: func(string) {}}, ran: ran, stirred: time.Now().Add(-idle)}
+		s := &session{Work: Work{Pending: time.Minute, Note: func(string) {}}, ran: ran, lastRan: time.Now().Add(-idle)}
 		return s.stalled(t.Context(), batchv1.Job{}, unplaced)
 	}
 	require.NoError(t, stalled(false, 5*time.Second))
 	require.ErrorContains(t, stalled(false, 2*time.Minute), "Insufficient cpu")
 	require.NoError(t, stalled(true, 2*time.Minute))
-	require.ErrorContains(t, stalled(true, congestion), "Insufficient cpu")
+	require.ErrorContains(t, stalled(true, leastPendingOnceRun), "Insufficient cpu")
 }
 
 func TestAFailThatWasLostWithItsPodIsNotCoveredByTheRerun(t *testing.T) {
 	var notes []string
 	s := &session{Work: Work{Note: func(line string) { notes = append(notes, line) }}, Outcome: Outcome{Runs: make([]string, 2)}}
-	lost := &courier{session: s, name: "shard 0/2"}
+	lost := &podClient{session: s, name: "shard 0/2"}
 	fmt.Fprint(lost, "world-0001  PASS  9 operations\nworld-0003  FA")
 	require.Empty(t, lost.failure)
 	fmt.Fprint(lost, "IL no-crash/exit\n")
 	require.Equal(t, []string{"shard 0/2  world-0001  PASS  9 operations", "shard 0/2  world-0003  FAIL no-crash/exit"}, notes)
 	require.NoError(t, s.receive(lost))
-	require.NoError(t, s.receive(&courier{run: "clean"}))
+	require.NoError(t, s.receive(&podClient{run: "clean"}))
 	require.ErrorContains(t, s.lostFailure(), "world-0003  FAIL")
-	require.NoError(t, s.receive(&courier{index: 1, run: "failed", failed: true}))
+	require.NoError(t, s.receive(&podClient{index: 1, run: "failed", failed: true}))
 	require.NoError(t, s.lostFailure())
 }

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/backend/launch"
+	"github.com/thesis/thesis/internal/backend/embedded"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
@@ -79,10 +79,11 @@ func SettingsOf(sys system.System, dir string) (Settings, error) {
 		}
 		settings[name] = schema.Sum(bytes.ReplaceAll(data, inJSON(sys.Dir), inJSON(dir)))
 	}
-	files, err := launch.Inputs(sys)
+	files, err := embedded.Inputs(sys)
 	for path, digest := range files {
 		// In a worktree .git is a file, and is not sent either.
-		if name, err := filepath.Rel(sys.Dir, path); err == nil && filepath.IsLocal(name) && filepath.Base(name) != ".git" {
+		name, err := filepath.Rel(sys.Dir, path)
+		if err == nil && filepath.IsLocal(name) && filepath.Base(name) != ".git" {
 			settings["file "+filepath.ToSlash(name)] = digest
 		}
 	}
@@ -109,8 +110,10 @@ func (s Settings) match(want Settings) error {
 	if differing = slices.Compact(differing); len(differing) > most {
 		differing = append(differing[:most], fmt.Sprintf("and %d more", len(differing)-most))
 	}
-	return schema.ConfigInvalid.Reason("the Compose files mean another system in the pod than here, for %s", strings.Join(differing, ", ")).
-		Try("keep what they name inside the project's folder and out of %s; do not use ${PATH}; build the image with this version of thesis", IgnoreFile)
+	return schema.ConfigInvalid.Reason("the Compose files mean another system in the pod than here, for %s",
+		strings.Join(differing, ", ")).
+		Try("keep what they name inside the project's folder and out of %s; "+
+			"do not use ${PATH}; build the image with this version of thesis", IgnoreFile)
 }
 
 // Line encodes an order or an answer.

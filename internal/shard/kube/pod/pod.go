@@ -67,14 +67,16 @@ func post(name string, v any) error {
 func Serve(ctx context.Context, log io.Writer) error {
 	progress, err := os.Create(filepath.Join(WorkDir, progressFile))
 	if err != nil {
-		return schema.ConfigInvalid.Reason("this is not a pod that thesis made: %v", err).Try("run: thesis run --on kubernetes")
+		return schema.ConfigInvalid.Reason("this is not a pod that thesis made: %v", err).
+			Try("run: thesis run --on kubernetes")
 	}
 	defer progress.Close()
 	fmt.Fprintln(log, "waiting for the client's order")
-	if err := await(ctx, func() bool { return exists(orderFile) || exists(releaseFile) }); err != nil || exists(releaseFile) {
+	err = await(ctx, func() bool { return exists(orderFile) || exists(releaseFile) })
+	if err != nil || exists(releaseFile) {
 		return err
 	}
-	answer, err := obey(ctx, io.MultiWriter(progress, log))
+	answer, err := execute(ctx, io.MultiWriter(progress, log))
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
@@ -86,14 +88,14 @@ func Serve(ctx context.Context, log io.Writer) error {
 	return await(ctx, func() bool { return exists(releaseFile) })
 }
 
-func obey(ctx context.Context, progress io.Writer) (Answer, error) {
+func execute(ctx context.Context, progress io.Writer) (Answer, error) {
 	var order Order
 	data, err := os.ReadFile(control(orderFile))
 	if err == nil {
 		err = json.Unmarshal(data, &order)
 	}
 	if err == nil {
-		err = order.enter(ctx)
+		err = order.apply(ctx)
 	}
 	if err != nil {
 		return Answer{}, err
@@ -127,8 +129,8 @@ func obey(ctx context.Context, progress io.Writer) (Answer, error) {
 	return answer, nil
 }
 
-// enter takes on the client's variables, and checks that they and the files give the client's system.
-func (o Order) enter(ctx context.Context) (err error) {
+// apply takes on the client's variables, and checks that they and the files give the client's system.
+func (o Order) apply(ctx context.Context) (err error) {
 	for name, value := range o.Env {
 		if value == nil {
 			err = errors.Join(err, os.Unsetenv(name))

@@ -27,9 +27,9 @@ func TestAProjectArrivesWholeOrNotAtAll(t *testing.T) {
 	shell(t, dir, `echo built >outside; mkdir p; cd p; mkdir -p .git .prothesis/runs empty big; mkfifo pipe
 		touch .git/HEAD .prothesis/lock .prothesis/runs/journal.jsonl big/a big/kept 'a b'; chmod 755 'a b'
 		ln -s 'a b' inner; ln -s ../outside outer; printf '\357\273\277big\r\n.prothesis\r\n!big/kept' >.thesisignore`)
-	parcel, err := Survey(filepath.Join(dir, "p"))
+	upload, err := Survey(filepath.Join(dir, "p"))
 	require.NoError(t, err)
-	packed, err := parcel.Pack(t.Context())
+	packed, err := upload.Pack(t.Context())
 	require.NoError(t, err)
 	require.NoError(t, unpack(bytes.NewReader(packed), arrived))
 	require.Equal(t, "d .prothesis,d big,d empty,f .prothesis/lock,f .thesisignore,f a b,f big/kept,f outer,l inner,built",
@@ -95,9 +95,9 @@ services:
     command: [--config=db.conf]
     volumes: ["./conf:/conf:ro", "./seed:/seed"]
     x-thesis: {binds: {/seed: seed}}' >compose.yaml`)
-		parcel, err := Survey(here)
+		upload, err := Survey(here)
 		require.NoError(t, err)
-		packed, err := parcel.Pack(t.Context())
+		packed, err := upload.Pack(t.Context())
 		require.NoError(t, err)
 		require.NoError(t, unpack(bytes.NewReader(packed), there))
 		settings := func(dir string) Settings {

@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	// outage is how long the cluster may fail to answer in the middle of a run.
-	outage = 2 * time.Minute
-	// windDown is how long shards that are stopped have to send what they sealed.
-	windDown = 45 * time.Second
-	removal  = time.Minute
+	// maxOutage is how long the cluster may fail to answer in the middle of a run.
+	maxOutage = 2 * time.Minute
+	// stopGrace is how long shards that are stopped have to send what they sealed.
+	stopGrace      = 45 * time.Second
+	removalTimeout = time.Minute
 )
 
 // Work is a run to share out.
@@ -59,9 +59,9 @@ type session struct {
 	*Cluster
 	Work
 	Outcome
-	// couriers has, by index, the one that is dealing with a pod.
-	couriers map[int]*courier
-	ended    chan *courier
+	// clients has, by index, the one that is dealing with a pod.
+	clients map[int]*podClient
+	ended   chan *podClient
 	// ran says that some pod has run, and reached that some pod has taken its order.
 	ran     bool
 	reached atomic.Bool
@@ -73,9 +73,9 @@ type session struct {
 	// stopping ends when the shards are to seal what they have.
 	stopping context.Context
 	deadline func() time.Time
-	// stirred is when a pod last ran, and answered when the cluster last did.
-	stirred, answered time.Time
-	waitingFor        string
+	// lastRan is when a pod last ran, and lastAnswer when the cluster last did.
+	lastRan, lastAnswer time.Time
+	waitingFor          string
 }
 
 // Run creates the Job, gathers its shards, and removes it. When ctx ends it
@@ -83,7 +83,7 @@ type session struct {
 func (c *Cluster) Run(ctx context.Context, w Work) Outcome {
 	s := &session{
 		Cluster: c, Work: w, Outcome: Outcome{Runs: make([]string, *w.Job.Spec.Completions)},
-		couriers: map[int]*courier{}, ended: make(chan *courier),
+		clients: map[int]*podClient{}, ended: make(chan *podClient),
 		deadline: sync.OnceValue(func() time.Time { return time.Now().Add(w.Budget) }),
 	}
 	err := c.authorize(ctx)
@@ -115,19 +115,19 @@ func (s *session) add(err error) {
 }
 
 func (s *session) gather(ctx context.Context) {
-	carrying, drop := context.WithCancel(context.WithoutCancel(ctx))
+	serving, drop := context.WithCancel(context.WithoutCancel(ctx))
 	defer drop()
 	var stop context.CancelFunc
-	s.stopping, stop = context.WithCancel(carrying)
-	s.add(s.watch(ctx, carrying))
+	s.stopping, stop = context.WithCancel(serving)
+	s.add(s.watch(ctx, serving))
 	stop()
 	if s.back == len(s.Runs) {
 		drop()
-	} else if len(s.couriers) > 0 {
+	} else if len(s.clients) > 0 {
 		s.Note("stopping the shards, and fetching what they have")
 	}
-	defer time.AfterFunc(windDown, drop).Stop()
-	for len(s.couriers) > 0 {
+	defer time.AfterFunc(stopGrace, drop).Stop()
+	for len(s.clients) > 0 {
 		// What stopped the run is known, and explains a shard that now brings nothing.
 		_ = s.receive(<-s.ended)
 	}
@@ -144,8 +144,8 @@ func (s *session) lostFailure() error {
 }
 
 // watch returns when every shard is back, or with the reason why not all will be.
-func (s *session) watch(ctx, carrying context.Context) error {
-	s.stirred, s.answered = time.Now(), time.Now()
+func (s *session) watch(ctx, serving context.Context) error {
+	s.lastRan, s.lastAnswer = time.Now(), time.Now()
 	// Each look lists every pod.
 	looks := time.NewTicker(500*time.Millisecond + 5*time.Millisecond*time.Duration(len(s.Runs)))
 	defer looks.Stop()
@@ -156,7 +156,7 @@ func (s *session) watch(ctx, carrying context.Context) error {
 		case c := <-s.ended:
 			err = s.receive(c)
 		case <-looks.C:
-			err = s.look(ctx, carrying)
+			err = s.look(ctx, serving)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -167,9 +167,9 @@ func (s *session) watch(ctx, carrying context.Context) error {
 	return nil
 }
 
-// receive takes what a courier that has ended brought.
-func (s *session) receive(c *courier) error {
-	delete(s.couriers, c.index)
+// receive takes what a podClient that has ended brought.
+func (s *session) receive(c *podClient) error {
+	delete(s.clients, c.index)
 	s.failure = cmp.Or(s.failure, c.failure)
 	if c.run != "" {
 		s.Runs[c.index], s.back, s.failed = c.run, s.back+1, s.failed || c.failed
@@ -180,12 +180,13 @@ func (s *session) receive(c *courier) error {
 
 func (s *session) listPods(ctx context.Context) ([]corev1.Pod, error) {
 	var list corev1.PodList
-	err := call(ctx, s.core(http.MethodGet, "pods").Param("labelSelector", batchv1.JobNameLabel+"="+s.Job.Name), nil, &list)
+	req := s.core(http.MethodGet, "pods").Param("labelSelector", batchv1.JobNameLabel+"="+s.Job.Name)
+	err := call(ctx, req, nil, &list)
 	return list.Items, err
 }
 
-// look reads the Job and its pods, and sends a courier to each that runs and has none.
-func (s *session) look(ctx, carrying context.Context) error {
+// look reads the Job and its pods, and attaches a podClient to each that runs and has none.
+func (s *session) look(ctx, serving context.Context) error {
 	var job batchv1.Job
 	var pods []corev1.Pod
 	err := call(ctx, s.jobs(http.MethodGet).Name(s.Job.Name), nil, &job)
@@ -195,51 +196,51 @@ func (s *session) look(ctx, carrying context.Context) error {
 	switch {
 	case apierrors.IsNotFound(err), err == nil && job.DeletionTimestamp != nil:
 		return schema.KubernetesFailed.Reason("someone else deleted the Job %s", s.Job.Name).Try("run it again")
-	case refused(err), err != nil && time.Since(s.answered) > outage:
+	case refused(err), err != nil && time.Since(s.lastAnswer) > maxOutage:
 		return failure("watching the Job", err)
 	case err != nil:
-		s.stirred = time.Now()
+		s.lastRan = time.Now()
 		s.wait("the cluster to answer: " + err.Error())
 		return nil
 	}
-	s.answered = time.Now()
+	s.lastAnswer = time.Now()
 	running := map[string]bool{}
 	for _, p := range pods {
-		if err := deadEnd(p, s.ran); err != nil {
+		if err := permanentFailure(p, s.ran); err != nil {
 			return err
 		}
 		if p.Status.Phase == corev1.PodRunning && p.DeletionTimestamp == nil {
-			running[p.Name], s.stirred = true, time.Now()
-			s.dispatch(carrying, p)
+			running[p.Name], s.lastRan = true, time.Now()
+			s.attach(serving, p)
 		}
 	}
-	for _, c := range s.couriers {
-		if !running[c.pod] && !c.recalled && !c.delivered.Load() {
+	for _, c := range s.clients {
+		if !running[c.pod] && !c.cancelled && !c.delivered.Load() {
 			s.Note(fmt.Sprintf("%s lost its pod %s, and will run again", c.name, c.pod))
-			c.recalled = true
-			c.recall()
+			c.cancelled = true
+			c.cancel()
 		}
 	}
-	if err := jobEnd(job); err != nil && len(s.couriers) == 0 {
+	if err := jobEnd(job); err != nil && len(s.clients) == 0 {
 		return err
 	}
 	return s.stalled(ctx, job, pods)
 }
 
-func (s *session) dispatch(carrying context.Context, p corev1.Pod) {
+func (s *session) attach(serving context.Context, p corev1.Pod) {
 	index, err := strconv.Atoi(p.Annotations[batchv1.JobCompletionIndexAnnotation])
-	if err != nil || index < 0 || index >= len(s.Runs) || s.couriers[index] != nil {
+	if err != nil || index < 0 || index >= len(s.Runs) || s.clients[index] != nil {
 		return
 	}
-	c := &courier{session: s, pod: p.Name, index: index, name: fmt.Sprintf("shard %d/%d", index, len(s.Runs))}
-	ctx, recall := context.WithCancel(carrying)
-	c.recall, s.couriers[index], s.ran = recall, c, true
+	c := &podClient{session: s, pod: p.Name, index: index, name: fmt.Sprintf("shard %d/%d", index, len(s.Runs))}
+	ctx, cancel := context.WithCancel(serving)
+	c.cancel, s.clients[index], s.ran = cancel, c, true
 	// A pod that was lost after its evidence came is replaced too, and has nothing to do.
 	needed := s.Runs[index] == ""
 	c.delivered.Store(!needed)
 	go func() {
-		defer recall()
-		c.carry(ctx, needed)
+		defer cancel()
+		c.serve(ctx, needed)
 		s.ended <- c
 	}()
 }
@@ -254,7 +255,7 @@ func (s *session) wait(what string) {
 
 // remove deletes the Job, and waits until it and its pods are gone.
 func (s *session) remove(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, removal)
+	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
 	defer cancel()
 	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	var err error
@@ -265,7 +266,8 @@ func (s *session) remove(ctx context.Context) error {
 		}
 		switch {
 		case !deleted && (refused(err) || ctx.Err() != nil):
-			return schema.KubernetesLeftover.Reason("removing the Job: %v", err).Try("run: kubectl delete job --namespace %s %s", s.Namespace, s.Job.Name)
+			return schema.KubernetesLeftover.Reason("removing the Job: %v", err).
+				Try("run: kubectl delete job --namespace %s %s", s.Namespace, s.Job.Name)
 		case ctx.Err() != nil:
 			s.Note("the Job " + s.Job.Name + " is deleted, and the cluster is still ending its pods")
 			return nil

@@ -29,14 +29,14 @@ const (
 	maxLine              = 64 << 10
 )
 
-// courier takes an order to one pod, and brings its evidence back.
-type courier struct {
+// podClient sends one pod its order, and fetches its evidence.
+type podClient struct {
 	session   *session
 	pod, name string
 	index     int
-	// recall ends the courier, whose pod is gone. The session sets recalled.
-	recall    context.CancelFunc
-	recalled  bool
+	// cancel ends the podClient, whose pod is gone. The session sets cancelled.
+	cancel    context.CancelFunc
+	cancelled bool
 	delivered atomic.Bool
 
 	// offset counts the progress that was read, and line is its unfinished end.
@@ -49,22 +49,22 @@ type courier struct {
 	err     error
 }
 
-func (c *courier) carry(ctx context.Context, needed bool) {
+func (c *podClient) serve(ctx context.Context, needed bool) {
 	if needed {
 		if c.err = c.collect(ctx); ctx.Err() != nil {
 			c.err = nil
 		}
 	}
 	if c.delivered.Load() {
-		// Its end makes room for the next pod. If this fails, another courier tries.
-		ctx, cancel := context.WithTimeout(ctx, outage)
+		// Its end makes room for the next pod. If this fails, another podClient tries.
+		ctx, cancel := context.WithTimeout(ctx, maxOutage)
 		defer cancel()
 		_ = c.exec(ctx, nil, io.Discard, "release")
 	}
 }
 
-func (c *courier) collect(ctx context.Context) error {
-	if err := c.persist(ctx, "sending the project", c.give); err != nil {
+func (c *podClient) collect(ctx context.Context) error {
+	if err := c.retry(ctx, "sending the project", c.give); err != nil {
 		return err
 	}
 	c.session.reached.Store(true)
@@ -78,7 +78,7 @@ func (c *courier) collect(ctx context.Context) error {
 		}
 	})
 	var answer pod.Answer
-	err := c.persist(ctx, "fetching the evidence", func(ctx context.Context) (err error) {
+	err := c.retry(ctx, "fetching the evidence", func(ctx context.Context) (err error) {
 		if err = c.exec(ctx, nil, c, "follow", fmt.Sprint("--from=", c.offset)); err == nil {
 			answer, err = c.fetch(ctx)
 		}
@@ -88,22 +88,24 @@ func (c *courier) collect(ctx context.Context) error {
 	stopper.Wait()
 	if err == nil && answer.Run == "" {
 		why := append(answer.Reasons, schema.KubernetesFailed.Reason("it gave no reason"))[0]
-		why.Message = fmt.Sprintf("%s, in the image %s: %s", c.name, c.session.Job.Spec.Template.Spec.Containers[0].Image, why.Message)
+		image := c.session.Job.Spec.Template.Spec.Containers[0].Image
+		why.Message = fmt.Sprintf("%s, in the image %s: %s", c.name, image, why.Message)
 		if why.Code.Verdict() == schema.OracleDrift {
-			why = why.Try("build the image with the thesis-oracle, and the other programs, that the lock has for its platform")
+			why = why.Try("build the image with the thesis-oracle, and the other programs, " +
+				"that the lock has for its platform")
 		}
 		return why
 	}
 	return err
 }
 
-func (c *courier) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+func (c *podClient) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	return c.session.exec(ctx, c.pod, stdin, stdout, args...)
 }
 
-// persist repeats a step. Once some pod has been reached, a broken connection is
+// retry repeats a step. Once some pod has been reached, a broken connection is
 // tried until the cluster gives the pod up; any other failure only a few times.
-func (c *courier) persist(ctx context.Context, doing string, step func(context.Context) error) error {
+func (c *podClient) retry(ctx context.Context, doing string, step func(context.Context) error) error {
 	for failures := 0; ; pause(ctx, time.Second<<failures) {
 		err := step(ctx)
 		if err == nil || ctx.Err() != nil {
@@ -123,12 +125,13 @@ func (c *courier) persist(ctx context.Context, doing string, step func(context.C
 	}
 }
 
-func (c *courier) give(ctx context.Context) error {
+func (c *podClient) give(ctx context.Context) error {
 	s := c.session
 	order := s.Order
 	left := max(time.Until(s.deadline()).Milliseconds(), 1)
 	order.Schema, order.Size = pod.OrderSchema, int64(len(s.Project))
-	order.Args = append(slices.Clip(order.Args), fmt.Sprintf("--shard=%d/%d", c.index, len(s.Runs)), fmt.Sprintf("--budget=%dms", left))
+	order.Args = append(slices.Clip(order.Args),
+		fmt.Sprintf("--shard=%d/%d", c.index, len(s.Runs)), fmt.Sprintf("--budget=%dms", left))
 	line, err := pod.Line(order)
 	if err != nil {
 		return err
@@ -139,7 +142,7 @@ func (c *courier) give(ctx context.Context) error {
 var failedWorld = regexp.MustCompile(`^world-\d+ +FAIL\b`)
 
 // Write takes the shard's progress.
-func (c *courier) Write(p []byte) (int, error) {
+func (c *podClient) Write(p []byte) (int, error) {
 	for _, b := range p {
 		if b != '\n' && len(c.line) < maxLine {
 			c.line = append(c.line, b)
@@ -156,7 +159,7 @@ func (c *courier) Write(p []byte) (int, error) {
 }
 
 // fetch reads the shard's answer, and imports its run, which verifies every byte.
-func (c *courier) fetch(ctx context.Context) (answer pod.Answer, err error) {
+func (c *podClient) fetch(ctx context.Context) (answer pod.Answer, err error) {
 	stream, sink := io.Pipe()
 	var fetching sync.WaitGroup
 	fetching.Go(func() { sink.CloseWithError(c.exec(ctx, nil, sink, "fetch")) })
@@ -170,7 +173,8 @@ func (c *courier) fetch(ctx context.Context) (answer pod.Answer, err error) {
 	if err != nil || answer.Run == "" {
 		return answer, err
 	}
-	id, _, err := c.session.Corpus.Import(ctx, in, maxShard, func(what string) { c.session.Note("waiting for " + what) })
+	waiting := func(what string) { c.session.Note("waiting for " + what) }
+	id, _, err := c.session.Corpus.Import(ctx, in, maxShard, waiting)
 	if err != nil {
 		if why := schema.ReasonOf(err, schema.HostError); why.Code == schema.ConfigInvalid {
 			return answer, schema.EvidenceDamaged.Reason("%v", err)

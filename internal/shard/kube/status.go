@@ -15,13 +15,13 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// congestion is the least wait for a pod once some pod has run: the Job is then
+// leastPendingOnceRun is the least wait for a pod once some pod has run: the Job is then
 // known to fit, and the node that was lost or taken may soon be replaced.
-const congestion = 10 * time.Minute
+const leastPendingOnceRun = 10 * time.Minute
 
-// deadEnd returns why a pod shows that its replacement would fail too. Once
-// some pod has run, an image that cannot be pulled may be one node's trouble.
-func deadEnd(p corev1.Pod, anyRan bool) error {
+// permanentFailure returns why a pod shows that its replacement would fail too. Once
+// some pod has run, an image that cannot be pulled may be a problem of one node.
+func permanentFailure(p corev1.Pod, anyRan bool) error {
 	if p.DeletionTimestamp != nil {
 		return nil
 	}
@@ -38,10 +38,12 @@ func deadEnd(p corev1.Pod, anyRan bool) error {
 			continue
 		}
 		code := schema.KubernetesFailed
-		if c.Name == container && (end.Reason == "StartError" || int(end.ExitCode) == schema.ConfigError.ExitCode() || !anyRan && end.Reason != "OOMKilled") {
+		unusable := end.Reason == "StartError" || int(end.ExitCode) == schema.ConfigError.ExitCode()
+		if c.Name == container && (unusable || !anyRan && end.Reason != "OOMKilled") {
 			code = schema.KubernetesImage
 		}
-		return code.Reason("the pod %s ended with status %d (%s): %s", p.Name, end.ExitCode, end.Reason, strings.TrimSpace(end.Message))
+		return code.Reason("the pod %s ended with status %d (%s): %s",
+			p.Name, end.ExitCode, end.Reason, strings.TrimSpace(end.Message))
 	}
 	return nil
 }
@@ -51,17 +53,19 @@ func unstartable(p corev1.Pod) (schema.Reason, bool) {
 		switch w := c.State.Waiting; {
 		case w == nil:
 		case strings.Contains(w.Reason, "Image") || w.Reason == "RegistryUnavailable":
-			return schema.KubernetesImage.Reason("the image %s cannot be pulled: %s: %s", c.Image, w.Reason, w.Message), true
+			return schema.KubernetesImage.Reason("the image %s cannot be pulled: %s: %s",
+				c.Image, w.Reason, w.Message), true
 		case strings.HasSuffix(w.Reason, "Error"):
-			return schema.KubernetesFailed.Reason("the pod %s cannot be started: %s: %s", p.Name, w.Reason, w.Message), true
+			return schema.KubernetesFailed.Reason("the pod %s cannot be started: %s: %s",
+				p.Name, w.Reason, w.Message), true
 		}
 	}
 	return schema.Reason{}, false
 }
 
-func condition(p corev1.Pod, kind corev1.PodConditionType, status corev1.ConditionStatus) (corev1.PodCondition, bool) {
+func condition(p corev1.Pod, kind corev1.PodConditionType, is corev1.ConditionStatus) (corev1.PodCondition, bool) {
 	for _, c := range p.Status.Conditions {
-		if c.Type == kind && c.Status == status {
+		if c.Type == kind && c.Status == is {
 			return c, true
 		}
 	}
@@ -85,15 +89,15 @@ func jobEnd(job batchv1.Job) error {
 // stalled returns what has kept every pod from running for longer than Pending.
 // Pods that wait while others run are a queue, and one that is pulling its image is on its way.
 func (s *session) stalled(ctx context.Context, job batchv1.Job, pods []corev1.Pod) error {
-	const patience = time.Second
-	if time.Since(s.stirred) < min(patience, s.Pending) {
+	const settle = time.Second
+	if time.Since(s.lastRan) < min(settle, s.Pending) {
 		return nil
 	}
 	why, found := s.obstacle(ctx, job, pods)
 	switch {
 	case !found:
-		s.stirred = time.Now()
-	case time.Since(s.stirred) >= s.Pending && (!s.ran || time.Since(s.stirred) >= congestion):
+		s.lastRan = time.Now()
+	case time.Since(s.lastRan) >= s.Pending && (!s.ran || time.Since(s.lastRan) >= leastPendingOnceRun):
 		return why
 	default:
 		s.wait("a pod: " + why.Message)
@@ -107,16 +111,18 @@ func (s *session) obstacle(ctx context.Context, job batchv1.Job, pods []corev1.P
 			continue
 		}
 		if c, unplaced := condition(p, corev1.PodScheduled, corev1.ConditionFalse); unplaced {
-			why, found = schema.KubernetesUnschedulable.Reason("no pod can be scheduled: %s", cmp.Or(c.Message, c.Reason)), true
+			why = schema.KubernetesUnschedulable.Reason("no pod can be scheduled: %s", cmp.Or(c.Message, c.Reason))
 		} else if stuck, is := unstartable(p); is {
-			why, found = stuck, true
+			why = stuck
 		} else if warning := s.warning(ctx, p.UID); warning != "" {
-			why, found = schema.KubernetesUnschedulable.Reason("the pod %s cannot be set up: %s", p.Name, warning).Try("mend the cause on the node %s, or in --pod-spec", p.Spec.NodeName), true
+			why = schema.KubernetesUnschedulable.Reason("the pod %s cannot be set up: %s", p.Name, warning).
+				Try("mend the cause on the node %s, or in --pod-spec", p.Spec.NodeName)
 		} else if p.Spec.NodeName == "" {
-			why, found = schema.KubernetesUnschedulable.Reason("no scheduler has taken the pod %s", p.Name), true
+			why = schema.KubernetesUnschedulable.Reason("no scheduler has taken the pod %s", p.Name)
 		} else {
 			return why, false
 		}
+		found = true
 	}
 	if found {
 		return why, true
@@ -130,7 +136,8 @@ func (s *session) obstacle(ctx context.Context, job batchv1.Job, pods []corev1.P
 // whether a pod is scheduled is known better from its status.
 func (s *session) warning(ctx context.Context, object types.UID) string {
 	var events corev1.EventList
-	if call(ctx, s.core(http.MethodGet, "events").Param("fieldSelector", "involvedObject.uid="+string(object)), nil, &events) != nil {
+	req := s.core(http.MethodGet, "events").Param("fieldSelector", "involvedObject.uid="+string(object))
+	if call(ctx, req, nil, &events) != nil {
 		return ""
 	}
 	var last corev1.Event
