@@ -55,6 +55,9 @@ func Main(args []string) int {
 	return a.reports.close(a.log, verdict).ExitCode()
 }
 
+// Commands returns the tree of commands, to be read and not run.
+func Commands() *cobra.Command { return new(app).root() }
+
 func (a *app) execute(ctx context.Context, args []string) (v schema.Verdict) {
 	defer func() {
 		if p := recover(); p != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/fabric/veth"
 	"github.com/thesis/thesis/internal/agent/load"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/fault/spec"
@@ -30,7 +31,7 @@ type idleNetwork struct {
 }
 
 func newIdleNetwork(t *testing.T) idleNetwork {
-	sw, err := fabric.New()
+	sw, err := fabric.NewSwitch(veth.Connect)
 	require.NoError(t, err)
 	t.Cleanup(sw.Close)
 	n := idleNetwork{t, Site{Fabric: sw, Cluster: &cluster.Cluster{}, Seed: 1}, map[string]*net.UDPConn{}}
