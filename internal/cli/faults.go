@@ -24,6 +24,13 @@ var _ = register(func(a *app) *cobra.Command {
 	}
 })
 
+type faultsResult struct {
+	Schema string       `json:"schema"`
+	Kinds  []listedKind `json:"kinds"`
+}
+
+var faultsDocument = declare[faultsResult]("thesis.faults/1", "faults")
+
 type listedKind struct {
 	Name       string        `json:"name"`
 	Summary    string        `json:"summary"`
@@ -42,12 +49,9 @@ type listedParam struct {
 }
 
 func (a *app) faults(only string) error {
-	doc := struct {
-		Schema string       `json:"schema"`
-		Kinds  []listedKind `json:"kinds"`
-	}{Schema: "thesis.faults/1"}
+	var doc faultsResult
 	for _, k := range fault.Kinds {
-		if only != "" && only != k.Name && !strings.HasPrefix(k.Name, only+".") {
+		if only != "" && !k.In(only) {
 			continue
 		}
 		listed := listedKind{k.Name, k.Summary, k.OnLinks, k.Holds, k.Survivable, []listedParam{}}
@@ -60,7 +64,7 @@ func (a *app) faults(only string) error {
 		_, unknown := fault.Lookup(only)
 		return schema.ConfigInvalid.Reason("%v", unknown).Try("thesis faults")
 	}
-	return a.print(doc, func(w io.Writer) {
+	return a.show(faultsDocument(doc), func(w io.Writer) {
 		for _, k := range doc.Kinds {
 			printKind(w, k)
 		}

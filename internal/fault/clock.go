@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/fault/clock"
 	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/pkg/schema"
@@ -16,14 +19,18 @@ import (
 const farthestJump = 400_000 * time.Hour
 
 var (
-	clockFaces = map[string]clock.Kinds{"wall": clock.Wall, "monotonic": clock.Monotonic, "both": clock.Wall | clock.Monotonic}
+	clockKinds = map[string]clock.Kinds{
+		"wall": clock.Wall, "monotonic": clock.Monotonic, "both": clock.Wall | clock.Monotonic,
+	}
 
 	jumpBy = Param{
-		Name: "by", Summary: "how far, such as 10s, or -10s for back", Plain: durationWithin(-farthestJump, farthestJump),
+		Name: "by", Summary: "how far, such as 10s, or -10s for back",
+		Plain: durationWithin(-farthestJump, farthestJump),
 		Draws: []string{"-1h0m0s", "-10s", "-500ms", "500ms", "10s", "1h0m0s"},
 	}
 	jumpClock = Param{
-		Name: "clock", Summary: "which clock: wall, monotonic or both", Default: "wall", Plain: oneOf("wall", "monotonic", "both"),
+		Name: "clock", Summary: "which clock: wall, monotonic or both",
+		Default: "wall", Plain: oneOf("wall", "monotonic", "both"),
 	}
 	driftRate = Param{
 		Name: "rate", Summary: "how fast the clock runs, such as 0.5 for half speed or 1.01 for 1% fast",
@@ -35,7 +42,8 @@ var (
 
 // readClockRate returns the nanoseconds that a clock counts in a million.
 func readClockRate(text string) (int64, error) {
-	if rate, ok := readScaled(strings.TrimSuffix(text, "x"), million, million/100, million*100); ok && rate != million {
+	rate, ok := readScaled(strings.TrimSuffix(text, "x"), million, million/100, million*100)
+	if ok && rate != million {
 		return rate, nil
 	}
 	return 0, fmt.Errorf("%q is not a rate from 0.01 to 100, other than 1", text)
@@ -46,18 +54,20 @@ var clockJump = Kind{
 	Summary:    "steps the target's clock; the wall clock steps back at the window's end",
 	Params:     []Param{jumpBy, jumpClock},
 	Survivable: true,
+	Needs:      ownClocks,
 	Spares:     func(schema.Fault, schema.Workload) bool { return true },
 	Check: func(f schema.Fault, _ spec.Target, _ []string) error {
 		switch by, _ := time.ParseDuration(f.Param(jumpBy.Name)); {
 		case by == 0:
 			return errors.New("a jump by 0 changes nothing")
 		case by < 0 && f.Param(jumpClock.Name) != "":
-			return errors.New("no monotonic clock goes back, so no system need bear it: use clock=wall, or clock.drift with a rate below 1")
+			return errors.New("no monotonic clock goes back, so no system need bear it: " +
+				"use clock=wall, or clock.drift with a rate below 1")
 		}
 		return nil
 	},
 	Inject: func(_ context.Context, s Site) (Effect, error) {
-		return s.skew(clock.Skew{Kinds: clockFaces[s.Param(jumpClock)], Jump: valueOf(s, jumpBy, time.ParseDuration)})
+		return s.skew(clock.Skew{Kinds: clockKinds[s.Param(jumpClock)], Jump: valueOf(s, jumpBy, time.ParseDuration)})
 	},
 }
 
@@ -66,10 +76,12 @@ var clockDrift = Kind{
 	Summary:    "makes the target's clock run fast or slow",
 	Params:     []Param{driftRate, driftClock},
 	Survivable: true,
+	Needs:      ownClocks,
 	// A much faster clock can make every timeout fire before its answer comes.
 	Spares: func(f schema.Fault, _ schema.Workload) bool { return read(f, driftRate, readClockRate) <= 2*million },
 	Inject: func(_ context.Context, s Site) (Effect, error) {
-		return s.skew(clock.Skew{Kinds: clockFaces[s.Param(driftClock)], Drift: valueOf(s, driftRate, readClockRate) - million})
+		drift := valueOf(s, driftRate, readClockRate) - million
+		return s.skew(clock.Skew{Kinds: clockKinds[s.Param(driftClock)], Drift: drift})
 	},
 }
 
@@ -83,7 +95,7 @@ func (s Site) skew(how clock.Skew) (Effect, error) {
 	effect := skewed{Site: s}
 	for _, m := range s.Members {
 		how.Service = m.Spec.Name
-		id, err := s.Rig.clocks.Impose(how)
+		id, err := s.clocks().Impose(how)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", m.Spec.Name, err)
 		}
@@ -97,16 +109,16 @@ func (s skewed) Prove(context.Context) (map[string]int64, error) {
 	figures := map[string]int64{}
 	for i, id := range s.ids {
 		name := s.Members[i].Spec.Name
-		readings, err := s.Rig.clocks.Readings(id)
+		readings, err := s.clocks().Readings(id)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		} else if readings.Count == 0 {
 			return nil, fmt.Errorf("%s did not read that clock, or asks the kernel for it without the vDSO", name)
 		}
 		figures["readings_sampled"] += readings.Count
-		for face, which := range clockFaces {
+		for clockName, which := range clockKinds {
 			if offset, ok := readings.Offsets[which]; ok {
-				figures[face+"_offset_us_at_"+name] = offset.Microseconds()
+				figures[clockName+"_offset_us_at_"+name] = offset.Microseconds()
 			}
 		}
 	}
@@ -115,7 +127,59 @@ func (s skewed) Prove(context.Context) (map[string]int64, error) {
 
 func (s skewed) Heal(context.Context) (err error) {
 	for _, id := range s.ids {
-		err = errors.Join(err, s.Rig.clocks.Lift(id))
+		err = errors.Join(err, s.clocks().Lift(id))
 	}
 	return err
+}
+
+var ownClocks = &Facility{
+	Name:   "clock",
+	Proves: "started a service on a clock of its own",
+	install: func(targets []string, hooks *backend.Hooks) installation {
+		c := &worldClocks{}
+		for _, service := range targets {
+			hooks.BeforeProgram[service] = func(pid int) error {
+				c.hooked.Store(true)
+				return noClocks(c.Attach(service, pid))
+			}
+		}
+		return c
+	},
+}
+
+type worldClocks struct {
+	*clock.Clocks
+	hooked atomic.Bool
+}
+
+func (s Site) clocks() *worldClocks { return s.Rig.installed[ownClocks].(*worldClocks) }
+
+func (c *worldClocks) prepare([]*cluster.Member) (err error) {
+	c.Clocks, err = clock.Start()
+	return noClocks(err)
+}
+
+func (c *worldClocks) settle() error {
+	if !c.hooked.Load() {
+		return schema.HostUnfit.Reason("this backend cannot do clock faults")
+	}
+	return nil
+}
+
+// release leaves the tracer attached: without one, the calls that its filter stops would fail with ENOSYS.
+func (c *worldClocks) release() error { return nil }
+
+func (c *worldClocks) close() {
+	if c.Clocks != nil {
+		c.Close()
+	}
+}
+
+func noClocks(err error) error {
+	if err == nil {
+		return nil
+	}
+	return schema.HostUnfit.Reason("this host cannot do clock faults: %v", err).Try(
+		"run on x86-64 Linux where ptrace is allowed: " +
+			"kernel.yama.ptrace_scope below 3, and proc_mem.force_override=always")
 }

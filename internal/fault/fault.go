@@ -39,7 +39,7 @@ var Kinds = []Kind{
 	fdLimit,
 }
 
-// Kind is one kind of fault.
+// Kind is one kind of fault. Other code decides by these fields, and never by its name.
 type Kind struct {
 	Name    string
 	Summary string
@@ -60,10 +60,20 @@ type Kind struct {
 	// NeedsWork says that the kind has an effect only on a target that is kept
 	// busy, which a node is not while its cluster cannot commit.
 	NeedsWork bool
+	// Needs, if set, must be in place under the target before it boots.
+	Needs *Facility
 	// Check, if set, refuses a planned fault that could have no effect among these services.
 	Check func(f schema.Fault, target spec.Target, services []string) error
 	// Inject returns once the fault is in effect.
 	Inject func(context.Context, Site) (Effect, error)
+	// Depict, if set, tells from a fault's record what it did to the reach of these services.
+	Depict func(f schema.RealizedFault, services []string) Picture
+}
+
+// In reports whether one of the names is the kind's, or that of its family: the part before the dot.
+func (k Kind) In(names ...string) bool {
+	family, _, _ := strings.Cut(k.Name, ".")
+	return slices.Contains(names, k.Name) || slices.Contains(names, family)
 }
 
 // Param is one parameter of a kind.
@@ -86,7 +96,7 @@ type Site struct {
 	Members []*cluster.Member
 	Cluster *cluster.Cluster
 	Fabric  *fabric.Switch
-	Rig     *Rig
+	Rig     *Facilities
 	// Seed is for the fault's own draws.
 	Seed int64
 }

@@ -51,9 +51,11 @@ var latency = impairing(Kind{
 	Spares: func(f schema.Fault, w schema.Workload) bool {
 		return bearable(durationOf(f, latencyDelay)+durationOf(f, latencyJitter), w)
 	},
-}, func(f schema.Fault) (fabric.Impairment, trial) {
+}, func(f schema.Fault) (fabric.Impairment, probing) {
 	i := fabric.Latency{Delay: durationOf(f, latencyDelay), Jitter: durationOf(f, latencyJitter)}
-	return i, trial{probes: 1, slowest: i.Delay + i.Jitter, shows: heldFor(i.Delay), lack: "was not delayed", figures: countHeld}
+	return i, probing{
+		probes: 1, slowest: i.Delay + i.Jitter, shows: heldFor(i.Delay), lack: "was not delayed", figures: countHeld,
+	}
 })
 
 var loss = impairing(Kind{
@@ -61,9 +63,9 @@ var loss = impairing(Kind{
 	Summary: "drops packets at random",
 	Params:  []Param{lossRate},
 	Spares:  func(f schema.Fault, _ schema.Workload) bool { return shareOf(f, lossRate) <= million/5 },
-}, func(f schema.Fault) (fabric.Impairment, trial) {
+}, func(f schema.Fault) (fabric.Impairment, probing) {
 	i := fabric.Loss{Share: shareOf(f, lossRate)}
-	return i, trial{
+	return i, probing{
 		probes: burstOf, share: i.Share, shows: someDropped, lack: "was never dropped",
 		figures: func(c fabric.Counts, all map[string]int64) { all["frames_dropped"] = c.Dropped },
 	}
@@ -74,9 +76,12 @@ var reorder = impairing(Kind{
 	Summary: "holds packets back at random, so that later ones overtake them",
 	Params:  []Param{reorderRate, reorderBy},
 	Spares:  func(f schema.Fault, w schema.Workload) bool { return bearable(durationOf(f, reorderBy), w) },
-}, func(f schema.Fault) (fabric.Impairment, trial) {
+}, func(f schema.Fault) (fabric.Impairment, probing) {
 	i := fabric.Reorder{Share: shareOf(f, reorderRate), By: durationOf(f, reorderBy)}
-	return i, trial{probes: burstOf, share: i.Share, slowest: i.By, shows: someOvertaken, lack: "was never overtaken", figures: countHeld}
+	return i, probing{
+		probes: burstOf, share: i.Share, slowest: i.By, shows: someOvertaken, lack: "was never overtaken",
+		figures: countHeld,
+	}
 })
 
 var duplicate = impairing(Kind{
@@ -84,9 +89,9 @@ var duplicate = impairing(Kind{
 	Summary: "delivers packets twice at random",
 	Params:  []Param{duplicateRate, duplicateAfter},
 	Spares:  func(schema.Fault, schema.Workload) bool { return true },
-}, func(f schema.Fault) (fabric.Impairment, trial) {
+}, func(f schema.Fault) (fabric.Impairment, probing) {
 	i := fabric.Duplicate{Share: shareOf(f, duplicateRate), After: durationOf(f, duplicateAfter)}
-	return i, trial{
+	return i, probing{
 		probes: burstOf, share: i.Share, slowest: i.After, shows: someRepeated, lack: "never arrived twice",
 		figures: func(c fabric.Counts, all map[string]int64) { all["frames_repeated"] = c.Repeated },
 	}
@@ -97,7 +102,7 @@ var bandwidth = impairing(Kind{
 	Summary: "limits the rate of each link, behind a queue that drops what it cannot hold",
 	Params:  []Param{bandwidthRate, bandwidthQueue},
 	Spares:  func(f schema.Fault, _ schema.Workload) bool { return read(f, bandwidthRate, readBitRate) >= million },
-}, func(f schema.Fault) (fabric.Impairment, trial) {
+}, func(f schema.Fault) (fabric.Impairment, probing) {
 	i := fabric.Bandwidth{Rate: read(f, bandwidthRate, readBitRate), Queue: durationOf(f, bandwidthQueue)}
 	// The probes fill about 20 ms of the link, and no more than its queue.
 	const mostProbes = 16
@@ -105,7 +110,7 @@ var bandwidth = impairing(Kind{
 	size := min(max(bytes, fabric.MinProbe), fabric.MaxProbe)
 	probes := min(max(bytes/size, 1), mostProbes)
 	takes := time.Duration(probes) * i.Takes(size)
-	return i, trial{
+	return i, probing{
 		probes: probes, size: size, slowest: takes, shows: heldFor(takes), lack: "was not slowed",
 		figures: func(c fabric.Counts, all map[string]int64) {
 			all["frames_held"], all["frames_dropped"] = c.Held, c.Dropped
@@ -114,12 +119,12 @@ var bandwidth = impairing(Kind{
 })
 
 // impairing completes a kind that is one rule of the switch's.
-func impairing(k Kind, plan func(schema.Fault) (fabric.Impairment, trial)) Kind {
+func impairing(k Kind, plan func(schema.Fault) (fabric.Impairment, probing)) Kind {
 	k.Params = append(k.Params, direction, protocol)
-	k.OnLinks, k.Survivable, k.Check = true, true, checkLinks
+	k.OnLinks, k.Survivable, k.Check, k.Depict = true, true, checkLinks, depictLinks
 	k.Inject = func(_ context.Context, s Site) (Effect, error) {
-		impairment, t := plan(s.Fault)
-		return s.impair(s.links(), impairment, t)
+		impairment, p := plan(s.Fault)
+		return s.impair(s.links(), impairment, p)
 	}
 	return k
 }

@@ -14,7 +14,8 @@ import (
 var (
 	partitionShape = Param{
 		Name: "shape", Summary: "isolate, or how to part the target's own services: halves, bridge or ring",
-		Default: "isolate", Plain: oneOf("isolate", "halves", "bridge", "ring"), Draws: []string{"isolate", "halves", "bridge", "ring"},
+		Default: "isolate", Plain: oneOf("isolate", "halves", "bridge", "ring"),
+		Draws: []string{"isolate", "halves", "bridge", "ring"},
 	}
 	partitionClients = Param{
 		Name: "clients", Summary: "free to reach every node, or home to reach only what their home node does",
@@ -30,6 +31,7 @@ var partition = Kind{
 	Survivable: true,
 	Check:      checkPartition,
 	Inject:     injectPartition,
+	Depict:     depictPartition,
 }
 
 // shape parts n services, which stand in a row.
@@ -38,6 +40,9 @@ type shape struct {
 	// parts reports whether the services at places i < j are cut off from each other.
 	parts func(i, j, n int) bool
 }
+
+// placeOf starts the name of the figure that gives a service's place in the row, from 1.
+const placeOf = "place_of_"
 
 var shapes = map[string]shape{
 	"halves": {2, func(i, j, n int) bool { return i < n/2 && j >= n/2 }},
@@ -66,7 +71,7 @@ func injectPartition(_ context.Context, s Site) (Effect, error) {
 	if shape, shaped := shapes[s.Param(partitionShape)]; shaped {
 		row := prng.Choose(prng.New(s.Seed, "shape", 0), namesOf(s.Members), len(s.Members))
 		for j, name := range row {
-			places["place_of_"+name] = int64(j + 1)
+			places[placeOf+name] = int64(j + 1)
 			for i, earlier := range row[:j] {
 				if shape.parts(i, j, len(row)) {
 					set.add(earlier, name)
@@ -87,7 +92,7 @@ func injectPartition(_ context.Context, s Site) (Effect, error) {
 			}
 		}
 	}
-	return s.impair(set.links, fabric.Loss{Share: fabric.Always}, trial{
+	return s.impair(set.links, fabric.Loss{Share: fabric.Always}, probing{
 		probes: 1, shows: someDropped, lack: "was not dropped",
 		figures: func(c fabric.Counts, all map[string]int64) {
 			all["links_cut"], all["frames_dropped"] = all["links"], c.Dropped
@@ -97,4 +102,23 @@ func injectPartition(_ context.Context, s Site) (Effect, error) {
 			}
 		},
 	})
+}
+
+func depictPartition(realized schema.RealizedFault, services []string) Picture {
+	p := depictLinks(realized, services)
+	f, _ := planOf(realized) // depictLinks has read it
+	shape, shaped := shapes[f.Param(partitionShape.Name)]
+	if p.Doubt != "" || shaped && realized.Proof == nil {
+		return unknownLinks
+	}
+	if shaped {
+		p.Links = linksWhere(services, func(from, to string) bool {
+			i, j := int(realized.Proof[placeOf+from])-1, int(realized.Proof[placeOf+to])-1
+			return min(i, j) >= 0 && shape.parts(min(i, j), max(i, j), len(realized.Services))
+		})
+	}
+	if p.Cut = true; f.Param(partitionClients.Name) == "home" {
+		p.Note = "clients reach only what their home node does"
+	}
+	return p
 }

@@ -21,8 +21,8 @@ const (
 	linksAtOnce = 256
 )
 
-// trial says how probes show an impairment on one link.
-type trial struct {
+// probing says how probes show an impairment on one link.
+type probing struct {
 	// probes is the number in one burst, and size that of each, if it matters.
 	probes, size int
 	// share is the part of them that is affected, if not all.
@@ -38,17 +38,17 @@ type trial struct {
 
 // impaired is a rule of the switch's in force.
 type impaired struct {
-	trial
+	probing
 	fabric *fabric.Switch
 	rule   *fabric.Rule
 	links  []fabric.Link
 }
 
-func (s Site) impair(links []fabric.Link, i fabric.Impairment, t trial) (Effect, error) {
+func (s Site) impair(links []fabric.Link, i fabric.Impairment, p probing) (Effect, error) {
 	if len(links) == 0 {
 		return nil, errNoLinks
 	}
-	return impaired{t, s.Fabric, s.Fabric.Impose(i, links, protocols[s.Param(protocol)], s.Seed), links}, nil
+	return impaired{p, s.Fabric, s.Fabric.Impose(i, links, protocols[s.Param(protocol)], s.Seed), links}, nil
 }
 
 func (e impaired) Prove(ctx context.Context) (map[string]int64, error) {
@@ -61,7 +61,7 @@ func (e impaired) Prove(ctx context.Context) (map[string]int64, error) {
 	err := eachLink(e.links, func(l fabric.Link) error {
 		for range bursts {
 			sent.Add(int64(e.probes))
-			if got, err := e.sound(ctx, l, e.probes, e.slowest); err != nil || e.shows(got) {
+			if got, err := e.probe(ctx, l, e.probes, e.slowest); err != nil || e.shows(got) {
 				return err
 			}
 		}
@@ -78,7 +78,7 @@ func (e impaired) Heal(ctx context.Context) error {
 	e.rule.Lift()
 	return eachLink(e.links, func(l fabric.Link) error {
 		return cluster.Until(ctx, func() error {
-			got, err := e.sound(ctx, l, 1, 0)
+			got, err := e.probe(ctx, l, 1, 0)
 			if err == nil && (len(got.Arrived) != 1 || got.Held > 0) {
 				err = fmt.Errorf("a probe of %s still meets the fault", l)
 			}
@@ -87,10 +87,10 @@ func (e impaired) Heal(ctx context.Context) error {
 	})
 }
 
-func (e impaired) sound(ctx context.Context, l fabric.Link, probes int, held time.Duration) (fabric.ProbeResult, error) {
+func (e impaired) probe(ctx context.Context, l fabric.Link, n int, held time.Duration) (fabric.ProbeResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, held+probeTimeout(e.fabric))
 	defer cancel()
-	return e.fabric.Probe(ctx, e.rule, l, probes, cmp.Or(e.size, fabric.MinProbe))
+	return e.fabric.Probe(ctx, e.rule, l, n, cmp.Or(e.size, fabric.MinProbe))
 }
 
 // probeTimeout is how long probes may take, beyond what a fault adds, before

@@ -30,6 +30,7 @@ var reset = Kind{
 	Survivable: true,
 	Spares:     func(f schema.Fault, w schema.Workload) bool { return durationOf(f, resetEvery) >= w.Timeout },
 	Check:      checkLinks,
+	Depict:     depictLinks,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		r := &resetting{fabric: s.Fabric, links: s.links()}
 		if len(r.links) == 0 {

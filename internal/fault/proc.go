@@ -10,6 +10,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // HoldsProcess marks the kinds under which a service cannot run.
@@ -21,14 +22,16 @@ var kill = Kind{
 	Holds:      HoldsProcess,
 	Survivable: true,
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
-		return killed(s.Members), each(s.Members, func(m *cluster.Member) error {
-			exit, err := m.Stop(ctx, syscall.SIGKILL)
-			if err == nil && exit.Cause != oracle.CauseFault {
-				err = fmt.Errorf("%s ended before the signal reached it", m.Spec.Name)
-			}
-			return err
-		})
+		return killed(s.Members), each(s.Members, func(m *cluster.Member) error { return killMember(ctx, m) })
 	},
+}
+
+func killMember(ctx context.Context, m *cluster.Member) error {
+	exit, err := m.Stop(ctx, syscall.SIGKILL)
+	if err == nil && exit.Cause != oracle.CauseFault {
+		err = fmt.Errorf("%s ended before the signal reached it", m.Spec.Name)
+	}
+	return err
 }
 
 type killed []*cluster.Member
@@ -51,6 +54,7 @@ var pause = Kind{
 	Summary:    "stops every thread of the target, and lets it go on at the window's end",
 	Holds:      HoldsProcess,
 	Survivable: true,
+	Depict:     func(schema.RealizedFault, []string) Picture { return Picture{State: "paused"} },
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		return paused(s.Members), each(s.Members, func(m *cluster.Member) error {
 			return cluster.Until(ctx, func() error {

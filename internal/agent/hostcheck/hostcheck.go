@@ -17,62 +17,73 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Trial is one ability.
-type Trial struct {
+// Check is the test of one ability.
+type Check struct {
 	Name string
 	// Proves says what a host that passes has done.
 	Proves string
-	// Faults is the prefix of the kinds of fault that need it. Every world needs a trial with none.
-	Faults string
-	// Fix says what to try, unless the error is a schema.Reason.
-	Fix string
+	// facility is the one that it tries. Every world needs the checks that have none.
+	facility *fault.Facility
+	// fix goes before namespacesFix, unless the error is a schema.Reason.
+	fix string
 	try func(context.Context, Opener) error
 }
 
 // Opener opens the agent's backend.
 type Opener func(context.Context, system.System, backend.Hooks) (backend.Backend, error)
 
-const namespacesFix = "use Linux 5.12 or later; on Ubuntu run `sysctl kernel.apparmor_restrict_unprivileged_userns=0` as root; " +
+const namespacesFix = "use Linux 5.12 or later; " +
+	"on Ubuntu run `sysctl kernel.apparmor_restrict_unprivileged_userns=0` as root; " +
 	"in a container, make it privileged; or use the other backend"
 
-// All lists every trial.
-var All = []Trial{
-	{Name: "service", Proves: "started a service and saw it exit", Fix: namespacesFix, try: serviceFor("")},
-	{Name: "fabric", Proves: "switched a packet, then dropped one", Fix: "run `modprobe -a veth af_packet` as root; " + namespacesFix, try: packets},
-	{Name: "clock", Proves: "started a service on a clock of its own", Faults: "clock.", Fix: namespacesFix, try: serviceFor("clock.jump")},
-	{Name: "disk", Proves: "started a service on a disk that can fail", Faults: "disk.", Fix: namespacesFix, try: serviceFor("disk.error")},
-}
+// All lists the checks that every world needs, and then one for each facility that some kind of fault does.
+var All = func() []Check {
+	all := []Check{
+		{Name: "service", Proves: "started a service and saw it exit", try: serviceFor("")},
+		{
+			Name: "fabric", Proves: "switched a packet, then dropped one", try: packets,
+			fix: "run `modprobe -a veth af_packet` as root; ",
+		},
+	}
+	for _, k := range fault.Kinds {
+		if f := k.Needs; !slices.ContainsFunc(all, func(c Check) bool { return c.facility == f }) {
+			all = append(all, Check{Name: f.Name, Proves: f.Proves, facility: f, try: serviceFor(k.Name)})
+		}
+	}
+	return all
+}()
 
-// For names the trials that a world with these kinds of fault needs.
+// For names the checks that a world with these kinds of fault needs.
 func For(kinds ...string) (names []string) {
-	for _, t := range All {
-		if t.Faults == "" || slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(kind, t.Faults) }) {
-			names = append(names, t.Name)
+	for _, c := range All {
+		needs := func(kind string) bool { return fault.Needs(kind) == c.facility }
+		if c.facility == nil || slices.ContainsFunc(kinds, needs) {
+			names = append(names, c.Name)
 		}
 	}
 	return names
 }
 
-// Run makes the named trials, and returns why each one that failed did.
+// Run makes the named checks, and returns why each one that failed did.
 func Run(ctx context.Context, names []string, open Opener) map[string]schema.Reason {
 	failed := map[string]schema.Reason{}
-	for _, t := range All {
-		if !slices.Contains(names, t.Name) {
+	for _, c := range All {
+		if !slices.Contains(names, c.Name) {
 			continue
 		}
-		if err := t.try(ctx, open); err != nil {
+		if err := c.try(ctx, open); err != nil {
 			why, known := errors.AsType[schema.Reason](err)
 			if !known {
-				why = schema.HostUnfit.Reason("the %s trial failed: %v", t.Name, err).Try("%s", t.Fix)
+				why = schema.HostUnfit.Reason("the %s check failed: %v", c.Name, err).Try("%s", c.fix+namespacesFix)
 			}
-			failed[t.Name] = why
+			failed[c.Name] = why
 		}
 	}
 	return failed
 }
 
-// SubjectVariable makes this program exit at once, with status 0, as the service of a trial.
-const SubjectVariable = "THESIS_TRIAL_SUBJECT"
+// SubjectVariable makes this program exit at once, with status 0, as the service of a check.
+const SubjectVariable = "THESIS_CHECK_SUBJECT"
 
 // subject is this very program, on either backend.
 var subject = system.Service{
@@ -81,17 +92,18 @@ var subject = system.Service{
 	Addresses: []system.Address{{Prefix: netip.MustParsePrefix("10.0.0.2/24"), Names: []string{"subject"}}},
 }
 
-// serviceFor runs the subject in a world that is rigged for a kind of fault.
+// serviceFor runs the subject on the facility that a kind of fault needs, if any.
 func serviceFor(kind string) func(context.Context, Opener) error {
 	return func(ctx context.Context, open Opener) error {
-		rig := fault.NewRig(schema.World{Faults: []schema.Fault{{Kind: kind, Services: []string{subject.Name}}}})
-		defer rig.Close()
-		return service(ctx, open, rig)
+		world := schema.World{Faults: []schema.Fault{{Kind: kind, Services: []string{subject.Name}}}}
+		facilities := fault.NewFacilities(world)
+		defer facilities.Close()
+		return service(ctx, open, facilities)
 	}
 }
 
-func service(ctx context.Context, open Opener, rig *fault.Rig) (err error) {
-	b, err := open(ctx, system.System{Dir: "/nonexistent", Services: []system.Service{subject}}, rig.Hooks())
+func service(ctx context.Context, open Opener, facilities *fault.Facilities) (err error) {
+	b, err := open(ctx, system.System{Dir: "/nonexistent", Services: []system.Service{subject}}, facilities.Hooks())
 	if err != nil {
 		return err
 	}
@@ -101,7 +113,7 @@ func service(ctx context.Context, open Opener, rig *fault.Rig) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := rig.Prepare([]*cluster.Member{{Spec: subject, Service: s}}); err != nil {
+	if err := facilities.Prepare([]*cluster.Member{{Spec: subject, Service: s}}); err != nil {
 		return err
 	}
 	process, err := s.Start(ctx)
@@ -109,8 +121,10 @@ func service(ctx context.Context, open Opener, rig *fault.Rig) (err error) {
 		return err
 	}
 	exit, err := process.Wait()
-	if err == nil && exit != (backend.Exit{}) {
+	if err != nil {
+		return err
+	} else if exit != (backend.Exit{}) {
 		return fmt.Errorf("the service ended with %+v: %s", exit, &output)
 	}
-	return err
+	return facilities.Settle()
 }

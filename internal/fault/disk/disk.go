@@ -162,6 +162,9 @@ func (d *Disk) Hits(id int) (hits Hits, err error) {
 // Lift ends a rule, and lets go of the requests that it holds.
 func (d *Disk) Lift(id int) error { return d.server.Call("Lift", id, nil) }
 
+// Release ends every rule and calls off every outage, and so lets go of all the requests that are held.
+func (d *Disk) Release() error { return d.server.Call("Release", true, nil) }
+
 // Cut waits a little for the worst moment to lose power, when a user has begun
 // a sync, and holds that sync open. The caller must then kill the users'
 // processes and call Lose. A sync whose process lives on completes in the end.

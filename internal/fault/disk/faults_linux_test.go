@@ -119,6 +119,36 @@ func TestADelayEndsAtAKillOrALift(t *testing.T) {
 	require.NoError(t, waiting.Wait())
 }
 
+func TestReleaseLetsGoOfEveryRequest(t *testing.T) {
+	d := mounted(t)
+	if d == nil {
+		return
+	}
+	delayed, cut, dir := newMachine(t, d), newMachine(t, d), folder(t, d)
+	require.NoError(t, delayed.do(dir, put("a", "x")))
+	require.NoError(t, cut.do(dir, put("b", "x")))
+	delay := delayed.impose(t, disk.Rule{On: disk.Sync, Delay: time.Hour})
+	outage := disk.Outage{Users: []disk.User{cut.user}}
+	require.NoError(t, d.Cut(outage))
+	synced := make(chan error)
+	go func() { synced <- delayed.do(dir, fsync("a")) }()
+	require.Eventually(t, func() bool {
+		hits, err := d.Hits(delay)
+		return err == nil && hits.Count > 0
+	}, time.Minute, time.Millisecond)
+
+	require.NoError(t, d.Release())
+	select {
+	case err := <-synced:
+		require.NoError(t, err)
+	case <-time.After(time.Minute):
+		t.Fatal("the delayed sync is still held")
+	}
+	began := time.Now()
+	require.NoError(t, cut.do(dir, fsync("b")))
+	require.Less(t, time.Since(began), 3*time.Second, "an outage holds a sync for that long")
+}
+
 func TestDamage(t *testing.T) {
 	d := mounted(t)
 	if d == nil {

@@ -1,7 +1,7 @@
 package html
 
 import (
-	"fmt"
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	partition = "net.partition"
 	// mostPeriods bounds the periods of a world that are shown, mostCells their
 	// tables together, and mostInGrid the services in one.
 	mostPeriods = 24
@@ -37,11 +36,13 @@ type period struct {
 
 type cell struct{ Class, Text string }
 
+// FORWARD: for stage.effect, which is to use fault.Depict.
+var partition = fault.Kinds[0].Name
+
+// FORWARD: as partition.
 func (s stage) links(f schema.RealizedFault) ([]fabric.Link, bool) {
-	if !strings.HasPrefix(f.Kind, "net.") {
-		return nil, true
-	}
-	return fault.Links(f, s.services())
+	picture := fault.Depict(f, s.services())
+	return picture.Links, picture.Doubt == ""
 }
 
 func (s stage) reach() *reach {
@@ -77,27 +78,27 @@ func (s stage) periodAt(time int64, services []string) (p period) {
 		if endOf(f) == time {
 			continue
 		}
-		links, known := s.links(f)
+		picture := fault.Depict(f, services)
 		switch {
-		case !known:
+		case picture.Doubt != "":
 			doubt = true
-			p.Says = append(p.Says, fmt.Sprintf("%s: the record does not say on which links", f.Spec))
-		case f.Kind == "proc.pause":
-			for _, name := range f.Services {
-				stopped[name] = "paused"
-			}
-		case f.Kind == partition && strings.Contains(f.Spec, "clients=home"):
-			p.Says = append(p.Says, describeCut(links)+"; clients reach only what their home node does")
-		case f.Kind == partition:
-			p.Says = append(p.Says, describeCut(links))
-		case len(links) > 0:
+			p.Says = append(p.Says, f.Spec+": "+picture.Doubt)
+		case picture.Cut:
+			p.Says = append(p.Says, describeCut(picture.Links))
+		case len(picture.Links) > 0:
 			p.Says = append(p.Says, s.effect(f))
 		}
-		for _, l := range links {
-			if f.Kind == partition {
+		if picture.Note != "" {
+			p.Says = append(p.Says, picture.Note)
+		}
+		for _, name := range f.Services {
+			stopped[name] = cmp.Or(picture.State, stopped[name])
+		}
+		for _, l := range picture.Links {
+			if picture.Cut {
 				cells[l] = cell{"cut", "✕ cut"}
 			} else if cells[l].Class == "" {
-				cells[l] = cell{"impaired", "~ " + fit(12, strings.TrimPrefix(f.Kind, "net."))}
+				cells[l] = cell{"impaired", "~ " + clip(12, picture.Label)}
 			} else if cells[l].Class == "impaired" {
 				cells[l] = cell{"impaired", "~ several"}
 			}

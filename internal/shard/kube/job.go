@@ -22,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/shard/kube/pod"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
@@ -153,8 +154,7 @@ var capabilities = []corev1.Capability{"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SET
 // privileges returns the least with which a pod can inject some kinds of fault.
 func privileges(kinds []string) *corev1.SecurityContext {
 	c := &corev1.SecurityContext{RunAsUser: new(int64(0)), RunAsGroup: new(int64(0)), ReadOnlyRootFilesystem: new(true)}
-	if slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(kind, "disk.") }) {
-		// No capability opens /dev/fuse.
+	if slices.ContainsFunc(kinds, func(kind string) bool { f := fault.Needs(kind); return f != nil && f.Privileged }) {
 		c.Privileged = new(true)
 		return c
 	}

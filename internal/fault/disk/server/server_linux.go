@@ -96,6 +96,18 @@ func (c *control) Lift(id int, _ *bool) error {
 	return nil
 }
 
+func (c *control) Release(bool, *bool) error {
+	c.fs.Lock()
+	defer c.fs.Unlock()
+	for _, r := range c.fs.rules {
+		r.lifted = true
+	}
+	for _, u := range c.fs.users {
+		u.cut = nil
+	}
+	return nil
+}
+
 func (c *control) Cut(o disk.Outage, _ *bool) error {
 	c.fs.Lock()
 	defer c.fs.Unlock()

@@ -1,0 +1,66 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/fault/disk"
+)
+
+var diskTorn = Param{
+	Name: "torn", Summary: "true keeps a part of the last write, as if power failed in the middle of it",
+	Default: "false", Plain: oneOf("false", "true"), Draws: []string{"false", "true"},
+}
+
+var diskPower = Kind{
+	Name:       "disk.power",
+	Summary:    "kills the target, loses all that it has not synced, and starts it again at the window's end",
+	Params:     []Param{diskTorn},
+	Survivable: true,
+	Needs:      failingDisk,
+	Holds:      HoldsProcess,
+	Inject: func(ctx context.Context, s Site) (Effect, error) {
+		outage := disk.Outage{Torn: s.Param(diskTorn) == "true", Seed: s.diskSeed(0)}
+		for _, m := range s.Members {
+			outage.Users = append(outage.Users, s.disk().users[m.Spec.Name])
+		}
+		if err := s.disk().Cut(outage); err != nil {
+			return nil, err
+		}
+		if err := each(s.Members, func(m *cluster.Member) error { return killMember(ctx, m) }); err != nil {
+			return nil, err
+		}
+		losses, err := s.disk().Lose(outage)
+		return powerless{killed(s.Members), outage.Torn, losses}, err
+	},
+}
+
+type powerless struct {
+	killed
+	torn   bool
+	losses []disk.Loss
+}
+
+// Prove does not ask that anything was lost: a system that syncs may lose nothing.
+func (p powerless) Prove(ctx context.Context) (map[string]int64, error) {
+	figures, err := p.killed.Prove(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, loss := range p.losses {
+		if loss.Writes == 0 {
+			return nil, fmt.Errorf("%s never wrote to its disk", p.killed[i].Spec.Name)
+		}
+		figures["writes_seen"] += loss.Writes
+		figures["files_reverted"] += loss.Files
+		figures["bytes_lost"] += loss.Bytes
+		figures["name_changes_lost"] += loss.Names
+		figures["bytes_torn_off"] += loss.TornBytes
+	}
+	if p.torn && figures["bytes_torn_off"] == 0 {
+		return nil, errors.New("there was no unsynced append, or write across sectors, to tear")
+	}
+	return figures, nil
+}
