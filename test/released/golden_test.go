@@ -1,8 +1,6 @@
 package released
 
 import (
-	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,10 +17,13 @@ func TestTheFirstEvidenceStillProvesWhatItDid(t *testing.T) {
 	out := p.Thesis(0, "runs", "verify", "--rejudge").Out.String()
 	assert.Contains(t, out, "2 of 2 runs verified")
 	assert.Contains(t, out, "2 worlds judged again with the same findings")
-	assert.Contains(t, p.Thesis(0, "runs", "show", harness.GoldenFail).Out.String(), "A read on key k1 returned 15, which had been replaced.")
-	assert.Contains(t, p.Thesis(0, "runs", "stats").Out.String(), "linearizable-kv/stale-read: 1 of 1 (95% interval 2.5% to 100%)")
+	out = p.Thesis(0, "runs", "show", harness.GoldenFail).Out.String()
+	assert.Contains(t, out, "A read on key k1 returned 15, which had been replaced.")
+	out = p.Thesis(0, "runs", "stats").Out.String()
+	assert.Contains(t, out, "linearizable-kv/stale-read: 1 of 1 (95% interval 2.5% to 100%)")
 	assert.Contains(t, p.Thesis(0, "diagnose").Out.String(), "examined 2 runs with 2 worlds")
-	assert.Regexp(t, "trash +"+harness.GoldenPass+".*\nkeep +"+harness.GoldenFail+" +the last witness", p.Thesis(0, "prune", "--keep", "0").Out.String())
+	out = p.Thesis(0, "prune", "--keep", "0").Out.String()
+	assert.Regexp(t, "trash +"+harness.GoldenPass+".*\nkeep +"+harness.GoldenFail+" +the last witness", out)
 }
 
 func TestTheFirstLockStillMeansWhatItDid(t *testing.T) {
@@ -39,12 +40,8 @@ func TestTheFirstLockStillMeansWhatItDid(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, b.Run.Lock, digest)
 
-	// Only the oracle's binary may have moved since.
-	var relock struct{ Moved []string }
-	require.NoError(t, json.Unmarshal([]byte(p.Thesis(0, "oracles", "lock", "--reason", "none", "--dry-run", "--json").Out.String()), &relock))
-	for _, moved := range relock.Moved {
-		assert.True(t, strings.HasPrefix(moved, lock.OracleName+":"), moved)
-	}
+	_, moved := relock(p)
+	assert.Empty(t, moved)
 	plan, err := b.Plan("world-0001")
 	require.NoError(t, err)
 	encoded, err := schema.Canonical(plan)
@@ -58,10 +55,12 @@ func TestRejudgingNoticesAnotherFinding(t *testing.T) {
 	blind := p.WithOracle(`echo '{"status":"ok"}'`)
 	blind.Thesis(0, "runs", "verify")
 	out := blind.Thesis(2, "runs", "verify", "--rejudge").Out.String()
-	assert.Contains(t, out, harness.GoldenFail+"/world-0001: it was FAIL by linearizable-kv/stale-read, and is now INCONCLUSIVE")
+	assert.Contains(t, out,
+		harness.GoldenFail+"/world-0001: it was FAIL by linearizable-kv/stale-read, and is now INCONCLUSIVE")
 	assert.Contains(t, out, "linearizable-kv said violation, and now says ok")
 	assert.Contains(t, out, harness.GoldenPass+"/world-0001: it was PASS, and is now INCONCLUSIVE")
 
 	p.Thesis(0, "prune", "--keep", "0", "--slim")
-	assert.Contains(t, p.Thesis(2, "runs", "verify", "--rejudge").Out.String(), "evidence.removed: "+harness.GoldenPass)
+	out = p.Thesis(2, "runs", "verify", "--rejudge").Out.String()
+	assert.Contains(t, out, "evidence.removed: "+harness.GoldenPass)
 }

@@ -84,7 +84,8 @@ func TestTheFirstPinsStillKeepTheirRuns(t *testing.T) {
 	p := copyOf(t, golden("pruned"))
 	out := p.Thesis(0, "prune", "--keep", "0").Out.String()
 	assert.Regexp(t, "keep +"+pinnedRun+" +pinned: a pass to compare with", out)
-	assert.Equal(t, map[string]string{trashedRun: "trashed", slimRun: "trashed", pinnedRun: "stored, pinned"}, places(p))
+	want := map[string]string{trashedRun: "trashed", slimRun: "trashed", pinnedRun: "stored, pinned"}
+	assert.Equal(t, want, places(p))
 
 	p.Thesis(0, "runs", "unpin", pinnedRun)
 	p.Thesis(0, "prune", "--keep", "0")
