@@ -190,7 +190,8 @@ func (w *world) recover(ctx context.Context) error {
 		return ctx.Err()
 	case unserved != nil:
 		w.rec.Event(oracle.Event{Type: oracle.EventUnrecovered, Services: unserved.Nodes, Message: unserved.Why})
-		return schema.WorldNotRecovered.Reason("%s after the last heal, %s", patience, unserved.Why).At(unserved.Nodes[0])
+		return schema.WorldNotRecovered.Reason("%s after the last heal, %s", patience, unserved.Why).
+			At(unserved.Nodes[0])
 	}
 	w.rec.Event(oracle.Event{Type: oracle.EventRecovered})
 	return nil

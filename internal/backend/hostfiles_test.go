@@ -21,7 +21,8 @@ func TestAFolderOfTheRepositoryIsPartOfTheSystem(t *testing.T) {
 	for folder, counts := range map[string]bool{"repo/test/conf": true, "repo/build": true, "zoneinfo": false} {
 		source := filepath.Join(root, folder)
 		sys := system.System{Dir: filepath.Join(root, "repo", "test"), Services: []system.Service{
-			{Name: "n1", Mounts: []system.Mount{{Kind: system.MountHost, Source: source, Target: "/app", ReadOnly: true}}},
+			{Name: "n1",
+				Mounts: []system.Mount{{Kind: system.MountHost, Source: source, Target: "/app", ReadOnly: true}}},
 		}}
 		digest := func(code string) (string, *HostFiles) {
 			require.NoError(t, os.MkdirAll(source, 0o755))
@@ -47,7 +48,8 @@ func TestHowAFolderIsLaidOutIsPartOfTheSystem(t *testing.T) {
 		"a script is made live": "chmod +x v1/a.conf",
 	} {
 		dir := t.TempDir()
-		sys := system.System{Dir: dir, Services: []system.Service{{Mounts: []system.Mount{{Kind: system.MountHost, Source: dir}}}}}
+		sys := system.System{Dir: dir,
+			Services: []system.Service{{Mounts: []system.Mount{{Kind: system.MountHost, Source: dir}}}}}
 		after := func(script string) (string, *HostFiles) {
 			require.NoError(t, exec.CommandContext(t.Context(), "sh", "-ec", `cd "$0"; `+script, dir).Run())
 			files := &HostFiles{}
@@ -64,4 +66,17 @@ func TestHowAFolderIsLaidOutIsPartOfTheSystem(t *testing.T) {
 		assert.NotEqual(t, first, other, name)
 		assert.Error(t, files.Unchanged(), name)
 	}
+}
+
+// A replay compares a system's digest with the one that an earlier release stored.
+func TestASystemKeepsItsDigest(t *testing.T) {
+	sys := system.System{
+		Dir:      "/project",
+		Services: []system.Service{{Name: "n1", Image: "db", VolumesFrom: []system.VolumesFrom{{Service: "n2"}}}},
+		Volumes:  []system.Volume{{Name: "data"}},
+		Storage:  1 << 30, Needs: []system.Need{{AnyOf: system.Images}},
+	}
+	identity, err := new(HostFiles).Identify("docker", sys, nil)
+	require.NoError(t, err)
+	assert.Equal(t, "ad80e71fd92290e25df234034d8e483192ee61e51dc0a477195462cec1e666ad", identity.Digest.String())
 }

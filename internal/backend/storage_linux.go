@@ -44,7 +44,8 @@ func (s *Storage) TmpfsOptions(m system.Mount) string {
 	return strings.TrimPrefix(fmt.Sprint(m.Options, ",size=", s.Size), ",")
 }
 
-// Watch has Full look at the file system that holds dir, in place of the last one of that name, even once it is unmounted.
+// Watch has Full look at the file system that holds dir, in place of the last one of that name.
+// It goes on doing so when that is unmounted.
 func (s *Storage) Watch(name, dir string) error {
 	f, err := os.OpenFile(dir, unix.O_PATH, 0)
 	if err != nil {

@@ -98,7 +98,8 @@ func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 	}
 	r.doc = schema.Run{
 		Command: opts.Command, Profile: t.Profile.Name, Seed: opts.Seed, Planned: opts.Planned, Narrowed: t.Narrowed,
-		System: r.launcher.System(), Thesis: version.Build(), Oracle: t.Lock.Oracle(), Host: version.Host(), Shard: opts.Shard,
+		System: r.launcher.System(), Thesis: version.Build(), Oracle: t.Lock.Oracle(), Host: version.Host(),
+		Shard: opts.Shard,
 	}
 	if r.doc.Lock, err = t.Lock.Digest(); err == nil {
 		r.live, err = r.corpus.Begin(ctx, r.doc)
@@ -140,7 +141,8 @@ func (r *Run) Number(n int) int {
 func (r *Run) Note(text string) { r.opts.Observer.Note(text) }
 
 func (r *Run) timed(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithDeadlineCause(ctx, r.deadline, schema.RunBudget.Reason("the budget of %s ran out", r.opts.Budget))
+	spent := schema.RunBudget.Reason("the budget of %s ran out", r.opts.Budget)
+	return context.WithDeadlineCause(ctx, r.deadline, spent)
 }
 
 // Stopped returns why the run can play no more worlds, if it cannot.
@@ -221,7 +223,8 @@ func (r *Run) PlayAll(ctx context.Context, worlds []schema.World) {
 func (r *Run) hopeless(last schema.Result) bool {
 	everLoaded := slices.ContainsFunc(r.results, func(result schema.Result) bool { return result.Ops.Total() > 0 })
 	return slices.ContainsFunc(last.Reasons, func(why schema.Reason) bool {
-		return why.Code == schema.SystemChanged || why.Code == schema.EngineLost || !everLoaded && why.Code.Verdict() == schema.Inconclusive
+		return why.Code == schema.SystemChanged || why.Code == schema.EngineLost ||
+			!everLoaded && why.Code.Verdict() == schema.Inconclusive
 	})
 }
 
@@ -231,7 +234,8 @@ func (r *Run) Seal() (*Sealed, error) {
 		r.Add(schema.ReasonOf(err, schema.HostError))
 	}
 	if len(r.doc.Narrowed) > 0 {
-		r.Add(schema.RunNarrowed.Reason("%s, so this run could FAIL but not PASS", strings.Join(r.doc.Narrowed, ", and ")))
+		r.Add(schema.RunNarrowed.Reason("%s, so this run could FAIL but not PASS",
+			strings.Join(r.doc.Narrowed, ", and ")))
 	}
 	slices.SortFunc(r.results, func(a, b schema.Result) int {
 		return cmp.Or(len(a.Name)-len(b.Name), strings.Compare(a.Name, b.Name))
@@ -245,7 +249,8 @@ func (r *Run) Seal() (*Sealed, error) {
 	}
 	v.Verdict, v.Reasons = verdict.Run(v.Planned, r.reasons, v.Worlds)
 	if v.Shard != nil && (v.Verdict == schema.Pass || v.Planned == 0 && len(r.reasons) == 0) {
-		clean := schema.RunShard.Reason("shard %s is clean, with %d of the run's %d worlds", v.Shard, v.Planned, v.Shard.Worlds)
+		clean := schema.RunShard.Reason("shard %s is clean, with %d of the run's %d worlds",
+			v.Shard, v.Planned, v.Shard.Worlds)
 		v.Verdict, v.Reasons = verdict.Run(v.Planned, []schema.Reason{clean}, v.Worlds)
 	}
 	v.ExitCode = v.Verdict.ExitCode()

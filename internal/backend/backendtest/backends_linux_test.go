@@ -63,7 +63,8 @@ func TestDocker(t *testing.T) {
 	base, err := e.AgentImage(t.Context())
 	require.NoError(t, err)
 	dir := dockertest.Write(t, projectFiles)
-	image, err := e.Build(t.Context(), system.Build{Context: dir, Inline: fmt.Sprintf(dockerfile, base)}, "", func(string) {})
+	image, err := e.Build(t.Context(), system.Build{Context: dir, Inline: fmt.Sprintf(dockerfile, base)},
+		"", func(string) {})
 	require.NoError(t, err)
 	var out bytes.Buffer
 	agent, err := e.StartAgent(t.Context(), engine.AgentOptions{

@@ -35,7 +35,8 @@ var dockerOnly = map[string]func(*testing.T, world){
 		n := w.create(t, "capped").serve()
 		require.Equal(t, "4321\n", n.do("read", "/proc/sys/kernel/msgmax"))
 		status := n.do("read", "/proc/self/status")
-		for _, line := range []string{`CapBnd:\s+0+4000\n`, `Groups:.*\b99\b`, `NoNewPrivs:\s+1`, `Cpus_allowed_list:\s+0\n`} {
+		for _, line := range []string{`CapBnd:\s+0+4000\n`, `Groups:.*\b99\b`, `NoNewPrivs:\s+1`,
+			`Cpus_allowed_list:\s+0\n`} {
 			require.Regexp(t, line, status)
 		}
 	},
@@ -49,10 +50,13 @@ func describeForDocker(add func(name string, command ...string) *system.Service)
 	add("plain").Entrypoint = nil
 	filled := add("filled", "serve")
 	filled.User, filled.Mounts = "70", []system.Mount{{Kind: system.MountVolume, Source: "filled", Target: "/home/app"}}
-	add("unfilled", "serve").Mounts = []system.Mount{{Kind: system.MountVolume, Source: "unfilled", Target: "/home/app", NoCopy: true}}
+	add("unfilled", "serve").Mounts = []system.Mount{
+		{Kind: system.MountVolume, Source: "unfilled", Target: "/home/app", NoCopy: true},
+	}
 	add("capped", "serve").Sandbox = system.Sandbox{
 		CapDrop: []string{"ALL"}, CapAdd: []string{"IPC_LOCK"}, GroupAdd: []string{"99"}, CPUSet: "0", Pids: 500,
-		SecurityOpt: []string{"no-new-privileges:true", "systempaths=unconfined"}, Sysctls: map[string]string{"kernel.msgmax": "4321"},
+		SecurityOpt: []string{"no-new-privileges:true", "systempaths=unconfined"},
+		Sysctls:     map[string]string{"kernel.msgmax": "4321"},
 	}
 	add("hog", "family", "hog").Sandbox = system.Sandbox{Memory: hogLimit, MemorySwap: hogLimit}
 }

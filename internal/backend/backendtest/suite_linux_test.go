@@ -33,7 +33,8 @@ func describe(dir string, base system.Service) system.System {
 		svc := base
 		svc.Name, svc.Hostname, svc.Command, svc.Env = name, name+"-host", command, []string{subjectVariable + "=1"}
 		address := netip.AddrFrom4([4]byte{10, 7, 0, byte(2 + len(sys.Services))})
-		svc.Addresses = []system.Address{{Prefix: netip.PrefixFrom(address, 24), Names: []string{name, name + "-alias"}}}
+		svc.Addresses = []system.Address{{Prefix: netip.PrefixFrom(address, 24),
+			Names: []string{name, name + "-alias"}}}
 		sys.Services = append(sys.Services, svc)
 		return &sys.Services[len(sys.Services)-1]
 	}
@@ -57,7 +58,9 @@ func describe(dir string, base system.Service) system.System {
 	}
 	add("logger", "serve").Logs = []string{"/*.log"}
 	add("brief", "write", "/last.log", "last words").Logs = []string{"/*.log", "/never/written"}
-	add("reader", "serve").Mounts = []system.Mount{{Kind: system.MountVolume, Source: "data", Target: "/shared", ReadOnly: true}}
+	add("reader", "serve").Mounts = []system.Mount{
+		{Kind: system.MountVolume, Source: "data", Target: "/shared", ReadOnly: true},
+	}
 	add("filler", "serve").Mounts = []system.Mount{
 		{Kind: system.MountVolume, Source: "data", Target: "/data"},
 		{Kind: system.MountTmpfs, Target: "/scratch"},
@@ -193,7 +196,8 @@ func network(t *testing.T, w world) {
 func storage(t *testing.T, w world) {
 	writer, reader := w.create(t, "writer").serve(), w.create(t, "reader").serve()
 	writer.fails("no such file", "read", "/data/a")
-	for path, text := range map[string]string{"/seeded/a": "seeded", "/file": "one file", "/shown/a": "shown", "/secret": "hush"} {
+	for path, text := range map[string]string{"/seeded/a": "seeded", "/file": "one file", "/shown/a": "shown",
+		"/secret": "hush"} {
 		require.Equal(t, text, writer.do("read", path))
 	}
 	kept := []string{"/data/a", "/part/a", "/seeded/a", "/file", "/own"}

@@ -50,7 +50,8 @@ func (b *Backend) mountDisk() error {
 // into each volume what the image has there.
 func moveVolumes() error {
 	from, to := volumePath(""), filepath.Join(diskDir, "volumes")
-	if err := errors.Join(os.MkdirAll(from, 0o755), backend.MakeVolume(to, system.Volume{Seed: from}, true)); err != nil {
+	err := errors.Join(os.MkdirAll(from, 0o755), backend.MakeVolume(to, system.Volume{Seed: from}, true))
+	if err != nil {
 		return fmt.Errorf("copying the volumes: %w", err)
 	}
 	return unix.Mount(to, from, "", unix.MS_BIND, "")
@@ -62,7 +63,8 @@ func (s *service) moveOntoDisk(pid int) error {
 	own := filepath.Join("services", s.Name)
 	var storage unix.Stat_t
 	err := errors.Join(s.backend.moveVolumes(), unix.Stat(engine.Storage, &storage),
-		os.MkdirAll(filepath.Join(diskDir, own, "root"), 0o755), os.MkdirAll(filepath.Join(diskDir, own, "work"), 0o755))
+		os.MkdirAll(filepath.Join(diskDir, own, "root"), 0o755),
+		os.MkdirAll(filepath.Join(diskDir, own, "work"), 0o755))
 	if err != nil {
 		return err
 	}
@@ -79,7 +81,8 @@ func (s *service) moveOntoDisk(pid int) error {
 		if err := unix.MoveMount(disk, "", unix.AT_FDCWD, diskPoint, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
 			return fmt.Errorf("mounting the disk: %w", err)
 		}
-		layers := fmt.Sprintf("lowerdir=/,upperdir=%[1]s/root,workdir=%[1]s/work,index=off", filepath.Join(diskPoint, own))
+		layers := fmt.Sprintf("lowerdir=/,upperdir=%[1]s/root,workdir=%[1]s/work,index=off",
+			filepath.Join(diskPoint, own))
 		if err := unix.Mount("overlay", rootPoint, "overlay", 0, layers); err != nil {
 			return fmt.Errorf("mounting an overlay on its root: %w", err)
 		}
@@ -107,7 +110,8 @@ func mountsOf(pid int) ([]*mountinfo.Info, error) {
 		return nil, err
 	}
 	defer list.Close()
-	mounts, err := mountinfo.GetMountsFromReader(list, func(m *mountinfo.Info) (skip, stop bool) { return m.Mountpoint == "/", false })
+	mounts, err := mountinfo.GetMountsFromReader(list,
+		func(m *mountinfo.Info) (skip, stop bool) { return m.Mountpoint == "/", false })
 	slices.SortStableFunc(mounts, func(a, b *mountinfo.Info) int { return strings.Compare(a.Mountpoint, b.Mountpoint) })
 	return mounts, err
 }

@@ -44,8 +44,10 @@ func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.
 
 // Open mounts the world's storage over dir, an empty folder, and makes the volumes.
 func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) {
-	b := &Backend{sys: sys, dir: dir, disk: dir, hooks: hooks, storage: &backend.Storage{Size: backend.StorageSize(sys)}}
-	if err := unix.Mount("thesis", dir, "tmpfs", unix.MS_NOSUID, fmt.Sprint("mode=0755,size=", b.storage.Size)); err != nil {
+	b := &Backend{sys: sys, dir: dir, disk: dir, hooks: hooks}
+	b.storage = &backend.Storage{Size: backend.StorageSize(sys)}
+	options := fmt.Sprint("mode=0755,size=", b.storage.Size)
+	if err := unix.Mount("thesis", dir, "tmpfs", unix.MS_NOSUID, options); err != nil {
 		return nil, fmt.Errorf("mounting the world's storage: %w", err)
 	}
 	if hooks.MountDisk != nil {

@@ -50,7 +50,8 @@ func findProgram(dir string, svc system.Service) (string, error) {
 	path, err := exec.LookPath(path)
 	if err != nil {
 		return "", schema.ConfigInvalid.Reason("%s: %s cannot run the program %s: %v",
-			svc.Origin, svc.Name, svc.Program, errors.Unwrap(err)).Try("build or install it, or correct x-thesis.program")
+			svc.Origin, svc.Name, svc.Program, errors.Unwrap(err)).
+			Try("build or install it, or correct x-thesis.program")
 	}
 	return filepath.Abs(path)
 }

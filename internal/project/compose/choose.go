@@ -27,11 +27,13 @@ func (r *reader) choose() {
 	}
 	for _, name := range r.LeaveOut {
 		if !slices.Contains(all, name) {
-			r.fail(top, "correct leave_out in thesis.yaml", "there is no service %q to leave out%s", name, suggest.For(name, all))
+			r.fail(top, "correct leave_out in thesis.yaml",
+				"there is no service %q to leave out%s", name, suggest.For(name, all))
 		}
 	}
 	if len(r.Profiles) == 0 {
-		r.Profiles = strings.FieldsFunc(r.vars.values["COMPOSE_PROFILES"], func(c rune) bool { return c == ',' || c == ' ' })
+		r.Profiles = strings.FieldsFunc(r.vars.values["COMPOSE_PROFILES"],
+			func(c rune) bool { return c == ',' || c == ' ' })
 	}
 	for _, name := range all {
 		if config := r.project.Services[name]; config.HasProfile(r.Profiles) && !r.leftOut(name) {

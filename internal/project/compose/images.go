@@ -50,21 +50,25 @@ func (r *reader) shareBuild(in *instance, builder string) {
 		in.Build, in.Platform = r.instances[i].Build, cmp.Or(in.Platform, r.instances[i].Platform)
 	} else if in.Pull != system.PullAlways {
 		r.failImage(r.service(in.config.Name, "image"), "give it that service's `build`, or "+prebuiltHint(builder),
-			"service %s would run an old build: its image comes from service %s, which does not run", in.config.Name, builder)
+			"service %s would run an old build: its image comes from service %s, which does not run",
+			in.config.Name, builder)
 	}
 }
 
 func (r *reader) checkBases(in *instance, builders map[string]string) {
 	for _, base := range basesOf(in.Build) {
 		if builder, ok := builders[system.FullName(base)]; ok && system.FullName(base) != system.FullName(in.Image) {
-			r.failImage(r.service(in.config.Name, "build"), "make both stages of one Dockerfile, chosen by `target`, or "+prebuiltHint(builder),
-				"service %s would be built on an old build of service %s, since thesis never moves your tags", in.config.Name, builder)
+			r.failImage(r.service(in.config.Name, "build"),
+				"make both stages of one Dockerfile, chosen by `target`, or "+prebuiltHint(builder),
+				"service %s would be built on an old build of service %s, since thesis never moves your tags",
+				in.config.Name, builder)
 		}
 	}
 }
 
 func prebuiltHint(builder string) string {
-	return "build the image before each run, and give " + builder + " that `image` and `build: !reset null` in an override file"
+	return "build the image before each run, and give " + builder +
+		" that `image` and `build: !reset null` in an override file"
 }
 
 var (

@@ -44,45 +44,53 @@ const (
 
 // rules has every key of the Compose specification. A list adds no step to a path.
 var rules = []rule{
-	{"", "name include include.path include.env_file include.project_directory services networks volumes configs secrets", honoured, ""},
+	{"", "name include include.path include.env_file include.project_directory services networks volumes configs " +
+		"secrets", honoured, ""},
 	{"", "version models", ignored, ""},
 	{"", "jobs", refused, "only services run in a world"},
 
-	{inService, "image build platform pull_policy command entrypoint working_dir user environment env_file env_file.path " +
-		"env_file.format env_file.required extends extends.service extends.file profiles scale deploy deploy.replicas " +
-		"hostname domainname container_name links extra_hosts network_mode networks networks.*.aliases " +
-		"networks.*.ipv4_address networks.*.use_service_name_alias depends_on depends_on.*.condition depends_on.*.required " +
-		"healthcheck healthcheck.test healthcheck.timeout healthcheck.disable restart deploy.restart_policy " +
-		"deploy.restart_policy.condition deploy.resources volumes volumes_from tmpfs configs secrets " +
-		"ulimits ulimits.*.soft ulimits.*.hard sysctls read_only init shm_size", honoured, ""},
-	{inService + "volumes.", "type source target read_only bind bind.create_host_path volume volume.nocopy volume.subpath tmpfs tmpfs.size tmpfs.mode", honoured, ""},
+	{inService, "image build platform pull_policy command entrypoint working_dir user environment env_file " +
+		"env_file.path env_file.format env_file.required extends extends.service extends.file profiles scale deploy " +
+		"deploy.replicas hostname domainname container_name links extra_hosts network_mode networks " +
+		"networks.*.aliases networks.*.ipv4_address networks.*.use_service_name_alias depends_on " +
+		"depends_on.*.condition depends_on.*.required healthcheck healthcheck.test healthcheck.timeout " +
+		"healthcheck.disable restart deploy.restart_policy deploy.restart_policy.condition deploy.resources volumes " +
+		"volumes_from tmpfs configs secrets ulimits ulimits.*.soft ulimits.*.hard sysctls read_only init shm_size",
+		honoured, ""},
+	{inService + "volumes.", "type source target read_only bind bind.create_host_path volume volume.nocopy " +
+		"volume.subpath tmpfs tmpfs.size tmpfs.mode", honoured, ""},
 	{inService + "configs.", "source target uid gid mode", honoured, ""},
 	{inService + "secrets.", "source target uid gid mode", honoured, ""},
-	{inService + "build.", "context dockerfile dockerfile_inline args target tags network extra_hosts no_cache pull", honoured, ""},
-	{inService, "cap_add cap_drop security_opt group_add mem_limit memswap_limit cpus cpuset pids_limit deploy.resources.limits", dockerOnly, ""},
+	{inService + "build.", "context dockerfile dockerfile_inline args target tags network extra_hosts no_cache pull",
+		honoured, ""},
+	{inService, "cap_add cap_drop security_opt group_add mem_limit memswap_limit cpus cpuset pids_limit " +
+		"deploy.resources.limits", dockerOnly, ""},
 
-	{inService, "ports expose labels label_file annotations logging attach develop stdin_open tty stop_signal stop_grace_period " +
-		"pull_refresh_after dns dns_opt mem_reservation mem_swappiness cpu_shares oom_score_adj isolation " +
-		"networks.*.priority networks.*.gw_priority depends_on.*.restart pre_stop", ignored, ""},
+	{inService, "ports expose labels label_file annotations logging attach develop stdin_open tty stop_signal " +
+		"stop_grace_period pull_refresh_after dns dns_opt mem_reservation mem_swappiness cpu_shares oom_score_adj " +
+		"isolation networks.*.priority networks.*.gw_priority depends_on.*.restart pre_stop", ignored, ""},
 	{inService + "healthcheck.", "interval retries start_period start_interval", ignored, ""},
-	{inService + "deploy.", "mode endpoint_mode labels placement update_config rollback_config resources.reservations " +
-		"restart_policy.delay restart_policy.max_attempts restart_policy.window", ignored, ""},
+	{inService + "deploy.", "mode endpoint_mode labels placement update_config rollback_config " +
+		"resources.reservations restart_policy.delay restart_policy.max_attempts restart_policy.window", ignored, ""},
 	{inService + "volumes.", "consistency bind.selinux bind.propagation bind.recursive volume.labels", ignored, ""},
 	{inService + "build.", "labels cache_from cache_to platforms provenance sbom isolation", ignored, ""},
 
 	{inService, "privileged devices device_cgroup_rules gpus use_api_socket credential_spec", refused, noHost},
 	{inService, "pid ipc uts cgroup cgroup_parent userns_mode", refused, ownNames},
 	{inService, "external_links provider models", refused, noOutside},
-	{inService, "pre_start post_start", refused, "a hook would not run again after a kill; make it a service that depends on this one"},
+	{inService, "pre_start post_start",
+		refused, "a hook would not run again after a kill; make it a service that depends on this one"},
 	{inService, "dns_search", refused, "names come from /etc/hosts, which knows no search domains; add aliases"},
-	{inService, "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime oom_kill_disable " +
-		"runtime storage_opt umask volumes.image", refused, noTuning},
-	{inService, "mac_address networks.*.mac_address networks.*.interface_name networks.*.link_local_ips networks.*.driver_opts",
-		refused, "thesis makes the network interfaces itself"},
+	{inService, "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime " +
+		"oom_kill_disable runtime storage_opt umask volumes.image", refused, noTuning},
+	{inService, "mac_address networks.*.mac_address networks.*.interface_name networks.*.link_local_ips " +
+		"networks.*.driver_opts", refused, "thesis makes the network interfaces itself"},
 	{inService, "networks.*.ipv6_address", refused, onlyIPv4},
-	{inService + "build.", "additional_contexts ssh secrets entitlements privileged no_cache_filter shm_size ulimits", refused, noTuning},
+	{inService + "build.", "additional_contexts ssh secrets entitlements privileged no_cache_filter shm_size ulimits",
+		refused, noTuning},
 
-	{"networks.*.", "name ipam ipam.config ipam.config.subnet ipam.config.ip_range ipam.config.gateway ipam.config.aux_addresses enable_ipv4", honoured, ""},
+	{"networks.*.", "name ipam ipam.config ipam.config.subnet ipam.config.ip_range ipam.config.gateway " +
+		"ipam.config.aux_addresses enable_ipv4", honoured, ""},
 	{"networks.*.", "driver driver_opts external internal attachable labels ipam.driver ipam.options", ignored, ""},
 	{"networks.*.", "enable_ipv6", refused, onlyIPv4},
 	{"volumes.*.", "name driver driver_opts", honoured, ""},
@@ -172,7 +180,8 @@ func (r *reader) checkSpelling(at spot, pattern string) {
 func (r *reader) checkKeys() {
 	if len(r.project.Jobs) > 0 {
 		name := sortedKeys(r.project.Jobs)[0]
-		r.fail(r.at("jobs", name), "make it a service with `x-thesis: {job: true}`", "jobs cannot be honoured: %s", ruleFor()["jobs"].why)
+		r.fail(r.at("jobs", name), "make it a service with `x-thesis: {job: true}`",
+			"jobs cannot be honoured: %s", ruleFor()["jobs"].why)
 	}
 	r.eachUsed(func(section, name string) {
 		entries, _ := r.model[section].(map[string]any)
@@ -216,7 +225,8 @@ func (r *reader) refuseKey(rule rule, feature system.Features, path []string) {
 	case rule.treatment == dockerOnly:
 		r.need(feature, at, "use --backend docker, or "+remove, "%s needs the docker backend", what)
 	case path[2] == "build":
-		hint := "build the image yourself, and give the service that `image` and `build: !reset null` in an override file"
+		hint := "build the image yourself, and give the service that " +
+			"`image` and `build: !reset null` in an override file"
 		r.failImage(at, hint, "%s cannot be honoured: %s", what, rule.why)
 	default:
 		r.fail(at, remove, "%s cannot be honoured: %s", what, rule.why)

@@ -50,7 +50,8 @@ func (r *reader) addReplicas(config types.ServiceConfig) {
 	}
 	switch scale := config.GetScale(); {
 	case scale < 0, config.Deploy != nil && config.Deploy.Replicas != nil && *config.Deploy.Replicas != scale:
-		r.fail(at, "give one number, of 0 or more", "service %s: scale and deploy.replicas are negative or differ", config.Name)
+		r.fail(at, "give one number, of 0 or more",
+			"service %s: scale and deploy.replicas are negative or differ", config.Name)
 	case scale > maxServices-len(r.instances):
 		r.fail(at, "run fewer replicas, or leave services out", "a world holds at most %d services", maxServices)
 	case scale > 1 && config.ContainerName != "":
@@ -75,14 +76,16 @@ func (r *reader) checkNames() {
 		at, container := r.service(in.config.Name), in.config.ContainerName
 		switch {
 		case !serviceName.MatchString(in.Name):
-			r.fail(at, "use up to 63 letters, digits, dots, dashes and underscores", "%q cannot be the name of a host", in.Name)
+			r.fail(at, "use up to 63 letters, digits, dots, dashes and underscores",
+				"%q cannot be the name of a host", in.Name)
 		case i > 0 && r.instances[i-1].Name == in.Name:
 			r.fail(at, "rename one of them", "%s is the name of both a service and a replica", in.Name)
 		case container != "" && containers[container] != "":
 			r.fail(r.service(in.config.Name, "container_name"), "give each its own",
 				"services %s and %s have the same container_name", containers[container], in.Name)
 		case len(in.Hostname) > 64:
-			r.fail(r.service(in.config.Name, "hostname"), "shorten it", "service %s: the hostname is longer than 64 bytes", in.Name)
+			r.fail(r.service(in.config.Name, "hostname"), "shorten it",
+				"service %s: the hostname is longer than 64 bytes", in.Name)
 		}
 		containers[container] = in.Name
 	}
@@ -92,10 +95,11 @@ func (r *reader) checkNames() {
 func (r *reader) translate(config types.ServiceConfig, own extension) system.Service {
 	at := r.service(config.Name)
 	svc := system.Service{
-		Origin: at.String(), Image: config.Image, Build: r.build(config), Pull: system.PullMissing, Platform: config.Platform,
-		Program: own.Program, Entrypoint: config.Entrypoint, Command: config.Command,
+		Origin: at.String(), Image: config.Image, Build: r.build(config), Pull: system.PullMissing,
+		Platform: config.Platform, Program: own.Program, Entrypoint: config.Entrypoint, Command: config.Command,
 		Env: config.Environment.ToMapping().Values(), WorkingDir: config.WorkingDir, User: config.User,
-		Job: own.Job, Supervisor: own.Supervisor, Logs: own.Logs, Ports: ports(config), Sandbox: r.sandbox(config), Restart: r.restart(config),
+		Job: own.Job, Supervisor: own.Supervisor, Logs: own.Logs, Ports: ports(config),
+		Sandbox: r.sandbox(config), Restart: r.restart(config),
 	}
 	for _, name := range sortedKeys(config.Environment) {
 		if config.Environment[name] == nil {
@@ -106,7 +110,8 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		svc.Pull = pull
 	}
 	if svc.WorkingDir != "" && !strings.HasPrefix(svc.WorkingDir, "/") {
-		r.fail(r.service(config.Name, "working_dir"), "start it with /", "service %s: working_dir is not an absolute path", config.Name)
+		r.fail(r.service(config.Name, "working_dir"), "start it with /",
+			"service %s: working_dir is not an absolute path", config.Name)
 	}
 	svc.Health, svc.NoHealth = healthOf(config)
 	if check := config.HealthCheck; svc.Health == nil && !svc.NoHealth && check != nil && check.Timeout != nil {
@@ -118,7 +123,8 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	}
 	for _, other := range sortedKeys(config.DependsOn) {
 		for _, replica := range r.replicas(other) {
-			svc.DependsOn = append(svc.DependsOn, system.Dependency{Service: replica, Condition: system.Condition(config.DependsOn[other].Condition)})
+			svc.DependsOn = append(svc.DependsOn,
+				system.Dependency{Service: replica, Condition: system.Condition(config.DependsOn[other].Condition)})
 		}
 	}
 	for _, other := range r.active {
@@ -126,9 +132,11 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	}
 	switch noImage := svc.Image == "" && svc.Build == nil; {
 	case noImage && svc.Program == "":
-		r.fail(at, "give it an image, a build, or `x-thesis: {program: PATH}`", "service %s has nothing to run", config.Name)
+		r.fail(at, "give it an image, a build, or `x-thesis: {program: PATH}`",
+			"service %s has nothing to run", config.Name)
 	case noImage:
-		r.failImage(at, "give it one, or use --backend embedded", "service %s has neither an image nor a build", config.Name)
+		r.failImage(at, "give it one, or use --backend embedded",
+			"service %s has neither an image nor a build", config.Name)
 	case svc.Program == "":
 		r.failProgram(at, "add `x-thesis: {program: PATH}`, or use --backend docker",
 			"service %s has no x-thesis.program, which the embedded backend runs", config.Name)
@@ -137,16 +145,20 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 			"service %s cannot run on this backend, which runs neither programs nor images", config.Name)
 	}
 	// Given its own name as an argument, a program may pass over all the flags that follow.
-	if svc.Program != "" && len(svc.Entrypoint) == 0 && len(svc.Command) > 0 && path.Base(svc.Command[0]) == path.Base(svc.Program) {
-		r.failProgram(r.service(config.Name, "command"), "move that word to `entrypoint`, where x-thesis.program replaces it",
-			"service %s: command begins with the program's name, which the embedded backend would pass as an argument", config.Name)
+	if svc.Program != "" && len(svc.Entrypoint) == 0 && len(svc.Command) > 0 &&
+		path.Base(svc.Command[0]) == path.Base(svc.Program) {
+		r.failProgram(r.service(config.Name, "command"),
+			"move that word to `entrypoint`, where x-thesis.program replaces it",
+			"service %s: command begins with the program's name, which the embedded backend would pass as an argument",
+			config.Name)
 	}
 	return svc
 }
 
 func (r *reader) restart(config types.ServiceConfig) bool {
 	if !restarts.MatchString(config.Restart) {
-		r.fail(r.service(config.Name, "restart"), "name one of Compose's policies", "service %s: unknown restart policy%s",
+		r.fail(r.service(config.Name, "restart"), "name one of Compose's policies",
+			"service %s: unknown restart policy%s",
 			config.Name, suggest.For(config.Restart, []string{"no", "always", "on-failure", "unless-stopped"}))
 	}
 	if config.Deploy != nil && config.Deploy.RestartPolicy != nil {
@@ -216,22 +228,27 @@ func (r *reader) build(config types.ServiceConfig) *system.Build {
 	case b.Dockerfile != "" && b.DockerfileInline != "":
 		r.fail(at, "keep one", "service %s has both dockerfile and dockerfile_inline", config.Name)
 	case remote.MatchString(b.Context):
-		r.failImage(at, "clone it, and name that folder", "service %s: the build context is not a local folder", config.Name)
+		r.failImage(at, "clone it, and name that folder",
+			"service %s: the build context is not a local folder", config.Name)
 	case !exists(b.Context):
-		r.failImage(at, "correct the path", "service %s: the build context %s does not exist", config.Name, r.vars.hide(r.name(b.Context)))
+		r.failImage(at, "correct the path",
+			"service %s: the build context %s does not exist", config.Name, r.vars.hide(r.name(b.Context)))
 	case build.Dockerfile != "" && !isFile(build.Dockerfile):
-		r.failImage(at, "correct the path", "service %s: %s does not exist", config.Name, r.vars.hide(r.name(build.Dockerfile)))
+		r.failImage(at, "correct the path",
+			"service %s: %s does not exist", config.Name, r.vars.hide(r.name(build.Dockerfile)))
 	}
 	return build
 }
 
-var ulimitNames = strings.Fields("core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack")
+var ulimitNames = strings.Fields(
+	"core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack")
 
 func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 	box := system.Sandbox{
-		Sysctls: config.Sysctls, ReadOnly: config.ReadOnly, Init: config.Init != nil && *config.Init, ShmSize: int64(config.ShmSize),
-		CapAdd: config.CapAdd, CapDrop: config.CapDrop, SecurityOpt: r.securityOptions(config), GroupAdd: config.GroupAdd,
-		Memory: int64(config.MemLimit), MemorySwap: int64(config.MemSwapLimit), CPUSet: config.CPUSet, Pids: config.PidsLimit,
+		Sysctls: config.Sysctls, ReadOnly: config.ReadOnly, Init: config.Init != nil && *config.Init,
+		ShmSize: int64(config.ShmSize), CapAdd: config.CapAdd, CapDrop: config.CapDrop, GroupAdd: config.GroupAdd,
+		SecurityOpt: r.securityOptions(config), Memory: int64(config.MemLimit), MemorySwap: int64(config.MemSwapLimit),
+		CPUSet: config.CPUSet, Pids: config.PidsLimit,
 	}
 	cpus := config.CPUS
 	if config.Deploy != nil && config.Deploy.Resources.Limits != nil {
@@ -242,18 +259,22 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 	box.NanoCPUs = int64(math.Round(float64(cpus)*1e3)) * 1e6
 	for _, name := range sortedKeys(config.Ulimits) {
 		given, at := config.Ulimits[name], r.service(config.Name, "ulimits", name)
-		limit := system.Ulimit{Name: name, Soft: int64(cmp.Or(given.Single, given.Soft)), Hard: int64(cmp.Or(given.Single, given.Hard))}
+		soft, hard := cmp.Or(given.Single, given.Soft), cmp.Or(given.Single, given.Hard)
+		limit := system.Ulimit{Name: name, Soft: int64(soft), Hard: int64(hard)}
 		if !slices.Contains(ulimitNames, name) {
-			r.fail(at, "check its spelling", "service %s: unknown ulimit %q%s", config.Name, name, suggest.For(name, ulimitNames))
+			r.fail(at, "check its spelling",
+				"service %s: unknown ulimit %q%s", config.Name, name, suggest.For(name, ulimitNames))
 		} else if uint64(limit.Soft) > uint64(limit.Hard) || min(limit.Soft, limit.Hard) < -1 {
-			r.fail(at, "give numbers, or -1 for no limit", "service %s: the soft limit of %s must be from 0 to the hard one", config.Name, name)
+			r.fail(at, "give numbers, or -1 for no limit",
+				"service %s: the soft limit of %s must be from 0 to the hard one", config.Name, name)
 		}
 		box.Ulimits = append(box.Ulimits, limit)
 	}
 	for _, name := range sortedKeys(config.Sysctls) {
 		switch at := r.service(config.Name, "sysctls", name); {
 		case !sysctlName.MatchString(name):
-			r.fail(at, "set it on the host, and "+removeHint("sysctls"), "service %s: the sysctl %s would change the whole host", config.Name, r.vars.hide(name))
+			r.fail(at, "set it on the host, and "+removeHint("sysctls"),
+				"service %s: the sysctl %s would change the whole host", config.Name, r.vars.hide(name))
 		case !strings.HasPrefix(name, "net."):
 			r.need(system.IPCSysctls, at, "use --backend docker, or "+removeHint("sysctls"),
 				"service %s: the sysctl %s needs the docker backend", config.Name, r.vars.hide(name))
@@ -269,7 +290,8 @@ func (r *reader) securityOptions(config types.ServiceConfig) []string {
 		if m := seccompOption.FindStringSubmatch(option); m != nil && m[1] != "unconfined" && m[1] != "builtin" {
 			profile, err := readText(absolute(r.base, m[1]))
 			if err != nil {
-				r.fail(r.service(config.Name, "security_opt"), "correct the path", "service %s: cannot read the seccomp profile: %v", config.Name, err)
+				r.fail(r.service(config.Name, "security_opt"), "correct the path",
+					"service %s: cannot read the seccomp profile: %v", config.Name, err)
 			}
 			options[i] = "seccomp=" + string(profile)
 		}

@@ -28,7 +28,8 @@ func (r *reader) assignStorage() {
 		}
 		for _, spec := range in.config.Tmpfs {
 			target, options, _ := strings.Cut(spec, ":")
-			st.mount(in, r.item(in.config.Name, "tmpfs", target), system.Mount{Kind: system.MountTmpfs, Target: target, Options: options})
+			st.mount(in, r.item(in.config.Name, "tmpfs", target),
+				system.Mount{Kind: system.MountTmpfs, Target: target, Options: options})
 		}
 		for _, c := range in.config.Configs {
 			file, known := r.project.Configs[c.Source]
@@ -72,7 +73,8 @@ func (st *storage) volume(identity string, v system.Volume) string {
 	stem := cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(v.Name, "-"), "-"), "volume")
 	stem = stem[:min(len(stem), 100)]
 	v.Name = stem
-	for i := 2; slices.ContainsFunc(st.sys.Volumes, func(other system.Volume) bool { return other.Name == v.Name }); i++ {
+	sameName := func(other system.Volume) bool { return other.Name == v.Name }
+	for i := 2; slices.ContainsFunc(st.sys.Volumes, sameName); i++ {
 		v.Name = fmt.Sprintf("%s-%d", stem, i)
 	}
 	st.volumes[identity] = v.Name
@@ -87,7 +89,9 @@ func (in *instance) hasMount(target string) bool {
 func (st *storage) mount(in *instance, at spot, m system.Mount) {
 	switch m.Target = path.Clean(m.Target); {
 	case !path.IsAbs(m.Target) || m.Target == "/":
-		st.fail(at, "write SOURCE:/path/inside, with a SOURCE longer than a drive letter", "service %s: cannot mount at %q: a target is an absolute path other than /", in.config.Name, st.vars.hide(m.Target))
+		st.fail(at, "write SOURCE:/path/inside, with a SOURCE longer than a drive letter",
+			"service %s: cannot mount at %q: a target is an absolute path other than /",
+			in.config.Name, st.vars.hide(m.Target))
 	case in.hasMount(m.Target):
 		st.fail(at, "keep one", "service %s has two mounts at %s", in.config.Name, st.vars.hide(m.Target))
 	}
@@ -100,7 +104,8 @@ func (st *storage) addVolume(in *instance, v types.ServiceVolumeConfig) {
 	if v.Volume != nil {
 		m.NoCopy, m.Subpath = v.Volume.NoCopy, v.Volume.Subpath
 		if m.Subpath != "" && !fs.ValidPath(path.Clean(m.Subpath)) {
-			st.fail(at, "give a relative path without ..", "service %s: the subpath leads out of its volume", in.config.Name)
+			st.fail(at, "give a relative path without ..",
+				"service %s: the subpath leads out of its volume", in.config.Name)
 		}
 	}
 	switch {
@@ -117,7 +122,8 @@ func (st *storage) addVolume(in *instance, v types.ServiceVolumeConfig) {
 		m.Kind, m.Options = system.MountTmpfs, strings.Join(options, ",")
 		st.mount(in, at, m)
 	case v.Type != types.VolumeTypeVolume:
-		st.fail(at, "use a volume, a bind or a tmpfs", "service %s: a mount of type %s cannot be honoured", in.config.Name, st.vars.hide(v.Type))
+		st.fail(at, "use a volume, a bind or a tmpfs",
+			"service %s: a mount of type %s cannot be honoured", in.config.Name, st.vars.hide(v.Type))
 	case v.Source == "":
 		m.Source = st.volume("anonymous "+in.Name+v.Target, system.Volume{Name: in.Name + v.Target})
 		st.mount(in, at, m)
@@ -131,15 +137,18 @@ func (st *storage) addNamed(in *instance, at spot, key string, m system.Mount) {
 	options := config.DriverOpts
 	switch {
 	case !known:
-		st.fail(at, "declare it under the top-level volumes, or start a host path with ./", "service %s uses the unknown volume %q%s",
+		st.fail(at, "declare it under the top-level volumes, or start a host path with ./",
+			"service %s uses the unknown volume %q%s",
 			in.config.Name, st.vars.hide(key), suggest.For(key, sortedKeys(st.project.Volumes)))
 	case config.Driver != "" && config.Driver != "local":
-		st.fail(st.at("volumes", key, "driver"), removeHint("driver"), "volume %s: only the local driver can be honoured", key)
+		st.fail(st.at("volumes", key, "driver"), removeHint("driver"),
+			"volume %s: only the local driver can be honoured", key)
 	case slices.Contains(strings.Split(options["o"], ","), "bind"):
 		st.addBind(in, at, absolute(absolute(st.base, options["device"]), m.Subpath), m, true)
 		return
 	case len(options) > 0 && options["type"] != "tmpfs":
-		st.fail(st.at("volumes", key, "driver_opts"), removeHint("driver_opts"), "volume %s: driver_opts cannot be honoured: %s", key, noOutside)
+		st.fail(st.at("volumes", key, "driver_opts"), removeHint("driver_opts"),
+			"volume %s: driver_opts cannot be honoured: %s", key, noOutside)
 	}
 	v := system.Volume{Name: key}
 	if options["type"] == "tmpfs" {
@@ -152,7 +161,9 @@ func (st *storage) addNamed(in *instance, at spot, key string, m system.Mount) {
 }
 
 // addFile mounts a config or a secret, by default under dir.
-func (st *storage) addFile(in *instance, section, dir string, use types.FileReferenceConfig, file types.FileObjectConfig, known bool) {
+func (st *storage) addFile(
+	in *instance, section, dir string, use types.FileReferenceConfig, file types.FileObjectConfig, known bool,
+) {
 	at, kind := st.item(in.config.Name, section, use.Source), strings.TrimSuffix(section, "s")
 	m := system.Mount{Kind: system.MountHost, Source: file.File, Target: cmp.Or(use.Target, use.Source), ReadOnly: true}
 	if !path.IsAbs(m.Target) {
@@ -161,11 +172,14 @@ func (st *storage) addFile(in *instance, section, dir string, use types.FileRefe
 	_, isSet := st.vars.values[file.Environment]
 	switch {
 	case !known:
-		st.fail(at, "declare it under the top-level "+section, "service %s uses the unknown %s %q", in.config.Name, kind, st.vars.hide(use.Source))
+		st.fail(at, "declare it under the top-level "+section,
+			"service %s uses the unknown %s %q", in.config.Name, kind, st.vars.hide(use.Source))
 	case file.File != "" && !exists(file.File):
-		st.fail(st.at(section, use.Source, "file"), "create it, or correct the path", "%s %s: %s does not exist", kind, use.Source, st.vars.hide(st.name(file.File)))
+		st.fail(st.at(section, use.Source, "file"), "create it, or correct the path",
+			"%s %s: %s does not exist", kind, use.Source, st.vars.hide(st.name(file.File)))
 	case file.Environment != "" && !isSet && file.Content == "":
-		st.fail(st.at(section, use.Source, "environment"), "set it in .env or under a profile's env", "the variable %s is not set", st.vars.hide(file.Environment))
+		st.fail(st.at(section, use.Source, "environment"), "set it in .env or under a profile's env",
+			"the variable %s is not set", st.vars.hide(file.Environment))
 	case file.File != "":
 		st.checkSource(in, at, file.File)
 	default:
@@ -176,7 +190,8 @@ func (st *storage) addFile(in *instance, section, dir string, use types.FileRefe
 		uid, badUID := strconv.ParseUint(cmp.Or(use.UID, "0"), 10, 31)
 		gid, badGID := strconv.ParseUint(cmp.Or(use.GID, "0"), 10, 31)
 		if badUID != nil || badGID != nil {
-			st.fail(at, "give numbers", "service %s: the uid or gid of %s %s is not a number", in.config.Name, kind, use.Source)
+			st.fail(at, "give numbers",
+				"service %s: the uid or gid of %s %s is not a number", in.config.Name, kind, use.Source)
 		}
 		content.UID, content.GID = int(uid), int(gid)
 		m.Kind = system.MountVolume
@@ -200,9 +215,11 @@ func (st *storage) addVolumesFrom(in *instance) {
 			continue
 		}
 		st.addVolumesFrom(st.instances[i])
-		in.VolumesFrom = append(in.VolumesFrom, system.VolumesFrom{Service: st.instances[i].Name, ReadOnly: mode == "ro"})
+		in.VolumesFrom = append(in.VolumesFrom,
+			system.VolumesFrom{Service: st.instances[i].Name, ReadOnly: mode == "ro"})
 		for _, m := range st.instances[i].Mounts {
-			isFile := slices.ContainsFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == m.Source && v.File != nil })
+			isFile := slices.ContainsFunc(st.sys.Volumes,
+				func(v system.Volume) bool { return v.Name == m.Source && v.File != nil })
 			if m.Kind != system.MountTmpfs && !isFile && !in.hasMount(m.Target) {
 				m.ReadOnly = m.ReadOnly || mode == "ro"
 				in.Mounts = append(in.Mounts, m)

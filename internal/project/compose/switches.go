@@ -29,7 +29,8 @@ func checkSwitches(ctx context.Context, opts Options, sys system.System) (system
 		case 0:
 			return system.System{}, schema.ConfigInvalid.
 				Reason("the test sets the variable %s, which no Compose file reads into a service that runs", name).
-				Try("use ${%s} there, or move it from the profile's env to .env; a stored world needs it under that name", name)
+				Try("use ${%s} there, or move it from the profile's env to .env; "+
+					"a stored world needs it under that name", name)
 		case 1:
 			only[switched[0]] = name
 		}
@@ -38,7 +39,8 @@ func checkSwitches(ctx context.Context, opts Options, sys system.System) (system
 	for i, way := range ways {
 		if other := ways[1-i]; only[way] == "" && only[other] != "" {
 			why := schema.ConfigInvalid.
-				Reason("the test sets the variable %s, which changes nothing on the %s backend", only[other], wayNames[way]).
+				Reason("the test sets the variable %s, which changes nothing on the %s backend",
+					only[other], wayNames[way]).
 				Try("use --backend %s or, if it is not what the profile tests, move it from the profile's env to .env",
 					wayNames[other])
 			sys.Needs = append(sys.Needs, system.Need{AnyOf: other, Refusal: why})

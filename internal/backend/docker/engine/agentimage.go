@@ -57,7 +57,8 @@ var agentTag = sync.OnceValues(func() (string, error) {
 func (e *Engine) AgentImage(ctx context.Context) (string, error) {
 	if e.Version.Os != runtime.GOOS || e.Version.Arch != runtime.GOARCH {
 		return "", schema.HostUnfit.Reason("the engine runs %s/%s, and this thesis is built for %s/%s",
-			e.Version.Os, e.Version.Arch, runtime.GOOS, runtime.GOARCH).Try("run thesis on Linux, on the engine's kind of processor")
+			e.Version.Os, e.Version.Arch, runtime.GOOS, runtime.GOARCH).
+			Try("run thesis on Linux, on the engine's kind of processor")
 	}
 	tag, err := agentTag()
 	if err != nil {
@@ -136,7 +137,8 @@ func ownLibraries() (map[string]string, error) {
 func (e *Engine) oldAgentImages(ctx context.Context, age time.Duration) (old []Object, err error) {
 	current, _ := agentTag()
 	err = e.Do(ctx, "listing images", func(ctx context.Context, api *client.Client) error {
-		images, err := api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", imageLabel+"="+me().user))})
+		images, err := api.ImageList(ctx,
+			image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", imageLabel+"="+me().user))})
 		if err != nil {
 			return err
 		}
@@ -144,7 +146,8 @@ func (e *Engine) oldAgentImages(ctx context.Context, age time.Duration) (old []O
 		for _, i := range images {
 			used := slices.ContainsFunc(users, func(c container.Summary) bool { return c.ImageID == i.ID })
 			if !used && !slices.Contains(i.RepoTags, current) && time.Since(time.Unix(i.Created, 0)) >= age {
-				old = append(old, Object{Kind: KindImage, Name: fmt.Sprintf("%.12s", strings.TrimPrefix(i.ID, "sha256:"))})
+				old = append(old,
+					Object{Kind: KindImage, Name: fmt.Sprintf("%.12s", strings.TrimPrefix(i.ID, "sha256:"))})
 			}
 		}
 		return err

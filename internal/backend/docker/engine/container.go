@@ -22,7 +22,8 @@ func (e *Engine) Create(ctx context.Context, name string, config *container.Conf
 	}
 	host.LogConfig.Type = "none"
 	config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
-	return e.Do(context.WithoutCancel(ctx), "creating a container", func(ctx context.Context, api *client.Client) error {
+	ctx = context.WithoutCancel(ctx)
+	return e.Do(ctx, "creating a container", func(ctx context.Context, api *client.Client) error {
 		_, err := api.ContainerCreate(ctx, config, host, nil, nil, name)
 		return err
 	})
@@ -35,7 +36,7 @@ func (e *Engine) checkLimits(ctx context.Context, asked container.Resources) err
 	if asked.Memory <= 0 && asked.NanoCPUs <= 0 && asked.CpusetCpus == "" && !pids {
 		return nil
 	}
-	can, err := Ask(ctx, e, "asking what it can limit", func(ctx context.Context, api *client.Client) (system.Info, error) {
+	can, err := Ask(ctx, e, "listing its limits", func(ctx context.Context, api *client.Client) (system.Info, error) {
 		return api.Info(ctx)
 	})
 	if err != nil {
@@ -67,9 +68,10 @@ func (e *Engine) Start(ctx context.Context, name string) error {
 
 // Inspect describes a container.
 func (e *Engine) Inspect(ctx context.Context, name string) (container.InspectResponse, error) {
-	return Ask(ctx, e, "inspecting a container", func(ctx context.Context, api *client.Client) (container.InspectResponse, error) {
-		return api.ContainerInspect(ctx, name)
-	})
+	return Ask(ctx, e, "inspecting a container",
+		func(ctx context.Context, api *client.Client) (container.InspectResponse, error) {
+			return api.ContainerInspect(ctx, name)
+		})
 }
 
 // Await returns a function that waits for a container to reach a condition, and
@@ -95,7 +97,8 @@ type Stream struct{ conn types.HijackedResponse }
 // Attach connects to a container's streams. Before its start, it misses nothing.
 func (e *Engine) Attach(ctx context.Context, name string, stdin bool) (*Stream, error) {
 	return e.stream(ctx, func(ctx context.Context) (types.HijackedResponse, error) {
-		return e.api.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: stdin, Stdout: true, Stderr: true})
+		options := container.AttachOptions{Stream: true, Stdin: stdin, Stdout: true, Stderr: true}
+		return e.api.ContainerAttach(ctx, name, options)
 	})
 }
 
@@ -107,7 +110,9 @@ func (e *Engine) StartExec(ctx context.Context, id string) (*Stream, error) {
 }
 
 // stream enforces the deadline, which the client library ignores once it has dialled.
-func (e *Engine) stream(ctx context.Context, open func(context.Context) (types.HijackedResponse, error)) (*Stream, error) {
+func (e *Engine) stream(
+	ctx context.Context, open func(context.Context) (types.HijackedResponse, error),
+) (*Stream, error) {
 	return Ask(ctx, e, "attaching to a container", func(ctx context.Context, _ *client.Client) (*Stream, error) {
 		opened, failed := make(chan *Stream), make(chan error, 1)
 		go func() {

@@ -17,7 +17,9 @@ import (
 
 // createOn asks a mock engine, which lacks one thing that its info may list, for a container.
 func createOn(t *testing.T, lacks string, asked container.Resources) (made bool, err error) {
-	info := map[string]any{"MemoryLimit": true, "SwapLimit": true, "CpuCfsQuota": true, "CPUSet": true, "PidsLimit": true}
+	info := map[string]any{
+		"MemoryLimit": true, "SwapLimit": true, "CpuCfsQuota": true, "CPUSet": true, "PidsLimit": true,
+	}
 	if delete(info, lacks); lacks == "cgroups" {
 		info["CgroupDriver"] = "none"
 	}
