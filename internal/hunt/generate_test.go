@@ -62,6 +62,17 @@ func TestGeneratedWorldsKeepToTheBoundsAndUseEveryKind(t *testing.T) {
 	}
 }
 
+// A merge compares the worlds of a search with its plan unless it is adaptive.
+func TestAStrategyIsAdaptiveIfLearningChangesItsWorlds(t *testing.T) {
+	for name, strategy := range Strategies {
+		s := space(t, "")
+		search := Search{SearchOptions: SearchOptions{Worlds: 20, Strategy: name}, space: s}
+		batch, err := search.Batch()
+		require.NoError(t, err)
+		assert.Equal(t, search.Adaptive(), !assert.ObjectsAreEqual(batch.Worlds, generate(t, strategy(s), 20)), name)
+	}
+}
+
 func TestASearchKeepsToItsKinds(t *testing.T) {
 	s := space(t, "kinds: [proc, disk.corrupt]")
 	assert.ElementsMatch(t, []string{"proc.kill", "proc.pause", "proc.restart", "proc.slow", "disk.corrupt"}, s.Kinds)
