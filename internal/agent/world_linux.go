@@ -36,11 +36,11 @@ type world struct {
 	// abort ends the world early. The first cause is the one recorded.
 	abort context.CancelCauseFunc
 
-	rig     *fault.Rig
-	backend backend.Backend
-	fabric  *fabric.Switch
-	cluster *cluster.Cluster
-	load    *load.Load
+	facilities *fault.Facilities
+	backend    backend.Backend
+	fabric     *fabric.Switch
+	cluster    *cluster.Cluster
+	load       *load.Load
 	// scenario is nil in a world that has a schedule.
 	scenario *scenario.Scenario
 }
@@ -74,7 +74,7 @@ func (w *world) problem(err error) {
 // build makes the storage, the network and the clients.
 func (w *world) build(ctx context.Context) (err error) {
 	w.rec.Phase(oracle.PhaseBoot)
-	w.rig = fault.NewRig(w.World)
+	w.facilities = fault.NewFacilities(w.World)
 	if w.World.Scenario != nil {
 		if w.scenario, err = scenario.New(w.Spec, w.rec); err != nil {
 			return err
@@ -84,7 +84,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	b, err := w.open(ctx, w.System, w.rig.Hooks())
+	b, err := w.open(ctx, w.System, w.facilities.Hooks())
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if w.cluster, err = cluster.New(ctx, b, w.System, w.World.Nodes, w.rec, w.abort); err != nil {
 		return err
 	}
-	if err := w.rig.Prepare(w.cluster.Members); err != nil {
+	if err := w.facilities.Prepare(w.cluster.Members); err != nil {
 		return err
 	}
 	if w.fabric, err = fabric.NewSwitch(veth.Connect); err != nil {
@@ -121,7 +121,7 @@ func (w *world) boot(ctx context.Context) error {
 		err = w.load.AwaitReady(ctx)
 	}
 	if err == nil {
-		err = errors.Join(w.cluster.Ready(), w.rig.Settle())
+		err = errors.Join(w.cluster.Ready(), w.facilities.Settle())
 	}
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("not ready after %s: %w", w.World.Timeouts.Boot, err)
@@ -146,7 +146,8 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	clients.Go(func() { w.load.Run(ctx, loading) })
 
 	n := &nemesis.Nemesis{
-		World: w.World, Cluster: w.cluster, Fabric: w.fabric, Rig: w.rig, Load: w.load, Floors: w.floors, Rec: w.rec,
+		World: w.World, Cluster: w.cluster, Fabric: w.fabric, Rig: w.facilities,
+		Load: w.load, Floors: w.floors, Rec: w.rec,
 	}
 	shift, err := w.play(ctx, n, began)
 	if err != nil {
@@ -216,8 +217,8 @@ func (w *world) finalReads(ctx context.Context) error {
 
 func (w *world) teardown() {
 	w.rec.Phase(oracle.PhaseTeardown)
-	defer w.rig.Close()
-	if err := w.rig.Check(); err != nil {
+	defer w.facilities.Close()
+	if err := w.facilities.Release(); err != nil {
 		w.problem(err)
 	} else if w.backend != nil && w.backend.Full() {
 		w.problem(schema.HostDiskFull.Reason("the world's storage is full"))

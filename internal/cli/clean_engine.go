@@ -8,12 +8,19 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
+// cleanedEngine has Leftovers if the engine was reached, and otherwise a Reason.
+type cleanedEngine struct {
+	Reached   bool            `json:"reached"`
+	Leftovers []engine.Object `json:"leftovers,omitzero"`
+	Reason    *schema.Reason  `json:"reason,omitempty"`
+}
+
 // cleanEngine removes what dead runs left in the Docker engine. Having no engine is no problem.
 func (a *app) cleanEngine(ctx context.Context, cl *cleaning) error {
 	e, err := engine.Connect(ctx, os.Getenv)
 	if err != nil {
 		why := schema.ReasonOf(err, schema.HostError)
-		cl.doc["engine"] = map[string]any{"reached": false, "reason": why}
+		cl.doc["engine"] = cleanedEngine{Reason: &why}
 		if why.Code == schema.EngineUnreachable || why.Code == schema.HostUnfit {
 			a.progress().Note("Docker was not looked at: " + why.Message)
 			return nil
@@ -23,15 +30,15 @@ func (a *app) cleanEngine(ctx context.Context, cl *cleaning) error {
 	defer e.Close()
 	leftovers, err := e.Leftovers(ctx)
 	cl.found += len(leftovers)
-	cl.doc["engine"] = map[string]any{"reached": true, "leftovers": append([]engine.Object{}, leftovers...)}
-	if err == nil && !cl.dryRun {
+	cl.doc["engine"] = cleanedEngine{Reached: true, Leftovers: append([]engine.Object{}, leftovers...)}
+	if err == nil && !cl.DryRun {
 		err = e.RemoveLeftovers(ctx, leftovers)
 	}
 	if err != nil {
 		return err
 	}
 	for _, o := range leftovers {
-		a.say("%s %s %s\n", cl.verb("remove", "removed"), o.Kind, oneLine(o.Name))
+		a.say("%s %s %s\n", doneOrWould(cl.DryRun, "removed", "remove"), o.Kind, oneLine(o.Name))
 	}
 	return nil
 }
