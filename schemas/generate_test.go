@@ -96,7 +96,8 @@ func TestTheSchemasAreThoseOfTheTypes(t *testing.T) {
 			require.NoError(t, os.WriteFile(name+suffix, text.Bytes(), 0o644))
 		}
 		committed, _ := os.ReadFile(name + suffix)
-		assert.True(t, bytes.Equal(text.Bytes(), committed), "%s%s is out of date; run: go test ./schemas -update", name, suffix)
+		assert.True(t, bytes.Equal(text.Bytes(), committed), "%s%s is out of date; run: go test ./schemas -update",
+			name, suffix)
 	}
 	found, err := filepath.Glob("*.json")
 	require.NoError(t, err)

@@ -14,20 +14,23 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-var verdicts = []schema.Verdict{schema.Pass, schema.Fail, schema.Inconclusive, schema.BudgetExhausted, schema.OracleDrift, schema.ConfigError}
+var verdicts = []schema.Verdict{schema.Pass, schema.Fail, schema.Inconclusive, schema.BudgetExhausted,
+	schema.OracleDrift, schema.ConfigError}
 
 // storedSchemas allow fields and codes that they do not know, as every reader must.
 func storedSchemas() map[string]shape {
 	return map[string]shape{
-		"verdict":        document[schema.RunVerdict]("verdict.json, and what a run prints with --json", schema.VerdictSchema),
-		"result":         document[schema.Result]("A world's result.json", schema.ResultSchema),
-		"run":            document[schema.Run]("A bundle's run.json", schema.RunSchema),
-		"manifest":       document[schema.Manifest]("A bundle's MANIFEST.json", schema.ManifestSchema),
-		"world":          document[schema.World]("world.thesis", schema.WorldSchema),
-		"lock":           document[schema.Lock](".prothesis/lock", schema.LockSchema),
-		"regression":     document[schema.Regression]("A file of .prothesis/regressions", schema.RegressionSchema),
-		"journal":        document[schema.JournalRow]("A line of journal.jsonl", schema.JournalSchema),
-		"error":          document[schema.Failure]("What --json prints when a command cannot do its work", schema.ErrorSchema),
+		"verdict": document[schema.RunVerdict]("verdict.json, and what a run prints with --json",
+			schema.VerdictSchema),
+		"result":     document[schema.Result]("A world's result.json", schema.ResultSchema),
+		"run":        document[schema.Run]("A bundle's run.json", schema.RunSchema),
+		"manifest":   document[schema.Manifest]("A bundle's MANIFEST.json", schema.ManifestSchema),
+		"world":      document[schema.World]("world.thesis", schema.WorldSchema),
+		"lock":       document[schema.Lock](".prothesis/lock", schema.LockSchema),
+		"regression": document[schema.Regression]("A file of .prothesis/regressions", schema.RegressionSchema),
+		"journal":    document[schema.JournalRow]("A line of journal.jsonl", schema.JournalSchema),
+		"error": document[schema.Failure]("What --json prints when a command cannot do its work",
+			schema.ErrorSchema),
 		"oracle-request": document[oracle.Request]("What an oracle reads on stdin", oracle.RequestSchema),
 		"oracle-finding": document[oracle.Finding]("What an oracle writes on stdout", oracle.FindingSchema),
 		"history":        document[oracle.Record]("A line of history.jsonl", ""),
@@ -63,7 +66,8 @@ func documentOf(t reflect.Type, title, version string) shape {
 	if s.properties()["exit_code"] != nil {
 		var pairs []shape
 		for _, v := range verdicts {
-			pairs = append(pairs, shape{"properties": shape{"verdict": shape{"const": v}, "exit_code": shape{"const": v.ExitCode()}}})
+			pairs = append(pairs, shape{"properties": shape{"verdict": shape{"const": v},
+				"exit_code": shape{"const": v.ExitCode()}}})
 		}
 		s["oneOf"] = pairs
 	}

@@ -34,7 +34,7 @@ var reportFormats = []reportFormat{
 type reports struct {
 	command string
 	files   []reportFile
-	runs    []reportedRun
+	runs    []ci.Run
 	reasons []schema.Reason
 }
 
@@ -43,12 +43,6 @@ type reportFile struct {
 	path string
 	// stream is set for a pipe or a terminal, which cannot be written over.
 	stream *os.File
-}
-
-type reportedRun struct {
-	name string
-	*run.Sealed
-	epilogue []func(io.Writer)
 }
 
 // offerReports gives a command, whose RunE is set, --junit and --summary. They
@@ -72,17 +66,20 @@ func (a *app) offerReports(cmd *cobra.Command) {
 // add reports a run under a name that is the same in every build, such as its profile's.
 // The epilogue writes what the command tells of it beyond its verdict.
 func (r *reports) add(name string, sealed *run.Sealed, epilogue ...func(io.Writer)) {
-	r.runs = append(r.runs, reportedRun{name, sealed, epilogue})
+	r.runs = append(r.runs, ci.Run{
+		Name: name, Dir: sealed.Dir, RunVerdict: sealed.RunVerdict, Results: sealed.Results, Epilogue: epilogue,
+	})
 }
 
 func unfinished(command string) schema.Reason {
 	return schema.RunInterrupted.Reason("%s began, and has not finished: it is still running, or was killed", command)
 }
 
-// open writes a failing placeholder to each file, so a crash leaves no old PASS. It refuses a file that cannot take one.
+// open writes a failing placeholder to each file, so a crash leaves no old PASS.
+// It refuses a file that cannot take one.
 func (r *reports) open(command string, pathOf func(flag string) (string, bool)) (refusal error) {
 	r.command = command
-	begun := describeOutcomeOf(command, schema.Inconclusive, nil, []schema.Reason{unfinished(command)})
+	begun := ci.Outcome(command, schema.Inconclusive, nil, []schema.Reason{unfinished(command)})
 	for _, format := range reportFormats {
 		path, given := pathOf(format.flag)
 		if !given {
@@ -94,7 +91,8 @@ func (r *reports) open(command string, pathOf func(flag string) (string, bool)) 
 			err = f.open(begun)
 		}
 		if err != nil {
-			refusal = cmp.Or[error](refusal, schema.ConfigInvalid.Reason("--%s %q: %v", f.flag, path, err).Try("name a file of its own that thesis may write"))
+			why := schema.ConfigInvalid.Reason("--%s %q: %v", f.flag, path, err)
+			refusal = cmp.Or[error](refusal, why.Try("name a file of its own that thesis may write"))
 			continue
 		}
 		r.files = append(r.files, f)
@@ -106,7 +104,8 @@ func (r *reports) check(path string) error {
 	switch {
 	case path == "" || strings.HasPrefix(path, "-"):
 		return errors.New("a file's name must follow the flag")
-	case slices.Contains([]string{".yaml", ".yml", ".thesis"}, filepath.Ext(path)) || filepath.Base(filepath.Dir(path)) == ".prothesis" && filepath.Ext(path) == "":
+	case slices.Contains([]string{".yaml", ".yml", ".thesis"}, filepath.Ext(path)),
+		filepath.Base(filepath.Dir(path)) == ".prothesis" && filepath.Ext(path) == "":
 		return errors.New("that is named like a file of the project, which would be lost")
 	}
 	for _, other := range r.files {
@@ -160,7 +159,7 @@ func (f *reportFile) write(report ci.Report) error {
 // not be written is not one.
 func (r *reports) close(log io.Writer, v schema.Verdict) schema.Verdict {
 	for i, f := range r.files {
-		if err := f.write(describeOutcomeOf(r.command, v, r.runs, r.reasons)); err != nil {
+		if err := f.write(ci.Outcome(r.command, v, r.runs, r.reasons)); err != nil {
 			why := schema.ReasonOf(fmt.Errorf("--%s: %w", f.flag, err), schema.HostError)
 			terminal.Reason(log, "", why)
 			r.files, r.reasons = slices.Delete(r.files, i, i+1), append(r.reasons, why)

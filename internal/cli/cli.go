@@ -75,7 +75,8 @@ func (a *app) execute(ctx context.Context, args []string) (v schema.Verdict) {
 		return schema.Verdict(verdict)
 	case !a.started:
 		a.obeyOutputFlags(cmd.CommandPath(), args)
-		return a.fail(schema.ConfigInvalid.Reason("%s", strings.TrimSpace(err.Error())).Try("%s --help", cmd.CommandPath()))
+		why := schema.ConfigInvalid.Reason("%s", strings.TrimSpace(err.Error()))
+		return a.fail(why.Try("%s --help", cmd.CommandPath()))
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	}

@@ -52,7 +52,8 @@ var _ = register(func(a *app) *cobra.Command {
 		shell("zsh", `thesis completion zsh > "${fpath[1]}/_thesis"`, (*cobra.Command).GenZshCompletion),
 		shell("fish", "thesis completion fish > ~/.config/fish/completions/thesis.fish",
 			func(root *cobra.Command, w io.Writer) error { return root.GenFishCompletion(w, true) }),
-		shell("powershell", "thesis completion powershell | Out-String | Invoke-Expression", (*cobra.Command).GenPowerShellCompletionWithDesc))
+		shell("powershell", "thesis completion powershell | Out-String | Invoke-Expression",
+			(*cobra.Command).GenPowerShellCompletionWithDesc))
 })
 
 // choices lists what may follow from the word typed so far.
@@ -92,13 +93,15 @@ func (a *app) teachCompletion(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(teach)
 	cmd.PersistentFlags().VisitAll(teach)
 	if cmd.ValidArgsFunction == nil && !cmd.HasSubCommands() {
-		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if cmd.ValidateArgs(append(slices.Clone(args), typed)) != nil {
-				return nil, inOrder
-			}
-			return a.argumentChoices(cmd).matching(cmd, args, typed)
-		}
+		cmd.ValidArgsFunction = a.nextArgument
 	}
+}
+
+func (a *app) nextArgument(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if cmd.ValidateArgs(append(slices.Clone(args), typed)) != nil {
+		return nil, inOrder
+	}
+	return a.argumentChoices(cmd).matching(cmd, args, typed)
 }
 
 func (a *app) flagChoices(f *pflag.Flag) choices {

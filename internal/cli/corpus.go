@@ -88,13 +88,15 @@ type runFilter struct {
 
 func (f *runFilter) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.profile, "profile", "", "only runs of the profile with this `name`")
-	cmd.Flags().StringVar(&f.since, "since", "", "only runs that started at or after this `time`: 2026-12-25, an RFC 3339 time, or an age such as 7d")
+	cmd.Flags().StringVar(&f.since, "since", "",
+		"only runs that started at or after this `time`: 2026-12-25, an RFC 3339 time, or an age such as 7d")
 	cmd.Flags().StringVar(&f.until, "until", "", "only runs that started by this `time`; a date is included whole")
 }
 
 // compile returns the filter as a test. A run with no summary passes only an empty filter.
 func (f *runFilter) compile() (func(*schema.Summary) bool, error) {
-	known := []string{schema.Pass.String(), schema.Fail.String(), schema.Inconclusive.String(), schema.BudgetExhausted.String()}
+	known := []string{schema.Pass.String(), schema.Fail.String(), schema.Inconclusive.String(),
+		schema.BudgetExhausted.String()}
 	var verdicts []string
 	for _, text := range f.verdicts {
 		name := strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(text), "-", "_"))
@@ -112,7 +114,8 @@ func (f *runFilter) compile() (func(*schema.Summary) bool, error) {
 		if s == nil {
 			return len(verdicts) == 0 && f.profile == "" && f.since == "" && f.until == ""
 		}
-		return (len(verdicts) == 0 || slices.Contains(verdicts, s.Verdict.String())) && (f.profile == "" || f.profile == s.Profile) &&
+		return (len(verdicts) == 0 || slices.Contains(verdicts, s.Verdict.String())) &&
+			(f.profile == "" || f.profile == s.Profile) &&
 			(f.since == "" || !s.Started.Before(since)) && (f.until == "" || !s.Started.After(until))
 	}, err
 }
@@ -127,7 +130,8 @@ func moment(flag, text string) (first, last time.Time, err error) {
 	}
 	age, err := corpus.ParseAge(text)
 	if err != nil {
-		return first, last, schema.ConfigInvalid.Reason("%s: %q is not a date such as 2026-12-25, a time such as 2026-12-25T09:00:00Z, or an age such as 7d", flag, text)
+		const wanted = "a date such as 2026-12-25, a time such as 2026-12-25T09:00:00Z, or an age such as 7d"
+		return first, last, schema.ConfigInvalid.Reason("%s: %q is not %s", flag, text, wanted)
 	}
 	first = time.Now().Add(-time.Duration(age))
 	return first, first, nil

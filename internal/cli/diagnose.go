@@ -73,7 +73,8 @@ func (a *app) diagnose(ctx context.Context, names []string, quick bool) error {
 }
 
 func describeKnown(w io.Writer, r *diagnose.Report) {
-	fmt.Fprintf(w, "examined %s with %s: %s neither PASS nor FAIL", text.Plural(r.Runs, "run"), text.Plural(r.Worlds, "world"), text.Plural(len(r.Outcomes), "outcome"))
+	fmt.Fprintf(w, "examined %s with %s: %s neither PASS nor FAIL",
+		text.Plural(r.Runs, "run"), text.Plural(r.Worlds, "world"), text.Plural(len(r.Outcomes), "outcome"))
 	if r.Live > 0 {
 		fmt.Fprintf(w, "; passed over %s", text.Plural(r.Live, "live run"))
 	}
@@ -89,7 +90,8 @@ func describeKnown(w io.Writer, r *diagnose.Report) {
 	}
 	for _, known := range r.Known {
 		if known.Outcomes > 0 {
-			fmt.Fprintf(t, "  %d\t%s\t%s\t%s\n", known.Outcomes, text.OneLine(known.ID), text.OneLine(strings.TrimSpace(known.Class+" "+known.Ledger)), text.OneLine(known.Title))
+			fmt.Fprintf(t, "  %d\t%s\t%s\t%s\n", known.Outcomes, text.OneLine(known.ID),
+				text.OneLine(strings.TrimSpace(known.Class+" "+known.Ledger)), text.OneLine(known.Title))
 		}
 	}
 	_ = t.Flush()
@@ -112,12 +114,14 @@ func describeAmbiguous(w io.Writer, outcomes []diagnose.Outcome) {
 		if more := len(names) - named; more > 0 {
 			names = append(names[:named], fmt.Sprintf("and %d more (see --json)", more))
 		}
-		fmt.Fprintf(w, "more than one entry (%s) matches %s\n", text.OneLine(ids), text.OneLine(strings.Join(names, ", ")))
+		fmt.Fprintf(w, "more than one entry (%s) matches %s\n",
+			text.OneLine(ids), text.OneLine(strings.Join(names, ", ")))
 	}
 }
 
 func describeGroup(w io.Writer, g diagnose.Group) {
-	fmt.Fprintf(w, "\nno known cause for %s, such as %s\n", text.Plural(g.Outcomes, "outcome"), text.OneLine(g.Example.Name()))
+	fmt.Fprintf(w, "\nno known cause for %s, such as %s\n",
+		text.Plural(g.Outcomes, "outcome"), text.OneLine(g.Example.Name()))
 	terminal.Reason(w, "  ", g.Example.Reason)
 	for _, code := range g.Example.Also {
 		fmt.Fprintf(w, "  and then %s\n", text.OneLine(string(code)))

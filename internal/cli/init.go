@@ -26,7 +26,8 @@ var _ = register(func(a *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if types && cmd.Flags().Changed("example") {
-				return schema.ConfigInvalid.Reason("--types and --example cannot be given together").Try("run init once with each")
+				return schema.ConfigInvalid.Reason("--types and --example cannot be given together").
+					Try("run init once with each")
 			} else if types {
 				return a.initTypes(dryRun)
 			} else if cmd.Flags().Changed("example") {

@@ -33,7 +33,8 @@ var _ = register(func(a *app) *cobra.Command {
 		},
 	}
 	relock.Flags().StringVar(&reason, "reason", "", "why the lock moves, for whoever reviews the diff")
-	relock.Flags().StringVar(&checksums, "checksums", "", "also lock the oracle of every platform in this `file`, a release's SHA256SUMS")
+	relock.Flags().StringVar(&checksums, "checksums", "",
+		"also lock the oracle of every platform in this `file`, a release's SHA256SUMS")
 	relock.Flags().BoolVar(&dryRun, "dry-run", false, "print what would move, and change nothing")
 	return group("oracles", "Lock, verify and list the test's judges", relock, &cobra.Command{
 		Use:     "verify",
@@ -105,7 +106,8 @@ func (a *app) verifyLock() error {
 		return err
 	}
 	return a.show(oraclesVerifyDocument(lockVerified{Verdict: schema.Pass, Lock: digest}), func(w io.Writer) {
-		fmt.Fprintf(w, "%s matches: thesis.yaml, %s and %s\n", lock.Path, text.Plural(len(s.Programs), "program"), text.Plural(len(s.Files), "file"))
+		fmt.Fprintf(w, "%s matches: thesis.yaml, %s and %s\n",
+			lock.Path, text.Plural(len(s.Programs), "program"), text.Plural(len(s.Files), "file"))
 	})
 }
 
@@ -136,7 +138,9 @@ func (a *app) listOracles() error {
 			if o.Command == nil {
 				entry.Command = []string{lock.OracleName}
 			}
-			at := slices.IndexFunc(listed, func(l listedOracle) bool { return l.Name == o.Name && slices.Equal(l.Command, entry.Command) })
+			at := slices.IndexFunc(listed, func(l listedOracle) bool {
+				return l.Name == o.Name && slices.Equal(l.Command, entry.Command)
+			})
 			if at < 0 {
 				at, listed = len(listed), append(listed, entry)
 			}
@@ -148,7 +152,8 @@ func (a *app) listOracles() error {
 		t := terminal.Table(w)
 		fmt.Fprintln(t, "oracle\tcommand\tsha256\tprofiles")
 		for _, o := range listed {
-			fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", o.Name, text.OneLine(strings.Join(o.Command, " ")), o.SHA256.Short(), strings.Join(o.Profiles, ", "))
+			fmt.Fprintf(t, "%s\t%s\t%s\t%s\n",
+				o.Name, text.OneLine(strings.Join(o.Command, " ")), o.SHA256.Short(), strings.Join(o.Profiles, ", "))
 		}
 		_ = t.Flush()
 		fmt.Fprintln(w, cmp.Or(drift, fmt.Errorf("%s matches", lock.Path)))

@@ -92,7 +92,8 @@ func checkReportFile(name string) error {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if info, statErr := os.Lstat(name); err != nil || statErr == nil && !info.Mode().IsRegular() {
-		return schema.ConfigInvalid.Reason("%s cannot be written as a regular file", text.OneLine(name)).Try("name a file in a folder that exists")
+		return schema.ConfigInvalid.Reason("%s cannot be written as a regular file", text.OneLine(name)).
+			Try("name a file in a folder that exists")
 	}
 	if corpus.AmongEvidence(dir) {
 		return schema.ConfigInvalid.Reason("%s is among sealed evidence, which is never edited", text.OneLine(name)).

@@ -30,8 +30,9 @@ with no rule from either, prune is --keep 10 --older-than 30d.
 
 It never takes a run that is live, pinned, unattributed, cited by id in a file
 that git tracks, or the last witness of a bug.`,
-		Example: "  thesis prune --keep 5 --dry-run\n  thesis prune --older-than 30d --slim\n  thesis prune --max-size 2GB && thesis sweep",
-		Args:    cobra.NoArgs,
+		Example: "  thesis prune --keep 5 --dry-run\n  thesis prune --older-than 30d --slim\n" +
+			"  thesis prune --max-size 2GB && thesis sweep",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("keep") {
 				asked.Keep = &keep
@@ -40,9 +41,12 @@ that git tracks, or the last witness of a bug.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(bounded[int]{&keep, 0, 1 << 30}, "keep", "keep the newest N passing runs of each profile and command; alone, take every other run")
-	flags.Var(optional[corpus.Age, *corpus.Age]{&asked.OlderThan, "age"}, "older-than", "take runs that started longer ago than this, such as 30d")
-	flags.Var(optional[corpus.Size, *corpus.Size]{&asked.MaxSize, "size"}, "max-size", "take the oldest runs until the rest fit in this, such as 2GB")
+	flags.Var(bounded[int]{&keep, 0, 1 << 30}, "keep",
+		"keep the newest N passing runs of each profile and command; alone, take every other run")
+	flags.Var(optional[corpus.Age, *corpus.Age]{&asked.OlderThan, "age"}, "older-than",
+		"take runs that started longer ago than this, such as 30d")
+	flags.Var(optional[corpus.Size, *corpus.Size]{&asked.MaxSize, "size"}, "max-size",
+		"take the oldest runs until the rest fit in this, such as 2GB")
 	flags.BoolVar(&asked.Slim, "slim", false, "take only logs and histories")
 	flags.BoolVar(&dryRun, "dry-run", false, dryRunUsage)
 	return cmd
@@ -107,8 +111,9 @@ func describePrune(w io.Writer, plan *corpus.Plan) {
 }
 
 var guardWords = map[corpus.Guard]string{
-	corpus.Pinned: "pinned", corpus.Cited: "cited in", corpus.LastWitness: "the last witness of", corpus.Newest: "among the newest passes of",
-	corpus.Unattributed: "unattributed: see thesis diagnose", corpus.Damaged: "damaged:",
+	corpus.Pinned: "pinned", corpus.Cited: "cited in", corpus.LastWitness: "the last witness of",
+	corpus.Newest: "among the newest passes of", corpus.Unattributed: "unattributed: see thesis diagnose",
+	corpus.Damaged: "damaged:",
 }
 
 func describeKept(w io.Writer, kept []corpus.Kept) {
@@ -132,7 +137,8 @@ func concludePrune(w io.Writer, plan *corpus.Plan, dryRun bool) {
 	case dryRun:
 		fmt.Fprintf(w, "dry run: would move %s to the trash\n", what)
 	default:
-		fmt.Fprintf(w, "moved %s to the trash; `thesis restore RUN` undoes it, and `thesis sweep` frees the disk\n", what)
+		fmt.Fprintf(w, "moved %s to the trash; ", what)
+		fmt.Fprintln(w, "`thesis restore RUN` undoes it, and `thesis sweep` frees the disk")
 	}
 	if limit, left := plan.Policy.MaxSize, plan.Size-plan.Freed; limit != nil && left > *limit {
 		fmt.Fprintf(w, "what must be kept comes to %s, which is over --max-size\n", left)
@@ -147,7 +153,9 @@ var _ = register(func(a *app) *cobra.Command {
 		Example: "  thesis restore r_2026_12_25_3fa9c1d20b7e",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return a.tidying(cmd.Context(), dryRun, func(c *corpus.Corpus, o *corpus.Owner) error { return a.restore(c, o, names) })
+			return a.tidying(cmd.Context(), dryRun, func(c *corpus.Corpus, o *corpus.Owner) error {
+				return a.restore(c, o, names)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, dryRunUsage)
@@ -196,7 +204,9 @@ var _ = register(func(a *app) *cobra.Command {
 		Example: "  thesis sweep --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.tidying(cmd.Context(), dryRun, func(c *corpus.Corpus, o *corpus.Owner) error { return a.sweep(cmd.Context(), c, o, dryRun) })
+			return a.tidying(cmd.Context(), dryRun, func(c *corpus.Corpus, o *corpus.Owner) error {
+				return a.sweep(cmd.Context(), c, o, dryRun)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, dryRunUsage)

@@ -47,7 +47,8 @@ It exits 0 whatever the run's verdict, and 2 if the evidence is damaged.`,
 			case all && len(args) > 0:
 				return schema.ConfigInvalid.Reason("--all is every run, so it takes no RUN").Try("thesis report --help")
 			case output == "-" && (a.json || term.IsTerminal(int(os.Stdout.Fd()))):
-				return schema.ConfigInvalid.Reason("a report cannot share standard output with --json or a terminal").Try("name a file with -o")
+				return schema.ConfigInvalid.Reason("a report cannot share standard output with --json or a terminal").
+					Try("name a file with -o")
 			}
 			return a.reading(cmd.Context(), func(c *corpus.Corpus) error {
 				if all {
@@ -57,7 +58,8 @@ It exits 0 whatever the run's verdict, and 2 if the evidence is damaged.`,
 			})
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write, or - for standard output (default: ID.html, or thesis-runs.html)")
+	cmd.Flags().StringVarP(&output, "output", "o", "",
+		"the `file` to write, or - for standard output (default: ID.html, or thesis-runs.html)")
 	cmd.Flags().BoolVar(&all, "all", false, "draw every run at a glance")
 	return cmd
 })

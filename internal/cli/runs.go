@@ -20,7 +20,8 @@ import (
 
 var _ = register(func(a *app) *cobra.Command {
 	return group("runs", "List, verify, count, pin and carry the sealed runs",
-		a.runsList(), a.runsShow(), a.runsVerify(), a.runsStats(), a.runsPin(), a.runsUnpin(), a.runsExport(), a.runsImport())
+		a.runsList(), a.runsShow(), a.runsVerify(), a.runsStats(), a.runsPin(), a.runsUnpin(), a.runsExport(),
+		a.runsImport())
 })
 
 func (a *app) runsList() *cobra.Command {
@@ -82,7 +83,8 @@ func (a *app) listRuns(ctx context.Context, filter runFilter, all bool) error {
 		return err
 	}
 	unsealed = slices.DeleteFunc(unsealed, func(live corpus.Attempt) bool {
-		return len(filter.verdicts) > 0 || !wanted(&schema.Summary{Profile: live.Run.Profile, Started: live.Run.Started})
+		return len(filter.verdicts) > 0 ||
+			!wanted(&schema.Summary{Profile: live.Run.Profile, Started: live.Run.Started})
 	})
 	return a.show(runsListDocument(runsListed{Runs: runs, Unsealed: unsealed}), func(w io.Writer) {
 		if len(runs)+len(unsealed) == 0 {
@@ -96,10 +98,12 @@ func (a *app) listRuns(ctx context.Context, filter runFilter, all bool) error {
 				fmt.Fprintf(t, "%s\t\t\t\t\t\tdamaged\n", text.OneLine(r.ID))
 				continue
 			}
-			fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%d\t%d\t%s\n", r.ID, utc(r.Started), r.Verdict, text.OneLine(r.Profile), r.Seed, len(r.Worlds), r.notes())
+			fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%d\t%d\t%s\n",
+				r.ID, utc(r.Started), r.Verdict, text.OneLine(r.Profile), r.Seed, len(r.Worlds), r.notes())
 		}
 		for _, live := range unsealed {
-			fmt.Fprintf(t, ".live/%s\t%s\t\t%s\t%d\t\t%s\n", text.OneLine(live.Name), utc(live.Run.Started), text.OneLine(live.Run.Profile), live.Run.Seed, live.State)
+			fmt.Fprintf(t, ".live/%s\t%s\t\t%s\t%d\t\t%s\n", text.OneLine(live.Name), utc(live.Run.Started),
+				text.OneLine(live.Run.Profile), live.Run.Seed, live.State)
 		}
 		_ = t.Flush()
 	})
@@ -146,7 +150,9 @@ func (a *app) runsShow() *cobra.Command {
 		Example: "  thesis runs show latest\n  thesis runs show 3fa9c1 --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.reading(cmd.Context(), func(c *corpus.Corpus) error { return a.showRun(c, append(args, corpus.Latest)[0]) })
+			return a.reading(cmd.Context(), func(c *corpus.Corpus) error {
+				return a.showRun(c, append(args, corpus.Latest)[0])
+			})
 		},
 	}
 }
@@ -208,24 +214,28 @@ func (a *app) showRun(c *corpus.Corpus, name string) error {
 func (r shownRun) describe(w io.Writer) {
 	t := terminal.Table(w)
 	fmt.Fprintf(t, "run\t%s\nbundle_sha\t%s\n", r.ID, r.BundleSHA)
-	fmt.Fprintf(t, "started\t%s, by thesis %s\nprofile\t%s, seed %d\n", utc(r.Started), text.OneLine(r.Command), text.OneLine(r.Profile), r.Seed)
+	fmt.Fprintf(t, "started\t%s, by thesis %s\nprofile\t%s, seed %d\n",
+		utc(r.Started), text.OneLine(r.Command), text.OneLine(r.Profile), r.Seed)
 	fmt.Fprintf(t, "lock\t%s\nsystem\t%s\n", r.Lock.Short(), r.System.Short())
 	if p := r.Provenance; p != nil {
 		for _, service := range p.System.Services {
-			fmt.Fprintf(t, "  %s\t%s  %s\n", text.OneLine(service.Name), service.Digest.Short(), text.OneLine(service.Source))
+			fmt.Fprintf(t, "  %s\t%s  %s\n",
+				text.OneLine(service.Name), service.Digest.Short(), text.OneLine(service.Source))
 		}
 		for _, shard := range p.Merged {
 			fmt.Fprintf(t, "shard %s\t%s\n", shard.Shard, text.OneLine(shard.Run))
 		}
 		fmt.Fprintf(t, "oracle\t%s\n", p.Oracle.SHA256.Short())
-		fmt.Fprintf(t, "thesis\t%s (commit %s, %s)\n", text.OneLine(p.Thesis.Version), text.OneLine(cmp.Or(p.Thesis.Commit, "unknown")), text.OneLine(p.Thesis.Platform))
+		fmt.Fprintf(t, "thesis\t%s (commit %s, %s)\n", text.OneLine(p.Thesis.Version),
+			text.OneLine(cmp.Or(p.Thesis.Commit, "unknown")), text.OneLine(p.Thesis.Platform))
 	}
 	if notes := r.notes(); notes != "" {
 		fmt.Fprintf(t, "notes\t%s\n", notes)
 	}
 	fmt.Fprintln(t)
 	for _, world := range r.Worlds {
-		fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", text.OneLine(world.Name), world.World.Short(), world.Verdict, text.Plural(world.Ops.Total(), "operation"))
+		fmt.Fprintf(t, "%s\t%s\t%s\t%s\n",
+			text.OneLine(world.Name), world.World.Short(), world.Verdict, text.Plural(world.Ops.Total(), "operation"))
 	}
 	_ = t.Flush()
 }
@@ -238,7 +248,9 @@ func (a *app) runsPin() *cobra.Command {
 		Example: `  thesis runs pin latest --reason "first sight of the stale read"`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return a.editPins(cmd.Context(), names, "pinned", func(o *corpus.Owner, name string) (string, bool, error) { return o.Pin(name, reason) })
+			return a.editPins(cmd.Context(), names, "pinned", func(o *corpus.Owner, name string) (string, bool, error) {
+				return o.Pin(name, reason)
+			})
 		},
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "a note to keep beside the id")

@@ -22,10 +22,13 @@ func (a *app) runsExport() *cobra.Command {
 		Example: "  thesis runs export latest -o evidence.tar.zst",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.reading(cmd.Context(), func(c *corpus.Corpus) error { return a.exportRun(c, append(args, corpus.Latest)[0], output) })
+			return a.reading(cmd.Context(), func(c *corpus.Corpus) error {
+				return a.exportRun(c, append(args, corpus.Latest)[0], output)
+			})
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write, or - for standard output (default: ID.tar.zst)")
+	cmd.Flags().StringVarP(&output, "output", "o", "",
+		"the `file` to write, or - for standard output (default: ID.tar.zst)")
 	return cmd
 }
 
@@ -39,7 +42,8 @@ var runsExportDocument = declare[runExported]("thesis.runs-export/1", "runs expo
 
 func (a *app) exportRun(c *corpus.Corpus, name, output string) error {
 	if output == "-" && (a.json || term.IsTerminal(int(os.Stdout.Fd()))) {
-		return schema.ConfigInvalid.Reason("an archive cannot share standard output with --json or a terminal").Try("name a file with -o")
+		return schema.ConfigInvalid.Reason("an archive cannot share standard output with --json or a terminal").
+			Try("name a file with -o")
 	}
 	b, err := c.Bundle(name)
 	if err != nil {
@@ -90,7 +94,8 @@ func (a *app) runsImport() *cobra.Command {
 			return a.show(runsImportDocument(runsImported{Runs: runs}), func(io.Writer) {})
 		},
 	}
-	cmd.Flags().Var(optional[corpus.Size, *corpus.Size]{&limit, "size"}, "max-size", "refuse an archive that expands past this")
+	cmd.Flags().Var(optional[corpus.Size, *corpus.Size]{&limit, "size"}, "max-size",
+		"refuse an archive that expands past this")
 	return cmd
 }
 
@@ -109,7 +114,8 @@ func (a *app) importRun(ctx context.Context, file string, limit corpus.Size) (st
 		defer in.Close()
 	}
 	if info, err := in.Stat(); err == nil && info.IsDir() {
-		return "", "", schema.ConfigInvalid.Reason("it is a folder").Try("give a .tar.zst, as `thesis runs export` or `tar --zstd` writes")
+		return "", "", schema.ConfigInvalid.Reason("it is a folder").
+			Try("give a .tar.zst, as `thesis runs export` or `tar --zstd` writes")
 	}
 	return corpus.Open(a.dir).Import(ctx, in, limit, a.waiting)
 }

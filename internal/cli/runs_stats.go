@@ -59,7 +59,8 @@ func (a *app) countRuns(c *corpus.Corpus, filter runFilter) error {
 			fmt.Fprintf(w, "%s outside any profile ran once and passed; --json has each\n\n", text.Plural(once, "plan"))
 		}
 		if all.Torn > 0 {
-			fmt.Fprintf(w, "%s of the journal cannot be read, so a swept run may be missing from these counts\n", text.Plural(all.Torn, "line"))
+			fmt.Fprintf(w, "%s of the journal cannot be read, so a swept run may be missing from these counts\n",
+				text.Plural(all.Torn, "line"))
 		}
 		fmt.Fprintf(w, "in all: %s in %s; not trials: %s\n", text.Plural(all.Trials, "trial"),
 			text.Plural(len(all.Pools), "pool"), share(all.NotTrials, all.Trials+all.NotTrials))
@@ -75,7 +76,8 @@ func describePool(w io.Writer, p corpus.Pool) {
 	if p.Trials == 0 {
 		fmt.Fprintln(w, "  no trials, so nothing is known of its failure rate")
 	} else {
-		fmt.Fprintf(w, "  trials that failed: %s, over %s\n", stats.Describe(p.Failures, p.Trials), text.Plural(p.Plans, "plan"))
+		fmt.Fprintf(w, "  trials that failed: %s, over %s\n",
+			stats.Describe(p.Failures, p.Trials), text.Plural(p.Plans, "plan"))
 	}
 	for _, bug := range slices.Sorted(maps.Keys(p.Bugs)) {
 		fmt.Fprintf(w, "    %s: %s\n", text.OneLine(bug), stats.Describe(p.Bugs[bug], p.Trials))

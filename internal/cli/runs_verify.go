@@ -10,6 +10,7 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/corpus/rejudge"
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/text"
 )
 
@@ -20,7 +21,9 @@ func (a *app) runsVerify() *cobra.Command {
 		Short:   "Recompute every digest, of all runs by default",
 		Example: "  thesis runs verify\n  thesis runs verify latest --rejudge",
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return a.reading(cmd.Context(), func(c *corpus.Corpus) error { return a.verifyRuns(cmd.Context(), c, names, again) })
+			return a.reading(cmd.Context(), func(c *corpus.Corpus) error {
+				return a.verifyRuns(cmd.Context(), c, names, again)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&again, "rejudge", false, "also run the oracles again, and compare their findings")
@@ -54,7 +57,9 @@ func describeVerified(w io.Writer, v rejudge.Verification, again bool) {
 		}
 	}
 	sum, runs := v.Totals(), len(v.Runs)
-	printReasons(w, sum.Reasons)
+	for _, why := range sum.Reasons {
+		terminal.Reason(w, "", why)
+	}
 	fmt.Fprintf(w, "%d of %s verified (%s", runs-sum.Damaged, text.Plural(runs, "run"), text.Plural(sum.Files, "file"))
 	if sum.Removed > 0 {
 		fmt.Fprintf(w, "; %d more were removed by prune --slim", sum.Removed)
@@ -65,7 +70,7 @@ func describeVerified(w io.Writer, v rejudge.Verification, again bool) {
 			text.Plural(sum.Agreed, "world"), sum.Unjudged)
 	}
 	if len(sum.Untried) > 0 {
-		fmt.Fprintf(w, "not tried as thesis.yaml has them now, since each world keeps its own oracles and options: %s\n",
+		fmt.Fprintln(w, "not tried as thesis.yaml has them now, since each world keeps its own oracles and options:",
 			text.OneLine(strings.Join(sum.Untried, ", ")))
 	}
 	if v.Torn > 0 {

@@ -143,9 +143,12 @@ func TestImportRefuses(t *testing.T) {
 		code    schema.Code
 		says    string
 	}{
-		"symlink":    {with(tar.Header{Name: id + "/l", Typeflag: tar.TypeSymlink, Linkname: outside}, 0), schema.ConfigInvalid, "is a link"},
-		"hard link":  {with(tar.Header{Name: id + "/l", Typeflag: tar.TypeLink, Linkname: outside}, 0), schema.ConfigInvalid, "is a link"},
-		"pipe":       {with(tar.Header{Name: id + "/p", Typeflag: tar.TypeFifo}, 0), schema.ConfigInvalid, "not a regular file"},
+		"symlink": {with(tar.Header{Name: id + "/l", Typeflag: tar.TypeSymlink, Linkname: outside}, 0),
+			schema.ConfigInvalid, "is a link"},
+		"hard link": {with(tar.Header{Name: id + "/l", Typeflag: tar.TypeLink, Linkname: outside}, 0),
+			schema.ConfigInvalid, "is a link"},
+		"pipe": {with(tar.Header{Name: id + "/p", Typeflag: tar.TypeFifo}, 0), schema.ConfigInvalid,
+			"not a regular file"},
 		"dots":       {with(tar.Header{Name: id + "/../../../x"}, 1), schema.ConfigInvalid, "would leave"},
 		"absolute":   {with(tar.Header{Name: outside}, 1), schema.ConfigInvalid, "would leave"},
 		"backslash":  {with(tar.Header{Name: `..\x`}, 1), schema.ConfigInvalid, "would leave"},

@@ -116,7 +116,8 @@ var worldPattern = regexp.MustCompile(`^world-\d{4,}$`)
 // that was judged keeps its outcome, so one that failed makes it a FAIL.
 func (a Attempt) Verdict() (schema.RunVerdict, error) {
 	v := schema.RunVerdict{
-		Profile: a.Run.Profile, Seed: a.Run.Seed, Planned: a.Run.Planned, Lock: a.Run.Lock, System: a.Run.System, Shard: a.Run.Shard,
+		Profile: a.Run.Profile, Seed: a.Run.Seed, Planned: a.Run.Planned, Lock: a.Run.Lock, System: a.Run.System,
+		Shard:   a.Run.Shard,
 		Reasons: []schema.Reason{schema.RunAbandoned.Reason("the run's process ended before it sealed its evidence")},
 	}
 	folders, err := os.ReadDir(a.Dir)
@@ -145,7 +146,8 @@ func (c *Corpus) Unsealed() (runs []Entry, _ error) {
 		if err != nil && exists(a.Dir) {
 			return nil, err
 		}
-		runs = append(runs, Entry{ID: liveDir + "/" + a.Name, Attempt: a.Name, Summary: sealedRow(a.Run, v, schema.Digest{}).Summary})
+		row := sealedRow(a.Run, v, schema.Digest{})
+		runs = append(runs, Entry{ID: liveDir + "/" + a.Name, Attempt: a.Name, Summary: row.Summary})
 	}
 	return runs, err
 }

@@ -42,9 +42,11 @@ func (s sample) write(c *Corpus) (*Live, schema.RunVerdict, error) {
 		w := schema.Outcome{Name: schema.WorldDir(i + 1), World: schema.Sum([]byte{byte(i)}), Verdict: schema.Pass}
 		switch letter {
 		case 'F':
-			w.Verdict, w.Violations = schema.Fail, []schema.Finding{{Bug: schema.Bug{Oracle: "linearizable-kv", Class: s.class}}}
+			w.Verdict, w.Violations = schema.Fail,
+				[]schema.Finding{{Bug: schema.Bug{Oracle: "linearizable-kv", Class: s.class}}}
 		case 'I':
-			w.Verdict, w.Reasons = schema.Inconclusive, []schema.Reason{schema.FaultNoEffect.Reason("no frame was dropped")}
+			w.Verdict, w.Reasons = schema.Inconclusive,
+				[]schema.Reason{schema.FaultNoEffect.Reason("no frame was dropped")}
 		}
 		if err := writeWorld(l, w); err != nil {
 			l.claim.release()

@@ -37,7 +37,7 @@ func (c *Corpus) ExamineNamed(name string, use func(Examined) error) error {
 	}
 	run := Examined{ID: e.ID}
 	if isBundle(name) && (err != nil || !SameFile(name, c.path(e.ID))) {
-		run.ID, run.Bundle, run.Damage, err = ExamineFolder(name)
+		run.ID, run.Bundle, run.Damage, err = examineFolder(name)
 	} else if err == nil {
 		run.Bundle, run.Damage = c.Examine(e, Thorough)
 	}
@@ -93,9 +93,9 @@ func SameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(one, other)
 }
 
-// ExamineFolder is Examine for a bundle outside any corpus. A folder that has
+// examineFolder is Examine for a bundle outside any corpus. A folder that has
 // the name of a run must hold that run.
-func ExamineFolder(dir string) (id string, b *Bundle, damage []Damage, err error) {
+func examineFolder(dir string) (id string, b *Bundle, damage []Damage, err error) {
 	if dir, err = filepath.Abs(dir); err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}

@@ -22,7 +22,9 @@ const (
 // Import adds an exported run to the corpus once Extract has verified it. A run
 // that is already here and whole is left alone, and no run is counted twice. It
 // becomes the Owner only after reading r, which may be slow, or fed by an export.
-func (c *Corpus) Import(ctx context.Context, r io.Reader, limit Size, waiting func(what string)) (id string, result ImportResult, err error) {
+func (c *Corpus) Import(
+	ctx context.Context, r io.Reader, limit Size, waiting func(what string),
+) (id string, result ImportResult, err error) {
 	if err := c.prepare(); err != nil {
 		return "", "", failed("importing", err)
 	}
@@ -59,11 +61,13 @@ func (o *Owner) addImported(b *Bundle) (ImportResult, error) {
 	here, d := o.open(b.ID)
 	switch {
 	case d == nil && here.Manifest.BundleSHA != b.Manifest.BundleSHA:
-		return "", schema.ConfigInvalid.Reason("a different run here has the same id").Try("import it into another project")
+		return "", schema.ConfigInvalid.Reason("a different run here has the same id").
+			Try("import it into another project")
 	case d != nil || len(here.Verify()) > 0:
 		for _, f := range b.Manifest.Files {
 			if f.Removed && copyChecked(io.Discard, here.Dir, f) == nil {
-				return "", schema.EvidenceRemoved.Reason("the archive is slim, and would replace a damaged copy whose %s is sound", f.Path).
+				const lossy = "the archive is slim, and would replace a damaged copy whose %s is sound"
+				return "", schema.EvidenceRemoved.Reason(lossy, f.Path).
 					Try("import a whole copy, or first move %s elsewhere", here.Dir)
 			}
 		}

@@ -105,14 +105,16 @@ func (c *Corpus) readJournal(visit func(schema.JournalRow)) (torn int, err error
 
 func sealedRow(run schema.Run, v schema.RunVerdict, bundle schema.Digest) schema.JournalRow {
 	s := &schema.Summary{
-		BundleSHA: bundle, Started: run.Started.UTC(), Command: run.Command, Narrowed: append([]string(nil), run.Narrowed...),
-		Profile: run.Profile, Seed: run.Seed, Verdict: v.Verdict, Planned: v.Planned,
+		BundleSHA: bundle, Started: run.Started.UTC(), Command: run.Command,
+		Narrowed: append([]string(nil), run.Narrowed...),
+		Profile:  run.Profile, Seed: run.Seed, Verdict: v.Verdict, Planned: v.Planned,
 		Lock: v.Lock, System: v.System.Digest, Reasons: codesOf(v.Reasons), Worlds: []schema.WorldSummary{},
 		Shard: run.Shard, Merged: len(run.Merged),
 	}
 	origin := Origins(run)
 	for _, w := range v.Worlds {
-		world := schema.WorldSummary{Name: w.Name, World: w.World, Verdict: w.Verdict, Reasons: codesOf(w.Reasons), Ops: w.Ops, From: origin(w.Name)}
+		world := schema.WorldSummary{Name: w.Name, World: w.World, Verdict: w.Verdict, Reasons: codesOf(w.Reasons),
+			Ops: w.Ops, From: origin(w.Name)}
 		for _, finding := range w.Violations {
 			if !slices.Contains(world.Bugs, finding.Bug) {
 				world.Bugs = append(world.Bugs, finding.Bug)
@@ -120,7 +122,8 @@ func sealedRow(run schema.Run, v schema.RunVerdict, bundle schema.Digest) schema
 		}
 		s.Worlds = append(s.Worlds, world)
 	}
-	return schema.JournalRow{Event: schema.JournalSealed, Attempt: run.Attempt, Run: runID(run.Started, bundle), Summary: s}
+	return schema.JournalRow{Event: schema.JournalSealed, Attempt: run.Attempt, Run: runID(run.Started, bundle),
+		Summary: s}
 }
 
 func codesOf(reasons []schema.Reason) (codes []schema.Code) {

@@ -31,7 +31,8 @@ func guards(plan *Plan) map[string]Guard {
 
 func git(t *testing.T, dir string, args ...string) {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), testenv.NeedProgram(t, "git"), append([]string{"-C", dir}, args...)...).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), testenv.NeedProgram(t, "git"),
+		append([]string{"-C", dir}, args...)...).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 }
 
@@ -173,7 +174,8 @@ func TestSweepFollowsNoLink(t *testing.T) {
 	gone, stays := seal(t, c, sample{worlds: "P"}), seal(t, c, sample{worlds: "P"})
 	mustPrune(t, c, Policy{Keep: new(1)})
 	for link, target := range map[string]string{
-		"out": outside, "r_2020_01_01_0123456789ab": c.path(stays), "x.sweeping": "../" + stays, gone + "/world-0001/out": outside,
+		"out": outside, "r_2020_01_01_0123456789ab": c.path(stays), "x.sweeping": "../" + stays,
+		gone + "/world-0001/out": outside,
 	} {
 		require.NoError(t, os.Symlink(target, c.path(trashDir, link)))
 	}
@@ -237,7 +239,8 @@ func TestReadersAndAnOwnerWaitForEachOtherButRunsDoNot(t *testing.T) {
 }
 
 func TestUnits(t *testing.T) {
-	for text, want := range map[string]Size{"0": 0, "12": 12, "500MB": 5e8, "1.5 GiB": 3 << 29, "2g": 2e9, "10kB": 1e4, "1e3": 1e3} {
+	for text, want := range map[string]Size{"0": 0, "12": 12, "500MB": 5e8, "1.5 GiB": 3 << 29, "2g": 2e9, "10kB": 1e4,
+		"1e3": 1e3} {
 		got, err := ParseSize(text)
 		require.NoError(t, err)
 		require.Equal(t, want, got)

@@ -34,7 +34,8 @@ func TestNames(t *testing.T) {
 		_, err = c.Bundle(name)
 		requireCode(t, schema.ConfigInvalid, err, "no run is named")
 	}
-	for name, want := range map[string]string{first: "world-0002", first + "/world-0003": "world-0003", "latest/world-0001/": "world-0001"} {
+	for name, want := range map[string]string{first: "world-0002", first + "/world-0003": "world-0003",
+		"latest/world-0001/": "world-0001"} {
 		_, w, err := c.World(name)
 		require.NoError(t, err)
 		require.Equal(t, want, w.Name)
@@ -96,8 +97,10 @@ func TestExamineNamesEachKindOfDamage(t *testing.T) {
 		"no history":    {remove(history), history + " is missing"},
 		"no manifest":   {remove("MANIFEST.json"), "MANIFEST.json is missing"},
 		"no folder":     {remove(""), "its folder is missing"},
-		"extra":         {func(t *testing.T, dir string) { put(t, dir+"/world-0001/.note", "") }, "world-0001/.note is extra"},
-		"plain twin":    {func(t *testing.T, dir string) { put(t, dir+"/world-0001/history.jsonl", "") }, "history.jsonl is extra"},
+		"extra": {func(t *testing.T, dir string) { put(t, dir+"/world-0001/.note", "") },
+			"world-0001/.note is extra"},
+		"plain twin": {func(t *testing.T, dir string) { put(t, dir+"/world-0001/history.jsonl", "") },
+			"history.jsonl is extra"},
 		"cut": {func(t *testing.T, dir string) {
 			require.NoError(t, os.Truncate(filepath.Join(dir, history), 20))
 		}, history + " is changed"},

@@ -16,7 +16,8 @@ import (
 func (o *Owner) Prune(ctx context.Context, plan *Plan) (err error) {
 	var rows []schema.JournalRow
 	defer func() {
-		err = errors.Join(err, failed("pruning", errors.Join(syncPath(o.path(trashDir)), syncPath(o.dir), o.note(rows...))))
+		synced := errors.Join(syncPath(o.path(trashDir)), syncPath(o.dir), o.note(rows...))
+		err = errors.Join(err, failed("pruning", synced))
 	}()
 	take := o.moveToTrash
 	if plan.Policy.Slim {
@@ -109,7 +110,8 @@ type Restoration struct {
 	Slim bool `json:"stays_slim"`
 }
 
-// PlanRestore finds what the trash has of each named run, and changes nothing. A run that is named twice is planned once.
+// PlanRestore finds what the trash has of each named run, and changes nothing.
+// A run that is named twice is planned once.
 func (c *Corpus) PlanRestore(names ...string) (plan []Restoration, _ error) {
 	x, err := c.Index()
 	if err != nil {

@@ -84,7 +84,8 @@ func copyChecked(w io.Writer, dir string, want schema.ManifestEntry) *Damage {
 	case size < want.Size:
 		return &Damage{want.Path, Changed, fmt.Sprintf("it has %d of the %d bytes that were sealed", size, want.Size)}
 	case sum != want.SHA256:
-		return &Damage{want.Path, Changed, fmt.Sprintf("its SHA-256 is %s…, not %s…", sum.Short(), want.SHA256.Short())}
+		detail := fmt.Sprintf("its SHA-256 is %s…, not %s…", sum.Short(), want.SHA256.Short())
+		return &Damage{want.Path, Changed, detail}
 	}
 	return nil
 }
@@ -157,14 +158,17 @@ func (c *Corpus) Examine(e Entry, depth Depth) (*Bundle, []Damage) {
 	}
 	damage := b.verify(depth)
 	if e.Summary != nil && !reflect.DeepEqual(e.Summary, b.row().Summary) {
-		damage = append(damage, Damage{"../" + journalFile, Changed, "its row for this run differs from the bundle; delete that line"})
+		const detail = "its row for this run differs from the bundle; delete that line"
+		damage = append(damage, Damage{"../" + journalFile, Changed, detail})
 	}
 	return b, sortDamage(damage)
 }
 
 // ExamineAll examines runs on every core, and calls found for each, from several
 // goroutines at once.
-func (c *Corpus) ExamineAll(ctx context.Context, runs []Entry, depth Depth, found func(i int, b *Bundle, damage []Damage)) error {
+func (c *Corpus) ExamineAll(
+	ctx context.Context, runs []Entry, depth Depth, found func(i int, b *Bundle, damage []Damage),
+) error {
 	var next atomic.Int64
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {

@@ -47,7 +47,9 @@ type Group struct {
 }
 
 // Run diagnoses the named runs or, with no name, every run that is not pruned or live.
-func Run(ctx context.Context, c *corpus.Corpus, problems Problems, names []string, depth corpus.Depth) (*Report, error) {
+func Run(
+	ctx context.Context, c *corpus.Corpus, problems Problems, names []string, depth corpus.Depth,
+) (*Report, error) {
 	r := &Report{Outcomes: []Outcome{}, Unused: []string{}}
 	// Attempts come first, so that a run that seals meanwhile is seen at least once.
 	attempts, err := c.Attempts()
@@ -111,7 +113,8 @@ func (r *Report) addVanished(c *corpus.Corpus, problems Problems) error {
 	why := schema.EvidenceDamaged.Reason("the journal says that this run started, and nothing else is left of it").
 		Try("put its folder back, or record it as gone with `thesis sweep`")
 	for _, name := range names {
-		r.Runs, r.Outcomes = r.Runs+1, append(r.Outcomes, problems.attribute([]Outcome{{Run: name, Reason: why}}, evidence{})...)
+		r.Runs++
+		r.Outcomes = append(r.Outcomes, problems.attribute([]Outcome{{Run: name, Reason: why}}, evidence{})...)
 	}
 	return err
 }
@@ -152,9 +155,8 @@ func (r *Report) summarize(problems Problems) {
 // entry drafts the group's entry, under an id that is not taken.
 func (g Group) entry(taken map[string]bool) string {
 	m := g.Signature
-	words := strings.FieldsFunc(strings.Join([]string{string(m.Code), m.Command, m.Profile, m.Node, m.Fault}, " "), func(r rune) bool {
-		return strings.ContainsRune(" ._", r)
-	})
+	all := strings.Join([]string{string(m.Code), m.Command, m.Profile, m.Node, m.Fault}, " ")
+	words := strings.FieldsFunc(all, func(r rune) bool { return strings.ContainsRune(" ._", r) })
 	p := Problem{ID: strings.Join(words, "-"), Title: string(m.Code), Class: "untriaged", Match: m}
 	for n := 2; taken[p.ID]; n++ {
 		p.ID = fmt.Sprintf("%s-%d", strings.Join(words, "-"), n)

@@ -68,8 +68,11 @@ type Review struct {
 // Run judges each world of a bundle again. It fails only if ctx ends.
 func (j *Rejudger) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 	var r Review
-	if v, _ := verdict.Run(b.Verdict.Planned, b.Verdict.Reasons, b.Verdict.Worlds); v.IsTrial() != b.Verdict.Verdict.IsTrial() || v.IsTrial() && v != b.Verdict.Verdict {
-		r.Reasons = append(r.Reasons, schema.EvidenceDisputed.Reason("%s was sealed as %s, but its worlds make it %s", b.ID, b.Verdict.Verdict, v))
+	stored := b.Verdict.Verdict
+	v, _ := verdict.Run(b.Verdict.Planned, b.Verdict.Reasons, b.Verdict.Worlds)
+	if v.IsTrial() != stored.IsTrial() || v.IsTrial() && v != stored {
+		why := schema.EvidenceDisputed.Reason("%s was sealed as %s, but its worlds make it %s", b.ID, stored, v)
+		r.Reasons = append(r.Reasons, why)
 	}
 	for _, sealed := range b.Verdict.Worlds {
 		was, err := b.Result(sealed.Name)
@@ -89,7 +92,8 @@ func (j *Rejudger) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 		case ctx.Err() != nil:
 			return r, context.Cause(ctx)
 		case err != nil:
-			r.Reasons = append(r.Reasons, schema.ReasonOf(fmt.Errorf("%s/%s: %w", b.ID, sealed.Name, err), schema.HostError))
+			err = fmt.Errorf("%s/%s: %w", b.ID, sealed.Name, err)
+			r.Reasons = append(r.Reasons, schema.ReasonOf(err, schema.HostError))
 		default:
 			r.Agreed++
 		}
@@ -100,7 +104,8 @@ func (j *Rejudger) Run(ctx context.Context, b *corpus.Bundle) (Review, error) {
 func (j *Rejudger) world(ctx context.Context, b *corpus.Bundle, plan schema.World, was schema.Result) error {
 	for _, o := range plan.Oracles {
 		if o.Command != nil && !j.declares(o) {
-			return schema.EvidenceDisputed.Reason("it cannot be judged again: thesis.yaml does not declare its oracle %s as %q", o.Name, o.Command).
+			const undeclared = "it cannot be judged again: thesis.yaml does not declare its oracle %s as %q"
+			return schema.EvidenceDisputed.Reason(undeclared, o.Name, o.Command).
 				Try("check out the project as it was for this run")
 		}
 	}
@@ -125,7 +130,8 @@ func (j *Rejudger) untried(plan schema.World) (names []string) {
 		return nil
 	}
 	for _, own := range profile.Oracles {
-		if !slices.ContainsFunc(plan.Oracles, func(o schema.Oracle) bool { return o.Name == own.Name && bytes.Equal(o.Options, own.Options) }) {
+		same := func(o schema.Oracle) bool { return o.Name == own.Name && bytes.Equal(o.Options, own.Options) }
+		if !slices.ContainsFunc(plan.Oracles, same) {
 			names = append(names, own.Name)
 		}
 	}
@@ -135,7 +141,8 @@ func (j *Rejudger) untried(plan schema.World) (names []string) {
 // declares keeps a bundle, which may have come from anywhere, from choosing what is run.
 func (j *Rejudger) declares(o schema.Oracle) bool {
 	for _, profile := range j.project.Profiles {
-		if slices.ContainsFunc(profile.Oracles, func(own schema.Oracle) bool { return own.Name == o.Name && slices.Equal(own.Command, o.Command) }) {
+		same := func(own schema.Oracle) bool { return own.Name == o.Name && slices.Equal(own.Command, o.Command) }
+		if slices.ContainsFunc(profile.Oracles, same) {
 			return true
 		}
 	}

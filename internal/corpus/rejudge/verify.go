@@ -113,7 +113,8 @@ func (v Verification) Err() error {
 		return schema.EvidenceDamaged.Reason("%d of %s did not verify", t.Damaged, text.Plural(len(v.Runs), "run"))
 	case len(t.Reasons) > 0:
 		first := t.Reasons[0]
-		return first.Code.Reason("%s could not be confirmed", text.Plural(len(t.Reasons), "verdict")).Try("%s", first.Hint)
+		return first.Code.Reason("%s could not be confirmed", text.Plural(len(t.Reasons), "verdict")).
+			Try("%s", first.Hint)
 	case v.rejudged && t.Agreed == 0:
 		return schema.CorpusEmpty.Reason("no world was ever judged, so none could be judged again")
 	}

@@ -36,7 +36,8 @@ func Examples() (names []string) {
 // or, in a dry run, would write.
 func WriteExample(dir, name string, dryRun bool) ([]string, error) {
 	if !slices.Contains(Examples(), name) {
-		return nil, schema.ConfigInvalid.Reason("--example: there is no example %q%s", name, suggest.For(name, Examples()))
+		return nil, schema.ConfigInvalid.Reason("--example: there is no example %q%s", name,
+			suggest.For(name, Examples()))
 	}
 	files := map[string][]byte{}
 	err := fs.WalkDir(examples.FS, name, func(path string, entry fs.DirEntry, err error) error {
