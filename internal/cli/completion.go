@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	backends "github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/hunt"
@@ -119,7 +120,7 @@ func (a *app) flagChoices(f *pflag.Flag) choices {
 	case "strategy":
 		return oneOf(slices.Sorted(maps.Keys(hunt.Strategies))...)
 	case "backend":
-		return oneOf("embedded", "docker")
+		return oneOf(backends.Names()...)
 	case "on":
 		return oneOf("kubernetes")
 	case "verdict":

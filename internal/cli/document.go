@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"bytes"
+	"encoding/json"
 	"io"
+	"os"
 	"reflect"
 	"strings"
 
 	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -52,13 +56,28 @@ var (
 	errorDocument   = declare[schema.Failure](schema.ErrorSchema, "COMMAND")
 )
 
-// show writes a command's result: doc with --json, and otherwise what text writes.
-func (a *app) show(doc document, text func(io.Writer)) error { return a.print(doc.body, text) }
+// show writes a command's result: doc with --json, and otherwise what write writes.
+func (a *app) show(doc document, write func(io.Writer)) error {
+	a.printed = true
+	if !a.json {
+		write(a.out)
+		return nil
+	}
+	var encoded bytes.Buffer
+	enc := json.NewEncoder(&encoded)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(doc.body); err != nil {
+		return err
+	}
+	_, err := os.Stdout.Write(text.EscapeJSON(encoded.Bytes()))
+	return err
+}
 
 // showVerdict writes a result, and ends the command with its verdict. A PASS that could not be written is not one;
 // anything else stays what it is.
-func (a *app) showVerdict(v schema.Verdict, doc document, text func(io.Writer)) error {
-	if err := a.show(doc, text); v == schema.Pass {
+func (a *app) showVerdict(v schema.Verdict, doc document, write func(io.Writer)) error {
+	if err := a.show(doc, write); v == schema.Pass {
 		return err
 	}
 	return exit(v)
@@ -81,9 +100,9 @@ func conclusionOf(err error) conclusion {
 }
 
 // showConclusion is showVerdict for a document that holds c. The text ends with c's reasons.
-func (a *app) showConclusion(c conclusion, doc document, text func(io.Writer)) error {
+func (a *app) showConclusion(c conclusion, doc document, write func(io.Writer)) error {
 	return a.showVerdict(c.Verdict, doc, func(w io.Writer) {
-		text(w)
+		write(w)
 		for _, why := range c.Reasons {
 			terminal.Printf(w, "%s ", c.Verdict)
 			terminal.Reason(w, "", why)
