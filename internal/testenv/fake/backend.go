@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
 )
@@ -18,8 +19,8 @@ import (
 // once, and runs until a signal ends it.
 type Program struct {
 	CreateError, StartError, PauseError error
-	// CreateTakes is how long the service takes to be made.
-	CreateTakes time.Duration
+	// CreateTakes and StartTakes are how long the backend takes to make it and to start it.
+	CreateTakes, StartTakes time.Duration
 	// HealthyAfter is how long its health check fails after each start. With
 	// HealthHangs, the check gives no answer in that time.
 	HealthyAfter time.Duration
@@ -114,8 +115,11 @@ func (service) Netns() *os.File { return nil }
 
 func (s service) LogsMissing() bool { return s.backend.program(s.name).LogsMissing }
 
-func (s service) Start(context.Context) (backend.Process, error) {
+func (s service) Start(ctx context.Context) (backend.Process, error) {
 	program := s.backend.program(s.name)
+	if program.StartTakes > 0 && !cluster.Sleep(ctx, program.StartTakes) {
+		return nil, ctx.Err()
+	}
 	if program.StartError != nil {
 		return nil, program.StartError
 	}
