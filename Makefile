@@ -1,10 +1,11 @@
-# One set of flags for building and testing, so that both use one build cache.
+# One toolchain and one set of flags for building and testing, so that both use one build cache.
+export GOTOOLCHAIN := $(shell scripts/toolchain.sh)
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath -buildvcs=false
 
 PREFIX ?= $(HOME)/.local
 
-.PHONY: build install dist demo test lint bench calibrate conformance
+.PHONY: build install dist demo test test-all lint bench calibrate conformance
 
 build:
 	scripts/build.sh bin
@@ -22,8 +23,11 @@ dist:
 demo: build
 	scripts/demo.sh
 
-test:
-	scripts/test.sh
+test: build
+	scripts/test.sh quick
+
+test-all: build
+	scripts/test.sh all
 
 lint:
 	scripts/lint.sh

@@ -9,16 +9,13 @@ out=${1:-bin}
 
 export CGO_ENABLED=0 GOAMD64=v1 GOARM64=v8.0 GOFLAGS='' GOEXPERIMENT='' GOFIPS140=off GOWORK=off
 export GOGC=400 # The compiler trades memory for time; its output is the same.
-pinned=$(cat .go-version)
-if GOTOOLCHAIN=go$pinned go version >/dev/null 2>&1; then
-  export GOTOOLCHAIN=go$pinned
-else
-  echo "warning: Go $pinned is not available, so thesis-oracle will not match locks made with it" >&2
-fi
+GOTOOLCHAIN=$(scripts/toolchain.sh)
+export GOTOOLCHAIN
 
 commit=$(git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null || true)
 flags=(-trimpath -buildvcs=false)
 mkdir -p "$out"
 go build "${flags[@]}" -ldflags='-s -w -buildid=' -o "$out/" ./cmd/thesis-oracle
 [ "${2:-}" != thesis-oracle ] || exit 0
-go build "${flags[@]}" -ldflags="-s -w -buildid= -X $(go list -m)/internal/version.commit=$commit" -o "$out/" ./cmd/thesis
+# Its build ID lets go see that the folder already holds this program, and skip the link.
+go build "${flags[@]}" -ldflags="-s -w -X $(go list -m)/internal/version.commit=$commit" -o "$out/" ./cmd/thesis

@@ -16,7 +16,8 @@ for platform in "${platforms[@]}"; do
   case $platform in linux/*) tool=dpkg-deb ;; windows/*) tool=zip ;; *) tool=tar ;; esac
   command -v "$tool" >/dev/null || refuse "$platform needs $tool"
 done
-GOTOOLCHAIN=go$(cat .go-version) go version >/dev/null 2>&1 || refuse "a release needs Go $(cat .go-version), so that others can build the same bytes"
+[ "$(scripts/toolchain.sh)" = "go$(cat .go-version)" ] ||
+  refuse "a release needs Go $(cat .go-version), so that others can build the same bytes"
 SOURCE_DATE_EPOCH=$(git log -1 --no-show-signature --format=%ct) || refuse "a release is made from a git checkout"
 export SOURCE_DATE_EPOCH TZ=UTC LC_ALL=C
 unset GZIP TAR_OPTIONS ZIPOPT ZIP

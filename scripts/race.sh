@@ -6,6 +6,6 @@ cd "$(dirname "$0")/.."
 # Every dependency is compiled again for this, and a race report needs no DWARF.
 export CGO_ENABLED=1 GOFLAGS='-trimpath -buildvcs=false -gcflags=all=-dwarf=false'
 
-scripts/private-docker.sh scripts/test.sh -race -short \
+scripts/test.sh all -race -short \
   ./internal/{agent/...,backend/...,child/...,cli,client,corpus,fault/...,judge,mcp,oracle/search,script,shard/kube/...,workload}
-scripts/test.sh -race -run '^TestRaceSmoke' ./test/embedded
+scripts/test.sh all -race -run='^TestRaceSmoke' ./test/embedded

@@ -1,16 +1,13 @@
 #!/usr/bin/env bash
-# Runs the tests, and lists at the end those that this host could not run.
-# Arguments go to `go test` in place of ./...
+# Runs the tests in tiers, and lists at the end what this host lacked.
+#
+#   scripts/test.sh quick|all|rest [-FLAG=VALUE]... [PACKAGE]...
+#   scripts/test.sh running LOG
+#
+# Flags go to `go test`. THESIS_TEST_LOG names the log, and `rest` runs what the
+# quick tier of that log left. `running` lists what had started and not ended.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-
-# The compiler trades memory for time, and the tests do not. lint.sh runs go vet.
-go_test() { GOGC=400 go test -json -count=1 -vet=off -exec='env -u GOGC' "$@" || echo '{"Action":"fail"}'; }
-
-{
-  # The live tests mostly wait, so more of them run at once than there are cores.
-  go_test -timeout=25m -p=2 -parallel=4 "${@:-./...}"
-  if [ $# -eq 0 ]; then
-    (cd testdata/kvfixture && go_test ./...)
-  fi
-} | go run ./scripts/tally
+GOTOOLCHAIN=$(scripts/toolchain.sh)
+export GOTOOLCHAIN PATH=$PATH:/usr/sbin:/sbin
+exec go run ./scripts/tiers "$@"

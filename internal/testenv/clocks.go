@@ -9,6 +9,7 @@ import (
 // NeedClocks makes sure that this host can give a process clocks of its own.
 func NeedClocks(t testing.TB) {
 	t.Helper()
+	NeedTier(t, Live)
 	clocks, err := clock.Start()
 	Need(t, "clock faults", err)
 	clocks.Close()

@@ -2,12 +2,13 @@ package testenv
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -20,9 +21,10 @@ const NoDocker = "unix:///nonexistent/docker.sock"
 // share it, so each must look only at what it made.
 func NeedDocker(t testing.TB) string {
 	t.Helper()
+	NeedTier(t, Docker)
 	host := os.Getenv("THESIS_TEST_DOCKER_HOST")
 	if host == "" {
-		Need(t, "a Docker engine", errors.New("run the tests under scripts/private-docker.sh, or set THESIS_TEST_DOCKER_HOST"))
+		Need(t, "a Docker engine", errors.New("run make test-all as root, or set THESIS_TEST_DOCKER_HOST"))
 	}
 	return host
 }
@@ -35,26 +37,39 @@ type Engine struct {
 	Init, Daemon int
 }
 
+// oneEngine is held by the test that has an engine of its own.
+var oneEngine sync.Mutex
+
 // OwnDocker starts an empty engine, which the test may stop, and removes it
-// when the test ends.
+// when the test ends. Tests take turns, so call it after t.Parallel.
 func OwnDocker(t testing.TB) Engine {
 	t.Helper()
 	NeedDocker(t)
-	const report = `echo "$DOCKER_HOST $THESIS_TEST_DOCKER_PID $(cat /proc/$THESIS_TEST_DOCKER_PID/task/*/children)"; exec cat`
-	var complaint bytes.Buffer
-	cmd := exec.Command(filepath.Join(Root(), "scripts", "private-docker.sh"), "sh", "-c", report)
+	oneEngine.Lock()
+	t.Cleanup(oneEngine.Unlock)
+	const report = `$DOCKER_HOST $THESIS_TEST_DOCKER_PID $(cat /proc/$THESIS_TEST_DOCKER_PID/task/*/children)`
+	var e Engine
+	Need(t, "an engine of its own", hold(t, "private-docker.sh", report, &e.Host, &e.Init, &e.Daemon))
+	return e
+}
+
+// hold keeps what a script starts until the test ends. The shell expands report
+// beside it, and the words are scanned into values.
+func hold(t testing.TB, script, report string, values ...any) error {
+	t.Helper()
+	var complaint strings.Builder
+	cmd := exec.Command(filepath.Join(Root(), "scripts", script), "sh", "-c", `echo "`+report+`"; exec cat`)
 	cmd.Stderr = &complaint
-	hold, err1 := cmd.StdinPipe()
+	in, err1 := cmd.StdinPipe()
 	out, err2 := cmd.StdoutPipe()
 	if err := errors.Join(err1, err2, cmd.Start()); err != nil {
 		t.Fatal(err)
 	}
-	stop := func() { _, _ = hold.Close(), cmd.Wait() }
-	var e Engine
-	if _, err := fmt.Fscan(bufio.NewReader(out), &e.Host, &e.Init, &e.Daemon); err != nil {
+	stop := func() { _, _ = in.Close(), cmd.Wait() }
+	if _, err := fmt.Fscan(bufio.NewReader(out), values...); err != nil {
 		stop()
-		Need(t, "an engine of its own", errors.New(complaint.String()))
+		return errors.New(strings.TrimSpace(complaint.String()))
 	}
 	t.Cleanup(stop)
-	return e
+	return nil
 }

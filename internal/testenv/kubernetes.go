@@ -1,13 +1,9 @@
 package testenv
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"strings"
+	"slices"
 	"testing"
 )
 
@@ -15,6 +11,8 @@ import (
 type Cluster struct {
 	// Kubeconfig has every right.
 	Kubeconfig string
+	// Init is pid 1 of its namespaces.
+	Init int
 	// Enter, put before a command line, runs it in the cluster's network.
 	Enter []string
 	// Kubectl and Ctr begin the command lines of its administrator.
@@ -24,26 +22,15 @@ type Cluster struct {
 // OwnKubernetes starts an empty cluster, and removes it when the test ends.
 func OwnKubernetes(t testing.TB) Cluster {
 	t.Helper()
-	const report = `echo "$KUBECONFIG $CONTAINERD_ADDRESS $THESIS_TEST_KUBERNETES_PID $(command -v kubectl)"; exec cat`
-	var complaint bytes.Buffer
-	cmd := exec.Command(filepath.Join(Root(), "scripts", "private-kubernetes.sh"), "sh", "-c", report)
-	cmd.Stderr = &complaint
-	hold, err1 := cmd.StdinPipe()
-	out, err2 := cmd.StdoutPipe()
-	if err := errors.Join(err1, err2, cmd.Start()); err != nil {
-		t.Fatal(err)
-	}
-	stop := func() { _, _ = hold.Close(), cmd.Wait() }
-	var kubeconfig, containerd, pid, kubectl string
-	if _, err := fmt.Fscanln(bufio.NewReader(out), &kubeconfig, &containerd, &pid, &kubectl); err != nil {
-		stop()
-		Need(t, "a Kubernetes cluster of its own", errors.New(strings.TrimSpace(complaint.String())))
-	}
-	t.Cleanup(stop)
-	enter := []string{"nsenter", "--target", pid, "--net"}
-	return Cluster{
-		Kubeconfig: kubeconfig, Enter: enter,
-		Kubectl: append(enter[:len(enter):len(enter)], kubectl, "--kubeconfig", kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(kubeconfig), "cache")),
-		Ctr:     []string{"ctr", "--address", containerd, "--namespace", "k8s.io"},
-	}
+	NeedTier(t, Release)
+	const report = `$KUBECONFIG $THESIS_TEST_KUBERNETES_PID $CONTAINERD_ADDRESS $(command -v kubectl)`
+	var c Cluster
+	var containerd, kubectl string
+	Need(t, "a Kubernetes cluster of its own",
+		hold(t, "private-kubernetes.sh", report, &c.Kubeconfig, &c.Init, &containerd, &kubectl))
+	c.Enter = []string{"nsenter", "--target", fmt.Sprint(c.Init), "--net"}
+	cache := filepath.Join(filepath.Dir(c.Kubeconfig), "cache")
+	c.Kubectl = append(slices.Clone(c.Enter), kubectl, "--kubeconfig", c.Kubeconfig, "--cache-dir", cache)
+	c.Ctr = []string{"ctr", "--address", containerd, "--namespace", "k8s.io"}
+	return c
 }

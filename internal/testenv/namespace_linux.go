@@ -13,12 +13,19 @@ import (
 
 const insideVariable = "THESIS_TEST_INSIDE"
 
-// NeedNamespaces makes sure that this host can run an embedded world.
+// NeedNamespaces makes sure that this host gives an ordinary user the namespaces of a world.
 func NeedNamespaces(t testing.TB) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "true")
 	cmd.SysProcAttr = netns.Isolated()
 	Need(t, "user, network, pid and mount namespaces", cmd.Run())
+}
+
+// NeedWorlds makes sure that this host can run embedded worlds, which belong to the live tier.
+func NeedWorlds(t testing.TB) {
+	t.Helper()
+	NeedTier(t, Live)
+	NeedNamespaces(t)
 }
 
 // Inside gives a top-level test the namespaces that an agent has. Outside them
@@ -40,8 +47,10 @@ func Inside(t *testing.T) bool {
 	cmd.Env = append(os.Environ(), insideVariable+"="+t.Name())
 	cmd.SysProcAttr = netns.Isolated()
 	out, err := cmd.CombinedOutput()
-	if _, lack, skipped := strings.Cut(string(out), "NOT PROVEN: "); skipped && err == nil {
-		t.Skip("NOT PROVEN: " + lack)
+	for _, marker := range []string{LeftTo, NotProven} {
+		if _, why, skipped := strings.Cut(string(out), marker); skipped && err == nil {
+			t.Skip(marker + why)
+		}
 	}
 	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
 		t.Fatalf("inside its namespaces: %v\n%s", err, out)

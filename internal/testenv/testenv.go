@@ -1,5 +1,6 @@
 // Package testenv lets a test say what it needs of the host. A test that cannot
-// have it is skipped as NOT PROVEN or, with THESIS_REQUIRE=all, fails.
+// have it is skipped as NOT PROVEN or, with THESIS_REQUIRE=all, fails. What it
+// needs also decides its tier.
 package testenv
 
 import (
@@ -18,12 +19,13 @@ func Need(t testing.TB, what string, lack error) {
 	if os.Getenv("THESIS_REQUIRE") == "all" {
 		t.Fatalf("THESIS_REQUIRE=all, and this test needs %s: %v", what, lack)
 	}
-	t.Skipf("NOT PROVEN: needs %s: %v", what, lack)
+	t.Skipf("%s%s: %v", NotProven, what, lack)
 }
 
 // NeedProgram returns the path of a program on PATH.
 func NeedProgram(t testing.TB, name string) string {
 	t.Helper()
+	NeedTier(t, programTier(name))
 	path, err := exec.LookPath(name)
 	Need(t, name, err)
 	return path

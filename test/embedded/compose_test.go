@@ -21,7 +21,7 @@ func composed(t *testing.T, backend string) *harness.Project {
 		// The cache of built images goes under the home folder.
 		p = p.With("DOCKER_HOST="+testenv.NeedDocker(t), "HOME="+t.TempDir())
 	} else {
-		testenv.NeedNamespaces(t)
+		testenv.NeedWorlds(t)
 	}
 	source := filepath.Join(testenv.Root(), "testdata", "composed")
 	require.NoError(t, os.CopyFS(p.Dir, os.DirFS(source)))
@@ -71,7 +71,7 @@ func TestComposedProjectNeedsItsHealthCheck(t *testing.T) {
 
 func TestInitProposesAProjectThatRuns(t *testing.T) {
 	t.Parallel()
-	testenv.NeedNamespaces(t)
+	testenv.NeedWorlds(t)
 	testenv.NeedProgram(t, "etcd")
 	p := harness.NewProject(t)
 	p.Write("docker-compose.yml", harness.Example(t, "etcd").Read("compose.yaml"))

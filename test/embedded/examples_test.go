@@ -36,7 +36,7 @@ var exampleRows = []struct{ example, profile, bug string }{
 // readyExample is an example whose programs this host has.
 func readyExample(t *testing.T, name string) *harness.Project {
 	t.Helper()
-	testenv.NeedNamespaces(t)
+	testenv.NeedWorlds(t)
 	if name == "postgres" {
 		testenv.NeedPostgres(t)
 	} else {
@@ -75,7 +75,7 @@ func TestExamples(t *testing.T) {
 // name, and runs each line of its sh blocks.
 func TestTutorial(t *testing.T) {
 	t.Parallel()
-	testenv.NeedNamespaces(t)
+	testenv.NeedWorlds(t)
 	testenv.NeedProgram(t, "redis-server")
 	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "tutorial.md"))
 	require.NoError(t, err)

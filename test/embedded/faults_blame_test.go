@@ -148,7 +148,7 @@ func TestAHostWithoutFUSEIsRefusedBeforeBoot(t *testing.T) {
 
 func TestEtcdBearsOutagesAndSkews(t *testing.T) {
 	t.Parallel()
-	testenv.NeedNamespaces(t)
+	testenv.NeedWorlds(t)
 	testenv.NeedFUSE(t)
 	testenv.NeedClocks(t)
 	testenv.NeedProgram(t, "etcd")

@@ -51,7 +51,7 @@ func newGauged(t *testing.T, backend string) gauged {
 	if backend == "docker" {
 		g.Project = g.With("DOCKER_HOST=" + testenv.NeedDocker(t))
 	} else {
-		testenv.NeedNamespaces(t)
+		testenv.NeedWorlds(t)
 	}
 	require.NoError(t, buildGauge())
 	require.NoError(t, exec.Command("cp", filepath.Join(harness.Bin, "gauge"), g.Dir).Run())

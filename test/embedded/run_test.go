@@ -78,7 +78,7 @@ func TestPlantedBugsFailAndAreExplained(t *testing.T) {
 
 func TestRealEtcd(t *testing.T) {
 	harness.AsEachUser(t, func(t *testing.T, as func(*harness.Project) *harness.Project) {
-		testenv.NeedNamespaces(t)
+		testenv.NeedWorlds(t)
 		testenv.NeedProgram(t, "etcd")
 		p := as(harness.Example(t, "etcd"))
 		p.Run(0)

@@ -19,7 +19,7 @@ func wrapped(t *testing.T, backend, script, marks, load string) *harness.Project
 	if backend == "docker" {
 		p, image = p.OnDocker(), p.PackImage(programs...)
 	} else {
-		testenv.NeedNamespaces(t)
+		testenv.NeedWorlds(t)
 		testenv.NeedProgram(t, "redis-server")
 	}
 	p.Write("thesis.yaml", `version: 1

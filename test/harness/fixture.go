@@ -18,7 +18,7 @@ import (
 // Fixture returns a freshly locked copy of the fixture's project.
 func Fixture(t *testing.T) *Project {
 	t.Helper()
-	testenv.NeedNamespaces(t)
+	testenv.NeedWorlds(t)
 	p := NewProject(t)
 	require.NoError(t, CopyFixture(p.Dir))
 	p.Lock()
@@ -65,7 +65,7 @@ done
 
 func WithShellClient(t *testing.T, extra, settings string) *Project {
 	t.Helper()
-	testenv.NeedNamespaces(t)
+	testenv.NeedWorlds(t)
 	testenv.NeedProgram(t, "redis-server")
 	p := NewProject(t)
 	p.Write("compose.yaml", `services: {db: {image: IMAGE, x-thesis: {program: redis-server}, entrypoint: redis-server --protected-mode no}}`)

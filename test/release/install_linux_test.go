@@ -70,7 +70,7 @@ chmod +x "$1"/*
 
 func TestEachWayOfInstallingGivesBothVerdicts(t *testing.T) {
 	t.Parallel()
-	testenv.NeedNamespaces(t)
+	testenv.NeedWorlds(t)
 	for _, program := range []string{"etcd", "dpkg", "make", "git"} {
 		testenv.NeedProgram(t, program)
 	}
