@@ -2,6 +2,7 @@
 # Runs a command beside a one-node Kubernetes cluster of its own, then removes the
 # cluster and all that it stored. The cluster has its own network, mounts,
 # processes and cgroups, so the host's links, firewall and sysctls are left alone.
+# It may use half of the host's memory, and evicts pods before it gets there.
 # Needs root, and what scripts/install-tools.sh installs.
 #
 #   scripts/private-kubernetes.sh kubectl get nodes
@@ -10,11 +11,8 @@
 # KUBECONFIG, with every right; CONTAINERD_ADDRESS and CONTAINERD_NAMESPACE, for
 # `ctr images import FILE`; and THESIS_TEST_KUBERNETES_PID, whose end is the cluster's.
 set -euo pipefail
-
-fail() {
-	echo "private-kubernetes: $*" >&2
-	exit 2
-}
+# shellcheck source=scripts/private.sh
+. "$(dirname "$0")/private.sh"
 
 # The node's address exists only inside the cluster's network.
 address=10.250.0.1
@@ -53,7 +51,7 @@ configure() {
 		-addext "subjectAltName=IP:127.0.0.1,IP:$address" -keyout "$dir/server.key" -out "$dir/server.crt" 2>/dev/null
 	kubeconfig "$token" >"$dir/kubeconfig"
 	pause_image
-	mkdir "$dir/cni" "$dir/logs"
+	mkdir "$dir/cni"
 	cat >"$dir/cni/pods.conflist" <<JSON
 {"cniVersion": "0.4.0", "name": "pods", "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.251.0.0/16"}}]}
 JSON
@@ -80,32 +78,22 @@ authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 makeIPTablesUtilChains: false
 resolvConf: ""
-evictionHard: {memory.available: 0%}
+# The kubelet takes the host's memory for its own, and counts only the cluster's use of it.
+evictionHard: {memory.available: 60%}
 imageGCHighThresholdPercent: 100
 YAML
 }
 
 # isolate is the first act inside the new namespaces.
 isolate() {
-	local at type options setting
-	for at in /run /var/lib /var/log; do mount -t tmpfs tmpfs "$at"; done
-	# Mounted anew, these begin at the cluster's own cgroup.
-	while read -r _ at type options _; do
-		umount -l "$at" && mount -t "$type" -o "$options" "$type" "$at"
-	done <"$dir/cgroups"
-	if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
-		# On cgroup v2, only a cgroup with no processes can share out its controllers.
-		mkdir /sys/fs/cgroup/daemons
-		echo 1 >/sys/fs/cgroup/daemons/cgroup.procs
-	fi
+	local at setting
+	for at in /var/lib /var/log; do mount -t tmpfs tmpfs "$at"; done
 	# The kubelet would set these for the whole machine, unless they read as it wants.
 	for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
 		kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
 		echo "${setting#*=}" >"/run/${setting//\//.}"
 		mount --bind "/run/${setting//\//.}" "/proc/sys/${setting%=*}"
 	done
-	mount --make-rshared /
-	ip link set lo up
 	ip link add node type veth
 	ip address add "$address/32" dev node
 	ip link set node up
@@ -145,92 +133,26 @@ ready() {
 		api /api/v1/nodes/node | jq -e '.spec.taints == null and any(.status.conditions[]; .type == "Ready" and .status == "True")'
 }
 
-# own_cgroups lists a new cgroup under this process's own, in each hierarchy.
-own_cgroups() {
-	local at type options controllers path
-	while read -r _ at type options _; do
-		while IFS=: read -r _ controllers path; do
-			if [[ $type = cgroup2 && -z $controllers || $type = cgroup && -n $controllers && ,$options, = *,$controllers,* ]]; then
-				echo "$at${path%/}/${dir##*/}"
-			fi
-		done </proc/self/cgroup
-	done <"$dir/cgroups"
-}
-
-# The script runs itself again to enter the cgroups, and then inside the namespaces.
-case ${THESIS_KUBERNETES_STAGE:-} in
-cgroups)
-	dir=$1
-	while read -r group; do
-		mkdir "$group"
-		for setting in cpuset.cpus cpuset.mems; do
-			[ ! -e "$group/cgroup.clone_children" ] || [ ! -e "$group/$setting" ] || cat "$group/../$setting" >"$group/$setting"
-		done
-		# Or the whole cluster would get the CPU time of one process of the host.
-		[ ! -e "$group/cpu.shares" ] || echo 8192 >"$group/cpu.shares"
-		[ ! -e "$group/cpu.weight" ] || echo 800 >"$group/cpu.weight"
-		echo $$ >"$group/cgroup.procs"
-	done <"$dir/own-cgroups"
-	THESIS_KUBERNETES_STAGE=namespaces exec unshare --net --mount --pid --cgroup --uts --ipc --fork --mount-proc --kill-child tini -- "$0" "$dir"
-	;;
-namespaces)
+# The script runs itself again inside the namespaces.
+if [ -n "${THESIS_KUBERNETES_INSIDE:-}" ]; then
 	dir=$1
 	[ "$PPID" = 1 ] || fail "this stage runs only inside the cluster's namespaces"
 	isolate
 	serve
 	exit
-	;;
-esac
+fi
 
 [ $# -gt 0 ] || fail "usage: $0 COMMAND [ARGUMENT]..."
-[ "$(id -u)" = 0 ] || fail "only root can start a cluster"
-PATH=$PATH:/usr/sbin:/sbin:${XDG_CACHE_HOME:-$HOME/.cache}/thesis-kubernetes/bin
-for program in kubectl kube-apiserver kube-controller-manager kube-scheduler kubelet etcd containerd ctr runc /usr/lib/cni/ptp \
-	tini unshare nsenter setpriv ip curl jq openssl; do
-	command -v "$program" >/dev/null || fail "$program is not installed"
-done
-
-# Not under TMPDIR: the path of a socket must be short.
-dir=$(mktemp -d /tmp/thesis-kubernetes.XXXXXX)
-holder='' command=''
-init() { tr -d ' ' <"/proc/$holder/task/$holder/children"; }
-# shellcheck disable=SC2317 # The trap calls it.
-stop() {
-	[ -z "$command" ] || kill "$command" 2>/dev/null || true
-	if [ -n "$holder" ]; then
-		kill -KILL "$(init 2>/dev/null | grep . || echo "$holder")" 2>/dev/null || true
-		wait "$holder" 2>/dev/null || true
-		while read -r group; do
-			[ ! -d "$group" ] || find "$group" -depth -type d -exec rmdir {} + || true
-		done <"$dir/own-cgroups"
-	fi
-	rm -rf "$dir"
-}
-trap stop EXIT
-trap 'exit 2' INT TERM HUP
-
+PATH=$PATH:${XDG_CACHE_HOME:-$HOME/.cache}/thesis-kubernetes/bin
+prepare kubernetes kubectl kube-apiserver kube-controller-manager kube-scheduler kubelet etcd containerd ctr runc \
+	/usr/lib/cni/ptp nsenter jq openssl
+cgroups_limit "$(host_memory 50)" 4096
 configure
-grep -E '^[^ ]+ [^ ]+ cgroup2? ' /proc/mounts >"$dir/cgroups"
-own_cgroups >"$dir/own-cgroups"
 export KUBECONFIG=$dir/kubeconfig CONTAINERD_ADDRESS=$dir/containerd.sock CONTAINERD_NAMESPACE=k8s.io
 unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy
-THESIS_KUBERNETES_STAGE=cgroups setsid setpriv --pdeathsig KILL "$0" "$dir" </dev/null >"$dir/logs/script" 2>&1 &
-holder=$!
 
-until [ -e "$dir/ready" ]; do
-	if [ "$SECONDS" -gt 300 ] || ! kill -0 "$holder" 2>/dev/null; then
-		tail -n 10 "$dir"/logs/* >&2
-		fail "the cluster did not start"
-	fi
-	sleep 0.1
-done
-THESIS_TEST_KUBERNETES_PID=$(init)
-export THESIS_TEST_KUBERNETES_PID
+is_ready() { [ -e "$dir/ready" ]; }
+start_daemons 300 is_ready env THESIS_KUBERNETES_INSIDE=yes "$0" "$dir"
 
-# In the background, so that a signal is acted on at once.
-nsenter --target "$THESIS_TEST_KUBERNETES_PID" --net "$@" <&0 &
-command=$!
-status=0
-wait "$command" || status=$?
-command=''
-exit "$status"
+export THESIS_TEST_KUBERNETES_PID=$init
+run_beside nsenter --target "$init" --net "$@"

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # Every dependency is compiled again for this, and a race report needs no DWARF.
-export CGO_ENABLED=1 GOFLAGS='-trimpath -buildvcs=false -gcflags=all=-dwarf=false'
+export CGO_ENABLED=1 GOFLAGS='-gcflags=all=-dwarf=false'
 
 scripts/test.sh all -race -short \
   ./internal/{agent/...,backend/...,child/...,cli,client,corpus,fault/...,judge,mcp,oracle/search,script,shard/kube/...,workload}

@@ -9,5 +9,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 GOTOOLCHAIN=$(scripts/toolchain.sh)
-export GOTOOLCHAIN PATH=$PATH:/usr/sbin:/sbin
+# The flags of scripts/build.sh, so that both use one build cache. The race detector needs others.
+export GOTOOLCHAIN CGO_ENABLED=${CGO_ENABLED:-0} GOFLAGS="-trimpath -buildvcs=false ${GOFLAGS:-}"
+PATH=$PATH:/usr/sbin:/sbin
 exec go run ./scripts/tiers "$@"

@@ -1,5 +1,6 @@
 // Package portable checks that both programs compile for every platform of a
-// release. It checks types from source, which costs seconds where a build costs minutes.
+// release. It checks types from source, which costs seconds. go vet compiles every
+// dependency first, which costs minutes a platform.
 package portable
 
 import (
@@ -53,7 +54,10 @@ type checker struct {
 	parsed    map[string]*ast.File
 }
 
-func newChecker(t *testing.T) checker { return checker{t, token.NewFileSet(), map[string]*ast.File{}} }
+func newChecker(t *testing.T) checker {
+	testenv.NeedTier(t, testenv.Release)
+	return checker{t, token.NewFileSet(), map[string]*ast.File{}}
+}
 
 // list returns some packages and all that they import, each after its imports.
 func (c checker) list(platform, pattern string) (all []listed) {

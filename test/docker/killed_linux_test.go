@@ -162,6 +162,7 @@ func TestNoNetOrProcFaultOutlivesAKilledRunnerOnDocker(t *testing.T) {
 
 func TestNoMachineFaultOutlivesAKilledRunnerOnDocker(t *testing.T) {
 	t.Parallel()
+	testenv.NeedRareKernelPaths(t)
 	d := withOwnEngine(t)
 	before, err := procfs.Tree(d.own.Init)
 	require.NoError(t, err)

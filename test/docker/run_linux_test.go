@@ -123,7 +123,7 @@ func TestDoctorOnDocker(t *testing.T) {
 // On Docker such data passes through an overlay on the image, which must hand on each sync.
 func TestDataOutsideAnyVolumeOutlastsAnOutageOnceSynced(t *testing.T) {
 	t.Parallel()
-	testenv.NeedFUSE(t)
+	testenv.NeedRareKernelPaths(t)
 	p := harness.WithProfile(t, "worlds: 1, timeouts: {boot: 2m}, duration: 1s, faults: [disk.power(all)@500ms..600ms]")
 	p = p.With("DOCKER_HOST=" + testenv.NeedDocker(t))
 	// The entrypoint is left to the image, as it usually is.

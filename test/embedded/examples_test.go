@@ -52,8 +52,10 @@ func TestExamples(t *testing.T) {
 		t.Run(row.example+"/"+row.profile, func(t *testing.T) {
 			t.Parallel()
 			p := readyExample(t, row.example)
-			if thesis := p.Read("thesis.yaml"); !strings.Contains(thesis, "disk.") || row.profile == "snapshot" {
-				// A disk fault needs /dev/fuse, which may be root's alone.
+			if strings.Contains(p.Thesis(0, "run", "--dry-run", "--profile", row.profile).Out.String(), "disk.") {
+				testenv.NeedFUSE(t)
+			} else {
+				// /dev/fuse may be root's alone.
 				p = p.AsOrdinaryUser()
 			}
 			c := p.Start("run", "--json", "--backend", "embedded", "--profile", row.profile, "--worlds", strconv.Itoa(*exampleRuns), "--parallel", "2")

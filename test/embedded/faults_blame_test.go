@@ -126,7 +126,7 @@ func TestFaultsThatAServiceNeverMeets(t *testing.T) {
 
 func TestLosingTheDiskOrTheTracerIsNotBlamedOnTheSystem(t *testing.T) {
 	t.Parallel()
-	testenv.NeedFUSE(t)
+	testenv.NeedRareKernelPaths(t)
 	testenv.NeedClocks(t)
 	for victim, want := range map[string]schema.Code{"thesis-disk": schema.HostError, "thesis-clock": schema.NodeKilled} {
 		run := harness.WithProfile(t, "worlds: 1, duration: 5m, faults: ['clock.jump(n1, by=1s)@0s..5m', 'disk.latency(n1, delay=1ms)@0s..5m']").Start("run", "--json")

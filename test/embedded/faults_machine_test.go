@@ -16,6 +16,9 @@ import (
 
 // watchingMachines has every gauge watch its own machine, each in another kind of container.
 func (g gauged) watchingMachines() gauged {
+	if g.backend == "docker" {
+		testenv.NeedRareKernelPaths(g.T)
+	}
 	testenv.NeedFUSE(g.T)
 	testenv.NeedClocks(g.T)
 	g.Write("compose.yaml", strings.ReplaceAll(g.Read("compose.yaml"), `"-peers=a,b,c,d"`, "-machine"))

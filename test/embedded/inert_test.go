@@ -26,7 +26,7 @@ var injectors = []struct{ file, line, inert string }{
 	{"internal/fault/proc.go", "return p.Pause(ctx)", "return nil"},
 	{"internal/fault/throttle/throttle.go", "p.Signal(sig)", "error(nil)"},
 	{"internal/fault/clock/service_linux_amd64.go", ", Lines: s.lines}", "}"},
-	{"internal/fault/disk/server_linux.go", "&rule{Rule: r, ", "&rule{"},
+	{"internal/fault/disk/server/server_linux.go", "&rule{Rule: r, ", "&rule{"},
 	{"internal/fault/limit/prlimit_linux.go", "unix.Prlimit(pid, resource, &changed, nil)", "nil"},
 }
 

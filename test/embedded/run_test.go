@@ -76,15 +76,15 @@ func TestPlantedBugsFailAndAreExplained(t *testing.T) {
 	})
 }
 
+// CI runs the same commands as an ordinary user, from the README.
 func TestRealEtcd(t *testing.T) {
-	harness.AsEachUser(t, func(t *testing.T, as func(*harness.Project) *harness.Project) {
-		testenv.NeedWorlds(t)
-		testenv.NeedProgram(t, "etcd")
-		p := as(harness.Example(t, "etcd"))
-		p.Run(0)
-		v := p.Run(1, "--profile", "serializable", "--worlds", "1")
-		assert.Equal(t, "linearizable-kv/stale-read", v.Worlds[0].Violations[0].String())
-	})
+	t.Parallel()
+	testenv.NeedWorlds(t)
+	testenv.NeedProgram(t, "etcd")
+	p := harness.Example(t, "etcd")
+	p.Run(0)
+	v := p.Run(1, "--profile", "serializable", "--worlds", "1")
+	assert.Equal(t, "linearizable-kv/stale-read", v.Worlds[0].Violations[0].String())
 }
 
 func TestANarrowedRunCanFailButNotPass(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thesis/thesis/internal/fault/clock"
 	"github.com/thesis/thesis/internal/hunt"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/pkg/schema"
@@ -166,9 +165,7 @@ try {
 func TestAScenarioGetsTheRigThatItDeclares(t *testing.T) {
 	t.Parallel()
 	testenv.NeedFUSE(t)
-	clocks, err := clock.Start()
-	testenv.Need(t, "clock faults", err)
-	clocks.Close()
+	testenv.NeedClocks(t)
 	p := withScenario(t, "kinds: [clock, disk.power]", `thesis.inject("clock.jump(role:leader, by=1h)"); thesis.inject("disk.power(role:follower)");`)
 	r := firstResult(p, p.Run(0))
 	assert.True(t, slices.EqualFunc(r.Faults, []string{"clock.jump", "disk.power"}, func(f schema.RealizedFault, kind string) bool { return f.Kind == kind }))

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/fault"
-	"github.com/thesis/thesis/internal/fault/clock"
 	projects "github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/pkg/schema"
@@ -80,9 +79,7 @@ func (e exhibit) project(t *testing.T) *harness.Project {
 		case "disk":
 			testenv.NeedFUSE(t)
 		case "clock":
-			clocks, err := clock.Start()
-			testenv.Need(t, "clock faults", err)
-			clocks.Close()
+			testenv.NeedClocks(t)
 		}
 	}
 	return p

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/fault/clock"
 	"github.com/thesis/thesis/internal/testenv"
 )
 
@@ -17,6 +20,7 @@ var Bin string
 
 // Main builds the programs and runs the tests. Each package of tests calls it from its TestMain.
 func Main(m *testing.M) {
+	child.Play(clock.Tracer) // testenv.NeedClocks starts the test binary as one.
 	var err error
 	if Bin, err = os.MkdirTemp("", "thesis-bin-"); err == nil {
 		err = build()
@@ -32,29 +36,39 @@ func Main(m *testing.M) {
 }
 
 func build() error {
-	commands := [][]string{
-		{filepath.Join(testenv.Root(), "scripts", "build.sh"), Bin},
-		{"env", "CGO_ENABLED=0", "go", "build", "-C", FixtureSource(), "-o", filepath.Join(Bin, "kv"), "."},
+	if err := os.Chmod(Bin, 0o755); err != nil {
+		return err
 	}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		commands = append(commands, []string{"go", "build", "-C", testenv.Root(), "-race", "-o", Bin, "./cmd/thesis"})
-	}
-	for _, command := range commands {
-		if out, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", command, err, out)
+	// Go links a program again only if the one in its place is out of date, so start from that of make build.
+	if made, err := os.ReadFile(filepath.Join(testenv.Root(), "bin", "thesis")); err == nil {
+		if err := os.WriteFile(filepath.Join(Bin, "thesis"), made, 0o755); err != nil {
+			return err
 		}
 	}
-	return os.Chmod(Bin, 0o755)
+	err := errors.Join(
+		runInRoot(filepath.Join("scripts", "build.sh"), Bin),
+		GoBuild("kv", ".", "-C", FixtureSource()))
+	info, _ := debug.ReadBuildInfo()
+	if err == nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return runInRoot("go", "build", "-race", "-o", Bin, "./cmd/thesis")
+	}
+	return err
 }
 
+// FixtureSource returns the folder of the fixture, a small Raft store with planted bugs.
 func FixtureSource() string { return filepath.Join(testenv.Root(), "testdata", "kvfixture") }
 
-// GoBuild builds a static program of this module into bin.
+// GoBuild builds a static program into Bin, with the flags of scripts/build.sh and so from its build cache.
 func GoBuild(name, pkg string, flags ...string) error {
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(Bin, name)}, flags, []string{pkg})...)
-	cmd.Dir, cmd.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
+	return runInRoot(slices.Concat([]string{"env", "CGO_ENABLED=0", "GOFLAGS=", "go", "build"}, flags,
+		[]string{"-trimpath", "-buildvcs=false", "-ldflags=-w", "-o", filepath.Join(Bin, name), pkg})...)
+}
+
+func runInRoot(line ...string) error {
+	cmd := exec.Command(line[0], line[1:]...)
+	cmd.Dir = testenv.Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("building %s: %w\n%s", name, err, out)
+		return fmt.Errorf("%s: %w\n%s", line, err, out)
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func RequireNothingOutlives(c *Command, root int, except []int) {
 // UnderEveryMachineFault starts a run, and returns when every clock, disk and
 // limit kind is in effect, with a node waiting in a sync that will take an hour.
 func (p *Project) UnderEveryMachineFault(backend string) *Command {
-	testenv.NeedFUSE(p.T)
+	testenv.NeedRareKernelPaths(p.T)
 	testenv.NeedClocks(p.T)
 	p.Edit("thesis.yaml", "profiles:\n", `profiles:
   endless:

@@ -48,6 +48,7 @@ func building(p *harness.Project, origin *harness.Project) *harness.Project {
 // standIn, its build takes no time: it hands out the binaries of these tests.
 func repository(t *testing.T, standIn bool) *harness.Project {
 	t.Helper()
+	testenv.NeedTier(t, testenv.Release)
 	p := harness.NewProject(t)
 	p.With("FROM="+testenv.Root()).Sh(0, `git -c safe.directory='*' -C "$FROM" ls-files -z --cached --others --exclude-standard |
 		tar -C "$FROM" --null --ignore-failed-read -T - -c | tar -x --no-same-owner`)
@@ -68,10 +69,17 @@ chmod +x "$1"/*
 	return building(p, p)
 }
 
+// writesThenRead is a history that lacks the value of its last read.
+const writesThenRead = `{"process":0,"type":"invoke","f":"write","value":1}
+{"process":0,"type":"ok","f":"write","value":1}
+{"process":0,"type":"invoke","f":"write","value":2}
+{"process":0,"type":"ok","f":"write","value":2}
+{"process":1,"type":"invoke","f":"read"}
+{"process":1,"type":"ok","f":"read","value":`
+
 func TestEachWayOfInstallingGivesBothVerdicts(t *testing.T) {
 	t.Parallel()
-	testenv.NeedWorlds(t)
-	for _, program := range []string{"etcd", "dpkg", "make", "git"} {
+	for _, program := range []string{"dpkg", "make", "git"} {
 		testenv.NeedProgram(t, program)
 	}
 	origin := repository(t, false)
@@ -98,10 +106,14 @@ func TestEachWayOfInstallingGivesBothVerdicts(t *testing.T) {
 				assert.Contains(t, origin.Read("dist/SHA256SUMS"), digest+"  "+ownFolder+"/"+program+"\n")
 			}
 
+			// The bytes are those that CI runs against etcd. What is left to show is that thesis finds its oracle.
 			empty, installed := building(harness.NewProject(t), origin), "PATH="+home.Path(way.bin)+":$PATH; "
-			empty.Sh(0, installed+"thesis init --example etcd")
-			assert.Contains(t, empty.Sh(0, installed+"thesis run").Out.String(), "PASS: 3 of 3 worlds passed")
-			assert.Contains(t, empty.Sh(1, installed+"thesis run --profile serializable --worlds 1").Out.String(), "(stale-read)")
+			empty.Sh(0, installed+"thesis init --example etcd; thesis oracles verify")
+			empty.Write("good.jsonl", writesThenRead+"2}\n")
+			empty.Write("stale.jsonl", writesThenRead+"1}\n")
+			check := installed + "thesis check --model register "
+			assert.Contains(t, empty.Sh(0, check+"good.jsonl").Out.String(), "PASS")
+			assert.Contains(t, empty.Sh(1, check+"stale.jsonl").Out.String(), "(stale-read)")
 		})
 	}
 }

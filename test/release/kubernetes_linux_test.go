@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -12,7 +13,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/pkg/schema"
 	"github.com/thesis/thesis/test/harness"
@@ -44,7 +47,7 @@ func must(t *testing.T, stdin string, line ...string) string {
 
 // loadPodImage builds the image as the manual says, and puts it on the node.
 func loadPodImage(t *testing.T, cluster testenv.Cluster) {
-	docker := []string{"env", "DOCKER_BUILDKIT=0", testenv.NeedProgram(t, "docker"), "--host", testenv.OwnDocker(t).Host}
+	docker := []string{"env", "DOCKER_BUILDKIT=0", testenv.NeedProgram(t, "docker"), "--host", testenv.NeedDocker(t)}
 	saved := filepath.Join(t.TempDir(), "image.tar")
 	must(t, "", append(docker, "build", "-f", filepath.Join(testenv.Root(), "deploy", "Dockerfile"), "-t", podImage, harness.Bin)...)
 	must(t, "", append(docker, "save", "-o", saved, podImage)...)
@@ -85,11 +88,11 @@ func (n *tenant) kubectl(stdin string, args ...string) string {
 	return must(n.T, stdin, slices.Concat(n.cluster.Kubectl, []string{"--namespace", n.namespace}, args)...)
 }
 
-// nodeMemory is in KiB.
-func (n *tenant) nodeMemory() (size int) {
-	_, err := fmt.Sscanf(n.kubectl("", "get", "node", "node", "-o", "jsonpath={.status.capacity.memory}"), "%dKi", &size)
+// nodeMemory is what the node offers to pods, in bytes.
+func (n *tenant) nodeMemory() int64 {
+	size, err := resource.ParseQuantity(n.kubectl("", "get", "node", "node", "-o", "jsonpath={.status.allocatable.memory}"))
 	require.NoError(n.T, err)
-	return size
+	return size.Value()
 }
 
 // send starts a run, or another command, on the cluster. Later flags win.
@@ -121,8 +124,9 @@ func hasTold(c *harness.Command, text string) {
 	require.Eventually(c.T, func() bool { return strings.Contains(c.Err.String(), text) }, 5*time.Minute, 20*time.Millisecond, "%q in %s", text, &c.Err)
 }
 
+// It is not parallel, so that no browser or compiler runs beside the cluster.
 func TestOnKubernetes(t *testing.T) {
-	t.Parallel()
+	testenv.NeedTier(t, testenv.Release)
 	testenv.NeedDocker(t)
 	cluster := testenv.OwnKubernetes(t)
 	loadPodImage(t, cluster)
@@ -163,7 +167,7 @@ func fourShardsPassWithASecret(n *tenant) {
 	n.send("run", 4).Exits(5)
 	n.Project = n.With("KV_TOKEN=" + secret)
 	// Two of these fill the node, so the others wait their turn.
-	n.Write("pod.yaml", fmt.Sprintf("containers: [{resources: {requests: {cpu: 100m, memory: %dKi}}}]\n", n.nodeMemory()*2/5))
+	n.Write("pod.yaml", fmt.Sprintf("containers: [{resources: {requests: {cpu: 100m, memory: %d}}}]\n", n.nodeMemory()*2/5))
 	c := n.send("run", 4)
 	hasTold(c, "booting")
 	require.NotContains(n.T, n.kubectl("", "get", "jobs,pods,configmaps,secrets,events", "-o", "yaml"), secret)
@@ -208,11 +212,36 @@ func anInterruptLeavesNothing(n *tenant) {
 	c := n.send("run", 1)
 	hasTold(c, "in effect")
 	require.NotEmpty(n.T, n.kubectl("", "get", "pods", "-o", "name"))
+	requirePodsAreCapped(n)
 	require.NoError(n.T, c.Process.Signal(os.Interrupt))
 	v := n.ends(c, 2)
 	require.Equal(n.T, schema.RunInterrupted, v.Reasons[0].Code)
 	require.Len(n.T, v.Worlds, 1, "what the pod had sealed comes back")
 	n.Thesis(0, "diagnose")
+}
+
+// requirePodsAreCapped checks that the pods' cgroups lie in the cluster's, and so under its cap and any above it.
+func requirePodsAreCapped(n *tenant) {
+	cgroupOf := func(pid int) string {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid))
+		found := regexp.MustCompile(`(?m)(?::memory:|^0::)(.*)`).FindSubmatch(text)
+		if found == nil {
+			return ""
+		}
+		return strings.TrimSuffix(string(found[1]), "/main")
+	}
+	cluster := cgroupOf(n.cluster.Init)
+	require.Regexp(n.T, "^"+regexp.QuoteMeta(strings.TrimSuffix(cgroupOf(os.Getpid()), "/"))+"/thesis-kubernetes", cluster)
+	pids, err := procfs.Tree(n.cluster.Init)
+	require.NoError(n.T, err)
+	inPods := 0
+	for _, pid := range pids {
+		if group := cgroupOf(pid); strings.Contains(group, "kubepods") {
+			require.True(n.T, strings.HasPrefix(group, cluster+"/"), group)
+			inPods++
+		}
+	}
+	require.Positive(n.T, inPods)
 }
 
 func aSearchIsSharedOut(n *tenant) {
