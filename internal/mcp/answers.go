@@ -84,7 +84,8 @@ func (a *answers) find(number int) (json.RawMessage, error) {
 	case number < 1 || number > a.last:
 		return nil, fmt.Errorf("there is no call %d: this server has answered %d", number, a.last)
 	}
-	return nil, fmt.Errorf("the answer of call %d is gone: only the last %d MiB are kept, though a run's evidence stays", number, maxKept>>20)
+	return nil, fmt.Errorf("the answer of call %d is gone: "+
+		"only the last %d MiB are kept, though a run's evidence stays", number, maxKept>>20)
 }
 
 // descend returns the part of a value that a JSON Pointer names.

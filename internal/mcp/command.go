@@ -32,15 +32,15 @@ type ending struct {
 	head     struct {
 		Schema  string
 		Reasons []schema.Reason
-		played
-		Regressions []played
+		runDocument
+		Regressions []runDocument
 	}
 	// refused says why the command could not do its work.
 	refused error
 }
 
-// played is the part of a document that tells of one run.
-type played struct {
+// runDocument is the part of a document that tells of one run.
+type runDocument struct {
 	Run    string
 	Worlds json.RawMessage
 }
@@ -73,8 +73,10 @@ func (c command) run(ctx context.Context, dir string, tell func(string)) ending 
 }
 
 // conclude believes a PASS only if the exit code and a whole document agree on it.
-func conclude(state *os.ProcessState, stdout *child.Buffer, lastWords string) (e ending) {
-	for _, v := range []schema.Verdict{schema.Pass, schema.Fail, schema.BudgetExhausted, schema.OracleDrift, schema.ConfigError} {
+func conclude(state *os.ProcessState, stdout *child.Buffer, lastLine string) (e ending) {
+	for _, v := range []schema.Verdict{
+		schema.Pass, schema.Fail, schema.BudgetExhausted, schema.OracleDrift, schema.ConfigError,
+	} {
 		if v.ExitCode() == state.ExitCode() {
 			e.verdict = v
 		}
@@ -82,8 +84,9 @@ func conclude(state *os.ProcessState, stdout *child.Buffer, lastWords string) (e
 	switch {
 	case stdout.Overflowed():
 		e.refused = fmt.Errorf("its answer is more than %d MiB: read the run as evidence", maxDocument>>20)
-	case json.Unmarshal(stdout.Bytes(), &e.document) != nil || json.Unmarshal(stdout.Bytes(), &e.head) != nil || e.head.Schema == "":
-		e.refused = fmt.Errorf("it ended with no answer (%s): %s", state, lastWords)
+	case json.Unmarshal(stdout.Bytes(), &e.document) != nil, json.Unmarshal(stdout.Bytes(), &e.head) != nil,
+		e.head.Schema == "":
+		e.refused = fmt.Errorf("it ended with no answer (%s): %s", state, lastLine)
 	case e.document["exit_code"] != nil && string(e.document["exit_code"]) != fmt.Sprint(state.ExitCode()):
 		e.refused = fmt.Errorf("it answered %s, and then ended (%s)", e.document["exit_code"], state)
 	default:
@@ -104,7 +107,7 @@ func conclude(state *os.ProcessState, stdout *child.Buffer, lastWords string) (e
 
 // failed names the worlds that FAILed in the command's runs, if it made any.
 func (e ending) failed() (names []string) {
-	for _, p := range append([]played{e.head.played}, e.head.Regressions...) {
+	for _, p := range append([]runDocument{e.head.runDocument}, e.head.Regressions...) {
 		var worlds []schema.Outcome
 		if p.Run == "" || json.Unmarshal(p.Worlds, &worlds) != nil {
 			continue

@@ -12,13 +12,13 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/run/doctor"
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -51,40 +51,41 @@ type lockState struct {
 }
 
 func (s *server) contextTool(ctx context.Context, _ *sdk.CallToolRequest, _ struct{}) (any, error) {
-	if err := s.folder.whole(); err != nil {
+	if err := s.folder.contained(); err != nil {
 		return nil, err
 	}
 	o := overview{
-		OK: true, Dir: s.folder.dir, Regressions: s.fit(append([]string{}, s.folder.regressions()...), maxReply/8),
-		Lock:   lockState{Why: "the project cannot be read"},
-		Limits: fmt.Sprintf("a program may take %s, of which %s computing", s.Timeout, s.Compute),
+		OK: true, Dir: s.folder.dir,
+		Regressions: s.orAside(append([]string{}, s.folder.regressions()...), maxReply/8),
+		Lock:        lockState{Why: "the project cannot be read"},
+		Limits:      fmt.Sprintf("a program may take %s, of which %s computing", s.Timeout, s.Compute),
 	}
-	backend := system.Embedded
+	backend := all.Backends[0].Name
 	p, err := project.Load(s.folder.dir)
 	if err == nil {
-		o.Nodes, o.Groups, o.Lock, o.Profiles = p.Nodes, p.Groups, verify(p), s.fit(profilesOf(p), maxReply/2)
+		o.Nodes, o.Groups, o.Lock, o.Profiles = p.Nodes, p.Groups, verify(p), s.orAside(profilesOf(p), maxReply/2)
 		var test *run.Test
 		if test, err = run.Configure(ctx, run.Request{Dir: p.Dir, Profile: p.ProfileNames()[0]}); err == nil {
 			backend = test.Backend
 		}
 	}
 	if err != nil {
-		o.Problems = append(o.Problems, explain(err).Error())
+		o.Problems = append(o.Problems, withHint(err).Error())
 	}
 	runs, err := s.runs(ctx)
 	if err != nil {
-		o.Problems = append(o.Problems, explain(err).Error())
+		o.Problems = append(o.Problems, withHint(err).Error())
 	}
 	o.Runs, runs = len(runs), runs[:min(len(runs), latestRuns)]
 	for i := range runs {
 		runs[i].OtherLock = runs[i].lock != o.Lock.digest
 	}
-	o.Latest, o.Host = s.fit(runs, maxReply/4), s.host(ctx, backend)
+	o.Latest, o.Host = s.orAside(runs, maxReply/4), s.host(ctx, backend)
 	return o, ctx.Err()
 }
 
-// fit sets a value aside if it is larger than size.
-func (s *server) fit(value any, size int) any {
+// orAside returns a value or, if it is larger than size, the query that reads it.
+func (s *server) orAside(value any, size int) any {
 	encoded := encode(value)
 	if len(encoded) > size {
 		return tooLarge{len(encoded), s.answers.setAside(encoded)}
@@ -108,19 +109,21 @@ func verify(p *project.Project) lockState {
 }
 
 func profilesOf(p *project.Project) map[string]any {
-	all := map[string]any{}
+	profiles := map[string]any{}
 	for name, profile := range p.Profiles {
 		var settings map[string]json.RawMessage
 		_ = json.Unmarshal(encode(profile), &settings)
-		brief := map[string]any{"worlds": profile.Worlds, "duration": profile.Duration.D().String(), "workload": profile.Workload.Type}
+		brief := map[string]any{
+			"worlds": profile.Worlds, "duration": profile.Duration.D().String(), "workload": profile.Workload.Type,
+		}
 		for _, key := range []string{"faults", "scenario"} {
 			if !slices.Contains([]string{"", "null", `""`}, string(settings[key])) {
 				brief[key] = settings[key]
 			}
 		}
-		all[name] = brief
+		profiles[name] = brief
 	}
-	return all
+	return profiles
 }
 
 // host is what this host can do on one backend.
@@ -144,7 +147,7 @@ func (s *server) host(ctx context.Context, backend string) host {
 	probes := doctor.Examine(ctx, s.folder.dir, []string{backend})
 	for _, probe := range probes {
 		if !probe.OK {
-			h.Missing = append(h.Missing, text.Clip(probe.Name+": "+explain(*probe.Reason).Error(), 400))
+			h.Missing = append(h.Missing, text.Clip(probe.Name+": "+withHint(*probe.Reason).Error(), 400))
 		}
 	}
 	for _, kind := range fault.Kinds {
@@ -202,8 +205,9 @@ func summarize(e corpus.Entry) pastRun {
 		return pastRun{Run: e.ID, Place: "damaged"}
 	}
 	r := pastRun{
-		Run: e.ID, Verdict: e.Verdict.String(), Command: e.Command, Profile: e.Profile, Started: e.Started.Truncate(time.Second),
-		Worlds: len(e.Worlds), Bugs: e.Bugs(), Reasons: slices.Clone(e.Reasons), lock: e.Lock,
+		Run: e.ID, Verdict: e.Verdict.String(), Command: e.Command, Profile: e.Profile,
+		Started: e.Started.Truncate(time.Second), Worlds: len(e.Worlds),
+		Bugs: e.Bugs(), Reasons: slices.Clone(e.Reasons), lock: e.Lock,
 	}
 	if e.Place != corpus.Stored {
 		r.Place = string(e.Place)

@@ -40,8 +40,8 @@ type query struct {
 	Cursor int `json:"cursor,omitempty" jsonschema:"the next of the page before"`
 }
 
-// takes lists what each kind of query may have, besides its limit and cursor.
-var takes = map[string]string{
+// queryFields lists what each kind of query may have, besides its limit and cursor.
+var queryFields = map[string]string{
 	"witness": "world",
 	"history": "world op around from to node contains type key",
 	"events":  "world op around from to node contains type",
@@ -54,16 +54,17 @@ var takes = map[string]string{
 }
 
 var eventTypes = []oracle.EventType{
-	oracle.EventPhase, oracle.EventStart, oracle.EventExit, oracle.EventReady, oracle.EventRole, oracle.EventFault, oracle.EventProof,
-	oracle.EventHeal, oracle.EventExcuse, oracle.EventExcuseEnd, oracle.EventRecovered, oracle.EventUnrecovered, oracle.EventFabric,
-	oracle.EventProblem, oracle.EventEnd, schema.EventRefusal, schema.EventAccept, schema.EventAssertion, schema.EventScenarioEnd,
+	oracle.EventPhase, oracle.EventStart, oracle.EventExit, oracle.EventReady, oracle.EventRole,
+	oracle.EventFault, oracle.EventProof, oracle.EventHeal, oracle.EventExcuse, oracle.EventExcuseEnd,
+	oracle.EventRecovered, oracle.EventUnrecovered, oracle.EventFabric, oracle.EventProblem, oracle.EventEnd,
+	schema.EventRefusal, schema.EventAccept, schema.EventAssertion, schema.EventScenarioEnd,
 }
 
 // check refuses what would otherwise be ignored, or would find nothing for a wrong reason.
 func (q query) check() error {
-	allowed, ok := takes[q.What]
+	allowed, ok := queryFields[q.What]
 	if !ok {
-		return fmt.Errorf("unknown what %q%s", q.What, suggest.For(q.What, slices.Sorted(maps.Keys(takes))))
+		return fmt.Errorf("unknown what %q%s", q.What, suggest.For(q.What, slices.Sorted(maps.Keys(queryFields))))
 	}
 	var given map[string]json.RawMessage
 	_ = json.Unmarshal(encode(q), &given)
@@ -101,10 +102,14 @@ func (s *server) read(ctx context.Context, q query, size, limit int) (page, erro
 	if err := q.check(); err != nil {
 		return page{}, err
 	}
-	p := &pager{page: page{OK: true, Items: []json.RawMessage{}}, answers: &s.answers, cursor: q.Cursor, limit: cmp.Or(q.Limit, limit), size: size}
+	p := &pager{
+		page:    page{OK: true, Items: []json.RawMessage{}},
+		answers: &s.answers, cursor: q.Cursor, limit: cmp.Or(q.Limit, limit), size: size,
+	}
 	err := s.fill(ctx, p, q)
 	if err == nil && q.Cursor > 0 && len(p.Items) == 0 {
-		err = fmt.Errorf("the cursor is past the end of %d items: give the next of the page before, with the same query", p.seen)
+		err = fmt.Errorf("the cursor is past the end of %d items: "+
+			"give the next of the page before, with the same query", p.seen)
 	}
 	return p.page, err
 }

@@ -73,7 +73,8 @@ func (s *server) execTool(ctx context.Context, req *sdk.CallToolRequest, in exec
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(verbs)), slices.Collect(maps.Keys(forbiddenVerbs))) {
 		funcs["thesis."+name] = x.command
 	}
-	return x.reply(script.Run(ctx, script.Program{Name: "program", Source: in.Program, Seed: uint64(in.Seed), Limits: limits, Funcs: funcs})), nil
+	program := script.Program{Name: "program", Source: in.Program, Seed: uint64(in.Seed), Limits: limits, Funcs: funcs}
+	return x.reply(script.Run(ctx, program)), nil
 }
 
 func (x *execution) evidence(ctx context.Context, call script.Call) (any, error) {
@@ -85,7 +86,7 @@ func (x *execution) evidence(ctx context.Context, call script.Call) (any, error)
 	}
 	p, err := x.read(ctx, q, maxValue, 1000)
 	if err != nil {
-		return nil, explain(err)
+		return nil, withHint(err)
 	}
 	return p, nil
 }
@@ -96,7 +97,7 @@ func (x *execution) command(ctx context.Context, call script.Call) (any, error) 
 	c, err := x.folder.admit(ctx, name, call)
 	if err != nil {
 		x.record(entry{Command: name}, err, map[string]any{})
-		return nil, explain(err)
+		return nil, withHint(err)
 	}
 	if c.input != nil {
 		defer c.input.Close()
@@ -127,7 +128,7 @@ func (x *execution) record(e entry, refused error, answer map[string]any) json.R
 	e.Call = x.answers.number()
 	answer["ok"], answer["call"] = refused == nil, e.Call
 	if refused != nil {
-		answer["error"], e.Refused = explain(refused).Error(), text.Clip(refused.Error(), 200)
+		answer["error"], e.Refused = withHint(refused).Error(), text.Clip(refused.Error(), 200)
 	}
 	whole := encode(answer)
 	x.answers.keep(e.Call, whole)
@@ -137,7 +138,10 @@ func (x *execution) record(e entry, refused error, answer map[string]any) json.R
 }
 
 func (x *execution) reply(o script.Outcome) execReply {
-	r := execReply{Verdicts: map[string]int{}, Calls: []entry{}, End: o.End, Ceiling: o.Ceiling, Line: o.Line, Console: o.Console}
+	r := execReply{
+		Verdicts: map[string]int{}, Calls: []entry{},
+		End: o.End, Ceiling: o.Ceiling, Line: o.Line, Console: o.Console,
+	}
 	for _, e := range x.entries {
 		if e.Verdict != "" {
 			r.Verdicts[e.Verdict]++
@@ -148,7 +152,8 @@ func (x *execution) reply(o script.Outcome) execReply {
 	case len(r.Verdicts) == 0:
 		r.Note = "no call gave a verdict, so this program proves nothing about the system"
 	case len(x.entries) > maxListed:
-		r.Note = fmt.Sprintf(`these are the last %d of %d calls; thesis_evidence {"what": "calls"} has all`, maxListed, len(x.entries))
+		r.Note = fmt.Sprintf(`these are the last %d of %d calls; thesis_evidence {"what": "calls"} has all`, maxListed,
+			len(x.entries))
 	}
 	if o.End != script.Returned {
 		r.Error = o.String()
@@ -156,13 +161,15 @@ func (x *execution) reply(o script.Outcome) execReply {
 	}
 	result := encode(o.Value)
 	if string(result) == "null" {
-		r.Note = strings.TrimPrefix(r.Note+"; it returned nothing: a program is the body of a function, so end it with return", "; ")
+		const nothing = "it returned nothing: a program is the body of a function, so end it with return"
+		r.Note = strings.TrimPrefix(r.Note+"; "+nothing, "; ")
 	}
 	if len(result) <= maxReply {
 		r.OK, r.Result = true, result
 		return r
 	}
 	r.End, r.Ceiling, r.Read = script.Exceeded, script.CeilingResult, new(x.answers.setAside(result))
-	r.Error = fmt.Sprintf("the result is %d bytes, and at most %d are sent: return less, or page through it by giving read to thesis_evidence", len(result), maxReply)
+	r.Error = fmt.Sprintf("the result is %d bytes, and at most %d are sent: "+
+		"return less, or page through it by giving read to thesis_evidence", len(result), maxReply)
 	return r
 }

@@ -18,7 +18,7 @@ import (
 
 const runsDir = project.StateDir + "/runs"
 
-// folder is the project's folder, which no name that the agent gives may leave.
+// folder is the project's folder, which no name from the MCP client may leave.
 type folder struct {
 	dir  string // absolute, with no links
 	root *os.Root
@@ -83,9 +83,10 @@ func (f folder) inside(names ...string) error {
 	return nil
 }
 
-// whole refuses a project in which something that commands open unasked leads outside.
-func (f folder) whole() error {
-	names := append(f.regressions(), "thesis.yaml", "thesis.yml", diagnose.File, lock.Path, lock.RegressionsDir, corpus.PinsFile, runsDir)
+// contained refuses a project in which something that commands open unasked leads outside.
+func (f folder) contained() error {
+	names := append(f.regressions(),
+		"thesis.yaml", "thesis.yml", diagnose.File, lock.Path, lock.RegressionsDir, corpus.PinsFile, runsDir)
 	runs, _ := fs.ReadDir(f.root.FS(), runsDir) // if it is there and cannot be read, the corpus will say so
 	for _, entry := range runs {
 		if entry.Type()&fs.ModeSymlink != 0 {
@@ -102,7 +103,7 @@ func (f folder) regressions() []string {
 
 // reading runs do while nothing moves the sealed runs.
 func (f folder) reading(ctx context.Context, do func(*corpus.Corpus) error) error {
-	if err := f.whole(); err != nil {
+	if err := f.contained(); err != nil {
 		return err
 	}
 	c := corpus.Open(f.dir)

@@ -28,7 +28,7 @@ func TestTheDescriptionsNameAllThatIsAllowed(t *testing.T) {
 			assert.NotContains(t, forbiddenOptions, option)
 		}
 	}
-	for what := range takes {
+	for what := range queryFields {
 		assert.Contains(t, evidenceDescription, "\n  "+what+" ")
 	}
 }
@@ -49,7 +49,8 @@ func TestEveryTypeOfEventCanBeAskedFor(t *testing.T) {
 
 func TestTheFailedWorldsOfRegressAreNamed(t *testing.T) {
 	var e ending
-	require.NoError(t, json.Unmarshal([]byte(`{"regressions": [{"run": "a", "worlds": [{"name": "world-0001", "verdict": "PASS"}]},
+	require.NoError(t, json.Unmarshal([]byte(`{"regressions": [
+		{"run": "a", "worlds": [{"name": "world-0001", "verdict": "PASS"}]},
 		{"run": "b", "worlds": [{"name": "world-0001", "verdict": "FAIL"}]}]}`), &e.head))
 	assert.Equal(t, []string{"b/world-0001"}, e.failed())
 }
@@ -63,7 +64,7 @@ func TestTextStaysDataAndCanBeSeen(t *testing.T) {
 	assert.Equal(t, hostile, back)
 }
 
-// gather reads an answer as an agent would, page by page and through every stand-in, and puts it together.
+// gather reads an answer as an MCP client would, page by page and through every stand-in.
 func gather(t *testing.T, s *server, q query) any {
 	var items []any
 	for {
@@ -109,7 +110,10 @@ func gather(t *testing.T, s *server, q query) any {
 
 func TestNothingOfALargeAnswerIsLost(t *testing.T) {
 	long := strings.Repeat("é😀\x00\u202e", 300)
-	value := map[string]any{"a/b~c": long, "": []any{1, long, map[string]any{"deep": long}, nil, true}, "small": 2, "many": make([]int, 500)}
+	value := map[string]any{
+		"a/b~c": long, "": []any{1, long, map[string]any{"deep": long}, nil, true},
+		"small": 2, "many": make([]int, 500),
+	}
 	s := &server{}
 	assert.JSONEq(t, string(encode(value)), string(encode(gather(t, s, s.answers.setAside(encode(value))))))
 

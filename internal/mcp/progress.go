@@ -37,7 +37,9 @@ func startProgress(ctx context.Context, req *sdk.CallToolRequest) *progress {
 			}
 			if ctx.Err() == nil {
 				// If the client is gone, the call is cancelled in any case.
-				_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: n, Message: message})
+				_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
+					ProgressToken: token, Progress: n, Message: message,
+				})
 			}
 		}
 	})

@@ -1,5 +1,5 @@
 // Package mcp offers a project to a coding agent, by the Model Context Protocol.
-// The agent can test the system and read the evidence. It cannot change the
+// Its MCP client can test the system and read the evidence. It cannot change the
 // test, the evidence or anything else in the project, nor read outside it.
 package mcp
 
@@ -28,7 +28,7 @@ type Options struct {
 }
 
 const (
-	// maxReply is the most JSON that a value sent to the agent may have.
+	// maxReply is the most JSON that a value sent to the MCP client may have.
 	maxReply = 24 << 10
 	// maxValue is the most that a program may return, or be given in one page.
 	maxValue    = 4 << 20
@@ -73,16 +73,19 @@ func Serve(ctx context.Context, options Options) error {
 		&sdk.ServerOptions{Instructions: instructions, Capabilities: &sdk.ServerCapabilities{}})
 	reads := &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
 	adds := &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
-	sdk.AddTool(server, &sdk.Tool{Name: "thesis_context", Description: contextDescription, Annotations: reads}, tool(s, s.contextTool))
-	sdk.AddTool(server, &sdk.Tool{Name: "thesis_exec", Description: execDescription, Annotations: adds}, tool(s, s.execTool))
-	sdk.AddTool(server, &sdk.Tool{Name: "thesis_evidence", Description: evidenceDescription, Annotations: reads}, tool(s, s.evidenceTool))
+	sdk.AddTool(server, &sdk.Tool{Name: "thesis_context", Description: contextDescription, Annotations: reads},
+		tool(s, s.contextTool))
+	sdk.AddTool(server, &sdk.Tool{Name: "thesis_exec", Description: execDescription, Annotations: adds},
+		tool(s, s.execTool))
+	sdk.AddTool(server, &sdk.Tool{Name: "thesis_evidence", Description: evidenceDescription, Annotations: reads},
+		tool(s, s.evidenceTool))
 	if err := server.Run(ctx, &sdk.StdioTransport{}); err != nil {
 		return fmt.Errorf("talking to the client: %w", err)
 	}
 	return nil
 }
 
-// refusal is how an error reaches the agent or its program.
+// refusal is how an error reaches the MCP client or its program.
 type refusal struct {
 	OK    bool   `json:"ok"`
 	Error string `json:"error"`
@@ -90,7 +93,9 @@ type refusal struct {
 
 // tool makes a handler whose reply is one JSON document. It is an error to the
 // client too if the document is not ok.
-func tool[In any](s *server, do func(context.Context, *sdk.CallToolRequest, In) (any, error)) sdk.ToolHandlerFor[In, any] {
+func tool[In any](
+	s *server, do func(context.Context, *sdk.CallToolRequest, In) (any, error),
+) sdk.ToolHandlerFor[In, any] {
 	return func(ctx context.Context, req *sdk.CallToolRequest, in In) (_ *sdk.CallToolResult, _ any, err error) {
 		defer func() {
 			if p := recover(); p != nil {
@@ -102,17 +107,18 @@ func tool[In any](s *server, do func(context.Context, *sdk.CallToolRequest, In) 
 		defer context.AfterFunc(s.ctx, cancel)()
 		reply, err := do(ctx, req, in)
 		if err != nil {
-			reply = refusal{Error: explain(err).Error()}
+			reply = refusal{Error: withHint(err).Error()}
 		}
-		text := encode(reply)
+		doc := encode(reply)
 		var head refusal
-		_ = json.Unmarshal(text, &head)
-		return &sdk.CallToolResult{IsError: !head.OK, Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}}, nil, nil
+		_ = json.Unmarshal(doc, &head)
+		content := []sdk.Content{&sdk.TextContent{Text: string(doc)}}
+		return &sdk.CallToolResult{IsError: !head.OK, Content: content}, nil, nil
 	}
 }
 
-// explain gives an error its hint, and keeps it short.
-func explain(err error) error {
+// withHint gives an error its hint, and keeps it short.
+func withHint(err error) error {
 	message := err.Error()
 	if why, ok := errors.AsType[schema.Reason](err); ok && why.Hint != "" {
 		message += "; try: " + why.Hint

@@ -46,12 +46,14 @@ var (
 	forbiddenVerbs = map[string]string{
 		"lock": "approves a changed test", "prune": "removes evidence", "sweep": "deletes evidence",
 		"restore": "moves evidence", "clean": "removes files", "pin": "edits the project", "unpin": "edits the project",
-		"import": "adds evidence from elsewhere", "merge": "adds evidence from elsewhere", "export": "writes a file", "report": "writes a file",
+		"import": "adds evidence from elsewhere", "merge": "adds evidence from elsewhere",
+		"export": "writes a file", "report": "writes a file",
 		"init": "edits the project", "bisect": "checks out and builds other commits",
 	}
 	forbiddenOptions = map[string]string{
 		"unlocked": "runs a test that nobody approved", "save": "edits the project", "env": "changes what is tested",
-		"directory": "leaves the project", "junit": "writes a file", "summary": "writes a file", "report": "writes a file",
+		"directory": "leaves the project",
+		"junit":     "writes a file", "summary": "writes a file", "report": "writes a file",
 	}
 )
 
@@ -110,7 +112,7 @@ func (f folder) admit(ctx context.Context, name string, call script.Call) (c com
 			return c, fmt.Errorf("%s: %s %w", call.Name, option, err)
 		}
 	}
-	if err := f.whole(); err != nil {
+	if err := f.contained(); err != nil {
 		return c, err
 	}
 	switch v.subject {

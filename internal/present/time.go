@@ -19,10 +19,9 @@ type Times struct {
 
 // TimesOf spells times finely enough to part the ends of each of ops.
 func TimesOf(ops []oracle.Op) Times {
-	return Times{
-		Known: len(ops) == 0 || slices.ContainsFunc(ops, func(op oracle.Op) bool { return op.Start != 0 || op.End != 0 }),
-		fine:  slices.ContainsFunc(ops, func(op oracle.Op) bool { return Seconds(op.Start) == Seconds(op.End) }),
-	}
+	timed := func(op oracle.Op) bool { return op.Start != 0 || op.End != 0 }
+	brief := func(op oracle.Op) bool { return Seconds(op.Start) == Seconds(op.End) }
+	return Times{Known: len(ops) == 0 || slices.ContainsFunc(ops, timed), fine: slices.ContainsFunc(ops, brief)}
 }
 
 // At spells one time.

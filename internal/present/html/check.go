@@ -46,7 +46,8 @@ func Check(c Checked) (r Report, err error) {
 	if err != nil {
 		w.lack("There are no charts, as the history cannot be read for them: %v.", err)
 	} else {
-		if i := slices.IndexFunc(ops, func(op *history.Op) bool { return op.Start != 0 }); i >= 0 && ops[i].Start > sinceEpoch {
+		i := slices.IndexFunc(ops, func(op *history.Op) bool { return op.Start != 0 })
+		if i >= 0 && ops[i].Start > sinceEpoch {
 			origin = ops[i].Start
 			w.lack("Times are counted from the first operation's, %d, and taken for nanoseconds.", origin)
 		}
@@ -63,10 +64,11 @@ func Check(c Checked) (r Report, err error) {
 		for i := range witness.Ops {
 			shift(&witness.Ops[i], origin)
 		}
-		w.Violations = []schema.Finding{{Bug: schema.Bug{Oracle: c.Model, Class: f.Class}, Message: f.Message, Witness: witness}}
+		bug := schema.Bug{Oracle: c.Model, Class: f.Class}
+		w.Violations = []schema.Finding{{Bug: bug, Message: f.Message, Witness: witness}}
 	}
 	w.addFindings()
-	w.Overview = overview(w.stage, w.Traffic, w.Violations)
+	w.Overview = overview(w.conditions, w.Traffic, w.Violations)
 	r.HTML, err = render(fmt.Sprintf("%s: %s", c.Verdict, c.Name), "check", struct {
 		Checked
 		World  *world

@@ -68,11 +68,13 @@ func Corpus(ctx context.Context, c *corpus.Corpus) (r Report, err error) {
 			kept, rows = append(kept, e), append(rows, row)
 		}
 	}
-	if err := c.ExamineAll(ctx, kept, corpus.Thorough, func(i int, _ *corpus.Bundle, damage []corpus.Damage) { rows[i].Damage = damage }); err != nil {
+	note := func(i int, _ *corpus.Bundle, damage []corpus.Damage) { rows[i].Damage = damage }
+	if err := c.ExamineAll(ctx, kept, corpus.Thorough, note); err != nil {
 		return r, err
 	}
 	if p.count(); p.Damaged > 0 {
-		r.Damage = schema.EvidenceDamaged.Reason("%d of %s did not verify", p.Damaged, plural(len(p.Runs), "run")).Try("see which files with `thesis runs verify`")
+		r.Damage = schema.EvidenceDamaged.Reason("%d of %s did not verify", p.Damaged, plural(len(p.Runs), "run")).
+			Try("see which files with `thesis runs verify`")
 	}
 	r.HTML, err = render("thesis: "+plural(len(p.Runs), "run"), "corpus", p)
 	return r, err

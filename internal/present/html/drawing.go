@@ -81,9 +81,13 @@ func arrow(from, bend1, bend2, to point, step int) (shapes []shape, middle point
 func arrowhead(from, tip point) shape {
 	angle := math.Atan2(tip.y-from.y, tip.x-from.x)
 	return path("head", "M%v %vL%v %vL%v %vz", tip.x, tip.y,
-		tip.x-10*math.Cos(angle+0.4), tip.y-10*math.Sin(angle+0.4), tip.x-10*math.Cos(angle-0.4), tip.y-10*math.Sin(angle-0.4))
+		tip.x-10*math.Cos(angle+0.4), tip.y-10*math.Sin(angle+0.4),
+		tip.x-10*math.Cos(angle-0.4), tip.y-10*math.Sin(angle-0.4))
 }
 
 func stepNumber(at point, step int) []shape {
-	return []shape{path("head", "M%v %va9 9 0 1 0 18 0a9 9 0 1 0-18 0", at.x-9, at.y), label("step middle", at.x, at.y+4, fmt.Sprint(step))}
+	return []shape{
+		path("head", "M%v %va9 9 0 1 0 18 0a9 9 0 1 0-18 0", at.x-9, at.y),
+		label("step middle", at.x, at.y+4, fmt.Sprint(step)),
+	}
 }

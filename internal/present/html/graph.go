@@ -56,7 +56,10 @@ func (f *finding) graph() *drawing {
 		if i >= upper {
 			column, row = len(ops)-1-i, 1
 		}
-		centres[i] = point{margin + float64(column)*(nodeWidth+nodeGap) + nodeWidth/2, 24 + float64(row)*(height+90) + height/2}
+		centres[i] = point{
+			margin + float64(column)*(nodeWidth+nodeGap) + nodeWidth/2,
+			24 + float64(row)*(height+90) + height/2,
+		}
 		d.Height = centres[i].y + height/2 + 24
 		d.add(f.node(op, centres[i].x-nodeWidth/2, centres[i].y-height/2, height))
 	}
@@ -73,7 +76,8 @@ func (f *finding) graph() *drawing {
 }
 
 func (f *finding) node(op oracle.Op, x, y, height float64) shape {
-	parts := []shape{box("op", x, y, nodeWidth, height), label("muted", x+10, y+20, within(nodeWidth-16, fmt.Sprintf("%s, client %d", f.servedBy(op), op.Process)))}
+	heading := fmt.Sprintf("%s, client %d", f.servedBy(op), op.Process)
+	parts := []shape{box("op", x, y, nodeWidth, height), label("muted", x+10, y+20, within(nodeWidth-16, heading))}
 	lines := present.Steps(f.Oracle, op)
 	if len(lines) > mostLines+1 {
 		lines = append(lines[:mostLines], fmt.Sprintf("and %d more steps", len(lines)-mostLines))
@@ -96,7 +100,8 @@ func dependency(a, b point, height float64, kind string, step int) []shape {
 		from, to = move(from, aside, 12), move(to, aside, 12)
 	}
 	third := (length - 2*border) / 3
-	shapes, middle := arrow(from, move(move(from, along, third), aside, 12), move(move(to, along, -third), aside, 12), to, step)
+	bend := func(p point, by float64) point { return move(move(p, along, by), aside, 12) }
+	shapes, middle := arrow(from, bend(from, third), bend(to, -third), to, step)
 	text, class := cmp.Or(edgeKinds[kind], clip(22, kind)), "middle"
 	if aside.x > 0.3 {
 		class = ""

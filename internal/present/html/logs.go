@@ -117,7 +117,8 @@ func (s *source) read(r io.Reader, budget int64, moments []interest, quoted []in
 			}
 		}
 		if distance < radius {
-			l := line{number: s.Lines, time: s.timeAt(offset), text: string(text[:min(len(text), longestLine)]), distance: distance}
+			start := string(text[:min(len(text), longestLine)])
+			l := line{number: s.Lines, time: s.timeAt(offset), text: start, distance: distance}
 			if l.cut = len(text) > longestLine; l.cut {
 				l.text += fmt.Sprintf(" …[cut: the line has %s]", plural(size, "byte"))
 			}
@@ -193,7 +194,8 @@ func (s *source) rows(number int, quoted []int64) (rows []row) {
 // shares parts a budget evenly, and passes on what a small log leaves.
 func shares(sources []*source, budget int64) map[*source]int64 {
 	share := map[*source]int64{}
-	for i, s := range slices.SortedFunc(slices.Values(sources), func(a, b *source) int { return cmp.Compare(a.Size, b.Size) }) {
+	bySize := func(a, b *source) int { return cmp.Compare(a.Size, b.Size) }
+	for i, s := range slices.SortedFunc(slices.Values(sources), bySize) {
 		share[s] = budget / int64(len(sources)-i)
 		budget -= min(share[s], 2*s.Size)
 	}
@@ -221,7 +223,8 @@ func newFocus(events []oracle.Event, faults []schema.RealizedFault, findings []*
 	for _, v := range findings {
 		w := v.Witness
 		for _, op := range w.Ops[:min(mostListed, len(w.Ops))] {
-			cite(op.Start, opMark(op), fmt.Sprintf("client %d begins %s (%s)", op.Process, present.Op(v.Oracle, op), v.servedBy(op)))
+			cite(op.Start, opMark(op),
+				fmt.Sprintf("client %d begins %s (%s)", op.Process, present.Op(v.Oracle, op), v.servedBy(op)))
 			if op.Return != oracle.Never {
 				cite(op.End, "end-"+opMark(op), fmt.Sprintf("#%d ends: %s", op.Invoke, present.Outcome(op)))
 			}

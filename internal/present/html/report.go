@@ -57,8 +57,8 @@ func policy(script, style string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	return fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
-		hash(script), hash(style))
+	return fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; "+
+		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", hash(script), hash(style))
 }
 
 // render makes a page whose body is the named template. Whatever the data holds,

@@ -55,7 +55,8 @@ func (p page) text() string {
 	_, body, _ := strings.Cut(string(p), "<main>")
 	body, _, _ = strings.Cut(body, "</main>")
 	body = regexp.MustCompile(`</?(bdi|code|b|a|span)\b[^>]*>`).ReplaceAllString(body, "")
-	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(body, " "))), " ")
+	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(body, " "))),
+		" ")
 }
 
 // rows unpacks the logs of the page's first world.
@@ -111,11 +112,13 @@ func TestAMillionOperationsAndLargeLogsFitInFiveMegabytes(t *testing.T) {
 	for source := 1; source <= 3; source++ {
 		assert.EqualValues(t, lines, accountedFor(t, rows, source))
 		for _, kept := range []int64{1, lines / 3, lines/2 - 1000, lines/2 + 1000, 2 * lines / 3, lines} {
-			assert.True(t, slices.ContainsFunc(rows, func(r row) bool { return r.Source == source && r.Line == kept }), "line %d", kept)
+			assert.True(t, slices.ContainsFunc(rows, func(r row) bool { return r.Source == source && r.Line == kept }),
+				"line %d", kept)
 		}
 	}
 	assert.True(t, slices.ContainsFunc(rows, func(r row) bool { return r.Kind == "gap" }))
-	assert.True(t, slices.ContainsFunc(rows, func(r row) bool { return r.Mark == "line:n2:100000" }), "a quoted line is kept, however far from the rest")
+	assert.True(t, slices.ContainsFunc(rows, func(r row) bool { return r.Mark == "line:n2:100000" }),
+		"a quoted line is kept, however far from the rest")
 }
 
 func TestLogsEventsAndTheWitnessShareOneClock(t *testing.T) {
@@ -125,7 +128,8 @@ func TestLogsEventsAndTheWitnessShareOneClock(t *testing.T) {
 		"n1": forge.Text("boot\r\n" + "late\n" + strings.Repeat("x", 100_000) + "\nno newline"),
 		"n2": forge.Text("between\n"),
 	}
-	w.LogTimes = []schema.LogTime{{Service: "n1", Time: -5}, {Service: "n2", Time: 29_900_000_000}, {Service: "n1", Offset: 6, Time: 50e9}}
+	w.LogTimes = []schema.LogTime{{Service: "n1", Time: -5}, {Service: "n2", Time: 29_900_000_000},
+		{Service: "n1", Offset: 6, Time: 50e9}}
 	p := drawn(t, w)
 	var told []string
 	for _, r := range p.rows(t) {
@@ -133,7 +137,8 @@ func TestLogsEventsAndTheWitnessShareOneClock(t *testing.T) {
 	}
 	assert.Equal(t, []string{
 		"boot", "n1 was started", "n2 was started", "n3 was started", "phase load",
-		"client 11 begins write k0 = 59 (#118 ok at n3)", "#118 ends: ok", "between", "client 0 begins read k0 → 60 (#120 ok at n1)", "#120 ends: ok",
+		"client 11 begins write k0 = 59 (#118 ok at n3)", "#118 ends: ok", "between",
+		"client 0 begins read k0 → 60 (#120 ok at n1)", "#120 ends: ok",
 		"late", "…[cut: the line has 100,001 bytes]", "no newline", "phase teardown",
 	}, told)
 	assert.Contains(t, p.text(), "n1: 4 of 4 lines, 1 of them cut short")
@@ -186,19 +191,24 @@ func TestAWorldWithEverythingInExcessStaysSmallAndSaysSo(t *testing.T) {
 	for i := range int64(1000) {
 		time := i * 50_000_000
 		w.Result.Faults = append(w.Result.Faults, schema.RealizedFault{
-			Number: int(i + 2), Kind: "net.loss", Spec: "net.loss(n2)", Services: []string{"n2"}, Start: 20e9 + time, End: 20e9 + time + 1e7, Healed: true,
+			Number: int(i + 2), Kind: "net.loss", Spec: "net.loss(n2)", Services: []string{"n2"}, Start: 20e9 + time,
+			End: 20e9 + time + 1e7, Healed: true,
 		})
 		for j := range int64(5) {
-			w.Events = slices.Insert(w.Events, len(w.Events)-1, oracle.Event{Time: time + j, Type: oracle.EventRole, Service: "n1", Message: fmt.Sprint("role", j)})
+			w.Events = slices.Insert(w.Events, len(w.Events)-1,
+				oracle.Event{Time: time + j, Type: oracle.EventRole, Service: "n1", Message: fmt.Sprint("role", j)})
 		}
-		witness.Ops = append(witness.Ops, oracle.Op{Invoke: 1000 + i, Return: oracle.Never, Start: time, F: "write", Value: fmt.Appendf(nil, `"%01000d"`, i)})
+		witness.Ops = append(witness.Ops,
+			oracle.Op{Invoke: 1000 + i, Return: oracle.Never, Start: time, F: "write",
+				Value: fmt.Appendf(nil, `"%01000d"`, i)})
 		witness.Steps = append(witness.Steps, oracle.Step{Edge: &oracle.Edge{From: 1000 + i, To: 1001 + i, Kind: "ww"}})
 	}
 	p := drawn(t, w)
 	assert.Less(t, len(p), 500_000)
 	assert.NotRegexp(t, `NaN|Inf\b`, string(p))
 	for _, admission := range []string{
-		"Only the first 16 entries are drawn", "962 more left out: see verdict.json", "961 more left out: see result.json", "characters left out",
+		"Only the first 16 entries are drawn", "962 more left out: see verdict.json",
+		"961 more left out: see result.json", "characters left out",
 		"There is no room for every fault", "The last 1,005 events are left out", "The periods after",
 	} {
 		assert.Contains(t, p.text(), admission)
@@ -228,7 +238,8 @@ func TestWhatIsMissingIsSaid(t *testing.T) {
 func TestTheTopSaysWhenTheRunWasAndEachReasonOnce(t *testing.T) {
 	t.Parallel()
 	spent := schema.RunBudget.Reason("the budget of 3s ran out")
-	b := sealed(t, schema.Run{}, forge.World{Result: schema.Result{Outcome: schema.Outcome{Reasons: []schema.Reason{spent}}}})
+	b := sealed(t, schema.Run{},
+		forge.World{Result: schema.Result{Outcome: schema.Outcome{Reasons: []schema.Reason{spent}}}})
 	b.Verdict.Reasons = []schema.Reason{spent, schema.RunNarrowed.Reason("it was narrowed")}
 	top, _, _ := strings.Cut(pageOf(t, b, "").text(), "Worlds")
 	assert.Contains(t, top, "started "+utc(b.Run.Started))
@@ -248,11 +259,13 @@ func TestAFileThatChangesWhileItIsDrawnIsAnError(t *testing.T) {
 func TestAFailedAssertionIsDrawnWithItsScenarioAndItsFaults(t *testing.T) {
 	t.Parallel()
 	w := forge.Busy(120, 10)
-	failed := oracle.Event{Time: 30e9, Index: 120, Type: schema.EventAssertion, Message: "no new leader", Figures: map[string]int64{"line": 2}}
+	failed := oracle.Event{Time: 30e9, Index: 120, Type: schema.EventAssertion, Message: "no new leader",
+		Figures: map[string]int64{"line": 2}}
 	w.Plan.Scenario = &schema.Scenario{File: "failover.js", Source: "cut();\n  assert(led, 'no new leader');\n"}
 	w.Result.Faults[0].Spec = "net.partition(role:leader)"
 	w.Result.Violations = []schema.Finding{{
-		Bug: schema.Bug{Oracle: schema.ScenarioOracle, Class: "failover.js:2"}, Message: "An assertion failed.", Witness: oracle.Witness{Events: []oracle.Event{failed}},
+		Bug: schema.Bug{Oracle: schema.ScenarioOracle, Class: "failover.js:2"}, Message: "An assertion failed.",
+		Witness: oracle.Witness{Events: []oracle.Event{failed}},
 	}}
 	p := drawn(t, w)
 	top, _, _ := strings.Cut(p.text(), " Worlds ")
@@ -283,15 +296,20 @@ func TestWhoCouldReachWhom(t *testing.T) {
 		kind, _, _ := strings.Cut(spec, "(")
 		return schema.RealizedFault{Kind: kind, Spec: spec, Services: services, Start: start, End: end, Healed: true}
 	}
-	s := newStage([]schema.RealizedFault{
+	s := newConditions([]schema.RealizedFault{
 		fault("net.latency(all, delay=1ms)", 1, 3, "a", "b", "c"), fault("net.partition(a, direction=out)", 2, 3, "a"),
 		fault("proc.pause(b)", 4, 5, "b"), fault("net.partition(all, shape=bridge)", 7, 8, "a", "b", "c"),
 	}, []oracle.Event{
-		{Time: -3, Type: oracle.EventStart, Service: "job"}, {Time: -2, Type: oracle.EventExit, Service: "job", Exit: &oracle.Exit{Cause: oracle.CauseJob}},
-		{Time: -1, Type: oracle.EventStart, Service: "a"}, {Time: -1, Type: oracle.EventStart, Service: "b"}, {Time: -1, Type: oracle.EventStart, Service: "c"},
+		{Time: -3, Type: oracle.EventStart, Service: "job"},
+		{Time: -2, Type: oracle.EventExit, Service: "job", Exit: &oracle.Exit{Cause: oracle.CauseJob}},
+		{Time: -1, Type: oracle.EventStart, Service: "a"}, {Time: -1, Type: oracle.EventStart, Service: "b"},
+		{Time: -1, Type: oracle.EventStart, Service: "c"},
 		{Type: oracle.EventPhase, Phase: oracle.PhaseLoad},
-		{Time: 5, Type: oracle.EventExit, Service: "c"}, {Time: 5, Type: oracle.EventRole, Service: "c", Message: "silent"}, {Time: 6, Type: oracle.EventStart, Service: "c"},
-		{Time: 9, Type: oracle.EventPhase, Phase: oracle.PhaseTeardown}, {Time: 10, Type: oracle.EventExit, Service: "a"},
+		{Time: 5, Type: oracle.EventExit, Service: "c"},
+		{Time: 5, Type: oracle.EventRole, Service: "c", Message: "silent"},
+		{Time: 6, Type: oracle.EventStart, Service: "c"},
+		{Time: 9, Type: oracle.EventPhase, Phase: oracle.PhaseTeardown},
+		{Time: 10, Type: oracle.EventExit, Service: "a"},
 	})
 	r := s.reach()
 	var told []string
@@ -299,7 +317,8 @@ func TestWhoCouldReachWhom(t *testing.T) {
 		told = append(told, fmt.Sprint(p.From, "..", p.To, " ", strings.Join(p.Says, "; ")))
 	}
 	assert.Equal(t, []string{
-		"0..1 ", "1..2 net.latency on a, b, c", "2..3 net.latency on a, b, c; a cannot send to b, c", "3..4 ", "4..5 b is paused", "5..6 c is down", "6..7 ",
+		"0..1 ", "1..2 net.latency on a, b, c", "2..3 net.latency on a, b, c; a cannot send to b, c", "3..4 ",
+		"4..5 b is paused", "5..6 c is down", "6..7 ",
 		"7..8 net.partition(all, shape=bridge): the record does not say on which links", "8..9 ",
 	}, told)
 	assert.Equal(t, []cell{{"muted", ""}, {"cut", "✕ cut"}, {"cut", "✕ cut"}}, r.Periods[2].Grid[0])
@@ -324,7 +343,8 @@ func TestTheCorpusCountsNoDamagedRun(t *testing.T) {
 	assert.Contains(t, page(r.HTML).text(), "linearizable-kv/stale-read 2")
 	assert.Contains(t, page(r.HTML).text(), "2 of 3 (95% interval")
 
-	require.NoError(t, os.WriteFile(filepath.Join(corpus.Open(dir).Dir(), id, "world-0001", "history.jsonl.zst"), nil, 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(corpus.Open(dir).Dir(), id, "world-0001", "history.jsonl.zst"), nil,
+		0o644))
 	r, err = Corpus(t.Context(), corpus.Open(dir))
 	require.NoError(t, err)
 	assert.ErrorContains(t, r.Damage, "1 of 2 runs did not verify")
@@ -335,5 +355,6 @@ func TestTheCorpusCountsNoDamagedRun(t *testing.T) {
 
 func TestNumbersHaveCommas(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, []string{"0", "999", "-1,000", "-100,000"}, []string{number(0), number(999), number(-1000), number(-100000)})
+	assert.Equal(t, []string{"0", "999", "-1,000", "-100,000"},
+		[]string{number(0), number(999), number(-1000), number(-100000)})
 }

@@ -52,7 +52,8 @@ type reason struct {
 func Run(ctx context.Context, id string, b *corpus.Bundle, damage []corpus.Damage, only string) (r Report, err error) {
 	if len(damage) > 0 {
 		r.Damage = damage[0].Reason(id)
-		r.HTML, err = render("INCONCLUSIVE: "+id+" is damaged", "damaged", map[string]any{"ID": id, "Damage": damage, "Why": r.Damage})
+		data := map[string]any{"ID": id, "Damage": damage, "Why": r.Damage}
+		r.HTML, err = render("INCONCLUSIVE: "+id+" is damaged", "damaged", data)
 		return r, err
 	}
 	covered, err := coverageOf(ctx, b)
@@ -94,7 +95,8 @@ func (p *runPage) load(ctx context.Context, detailed int) error {
 	if p.Only != "" {
 		i := slices.IndexFunc(ranked, func(w *world) bool { return w.Name == p.Only })
 		if i < 0 {
-			return schema.ConfigInvalid.Reason("%s has no world %q", p.ID, p.Only).Try("see `thesis runs show %s`", p.ID)
+			return schema.ConfigInvalid.Reason("%s has no world %q", p.ID, p.Only).
+				Try("see `thesis runs show %s`", p.ID)
 		}
 		p.Detailed, ranked = []*world{ranked[i]}, slices.Concat(ranked[i:i+1], ranked[:i], ranked[i+1:])
 	}
@@ -148,7 +150,8 @@ func (p *runPage) loadDetailed(ctx context.Context, telling map[*world]bool) err
 		weights += weight[telling[w]]
 	}
 	for _, w := range slices.Backward(p.Detailed) {
-		if err := errors.Join(context.Cause(ctx), w.load(p.Bundle, max(1<<12, budget*weight[telling[w]]/weights))); err != nil {
+		share := max(1<<12, budget*weight[telling[w]]/weights)
+		if err := errors.Join(context.Cause(ctx), w.load(p.Bundle, share)); err != nil {
 			return err
 		}
 		budget, weights = budget-int64(len(w.Logs.Data)), weights-weight[telling[w]]
@@ -190,7 +193,9 @@ func (p *runPage) gather(ranked []*world) {
 		p.Reasons[i].Seen = seen[why.Code]
 	}
 	for _, why := range p.Verdict.Reasons {
-		told := slices.ContainsFunc(p.Reasons, func(r reason) bool { return r.Code == why.Code && r.Message == why.Message })
+		told := slices.ContainsFunc(p.Reasons, func(r reason) bool {
+			return r.Code == why.Code && r.Message == why.Message
+		})
 		// Narrowing takes nothing from a FAIL, and the provenance has it.
 		if !told && (why.Code != schema.RunNarrowed || p.Verdict.Verdict != schema.Fail) {
 			p.Reasons = append(p.Reasons, reason{Reason: why})

@@ -27,9 +27,6 @@ func templateFuncs() template.FuncMap {
 // clip escapes before it shortens, so that the bound holds for what is shown.
 func clip(most int, s string) string { return text.Clip(text.Escape(s), most) }
 
-// FORWARD: reach.go calls clip instead.
-var fit = clip
-
 // first is the start of a list, and more says where the rest is.
 func first(n int, list any) any {
 	v := reflect.ValueOf(list)

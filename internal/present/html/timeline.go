@@ -34,15 +34,16 @@ type bar struct {
 type instant struct {
 	order, time int64
 	x           float64
-	// moments are the changes on the stage since the instant before.
+	// moments are the changes of conditions since the instant before.
 	moments []int64
 }
 
 func (f *finding) bars() (bars []*bar) {
 	for _, op := range f.Witness.Ops[:min(mostDrawn, len(f.Witness.Ops))] {
 		b := &bar{
-			lane: fmt.Sprint("client ", op.Process), class: "op", invoke: op.Invoke, link: f.OpLink(op), title: present.Op(f.Oracle, op),
-			detail: f.servedBy(op), start: &instant{order: 2*op.Invoke + 1, time: op.Start},
+			lane: fmt.Sprint("client ", op.Process), class: "op", invoke: op.Invoke, link: f.OpLink(op),
+			title: present.Op(f.Oracle, op), detail: f.servedBy(op),
+			start: &instant{order: 2*op.Invoke + 1, time: op.Start},
 		}
 		if op.Return != oracle.Never {
 			b.end = &instant{order: 2*op.Return + 1, time: op.End}
@@ -57,8 +58,8 @@ func (f *finding) bars() (bars []*bar) {
 	}
 	for _, e := range f.Witness.Events[:min(mostDrawn, len(f.Witness.Events))] {
 		bars = append(bars, &bar{
-			lane: cmp.Or(e.Service, "thesis"), class: "op blamed", invoke: oracle.Never, link: f.EventLink(e), title: present.Event(e),
-			detail: "at " + present.Seconds(e.Time), blame: "✕",
+			lane: cmp.Or(e.Service, "thesis"), class: "op blamed", invoke: oracle.Never, link: f.EventLink(e),
+			title: present.Event(e), detail: "at " + present.Seconds(e.Time), blame: "✕",
 			start: &instant{order: 2 * e.Index, time: e.Time}, end: &instant{order: 2 * e.Index, time: e.Time},
 		})
 	}
@@ -80,12 +81,14 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 		mostGaps = 10
 		instants = append(instants, &instant{order: -1, time: min(0, instants[0].time)})
 	}
-	slices.SortStableFunc(instants, func(a, b *instant) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.time, b.time)) })
-	stage, right := f.World.stage, 0.0
+	slices.SortStableFunc(instants, func(a, b *instant) int {
+		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.time, b.time))
+	})
+	right := 0.0
 	for i, at := range instants {
 		if at.x = gutter + 36; i > 0 {
 			before := instants[i-1]
-			at.moments = stage.moments(before.time, at.time)
+			at.moments = f.World.conditions.moments(before.time, at.time)
 			at.x = before.x + leastGap*float64(1+min(mostGaps, len(at.moments)))
 		}
 		for _, b := range bars {
@@ -106,7 +109,8 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 		}
 		before, after := instants[i-1], instants[i]
 		place, _ := slices.BinarySearch(after.moments, time)
-		byTime, byOrder := float64(time-before.time)/float64(after.time-before.time), float64(place+1)/float64(len(after.moments)+1)
+		byTime := float64(time-before.time) / float64(after.time-before.time)
+		byOrder := float64(place+1) / float64(len(after.moments)+1)
 		return before.x + (after.x-before.x)*(0.7*byTime+0.3*byOrder)
 	}
 	return instants, a
@@ -128,7 +132,7 @@ func (f *finding) timeline() *drawing {
 	}
 	instants, a := f.arrange(bars)
 	d := &drawing{Width: a.right + 8, Label: "The witness on a time axis. The table and the steps below say the same."}
-	top := f.World.stage.drawRows(d, a, 4) + 6
+	top := f.World.conditions.drawRows(d, a, 4) + 6
 	var lanes []string
 	for _, b := range bars {
 		if !slices.Contains(lanes, b.lane) {
@@ -137,8 +141,8 @@ func (f *finding) timeline() *drawing {
 		b.y = top + laneHeight*float64(slices.Index(lanes, b.lane)) + (laneHeight-barHeight)/2
 	}
 	bottom := top + laneHeight*float64(len(lanes))
-	f.World.stage.shade(d, a, top, bottom)
-	f.Hatched = len(f.World.stage.faultsIn(a.from, a.to)) > 0
+	f.World.conditions.shade(d, a, top, bottom)
+	f.Hatched = len(f.World.conditions.faultsIn(a.from, a.to)) > 0
 	for i, lane := range lanes {
 		y := top + laneHeight*(float64(i)+0.5)
 		d.add(label("end", gutter-10, y+4, within(gutter-12, lane)), path("grid", "M%v %vH%v", gutter, y, a.right))
@@ -191,9 +195,11 @@ func (f *finding) drawPrecedence(d *drawing, bars []*bar) {
 		a := slices.IndexFunc(bars, func(b *bar) bool { return b.invoke == step.Edge.From })
 		b := slices.IndexFunc(bars, func(b *bar) bool { return b.invoke == step.Edge.To })
 		if a >= 0 && b >= 0 && bars[a].end != nil {
-			from, to := point{bars[a].end.x, bars[a].y + barHeight/2}, point{bars[b].start.x - 1, bars[b].y + barHeight/2}
+			from := point{bars[a].end.x, bars[a].y + barHeight/2}
+			to := point{bars[b].start.x - 1, bars[b].y + barHeight/2}
 			arrows = append(arrows, precedence{from, to, i + 1})
-			blocked = blocked || slices.ContainsFunc(bars, func(c *bar) bool { return from.x < c.start.x && c.start.x < to.x })
+			inTheWay := func(c *bar) bool { return from.x < c.start.x && c.start.x < to.x }
+			blocked = blocked || slices.ContainsFunc(bars, inTheWay)
 		}
 	}
 	for _, p := range arrows {
@@ -204,7 +210,8 @@ func (f *finding) drawPrecedence(d *drawing, bars []*bar) {
 		}
 		// With bars in the way, arrows run between the lanes.
 		between, turn := p.to.y-laneHeight/2, point{p.to.x - 22, p.to.y}
-		d.add(path("edge", "M%v %vh20V%vH%vV%vH%v", p.from.x, p.from.y, between, turn.x, p.to.y, p.to.x), arrowhead(turn, p.to))
+		d.add(path("edge", "M%v %vh20V%vH%vV%vH%v", p.from.x, p.from.y, between, turn.x, p.to.y, p.to.x),
+			arrowhead(turn, p.to))
 		d.add(stepNumber(point{p.from.x + 20, p.from.y}, p.step)...)
 	}
 }

@@ -115,9 +115,9 @@ func (all groups) sorted() []*group {
 	return slices.SortedFunc(maps.Values(all), func(a, b *group) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// overview draws a whole world to scale: its stage, where its witnesses lie, and
+// overview draws a whole world to scale: its conditions, where its witnesses lie, and
 // its traffic, if t is not nil. It returns nil if no time passed.
-func overview(s stage, t *traffic, findings []schema.Finding) *drawing {
+func overview(s conditions, t *traffic, findings []schema.Finding) *drawing {
 	a := axis{to: s.end, right: pageWidth - 24}
 	if t != nil {
 		a.from, a.to = t.from, t.to
@@ -126,7 +126,10 @@ func overview(s stage, t *traffic, findings []schema.Finding) *drawing {
 		return nil
 	}
 	a.place = func(time int64) float64 { return gutter + (a.right-gutter)*float64(time-a.from)/float64(a.to-a.from) }
-	d := &drawing{Width: pageWidth, Label: "Faults, roles, throughput and latency over time. The tables below give the figures."}
+	d := &drawing{
+		Width: pageWidth,
+		Label: "Faults, roles, throughput and latency over time. The tables below give the figures.",
+	}
 	y := s.drawRows(d, a, 4)
 	if marks := witnessTimes(findings); len(marks) > 0 {
 		d.add(label("end muted", gutter-10, y+14, "witness"))
@@ -142,7 +145,8 @@ func overview(s stage, t *traffic, findings []schema.Finding) *drawing {
 	}
 	step := max(1, int64(roundUp(float64(a.to-a.from)/12)))
 	for i := a.from / step; i <= a.to/step; i++ {
-		d.add(path("tick", "M%v %vv5", a.x(i*step), y), label("middle muted", a.x(i*step), y+18, fmt.Sprintf("%gs", float64(i*step)/1e9)))
+		d.add(path("tick", "M%v %vv5", a.x(i*step), y),
+			label("middle muted", a.x(i*step), y+18, fmt.Sprintf("%gs", float64(i*step)/1e9)))
 	}
 	d.Height = y + 26
 	return d
@@ -175,7 +179,8 @@ func roundUp(n float64) float64 {
 func (t *traffic) legend(d *drawing, y float64) {
 	for i, o := range outcomes {
 		x := 560 + 172*float64(i)
-		d.add(path("series "+string(o.kind), "M%v %vh22", x, y-4), path("dot "+string(o.kind), "M%v %v"+o.mark, x+30, y-4), label("muted", x+40, y, o.meaning))
+		d.add(path("series "+string(o.kind), "M%v %vh22", x, y-4),
+			path("dot "+string(o.kind), "M%v %v"+o.mark, x+30, y-4), label("muted", x+40, y, o.meaning))
 	}
 }
 
@@ -185,7 +190,7 @@ func (t *traffic) middle(a axis, bucket int) float64 {
 
 const chartHeight = 130
 
-func frame(d *drawing, s stage, a axis, top float64, title string) (bottom float64) {
+func frame(d *drawing, s conditions, a axis, top float64, title string) (bottom float64) {
 	bottom = top + chartHeight
 	s.shade(d, a, top, bottom)
 	s.markLeaders(d, a, top, bottom)
@@ -197,7 +202,7 @@ func gridLine(d *drawing, a axis, y float64, text string) {
 	d.add(path("grid", "M%v %vH%v", gutter, y, a.right), label("end muted", gutter-10, y+4, text))
 }
 
-func (t *traffic) throughput(d *drawing, s stage, a axis, top float64) float64 {
+func (t *traffic) throughput(d *drawing, s conditions, a axis, top float64) float64 {
 	bottom, perSecond, most := frame(d, s, a, top, "Throughput: operations ended a second"), 1e9/float64(t.Span), 1
 	for _, counts := range t.ended {
 		most = max(most, slices.Max(counts[:]))
@@ -220,14 +225,15 @@ func (t *traffic) throughput(d *drawing, s stage, a axis, top float64) float64 {
 	return bottom
 }
 
-func (t *traffic) latency(d *drawing, s stage, a axis, top float64) float64 {
+func (t *traffic) latency(d *drawing, s conditions, a axis, top float64) float64 {
 	bottom := frame(d, s, a, top, "Latency by start: the median, with a line up to the slowest")
 	decade := func(nanoseconds int64) float64 { return math.Log10(float64(max(1000, nanoseconds))) }
 	low, high := 18.0, 0.0
 	for _, all := range t.took {
 		for _, took := range all {
 			if slices.Sort(took); len(took) > 0 {
-				low, high = min(low, math.Floor(decade(percentile(took, 50)))), max(high, math.Floor(decade(percentile(took, 100)))+1)
+				low = min(low, math.Floor(decade(percentile(took, 50))))
+				high = max(high, math.Floor(decade(percentile(took, 100)))+1)
 			}
 		}
 	}
@@ -245,7 +251,8 @@ func (t *traffic) latency(d *drawing, s stage, a axis, top float64) float64 {
 			}
 		}
 		if marks.Len() > 0 {
-			d.add(shape{Class: "whisker " + string(o.kind), Path: whiskers.String()}, shape{Class: "dot " + string(o.kind), Path: marks.String()})
+			d.add(shape{Class: "whisker " + string(o.kind), Path: whiskers.String()},
+				shape{Class: "dot " + string(o.kind), Path: marks.String()})
 		}
 	}
 	return bottom

@@ -68,7 +68,7 @@ func (f *finding) LineLink(l oracle.LogLine) *logLink { return f.link(lineMark(l
 
 // Under names the faults that an operation overlaps.
 func (f *finding) Under(op oracle.Op) string {
-	return cmp.Or(present.Under(op, f.World.stage.faults), "no fault")
+	return cmp.Or(present.Under(op, f.World.conditions.faults), "no fault")
 }
 
 // blame returns what is wrong with an operation, if the arrows end at it and at no other.
@@ -104,7 +104,7 @@ func (f *finding) servedBy(op oracle.Op) string {
 
 // Circumstances says how the witness stands to the faults, where that is simple to say.
 func (f *finding) Circumstances() string {
-	s, ops := f.World.stage, f.Witness.Ops
+	s, ops := f.World.conditions, f.Witness.Ops
 	if len(ops) == 0 || len(f.World.Result.Checks) == 0 {
 		return ""
 	}

@@ -33,7 +33,7 @@ type world struct {
 	// Lacks says what could not be shown, and why.
 	Lacks []string
 
-	stage stage
+	conditions conditions
 }
 
 // load reads a world of a verified bundle, with about logBudget bytes for its logs.
@@ -54,20 +54,20 @@ func (w *world) load(b *corpus.Bundle, logBudget int64) (err error) {
 	if err != nil {
 		return err
 	}
-	w.stage = newStage(w.Result.Faults, events)
-	w.Reach = w.stage.reach()
+	w.conditions = newConditions(w.Result.Faults, events)
+	w.Reach = w.conditions.reach()
 	w.addFindings()
 	err = w.read(b, schema.HistoryFile, "history", func(r io.Reader) error {
 		ops, err := readHistory(r, math.MaxInt64)
 		if err == nil {
-			w.Traffic = newTraffic(ops, w.stage.end)
+			w.Traffic = newTraffic(ops, w.conditions.end)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	w.Overview = overview(w.stage, w.Traffic, w.Violations)
+	w.Overview = overview(w.conditions, w.Traffic, w.Violations)
 	return w.loadLogs(b, newFocus(events, w.Result.Faults, w.Findings), logBudget)
 }
 
@@ -101,7 +101,8 @@ func (w *world) read(b *corpus.Bundle, name, what string, use func(io.Reader) er
 	r, err := b.Open(w.file(name))
 	switch why, _ := errors.AsType[schema.Reason](err); {
 	case why.Code == schema.EvidenceRemoved:
-		w.lack("Its history and logs were removed by prune --slim, so there are no charts of operations and no log lines. Try: %s.", why.Hint)
+		w.lack("Its history and logs were removed by prune --slim, "+
+			"so there are no charts of operations and no log lines. Try: %s.", why.Hint)
 	case errors.Is(err, fs.ErrNotExist):
 		w.lack("It has no %s.", what)
 	case err != nil:
@@ -127,7 +128,8 @@ func (w *world) loadLogs(b *corpus.Bundle, f focus, budget int64) error {
 	byService := map[string]*source{}
 	for _, entry := range b.Manifest.Files {
 		if name, isLog := strings.CutPrefix(entry.Path, w.file(schema.LogsDir+"/")); isLog && !entry.Removed {
-			s := &source{Service: strings.TrimSuffix(strings.TrimSuffix(name, ".zst"), ".log"), File: entry.Path, Size: entry.Size}
+			service := strings.TrimSuffix(strings.TrimSuffix(name, ".zst"), ".log")
+			s := &source{Service: service, File: entry.Path, Size: entry.Size}
 			byService[s.Service], w.Logs.Sources = s, append(w.Logs.Sources, s)
 		}
 	}
@@ -167,7 +169,7 @@ func (w *world) Why() string {
 
 // Origin says from when its times count.
 func (w *world) Origin() string {
-	if w.stage.loaded {
+	if w.conditions.loaded {
 		return "the start of the load"
 	}
 	return "the boot, as the load was not seen to begin"
@@ -175,7 +177,7 @@ func (w *world) Origin() string {
 
 // HasRoles reports whether any service was seen to lead.
 func (w *world) HasRoles() bool {
-	for _, changes := range w.stage.states {
+	for _, changes := range w.conditions.states {
 		if slices.ContainsFunc(changes, func(c change) bool { return c.state == "leader" }) {
 			return true
 		}
@@ -194,4 +196,4 @@ func (w *world) Unmet() (n int) {
 }
 
 // Effect says what a fault did.
-func (w *world) Effect(f schema.RealizedFault) string { return w.stage.effect(f) }
+func (w *world) Effect(f schema.RealizedFault) string { return w.conditions.effect(f) }

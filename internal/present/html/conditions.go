@@ -8,6 +8,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -26,8 +27,8 @@ const (
 	stateDone = "finished"
 )
 
-// stage is what went on around the clients: the faults, and each service's state.
-type stage struct {
+// conditions are what the clients worked under: the faults, and each service's state.
+type conditions struct {
 	faults []schema.RealizedFault
 	// states lists each service's changes, in order.
 	states map[string][]change
@@ -37,13 +38,18 @@ type stage struct {
 	loaded bool
 }
 
+// FORWARD: reach.go names conditions instead.
+type stage = conditions
+
+var newStage = newConditions
+
 type change struct {
 	time  int64
 	state string
 }
 
-func newStage(faults []schema.RealizedFault, events []oracle.Event) stage {
-	s := stage{faults: faults, states: map[string][]change{}}
+func newConditions(faults []schema.RealizedFault, events []oracle.Event) conditions {
+	s := conditions{faults: faults, states: map[string][]change{}}
 	for _, e := range events {
 		if s.end = max(s.end, e.Time); e.Phase == oracle.PhaseTeardown {
 			break
@@ -67,7 +73,7 @@ func newStage(faults []schema.RealizedFault, events []oracle.Event) stage {
 	return s
 }
 
-func (s stage) stateAt(service string, time int64) string {
+func (s conditions) stateAt(service string, time int64) string {
 	changes := s.states[service]
 	if i := sort.Search(len(changes), func(i int) bool { return changes[i].time > time }); i > 0 {
 		return changes[i-1].state
@@ -76,8 +82,9 @@ func (s stage) stateAt(service string, time int64) string {
 }
 
 // services leaves out the jobs that had finished before the load.
-func (s stage) services() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.states)), func(name string) bool { return s.stateAt(name, 0) == stateDone })
+func (s conditions) services() []string {
+	done := func(name string) bool { return s.stateAt(name, 0) == stateDone }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.states)), done)
 }
 
 func endOf(f schema.RealizedFault) int64 {
@@ -87,12 +94,13 @@ func endOf(f schema.RealizedFault) int64 {
 	return forever
 }
 
-func (s stage) faultsIn(from, to int64) []schema.RealizedFault {
-	return slices.DeleteFunc(slices.Clone(s.faults), func(f schema.RealizedFault) bool { return f.Start > to || endOf(f) < from })
+func (s conditions) faultsIn(from, to int64) []schema.RealizedFault {
+	outside := func(f schema.RealizedFault) bool { return f.Start > to || endOf(f) < from }
+	return slices.DeleteFunc(slices.Clone(s.faults), outside)
 }
 
 // moments lists the times, between two others, at which something changed.
-func (s stage) moments(from, to int64) (times []int64) {
+func (s conditions) moments(from, to int64) (times []int64) {
 	for _, f := range s.faults {
 		times = append(times, f.Start, endOf(f))
 	}
@@ -125,7 +133,7 @@ func (a axis) x(time int64) float64 {
 }
 
 // drawRows draws a row for each fault and service from y down, and returns the next free y.
-func (s stage) drawRows(d *drawing, a axis, y float64) float64 {
+func (s conditions) drawRows(d *drawing, a axis, y float64) float64 {
 	faults, services := s.faultsIn(a.from, a.to), s.services()
 	for _, f := range faults[max(0, len(faults)-mostRows):] {
 		text := s.effect(f)
@@ -149,14 +157,15 @@ func (s stage) drawRows(d *drawing, a axis, y float64) float64 {
 		y += rowHeight
 	}
 	if !whole {
-		d.add(label("muted", gutter, y+14, "There is no room for every fault, service and change of state: see events.jsonl.zst."))
+		d.add(label("muted", gutter, y+14,
+			"There is no room for every fault, service and change of state: see events.jsonl.zst."))
 		y += rowHeight
 	}
 	return y
 }
 
 // drawStates thins out brief states where they crowd, and reports whether it drew all.
-func (s stage) drawStates(d *drawing, a axis, y float64, service string) (whole bool) {
+func (s conditions) drawStates(d *drawing, a axis, y float64, service string) (whole bool) {
 	const brief, mostBrief = 10, 30
 	changes, lastBrief, briefs, whole := s.states[service], 0.0, 0, true
 	for i, c := range changes {
@@ -179,7 +188,8 @@ func (s stage) drawStates(d *drawing, a axis, y float64, service string) (whole 
 		if c.state == "leader" || c.state == "silent" || c.state == stateDown {
 			class += " " + c.state
 		}
-		d.add(box(class, left, y, max(1, right-left), rowHeight-4).titled(fmt.Sprintf("%s: %s from %s", service, clip(40, c.state), present.Seconds(c.time))))
+		d.add(box(class, left, y, max(1, right-left), rowHeight-4).
+			titled(fmt.Sprintf("%s: %s from %s", service, clip(40, c.state), present.Seconds(c.time))))
 		if text := clip(20, c.state); textWidth(text) < right-left-8 {
 			d.add(label("", left+5, y+14, text))
 		} else if c.state == stateDown && right-left >= brief {
@@ -190,7 +200,7 @@ func (s stage) drawStates(d *drawing, a axis, y float64, service string) (whole 
 }
 
 // shade marks the faults' windows over a band of a drawing.
-func (s stage) shade(d *drawing, a axis, top, bottom float64) {
+func (s conditions) shade(d *drawing, a axis, top, bottom float64) {
 	var windows strings.Builder
 	for faults := s.faultsIn(a.from, a.to); len(faults) > 0; {
 		// Faults are in the order of their starts. Windows that touch are drawn as one.
@@ -206,7 +216,7 @@ func (s stage) shade(d *drawing, a axis, top, bottom float64) {
 }
 
 // markLeaders draws a line over a band wherever a service became leader.
-func (s stage) markLeaders(d *drawing, a axis, top, bottom float64) {
+func (s conditions) markLeaders(d *drawing, a axis, top, bottom float64) {
 	columns := map[float64]bool{}
 	for _, changes := range s.states {
 		for _, c := range changes {
@@ -225,9 +235,9 @@ func (s stage) markLeaders(d *drawing, a axis, top, bottom float64) {
 }
 
 // effect says briefly what a fault did.
-func (s stage) effect(f schema.RealizedFault) string {
-	if links, known := s.links(f); known && f.Kind == partition {
-		return f.Kind + ": " + describeCut(links)
+func (s conditions) effect(f schema.RealizedFault) string {
+	if picture := fault.Depict(f, s.services()); picture.Cut && picture.Doubt == "" {
+		return f.Kind + ": " + describeCut(picture.Links)
 	}
 	return f.Kind + " on " + strings.Join(f.Services, ", ")
 }
