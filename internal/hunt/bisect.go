@@ -101,7 +101,8 @@ func (b *Bisection) trialsAt(ctx context.Context, commit string, enough stopRule
 	b.runner.Note(fmt.Sprintf("checking out %.12s", commit))
 	err = b.checkouts.with(ctx, commit, func(dir string) error {
 		r, err := b.start(ctx, dir)
-		if why, _ := errors.AsType[schema.Reason](err); why.Code == schema.ConfigInvalid || why.Code == schema.ImageBuildFailed {
+		why, _ := errors.AsType[schema.Reason](err)
+		if why.Code == schema.ConfigInvalid || why.Code == schema.ImageBuildFailed {
 			return schema.Untestable.Reason("%v", err).Try("if the system must be built first, give --build")
 		} else if err != nil {
 			return err

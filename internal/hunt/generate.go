@@ -161,7 +161,8 @@ func hinders(a, b schema.Fault) bool {
 func (s *draft) done() (schema.World, error) {
 	if s.fill(s.Kinds, 1); len(s.Faults) == 0 {
 		kinds := strings.Join(s.Kinds, ", ")
-		return s.World, schema.ConfigInvalid.Reason("no fault of the kinds %s fits this system", kinds).Try("change search.kinds")
+		return s.World, schema.ConfigInvalid.Reason("no fault of the kinds %s fits this system", kinds).
+			Try("change search.kinds")
 	}
 	return s.World, nil
 }

@@ -19,11 +19,14 @@ import (
 
 func space(t *testing.T, search string) Space {
 	dir := t.TempDir()
-	text := "{version: 1, nodes: [a, b, c], client: {type: etcd, port: 1}, profiles: {default: {faults: []}}, search: {" + search + "}}"
+	text := "{version: 1, nodes: [a, b, c], client: {type: etcd, port: 1}, " +
+		"profiles: {default: {faults: []}}, search: {" + search + "}}"
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "thesis.yaml"), []byte(text), 0o644))
 	p, err := project.Load(dir)
 	require.NoError(t, err)
-	planner, err := plan.New(p, p.Profiles["default"], system.System{Services: []system.Service{{Name: "a"}, {Name: "b"}, {Name: "c"}}})
+	planner, err := plan.New(p, p.Profiles["default"], system.System{
+		Services: []system.Service{{Name: "a"}, {Name: "b"}, {Name: "c"}},
+	})
 	require.NoError(t, err)
 	return Space{Planner: planner, Seed: 1, Bounds: p.Search, Kinds: p.Search.FaultKinds()}
 }
@@ -47,7 +50,9 @@ func TestGeneratedWorldsKeepToTheBoundsAndUseEveryKind(t *testing.T) {
 			assert.True(t, slices.IsSortedFunc(w.Faults, schema.CompareFaults))
 			for _, f := range w.Faults {
 				used[f.Kind] = true
-				atOnce := slices.DeleteFunc(slices.Clone(w.Faults), func(o schema.Fault) bool { return o.Start > f.Start || o.End <= f.Start })
+				atOnce := slices.DeleteFunc(slices.Clone(w.Faults), func(o schema.Fault) bool {
+					return o.Start > f.Start || o.End <= f.Start
+				})
 				assert.LessOrEqual(t, len(atOnce), 2)
 				if f.Kind == "disk.full" {
 					assert.Len(t, atOnce, 1, "its target must have work")
@@ -80,7 +85,9 @@ func TestASearchKeepsToItsKinds(t *testing.T) {
 
 func TestASearchHasEveryFamilyByDefault(t *testing.T) {
 	kinds := space(t, "").Kinds
-	left := slices.DeleteFunc(slices.Clone(fault.Kinds), func(k fault.Kind) bool { return slices.Contains(kinds, k.Name) })
+	left := slices.DeleteFunc(slices.Clone(fault.Kinds), func(k fault.Kind) bool {
+		return slices.Contains(kinds, k.Name)
+	})
 	require.Len(t, left, 1)
 	assert.Equal(t, "disk.corrupt", left[0].Name)
 }
@@ -90,13 +97,17 @@ func TestGuidedStrikesALeaderUnderEachQuietKind(t *testing.T) {
 	for _, w := range generate(t, Strategies["guided"](space(t, "")), 80) {
 		for _, under := range w.Faults {
 			for _, outage := range w.Faults {
-				if under.Target == "role:leader" && outage.Target == under.Target && under.Start < outage.Start && outage.End < under.End {
+				if under.Target == "role:leader" && outage.Target == under.Target &&
+					under.Start < outage.Start && outage.End < under.End {
 					met[pair{under.Kind, outage.Kind}] = true
 				}
 			}
 		}
 	}
-	for _, want := range []pair{{"clock.jump", "net.partition"}, {"clock.drift", "net.partition"}, {"fd.limit", "net.partition"}, {"net.latency", "disk.power"}} {
+	for _, want := range []pair{
+		{"clock.jump", "net.partition"}, {"clock.drift", "net.partition"},
+		{"fd.limit", "net.partition"}, {"net.latency", "disk.power"},
+	} {
 		assert.Contains(t, met, want)
 	}
 }
@@ -110,7 +121,8 @@ func TestGuidedBuildsOnAWorldThatShowedSomethingNew(t *testing.T) {
 		for i := range 60 {
 			w, err := g.World(i + 2)
 			require.NoError(t, err)
-			if slices.ContainsFunc(w.Faults, func(f schema.Fault) bool { return f.String() == parent.Faults[0].String() }) {
+			inherited := func(f schema.Fault) bool { return f.String() == parent.Faults[0].String() }
+			if slices.ContainsFunc(w.Faults, inherited) {
 				n++
 			}
 		}

@@ -71,7 +71,8 @@ func TestOnlyEnoughCleanTrialsOfAWorldThatFailedRuleItsBugOut(t *testing.T) {
 }
 
 func TestAReplayCountsItsOwnBugOrElseTheFirstThatShows(t *testing.T) {
-	e := ended(ranOn(1, schema.Fail, failedBy("a", crash), failedBy("b", staleRead), failedBy("c", crash), schema.Outcome{}))
+	e := ended(ranOn(1, schema.Fail, failedBy("a", crash), failedBy("b", staleRead), failedBy("c", crash),
+		schema.Outcome{}))
 	r := Stored{}.describeReplay(e)
 	assert.Equal(t, crash, r.Bug)
 	assert.Equal(t, schema.Rate{Reproduced: 2, Trials: 3}, r.Rate)
@@ -140,7 +141,8 @@ func TestShrinkNamesAWorldThatHadItsPlanAndShowedItsBug(t *testing.T) {
 	small := twelveFaults()
 	digest, err := shard.WorldDigest(small)
 	require.NoError(t, err)
-	v := ranOn(1, schema.Fail, failedBy("other plan", staleRead), failedBy("other bug", crash), failedBy("it", staleRead))
+	v := ranOn(1, schema.Fail, failedBy("other plan", staleRead), failedBy("other bug", crash),
+		failedBy("it", staleRead))
 	v.Run, v.Worlds[1].World, v.Worlds[2].World = "run", digest, digest
 	assert.Equal(t, "run/it", worldShowing(v, small, staleRead))
 	v.Worlds = v.Worlds[:2]

@@ -42,7 +42,9 @@ func TestAnEditedRegressionLendsItsWorldNoRate(t *testing.T) {
 }
 
 func TestNoRegressionIsPassedOver(t *testing.T) {
-	saved := schema.Regression{Bug: schema.Bug{Class: "../odd class"}, Rate: schema.Rate{Reproduced: 3, Trials: 10}, World: twelveFaults()}
+	saved := schema.Regression{
+		Bug: schema.Bug{Class: "../odd class"}, Rate: schema.Rate{Reproduced: 3, Trials: 10}, World: twelveFaults(),
+	}
 	saved.World.Schema = schema.WorldSchema
 	bare, err := schema.Canonical(saved.World)
 	require.NoError(t, err)
@@ -59,12 +61,20 @@ func TestNoRegressionIsPassedOver(t *testing.T) {
 		"saved with a BOM": {func(path string, data []byte) error {
 			return os.WriteFile(path, append([]byte("\ufeff"), data...), 0o644)
 		}, ""},
-		"a better rate":  {replace(`"reproduced": 3`, `"reproduced": 9`), schema.ConfigInvalid},
-		"cut off":        {func(path string, data []byte) error { return os.WriteFile(path, data[:len(data)/2], 0o644) }, schema.ConfigInvalid},
-		"a bare world":   {func(path string, _ []byte) error { return os.WriteFile(path, bare, 0o644) }, schema.ConfigInvalid},
-		"another ending": {func(path string, _ []byte) error { return os.Rename(path, path+".txt") }, schema.ConfigInvalid},
-		"in a folder":    {func(path string, _ []byte) error { return os.Mkdir(filepath.Join(filepath.Dir(path), "old"), 0o755) }, schema.ConfigInvalid},
-		"none at all":    {func(path string, _ []byte) error { return os.Remove(path) }, schema.RegressEmpty},
+		"a better rate": {replace(`"reproduced": 3`, `"reproduced": 9`), schema.ConfigInvalid},
+		"cut off": {func(path string, data []byte) error {
+			return os.WriteFile(path, data[:len(data)/2], 0o644)
+		}, schema.ConfigInvalid},
+		"a bare world": {func(path string, _ []byte) error {
+			return os.WriteFile(path, bare, 0o644)
+		}, schema.ConfigInvalid},
+		"another ending": {func(path string, _ []byte) error {
+			return os.Rename(path, path+".txt")
+		}, schema.ConfigInvalid},
+		"in a folder": {func(path string, _ []byte) error {
+			return os.Mkdir(filepath.Join(filepath.Dir(path), "old"), 0o755)
+		}, schema.ConfigInvalid},
+		"none at all": {func(path string, _ []byte) error { return os.Remove(path) }, schema.RegressEmpty},
 	} {
 		dir := t.TempDir()
 		path, err := Save(dir, saved)

@@ -27,8 +27,8 @@ func (s Stored) notRuledOut(n int) error {
 	if s.Reproduced == 0 {
 		return schema.ReplayNoRate.Reason("no failure of this world is on record")
 	} else if needed := Needed(s.Rate, Miss); n < needed {
-		return schema.ReplayTooFew.Reason("a bug that showed in %d of %d trials is ruled out by %d clean ones, not by %d",
-			s.Reproduced, s.Trials, needed, n)
+		const tooFew = "a bug that showed in %d of %d trials is ruled out by %d clean ones, not by %d"
+		return schema.ReplayTooFew.Reason(tooFew, s.Reproduced, s.Trials, needed, n)
 	}
 	return nil
 }

@@ -30,7 +30,8 @@ func TestASearchAimsAtRolesOnlyWhereThereAreSome(t *testing.T) {
 		{"[a, b]", "type: exec, command: [sh]", aimed, true},
 	} {
 		dir := t.TempDir()
-		text := "{version: 1, nodes: " + c.nodes + ", client: {port: 1, " + c.client + "}, profiles: {default: {faults: []}, other: {faults: " + c.other + "}}}"
+		text := "{version: 1, nodes: " + c.nodes + ", client: {port: 1, " + c.client + "}, " +
+			"profiles: {default: {faults: []}, other: {faults: " + c.other + "}}}"
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "thesis.yaml"), []byte(text), 0o644))
 		p, err := project.Load(dir)
 		require.NoError(t, err)
@@ -38,9 +39,14 @@ func TestASearchAimsAtRolesOnlyWhereThereAreSome(t *testing.T) {
 		planner, err := plan.New(p, profile, system.System{Services: []system.Service{{Name: "a"}, {Name: "b"}}})
 		require.NoError(t, err)
 		for name, strategy := range Strategies {
-			s := Space{Planner: planner, Seed: 1, Bounds: p.Search, Kinds: p.Search.FaultKinds(), Leaderless: !p.KnowsOfALeader(profile)}
+			s := Space{
+				Planner: planner, Seed: 1, Bounds: p.Search, Kinds: p.Search.FaultKinds(),
+				Leaderless: !p.KnowsOfALeader(profile),
+			}
 			assert.Equal(t, c.roles, slices.ContainsFunc(generate(t, strategy(s), 10), func(w schema.World) bool {
-				return slices.ContainsFunc(w.Faults, func(f schema.Fault) bool { return strings.HasPrefix(f.Target, "role:") })
+				return slices.ContainsFunc(w.Faults, func(f schema.Fault) bool {
+					return strings.HasPrefix(f.Target, "role:")
+				})
 			}), "%s: %+v", name, c)
 		}
 	}

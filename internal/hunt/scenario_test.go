@@ -14,7 +14,8 @@ import (
 func TestShrinkKeepsAScenarioWholeAndSaysSo(t *testing.T) {
 	scenario := schema.Scenario{File: "s.js", Source: "assert(false)"}
 	w := schema.World{
-		Nodes: []schema.Node{{Name: "n1"}}, Workload: schema.Workload{Clients: 12, Keys: 8}, Duration: 4 * time.Second, Scenario: new(scenario),
+		Nodes: []schema.Node{{Name: "n1"}}, Workload: schema.Workload{Clients: 12, Keys: 8}, Duration: 4 * time.Second,
+		Scenario: new(scenario),
 	}
 	always := func(_ context.Context, _ schema.World, enough stopRule) (r schema.Rate, _ error) {
 		for !enough(r) {

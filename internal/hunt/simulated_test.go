@@ -27,10 +27,14 @@ func flaky(rng *rand.Rand, chance float64, enough stopRule) (r schema.Rate) {
 }
 
 func twelveFaults() schema.World {
-	w := schema.World{Nodes: make([]schema.Node, 3), Workload: schema.Workload{Clients: 24, Keys: 8}, Duration: 30 * time.Second}
+	w := schema.World{
+		Nodes: make([]schema.Node, 3), Workload: schema.Workload{Clients: 24, Keys: 8}, Duration: 30 * time.Second,
+	}
 	for i := range 12 {
 		start := time.Duration(2*i+1) * time.Second
-		w.Faults = append(w.Faults, schema.Fault{Kind: strconv.Itoa(i), Start: start, End: start + 1600*time.Millisecond})
+		w.Faults = append(w.Faults, schema.Fault{
+			Kind: strconv.Itoa(i), Start: start, End: start + 1600*time.Millisecond,
+		})
 	}
 	return w
 }
@@ -47,7 +51,9 @@ func kindsOf(w schema.World) (kinds []string) {
 func simulated(rng *rand.Rand) tryWorld {
 	return func(_ context.Context, w schema.World, enough stopRule) (schema.Rate, error) {
 		kinds, chance := kindsOf(w), 0.01
-		if at := slices.Index(kinds, "3"); at >= 0 && slices.Contains(kinds, "8") && w.Workload.Keys >= 2 && w.Faults[at].End-w.Faults[at].Start >= 400*time.Millisecond {
+		at := slices.Index(kinds, "3")
+		if at >= 0 && slices.Contains(kinds, "8") && w.Workload.Keys >= 2 &&
+			w.Faults[at].End-w.Faults[at].Start >= 400*time.Millisecond {
 			chance = 0.3
 		}
 		return flaky(rng, chance, enough), nil
@@ -147,7 +153,9 @@ func TestBisectingNamesNoCommitThatItCannotProve(t *testing.T) {
 }
 
 func TestTheTrialsThatRuleABugOutFollowItsRate(t *testing.T) {
-	for want, r := range map[int]schema.Rate{90: {Reproduced: 1, Trials: 1}, 4: {Reproduced: 10, Trials: 10}, 51: {Reproduced: 3, Trials: 10}} {
+	for want, r := range map[int]schema.Rate{
+		90: {Reproduced: 1, Trials: 1}, 4: {Reproduced: 10, Trials: 10}, 51: {Reproduced: 3, Trials: 10},
+	} {
 		assert.Equal(t, want, Needed(r, Miss))
 		assert.Less(t, missChance(r, want), Miss)
 		assert.GreaterOrEqual(t, missChance(r, want-1), Miss)

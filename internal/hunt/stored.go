@@ -164,7 +164,8 @@ func (s Stored) Differences(now schema.System, lock schema.Digest) (changes []st
 	case was.Digest == schema.Digest{}:
 		changes = append(changes, "the original system is not known")
 	case len(changes) == 0 && was.Digest != now.Digest:
-		changes = append(changes, fmt.Sprintf("the system's settings, variables or files differ: its digest was %s, and is %s",
+		changes = append(changes, fmt.Sprintf(
+			"the system's settings, variables or files differ: its digest was %s, and is %s",
 			was.Digest.Short(), now.Digest.Short()))
 	}
 	if s.Lock != (schema.Digest{}) && s.Lock != lock {

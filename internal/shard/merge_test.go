@@ -26,7 +26,10 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	t.Helper()
-	b := &bench{t: t, c: corpus.Open(t.TempDir()), lock: &schema.Lock{Programs: map[string]map[string]schema.Program{lock.OracleName: {lock.Platform: {}}}}}
+	b := &bench{
+		t: t, c: corpus.Open(t.TempDir()),
+		lock: &schema.Lock{Programs: map[string]map[string]schema.Program{lock.OracleName: {lock.Platform: {}}}},
+	}
 	b.split(3, 5)
 	return b
 }
@@ -126,33 +129,34 @@ func TestAllTheShardsPassInAnyOrderAndCountOnce(t *testing.T) {
 
 func TestOneWrongShardKeepsAMergeFromPassingAndHidesNoFail(t *testing.T) {
 	t.Parallel()
-	other := schema.Sum([]byte("other"))
+	type shard = shardtest.Shard
+	differs, other := schema.MergeMismatch, schema.Sum([]byte("other"))
 	for text, tc := range map[string]struct {
 		code   schema.Code
 		change change
 	}{
-		"its command is search, not run":     {schema.MergeMismatch, func(s *shardtest.Shard) { s.Run.Command = "search" }},
-		"its profile is easy, not default":   {schema.MergeMismatch, func(s *shardtest.Shard) { s.Run.Profile = "easy" }},
-		"its seed is 8, not 7":               {schema.MergeMismatch, func(s *shardtest.Shard) { s.Run.Seed = 8 }},
-		"its number of shards is 4, not 3":   {schema.MergeMismatch, func(s *shardtest.Shard) { s.Run.Shard.Count = 4 }},
-		"its number of worlds is 6, not 5":   {schema.MergeMismatch, func(s *shardtest.Shard) { s.Run.Shard.Worlds = 6 }},
-		"its lock is " + other.Short():       {schema.MergeMismatch, func(s *shardtest.Shard) { s.Run.Lock = other }},
-		"system digest is " + other.Short():  {schema.MergeMismatch, func(s *shardtest.Shard) { s.Run.System.Digest = other }},
-		"its plan is " + other.Short():       {schema.MergeMismatch, func(s *shardtest.Shard) { s.Whole.Plan = other }},
-		"net.loss":                           {schema.MergeMismatch, func(s *shardtest.Shard) { s.Whole.Kinds = []string{"net.loss"} }},
-		"--unlocked":                         {schema.MergeMismatch, func(s *shardtest.Shard) { s.Run.Narrowed = []string{"--unlocked"} }},
-		`"world-0001" that it should not`:    {schema.MergeMismatch, func(s *shardtest.Shard) { s.Worlds[0].Name = "world-0001" }},
-		`"world-0002" that it should not`:    {schema.MergeMismatch, func(s *shardtest.Shard) { s.Worlds[1] = s.Worlds[0] }},
-		"not those that the shard's verdict": {schema.MergeMismatch, func(s *shardtest.Shard) { s.Worlds[0].Plan.Duration++ }},
-		"not planned from the run's": {schema.MergeMismatch, func(s *shardtest.Shard) {
+		"its command is search, not run":     {differs, func(s *shard) { s.Run.Command = "search" }},
+		"its profile is easy, not default":   {differs, func(s *shard) { s.Run.Profile = "easy" }},
+		"its seed is 8, not 7":               {differs, func(s *shard) { s.Run.Seed = 8 }},
+		"its number of shards is 4, not 3":   {differs, func(s *shard) { s.Run.Shard.Count = 4 }},
+		"its number of worlds is 6, not 5":   {differs, func(s *shard) { s.Run.Shard.Worlds = 6 }},
+		"its lock is " + other.Short():       {differs, func(s *shard) { s.Run.Lock = other }},
+		"system digest is " + other.Short():  {differs, func(s *shard) { s.Run.System.Digest = other }},
+		"its plan is " + other.Short():       {differs, func(s *shard) { s.Whole.Plan = other }},
+		"net.loss":                           {differs, func(s *shard) { s.Whole.Kinds = []string{"net.loss"} }},
+		"--unlocked":                         {differs, func(s *shard) { s.Run.Narrowed = []string{"--unlocked"} }},
+		`"world-0001" that it should not`:    {differs, func(s *shard) { s.Worlds[0].Name = "world-0001" }},
+		`"world-0002" that it should not`:    {differs, func(s *shard) { s.Worlds[1] = s.Worlds[0] }},
+		"not those that the shard's verdict": {differs, func(s *shard) { s.Worlds[0].Plan.Duration++ }},
+		"not planned from the run's": {differs, func(s *shard) {
 			s.Worlds[0].Name, s.Worlds[1].Name = s.Worlds[1].Name, s.Worlds[0].Name
 		}},
-		"do not add up to the plan": {schema.MergeMismatch, func(s *shardtest.Shard) {
+		"do not add up to the plan": {differs, func(s *shard) {
 			s.Worlds[0].Plan.Duration++
 			data, _ := schema.Canonical(s.Worlds[0].Plan)
 			s.Worlds[0].World = schema.Sum(data)
 		}},
-		"1/3 is missing, with world-0005": {schema.MergeMissing, func(s *shardtest.Shard) { s.Worlds = s.Worlds[:1] }},
+		"1/3 is missing, with world-0005": {schema.MergeMissing, func(s *shard) { s.Worlds = s.Worlds[:1] }},
 		"): stopped":                      {schema.RunInterrupted, stopped(schema.RunInterrupted)},
 	} {
 		t.Run(text, func(t *testing.T) {
@@ -169,9 +173,11 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	ids := b.all()
-	b.says(b.merge(schema.Inconclusive, ids[0], ids[0], ids[2]), schema.MergeMissing, "shard 1/3 is missing, with world-0002, world-0005")
+	b.says(b.merge(schema.Inconclusive, ids[0], ids[0], ids[2]), schema.MergeMissing,
+		"shard 1/3 is missing, with world-0002, world-0005")
 	b.says(b.merge(schema.Inconclusive, append(ids, b.seal(1))...), schema.MergeRepeated, "both shard 1/3")
-	b.says(b.merge(schema.BudgetExhausted, ids[0], b.seal(1, stopped(schema.RunBudget)), ids[2]), schema.RunBudget, "shard 1/3")
+	b.says(b.merge(schema.BudgetExhausted, ids[0], b.seal(1, stopped(schema.RunBudget)), ids[2]), schema.RunBudget,
+		"shard 1/3")
 
 	require.NoError(t, os.WriteFile(filepath.Join(b.c.Dir(), ids[1], "world-0002", "history.jsonl.zst"), nil, 0o644))
 	p := b.merge(schema.Inconclusive, ids...)
@@ -213,7 +219,8 @@ func TestAForeignFailIsKeptWithItsOwnSystem(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	buggy := schema.Sum([]byte("buggy"))
-	p := b.merge(schema.Fail, append(b.all(), b.seal(1, fails, func(s *shardtest.Shard) { s.Run.System.Digest = buggy }))...)
+	p := b.merge(schema.Fail,
+		append(b.all(), b.seal(1, fails, func(s *shardtest.Shard) { s.Run.System.Digest = buggy }))...)
 	require.Equal(t, buggy, p.System.Digest)
 	require.Len(t, p.Worlds, 2)
 }

@@ -20,7 +20,8 @@ func TestADamagedOrMissingArchiveHidesNoFailAndAPlanImportsNothing(t *testing.T)
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))
 		return filepath.Join(dir, name)
 	}
-	write("thesis.yaml", []byte("{version: 1, nodes: [a], client: {type: etcd, port: 1}, profiles: {default: {faults: []}}}"))
+	write("thesis.yaml", []byte("{version: 1, nodes: [a], client: {type: etcd, port: 1}, "+
+		"profiles: {default: {faults: []}}}"))
 	bundle, err := b.c.Bundle(b.seal(0, fails))
 	require.NoError(t, err)
 	var archive bytes.Buffer

@@ -39,7 +39,9 @@ func TestTheRoleGrantsWhatIsUsedAndNoMore(t *testing.T) {
 }
 
 func TestAJobEndsByItselfAndIsPrivilegedOnlyForDisks(t *testing.T) {
-	spec := Spec{Image: "image", Shards: 3, Parallel: 2, Budget: time.Hour, Kinds: []string{"net.partition", "clock.jump"}}
+	spec := Spec{
+		Image: "image", Shards: 3, Parallel: 2, Budget: time.Hour, Kinds: []string{"net.partition", "clock.jump"},
+	}
 	job := spec.Job().Spec
 	require.Equal(t, int64(75*60), *job.ActiveDeadlineSeconds)
 	require.Equal(t, int32(5*60), *job.TTLSecondsAfterFinished)
@@ -59,15 +61,22 @@ func TestAPodSpecIsReadAsSavedOrRefusedWithItsMistake(t *testing.T) {
 	for _, c := range "nodeSelector: {pool: tests}\r\n" {
 		wide += string(c) + "\x00"
 	}
-	for _, text := range []string{"---\nnodeSelector: {pool: tests}\n---\n", "\ufeffnodeSelector:\r\n  pool: tests", wide, `{"nodeSelector": {"pool": "tests"}}`} {
+	for _, text := range []string{
+		"---\nnodeSelector: {pool: tests}\n---\n", "\ufeffnodeSelector:\r\n  pool: tests",
+		wide, `{"nodeSelector": {"pool": "tests"}}`,
+	} {
 		base, err := read(text)
 		require.NoError(t, err, text)
 		require.Equal(t, map[string]string{"pool": "tests"}, Spec{Base: base}.pod().NodeSelector)
 	}
 	for text, want := range map[string]string{
 		"containers: [{envFrom: [{secretRef: {name: db}}]}]": "envFrom",
-		"nodeSelecter: {}": `unknown field "nodeSelecter"`, "containers: [{image: other}]": "set by thesis", "containers: [{}, {}]": "one container",
-		"restartPolicy: Always": "restartPolicy", "nodeName: a\n---\nnodeName: b": "more than one", "nodeName: a\nnodeName: b": "already set",
+		"nodeSelecter: {}":              `unknown field "nodeSelecter"`,
+		"containers: [{image: other}]":  "set by thesis",
+		"containers: [{}, {}]":          "one container",
+		"restartPolicy: Always":         "restartPolicy",
+		"nodeName: a\n---\nnodeName: b": "more than one",
+		"nodeName: a\nnodeName: b":      "already set",
 	} {
 		_, err := read(text)
 		require.ErrorContains(t, err, want)
@@ -76,8 +85,10 @@ func TestAPodSpecIsReadAsSavedOrRefusedWithItsMistake(t *testing.T) {
 
 func TestOnlyAPodWhoseReplacementWouldFailEndsTheRun(t *testing.T) {
 	const (
-		killed  = `"phase": "Failed", "containerStatuses": [{"name": "thesis", "state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}]`
-		pulling = `"phase": "Pending", "containerStatuses": [{"name": "thesis", "state": {"waiting": {"reason": "ErrImagePull"}}}]`
+		killed = `"phase": "Failed", "containerStatuses": [{"name": "thesis",
+			"state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}]`
+		pulling = `"phase": "Pending", "containerStatuses": [{"name": "thesis",
+			"state": {"waiting": {"reason": "ErrImagePull"}}}]`
 	)
 	for _, tc := range []struct {
 		pod    string
@@ -102,13 +113,17 @@ func TestOnlyAPodWhoseReplacementWouldFailEndsTheRun(t *testing.T) {
 	}
 	var job batchv1.Job
 	require.NoError(t, jobEnd(job))
-	job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Reason: "DeadlineExceeded"}}
+	job.Status.Conditions = []batchv1.JobCondition{
+		{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Reason: "DeadlineExceeded"},
+	}
 	require.ErrorContains(t, jobEnd(job), "DeadlineExceeded")
 }
 
 func TestAJobThatHasRunWaitsLongerForRoom(t *testing.T) {
 	unplaced := []corev1.Pod{{Status: corev1.PodStatus{
-		Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Insufficient cpu"}},
+		Phase: corev1.PodPending,
+		Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse,
+			Message: "Insufficient cpu"}},
 	}}}
 	stalled := func(ran bool, idle time.Duration) error {
 		s := &session{Work: Work{Pending: time.Minute, Note: func(string) {}}, ran: ran, lastRan: time.Now().Add(-idle)}
@@ -122,12 +137,15 @@ func TestAJobThatHasRunWaitsLongerForRoom(t *testing.T) {
 
 func TestAFailThatWasLostWithItsPodIsNotCoveredByTheRerun(t *testing.T) {
 	var notes []string
-	s := &session{Work: Work{Note: func(line string) { notes = append(notes, line) }}, Outcome: Outcome{Runs: make([]string, 2)}}
+	s := &session{
+		Work: Work{Note: func(line string) { notes = append(notes, line) }}, Outcome: Outcome{Runs: make([]string, 2)},
+	}
 	lost := &podClient{session: s, name: "shard 0/2"}
 	fmt.Fprint(lost, "world-0001  PASS  9 operations\nworld-0003  FA")
 	require.Empty(t, lost.failure)
 	fmt.Fprint(lost, "IL no-crash/exit\n")
-	require.Equal(t, []string{"shard 0/2  world-0001  PASS  9 operations", "shard 0/2  world-0003  FAIL no-crash/exit"}, notes)
+	require.Equal(t, []string{"shard 0/2  world-0001  PASS  9 operations", "shard 0/2  world-0003  FAIL no-crash/exit"},
+		notes)
 	require.NoError(t, s.receive(lost))
 	require.NoError(t, s.receive(&podClient{run: "clean"}))
 	require.ErrorContains(t, s.lostFailure(), "world-0003  FAIL")

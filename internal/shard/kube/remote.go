@@ -83,8 +83,8 @@ func Prepare(ctx context.Context, b shard.Batch, o Options) (_ *Remote, err erro
 	r.order.Request.Dir = p.Dir
 	for _, file := range p.Compose {
 		if !filepath.IsLocal(file) {
-			return nil, p.At("compose").Errorf("%s is outside the project's folder, which is all that a pod is sent", file).
-				Try("move thesis.yaml up to a folder that holds it")
+			const outside = "%s is outside the project's folder, which is all that a pod is sent"
+			return nil, p.At("compose").Errorf(outside, file).Try("move thesis.yaml up to a folder that holds it")
 		}
 	}
 	if o.PodSpec != "" {
@@ -189,9 +189,8 @@ func (r *Remote) Run(ctx context.Context, begin func()) (_ shard.Merged, others 
 	outcome := cluster.Run(ctx, work)
 	// What came back before an interruption is sealed, as on one machine.
 	ctx = context.WithoutCancel(ctx)
-	merged, err := shard.Conclude(ctx, corpus.Open(r.batch.Dir), work.Note, func(c *corpus.Corpus) (*shard.Merge, error) {
-		return r.decide(ctx, c, outcome)
-	})
+	decide := func(c *corpus.Corpus) (*shard.Merge, error) { return r.decide(ctx, c, outcome) }
+	merged, err := shard.Conclude(ctx, corpus.Open(r.batch.Dir), work.Note, decide)
 	if err != nil && len(outcome.Problems) > 0 {
 		others = outcome.Problems[1:]
 	}

@@ -25,12 +25,13 @@ func TestAJobThatMayExistIsAlwaysRemovedOrReported(t *testing.T) {
 		want     []schema.Code
 		deletes  int32
 	}{
-		"refused":              {map[string]int{"POST": 403}, []schema.Code{schema.KubernetesForbidden}, 0},
-		"invalid":              {map[string]int{"POST": 422}, []schema.Code{schema.ConfigInvalid}, 0},
-		"perhaps created":      {map[string]int{"POST": 504}, []schema.Code{schema.KubernetesUnreachable}, 1},
-		"deleted by another":   {map[string]int{"GET": 404, "DELETE": 404}, []schema.Code{schema.KubernetesFailed}, 1},
-		"permission withdrawn": {map[string]int{"GET": 403, "DELETE": 403}, []schema.Code{schema.KubernetesForbidden, schema.KubernetesLeftover}, 1},
-		"no server":            {nil, []schema.Code{schema.KubernetesUnreachable}, 0},
+		"refused":            {map[string]int{"POST": 403}, []schema.Code{schema.KubernetesForbidden}, 0},
+		"invalid":            {map[string]int{"POST": 422}, []schema.Code{schema.ConfigInvalid}, 0},
+		"perhaps created":    {map[string]int{"POST": 504}, []schema.Code{schema.KubernetesUnreachable}, 1},
+		"deleted by another": {map[string]int{"GET": 404, "DELETE": 404}, []schema.Code{schema.KubernetesFailed}, 1},
+		"permission withdrawn": {map[string]int{"GET": 403, "DELETE": 403},
+			[]schema.Code{schema.KubernetesForbidden, schema.KubernetesLeftover}, 1},
+		"no server": {nil, []schema.Code{schema.KubernetesUnreachable}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

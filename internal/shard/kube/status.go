@@ -80,7 +80,8 @@ func jobEnd(job batchv1.Job) error {
 		case c.Type == batchv1.JobFailed, c.Type == batchv1.JobFailureTarget:
 			return schema.KubernetesFailed.Reason("the Job %s failed: %s: %s", job.Name, c.Reason, c.Message)
 		case c.Type == batchv1.JobComplete:
-			return schema.KubernetesImage.Reason("the pods of the Job %s ended before they sent their evidence", job.Name)
+			return schema.KubernetesImage.Reason("the pods of the Job %s ended before they sent their evidence",
+				job.Name)
 		}
 	}
 	return nil

@@ -49,15 +49,16 @@ func Shards(approved schema.Lock, count, worlds int) ([]Shard, error) {
 		}
 		digests[i] = schema.Sum(data)
 		s := &shards[i%count]
-		s.Worlds = append(s.Worlds, World{plan, schema.Outcome{Name: schema.WorldDir(i + 1), World: digests[i], Verdict: schema.Pass}})
+		outcome := schema.Outcome{Name: schema.WorldDir(i + 1), World: digests[i], Verdict: schema.Pass}
+		s.Worlds = append(s.Worlds, World{plan, outcome})
 	}
 	whole := schema.Whole{Plan: schema.PlanDigest(digests)}
 	for i := range shards {
 		s := &shards[i]
 		s.Whole, s.Reasons = whole, []schema.Reason{schema.RunShard.Reason("clean")}
 		s.Run = schema.Run{
-			Command: "run", Profile: "default", Seed: seed, Planned: len(s.Worlds), Lock: digest, Thesis: version.Build(),
-			Shard: &schema.Shard{Index: i, Count: count, Worlds: worlds},
+			Command: "run", Profile: "default", Seed: seed, Planned: len(s.Worlds), Lock: digest,
+			Thesis: version.Build(), Shard: &schema.Shard{Index: i, Count: count, Worlds: worlds},
 		}
 	}
 	return shards, nil
@@ -70,15 +71,17 @@ func (s Shard) Seal(c *corpus.Corpus) (string, error) {
 		return "", err
 	}
 	v := schema.RunVerdict{
-		Profile: s.Run.Profile, Seed: s.Run.Seed, Planned: s.Run.Planned, Lock: s.Run.Lock, System: s.Run.System, Shard: s.Run.Shard, Whole: &s.Whole,
+		Profile: s.Run.Profile, Seed: s.Run.Seed, Planned: s.Run.Planned, Lock: s.Run.Lock, System: s.Run.System,
+		Shard: s.Run.Shard, Whole: &s.Whole,
 	}
 	err = os.WriteFile(filepath.Join(live.Dir(), schema.LockFile), nil, 0o644)
 	for _, w := range s.Worlds {
 		v.Worlds = append(v.Worlds, w.Outcome)
 		history := strings.Repeat(fmt.Sprintf(`{"type":"ok","f":"read","value":%d}`+"\n", w.Plan.Seed), 1000)
+		result := schema.Result{Schema: schema.ResultSchema, Outcome: w.Outcome}
 		err = errors.Join(err,
 			live.WriteDoc(filepath.Join(w.Name, schema.WorldFile), w.Plan),
-			live.WriteDoc(filepath.Join(w.Name, schema.ResultFile), schema.Result{Schema: schema.ResultSchema, Outcome: w.Outcome}),
+			live.WriteDoc(filepath.Join(w.Name, schema.ResultFile), result),
 			os.WriteFile(filepath.Join(live.Dir(), w.Name, schema.HistoryFile), []byte(history), 0o644))
 	}
 	v.Verdict, v.Reasons = verdict.Run(v.Planned, slices.Clone(s.Reasons), v.Worlds)

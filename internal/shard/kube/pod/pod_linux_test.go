@@ -32,8 +32,9 @@ func TestAProjectArrivesWholeOrNotAtAll(t *testing.T) {
 	packed, err := upload.Pack(t.Context())
 	require.NoError(t, err)
 	require.NoError(t, unpack(bytes.NewReader(packed), arrived))
-	require.Equal(t, "d .prothesis,d big,d empty,f .prothesis/lock,f .thesisignore,f a b,f big/kept,f outer,l inner,built",
-		strings.ReplaceAll(strings.TrimSpace(shell(t, arrived, `test -x inner; find . -mindepth 1 -printf '%y %P\n' | LC_ALL=C sort; cat outer`)), "\n", ","))
+	listed := shell(t, arrived, `test -x inner; find . -mindepth 1 -printf '%y %P\n' | LC_ALL=C sort; cat outer`)
+	const want = "d .prothesis,d big,d empty,f .prothesis/lock,f .thesisignore,f a b,f big/kept,f outer,l inner,built"
+	require.Equal(t, want, strings.ReplaceAll(strings.TrimSpace(listed), "\n", ","))
 	for _, size := range []int{0, len(packed) / 2, len(packed) - 1} {
 		require.Error(t, unpack(bytes.NewReader(packed[:size]), t.TempDir()), size)
 	}
@@ -70,7 +71,8 @@ secrets:
 	}
 	names, err := compose.Inherited(t.Context(), options(here))
 	require.NoError(t, err)
-	require.Equal(t, append([]string{"COMPOSE_FILE", "COMPOSE_PATH_SEPARATOR", "COMPOSE_PROFILES", "COMPOSE_PROJECT_NAME"}, used...), names)
+	always := []string{"COMPOSE_FILE", "COMPOSE_PATH_SEPARATOR", "COMPOSE_PROFILES", "COMPOSE_PROJECT_NAME"}
+	require.Equal(t, append(always, used...), names)
 
 	settings := func(dir string) Settings {
 		sys, err := compose.Load(t.Context(), options(dir))
@@ -86,9 +88,12 @@ secrets:
 }
 
 func TestAFileThatAServiceReadsAndThatIsNotSentShows(t *testing.T) {
-	for ignored, differing := range map[string]string{"notes": "", "conf/a": "file conf/a", "seed/a": "file seed/a", "db.conf": "file db.conf"} {
+	for ignored, differing := range map[string]string{
+		"notes": "", "conf/a": "file conf/a", "seed/a": "file seed/a", "db.conf": "file db.conf",
+	} {
 		here, there := t.TempDir(), t.TempDir()
-		shell(t, here, `mkdir conf seed; touch notes db.conf conf/a conf/.git seed/a seed/b; echo `+ignored+` >.thesisignore; echo 'name: same
+		shell(t, here, `mkdir conf seed; touch notes db.conf conf/a conf/.git seed/a seed/b
+			echo `+ignored+` >.thesisignore; echo 'name: same
 services:
   db:
     image: db

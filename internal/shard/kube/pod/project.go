@@ -62,7 +62,8 @@ func Survey(dir string) (*Upload, error) {
 		return p.add(name)
 	})
 	if err != nil {
-		return nil, schema.ConfigInvalid.Reason("the project cannot be sent: %v", err).Try("list in %s what the pods do not need", IgnoreFile)
+		return nil, schema.ConfigInvalid.Reason("the project cannot be sent: %v", err).
+			Try("list in %s what the pods do not need", IgnoreFile)
 	}
 	return p, nil
 }
