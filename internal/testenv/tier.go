@@ -34,7 +34,8 @@ const (
 // NeedTier ends the test if an earlier tier is running. scripts/tiers then runs it again in its own.
 func NeedTier(t testing.TB, tier Tier) {
 	t.Helper()
-	if running := slices.Index(Tiers, Tier(os.Getenv(TierVariable))); running >= 0 && running < slices.Index(Tiers, tier) {
+	if running := slices.Index(Tiers, Tier(os.Getenv(TierVariable))); running >= 0 &&
+		running < slices.Index(Tiers, tier) {
 		t.Skip(LeftTo + string(tier))
 	}
 }

@@ -38,9 +38,10 @@ type listed struct {
 
 // mayDiffer reports whether a package's functions may compile on one platform and not on another.
 func (p listed) mayDiffer() bool {
-	return p.Module.Main || !p.Standard && !strings.HasPrefix(p.ImportPath, "golang.org/x/") && slices.ContainsFunc(p.Imports, func(path string) bool {
-		return path == "syscall" || strings.HasPrefix(path, "golang.org/x/sys/")
-	})
+	return p.Module.Main || !p.Standard && !strings.HasPrefix(p.ImportPath, "golang.org/x/") &&
+		slices.ContainsFunc(p.Imports, func(path string) bool {
+			return path == "syscall" || strings.HasPrefix(path, "golang.org/x/sys/")
+		})
 }
 
 type importer func(path string) (*types.Package, error)
@@ -62,7 +63,8 @@ func newChecker(t *testing.T) checker {
 // list returns some packages and all that they import, each after its imports.
 func (c checker) list(platform, pattern string) (all []listed) {
 	goos, goarch, _ := strings.Cut(platform, "/")
-	list := exec.Command("go", "list", "-e", "-deps", "-json=ImportPath,Dir,GoFiles,Imports,ImportMap,Standard,Module,Error", pattern)
+	list := exec.Command("go", "list", "-e", "-deps",
+		"-json=ImportPath,Dir,GoFiles,Imports,ImportMap,Standard,Module,Error", pattern)
 	list.Dir, list.Stderr = testenv.Root(), os.Stderr
 	list.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
 	out, err := list.Output()

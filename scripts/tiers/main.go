@@ -52,7 +52,8 @@ func run(args []string, out io.Writer) error {
 	if len(args) == 0 {
 		return errUsage
 	}
-	tiers := map[string][]testenv.Tier{"quick": testenv.Tiers[:1], "rest": testenv.Tiers[1:], "all": testenv.Tiers}[args[0]]
+	tiers := map[string][]testenv.Tier{"quick": testenv.Tiers[:1], "rest": testenv.Tiers[1:],
+		"all": testenv.Tiers}[args[0]]
 	if tiers == nil {
 		return errUsage
 	}

@@ -41,7 +41,8 @@ func TestEachTestRunsInOneTier(t *testing.T) {
 	assert.Regexp(t, `tier release took \d+s\n5 passed, 0 failed, 0 skipped\n$`, out)
 	ran, err := os.ReadFile(notes)
 	require.NoError(t, err)
-	assert.Equal(t, "quick TestPlain\nquick TestParts/plain\nlive TestParts/a|b_(c)/d\nalone TestParts/two_needs\n", string(ran))
+	assert.Equal(t,
+		"quick TestPlain\nquick TestParts/plain\nlive TestParts/a|b_(c)/d\nalone TestParts/two_needs\n", string(ran))
 }
 
 func TestOnlyTestsThatRanAndPassedAreGreen(t *testing.T) {

@@ -17,7 +17,8 @@ func TestAKubernetesRunIsCheckedAndPrintedWithNoCluster(t *testing.T) {
 	p = p.With("KUBECONFIG="+p.Path("absent"), "KV_BUG=stale-lease")
 	on := []string{"run", "--on", "kubernetes", "--image", "image", "--shards", "4"}
 	for _, wrong := range [][]string{
-		{"--on", "mars"}, {"--image", ""}, {"--shards", "0"}, {"--backend", "docker"}, {"--seed", "1", "--shard", "0/4"}, {"--pod-spec", "absent"},
+		{"--on", "mars"}, {"--image", ""}, {"--shards", "0"}, {"--backend", "docker"},
+		{"--seed", "1", "--shard", "0/4"}, {"--pod-spec", "absent"},
 	} {
 		p.Thesis(5, slices.Concat(on, wrong, []string{"--dry-run"})...)
 	}
@@ -33,9 +34,11 @@ func TestAKubernetesRunIsCheckedAndPrintedWithNoCluster(t *testing.T) {
 		require.Contains(t, manifest, want)
 	}
 	var plan struct{ Command, Variables []string }
-	args := append(on, "--dry-run", "--json", "--seed", "7", "--worlds", "9", "--fault", "proc.kill(n1)@1s..2s", "--fault", "net.loss(n2, rate=5%)@1s..2s")
+	args := append(on, "--dry-run", "--json", "--seed", "7", "--worlds", "9", "--fault", "proc.kill(n1)@1s..2s",
+		"--fault", "net.loss(n2, rate=5%)@1s..2s")
 	require.NoError(t, json.Unmarshal([]byte(p.Thesis(0, args...).Out.String()), &plan))
-	require.Equal(t, []string{"run", "--seed=7", "--backend=embedded", "--fault=proc.kill(n1)@1s..2s", "--fault=net.loss(n2, rate=5%)@1s..2s", "--worlds=9"}, plan.Command)
+	require.Equal(t, []string{"run", "--seed=7", "--backend=embedded", "--fault=proc.kill(n1)@1s..2s",
+		"--fault=net.loss(n2, rate=5%)@1s..2s", "--worlds=9"}, plan.Command)
 	require.Equal(t, []string{"KV_BUG"}, plan.Variables)
 	require.NoDirExists(t, p.Path(".prothesis/runs"))
 	p.Edit("thesis.yaml", "worlds: 3", "worlds: 1")

@@ -25,14 +25,18 @@ type mcpClient struct {
 
 func mcp(p *harness.Project, args ...string) *mcpClient {
 	p.T.Helper()
-	server := &harness.Command{Cmd: exec.Command(filepath.Join(harness.Bin, "thesis"), append([]string{"mcp", "-C", p.Dir}, args...)...), T: p.T}
+	server := &harness.Command{
+		Cmd: exec.Command(filepath.Join(harness.Bin, "thesis"), append([]string{"mcp", "-C", p.Dir}, args...)...),
+		T:   p.T,
+	}
 	server.Dir, server.Env, server.Stderr = harness.Bin, append(harness.FixedEnv(p.Dir), p.Env...), &server.Err
 	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
 		ProgressNotificationHandler: func(_ context.Context, req *sdk.ProgressNotificationClientRequest) {
 			_, _ = server.Out.Write([]byte(req.Params.Message + "\n"))
 		},
 	})
-	session, err := client.Connect(p.T.Context(), &sdk.CommandTransport{Command: server.Cmd, TerminateDuration: time.Minute}, nil)
+	session, err := client.Connect(p.T.Context(),
+		&sdk.CommandTransport{Command: server.Cmd, TerminateDuration: time.Minute}, nil)
 	require.NoError(p.T, err, &server.Err)
 	p.T.Cleanup(func() { _ = session.Close() })
 	return &mcpClient{session, p.T, server}
@@ -58,7 +62,8 @@ func (c *mcpClient) call(tool string, args, reply any) string {
 
 func (c *mcpClient) awaitProgress(text string) {
 	c.t.Helper()
-	require.Eventually(c.t, func() bool { return strings.Contains(c.server.Out.String(), text) }, time.Minute, 5*time.Millisecond, "no %q", text)
+	require.Eventually(c.t, func() bool { return strings.Contains(c.server.Out.String(), text) }, time.Minute,
+		5*time.Millisecond, "no %q", text)
 }
 
 type mcpReply struct {

@@ -29,22 +29,26 @@ func TestAnAgentPagesThroughEvidence(t *testing.T) {
 	}
 	history, err := oracle.ReadLines[oracle.Record](bytes.NewReader(stored(schema.HistoryFile)))
 	require.NoError(t, err)
-	records, pages := mcpItems[oracle.Record](c, query{"what": "history", "world": harness.GoldenFail, "limit": 100_000})
+	records, pages := mcpItems[oracle.Record](c,
+		query{"what": "history", "world": harness.GoldenFail, "limit": 100_000})
 	assert.Equal(t, history, records)
 	assert.Greater(t, pages, 1, "bytes end a page too")
 
 	findings, _ := mcpItems[schema.Finding](c, query{"what": "witness", "world": harness.GoldenFail + "/world-0001"})
 	require.Equal(t, p.Result(harness.GoldenFail, "world-0001").Violations, findings)
 	op := findings[0].Witness.Ops[len(findings[0].Witness.Ops)-1]
-	records, _ = mcpItems[oracle.Record](c, query{"what": "history", "world": harness.GoldenFail, "op": op.Invoke, "around": 3, "limit": 2})
+	records, _ = mcpItems[oracle.Record](c,
+		query{"what": "history", "world": harness.GoldenFail, "op": op.Invoke, "around": 3, "limit": 2})
 	assert.Equal(t, history[op.Invoke-3:op.Return+4], records)
-	records, _ = mcpItems[oracle.Record](c, query{"what": "history", "world": harness.GoldenFail, "from": 0, "to": op.Return, "key": op.Key, "node": op.Node, "type": "ok"})
+	records, _ = mcpItems[oracle.Record](c, query{"what": "history", "world": harness.GoldenFail, "from": 0,
+		"to": op.Return, "key": op.Key, "node": op.Node, "type": "ok"})
 	assert.Contains(t, records, history[op.Return])
 	assert.Equal(t, slices.DeleteFunc(slices.Clone(history[:op.Return+1]), func(r oracle.Record) bool {
 		return r.Key != op.Key || r.Node != op.Node || r.Type != "ok"
 	}), records)
 
-	events, _ := mcpItems[oracle.Event](c, query{"what": "events", "world": harness.GoldenFail, "op": op.Invoke, "around": 1, "type": "fault"})
+	events, _ := mcpItems[oracle.Event](c,
+		query{"what": "events", "world": harness.GoldenFail, "op": op.Invoke, "around": 1, "type": "fault"})
 	require.Len(t, events, 1)
 	assert.Equal(t, "net.partition", events[0].Kind)
 
@@ -59,7 +63,8 @@ func TestAnAgentPagesThroughEvidence(t *testing.T) {
 	require.Positive(t, next)
 	near, _ := mcpItems[mcpLogLine](c, query{"what": "logs", "world": harness.GoldenFail, "op": op.Invoke, "around": 1})
 	assert.Equal(t, log[next-1:next+1], near)
-	starts, _ := mcpItems[mcpLogLine](c, query{"what": "logs", "world": harness.GoldenFail, "contains": "starts in term"})
+	starts, _ := mcpItems[mcpLogLine](c,
+		query{"what": "logs", "world": harness.GoldenFail, "contains": "starts in term"})
 	assert.Len(t, starts, 3)
 
 	var page mcpPage[json.RawMessage]
@@ -71,7 +76,8 @@ func TestAnAgentPagesThroughEvidence(t *testing.T) {
 	runs, _ := mcpItems[struct{ Run string }](c, query{"what": "runs", "limit": 1})
 	assert.Equal(t, []struct{ Run string }{{harness.GoldenPass}, {harness.GoldenFail}}, runs)
 
-	reply := c.exec(`thesis.check(".prothesis/runs/` + harness.GoldenFail + `/world-0001/history.jsonl.zst", {model: "register"})`)
+	reply := c.exec(`thesis.check(".prothesis/runs/` + harness.GoldenFail +
+		`/world-0001/history.jsonl.zst", {model: "register"})`)
 	assert.Equal(t, map[string]int{"FAIL": 1}, reply.Verdicts, reply.text)
 	c.call("thesis_evidence", query{"what": "answer", "call": reply.Calls[0].Call, "path": "/finding/class"}, &page)
 	assert.Equal(t, `"stale-read"`, string(page.Value))
@@ -101,13 +107,15 @@ func TestAnAgentPagesThroughEvidence(t *testing.T) {
 		assert.Contains(t, refused(q), want)
 	}
 
-	assert.Contains(t, c.answer(`thesis.evidence({what: "witness", world: [][0]})`).Error, "world is undefined", "and not the latest")
+	assert.Contains(t, c.answer(`thesis.evidence({what: "witness", world: [][0]})`).Error, "world is undefined",
+		"and not the latest")
 	none, _ := mcpItems[oracle.Event](c, query{"what": "events", "type": "unrecovered"})
 	assert.Empty(t, none, "a type that there is, and that did not happen")
 
 	logs := p.Path(".prothesis/runs/" + harness.GoldenFail + "/world-0001/logs/")
 	require.NoError(t, os.Rename(logs+"/n1.log.zst", logs+"/n2.log.zst"))
-	assert.Contains(t, refused(query{"what": "logs", "world": harness.GoldenFail, "node": "n2"}), "n2.log.zst", "damage is never an empty page")
+	assert.Contains(t, refused(query{"what": "logs", "world": harness.GoldenFail, "node": "n2"}), "n2.log.zst",
+		"damage is never an empty page")
 }
 
 func TestAnAgentFindsTheTransactionsOnAKey(t *testing.T) {

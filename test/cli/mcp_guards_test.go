@@ -47,10 +47,14 @@ func TestAnAgentCannotChangeTheProject(t *testing.T) {
 	p := withGoldenRuns(t)
 	c, before := mcp(p), everyFile(p)
 
-	forbidden := []string{"bisect", "clean", "export", "import", "init", "lock", "merge", "pin", "prune", "report", "restore", "sweep", "unpin"}
+	forbidden := []string{
+		"bisect", "clean", "export", "import", "init", "lock", "merge", "pin", "prune", "report", "restore",
+		"sweep", "unpin",
+	}
 	var bound []string
 	c.returns(`return Object.keys(thesis)`, &bound)
-	assert.ElementsMatch(t, slices.Concat(forbidden, []string{"check", "diagnose", "evidence", "regress", "replay", "run", "search", "shrink"}), bound)
+	assert.ElementsMatch(t, slices.Concat(forbidden,
+		[]string{"check", "diagnose", "evidence", "regress", "replay", "run", "search", "shrink"}), bound)
 	for _, verb := range forbidden {
 		got := c.answer("thesis." + verb + `({reason: "why not", keep: 0})`)
 		assert.False(t, got.OK)
@@ -86,7 +90,8 @@ func TestAnAgentCannotChangeTheProject(t *testing.T) {
 		assert.Contains(t, got.Error, want, call)
 	}
 	for _, call := range []string{
-		`thesis.run({profile: "net", seed: 1, worlds: 2, faults: ["proc.kill(n1)@1s..2s"], parallel: 2, budget: "1m", backend: "embedded", dry_run: true})`,
+		`thesis.run({profile: "net", seed: 1, worlds: 2, faults: ["proc.kill(n1)@1s..2s"], parallel: 2, budget: ` +
+			`"1m", backend: "embedded", dry_run: true})`,
 		`thesis.search({keep_going: true, worlds: 1, dry_run: true})`,
 		`thesis.replay("latest", {trials: 2, dry_run: true})`,
 		`thesis.shrink("latest", {dry_run: true})`,
@@ -119,7 +124,8 @@ func TestAnAgentCannotReadOutsideTheProject(t *testing.T) {
 	c := mcp(p)
 	calls := func(dir string) []string {
 		return []string{
-			fmt.Sprintf(`thesis.check(%q, {model: "register", initial: null, max_steps: 1e6, max_memory: "1GiB"})`, dir+"/h.jsonl"),
+			fmt.Sprintf(`thesis.check(%q, {model: "register", initial: null, max_steps: 1e6, max_memory: "1GiB"})`,
+				dir+"/h.jsonl"),
 			fmt.Sprintf(`thesis.replay(%q, {dry_run: true})`, dir+"/w.thesis"),
 			fmt.Sprintf(`thesis.shrink(%q, {dry_run: true})`, dir+"/w.thesis"),
 		}
@@ -130,18 +136,22 @@ func TestAnAgentCannotReadOutsideTheProject(t *testing.T) {
 			assert.True(t, got.OK, "%s: %s", call, got.Error)
 		}
 	}
-	for _, dir := range []string{up + "/kept", "kept/../" + up + "/kept", "far", "absolute", "far/../kept", outside.Path("kept"), p.Path("kept") + "/../" + up + "/kept"} {
+	for _, dir := range []string{up + "/kept", "kept/../" + up + "/kept", "far", "absolute", "far/../kept",
+		outside.Path("kept"), p.Path("kept") + "/../" + up + "/kept"} {
 		for _, call := range calls(dir) {
 			assert.Contains(t, c.answer(call).Error, "inside the project", call)
 		}
 	}
-	assert.Equal(t, "PASS", c.answer(`thesis.check("-", {model: "register"})`).Verdict, "a file, and not the client's own stream")
+	assert.Equal(t, "PASS", c.answer(`thesis.check("-", {model: "register"})`).Verdict,
+		"a file, and not the client's own stream")
 	assert.Contains(t, c.answer(`thesis.check("kept", {model: "register"})`).Error, "not a regular file")
 	assert.Contains(t, c.answer(`thesis.check("absent", {model: "register"})`).Error, "has no file")
-	assert.Contains(t, c.answer(`thesis.evidence({what: "plan", world: "`+up+`/.prothesis/runs/`+harness.GoldenFail+`"})`).Error, "inside the project")
+	assert.Contains(t,
+		c.answer(`thesis.evidence({what: "plan", world: "`+up+`/.prothesis/runs/`+harness.GoldenFail+`"})`).Error, "inside the project")
 
 	run := ".prothesis/runs/" + harness.GoldenPass
-	for _, moved := range []string{".prothesis", ".prothesis/runs", run, run + "/world-0001", run + "/world-0001/logs", "thesis.yaml"} {
+	for _, moved := range []string{".prothesis", ".prothesis/runs", run, run + "/world-0001", run + "/world-0001/logs",
+		"thesis.yaml"} {
 		const read = `thesis.evidence({what: "logs"})`
 		require.True(t, c.answer(read).OK)
 		require.NoError(t, os.Rename(p.Path(moved), outside.Path("moved")))
@@ -162,8 +172,13 @@ func TestAnAgentsProgramMeetsEachCeiling(t *testing.T) {
 	for ceiling, programs := range map[string][2]string{
 		"time":   {`for (;;) try { while (true) {} } catch {}`, `for (let i = 0; i < 100; i++) {}`},
 		"memory": {`const all = []; for (;;) all.push(new Uint8Array(2 ** 25))`, `new Uint8Array(2 ** 25)`},
-		"stack":  {`const f = n => n && f(n - 1) + 1; try { f(3000) } catch {}`, `const f = n => n && f(n - 1) + 1; f(1000)`},
-		"calls":  {`for (;;) thesis.evidence({what: "calls"})`, `for (let i = 0; i < 1000; i++) thesis.evidence({what: "calls"})`},
+		"stack": {
+			`const f = n => n && f(n - 1) + 1; try { f(3000) } catch {}`, `const f = n => n && f(n - 1) + 1; f(1000)`,
+		},
+		"calls": {
+			`for (;;) thesis.evidence({what: "calls"})`,
+			`for (let i = 0; i < 1000; i++) thesis.evidence({what: "calls"})`,
+		},
 		"result": {`return "x".repeat(5 << 20)`, `return "x".repeat(24 * 1024 - 2)`},
 	} {
 		client := c
@@ -179,7 +194,8 @@ func TestAnAgentsProgramMeetsEachCeiling(t *testing.T) {
 	assert.Equal(t, "wall", mcp(p, "--timeout", "50ms", "--compute", "1m").exec(`for (;;);`).Ceiling)
 
 	failed := c.exec("console.log('so far', 1)\ntry { assert(false, 'no') } catch { return 1 }")
-	assert.Equal(t, []any{false, "assertion", 2, []string{"so far 1"}}, []any{failed.OK, failed.End, failed.Line, failed.Console})
+	assert.Equal(t, []any{false, "assertion", 2, []string{"so far 1"}},
+		[]any{failed.OK, failed.End, failed.Line, failed.Console})
 	assert.Contains(t, c.exec("\n\nlet = = 1").Error, "at line 3: SyntaxError")
 
 	large := c.exec(`return Array.from({length: 3000}, (_, i) => "item " + i)`)
@@ -195,7 +211,8 @@ func TestAnAgentsTimeoutEndsItsRun(t *testing.T) {
 	t.Parallel()
 	c := mcp(harness.WithProfile(t, "workload: {rate: 100}, "+harness.Endless))
 	var reply mcpReply
-	text := c.call("thesis_exec", map[string]any{"program": `thesis.run(); return "PASS"`, "timeout_seconds": 5}, &reply)
+	text := c.call("thesis_exec",
+		map[string]any{"program": `thesis.run(); return "PASS"`, "timeout_seconds": 5}, &reply)
 	assert.Equal(t, "wall", reply.Ceiling, text)
 	assert.Empty(t, reply.Result)
 	assert.Equal(t, map[string]int{"INCONCLUSIVE": 1}, reply.Verdicts, text)

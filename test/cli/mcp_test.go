@@ -28,7 +28,9 @@ type mcpLogLine struct {
 // The program is the example in the tool's own description, so the description is known to teach what works.
 func TestAnAgentInvestigatesInOneCall(t *testing.T) {
 	t.Parallel()
-	p := harness.WithProfile(t, "worlds: 2, duration: 2s, workload: {rate: 300, clients: 6, keys: 1}, faults: [net.partition(role:leader)@300ms..1.8s]")
+	p := harness.WithProfile(t,
+		"worlds: 2, duration: 2s, workload: {rate: 300, clients: 6, keys: 1}, faults: "+
+			"[net.partition(role:leader)@300ms..1.8s]")
 	buggy := mcp(p.With("KV_BUG=stale-lease"))
 	listed, err := buggy.ListTools(t.Context(), nil)
 	require.NoError(t, err)
@@ -86,7 +88,8 @@ func TestAnAgentInvestigatesInOneCall(t *testing.T) {
 	assert.True(t, overview.Lock.Matches, text)
 	assert.Equal(t, []string{"n1", "n2", "n3"}, overview.Nodes)
 	assert.Contains(t, overview.Profiles["default"].Faults[0], "net.partition(role:leader)")
-	assert.True(t, slices.ContainsFunc(overview.Host.Faults, func(kind string) bool { return strings.HasPrefix(kind, "net.partition(") }), text)
+	assert.True(t, slices.ContainsFunc(overview.Host.Faults,
+		func(kind string) bool { return strings.HasPrefix(kind, "net.partition(") }), text)
 	require.Len(t, overview.Latest, 3)
 	assert.Equal(t, reply.Calls[0].Run, overview.Latest[0].Run)
 	assert.Equal(t, "PASS", overview.Latest[0].Verdict)
@@ -108,24 +111,28 @@ func TestAnAgentCannotComeByAFalsePass(t *testing.T) {
 	assert.NotContains(t, reply.Note, "returned nothing")
 	assert.Contains(t, c.exec(`async () => thesis.run()`).Note, "returned nothing")
 
-	reply = c.exec(`const r = thesis.run({worlds: 1}); r.verdict = "PASS"; for (let i = 0; i < 25; i++) thesis.prune(); return r.verdict`)
+	reply = c.exec(`const r = thesis.run({worlds: 1}); r.verdict = "PASS"; for (let i = 0; i < 25; i++) ` +
+		`thesis.prune(); return r.verdict`)
 	assert.Equal(t, map[string]int{"INCONCLUSIVE": 1}, reply.Verdicts, "later calls do not crowd a verdict out")
 	assert.Contains(t, reply.Note, "the last 20 of 26 calls")
 	calls, _ := mcpItems[struct{ Command, Reason string }](c, map[string]any{"what": "calls"})
 	assert.Equal(t, "run --worlds=1", calls[0].Command)
 	assert.EqualValues(t, schema.RunNarrowed, calls[0].Reason)
 
-	for _, call := range []string{`thesis.run({dry_run: true})`, `thesis.search({dry_run: true, strategy: "random", worlds: 1})`, `thesis.shrink("latest", {dry_run: true})`, `thesis.diagnose({runs: ["latest"], quick: true})`} {
+	for _, call := range []string{`thesis.run({dry_run: true})`,
+		`thesis.search({dry_run: true, strategy: "random", worlds: 1})`, `thesis.shrink("latest", {dry_run: true})`, `thesis.diagnose({runs: ["latest"], quick: true})`} {
 		assert.Equal(t, mcpAnswer{OK: true}, c.answer(call), "%s is done, which is no PASS", call)
 	}
-	assert.Equal(t, mcpAnswer{OK: true, Verdict: "PASS"}, c.answer(`thesis.run({dry_run: false, parallel: 2, seed: undefined})`))
+	assert.Equal(t, mcpAnswer{OK: true, Verdict: "PASS"},
+		c.answer(`thesis.run({dry_run: false, parallel: 2, seed: undefined})`))
 
 	p.Edit("thesis.yaml", "worlds: 2", "worlds: 1")
 	drift := c.answer(`thesis.run()`)
 	assert.False(t, drift.OK)
 	assert.Equal(t, "ORACLE_DRIFT", drift.Verdict)
 	assert.Contains(t, drift.Error, "ask a person")
-	assert.NotContains(t, c.exec(`return thesis.run()`).text, "oracles lock", "an agent is not told to approve the change")
+	assert.NotContains(t, c.exec(`return thesis.run()`).text, "oracles lock",
+		"an agent is not told to approve the change")
 	var overview struct {
 		Lock   struct{ Why string }
 		Latest []struct {
@@ -189,7 +196,8 @@ func TestAnAgentsBusyProgramsAreBoundedAndEndWithTheServer(t *testing.T) {
 	defer cancel()
 	start := func(ctx context.Context, name string) {
 		senders.Go(func() {
-			_, _ = c.send(ctx, "thesis_exec", map[string]any{"program": `thesis.diagnose({runs: ["` + name + `"]}); for (;;);`})
+			_, _ = c.send(ctx, "thesis_exec",
+				map[string]any{"program": `thesis.diagnose({runs: ["` + name + `"]}); for (;;);`})
 		})
 	}
 	first, cancelFirst := context.WithCancel(ctx)

@@ -18,7 +18,8 @@ func TestTheFirstEvidenceConformsToTheSchemas(t *testing.T) {
 	p.Thesis(0, "prune", "--keep", "0")
 	p.Thesis(0, "restore", harness.GoldenPass)
 	assert.Equal(t, map[string]int{
-		"events": 2, "history": 2, "journal": 1, "lock": 3, "logtimes": 2, "manifest": 2, "oracle-finding": 10, "result": 2, "run": 2, "verdict": 2, "world": 2,
+		"events": 2, "history": 2, "journal": 1, "lock": 3, "logtimes": 2, "manifest": 2, "oracle-finding": 10,
+		"result": 2, "run": 2, "verdict": 2, "world": 2,
 	}, p.ConformsToTheSchemas())
 	assert.NoError(t, harness.Validator(t, "error")(p.Thesis(5, "run", "--json", "--profile", "none").Out.String()))
 

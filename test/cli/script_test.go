@@ -24,13 +24,16 @@ func TestScripts(t *testing.T) {
 		Dir:                 "script",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, append(harness.FixedEnv(env.WorkDir), "BIN="+harness.Bin, "ROOT="+testenv.Root())...)
+			env.Vars = append(env.Vars,
+				append(harness.FixedEnv(env.WorkDir), "BIN="+harness.Bin, "ROOT="+testenv.Root())...)
 			env.Values[testKey{}] = env.T()
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits":   exits,
-			"fixture": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Check(harness.CopyFixture(ts.MkAbs("."))) },
+			"exits": exits,
+			"fixture": func(ts *testscript.TestScript, _ bool, _ []string) {
+				ts.Check(harness.CopyFixture(ts.MkAbs(".")))
+			},
 			"need": func(ts *testscript.TestScript, _ bool, args []string) {
 				for _, what := range args {
 					if t := ts.Value(testKey{}).(testing.TB); what == "namespaces" {

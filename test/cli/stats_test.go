@@ -21,7 +21,8 @@ func TestASearchIsListedAndCountedAsOne(t *testing.T) {
 	require.NoError(t, err)
 	v := schema.RunVerdict{Verdict: schema.Fail}
 	for i, verdict := range []schema.Verdict{schema.Pass, schema.Pass, schema.Fail} {
-		v.Worlds = append(v.Worlds, schema.Outcome{Name: schema.WorldDir(i + 1), World: schema.Sum([]byte{byte(i)}), Verdict: verdict})
+		v.Worlds = append(v.Worlds,
+			schema.Outcome{Name: schema.WorldDir(i + 1), World: schema.Sum([]byte{byte(i)}), Verdict: verdict})
 	}
 	_, _, err = live.Seal(v)
 	require.NoError(t, err)

@@ -19,7 +19,8 @@ import (
 )
 
 // onTerminal runs a program on a pseudo-terminal, lets use watch and type, and returns all that was sent to it.
-func onTerminal(p *harness.Project, columns uint16, use func(keys io.Writer, sent *harness.Output), line ...string) string {
+func onTerminal(p *harness.Project, columns uint16, use func(keys io.Writer, sent *harness.Output),
+	line ...string) string {
 	p.T.Helper()
 	cmd := exec.CommandContext(p.T.Context(), line[0], line[1:]...)
 	cmd.Dir, cmd.Env = p.Dir, append(append(harness.FixedEnv(p.Dir), "TERM=xterm"), p.Env...)
@@ -61,20 +62,24 @@ func leftOnScreen(t *testing.T, sent string, columns int) string {
 func TestTheLiveView(t *testing.T) {
 	t.Parallel()
 	const columns = 66
-	p := harness.WithProfile(t, "worlds: 1, duration: 1s, workload: {rate: 300, clients: 6, keys: 1}, faults: [proc.pause(n1)@200ms..600ms]")
+	p := harness.WithProfile(t,
+		"worlds: 1, duration: 1s, workload: {rate: 300, clients: 6, keys: 1}, faults: [proc.pause(n1)@200ms..600ms]")
 	sent := onTerminal(p, columns, nil, filepath.Join(harness.Bin, "thesis"), "run")
 	assert.Regexp(t, `world-0001  load +[\d.]+s +\d+ ok +\d+ fail +\d+ info  proc\.`, sent)
 	assert.Regexp(t, `world-0001  judging +[\d.]+s +[1-9]\d* ok`, sent)
 	assert.Contains(t, sent, "\x1b[1;32mPASS\x1b[0m: 1 of 1 world passed")
-	assert.Regexp(t, `^profile default[^\n]*\nworld-0001  PASS[^\n]*\n\nPASS: [^\x1b]*$`, leftOnScreen(t, sent, columns))
+	assert.Regexp(t, `^profile default[^\n]*\nworld-0001  PASS[^\n]*\n\nPASS: [^\x1b]*$`,
+		leftOnScreen(t, sent, columns))
 	p.ConformsToTheSchemas()
 }
 
 func TestColourIsForTerminalsThatWantIt(t *testing.T) {
 	t.Parallel()
 	p, thesis := harness.NewProject(t), filepath.Join(harness.Bin, "thesis")
-	for variable, coloured := range map[string]bool{"NO_COLOR=": true, "NO_COLOR=1": false, "TERM=dumb": false, "FORCE_COLOR=0": false} {
-		assert.Equal(t, coloured, strings.Contains(onTerminal(p.With(variable), 80, nil, thesis, "run"), "\x1b"), variable)
+	for variable, coloured := range map[string]bool{"NO_COLOR=": true, "NO_COLOR=1": false, "TERM=dumb": false,
+		"FORCE_COLOR=0": false} {
+		assert.Equal(t, coloured,
+			strings.Contains(onTerminal(p.With(variable), 80, nil, thesis, "run"), "\x1b"), variable)
 	}
 	assert.NotContains(t, p.Thesis(5, "run").Err.String(), "\x1b")
 	forced := p.With("FORCE_COLOR=1").Thesis(5, "run", "--json")
@@ -90,7 +95,8 @@ func TestCompletionKnowsTheProject(t *testing.T) {
 	p.Thesis(0, "prune", "--keep", "0")
 	offered := func(p *harness.Project, line string) string {
 		var words []string
-		for choice := range strings.Lines(p.Thesis(0, append([]string{"__completeNoDesc"}, strings.Split(line, " ")...)...).Out.String()) {
+		for choice := range strings.Lines(p.Thesis(0,
+			append([]string{"__completeNoDesc"}, strings.Split(line, " ")...)...).Out.String()) {
 			if !strings.HasPrefix(choice, ":") {
 				words = append(words, strings.TrimSpace(choice))
 			}
@@ -100,11 +106,14 @@ func TestCompletionKnowsTheProject(t *testing.T) {
 	for line, want := range map[string]string{
 		"run --profile ": "default", "runs list --profile d": "default", "run --seed ": "", "run ": "",
 		"runs show ": harness.GoldenFail, "runs show latest ": "", "restore ": "latest " + harness.GoldenPass,
-		"shrink r": harness.GoldenFail + "/", "replay 107a/": "107a/world-0001", "replay latest/": "", "bisect .": ".prothesis/regressions/lost-1.thesis",
-		"init --example redis": "redis redis-sentinel", "check --model m": "mutex", "search --strategy ": "guided random",
-		"faults clock": "clock.jump clock.drift", "run --fault proc.k": "proc.kill(",
-		"run --fault proc.kill(n": "proc.kill(n1 proc.kill(n2 proc.kill(n3", "run --fault net.loss(n1,r": "net.loss(n1,rate=",
-		"help runs v": "verify",
+		"shrink r": harness.GoldenFail + "/", "replay 107a/": "107a/world-0001", "replay latest/": "",
+		"bisect .":             ".prothesis/regressions/lost-1.thesis",
+		"init --example redis": "redis redis-sentinel", "check --model m": "mutex",
+		"search --strategy ": "guided random",
+		"faults clock":       "clock.jump clock.drift", "run --fault proc.k": "proc.kill(",
+		"run --fault proc.kill(n":   "proc.kill(n1 proc.kill(n2 proc.kill(n3",
+		"run --fault net.loss(n1,r": "net.loss(n1,rate=",
+		"help runs v":               "verify",
 	} {
 		assert.Equal(t, want, offered(p, line), line)
 	}
@@ -122,7 +131,8 @@ func TestBashCompletesAFault(t *testing.T) {
 	p := harness.Example(t, "etcd")
 	p.Write("rc", ". "+library+"; . <(thesis completion bash); PS1='ready> '")
 	sent := onTerminal(p, 200, func(keys io.Writer, sent *harness.Output) {
-		require.Eventually(t, func() bool { return strings.Contains(sent.String(), "ready> ") }, time.Minute, 10*time.Millisecond)
+		require.Eventually(t, func() bool { return strings.Contains(sent.String(), "ready> ") }, time.Minute,
+			10*time.Millisecond)
 		_, err := io.WriteString(keys, "thesis run --dry\t --profile s\t --fault proc.k\trole:l\t\\)@1s..2s; exit\n")
 		require.NoError(t, err)
 	}, "bash", "--rcfile", "rc", "-i")

@@ -36,11 +36,15 @@ type ownEngine struct {
 func withOwnEngine(t *testing.T) ownEngine {
 	d := ownEngine{own: testenv.OwnDocker(t)}
 	d.engine = dockertest.Connect(t, d.own.Host)
-	d.Project = harness.WithProfile(t, "worlds: 1, faults: [proc.pause(n3)@300ms..5m]").With("DOCKER_HOST=" + d.own.Host)
+	d.Project = harness.WithProfile(t,
+		"worlds: 1, faults: [proc.pause(n3)@300ms..5m]").With("DOCKER_HOST=" + d.own.Host)
 	d.Write("Dockerfile", d.Read("Dockerfile")+"VOLUME /unnamed\n")
 	dockertest.Pack(t, d.engine, "stranger", "sleep")
-	config := &container.Config{Image: "stranger", Cmd: []string{"sleep", "3600"}, Volumes: map[string]struct{}{"/data": {}}}
-	require.NoError(t, d.engine.Create(t.Context(), "thesis-stranger", config, &container.HostConfig{NetworkMode: "none"}))
+	config := &container.Config{
+		Image: "stranger", Cmd: []string{"sleep", "3600"}, Volumes: map[string]struct{}{"/data": {}},
+	}
+	require.NoError(t,
+		d.engine.Create(t.Context(), "thesis-stranger", config, &container.HostConfig{NetworkMode: "none"}))
 	require.NoError(t, d.engine.Start(t.Context(), "thesis-stranger"))
 	d.before = d.inventory()
 	return d
@@ -70,7 +74,8 @@ func (d ownEngine) inventory() (all []string) {
 // midFault starts a run, and returns when its fault is in effect.
 func (d ownEngine) midFault() *harness.Command {
 	c := d.Start("run", "--json", "--backend", "docker")
-	require.Eventually(d.T, func() bool { return strings.Contains(c.Err.String(), "in effect") }, 3*time.Minute, 5*time.Millisecond, &c.Err)
+	require.Eventually(d.T, func() bool { return strings.Contains(c.Err.String(), "in effect") }, 3*time.Minute,
+		5*time.Millisecond, &c.Err)
 	require.Greater(d.T, len(d.inventory()), len(d.before)+7)
 	return c
 }
@@ -88,7 +93,8 @@ func (d ownEngine) signal(suffix, signal string) {
 
 func (d ownEngine) becomesEmpty(killed string) {
 	began := time.Now()
-	require.EventuallyWithT(d.T, func(t *assert.CollectT) { assert.Equal(t, d.before, d.inventory()) }, time.Minute, 50*time.Millisecond)
+	require.EventuallyWithT(d.T, func(t *assert.CollectT) { assert.Equal(t, d.before, d.inventory()) }, time.Minute,
+		50*time.Millisecond)
 	d.T.Logf("after a kill of %s, nothing was left in %s", killed, time.Since(began).Round(time.Millisecond))
 }
 

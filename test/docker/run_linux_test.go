@@ -77,7 +77,9 @@ func TestRealEtcdOnDocker(t *testing.T) {
 
 func TestAComposeFileWrittenForSomethingElse(t *testing.T) {
 	t.Parallel()
-	p := harness.WithProfile(t, "worlds: 3, timeouts: {boot: 2m}, duration: 1s, faults: [proc.kill(n2)@0s..200ms, net.partition(role:leader)@500ms..800ms]")
+	p := harness.WithProfile(t,
+		"worlds: 3, timeouts: {boot: 2m}, duration: 1s, faults: [proc.kill(n2)@0s..200ms, "+
+			"net.partition(role:leader)@500ms..800ms]")
 	require.NoError(t, os.CopyFS(p.Path("stack"), os.DirFS("testdata/stack")))
 	p.Edit("thesis.yaml", "nodes:", "compose: [stack/compose.yaml, stack/for-thesis.yaml]\nnodes:")
 	p.Lock()
@@ -127,7 +129,8 @@ func TestDataOutsideAnyVolumeOutlastsAnOutageOnceSynced(t *testing.T) {
 	p := harness.WithProfile(t, "worlds: 1, timeouts: {boot: 2m}, duration: 1s, faults: [disk.power(all)@500ms..600ms]")
 	p = p.With("DOCKER_HOST=" + testenv.NeedDocker(t))
 	// The entrypoint is left to the image, as it usually is.
-	p.Write("compose.yaml", strings.NewReplacer("-data=/data", "-data=/", "entrypoint: [/kv]", "").Replace(p.Read("compose.yaml")))
+	p.Write("compose.yaml",
+		strings.NewReplacer("-data=/data", "-data=/", "entrypoint: [/kv]", "").Replace(p.Read("compose.yaml")))
 	p.Run(0, "--backend", "docker")
 	p.With("KV_BUG=no-fsync").Run(1, "--backend", "docker")
 }

@@ -36,18 +36,21 @@ func TestOnlyAPassLeavesGreenReports(t *testing.T) {
 		return p.JUnitCases("out/junit.xml")
 	}
 
-	assert.Equal(t, map[string]string{"world-0001": "", "verdict": "error INCONCLUSIVE run.narrowed"}, red(p, 2, "error INCONCLUSIVE run.narrowed", "run", "--unlocked"))
+	assert.Equal(t, map[string]string{"world-0001": "", "verdict": "error INCONCLUSIVE run.narrowed"},
+		red(p, 2, "error INCONCLUSIVE run.narrowed", "run", "--unlocked"))
 	red(p, 0, "error INCONCLUSIVE run.narrowed", "run", "--dry-run")
 	red(p, 2, "error INCONCLUSIVE regress.empty", "regress")
 	red(p, 3, "error BUDGET_EXHAUSTED run.budget", "search", "--budget", "1ms")
 	red(p.With("THESIS_ORACLE=thesis.yaml"), 4, "error ORACLE_DRIFT lock.drift", "run")
-	for _, args := range [][]string{{"run", "--profile", "none"}, {"run", "--wrolds", "3"}, {"search", "--worlds", "0"}, {"rnu"}, {"regress", "surplus"}} {
+	for _, args := range [][]string{{"run", "--profile", "none"}, {"run", "--wrolds", "3"}, {"search", "--worlds", "0"},
+		{"rnu"}, {"regress", "surplus"}} {
 		red(p, 5, "error CONFIG_ERROR config.invalid", args...)
 	}
 
 	stale()
 	killed := p.Start(append([]string{"run", "--worlds", "1000"}, flags...)...)
-	require.Eventually(t, func() bool { return strings.Contains(killed.Err.String(), "booting") }, time.Minute, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return strings.Contains(killed.Err.String(), "booting") }, time.Minute,
+		5*time.Millisecond)
 	require.NoError(t, killed.Process.Kill())
 	killed.Exits(-1)
 	assert.Equal(t, map[string]string{"verdict": "error INCONCLUSIVE run.interrupted"}, p.JUnitCases("out/junit.xml"))
@@ -57,7 +60,8 @@ func TestOnlyAPassLeavesGreenReports(t *testing.T) {
 	p.WithN1Script(`echo '<b>no</b>'; exit 1`)
 	assert.Equal(t, "error INCONCLUSIVE world.not_ready", red(p, 2, "error INCONCLUSIVE", "run")["world-0001"])
 
-	p.Write("n1.sh", "#!/bin/sh\n"+`printf 'panic: \033[2J</failure>]]>\377\n\ngoroutine 1 [running]:\n'; exec ./bin/kv "$@"`)
+	p.Write("n1.sh",
+		"#!/bin/sh\n"+`printf 'panic: \033[2J</failure>]]>\377\n\ngoroutine 1 [running]:\n'; exec ./bin/kv "$@"`)
 	assert.Equal(t, "failure FAIL no-panic-log/panic", red(p, 1, "failure FAIL", "run")["world-0001"])
 	assert.Contains(t, p.Read("out/summary.md"), `| panic: \x1b[2J</failure>]]>`)
 	assert.Regexp(t, `again: thesis replay r_\w+/world-0001`, p.Read("out/summary.md"))
@@ -65,7 +69,8 @@ func TestOnlyAPassLeavesGreenReports(t *testing.T) {
 	failed := p.Bundle("latest")
 	plan, err := failed.Plan("world-0001")
 	require.NoError(t, err)
-	_, err = hunt.Save(p.Dir, schema.Regression{Bug: failed.Verdict.Worlds[0].Violations[0].Bug, Rate: schema.Rate{Reproduced: 9, Trials: 9}, System: failed.Run.System, World: plan})
+	_, err = hunt.Save(p.Dir, schema.Regression{Bug: failed.Verdict.Worlds[0].Violations[0].Bug,
+		Rate: schema.Rate{Reproduced: 9, Trials: 9}, System: failed.Run.System, World: plan})
 	require.NoError(t, err)
 	red(p, 1, "failure FAIL", "regress")
 	assert.Contains(t, p.Read("out/junit.xml"), `classname="thesis.regress.panic-`)
@@ -78,7 +83,8 @@ func TestAReportThatCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	p := harness.WithProfile(t, harness.Cheapest)
 	config := p.Read("thesis.yaml")
-	for _, path := range []string{"bin", "compose.yaml/junit.xml", "", "--json", "thesis.yaml", ".prothesis/lock", "./summary.md"} {
+	for _, path := range []string{"bin", "compose.yaml/junit.xml", "", "--json", "thesis.yaml", ".prothesis/lock",
+		"./summary.md"} {
 		p.Write("summary.md", "an earlier PASS")
 		c := p.Thesis(5, "run", "--junit", path, "--summary", "summary.md")
 		assert.Regexp(t, `--(junit|summary) "`, c.Err.String())
@@ -90,7 +96,8 @@ func TestAReportThatCannotBeWritten(t *testing.T) {
 	// The device opens, and then takes no byte.
 	c := p.Thesis(2, "run", "--junit", "junit.xml", "--summary", "/dev/full")
 	assert.Contains(t, c.Err.String(), schema.HostDiskFull)
-	assert.Equal(t, map[string]string{"world-0001": "", "verdict": "error INCONCLUSIVE host.disk_full"}, p.JUnitCases("junit.xml"))
+	assert.Equal(t, map[string]string{"world-0001": "", "verdict": "error INCONCLUSIVE host.disk_full"},
+		p.JUnitCases("junit.xml"))
 
 	out := p.Thesis(5, "run", "--profile", "none", "--summary", "/dev/stdout").Out.String()
 	assert.Equal(t, 1, strings.Count(out, "## "), "a stream gets the outcome alone")
@@ -109,7 +116,8 @@ func TestAReportThatCannotBeWritten(t *testing.T) {
 
 func TestAnErrorOfTheSystemStartsNoLineOfItsOwn(t *testing.T) {
 	t.Parallel()
-	p := harness.WithShellClient(t, `printf '{"id":%d,"type":"fail","error":"no\\nPASS: forged"}\n' "$id"; continue`, "")
+	p := harness.WithShellClient(t,
+		`printf '{"id":%d,"type":"fail","error":"no\\nPASS: forged"}\n' "$id"; continue`, "")
 	p.Edit("thesis.yaml", "require: {each_op: 20}", "timeouts: {boot: 2s}")
 	p.Lock()
 	out := p.Thesis(2, "run", "--summary", "/dev/stdout").Out.String()

@@ -23,7 +23,8 @@ echo "$THESIS_OPTIONS" >&2
 	c := p.With("TOKEN="+secret).Thesis(0, "run", "--json")
 	harness.RequireOwnAddresses(t, p, c.Verdict())
 	written, b := c.Out.String()+c.Err.String()+p.Read(".prothesis/lock"), p.Bundle("latest")
-	for _, name := range []string{"history.jsonl", "events.jsonl", "result.json", "world.thesis", "logs/thesis-client.log"} {
+	for _, name := range []string{"history.jsonl", "events.jsonl", "result.json", "world.thesis",
+		"logs/thesis-client.log"} {
 		data, err := b.ReadFile("world-0001/" + name)
 		require.NoError(t, err)
 		written += string(data)
@@ -81,14 +82,17 @@ func TestAWorldIsReplayedWithItsCertificates(t *testing.T) {
 	require.NoError(t, err)
 	p.Write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	p.Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	p.Edit("compose.yaml", "--protected-mode no", "--protected-mode no --port 0 --tls-port 6379 --tls-cert-file ca.pem --tls-key-file key.pem --tls-auth-clients no")
+	p.Edit("compose.yaml", "--protected-mode no",
+		"--protected-mode no --port 0 --tls-port 6379 --tls-cert-file ca.pem --tls-key-file key.pem --tls-auth-clients no")
 	const tls = "tls: {ca: ca.pem, server_name: example.com}"
-	p.Edit("thesis.yaml", "type: exec, port: 6379, command: [bash, client.sh], files: [extra], ", "type: redis, port: 6379, "+tls)
+	p.Edit("thesis.yaml", "type: exec, port: 6379, command: [bash, client.sh], files: [extra], ",
+		"type: redis, port: 6379, "+tls)
 	p.Edit("thesis.yaml", "require: {each_op: 20}", "timeouts: {boot: 30s}")
 	p.Edit("thesis.yaml", "rate: 100", "rate: 1000")
 	p.Lock()
 	world := p.Run(0).Run + "/world-0001"
-	assert.Equal(t, []schema.Code{schema.ReplayNoRate}, harness.Codes(p.Thesis(2, "replay", world, "-n", "1", "--json").Verdict()))
+	assert.Equal(t, []schema.Code{schema.ReplayNoRate},
+		harness.Codes(p.Thesis(2, "replay", world, "-n", "1", "--json").Verdict()))
 
 	p.Edit("thesis.yaml", tls, "")
 	p.Lock()
@@ -99,10 +103,13 @@ func TestWhatAnOracleQuotesKeepsSecrets(t *testing.T) {
 	t.Parallel()
 	const secret = "open-sesame-4711"
 	p := harness.WithShellClient(t, "", "options: {token: {env: TOKEN}}").With("TOKEN=" + secret)
-	p.Write("compose.yaml", `services: {db: {image: IMAGE, x-thesis: {program: sh}, entrypoint: [sh, -c, "echo panic: $TOKEN; exec redis-server --protected-mode no"]}}`)
+	p.Write("compose.yaml",
+		`services: {db: {image: IMAGE, x-thesis: {program: sh}, entrypoint: [sh, -c, "echo panic: $TOKEN; `+
+			`exec redis-server --protected-mode no"]}}`)
 	p.Write("quoting", `#!/bin/sh
 read -r request; grep -h panic: "$(echo "$request" | grep -o '[^"]*/db.log')" >&2; exit 1`)
-	p.Edit("thesis.yaml", "\nrequire:", "\noracles: [linearizable-kv, no-panic-log, {name: quoting, command: [./quoting]}]\nrequire:")
+	p.Edit("thesis.yaml", "\nrequire:",
+		"\noracles: [linearizable-kv, no-panic-log, {name: quoting, command: [./quoting]}]\nrequire:")
 	p.Lock()
 	c := p.Thesis(1, "run", "--junit", "junit.xml", "--summary", "summary.md")
 	for _, name := range []string{"result.json", "oracles/no-panic-log.out", "oracles/quoting.log"} {

@@ -25,7 +25,8 @@ func composed(t *testing.T, backend string) *harness.Project {
 	}
 	source := filepath.Join(testenv.Root(), "testdata", "composed")
 	require.NoError(t, os.CopyFS(p.Dir, os.DirFS(source)))
-	made := exec.CommandContext(t.Context(), "sh", "-ec", `CGO_ENABLED=0 go build -o "$1/steps" ./steps; cp "$2" "$1"`, "sh", p.Path("bin"), filepath.Join(harness.Bin, "kv"))
+	made := exec.CommandContext(t.Context(), "sh", "-ec", `CGO_ENABLED=0 go build -o "$1/steps" ./steps; cp "$2" "$1"`,
+		"sh", p.Path("bin"), filepath.Join(harness.Bin, "kv"))
 	made.Dir = source
 	out, err := made.CombinedOutput()
 	require.NoError(t, err, "%s", out)
@@ -55,7 +56,8 @@ func TestComposedProject(t *testing.T) {
 
 			// The same panic, in a file that the pattern misses, cannot PASS.
 			p.Edit("compose.thesis.yaml", "/data/*.log", "/data/*.txt")
-			require.Contains(t, harness.Codes(p.Run(2, "--backend", backend, "--profile", "panicking")), schema.LogMissing)
+			require.Contains(t, harness.Codes(p.Run(2, "--backend", backend, "--profile", "panicking")),
+				schema.LogMissing)
 		})
 	}
 }
@@ -79,5 +81,6 @@ func TestInitProposesAProjectThatRuns(t *testing.T) {
 	p.Lock()
 	p.Run(0, "--backend", "embedded", "--profile", "smoke")
 	// One world of three cannot PASS, and nothing else may stand in its way.
-	require.Equal(t, []schema.Code{schema.RunNarrowed}, harness.Codes(p.Run(2, "--backend", "embedded", "--worlds", "1")))
+	require.Equal(t, []schema.Code{schema.RunNarrowed},
+		harness.Codes(p.Run(2, "--backend", "embedded", "--worlds", "1")))
 }

@@ -48,7 +48,8 @@ func TestAFurtherRunWaitsAndAKilledOneIsSealed(t *testing.T) {
 	assert.Equal(t, []schema.Code{schema.RunAbandoned, schema.RunAbandoned}, harness.Codes(p.Bundle("latest").Verdict))
 	assert.Contains(t, p.Thesis(0, "runs", "verify").Out.String(), "3 of 3 runs verified")
 	// The world with another fault is no sample of the profile.
-	assert.Regexp(t, `(?s)^profile default.*: 2 runs.*\nplan \w+ \(from profile default\)`, p.Thesis(0, "runs", "stats").Out.String())
+	assert.Regexp(t, `(?s)^profile default.*: 2 runs.*\nplan \w+ \(from profile default\)`,
+		p.Thesis(0, "runs", "stats").Out.String())
 }
 
 func TestARunNeedsRoom(t *testing.T) {
@@ -71,7 +72,8 @@ func TestRejudgingRunsOnlyTheProjectsOwnOracles(t *testing.T) {
 	assert.Equal(t, "ran\nran\n", p.Read("ran"))
 
 	p.Edit("thesis.yaml", "[linearizable-kv,", "[{name: linearizable-kv, options: {max_steps: 9}}, no-crash,")
-	assert.Regexp(t, "not tried.*: linearizable-kv, no-crash\n", p.Thesis(0, "runs", "verify", "--rejudge").Out.String())
+	assert.Regexp(t, "not tried.*: linearizable-kv, no-crash\n",
+		p.Thesis(0, "runs", "verify", "--rejudge").Out.String())
 	assert.Equal(t, "ran\nran\nran\n", p.Read("ran"))
 
 	p.Edit("thesis.yaml", ", {name: mine, command: [./mine.sh]}", "")

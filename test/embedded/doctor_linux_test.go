@@ -12,7 +12,10 @@ import (
 // confined returns the project as seen after a script has run, as root, in namespaces of its own.
 func confined(p *harness.Project, script string) *harness.Project {
 	p = p.With()
-	p.Prefix = []string{testenv.NeedProgram(p.T, "unshare"), "--user", "--map-root-user", "--mount", "sh", "-ec", script + `; exec "$@"`, "sh"}
+	p.Prefix = []string{
+		testenv.NeedProgram(p.T, "unshare"), "--user", "--map-root-user", "--mount", "sh", "-ec",
+		script + `; exec "$@"`, "sh",
+	}
 	return p
 }
 
@@ -31,8 +34,12 @@ func TestAHostWithoutNamespacesIsToldSo(t *testing.T) {
 func TestRunRefusesWhatDoctorFindsMissing(t *testing.T) {
 	t.Parallel()
 	for probe, c := range map[string]struct{ script, faults, code string }{
-		"room":          {"mkdir -p .prothesis/runs; mount -t tmpfs -o size=64k small .prothesis/runs", "", "host.disk_full"},
-		"embedded disk": {"[ ! -e /dev/fuse ] || mount --bind /dev/null /dev/fuse", "disk.error(n1)@0s..1s", "host.unfit"},
+		"room": {
+			"mkdir -p .prothesis/runs; mount -t tmpfs -o size=64k small .prothesis/runs", "", "host.disk_full",
+		},
+		"embedded disk": {
+			"[ ! -e /dev/fuse ] || mount --bind /dev/null /dev/fuse", "disk.error(n1)@0s..1s", "host.unfit",
+		},
 	} {
 		p := confined(harness.WithProfile(t, "faults: ["+c.faults+"]"), c.script)
 		assert.Regexp(t, `MISSING +`+probe+` .*\n +try: `, p.Thesis(2, "doctor").Out.String())

@@ -40,7 +40,8 @@ func readyExample(t *testing.T, name string) *harness.Project {
 	if name == "postgres" {
 		testenv.NeedPostgres(t)
 	} else {
-		testenv.NeedProgram(t, map[string]string{"redis": "redis-server", "redis-sentinel": "redis-sentinel", "exec": "python3"}[name])
+		testenv.NeedProgram(t,
+			map[string]string{"redis": "redis-server", "redis-sentinel": "redis-sentinel", "exec": "python3"}[name])
 	}
 	// The distribution's programs come before any wrapper that a version manager put on PATH.
 	return harness.Example(t, name).With("PATH=/usr/bin:" + os.Getenv("PATH"))
@@ -58,12 +59,14 @@ func TestExamples(t *testing.T) {
 				// /dev/fuse may be root's alone.
 				p = p.AsOrdinaryUser()
 			}
-			c := p.Start("run", "--json", "--backend", "embedded", "--profile", row.profile, "--worlds", strconv.Itoa(*exampleRuns), "--parallel", "2")
+			c := p.Start("run", "--json", "--backend", "embedded", "--profile", row.profile, "--worlds",
+				strconv.Itoa(*exampleRuns), "--parallel", "2")
 			_ = c.Wait()
 			hits := 0
 			for _, w := range c.Verdict().Worlds {
 				require.False(t, row.bug == "" && w.Verdict == schema.Fail, "%s", &c.Out)
-				if row.bug == "" && w.Verdict == schema.Pass || w.Verdict == schema.Fail && strings.HasPrefix(w.Violations[0].String(), row.bug) {
+				if row.bug == "" && w.Verdict == schema.Pass || w.Verdict == schema.Fail &&
+					strings.HasPrefix(w.Violations[0].String(), row.bug) {
 					hits++
 				}
 			}

@@ -23,7 +23,8 @@ func TestBenchStamps(t *testing.T) {
 	}
 	for _, backend := range []string{"embedded", "docker"} {
 		g := newGauged(t, backend)
-		g.Write("compose.yaml", strings.ReplaceAll(g.Read("compose.yaml"), `"-peers=a,b,c,d"`, "-peers=b, -stream=false"))
+		g.Write("compose.yaml",
+			strings.ReplaceAll(g.Read("compose.yaml"), `"-peers=a,b,c,d"`, "-peers=b, -stream=false"))
 		g.Edit("compose.yaml", "-name=a", "-name=a, -every=1ms")
 		r := g.measure(0, "duration: 4500ms", faults...)
 		beats := r.beats(sample.UDP, "a", "b", always)
@@ -31,13 +32,15 @@ func TestBenchStamps(t *testing.T) {
 		for i := 1; i < len(beats); i++ {
 			if before, after := beats[i-1], beats[i]; after.N > before.N+1 {
 				f := r.result.Faults[len(starts)]
-				starts, heals = append(starts, time.Duration(f.Start-before.Sent).Abs()), append(heals, time.Duration(f.End-after.Sent).Abs())
+				starts, heals = append(starts, time.Duration(f.Start-before.Sent).Abs()), append(heals,
+					time.Duration(f.End-after.Sent).Abs())
 			}
 		}
 		require.Len(t, starts, windows)
 		for name, errors := range map[string][]time.Duration{"start": starts, "heal": heals} {
 			slices.Sort(errors)
-			fmt.Printf("stamps, %s: a %s is %s from its effect at the median, %s at worst (%d windows; beats 1ms apart, clocks within %s; aim 5ms)\n",
+			fmt.Printf("stamps, %s: a %s is %s from its effect at the median, %s at worst (%d windows; "+
+				"beats 1ms apart, clocks within %s; aim 5ms)\n",
 				backend, name, errors[windows/2].Round(10*time.Microsecond), errors[windows-1].Round(10*time.Microsecond), windows, r.doubt)
 		}
 	}

@@ -19,7 +19,8 @@ func withScript(t *testing.T, script, settings string) *harness.Project {
 	testenv.NeedFUSE(t)
 	p := harness.Fixture(t)
 	p.Write("s.sh", "#!/bin/sh\ncd /data\n"+script+"\n")
-	p.Edit("compose.yaml", "services:\n", "services:\n  s: {image: none, x-thesis: {program: ./s.sh}, volumes: [/data]}\n")
+	p.Edit("compose.yaml", "services:\n",
+		"services:\n  s: {image: none, x-thesis: {program: ./s.sh}, volumes: [/data]}\n")
 	p.Edit("thesis.yaml", "profiles:\n", "profiles:\n  s: {worlds: 1, workload: {rate: 200}, "+settings+"}\n")
 	p.Lock()
 	return p
@@ -68,21 +69,24 @@ func TestCrashesThatNoFaultExcuses(t *testing.T) {
 	const impatient = `while timeout -s KILL 3 sh -c 'echo x >>log'; do sleep 0.01; done; exit 1`
 	for name, c := range map[string]struct{ script, settings, oracle string }{
 		"not coming back after an outage": {
-			`[ -e log ] && exit 1; echo x >log; exec sleep 600`, "duration: 1m, faults: [disk.power(s)@100ms..200ms]", "no-crash",
+			`[ -e log ] && exit 1; echo x >log; exec sleep 600`,
+			"duration: 1m, faults: [disk.power(s)@100ms..200ms]", "no-crash",
 		},
 		"under a slow disk": {
 			impatient, "duration: 1m, faults: ['disk.latency(s, delay=1h)@100ms..1m']", "no-crash",
 		},
 		"before meeting an error": {
 			impatient,
-			"duration: 1m, faults: ['disk.error(s, file=other)@0s..1m', 'disk.latency(s, delay=1h)@100ms..1m']", "no-crash",
+			"duration: 1m, faults: ['disk.error(s, file=other)@0s..1m', 'disk.latency(s, delay=1h)@100ms..1m']",
+			"no-crash",
 		},
 		"a panic before meeting an error": {
 			`[ -e db ] || { echo x >db; exec sleep 600; }; echo "panic: early"; sleep 1; echo x >log; exec sleep 600`,
 			"duration: 1s, faults: ['disk.error(s, file=log)@0s..1s', proc.kill(s)@200ms..300ms]", "no-panic-log",
 		},
 		"a panic after the restart": {
-			`[ -e log ] && echo "panic: again" && exec sleep 600; ` + failStop, "duration: 3s, faults: [disk.error(s)@100ms..300ms]", "no-panic-log",
+			`[ -e log ] && echo "panic: again" && exec sleep 600; ` + failStop,
+			"duration: 3s, faults: [disk.error(s)@100ms..300ms]", "no-panic-log",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -96,11 +100,13 @@ func TestCrashesThatNoFaultExcuses(t *testing.T) {
 func TestANodeThatRefusesDamageIsMended(t *testing.T) {
 	const byContent, bySize = `[ "$(cat db)" = intact ]`, `[ -s db ]`
 	t.Parallel()
-	for mode, check := range map[string]string{"flip": byContent, "truncate, bytes=3": byContent, "truncate, bytes=7": bySize} {
+	for mode, check := range map[string]string{"flip": byContent, "truncate, bytes=3": byContent,
+		"truncate, bytes=7": bySize} {
 		t.Run(mode, func(t *testing.T) {
 			checking := `[ -e db ] || echo intact >db; ` + check + ` || exit 1; exec sleep 600`
 			p := withScript(t, checking, "duration: 2s, faults: ['disk.corrupt(s, mode="+mode+")@100ms..1s']")
-			assert.ElementsMatch(t, []string{"start", "fault", "start", "fault", "start", "heal"}, story(p, p.Run(0, "--profile", "s")))
+			assert.ElementsMatch(t, []string{"start", "fault", "start", "fault", "start", "heal"},
+				story(p, p.Run(0, "--profile", "s")))
 		})
 	}
 }
@@ -128,8 +134,11 @@ func TestLosingTheDiskOrTheTracerIsNotBlamedOnTheSystem(t *testing.T) {
 	t.Parallel()
 	testenv.NeedRareKernelPaths(t)
 	testenv.NeedClocks(t)
-	for victim, want := range map[string]schema.Code{"thesis-disk": schema.HostError, "thesis-clock": schema.NodeKilled} {
-		run := harness.WithProfile(t, "worlds: 1, duration: 5m, faults: ['clock.jump(n1, by=1s)@0s..5m', 'disk.latency(n1, delay=1ms)@0s..5m']").Start("run", "--json")
+	for victim, want := range map[string]schema.Code{"thesis-disk": schema.HostError,
+		"thesis-clock": schema.NodeKilled} {
+		run := harness.WithProfile(t,
+			"worlds: 1, duration: 5m, faults: ['clock.jump(n1, by=1s)@0s..5m', "+
+				"'disk.latency(n1, delay=1ms)@0s..5m']").Start("run", "--json")
 		run.Await("disk.latency(n1) in effect")
 		require.NoError(t, run.Descendant(victim).Kill())
 		assert.Contains(t, harness.Codes(run.Exits(2).Verdict()), want)
@@ -139,9 +148,13 @@ func TestLosingTheDiskOrTheTracerIsNotBlamedOnTheSystem(t *testing.T) {
 func TestAHostWithoutFUSEIsRefusedBeforeBoot(t *testing.T) {
 	t.Parallel()
 	p := harness.WithProfile(t, "faults: [disk.power(n1)@0s..1s]")
-	p.Prefix = []string{testenv.NeedProgram(t, "unshare"), "--map-root-user", "--mount", "sh", "-c", `[ ! -e /dev/fuse ] || mount --bind /dev/null /dev/fuse; exec "$0" "$@"`}
+	p.Prefix = []string{
+		testenv.NeedProgram(t, "unshare"), "--map-root-user", "--mount", "sh", "-c",
+		`[ ! -e /dev/fuse ] || mount --bind /dev/null /dev/fuse; exec "$0" "$@"`,
+	}
 	run := p.Thesis(2, "run", "--backend", "embedded")
-	assert.Regexp(t, `host.unfit: this host cannot do disk faults: .*\n +try: .*modprobe fuse`, run.Out.String()+run.Err.String())
+	assert.Regexp(t, `host.unfit: this host cannot do disk faults: .*\n +try: .*modprobe fuse`,
+		run.Out.String()+run.Err.String())
 	assert.NotContains(t, run.Err.String(), "booting")
 	assert.Regexp(t, `MISSING +embedded disk`, p.Thesis(2, "doctor", "--backend", "embedded").Out.String())
 }
@@ -169,8 +182,10 @@ func TestEtcdBearsOutagesAndSkews(t *testing.T) {
 
 // The log file goes back to what was durable, which holds the panic.
 func TestAnOutageDoesNotRepeatAnExcusedPanic(t *testing.T) {
-	const script = `[ -s log ] && exec sleep 600; touch log; while echo x >>db; do sleep 0.01; done; echo "panic: cannot write" >log; sync log; echo bye >>log; exit 1`
-	p := withScript(t, script, "duration: 1s, faults: ['disk.error(s, file=db)@100ms..300ms', disk.power(s)@600ms..700ms]")
+	const script = `[ -s log ] && exec sleep 600; touch log; while echo x >>db; do sleep 0.01; done; ` +
+		`echo "panic: cannot write" >log; sync log; echo bye >>log; exit 1`
+	p := withScript(t, script,
+		"duration: 1s, faults: ['disk.error(s, file=db)@100ms..300ms', disk.power(s)@600ms..700ms]")
 	p.Edit("compose.yaml", "program: ./s.sh", "program: ./s.sh, logs: [/data/log]")
 	p.Run(0, "--profile", "s")
 }

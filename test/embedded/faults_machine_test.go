@@ -160,9 +160,11 @@ func TestMachineFaultsThatDoNothingProveNothing(t *testing.T) {
 	withGauges(t, func(t *testing.T, g gauged) {
 		g = g.watchingMachines().inert()
 		// A kill that has no effect ends its world.
-		r := g.measure(2, "duration: 4s, timeouts: {window: 300ms}", append(slices.Clone(machineFaults), "disk.power(a)@3s..4s")...)
+		r := g.measure(2, "duration: 4s, timeouts: {window: 300ms}",
+			append(slices.Clone(machineFaults), "disk.power(a)@3s..4s")...)
 		assert.ElementsMatch(t, []string{
-			"clock.jump", "clock.drift", "disk.error", "disk.full", "disk.latency", "disk.power", "fd.limit", "mem.limit",
+			"clock.jump", "clock.drift", "disk.error", "disk.full", "disk.latency", "disk.power",
+			"fd.limit", "mem.limit",
 		}, r.unproven())
 		for _, gauge := range []string{"a", "b", "c", "d"} {
 			r.requireWell(gauge, always)

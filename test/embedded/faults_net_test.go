@@ -16,7 +16,8 @@ import (
 
 // beats lists, as they arrived, the beats that one gauge sent another within a span.
 func (r readings) beats(what, from, to string, within span) []sample.Sample {
-	return slices.DeleteFunc(r.of(to, what, always), func(s sample.Sample) bool { return s.Peer != from || !within.has(s.Sent) })
+	return slices.DeleteFunc(r.of(to, what, always),
+		func(s sample.Sample) bool { return s.Peer != from || !within.has(s.Sent) })
 }
 
 // extraDelay is how much longer the median beat from a took to b than to c. A busy host delays both.
@@ -35,7 +36,8 @@ func (r readings) extraDelay(what string, within span) time.Duration {
 
 // bitRate is what a's stream carried to a gauge within a span.
 func (r readings) bitRate(to string, within span) float64 {
-	carried := slices.DeleteFunc(r.beats(sample.TCP, "a", to, within), func(s sample.Sample) bool { return !within.has(s.At) })
+	carried := slices.DeleteFunc(r.beats(sample.TCP, "a", to, within),
+		func(s sample.Sample) bool { return !within.has(s.At) })
 	return float64(len(carried)*sample.StreamBeat*8) / time.Duration(within.to-within.from).Seconds()
 }
 
@@ -69,7 +71,8 @@ func (r readings) symptoms(from, to string, within span) (seen []string) {
 		"lossy":     !cut && lost > len(sent)/10,
 		"repeated":  repeated > len(sent)/10,
 		"overtaken": overtaken > len(sent)/10,
-		"reset":     slices.ContainsFunc(r.of(to, sample.Reset, within), func(s sample.Sample) bool { return s.Peer == from }),
+		"reset": slices.ContainsFunc(r.of(to, sample.Reset, within),
+			func(s sample.Sample) bool { return s.Peer == from }),
 	} {
 		if present {
 			seen = append(seen, name)
@@ -119,17 +122,20 @@ func TestNetFaultsAreSeenFromInside(t *testing.T) {
 		assert.Greater(t, r.bitRate("c", within), 256_000.0)
 
 		for link, seen := range r.ailing(r.healed()) {
-			assert.Equal(t, "b->c [reset]", fmt.Sprint(link, " ", seen), "only the last reset may be noticed after the heal")
+			assert.Equal(t, "b->c [reset]", fmt.Sprint(link, " ", seen),
+				"only the last reset may be noticed after the heal")
 		}
 		assert.Less(t, r.extraDelay(sample.UDP, r.healed()), 250*time.Millisecond)
 
 		for kind, figure := range map[string]string{
-			"net.latency": "frames_held", "net.loss": "frames_dropped", "net.duplicate": "frames_repeated", "net.reorder": "frames_held",
+			"net.latency": "frames_held", "net.loss": "frames_dropped", "net.duplicate": "frames_repeated",
+			"net.reorder":   "frames_held",
 			"net.bandwidth": "frames_held", "net.reset": "connections_reset", "net.partition": "frames_dropped",
 		} {
 			assert.Positive(t, r.fault(kind).Proof[figure], kind)
 		}
-		assert.Subset(t, slices.Collect(maps.Keys(r.result.Fabric)), []string{"lost", "late_mean_ns", "late_over_1ms", "late_over_10ms"})
+		assert.Subset(t, slices.Collect(maps.Keys(r.result.Fabric)),
+			[]string{"lost", "late_mean_ns", "late_over_1ms", "late_over_10ms"})
 		assert.Positive(t, r.result.Fabric["late_max_ns"])
 	})
 }
@@ -137,7 +143,8 @@ func TestNetFaultsAreSeenFromInside(t *testing.T) {
 func TestNetFaultsThatDoNothingProveNothing(t *testing.T) {
 	withGauges(t, func(t *testing.T, g gauged) {
 		r := g.inert().measure(2, "duration: 2500ms, timeouts: {window: 200ms}", netFaults...)
-		assert.ElementsMatch(t, []string{"net.latency", "net.loss", "net.duplicate", "net.reorder", "net.bandwidth", "net.reset", "net.partition"}, r.unproven())
+		assert.ElementsMatch(t, []string{"net.latency", "net.loss", "net.duplicate", "net.reorder", "net.bandwidth",
+			"net.reset", "net.partition"}, r.unproven())
 		within := r.during("net.bandwidth")
 		assert.Empty(t, r.ailing(within))
 		assert.Less(t, r.extraDelay(sample.UDP, within), 250*time.Millisecond)
@@ -147,7 +154,8 @@ func TestNetFaultsThatDoNothingProveNothing(t *testing.T) {
 
 func TestPartitionShapesAreSeenFromInside(t *testing.T) {
 	withGauges(t, func(t *testing.T, g gauged) {
-		g.Write("compose.yaml", strings.ReplaceAll(g.Read("compose.yaml"), "-store=store", "-store=store, -stream=false"))
+		g.Write("compose.yaml",
+			strings.ReplaceAll(g.Read("compose.yaml"), "-store=store", "-store=store, -stream=false"))
 		r := g.measure(0, "duration: 5s",
 			"net.partition(gauges, shape=halves)@200ms..1s",
 			"net.partition(gauges, shape=bridge)@1s..1800ms",
@@ -180,7 +188,8 @@ func TestPartitionShapesAreSeenFromInside(t *testing.T) {
 			assert.ElementsMatch(t, want, cut(r.during(text)), shape)
 		}
 		outer := r.during("net.partition(a,")
-		assert.ElementsMatch(t, []string{"a->b", "a->c", "a->d", "b->a", "b->c", "b->d", "c->b", "d->b"}, cut(span{outer.from, r.during("net.partition(b)").to}))
+		assert.ElementsMatch(t, []string{"a->b", "a->c", "a->d", "b->a", "b->c", "b->d", "c->b", "d->b"},
+			cut(span{outer.from, r.during("net.partition(b)").to}))
 		assert.ElementsMatch(t, []string{"a->b", "a->c", "a->d"}, cut(span{r.fault("net.partition(b)").End, outer.to}))
 	})
 }

@@ -38,11 +38,13 @@ func TestProcFaultsAreSeenFromInside(t *testing.T) {
 		}
 
 		slowed := r.during("proc.slow")
-		stalls := slices.DeleteFunc(r.of("d", sample.Stalled, slowed), func(s sample.Sample) bool { return s.N < int64(120*time.Millisecond) })
+		stalls := slices.DeleteFunc(r.of("d", sample.Stalled, slowed),
+			func(s sample.Sample) bool { return s.N < int64(120*time.Millisecond) })
 		assert.GreaterOrEqual(t, len(stalls), 3)
 		assert.GreaterOrEqual(t, len(r.of("d", sample.Continued, slowed)), 3)
 		assert.NotEmpty(t, r.of("d", sample.Beat, slowed), "a slow gauge still runs")
-		assert.LessOrEqual(t, len(r.of("d", sample.Continued, r.healed())), 1, "only the heal's own signal may come late")
+		assert.LessOrEqual(t, len(r.of("d", sample.Continued, r.healed())), 1,
+			"only the heal's own signal may come late")
 		assert.NotEmpty(t, r.of("d", sample.Beat, r.healed()))
 	})
 }
@@ -58,12 +60,14 @@ func TestARestartKillsWhatWillNotStop(t *testing.T) {
 
 func TestACrashWhileStoppingIsACrash(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ init, end string }{"itself": {"true", "kill -SEGV $$"}, "behind a wrapper": {"false", "exit 139"}} {
+	for name, c := range map[string]struct{ init, end string }{"itself": {"true", "kill -SEGV $$"},
+		"behind a wrapper": {"false", "exit 139"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := harness.Fixture(t)
 			p.Write("crash.sh", "#!/bin/sh\ntrap '"+c.end+"' TERM\nwhile :; do sleep 0.05; done\n")
-			p.Edit("compose.yaml", "services:\n", "services:\n  brittle: {image: none, init: "+c.init+", x-thesis: {program: ./crash.sh}}\n")
+			p.Edit("compose.yaml", "services:\n",
+				"services:\n  brittle: {image: none, init: "+c.init+", x-thesis: {program: ./crash.sh}}\n")
 			v := p.Run(1, "--unlocked", "--worlds", "1", "--fault", "proc.restart(brittle)@200ms..400ms")
 			require.Len(t, v.Worlds[0].Violations, 1)
 			assert.Equal(t, "no-crash/crash", v.Worlds[0].Violations[0].String())
@@ -76,7 +80,8 @@ func TestProcFaultsThatDoNothingProveNothing(t *testing.T) {
 		g = g.inert()
 		// A kill or a restart that has no effect ends its world.
 		for _, kind := range []string{"proc.kill", "proc.restart"} {
-			r := g.measure(2, "duration: 2s, timeouts: {window: 200ms}", "proc.pause(b)@100ms..1500ms", "proc.slow(d)@100ms..1500ms", kind+"(a)@1600ms..2s")
+			r := g.measure(2, "duration: 2s, timeouts: {window: 200ms}", "proc.pause(b)@100ms..1500ms",
+				"proc.slow(d)@100ms..1500ms", kind+"(a)@1600ms..2s")
 			assert.ElementsMatch(t, []string{"proc.pause", "proc.slow", kind}, r.unproven())
 			for _, gauge := range []string{"a", "d"} {
 				assert.Equal(t, []string{sample.Started}, r.life(gauge))

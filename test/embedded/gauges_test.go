@@ -65,7 +65,8 @@ func newGauged(t *testing.T, backend string) gauged {
 		case "c", "d":
 			flags += ", -stream=false"
 		}
-		compose += fmt.Sprintf("  %s: {build: ., x-thesis: {program: ./gauge}, entrypoint: [/gauge], command: [-name=%[1]s%s], volumes: ['of-%[1]s:/data'], healthcheck: {test: %[3]s}}\n", name, flags, health)
+		compose += fmt.Sprintf("  %s: {build: ., x-thesis: {program: ./gauge}, entrypoint: [/gauge], command: "+
+			"[-name=%[1]s%s], volumes: ['of-%[1]s:/data'], healthcheck: {test: %[3]s}}\n", name, flags, health)
 	}
 	g.Write("compose.yaml", compose)
 	g.Write("thesis.yaml", `version: 1
@@ -143,7 +144,8 @@ func (r *readings) align(history []oracle.Record) {
 		half := time.Duration(rec.Time-invoked[rec.Process]) / 2
 		if rec.Type == oracle.Invoke {
 			invoked[rec.Process] = rec.Time
-		} else if at, ok := logged[string(rec.Value)]; ok && rec.Type == oracle.Ok && rec.F == "write" && half < r.doubt {
+		} else if at, ok := logged[string(rec.Value)]; ok && rec.Type == oracle.Ok && rec.F == "write" &&
+			half < r.doubt {
 			zero, r.doubt = at-rec.Time+int64(half), half
 		}
 	}
@@ -166,7 +168,8 @@ func (s span) has(at int64) bool { return s.from <= at && at < s.to }
 // fault finds a fault by the start of its text.
 func (r readings) fault(text string) schema.RealizedFault {
 	r.t.Helper()
-	at := slices.IndexFunc(r.result.Faults, func(f schema.RealizedFault) bool { return strings.HasPrefix(f.Spec, text) })
+	at := slices.IndexFunc(r.result.Faults,
+		func(f schema.RealizedFault) bool { return strings.HasPrefix(f.Spec, text) })
 	require.GreaterOrEqual(r.t, at, 0, "no %s in %v", text, r.result.Faults)
 	return r.result.Faults[at]
 }
@@ -183,7 +186,8 @@ func (r readings) stamp(matches func(oracle.Event) bool) int64 {
 func (r readings) during(text string) span {
 	f := r.fault(text)
 	return span{f.Start + int64(r.doubt), r.stamp(func(e oracle.Event) bool {
-		return e.Fault == f.Number && e.Type == oracle.EventProof || e.Type == oracle.EventProblem && strings.HasPrefix(e.Message, f.Spec)
+		return e.Fault == f.Number && e.Type == oracle.EventProof || e.Type == oracle.EventProblem &&
+			strings.HasPrefix(e.Message, f.Spec)
 	}) - int64(r.doubt)}
 }
 
@@ -195,7 +199,8 @@ func (r readings) healed() span {
 
 // of lists what a gauge logged within a span.
 func (r readings) of(gauge, what string, within span) []sample.Sample {
-	return slices.DeleteFunc(slices.Clone(r.samples[gauge]), func(s sample.Sample) bool { return s.What != what || !within.has(s.At) })
+	return slices.DeleteFunc(slices.Clone(r.samples[gauge]),
+		func(s sample.Sample) bool { return s.What != what || !within.has(s.At) })
 }
 
 // A gauge that is not yet measuring sees nothing, which is also what one under a fault sees.

@@ -26,7 +26,8 @@ func huntable(t *testing.T, profile string) *harness.Project {
 func TestABugIsFoundShrunkKeptAndFixed(t *testing.T) {
 	t.Parallel()
 	fixed := harness.WithProfile(t, "duration: 1s, workload: {rate: 300, clients: 6, keys: 1}, faults: []")
-	fixed.Edit("thesis.yaml", "\nprofiles:", "\nsearch: {kinds: [net.partition, net.duplicate], per_world: 2, worlds: 40}\nprofiles:")
+	fixed.Edit("thesis.yaml", "\nprofiles:",
+		"\nsearch: {kinds: [net.partition, net.duplicate], per_world: 2, worlds: 40}\nprofiles:")
 	fixed.Lock()
 	buggy := fixed.With("KV_BUG=stale-lease")
 
@@ -42,7 +43,8 @@ func TestABugIsFoundShrunkKeptAndFixed(t *testing.T) {
 		World       schema.World
 		Name, Saved string
 	}
-	buggy.Thesis(0, "shrink", found.Run+"/"+found.Bugs[0].Worlds[0], "--save", "--parallel", "2", "--json").Decode(&shrunk)
+	buggy.Thesis(0, "shrink", found.Run+"/"+found.Bugs[0].Worlds[0], "--save", "--parallel", "2",
+		"--json").Decode(&shrunk)
 	require.Len(t, shrunk.World.Faults, 1)
 	assert.Equal(t, "net.partition", shrunk.World.Faults[0].Kind)
 	assert.GreaterOrEqual(t, shrunk.Trials, 10)
@@ -52,7 +54,8 @@ func TestABugIsFoundShrunkKeptAndFixed(t *testing.T) {
 	assert.Contains(t, out, "since the original: the system's settings, variables or files differ")
 	assert.Contains(t, out, "PASS: 1 of 1 regression ruled out")
 
-	assert.Equal(t, []schema.Code{schema.ReplayTooFew}, harness.Codes(fixed.Thesis(2, "replay", shrunk.Name, "-n", "1", "--json").Verdict()))
+	assert.Equal(t, []schema.Code{schema.ReplayTooFew},
+		harness.Codes(fixed.Thesis(2, "replay", shrunk.Name, "-n", "1", "--json").Verdict()))
 	fixed.Thesis(0, "runs", "verify")
 
 	fixed.Lock()
@@ -73,16 +76,20 @@ func TestASearchPassesOnlyWhole(t *testing.T) {
 	p.Thesis(0, "search", "--json", "--parallel", "2").Decode(&whole)
 	assert.Len(t, whole.Worlds, 3)
 	assert.GreaterOrEqual(t, whole.Tried["proc.kill"], 3)
-	assert.Equal(t, []schema.Code{schema.RunNarrowed}, harness.Codes(p.Thesis(2, "search", "--json", "--worlds", "1").Verdict()))
-	assert.Contains(t, p.Thesis(3, "search", "--budget", "100ms", "--summary", "s.md").Out.String(), "faults tried: none\nnever tried: proc.kill\n")
+	assert.Equal(t, []schema.Code{schema.RunNarrowed},
+		harness.Codes(p.Thesis(2, "search", "--json", "--worlds", "1").Verdict()))
+	assert.Contains(t, p.Thesis(3, "search", "--budget", "100ms", "--summary", "s.md").Out.String(),
+		"faults tried: none\nnever tried: proc.kill\n")
 	assert.Contains(t, p.Read("s.md"), "never tried: proc.kill")
-	assert.Equal(t, []schema.Code{schema.ReplayNoRate}, harness.Codes(p.Thesis(2, "replay", "latest/world-0001", "-n", "1", "--json").Verdict()))
+	assert.Equal(t, []schema.Code{schema.ReplayNoRate},
+		harness.Codes(p.Thesis(2, "replay", "latest/world-0001", "-n", "1", "--json").Verdict()))
 
 	var found struct {
 		Worlds []schema.Outcome
 		Bugs   []struct{ Worlds []string }
 	}
-	p.With("BUGGY=1").Thesis(1, "search", "--json", "--keep-going", "--worlds", "6", "--seed", "1", "--strategy", "random").Decode(&found)
+	p.With("BUGGY=1").Thesis(1, "search", "--json", "--keep-going", "--worlds", "6", "--seed", "1", "--strategy",
+		"random").Decode(&found)
 	assert.Len(t, found.Worlds, 6)
 	require.Len(t, found.Bugs, 1)
 	assert.Greater(t, len(found.Bugs[0].Worlds), 1)
@@ -129,7 +136,8 @@ func TestAStoredWorldRunsNoCommandThatIsNotLocked(t *testing.T) {
 	p.Thesis(0, "replay", "w.thesis", "--dry-run")
 	w.Nodes = w.Nodes[:2]
 	save()
-	assert.Contains(t, p.Thesis(2, "replay", "w.thesis", "--budget", "1ms").Out.String(), "run.narrowed: the stored world was made without the node n3")
+	assert.Contains(t, p.Thesis(2, "replay", "w.thesis", "--budget", "1ms").Out.String(),
+		"run.narrowed: the stored world was made without the node n3")
 	w.Oracles = append(w.Oracles, schema.Oracle{Name: "mine", Command: []string{"touch", "ran"}})
 	save()
 	assert.Contains(t, p.Thesis(5, "replay", "w.thesis").Err.String(), "no profile has its oracle mine")
@@ -150,8 +158,10 @@ func TestAStoredWorldIsFoundByItsRunOrInAnotherProject(t *testing.T) {
 func TestAStoredWorldCannotPassOnceItsGroupHasGrown(t *testing.T) {
 	t.Parallel()
 	for spared, p := range map[string]*harness.Project{
-		`the stored proc.kill(some)@0s..100ms falls on ["n1"]`:   harness.WithProfile(t, "worlds: 1, faults: [proc.kill(some)@0s..100ms]"),
-		"the stored world was made without n2 in the group some": withScenario(t, "kinds: [proc.kill]", "// Never run."),
+		`the stored proc.kill(some)@0s..100ms falls on ["n1"]`: harness.WithProfile(t,
+			"worlds: 1, faults: [proc.kill(some)@0s..100ms]"),
+		"the stored world was made without n2 in the group some": withScenario(t, "kinds: [proc.kill]",
+			"// Never run."),
 	} {
 		p.Edit("thesis.yaml", "\nprofiles:", "\ngroups: {some: [n1]}\nprofiles:")
 		var planned struct {
@@ -161,7 +171,8 @@ func TestAStoredWorldCannotPassOnceItsGroupHasGrown(t *testing.T) {
 		p.Write("w.thesis", string(planned.Worlds[0].Plan))
 		assert.NotContains(t, p.Thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").Out.String(), spared)
 		p.Edit("thesis.yaml", "some: [n1]", "some: [n1, n2]")
-		assert.Contains(t, p.Thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").Out.String(), "it could not PASS: "+spared)
+		assert.Contains(t, p.Thesis(0, "replay", "w.thesis", "--dry-run", "--unlocked").Out.String(),
+			"it could not PASS: "+spared)
 	}
 }
 
@@ -194,7 +205,8 @@ func TestBisectNamesThePlantedCommit(t *testing.T) {
 	scratch := harness.NewProject(t).Dir
 	p = p.With("TMPDIR=" + scratch)
 	state := func() string {
-		return p.Git("status", "--porcelain", "--branch") + p.Git("worktree", "list") + p.Git("reflog") + p.Read("build.sh")
+		return p.Git("status", "--porcelain", "--branch") + p.Git("worktree", "list") + p.Git("reflog") +
+			p.Read("build.sh")
 	}
 	before := state()
 	bisect := []string{"bisect", world, "--bad", "HEAD", "--build", "./build.sh", "--parallel", "2", "--good"}

@@ -19,7 +19,10 @@ import (
 // injectors are the lines by which faults act, each with a stand-in that does nothing.
 var injectors = []struct{ file, line, inert string }{
 	// The trial of the host, whose seed is 0, must still pass, or no world would boot.
-	{"internal/agent/fabric/rule.go", "s.lanes[l] = append(s.lanes[l], added)", "if seed == 0 { s.lanes[l] = append(s.lanes[l], added) }"},
+	{
+		"internal/agent/fabric/rule.go", "s.lanes[l] = append(s.lanes[l], added)",
+		"if seed == 0 { s.lanes[l] = append(s.lanes[l], added) }",
+	},
 	{"internal/agent/fabric/reset.go", "s.deliver(packet{frame: resetFrame(", "_ = (packet{frame: resetFrame("},
 	{"internal/agent/fabric/reset.go", "c.resetAt = time.Now()", ""},
 	{"internal/agent/cluster/member.go", "l.process.Signal(ctx, sig)", "l.process.Signal(ctx, 0)"},
@@ -46,7 +49,8 @@ var buildInert = sync.OnceValue(func() error {
 			return fmt.Errorf("%s has %q %d times, not once", i.file, i.line, count)
 		}
 		replace[original] = filepath.Join(harness.Bin, fmt.Sprintf("inert-%d.go", n))
-		if err := os.WriteFile(replace[original], []byte(strings.Replace(string(source), i.line, i.inert, 1)), 0o644); err != nil {
+		if err := os.WriteFile(replace[original], []byte(strings.Replace(string(source), i.line, i.inert, 1)),
+			0o644); err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,8 @@ func TestNothingOutlivesAKilledRunner(t *testing.T) {
 		require.NoError(t, c.Process.Kill())
 		_ = c.Wait()
 		assert.Eventually(t, func() bool {
-			return !slices.ContainsFunc(pids, func(pid int) bool { return strings.Trim(string(procfs.ThreadStates(pid)), "ZX") != "" })
+			return !slices.ContainsFunc(pids,
+				func(pid int) bool { return strings.Trim(string(procfs.ThreadStates(pid)), "ZX") != "" })
 		}, 30*time.Second, 10*time.Millisecond)
 	})
 }
@@ -73,7 +74,8 @@ func TestWhoIsBlamedForAnEnd(t *testing.T) {
 
 func TestAPanicInALogFails(t *testing.T) {
 	t.Parallel()
-	p := harness.WithProfile(t, harness.Quick).WithN1Script(`printf 'panic: \033[2Jboom\n\ngoroutine 1 [running]:\n'; exec ./bin/kv "$@"`)
+	p := harness.WithProfile(t,
+		harness.Quick).WithN1Script(`printf 'panic: \033[2Jboom\n\ngoroutine 1 [running]:\n'; exec ./bin/kv "$@"`)
 	out := p.Thesis(1, "run").Out.String()
 	assert.Contains(t, out, "no-panic-log")
 	assert.Contains(t, out, `n1.log:1 | panic: \x1b[2Jboom`)

@@ -25,8 +25,10 @@ func TestNoNetOrProcFaultOutlivesAKilledRunner(t *testing.T) {
 func withCommonFUSE(p *harness.Project) *harness.Project {
 	p = p.With()
 	if os.Geteuid() == 0 {
-		const script = `mount -t tmpfs dev "$0"; mknod -m 666 "$0/fuse" c 10 229; mount --bind "$0/fuse" /dev/fuse; exec "$@"`
-		p.Prefix = append([]string{testenv.NeedProgram(p.T, "unshare"), "--mount", "sh", "-ec", script, p.T.TempDir()}, p.Prefix...)
+		const script = `mount -t tmpfs dev "$0"; mknod -m 666 "$0/fuse" c 10 229; ` +
+			`mount --bind "$0/fuse" /dev/fuse; exec "$@"`
+		p.Prefix = append([]string{testenv.NeedProgram(p.T, "unshare"), "--mount", "sh", "-ec", script, p.T.TempDir()},
+			p.Prefix...)
 	}
 	return p
 }
@@ -46,7 +48,9 @@ func TestAnOrdinaryUserCanBreakClocksAndDisks(t *testing.T) {
 	t.Parallel()
 	testenv.NeedFUSE(t)
 	testenv.NeedClocks(t)
-	p := harness.WithProfile(t, "worlds: 1, duration: 1s, faults: ['clock.jump(all, by=1h)@0s..1s', fd.limit(all)@0s..200ms, disk.power(all)@500ms..600ms]")
+	p := harness.WithProfile(t,
+		"worlds: 1, duration: 1s, faults: ['clock.jump(all, by=1h)@0s..1s', fd.limit(all)@0s..200ms, "+
+			"disk.power(all)@500ms..600ms]")
 	p = withCommonFUSE(p.AsOrdinaryUser())
 	p.Run(0, "--backend", "embedded")
 	p.With("KV_BUG=no-fsync").Run(1, "--backend", "embedded")

@@ -30,8 +30,13 @@ func TestUsersOwnOracles(t *testing.T) {
 		exit   int
 		code   []schema.Code
 	}{
-		"reads the history":        {`path=$(sed 's/.*"history":"\([^"]*\)".*/\1/'); grep -q '"invoke"' "$path" && echo '{"status":"ok"}'`, 0, nil},
-		"finds a violation":        {`echo '{"status":"violation","class":"mine","witness":{"ops":[{"invoke":0}]}}'`, 1, nil},
+		"reads the history": {
+			`path=$(sed 's/.*"history":"\([^"]*\)".*/\1/'); grep -q '"invoke"' "$path" && echo '{"status":"ok"}'`,
+			0, nil,
+		},
+		"finds a violation": {
+			`echo '{"status":"violation","class":"mine","witness":{"ops":[{"invoke":0}]}}'`, 1, nil,
+		},
 		"crashes":                  {`echo '{"status":"ok"}'; exit 3`, 2, []schema.Code{schema.OracleCrashed}},
 		"hangs":                    {`sleep 600`, 2, []schema.Code{schema.OracleTimeout}},
 		"says nothing":             {`true`, 2, []schema.Code{schema.OracleMalformed}},
@@ -43,7 +48,8 @@ func TestUsersOwnOracles(t *testing.T) {
 			p := harness.WithProfile(t, harness.Quick)
 			p.Write("mine", "#!/bin/sh\n"+c.script+"\n")
 			p.Write("answer", `{"status":"ok"}`)
-			p.Edit("thesis.yaml", "default: {", "default: {oracles: [linearizable-kv, {name: mine, command: [./mine]}], timeouts: {oracle: 8s}, ")
+			p.Edit("thesis.yaml", "default: {",
+				"default: {oracles: [linearizable-kv, {name: mine, command: [./mine]}], timeouts: {oracle: 8s}, ")
 			p.Lock()
 			v := p.Run(c.exit)
 			assert.Equal(t, c.code, harness.Codes(v))

@@ -28,7 +28,8 @@ func TestTheFirstFaultWaitsForSomethingToLose(t *testing.T) {
 	history, err := oracle.ReadLines[oracle.Record](bytes.NewReader(lines))
 	require.NoError(t, err)
 	before := history[:p.Result(v.Run, "world-0001").Faults[0].From]
-	assert.True(t, slices.ContainsFunc(before, func(r oracle.Record) bool { return r.Type == oracle.Ok && r.F == "write" }))
+	assert.True(t,
+		slices.ContainsFunc(before, func(r oracle.Record) bool { return r.Type == oracle.Ok && r.F == "write" }))
 }
 
 func TestTheCorrectFixtureEarnsItsPass(t *testing.T) {
@@ -47,8 +48,9 @@ func TestTheCorrectFixtureEarnsItsPass(t *testing.T) {
 		}
 		for check, figure := range map[string]string{
 			"ready": "nodes_found_empty", "stream": "records", "fault-1": "frames_dropped", "window-1": "writes_ok",
-			"operations": "cas", "recovered": "time", "final-reads": "keys_covered", "oracle-linearizable-kv": "checked",
-			"oracle-no-crash": "checked", "oracle-no-panic-log": "checked", "oracle-recovers": "checked",
+			"operations": "cas", "recovered": "time", "final-reads": "keys_covered",
+			"oracle-linearizable-kv": "checked",
+			"oracle-no-crash":        "checked", "oracle-no-panic-log": "checked", "oracle-recovers": "checked",
 			"certificate": "operations", "control": "witness_operations",
 		} {
 			assert.Positive(t, figures[check][figure], "%s %s", check, figure)
@@ -96,7 +98,8 @@ func TestANarrowedRunCanFailButNotPass(t *testing.T) {
 		assert.Equal(t, schema.Pass, v.Worlds[0].Verdict)
 	}
 	require.NoError(t, os.Remove(p.Path(".prothesis/lock")))
-	p.With("KV_BUG=stale-lease").Run(1, "--unlocked", "--worlds", "1", "--fault", "net.partition(role:leader)@200ms..1500ms")
+	p.With("KV_BUG=stale-lease").Run(1, "--unlocked", "--worlds", "1", "--fault",
+		"net.partition(role:leader)@200ms..1500ms")
 }
 
 func TestTheBudgetEndsAWorldMidway(t *testing.T) {
@@ -124,7 +127,9 @@ func TestAClientOnAWrongPortProvesNothing(t *testing.T) {
 func TestANodeThatCannotBootShowsItsLog(t *testing.T) {
 	t.Parallel()
 	out := harness.WithProfile(t, harness.Quick).With("KV_BUG=no-such-bug").Thesis(2, "run").Out.String()
-	assert.Regexp(t, `world.not_ready: n\d exited with status \d+ during boot\n +the log of n\d ends:\n(.*\n)*? +\| .*no-such-bug`, out)
+	assert.Regexp(t,
+		`world.not_ready: `+
+			`n\d exited with status \d+ during boot\n +the log of n\d ends:\n(.*\n)*? +\| .*no-such-bug`, out)
 }
 
 func TestEveryTargetAndKindOnTheCorrectFixture(t *testing.T) {
@@ -173,7 +178,8 @@ func TestTheSameSeedGivesTheSameWorldFile(t *testing.T) {
 	var planned struct {
 		Worlds []struct{ World schema.Digest }
 	}
-	require.NoError(t, json.Unmarshal([]byte(p.Thesis(0, "run", "--seed", "7", "--dry-run", "--json").Out.String()), &planned))
+	require.NoError(t,
+		json.Unmarshal([]byte(p.Thesis(0, "run", "--seed", "7", "--dry-run", "--json").Out.String()), &planned))
 	assert.NoDirExists(t, p.Path(".prothesis/runs"))
 
 	// Both at once, which must not disturb either.

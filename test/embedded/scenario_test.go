@@ -105,17 +105,36 @@ func TestAScenarioThatDidNotDoItsWorkCannotPass(t *testing.T) {
 		code             schema.Code
 		message          string
 	}{
-		"injects nothing":           {"", "// nothing", schema.FloorFaults, "s.js injected 0 of the 1 faults"},
-		"returns early":             {"", pause + "if (thesis.world) return 'bored';\nthesis.heal();", schema.ScenarioUnfinished, `returned before its last line, with "bored"`},
-		"throws":                    {"", pause + "(async () => { await 1; null.x })();", schema.ScenarioError, "s.js:2: nothing handled a rejected promise: TypeError"},
-		"only prints its exception": {"", pause + "(async () => null.x)().catch(console.error);", schema.ScenarioError, "s.js:2: it went on after an exception"},
-		"never ends":                {"timeout: 2s", pause + "for (;;) try { for (;;) thesis.sleep('20ms') } catch {}", schema.ScenarioLimit, "2s"},
-		"recurses":                  {"", pause + "const f = () => f() + 1; f();", schema.ScenarioLimit, "s.js:2"},
-		"ignores a timeout":         {"", pause + "thesis.waitForLog('never', {timeout: '1ms'});", schema.ScenarioRefused, `s.js:2: thesis.waitForLog("never", {"timeout":"1ms"}): after 1ms`},
-		"asserts a deadline that it did not accept": {
-			"", pause + "const r = thesis.waitForOps(1, {on: 'n2', timeout: '1ms'});\nassert(r.ok);", schema.ScenarioRefused, "only 0 of 1 operations",
+		"injects nothing": {"", "// nothing", schema.FloorFaults, "s.js injected 0 of the 1 faults"},
+		"returns early": {
+			"", pause + "if (thesis.world) return 'bored';\nthesis.heal();", schema.ScenarioUnfinished,
+			`returned before its last line, with "bored"`,
 		},
-		"accepts its own mistake": {"", pause + "assert(!thesis.accept(thesis.inject('disk.full(n1)')).ok);", schema.ScenarioRefused, "declare it: scenario: {file: s.js, kinds: [disk.full]}"},
+		"throws": {
+			"", pause + "(async () => { await 1; null.x })();", schema.ScenarioError,
+			"s.js:2: nothing handled a rejected promise: TypeError",
+		},
+		"only prints its exception": {
+			"", pause + "(async () => null.x)().catch(console.error);", schema.ScenarioError,
+			"s.js:2: it went on after an exception",
+		},
+		"never ends": {
+			"timeout: 2s", pause + "for (;;) try { for (;;) thesis.sleep('20ms') } catch {}",
+			schema.ScenarioLimit, "2s",
+		},
+		"recurses": {"", pause + "const f = () => f() + 1; f();", schema.ScenarioLimit, "s.js:2"},
+		"ignores a timeout": {
+			"", pause + "thesis.waitForLog('never', {timeout: '1ms'});", schema.ScenarioRefused,
+			`s.js:2: thesis.waitForLog("never", {"timeout":"1ms"}): after 1ms`,
+		},
+		"asserts a deadline that it did not accept": {
+			"", pause + "const r = thesis.waitForOps(1, {on: 'n2', timeout: '1ms'});\nassert(r.ok);",
+			schema.ScenarioRefused, "only 0 of 1 operations",
+		},
+		"accepts its own mistake": {
+			"", pause + "assert(!thesis.accept(thesis.inject('disk.full(n1)')).ok);", schema.ScenarioRefused,
+			"declare it: scenario: {file: s.js, kinds: [disk.full]}",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -144,7 +163,8 @@ try {
 	buggy := fixed.With("BUGGY=1")
 
 	out := buggy.Thesis(1, "run").Out.String()
-	assert.Contains(t, out, "FAIL, by scenario (s.js:4)\n  An assertion failed: n1 said: I am buggy\n  - s.js:4: assert(!boast.ok, ")
+	assert.Contains(t, out,
+		"FAIL, by scenario (s.js:4)\n  An assertion failed: n1 said: I am buggy\n  - s.js:4: assert(!boast.ok, ")
 	assert.NotContains(t, out, "until the end", "the fault was healed")
 	buggy.Thesis(0, "runs", "verify", "--rejudge")
 
@@ -166,9 +186,11 @@ func TestAScenarioGetsTheRigThatItDeclares(t *testing.T) {
 	t.Parallel()
 	testenv.NeedFUSE(t)
 	testenv.NeedClocks(t)
-	p := withScenario(t, "kinds: [clock, disk.power]", `thesis.inject("clock.jump(role:leader, by=1h)"); thesis.inject("disk.power(role:follower)");`)
+	p := withScenario(t, "kinds: [clock, disk.power]",
+		`thesis.inject("clock.jump(role:leader, by=1h)"); thesis.inject("disk.power(role:follower)");`)
 	r := firstResult(p, p.Run(0))
-	assert.True(t, slices.EqualFunc(r.Faults, []string{"clock.jump", "disk.power"}, func(f schema.RealizedFault, kind string) bool { return f.Kind == kind }))
+	assert.True(t, slices.EqualFunc(r.Faults, []string{"clock.jump", "disk.power"},
+		func(f schema.RealizedFault, kind string) bool { return f.Kind == kind }))
 }
 
 func TestAKnownProblemMatchesTheFaultsThatAScenarioInjected(t *testing.T) {
@@ -176,7 +198,8 @@ func TestAKnownProblemMatchesTheFaultsThatAScenarioInjected(t *testing.T) {
 	p := withScenario(t, "", "thesis.inject('proc.pause(n2)'); throw 1;")
 	p.Run(2)
 	for kind, exit := range map[string]int{"proc.pause": 0, "proc.kill": 2} {
-		p.Write(".prothesis/known-problems.yaml", "- {id: a, title: It throws, class: test, ledger: T-1, match: {code: scenario.error, fault: "+kind+"}}\n")
+		p.Write(".prothesis/known-problems.yaml",
+			"- {id: a, title: It throws, class: test, ledger: T-1, match: {code: scenario.error, fault: "+kind+"}}\n")
 		p.Thesis(exit, "diagnose")
 	}
 }

@@ -23,7 +23,8 @@ func TestShardsFromSeveralMachinesMergeIntoTheRunOfOne(t *testing.T) {
 		archives = append(archives, gate.Path(fmt.Sprint(i, ".tar.zst")))
 		machine.Thesis(0, "runs", "export", "-o", archives[i])
 	}
-	require.Contains(t, gate.Thesis(0, "merge", "--dry-run", archives[1]).Out.String(), "shard 0/3 is missing, with world-0001")
+	require.Contains(t, gate.Thesis(0, "merge", "--dry-run", archives[1]).Out.String(),
+		"shard 0/3 is missing, with world-0001")
 	require.NoDirExists(t, gate.Path(".prothesis/runs"))
 
 	merged := gate.Thesis(0, append([]string{"merge", "--json", "--junit", "junit.xml"}, archives...)...).Verdict()
@@ -43,11 +44,13 @@ func TestShardsFromSeveralMachinesMergeIntoTheRunOfOne(t *testing.T) {
 	require.Contains(t, alone.Thesis(0, "runs", "stats").Out.String(), "in all: 4 trials in 1 pool")
 
 	gate.Write("cut.tar.zst", gate.Read("1.tar.zst")[:2000])
-	require.Equal(t, []schema.Code{schema.EvidenceDamaged, schema.MergeMissing}, harness.Codes(gate.Thesis(2, "merge", "--json", archives[0], "cut.tar.zst").Verdict()))
+	require.Equal(t, []schema.Code{schema.EvidenceDamaged, schema.MergeMissing},
+		harness.Codes(gate.Thesis(2, "merge", "--json", archives[0], "cut.tar.zst").Verdict()))
 	gate.Edit("thesis.yaml", "worlds: 2", "worlds: 3")
 	gate.Thesis(4, append([]string{"merge"}, archives...)...)
 	gate.Lock()
-	require.Equal(t, []schema.Code{schema.MergeMismatch}, harness.Codes(gate.Thesis(2, append([]string{"merge", "--json"}, archives...)...).Verdict()))
+	require.Equal(t, []schema.Code{schema.MergeMismatch},
+		harness.Codes(gate.Thesis(2, append([]string{"merge", "--json"}, archives...)...).Verdict()))
 }
 
 func TestAShardAloneCanFailAndSoDoesItsMerge(t *testing.T) {
@@ -67,7 +70,8 @@ func TestAShardedSearchDrawsTheWorldsOfOneMachine(t *testing.T) {
 	p.Write("thesis.yaml", p.Read("thesis.yaml")+"search: {worlds: 2, per_world: 1, kinds: [net.duplicate]}\n")
 	p.Lock()
 	search := []string{"search", "--seed", "7", "--strategy", "random", "--json"}
-	first, second := p.Thesis(2, append(search, "--shard", "0/2")...).Verdict(), p.Thesis(2, append(search, "--shard", "1/2")...).Verdict()
+	first, second := p.Thesis(2, append(search, "--shard", "0/2")...).Verdict(), p.Thesis(2,
+		append(search, "--shard", "1/2")...).Verdict()
 	merged := p.Thesis(0, "merge", "--json", first.Run, second.Run)
 	require.Equal(t, p.PlannedDigests(search...), p.StoredDigests(merged.Verdict()))
 	require.Contains(t, merged.Out.String(), `"strategy": "random"`)

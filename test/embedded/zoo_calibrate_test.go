@@ -25,7 +25,8 @@ const (
 // bug, without it, and with the bug but not all of its faults.
 func TestCalibrateZoo(t *testing.T) {
 	rows := []string{
-		"| Profile or bug | Caught | Caught with no fault | Caught with one of its two faults | Correct build FAILs | INCONCLUSIVE |",
+		"| Profile or bug | Caught | Caught with no fault | Caught with one of its two faults | " +
+			"Correct build FAILs | INCONCLUSIVE |",
 		"|---|---|---|---|---|---|",
 	}
 	worlds, inconclusive := 0, 0
@@ -56,10 +57,12 @@ func TestCalibrateZoo(t *testing.T) {
 				caught = fmt.Sprintf("%d of %d", found, zooWorlds)
 				noFault = never("the bug showed with no fault", series(e.withFaults(buggy)))
 				if len(e.faults) == 2 {
-					oneFault = never("one fault was enough", series(e.withFaults(buggy, e.faults[0])), series(e.withFaults(buggy, e.faults[1])))
+					oneFault = never("one fault was enough", series(e.withFaults(buggy, e.faults[0])),
+						series(e.withFaults(buggy, e.faults[1])))
 				}
 			}
-			rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s | %d of %d |", e.name, caught, noFault, oneFault, correct, unsure, ran))
+			rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s | %d of %d |", e.name, caught, noFault,
+				oneFault, correct, unsure, ran))
 			worlds, inconclusive = worlds+ran, inconclusive+unsure
 		})
 	}
@@ -70,7 +73,8 @@ func TestCalibrateZoo(t *testing.T) {
 
 func zooSeries(t *testing.T, p *harness.Project, profile string) schema.RunVerdict {
 	t.Helper()
-	c := p.Start("run", "--json", "--profile", profile, "--backend", "embedded", "--worlds", strconv.Itoa(zooWorlds), "--parallel", "5")
+	c := p.Start("run", "--json", "--profile", profile, "--backend", "embedded", "--worlds", strconv.Itoa(zooWorlds),
+		"--parallel", "5")
 	_ = c.Wait() // the verdict is what counts
 	v := c.Verdict()
 	require.Len(t, v.Worlds, zooWorlds, "%s", &c.Err)

@@ -53,10 +53,12 @@ func zoo(t *testing.T) (all []exhibit) {
 	profiles := fixtureProfiles(t)
 	row := regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|[^|]+\\| `([^|]+)` \\| `([a-z-]+)` \\|\r?$")
 	for _, cells := range row.FindAllStringSubmatch(string(page), -1) {
-		all = append(all, exhibit{name: cells[1], faults: strings.Split(cells[2], "`<br>`"), oracle: cells[3], profiled: profiles[cells[1]] != nil})
+		all = append(all, exhibit{name: cells[1], faults: strings.Split(cells[2], "`<br>`"), oracle: cells[3],
+			profiled: profiles[cells[1]] != nil})
 		delete(profiles, cells[1])
 	}
-	maps.DeleteFunc(profiles, func(name string, p *projects.Profile) bool { return name == "default" || p.Scenario != nil })
+	maps.DeleteFunc(profiles,
+		func(name string, p *projects.Profile) bool { return name == "default" || p.Scenario != nil })
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
 		all = append(all, exhibit{name: name, faults: faultsOf(profiles[name]), profiled: true})
 	}
@@ -71,7 +73,8 @@ func (e exhibit) project(t *testing.T) *harness.Project {
 	if !e.profiled {
 		writing := regexp.MustCompile(`\n  early-ack:\n((?:    .*\n)+?    faults:\n)`).FindStringSubmatch(p.Read("thesis.yaml"))
 		require.NotNil(t, writing)
-		p.Write("thesis.yaml", fmt.Sprintf("%s  %s:\n%s      - %s\n", p.Read("thesis.yaml"), e.name, writing[1], strings.Join(e.faults, "\n      - ")))
+		p.Write("thesis.yaml", fmt.Sprintf("%s  %s:\n%s      - %s\n", p.Read("thesis.yaml"), e.name, writing[1],
+			strings.Join(e.faults, "\n      - ")))
 		p.Lock()
 	}
 	for _, f := range e.faults {
@@ -108,7 +111,8 @@ func TestZoo(t *testing.T) {
 				run = append(run, "--worlds", "4")
 			}
 			if e.oracle != "" {
-				require.NotZero(t, e.found(p.With("KV_BUG="+e.name).Run(1, run...)), "another oracle than %s found it", e.oracle)
+				require.NotZero(t, e.found(p.With("KV_BUG="+e.name).Run(1, run...)),
+					"another oracle than %s found it", e.oracle)
 			}
 		})
 	}

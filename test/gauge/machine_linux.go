@@ -37,7 +37,8 @@ func watchMachine(every time.Duration) {
 	inspectFiles()
 	born, trulyBorn := time.Now(), trueTime(unix.CLOCK_MONOTONIC)
 	for {
-		attempt(sample.Wall, func() (int64, error) { return time.Now().UnixNano() - trueTime(unix.CLOCK_REALTIME), nil })
+		attempt(sample.Wall,
+			func() (int64, error) { return time.Now().UnixNano() - trueTime(unix.CLOCK_REALTIME), nil })
 		attempt(sample.Monotonic, func() (int64, error) {
 			return int64(time.Since(born)) - (trueTime(unix.CLOCK_MONOTONIC) - trulyBorn), nil
 		})
@@ -45,7 +46,8 @@ func watchMachine(every time.Duration) {
 			attempt(path, func() (int64, error) { return appendRecord(path) })
 		}
 		releaseMemory := hoard(sample.Memory, func() (func(), error) {
-			piece, err := unix.Mmap(-1, 0, sample.Piece, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+			piece, err := unix.Mmap(-1, 0, sample.Piece, unix.PROT_WRITE,
+				unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 			return func() { _ = unix.Munmap(piece) }, err
 		})
 		releaseDescriptors := hoard(sample.Descriptors, func() (func(), error) {
@@ -69,7 +71,8 @@ func inspectFiles() {
 			return int64(len(data)), nil
 		})
 		if path == sample.Synced {
-			attempt(sample.Flipped, func() (int64, error) { return int64(len(data) - bytes.Count(data, []byte("x"))), nil })
+			attempt(sample.Flipped,
+				func() (int64, error) { return int64(len(data) - bytes.Count(data, []byte("x"))), nil })
 		}
 	}
 }

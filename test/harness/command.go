@@ -21,7 +21,9 @@ import (
 )
 
 func FixedEnv(home string) []string {
-	return []string{"PATH=" + Bin + ":" + os.Getenv("PATH") + ":/usr/sbin", "HOME=" + home, "DOCKER_HOST=" + testenv.NoDocker}
+	return []string{
+		"PATH=" + Bin + ":" + os.Getenv("PATH") + ":/usr/sbin", "HOME=" + home, "DOCKER_HOST=" + testenv.NoDocker,
+	}
 }
 
 // Output is a command's stdout or stderr, which may be read while it runs.
@@ -107,7 +109,8 @@ func (c *Command) Decode(doc any) {
 // Await returns once the command has told of something.
 func (c *Command) Await(text string) {
 	c.T.Helper()
-	require.Eventually(c.T, func() bool { return strings.Contains(c.Err.String(), text) }, time.Minute, 5*time.Millisecond, "no %q", text)
+	require.Eventually(c.T, func() bool { return strings.Contains(c.Err.String(), text) }, time.Minute,
+		5*time.Millisecond, "no %q", text)
 }
 
 // Descendant finds the one process under the command whose command line has a text.

@@ -60,7 +60,8 @@ func Validator(t *testing.T, name string) func(doc string) error {
 		return doc
 	}
 	source := &Project{T: t, Dir: testenv.Root()}
-	closed := strings.ReplaceAll(source.Read("schemas/"+name+".schema.json"), `"required": [`, `"additionalProperties": false, "required": [`)
+	closed := strings.ReplaceAll(source.Read("schemas/"+name+".schema.json"), `"required": [`,
+		`"additionalProperties": false, "required": [`)
 	c := jsonschema.NewCompiler()
 	c.AssertFormat()
 	require.NoError(t, c.AddResource(name, parse(closed)))
@@ -76,7 +77,8 @@ func (p *Project) ConformsToTheSchemas() map[string]int {
 	check := func(name, text string) {
 		base := path.Base(name)
 		kind, _, _ := strings.Cut(strings.ToLower(base), ".")
-		kind = cmp.Or(map[string]string{"oracles": "oracle-finding", "regressions": "regression"}[path.Base(path.Dir(name))], kind)
+		kind = cmp.Or(map[string]string{"oracles": "oracle-finding",
+			"regressions": "regression"}[path.Base(path.Dir(name))], kind)
 		if seen[kind]++; validators[kind] == nil {
 			validators[kind] = Validator(p.T, kind)
 		}
@@ -113,7 +115,8 @@ func (p *Project) ConformsToTheSchemas() map[string]int {
 func (p *Project) PlannedDigests(args ...string) map[string]schema.Digest {
 	p.T.Helper()
 	var plan struct{ Worlds []schema.Outcome }
-	require.NoError(p.T, json.Unmarshal([]byte(p.Thesis(0, append(args, "--dry-run", "--json")...).Out.String()), &plan))
+	require.NoError(p.T,
+		json.Unmarshal([]byte(p.Thesis(0, append(args, "--dry-run", "--json")...).Out.String()), &plan))
 	digests := map[string]schema.Digest{}
 	for _, w := range plan.Worlds {
 		digests[w.Name] = w.World

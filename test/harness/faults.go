@@ -17,9 +17,12 @@ import (
 
 // UnderEveryFault starts a run, and returns when every net and proc kind is in effect.
 func UnderEveryFault(p *Project, backend string) *Command {
-	p.Edit("compose.yaml", "services:\n", "services:\n  spare: {build: ., x-thesis: {program: ./bin/kv}, entrypoint: [/kv], command: ['-self=spare:8080', '-peers=spare:8080', -data=/data], volumes: [/data]}\n")
+	p.Edit("compose.yaml", "services:\n",
+		"services:\n  spare: {build: ., x-thesis: {program: ./bin/kv}, entrypoint: [/kv], command: "+
+			"['-self=spare:8080', '-peers=spare:8080', -data=/data], volumes: [/data]}\n")
 	faults := []string{
-		"net.partition(n1)", "net.latency(all, delay=5s)", "net.loss(all)", "net.reorder(all)", "net.duplicate(all)", "net.bandwidth(all)", "net.reset(all)",
+		"net.partition(n1)", "net.latency(all, delay=5s)", "net.loss(all)", "net.reorder(all)", "net.duplicate(all)",
+		"net.bandwidth(all)", "net.reset(all)",
 		"proc.kill(n1)", "proc.pause(n2)", "proc.slow(n3, speed=1%, period=10s)", "proc.restart(spare)",
 	}
 	args := []string{"run", "--backend", backend}
@@ -27,7 +30,8 @@ func UnderEveryFault(p *Project, backend string) *Command {
 		args = append(args, "--fault", f+"@100ms..5m")
 	}
 	c := p.Start(args...)
-	require.Eventually(p.T, func() bool { return strings.Count(c.Err.String(), "in effect") == len(faults) }, 3*time.Minute, 5*time.Millisecond, &c.Err)
+	require.Eventually(p.T, func() bool { return strings.Count(c.Err.String(), "in effect") == len(faults) },
+		3*time.Minute, 5*time.Millisecond, &c.Err)
 	return c
 }
 
@@ -40,7 +44,8 @@ func RequireNothingOutlives(c *Command, root int, except []int) {
 	require.NoError(c.T, c.Process.Kill())
 	_ = c.Wait()
 	assert.Eventually(c.T, func() bool {
-		return !slices.ContainsFunc(pids, func(pid int) bool { return strings.Trim(string(procfs.ThreadStates(pid)), "ZX") != "" })
+		return !slices.ContainsFunc(pids,
+			func(pid int) bool { return strings.Trim(string(procfs.ThreadStates(pid)), "ZX") != "" })
 	}, time.Minute, 10*time.Millisecond)
 }
 
@@ -66,7 +71,8 @@ func (p *Project) UnderEveryMachineFault(backend string) *Command {
 `)
 	p.Lock()
 	c := p.Start("run", "--profile", "endless", "--backend", backend)
-	require.Eventually(p.T, func() bool { return strings.Contains(c.Err.String(), "fd.limit(n1) in effect") }, 3*time.Minute, 5*time.Millisecond, &c.Err)
+	require.Eventually(p.T, func() bool { return strings.Contains(c.Err.String(), "fd.limit(n1) in effect") },
+		3*time.Minute, 5*time.Millisecond, &c.Err)
 	return c
 }
 

@@ -26,7 +26,9 @@ func Fixture(t *testing.T) *Project {
 }
 
 func CopyFixture(dir string) error {
-	copied := exec.Command("sh", "-ec", `mkdir -p "$1/bin"; cp "$2" "$1/bin/kv"; cp *.yaml *.js Dockerfile .dockerignore "$1"`, "sh", dir, filepath.Join(Bin, "kv"))
+	copied := exec.Command("sh", "-ec",
+		`mkdir -p "$1/bin"; cp "$2" "$1/bin/kv"; `+
+			`cp *.yaml *.js Dockerfile .dockerignore "$1"`, "sh", dir, filepath.Join(Bin, "kv"))
 	copied.Dir = FixtureSource()
 	if out, err := copied.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
@@ -68,7 +70,9 @@ func WithShellClient(t *testing.T, extra, settings string) *Project {
 	testenv.NeedWorlds(t)
 	testenv.NeedProgram(t, "redis-server")
 	p := NewProject(t)
-	p.Write("compose.yaml", `services: {db: {image: IMAGE, x-thesis: {program: redis-server}, entrypoint: redis-server --protected-mode no}}`)
+	p.Write("compose.yaml",
+		`services: {db: {image: IMAGE, x-thesis: {program: redis-server}, entrypoint: `+
+			`redis-server --protected-mode no}}`)
 	p.Write("client.sh", shellClient)
 	p.Write("extra", extra)
 	p.Write("thesis.yaml", `version: 1

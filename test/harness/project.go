@@ -53,8 +53,12 @@ func (p Project) With(env ...string) *Project {
 func (p Project) AsOrdinaryUser() *Project {
 	const nobody = 65534
 	if os.Geteuid() == 0 {
-		require.NoError(p.T, filepath.WalkDir(p.Dir, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
-		p.Prefix = []string{testenv.NeedProgram(p.T, "setpriv"), fmt.Sprint("--reuid=", nobody), fmt.Sprint("--regid=", nobody), "--clear-groups"}
+		require.NoError(p.T, filepath.WalkDir(p.Dir,
+			func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
+		p.Prefix = []string{
+			testenv.NeedProgram(p.T, "setpriv"), fmt.Sprint("--reuid=", nobody), fmt.Sprint("--regid=", nobody),
+			"--clear-groups",
+		}
 	}
 	return &p
 }
@@ -109,7 +113,8 @@ func (p *Project) HostFiles() map[string]string {
 
 func (p *Project) Git(args ...string) string {
 	p.T.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.invalid"}, args...)...)
+	cmd := exec.Command("git",
+		append([]string{"-c", "user.name=test", "-c", "user.email=test@example.invalid"}, args...)...)
 	cmd.Dir, cmd.Env = p.Dir, FixedEnv(p.Dir)
 	out, err := cmd.CombinedOutput()
 	require.NoError(p.T, err, "%s", out)

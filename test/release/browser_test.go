@@ -19,7 +19,8 @@ import (
 func TestReportsOfRealRunsInABrowser(t *testing.T) {
 	t.Parallel()
 	program := testenv.NeedProgram(t, "chromium")
-	p := harness.WithProfile(t, "worlds: 1, duration: 2500ms, workload: {rate: 300}, faults: ['net.partition(role:leader)@300ms..2300ms']")
+	p := harness.WithProfile(t,
+		"worlds: 1, duration: 2500ms, workload: {rate: 300}, faults: ['net.partition(role:leader)@300ms..2300ms']")
 	p.Run(0)
 	p.Thesis(0, "report", "-o", "pass.html")
 	p.With("KV_BUG=no-such-bug").Run(2)
@@ -51,7 +52,8 @@ func TestReportsOfRealRunsInABrowser(t *testing.T) {
 		assert.Empty(t, b.Requests)
 	}
 
-	open("pass.html", "✓ PASS Every world earned its PASS", "How the PASS was earned", "frames dropped", "Throughput", "Latency", "is cut off from", "thesis replay r_")
+	open("pass.html", "✓ PASS Every world earned its PASS", "How the PASS was earned", "frames dropped", "Throughput",
+		"Latency", "is cut off from", "thesis replay r_")
 	assert.Equal(t, "4", ask(`document.querySelectorAll("td.cut").length`))
 	assert.Contains(t, ask("document.body.innerText"), "links cut 4", "the table agrees with what was measured")
 	quiet()
@@ -61,13 +63,15 @@ func TestReportsOfRealRunsInABrowser(t *testing.T) {
 
 	open("fail.html", "✕ FAIL", "stale-read", "✕ stale", "finished before")
 	const atRow, inView = `document.activeElement.matches(".row.witness")`,
-		`(box => document.activeElement.contains(document.elementFromPoint(box.x + 20, box.y + 5)))(document.activeElement.getBoundingClientRect())`
+		`(box => document.activeElement.contains(document.elementFromPoint(box.x + 20, ` +
+			`box.y + 5)))(document.activeElement.getBoundingClientRect())`
 	invoke := strings.TrimPrefix(ask(`document.querySelector("a:has(.blamed)").dataset.mark`), "op:")
 	require.NoError(t, b.Click("a:has(.blamed)"))
 	require.NoError(t, b.Until(atRow))
 	assert.Regexp(t, `begins read k\d+ → \w+ \(#`+invoke+` ok at n\d\)`, ask("document.activeElement.textContent"))
 	assert.Equal(t, "true", ask(inView))
-	assert.Regexp(t, `n\d:\d+.*leader in term`, ask(`document.activeElement.parentElement.textContent`), "the nodes' own lines are around it")
+	assert.Regexp(t, `n\d:\d+.*leader in term`, ask(`document.activeElement.parentElement.textContent`),
+		"the nodes' own lines are around it")
 	quiet()
 
 	open("fail.html")
@@ -78,14 +82,16 @@ func TestReportsOfRealRunsInABrowser(t *testing.T) {
 	require.NoError(t, b.Until(atRow))
 	assert.Contains(t, ask("document.activeElement.textContent"), "(#"+first[len("op:"):]+" ")
 	require.NoError(t, b.Press(strings.Split("/took effect", "")...))
-	assert.Regexp(t, `^[\d.]+sthesisfault 1 took effect on n\d: net.partition[^ ]*$`, ask(`document.querySelector(".world[open] .rows").textContent`))
+	assert.Regexp(t, `^[\d.]+sthesisfault 1 took effect on n\d: net.partition[^ ]*$`,
+		ask(`document.querySelector(".world[open] .rows").textContent`))
 	require.NoError(t, b.Press("Tab", "Escape"))
 	assert.Equal(t, first, ask("document.activeElement.dataset.mark"))
 	quiet()
 
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
-	p.Write("noisy.html", `<img src="`+server.URL+`/seen"><script>console.error("logged"); throw new Error("thrown")</script>`)
+	p.Write("noisy.html",
+		`<img src="`+server.URL+`/seen"><script>console.error("logged"); throw new Error("thrown")</script>`)
 	require.NoError(t, b.Open(p.Path("noisy.html")))
 	assert.Equal(t, []string{server.URL + "/seen"}, b.Requests, "a request would be noticed")
 	assert.Regexp(t, "logged.*thrown", strings.Join(b.Errors, " "), "and so would an error")

@@ -50,7 +50,8 @@ func repository(t *testing.T, standIn bool) *harness.Project {
 	t.Helper()
 	testenv.NeedTier(t, testenv.Release)
 	p := harness.NewProject(t)
-	p.With("FROM="+testenv.Root()).Sh(0, `git -c safe.directory='*' -C "$FROM" ls-files -z --cached --others --exclude-standard |
+	p.With("FROM="+testenv.Root()).Sh(0,
+		`git -c safe.directory='*' -C "$FROM" ls-files -z --cached --others --exclude-standard |
 		tar -C "$FROM" --null --ignore-failed-read -T - -c | tar -x --no-same-owner`)
 	if standIn {
 		p.Write("scripts/build.sh", fmt.Sprintf(`#!/bin/sh -e
@@ -90,7 +91,8 @@ func TestEachWayOfInstallingGivesBothVerdicts(t *testing.T) {
 	for name, way := range map[string]struct{ install, bin, completion string }{
 		"archive": {`tar -xzf "$DIST"/` + ownFolder + ".tar.gz", ownFolder, ownFolder + "/completions/thesis.bash"},
 		"package": {
-			`mkdir -p var/lib/dpkg; dpkg --root="$PWD" --log="$PWD/log" --force-not-root --install "$DIST"/*.deb; test -z "$(dpkg --root="$PWD" --verify thesis)"`,
+			`mkdir -p var/lib/dpkg; ` +
+				`dpkg --root="$PWD" --log="$PWD/log" --force-not-root --install "$DIST"/*.deb; test -z "$(dpkg --root="$PWD" --verify thesis)"`,
 			"usr/bin", "usr/share/bash-completion/completions/thesis",
 		},
 		"clone": {readme + "\nrm -rf thesis", ".local/bin", ".local/share/bash-completion/completions/thesis"},
@@ -127,7 +129,8 @@ func TestAReleaseIsReproducibleAndLocksEveryPlatform(t *testing.T) {
 	origin.Write("dist/"+release+"stale.deb", "of an earlier release")
 	origin.Sh(0, "make dist; cd dist; sha256sum -c --ignore-missing SHA256SUMS")
 	assert.NoFileExists(t, origin.Path("dist/"+release+"stale.deb"))
-	assert.Contains(t, origin.Sh(2, "make dist PLATFORMS=plan9/386").Err.String(), "plan9/386 is not one of: linux/amd64")
+	assert.Contains(t, origin.Sh(2, "make dist PLATFORMS=plan9/386").Err.String(),
+		"plan9/386 is not one of: linux/amd64")
 
 	other := building(harness.NewProject(t), origin).With("TZ=Asia/Tokyo")
 	other.Sh(0, "umask 077; git clone "+published+" 'another place'; make -C 'another place' dist")
@@ -138,7 +141,8 @@ func TestAReleaseIsReproducibleAndLocksEveryPlatform(t *testing.T) {
 	windows, err := zip.OpenReader(origin.Path("dist/" + release + "windows_amd64.zip"))
 	require.NoError(t, err)
 	defer windows.Close()
-	for _, name := range []string{"thesis.exe", "thesis-oracle.exe", "README.md", "docs/install.md", "schemas/thesis.schema.json", "completions/thesis.ps1"} {
+	for _, name := range []string{"thesis.exe", "thesis-oracle.exe", "README.md", "docs/install.md",
+		"schemas/thesis.schema.json", "completions/thesis.ps1"} {
 		_, err := fs.Stat(windows, release+"windows_amd64/"+name)
 		assert.NoError(t, err)
 	}

@@ -49,7 +49,8 @@ func must(t *testing.T, stdin string, line ...string) string {
 func loadPodImage(t *testing.T, cluster testenv.Cluster) {
 	docker := []string{"env", "DOCKER_BUILDKIT=0", testenv.NeedProgram(t, "docker"), "--host", testenv.NeedDocker(t)}
 	saved := filepath.Join(t.TempDir(), "image.tar")
-	must(t, "", append(docker, "build", "-f", filepath.Join(testenv.Root(), "deploy", "Dockerfile"), "-t", podImage, harness.Bin)...)
+	must(t, "", append(docker, "build", "-f", filepath.Join(testenv.Root(), "deploy", "Dockerfile"), "-t", podImage,
+		harness.Bin)...)
 	must(t, "", append(docker, "save", "-o", saved, podImage)...)
 	must(t, "", append(cluster.Ctr, "images", "import", saved)...)
 }
@@ -75,7 +76,9 @@ metadata: {name: %[1]s}
 	head, _, found := strings.Cut(string(admin), "users:")
 	require.True(p.T, found)
 	kubeconfig := filepath.Join(p.T.TempDir(), "kubeconfig")
-	require.NoError(p.T, os.WriteFile(kubeconfig, fmt.Appendf(nil, "%susers: [{name: ci, user: {token: %s}}]\ncontexts: [{name: private, context: {cluster: private, user: ci, namespace: %s}}]\n",
+	require.NoError(p.T, os.WriteFile(kubeconfig, fmt.Appendf(nil,
+		"%susers: [{name: ci, user: {token: %s}}]\ncontexts: [{name: private, context: {cluster: private, "+
+			"user: ci, namespace: %s}}]\n",
 		head, n.kubectl("", "create", "token", "ci"), namespace), 0o600))
 	n.Project = p.With("KUBECONFIG=" + kubeconfig)
 	n.Prefix = cluster.Enter
@@ -90,7 +93,8 @@ func (n *tenant) kubectl(stdin string, args ...string) string {
 
 // nodeMemory is what the node offers to pods, in bytes.
 func (n *tenant) nodeMemory() int64 {
-	size, err := resource.ParseQuantity(n.kubectl("", "get", "node", "node", "-o", "jsonpath={.status.allocatable.memory}"))
+	size, err := resource.ParseQuantity(n.kubectl("", "get", "node", "node", "-o",
+		"jsonpath={.status.allocatable.memory}"))
 	require.NoError(n.T, err)
 	return size.Value()
 }
@@ -99,7 +103,8 @@ func (n *tenant) nodeMemory() int64 {
 func (n *tenant) send(command string, shards int, args ...string) *harness.Command {
 	n.T.Helper()
 	return n.Start(append([]string{
-		command, "--json", "--seed", "7", "--on", "kubernetes", "--image", podImage, "--shards", fmt.Sprint(shards), "--pod-spec", "pod.yaml",
+		command, "--json", "--seed", "7", "--on", "kubernetes", "--image", podImage, "--shards", fmt.Sprint(shards),
+		"--pod-spec", "pod.yaml",
 	}, args...)...)
 }
 
@@ -121,7 +126,8 @@ func (n *tenant) refuses(c *harness.Command, code schema.Code, cause string) {
 
 func hasTold(c *harness.Command, text string) {
 	c.T.Helper()
-	require.Eventually(c.T, func() bool { return strings.Contains(c.Err.String(), text) }, 5*time.Minute, 20*time.Millisecond, "%q in %s", text, &c.Err)
+	require.Eventually(c.T, func() bool { return strings.Contains(c.Err.String(), text) }, 5*time.Minute,
+		20*time.Millisecond, "%q in %s", text, &c.Err)
 }
 
 // It is not parallel, so that no browser or compiler runs beside the cluster.
@@ -134,12 +140,22 @@ func TestOnKubernetes(t *testing.T) {
 		profile string
 		run     func(*tenant)
 	}{
-		"four-shards":   {"worlds: 4, " + harness.ShortWorlds, fourShardsPassWithASecret},
-		"planted-bug":   {"worlds: 2, faults: ['net.partition(role:leader)@1s..3s']", aPlantedBugFails},
-		"lost-pods":     {"worlds: 3, duration: 3s, workload: {rate: 100}, faults: ['net.partition(minority)@200ms..700ms']", lostPodsCountOnce},
-		"interrupted":   {"duration: 10m, workload: {rate: 50}, faults: ['net.latency(n1, delay=1ms)@100ms..9m']", anInterruptLeavesNothing},
-		"unprivileged":  {"worlds: 1, duration: 4s, workload: {rate: 300}, faults: [" + everyFamilyButDisk + "]", passesInOnePod},
-		"privileged":    {"worlds: 1, duration: 2s, workload: {rate: 300}, faults: ['disk.power(n1)@500ms..1s']", passesInOnePod},
+		"four-shards": {"worlds: 4, " + harness.ShortWorlds, fourShardsPassWithASecret},
+		"planted-bug": {"worlds: 2, faults: ['net.partition(role:leader)@1s..3s']", aPlantedBugFails},
+		"lost-pods": {
+			"worlds: 3, duration: 3s, workload: {rate: 100}, faults: ['net.partition(minority)@200ms..700ms']",
+			lostPodsCountOnce,
+		},
+		"interrupted": {
+			"duration: 10m, workload: {rate: 50}, faults: ['net.latency(n1, delay=1ms)@100ms..9m']",
+			anInterruptLeavesNothing,
+		},
+		"unprivileged": {
+			"worlds: 1, duration: 4s, workload: {rate: 300}, faults: [" + everyFamilyButDisk + "]", passesInOnePod,
+		},
+		"privileged": {
+			"worlds: 1, duration: 2s, workload: {rate: 300}, faults: ['disk.power(n1)@500ms..1s']", passesInOnePod,
+		},
 		"search":        {harness.ShortWorlds, aSearchIsSharedOut},
 		"dead-ends":     {harness.ShortWorlds, deadEndsAreNamed},
 		"other-project": {harness.ShortWorlds, aPodThatDiffersRunsNothing},
@@ -156,7 +172,8 @@ func TestOnKubernetes(t *testing.T) {
 	})
 }
 
-const everyFamilyButDisk = "'clock.jump(n1, by=1h)@200ms..600ms', 'proc.pause(n2)@800ms..1100ms', 'proc.kill(n2)@1300ms..1600ms', 'fd.limit(n3)@2s..2500ms', 'net.reset(all)@3s..3500ms'"
+const everyFamilyButDisk = "'clock.jump(n1, by=1h)@200ms..600ms', 'proc.pause(n2)@800ms..1100ms', " +
+	"'proc.kill(n2)@1300ms..1600ms', 'fd.limit(n3)@2s..2500ms', 'net.reset(all)@3s..3500ms'"
 
 func passesInOnePod(n *tenant) { n.ends(n.send("run", 1), 0) }
 
@@ -167,7 +184,8 @@ func fourShardsPassWithASecret(n *tenant) {
 	n.send("run", 4).Exits(5)
 	n.Project = n.With("KV_TOKEN=" + secret)
 	// Two of these fill the node, so the others wait their turn.
-	n.Write("pod.yaml", fmt.Sprintf("containers: [{resources: {requests: {cpu: 100m, memory: %d}}}]\n", n.nodeMemory()*2/5))
+	n.Write("pod.yaml",
+		fmt.Sprintf("containers: [{resources: {requests: {cpu: 100m, memory: %d}}}]\n", n.nodeMemory()*2/5))
 	c := n.send("run", 4)
 	hasTold(c, "booting")
 	require.NotContains(n.T, n.kubectl("", "get", "jobs,pods,configmaps,secrets,events", "-o", "yaml"), secret)
@@ -184,7 +202,8 @@ func aPlantedBugFails(n *tenant) {
 	n.Project = n.With("KV_BUG=stale-lease")
 	c := n.send("run", 4)
 	v := n.ends(c, 1)
-	require.Regexp(n.T, `shard \d/4  world-\d+  FAIL `, c.Err.String(), "this line is all that is known of a FAIL whose pod is lost")
+	require.Regexp(n.T, `shard \d/4  world-\d+  FAIL `, c.Err.String(),
+		"this line is all that is known of a FAIL whose pod is lost")
 	require.Len(n.T, v.Worlds, 2)
 	n.Thesis(0, "runs", "verify", "--rejudge", v.Run)
 }
@@ -195,7 +214,8 @@ func lostPodsCountOnce(n *tenant) {
 	// While the client is stopped, no evidence can leave a pod.
 	require.NoError(n.T, c.Process.Signal(syscall.SIGSTOP))
 	pods := func(index int) string {
-		return n.kubectl("", "get", "pods", "-l", fmt.Sprint("batch.kubernetes.io/job-completion-index=", index), "-o", "jsonpath={.items[0].metadata.name}")
+		return n.kubectl("", "get", "pods", "-l", fmt.Sprint("batch.kubernetes.io/job-completion-index=", index), "-o",
+			"jsonpath={.items[0].metadata.name}")
 	}
 	deleted, evicted := pods(0), pods(1)
 	n.kubectl(fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, evicted),
@@ -231,7 +251,8 @@ func requirePodsAreCapped(n *tenant) {
 		return strings.TrimSuffix(string(found[1]), "/main")
 	}
 	cluster := cgroupOf(n.cluster.Init)
-	require.Regexp(n.T, "^"+regexp.QuoteMeta(strings.TrimSuffix(cgroupOf(os.Getpid()), "/"))+"/thesis-kubernetes", cluster)
+	require.Regexp(n.T,
+		"^"+regexp.QuoteMeta(strings.TrimSuffix(cgroupOf(os.Getpid()), "/"))+"/thesis-kubernetes", cluster)
 	pids, err := procfs.Tree(n.cluster.Init)
 	require.NoError(n.T, err)
 	inPods := 0
@@ -254,7 +275,8 @@ func aSearchIsSharedOut(n *tenant) {
 func deadEndsAreNamed(n *tenant) {
 	// Nothing listens there, in the cluster's own network.
 	n.refuses(n.send("run", 1, "--image", "127.0.0.1:1/absent:1"), schema.KubernetesImage, "connection refused")
-	n.refuses(n.send("run", 1, "--image", "localhost/pause:1"), schema.KubernetesImage, `"thesis": executable file not found`)
+	n.refuses(n.send("run", 1, "--image", "localhost/pause:1"), schema.KubernetesImage,
+		`"thesis": executable file not found`)
 	n.Write("pod.yaml", "nodeSelector: {pool: absent}\n")
 	n.refuses(n.send("run", 2, "--pending", "3s"), schema.KubernetesUnschedulable, "node affinity/selector")
 	n.Write("pod.yaml", smallPods)

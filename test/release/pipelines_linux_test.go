@@ -22,7 +22,8 @@ const asCode = `x"; touch ran; '$(touch ran)' ` + "`touch ran`"
 // documented returns the block of docs/ci.md that a file's name introduces.
 func documented(t *testing.T, name string) string {
 	t.Helper()
-	block := regexp.MustCompile("(?s)`" + regexp.QuoteMeta(name) + "`:\n\n```yaml\n(.*?)```").FindStringSubmatch(harness.Checkout(t).Read("docs/ci.md"))
+	block := regexp.MustCompile("(?s)`" + regexp.QuoteMeta(name) +
+		"`:\n\n```yaml\n(.*?)```").FindStringSubmatch(harness.Checkout(t).Read("docs/ci.md"))
 	require.NotNil(t, block, name)
 	return block[1]
 }
@@ -34,7 +35,8 @@ func TestActionlintAcceptsTheAction(t *testing.T) {
 	p.Git("init")
 	p.Write("action.yml", harness.Checkout(t).Read("action.yml"))
 	p.Write(".github/workflows/published.yml", documented(t, ".github/workflows/thesis.yml"))
-	p.Write(".github/workflows/local.yml", strings.Replace(p.Read(".github/workflows/published.yml"), "thesis/thesis@main", "./", 1))
+	p.Write(".github/workflows/local.yml",
+		strings.Replace(p.Read(".github/workflows/published.yml"), "thesis/thesis@main", "./", 1))
 
 	// actionlint reads only the steps of workflows, so the action's become those of one.
 	var action struct {
@@ -51,8 +53,10 @@ func TestActionlintAcceptsTheAction(t *testing.T) {
 		input["type"] = "string"
 	}
 	steps, err := yaml.Marshal(map[string]any{
-		"on":   map[string]any{"workflow_call": map[string]any{"inputs": action.Inputs}},
-		"jobs": map[string]any{"action": map[string]any{"runs-on": "ubuntu-latest", "outputs": outputs, "steps": action.Runs.Steps}},
+		"on": map[string]any{"workflow_call": map[string]any{"inputs": action.Inputs}},
+		"jobs": map[string]any{
+			"action": map[string]any{"runs-on": "ubuntu-latest", "outputs": outputs, "steps": action.Runs.Steps},
+		},
 	})
 	require.NoError(t, err)
 	p.Write(".github/workflows/steps.yml", string(steps))
@@ -93,7 +97,10 @@ func act(p *harness.Project, exit int, source *harness.Project, with map[string]
 
 	runner, step := harness.NewProject(p.T), action.Runs.Steps[1]
 	require.NotContains(p.T, step.Run, "${{", "an input would be pasted into the shell")
-	env := []string{"GITHUB_ACTION_PATH=" + source.Dir, "RUNNER_TEMP=" + runner.Dir, "GITHUB_OUTPUT=" + runner.Path("output"), "GITHUB_STEP_SUMMARY=" + runner.Path("summary")}
+	env := []string{
+		"GITHUB_ACTION_PATH=" + source.Dir, "RUNNER_TEMP=" + runner.Dir, "GITHUB_OUTPUT=" + runner.Path("output"),
+		"GITHUB_STEP_SUMMARY=" + runner.Path("summary"),
+	}
 	for name, expression := range step.Env {
 		env = append(env, name+"="+inputs[strings.TrimSuffix(strings.TrimPrefix(expression, "${{ inputs."), " }}")])
 	}
@@ -113,7 +120,8 @@ func TestTheActionsStep(t *testing.T) {
 	source, p := repository(t, true), harness.WithProfile(t, harness.Cheapest)
 	installed := filepath.Join(harness.Bin, "thesis")
 
-	j := act(harness.NewProject(t), 0, source, map[string]string{"directory": p.Dir, "args": "  --seed=7\r\n\n--parallel\n2\n"})
+	j := act(harness.NewProject(t), 0, source,
+		map[string]string{"directory": p.Dir, "args": "  --seed=7\r\n\n--parallel\n2\n"})
 	assert.Equal(t, []string{"PASS", "0"}, []string{j.outputs["verdict"], j.outputs["exit-code"]})
 	assert.Regexp(t, `(?s)^## ✅ PASS.*seed 7`, j.summary)
 	kept, err := filepath.Glob(filepath.Join(j.outputs["evidence"], "*"))
@@ -126,7 +134,9 @@ func TestTheActionsStep(t *testing.T) {
 		says         string
 	}{
 		{5, "profile", asCode, "there is no profile"}, {5, "directory", asCode, "is not a folder"},
-		{5, "args", "--fault=" + asCode, "write it as kind(target)"}, {5, "command", asCode, "must be run, search, regress or merge"},
+		{5, "args", "--fault=" + asCode, "write it as kind(target)"}, {
+			5, "command", asCode, "must be run, search, regress or merge",
+		},
 		{2, "args", "--dry-run", "reported no run"}, {2, "args", "--help", "reported no run"},
 		{2, "command", "regress", "regress.empty"}, {2, "thesis", "/no/such/" + asCode, "No such file"},
 	} {
@@ -141,7 +151,8 @@ func TestTheActionsStep(t *testing.T) {
 	j = act(p, 1, source, map[string]string{"thesis": installed})
 	assert.Equal(t, "FAIL", j.outputs["verdict"])
 	first, _, _ := strings.Cut(j.log, "\n")
-	assert.Regexp(t, `(?s)^::stop-commands::\w{32}\n.*forged.*\n::`+strings.TrimPrefix(first, "::stop-commands::")+`::\n::error title=thesis::FAIL[^\n]*\n$`, j.log)
+	assert.Regexp(t, `(?s)^::stop-commands::\w{32}\n.*forged.*\n::`+strings.TrimPrefix(first,
+		"::stop-commands::")+`::\n::error title=thesis::FAIL[^\n]*\n$`, j.log)
 }
 
 func TestTheGitLabJob(t *testing.T) {
@@ -161,7 +172,8 @@ func TestTheGitLabJob(t *testing.T) {
 	job := pipeline["thesis"]
 	require.Equal(t, "always", job.Artifacts.When)
 	home := harness.NewProject(t)
-	p := building(harness.WithProfile(t, harness.Cheapest), repository(t, true)).With("HOME="+home.Dir, "TMPDIR="+home.Dir)
+	p := building(harness.WithProfile(t, harness.Cheapest), repository(t, true)).With("HOME="+home.Dir,
+		"TMPDIR="+home.Dir)
 	for name, value := range job.Variables {
 		p = p.With(name + "=" + value)
 	}
@@ -176,7 +188,8 @@ func TestTheGitLabJob(t *testing.T) {
 	}
 
 	p.With("THESIS_PROFILE="+asCode).Sh(5, script)
-	assert.Equal(t, map[string]string{"verdict": "error CONFIG_ERROR config.invalid"}, p.JUnitCases(job.Artifacts.Reports.JUnit))
+	assert.Equal(t, map[string]string{"verdict": "error CONFIG_ERROR config.invalid"},
+		p.JUnitCases(job.Artifacts.Reports.JUnit))
 	p.Sh(0, strings.Join(job.After, "\n"))
 	assert.NoFileExists(t, p.Path("thesis-out/report.html"), "it would be the earlier job's PASS")
 	p.With("THESIS_REF="+asCode).Sh(128, script)

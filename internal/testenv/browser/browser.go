@@ -42,7 +42,8 @@ func Start(ctx context.Context, program string) (b *Browser, err error) {
 		return nil, err
 	}
 	b.cmd = exec.CommandContext(ctx, program, "--headless", "--remote-debugging-pipe", "--user-data-dir="+b.profile,
-		"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
+		"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update",
 		"--disable-sync", "--disable-extensions", "--disable-dev-shm-usage", "--no-proxy-server",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1200,900", "about:blank")
 	if os.Geteuid() == 0 {
@@ -73,7 +74,8 @@ func (b *Browser) attach() error {
 		return err
 	}
 	b.session = tab.SessionID
-	return errors.Join(b.Call("Runtime.enable", nil, nil), b.Call("Log.enable", nil, nil), b.Call("Network.enable", nil, nil),
+	return errors.Join(b.Call("Runtime.enable", nil, nil), b.Call("Log.enable", nil, nil),
+		b.Call("Network.enable", nil, nil),
 		b.Call("Emulation.setFocusEmulationEnabled", params{"enabled": true}, nil))
 }
 
@@ -158,7 +160,8 @@ func (b *Browser) Eval(expression string, value any) error {
 		Result           struct{ Value json.RawMessage }
 		ExceptionDetails json.RawMessage
 	}
-	err := b.Call("Runtime.evaluate", params{"expression": expression, "returnByValue": true, "awaitPromise": true}, &answer)
+	err := b.Call("Runtime.evaluate",
+		params{"expression": expression, "returnByValue": true, "awaitPromise": true}, &answer)
 	switch {
 	case err == nil && answer.ExceptionDetails != nil:
 		return fmt.Errorf("%s threw %s", expression, answer.ExceptionDetails)
@@ -192,7 +195,8 @@ func (b *Browser) Click(selector string) error {
 	}`, selector), &at)
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
 		if err == nil {
-			err = b.Call("Input.dispatchMouseEvent", params{"type": kind, "x": at.X, "y": at.Y, "button": "left", "clickCount": 1}, nil)
+			err = b.Call("Input.dispatchMouseEvent",
+				params{"type": kind, "x": at.X, "y": at.Y, "button": "left", "clickCount": 1}, nil)
 		}
 	}
 	return err
@@ -207,13 +211,16 @@ func (b *Browser) Press(keys ...string) (err error) {
 			text = key
 		}
 		err = errors.Join(err,
-			b.Call("Input.dispatchKeyEvent", params{"type": "keyDown", "key": key, "text": text, "windowsVirtualKeyCode": codes[key]}, nil),
-			b.Call("Input.dispatchKeyEvent", params{"type": "keyUp", "key": key, "windowsVirtualKeyCode": codes[key]}, nil))
+			b.Call("Input.dispatchKeyEvent",
+				params{"type": "keyDown", "key": key, "text": text, "windowsVirtualKeyCode": codes[key]}, nil),
+			b.Call("Input.dispatchKeyEvent",
+				params{"type": "keyUp", "key": key, "windowsVirtualKeyCode": codes[key]}, nil))
 	}
 	return err
 }
 
 // Prefer sets the system's colour scheme to "light" or "dark".
 func (b *Browser) Prefer(scheme string) error {
-	return b.Call("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
+	return b.Call("Emulation.setEmulatedMedia",
+		params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
 }

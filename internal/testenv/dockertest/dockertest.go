@@ -65,7 +65,8 @@ func Pack(t testing.TB, e *engine.Engine, name string, programs ...string) {
 	}
 	require.NoError(t, w.Close())
 	require.NoError(t, e.Do(t.Context(), "importing "+name, func(ctx context.Context, api *client.Client) error {
-		reply, err := api.ImageImport(ctx, image.ImportSource{Source: &packed, SourceName: "-"}, name, image.ImportOptions{})
+		reply, err := api.ImageImport(ctx, image.ImportSource{Source: &packed, SourceName: "-"}, name,
+			image.ImportOptions{})
 		if err != nil {
 			return err
 		}

@@ -53,7 +53,10 @@ func Seal(dir string, run schema.Run, worlds ...World) (id string, err error) {
 
 func (w World) write(live *corpus.Live) error {
 	dir := filepath.Join(live.Dir(), w.Result.Name)
-	errs := []error{os.MkdirAll(filepath.Join(dir, schema.LogsDir), 0o755), live.WriteDoc(filepath.Join(w.Result.Name, schema.ResultFile), w.Result)}
+	errs := []error{
+		os.MkdirAll(filepath.Join(dir, schema.LogsDir), 0o755),
+		live.WriteDoc(filepath.Join(w.Result.Name, schema.ResultFile), w.Result),
+	}
 	if w.Plan != nil {
 		plan := *w.Plan
 		plan.Schema = schema.WorldSchema
@@ -92,8 +95,9 @@ func Busy(ops, lines int64) World {
 	nodes, each := []string{"n1", "n2", "n3"}, minute/ops
 	op := func(i int64) oracle.Op {
 		op := oracle.Op{
-			Invoke: 2 * i, Return: 2*i + 1, Start: i * each, End: i*each + each/(2+i%50), Process: i % 12, Type: oracle.Ok,
-			F: []string{"read", "write"}[i%2], Key: "k0", Value: fmt.Append(nil, i), Node: nodes[i%3],
+			Invoke: 2 * i, Return: 2*i + 1, Start: i * each, End: i*each + each/(2+i%50), Process: i % 12,
+			Type: oracle.Ok,
+			F:    []string{"read", "write"}[i%2], Key: "k0", Value: fmt.Append(nil, i), Node: nodes[i%3],
 		}
 		if i%97 == 96 {
 			op.Type = oracle.Info
@@ -102,21 +106,24 @@ func Busy(ops, lines int64) World {
 	}
 	cut := schema.RealizedFault{
 		Number: 1, Kind: "net.partition", Spec: "net.partition(n1)@20s..40s", Services: nodes[:1],
-		Start: minute / 3, End: 2 * minute / 3, From: 2 * ops / 3, To: 4 * ops / 3, Healed: true, Proof: map[string]int64{"links_cut": 4},
+		Start: minute / 3, End: 2 * minute / 3, From: 2 * ops / 3, To: 4 * ops / 3, Healed: true,
+		Proof: map[string]int64{"links_cut": 4},
 	}
 	middle := ops / 12 * 6
 	w := World{Plan: &schema.World{}, LogTimes: []schema.LogTime{}, Logs: map[string]func(io.Writer){}}
-	w.Result = schema.Result{Faults: []schema.RealizedFault{cut}, Checks: []schema.Check{{Name: "ready", Met: true}}, Outcome: schema.Outcome{
-		Verdict: schema.Fail, Ops: schema.OpCounts{Ok: ops - ops/97, Info: ops / 97},
-		Violations: []schema.Finding{{
-			Bug: schema.Bug{Oracle: "linearizable-kv", Class: "stale-read"}, Message: "A read was stale.",
-			Witness: oracle.Witness{Ops: []oracle.Op{op(middle - 1), op(middle)}, Steps: []oracle.Step{
-				{Text: "The write came first.", Edge: &oracle.Edge{From: 2*middle - 2, To: 2 * middle, Kind: "rt"}},
+	w.Result = schema.Result{Faults: []schema.RealizedFault{cut}, Checks: []schema.Check{{Name: "ready", Met: true}},
+		Outcome: schema.Outcome{
+			Verdict: schema.Fail, Ops: schema.OpCounts{Ok: ops - ops/97, Info: ops / 97},
+			Violations: []schema.Finding{{
+				Bug: schema.Bug{Oracle: "linearizable-kv", Class: "stale-read"}, Message: "A read was stale.",
+				Witness: oracle.Witness{Ops: []oracle.Op{op(middle - 1), op(middle)}, Steps: []oracle.Step{
+					{Text: "The write came first.", Edge: &oracle.Edge{From: 2*middle - 2, To: 2 * middle, Kind: "rt"}},
+				}},
 			}},
-		}},
-	}}
+		}}
 	w.History = func(out io.Writer) {
-		const record = `{"index":%d,"time":%d,"process":%d,"type":"%s","f":"%s","key":"k0","value":%s,"node":"%s"}` + "\n"
+		const record = `{"index":%d,"time":%d,"process":%d,"type":"%s","f":"%s","key":"k0","value":%s,"node":"%s"}` +
+			"\n"
 		for i := range ops {
 			op := op(i)
 			fmt.Fprintf(out, record, op.Invoke, op.Start, op.Process, oracle.Invoke, op.F, []byte(op.Value), op.Node)
@@ -126,7 +133,8 @@ func Busy(ops, lines int64) World {
 	for seed, node := range nodes {
 		w.Events = append(w.Events, oracle.Event{Time: -1, Type: oracle.EventStart, Service: node})
 		for i := int64(0); i < lines; i += 1 + lines/10_000 {
-			w.LogTimes = append(w.LogTimes, schema.LogTime{Service: node, Offset: i * lineSize, Time: i * (minute / lines)})
+			w.LogTimes = append(w.LogTimes,
+				schema.LogTime{Service: node, Offset: i * lineSize, Time: i * (minute / lines)})
 		}
 		w.Logs[node] = func(out io.Writer) {
 			rng := rand.New(rand.NewPCG(uint64(seed), 0))
