@@ -14,10 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/client"
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/corpus/diagnose"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/run/plan"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -41,7 +43,7 @@ func written(t reflect.Type) shape {
 		return anyOf(matching(`^([0-9.]+ ?(ns|us|µs|ms|s|m|h))+$`), enum[any](0, "0"))
 	case *project.Client:
 		return ref("client")
-	case *project.Fault:
+	case *plan.Fault:
 		return ref("fault")
 	case *schema.Oracle, *project.Scenario:
 		return anyOf(ref("text"), mapping(t))
@@ -94,16 +96,19 @@ func needing(s shape, required ...string) shape {
 func projectSchema(t *testing.T) shape {
 	top := needing(mapping(reflect.TypeFor[project.Layout](), reflect.TypeFor[project.Housekeeping]()), "version", "nodes", "client", "profiles")
 	profile := mapping(reflect.TypeFor[project.Profile]()).with(shape{"type": "object", "oneOf": []shape{{"required": []string{"faults"}}, {"required": []string{"scenario"}}}})
-	defs := scalars().with(shape{"client": clientSchema(t), "fault": faultSchema(), "profile": profile})
+	defs := scalars().with(shape{"client": clientSchema(), "fault": faultSchema(), "profile": profile})
 	for _, section := range []string{"workload", "oracles", "timeouts", "require"} {
 		defs[section] = profile.at(section)
 		profile.properties()[section], top.properties()[section] = ref(section), ref(section)
 	}
-	var workloads []string
-	for _, w := range workload.All() {
-		workloads = append(workloads, w.Name)
+	var names []string
+	for _, w := range workloads.Types {
+		names = append(names, w.Name)
+		for _, o := range w.Options {
+			defs["workload"].(shape).properties()[o.Name] = ref("text")
+		}
 	}
-	defs["workload"].(shape).properties()["type"] = enum(workloads...)
+	defs["workload"].(shape).properties()["type"] = enum(names...)
 	maps.Copy(top.properties(), shape{
 		"version":  enum[any](1, "1"),
 		"client":   needing(ref("client"), "type"),
@@ -118,20 +123,19 @@ func projectSchema(t *testing.T) shape {
 }
 
 // clientSchema takes the options of any type where a profile's client names none.
-func clientSchema(t *testing.T) shape {
+func clientSchema() shape {
 	var cases []shape
 	every := shape{}
-	for _, name := range client.Names() {
-		options, err := client.Defaults(name)
-		require.NoError(t, err)
+	for _, kind := range clients.Types {
+		name, options := kind.Name, kind.Defaults()
 		own := mapping(reflect.TypeOf(options).Elem())
-		maps.Copy(own.properties(), shape{"type": enum(client.Names()...), "port": ref("whole"), "route": enum("pinned", client.RouteLeader)})
+		maps.Copy(own.properties(), shape{"type": enum(clients.Names()...), "port": ref("whole"), "route": enum("pinned", client.RouteLeader)})
 		cases = append(cases, shape{"if": needing(shape{"properties": shape{"type": shape{"const": name}}}, "type"), "then": own})
 		for key := range own.properties() {
 			every[key] = shape{}
 		}
 	}
-	maps.Copy(every, shape{"type": enum(client.Names()...), "port": ref("whole"), "route": enum("pinned", client.RouteLeader)})
+	maps.Copy(every, shape{"type": enum(clients.Names()...), "port": ref("whole"), "route": enum("pinned", client.RouteLeader)})
 	return keys(every).with(shape{"allOf": cases})
 }
 

@@ -13,7 +13,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/run/plan"
 )
 
 // commandsIn reads an example as a shell does, and each thesis in it as thesis does.
@@ -49,7 +49,7 @@ func read(args []string) (*cobra.Command, error) {
 	err = errors.Join(cmd.ParseFlags(rest), cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 	faults, _ := cmd.Flags().GetStringArray("fault")
 	for _, text := range faults {
-		_, bad := project.ParseFault(text, "--fault")
+		_, bad := plan.ParseFault(text, "--fault")
 		err = errors.Join(err, bad)
 	}
 	return cmd, err

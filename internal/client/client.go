@@ -1,6 +1,7 @@
-// Package client knows how to ask each kind of system. A client sends one
-// request at a time and never sends it twice; thesis chooses the operations,
-// keeps the clock and writes the history.
+// Package client is the contract of a client, which knows how to ask one kind of
+// system. A client sends one request at a time and never sends it twice; thesis
+// chooses the operations, keeps the clock and writes the history. Each client is a
+// folder below this one, and a line in package all.
 package client
 
 import (
@@ -9,37 +10,66 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
-	"slices"
 
-	"github.com/thesis/thesis/internal/text/suggest"
-	"github.com/thesis/thesis/pkg/oracle"
-	"github.com/thesis/thesis/pkg/schema"
+	"github.com/thesis/thesis/internal/workload"
 )
 
-// types gives the default options of each type of client. Defaults are frozen.
-var types = map[string]func() Options{
-	"etcd":     defaultEtcd,
-	"exec":     func() Options { return &Exec{} },
-	"http":     defaultHTTP,
-	"postgres": defaultPostgres,
-	"redis":    func() Options { return &redisOptions{} },
+// Type is one type of client.
+type Type struct {
+	Name string
+	// Defaults returns its default options, which are frozen.
+	Defaults func() Options
+	// Product, if it has Names, lets thesis init propose this client for a Compose file.
+	Product Product
+}
+
+// Product is how a system is recognised in a Compose file.
+type Product struct {
+	// Names is a regular expression for the names of its programs and images.
+	Names string
+	// Port is where its clients usually connect.
+	Port int
+	// Supporting marks one that is usually there for another system's sake.
+	Supporting bool
 }
 
 // Options configure one type of client. They are a struct, which thesis.yaml
-// and world.thesis fill by its JSON names.
+// and world.thesis fill by its JSON names. It may embed Secured or Program.
 type Options interface {
 	// Validate refuses options that cannot work.
 	Validate() error
-	// Supports reports whether the client can send an operation, or FRole.
-	Supports(workload, f string) bool
+	// Serves reports whether the client has a handler for an operation. A workload
+	// that needs any other is refused before a world boots.
+	Serves(workload.Operation) bool
+	Roles() Roles
 	// Open makes a client. It does not wait for a connection.
 	Open(Endpoint) (Client, error)
 }
 
-// FRole stands for the role query, in Options.Supports.
-const FRole = "role"
+// CheckServes refuses the first of some operations that a client has no handler for.
+func CheckServes(o Options, operations []workload.Operation) error {
+	for _, op := range operations {
+		if !o.Serves(op) {
+			return fmt.Errorf("cannot send the %s workload's %s", op.Workload, op.F)
+		}
+	}
+	return nil
+}
+
+// Roles says what a client's role query is worth.
+type Roles int
+
+const (
+	// NoRoles means that it has none.
+	NoRoles Roles = iota
+	// UnsureRoles means that it may answer that it cannot tell.
+	UnsureRoles
+	// OwnRoles means that each node tells its own, so that unrelated nodes may all lead.
+	OwnRoles
+	// OneLeader means that the nodes are expected to agree on one leader.
+	OneLeader
+)
 
 // The roles.
 const (
@@ -50,7 +80,7 @@ const (
 // Client talks to one node.
 type Client interface {
 	// Do returns by the time that ctx ends.
-	Do(context.Context, Request) Reply
+	Do(context.Context, workload.Request) Reply
 	// Role asks the node whether it is the Leader or a Follower.
 	Role(context.Context) (string, error)
 	Close()
@@ -68,6 +98,12 @@ type Locator interface {
 	Locate(context.Context) (string, error)
 }
 
+// LeaderBound is Options some of which matter only on RouteLeader.
+type LeaderBound interface {
+	// NeedsLeaderRoute says what another route would ignore, if anything.
+	NeedsLeaderRoute() error
+}
+
 // RouteLeader is the route that follows the leader.
 const RouteLeader = "leader"
 
@@ -77,7 +113,7 @@ type Endpoint struct {
 	Address string
 	// Nodes holds the address of every node.
 	Nodes []string
-	// Workload is the type of the workload, which decides what a read means.
+	// Workload is the type of the workload, for a setup that depends on it.
 	Workload string
 	// Dial connects, from the client's own address, to a name or address in the world.
 	Dial    func(ctx context.Context, address string) (net.Conn, error)
@@ -89,99 +125,17 @@ type Endpoint struct {
 	Run func(ctx context.Context, env []string, stdin io.Reader, stdout io.Writer) error
 }
 
-// Request is one operation.
-type Request struct {
-	F     string
-	Key   string
-	Value json.RawMessage
-}
+// MaxAnswer is the most bytes that a client reads of one answer.
+const MaxAnswer = 1 << 20
 
-// Reply is how an operation ended. Its zero value is not a success.
-type Reply struct {
-	Type oracle.Type
-	// Value is what a read returned, and null for no value yet.
-	Value json.RawMessage
-	// Error is not cut short, so that a secret in it can still be recognised.
-	Error string
-	// Redirect is, with a refusal, the host or address that the node said to ask.
-	Redirect string
-	// Malformed marks an answer that does not fit the request. The world cannot PASS.
-	Malformed bool
-}
-
-// The errors that thesis itself understands.
-const (
-	// ErrMismatch: a cas found another value.
-	ErrMismatch = "mismatch"
-	// ErrConflict: a transaction was rolled back for the sake of another.
-	ErrConflict = "conflict"
-	// ErrUnsupported: the client has no such operation.
-	ErrUnsupported = "unsupported"
-)
-
-// ProtocolError is an answer to a role query or a setup that does not fit it.
-type ProtocolError string
-
-func (e ProtocolError) Error() string { return string(e) }
-
-var null = json.RawMessage("null")
-
-func succeeded(value json.RawMessage) Reply { return Reply{Type: oracle.Ok, Value: value} }
-
-// refused is only for a request that certainly was not applied, and never will be.
-func refused(why any) Reply { return Reply{Type: oracle.Fail, Error: fmt.Sprint(why)} }
-
-func unknown(why any) Reply { return Reply{Type: oracle.Info, Error: fmt.Sprint(why)} }
-
-// Malformed is the reply for an answer that does not fit its request.
-func Malformed(format string, args ...any) Reply {
-	return Reply{Type: oracle.Info, Error: fmt.Sprintf(format, args...), Malformed: true}
-}
-
-func redirected(to string, why any) Reply {
-	reply := refused(why)
-	reply.Redirect = to
-	return reply
-}
-
-// Unsent is the reply for an error that came before anything could take effect.
-func Unsent(ctx context.Context, why any) Reply {
-	if ctx.Err() != nil {
-		return unknown("timeout")
-	}
-	return refused(why)
-}
-
-// broke is the reply for an error after the request may have been sent.
-func broke(ctx context.Context, req Request, why any) Reply {
-	switch _, garbage := why.(garbled); {
-	case ctx.Err() != nil:
-		return unknown("timeout")
-	case garbage:
-		return Malformed("%v", why)
-	case req.F == "read":
-		return refused(why)
-	}
-	return unknown(why)
-}
-
-// Defaults returns the default options of a type of client.
-func Defaults(name string) (Options, error) {
-	if defaults, ok := types[name]; ok {
-		return defaults(), nil
-	}
-	return nil, fmt.Errorf("unknown client type %q%s", name, suggest.For(name, slices.Sorted(maps.Keys(types))))
-}
-
-// OptionsOf returns the options of a world's client.
-func OptionsOf(c schema.Client) (Options, error) {
-	options, err := Defaults(c.Type)
-	if err == nil && c.Options != nil {
+// With returns the type's options as a world stores them, laid over its defaults.
+func (t Type) With(stored json.RawMessage) (Options, error) {
+	options := t.Defaults()
+	if stored != nil {
 		// encoding/json would merge a list's items into those of its default.
-		err = errors.Join(json.Unmarshal(withoutLists(c.Options), options), json.Unmarshal(c.Options, options))
-	}
-	if err != nil {
-		return nil, err
+		if err := errors.Join(json.Unmarshal(withoutLists(stored), options), json.Unmarshal(stored, options)); err != nil {
+			return nil, err
+		}
 	}
 	return options, options.Validate()
 }
@@ -191,7 +145,7 @@ func withoutLists(value json.RawMessage) json.RawMessage {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(value, &members) != nil {
 		if value[0] == '[' {
-			return null
+			return Null
 		}
 		return value
 	}

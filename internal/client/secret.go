@@ -19,6 +19,9 @@ type Secret struct {
 	text, env string
 }
 
+// Plain returns a secret that is a text, as for a default.
+func Plain(text string) Secret { return Secret{text: text} }
+
 // In returns the secret's value.
 func (s Secret) In(secrets map[string]string) string {
 	if s.env != "" {
@@ -55,7 +58,7 @@ func (s *Secret) UnmarshalJSON(data []byte) error {
 func SecretNames(options json.RawMessage) (names []string) {
 	var tree any
 	_ = json.Unmarshal(options, &tree)
-	reveal(tree, func(name string) string {
+	Reveal(tree, func(name string) string {
 		names = append(names, name)
 		return ""
 	})
@@ -63,19 +66,19 @@ func SecretNames(options json.RawMessage) (names []string) {
 	return slices.Compact(names)
 }
 
-// reveal replaces each {env: NAME} inside decoded JSON with its value.
-func reveal(tree any, valueOf func(name string) string) any {
+// Reveal replaces each {env: NAME} inside decoded JSON with its value.
+func Reveal(tree any, valueOf func(name string) string) any {
 	switch tree := tree.(type) {
 	case map[string]any:
 		if name, _ := tree["env"].(string); len(tree) == 1 && name != "" {
 			return valueOf(name)
 		}
 		for key, member := range tree {
-			tree[key] = reveal(member, valueOf)
+			tree[key] = Reveal(member, valueOf)
 		}
 	case []any:
 		for i, item := range tree {
-			tree[i] = reveal(item, valueOf)
+			tree[i] = Reveal(item, valueOf)
 		}
 	}
 	return tree

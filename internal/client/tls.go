@@ -13,13 +13,13 @@ import (
 	"github.com/thesis/thesis/internal/text"
 )
 
-// secured is embedded in the options of each client that can use TLS.
-type secured struct {
-	TLS *tlsOptions `json:"tls"`
+// Secured is embedded in the options of each client that can use TLS.
+type Secured struct {
+	TLS *TLS `json:"tls"`
 }
 
-// tlsOptions holds each PEM as a file of the project, or as {env: NAME}.
-type tlsOptions struct {
+// TLS holds each PEM as a file of the project, or as {env: NAME}.
+type TLS struct {
 	CA         Secret `json:"ca,omitzero"`
 	Cert       Secret `json:"cert,omitzero"`
 	Key        Secret `json:"key,omitzero"`
@@ -27,10 +27,10 @@ type tlsOptions struct {
 	Insecure   bool   `json:"insecure,omitempty"`
 }
 
-func (s secured) tls() *tlsOptions { return s.TLS }
+func (s Secured) tls() *TLS { return s.TLS }
 
-func tlsOf(o Options) *tlsOptions {
-	if s, ok := o.(interface{ tls() *tlsOptions }); ok {
+func tlsOf(o Options) *TLS {
+	if s, ok := o.(interface{ tls() *TLS }); ok {
 		return s.tls()
 	}
 	return nil
@@ -50,11 +50,12 @@ func TLSFiles(o Options) (paths []string) {
 
 // CheckTLS refuses certificates and keys that cannot be used.
 func CheckTLS(o Options, secrets map[string]string, files map[string][]byte) error {
-	_, err := tlsOf(o).config(Endpoint{Secrets: secrets, Files: files})
+	_, err := tlsOf(o).Config(Endpoint{Secrets: secrets, Files: files})
 	return err
 }
 
-func (t *tlsOptions) validate() error {
+// Validate refuses settings that cannot work. Like the other methods, it takes nil for no TLS.
+func (t *TLS) Validate() error {
 	switch {
 	case t == nil:
 	case t.Insecure == (t.CA != Secret{}):
@@ -67,8 +68,8 @@ func (t *tlsOptions) validate() error {
 	return nil
 }
 
-// config returns nil if there is no TLS.
-func (t *tlsOptions) config(e Endpoint) (*tls.Config, error) {
+// Config returns nil if there is no TLS.
+func (t *TLS) Config(e Endpoint) (*tls.Config, error) {
 	if t == nil {
 		return nil, nil
 	}
@@ -90,9 +91,9 @@ func (t *tlsOptions) config(e Endpoint) (*tls.Config, error) {
 	return config, nil
 }
 
-// secure returns the endpoint with a Dial that also shakes hands.
-func (t *tlsOptions) secure(e Endpoint, protocols ...string) (Endpoint, error) {
-	base, err := t.config(e)
+// Secure returns the endpoint with a Dial that also shakes hands.
+func (t *TLS) Secure(e Endpoint, protocols ...string) (Endpoint, error) {
+	base, err := t.Config(e)
 	if base == nil {
 		return e, err
 	}
@@ -108,7 +109,7 @@ func (t *tlsOptions) secure(e Endpoint, protocols ...string) (Endpoint, error) {
 		conn := tls.Client(plain, config)
 		if err := conn.HandshakeContext(ctx); err != nil {
 			_ = plain.Close()
-			return nil, cause(err)
+			return nil, Cause(err)
 		}
 		return conn, nil
 	}

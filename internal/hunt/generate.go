@@ -113,10 +113,10 @@ func (s *draft) place(f schema.Fault) bool {
 	}
 	all := append(slices.Clone(s.Faults), f)
 	slices.SortStableFunc(all, schema.CompareFaults)
-	parsed := make([]project.Fault, len(all))
+	parsed := make([]plan.Fault, len(all))
 	for i, f := range all {
 		var err error
-		if parsed[i], err = project.ParseFault(f.String(), "search"); err != nil {
+		if parsed[i], err = plan.ParseFault(f.String(), "search"); err != nil {
 			return false
 		}
 	}

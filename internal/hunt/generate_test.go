@@ -12,7 +12,6 @@ import (
 
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -24,7 +23,7 @@ func space(t *testing.T, search string) Space {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "thesis.yaml"), []byte(text), 0o644))
 	p, err := project.Load(dir)
 	require.NoError(t, err)
-	planner, err := plan.New(p, p.Profiles["default"], system.System{
+	planner, err := p.Planner(p.Profiles["default"], system.System{
 		Services: []system.Service{{Name: "a"}, {Name: "b"}, {Name: "c"}},
 	})
 	require.NoError(t, err)

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/project"
-	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -36,7 +35,7 @@ func TestASearchAimsAtRolesOnlyWhereThereAreSome(t *testing.T) {
 		p, err := project.Load(dir)
 		require.NoError(t, err)
 		profile := p.Profiles["default"]
-		planner, err := plan.New(p, profile, system.System{Services: []system.Service{{Name: "a"}, {Name: "b"}}})
+		planner, err := p.Planner(profile, system.System{Services: []system.Service{{Name: "a"}, {Name: "b"}}})
 		require.NoError(t, err)
 		for name, strategy := range Strategies {
 			s := Space{

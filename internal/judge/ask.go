@@ -38,7 +38,7 @@ type Answer struct {
 	Stdout, Stderr []byte
 	// ExitStatus is -1 if it did not start, or was ended by a signal.
 	ExitStatus int
-	// Finding is well formed, unless Err is set. It has not been cross-examined.
+	// Finding is well formed, unless Err is set. Its witness has not been confirmed.
 	Finding oracle.Finding
 	// Err is a schema.Reason that says why there is no finding.
 	Err error

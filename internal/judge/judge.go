@@ -6,7 +6,6 @@ package judge
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -18,27 +17,11 @@ import (
 	"github.com/thesis/thesis/internal/judge/verdict"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/project/lock"
+	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
-
-// model is what the runner knows for itself about a workload's oracle.
-type model struct {
-	// plant changes a copy of a history so that it is certainly wrong, and says
-	// how. It returns "" if there is no place to.
-	plant func(history []oracle.Record, ops []oracle.Op, rng *prng.Stream) string
-	// confirm, if set, checks that a witness's operations cannot all be true.
-	confirm func(witness, all []oracle.Op) error
-	// certify, if set, replays the certificate that "ok" must come with.
-	certify func(ops []oracle.Op, certificate []int64) error
-}
-
-// models are made from their oracles' options.
-var models = map[string]func(options json.RawMessage) model{
-	"linearizable-kv": func(json.RawMessage) model { return model{plantStaleRead, confirmRegister, replayRegister} },
-	"set":             func(json.RawMessage) model { return model{plant: plantLostAdd, confirm: confirmSet} },
-	"list-append":     listModel,
-}
 
 // Judge holds the oracles of one run.
 type Judge struct {
@@ -55,14 +38,14 @@ func (j Judge) World(ctx context.Context, dir string) (schema.Result, error) {
 	if err != nil {
 		return schema.Result{}, err
 	}
-	var testimony []verdict.OracleResult
+	var results []verdict.OracleResult
 	// A world that never became ready was not tested, so nothing in it is a violation.
 	if e.Reached(oracle.PhaseLoad) {
-		if testimony, err = j.hear(ctx, e); err != nil {
+		if results, err = j.askAll(ctx, e); err != nil {
 			return schema.Result{}, err
 		}
 	}
-	result, err := verdict.World(e, testimony)
+	result, err := verdict.World(e, results)
 	for i, reason := range result.Reasons {
 		if reason.Node != "" {
 			result.Reasons[i].LogTail = e.LogTail(reason.Node)
@@ -106,51 +89,52 @@ func (j Judge) redact(result *schema.Result) {
 	}
 }
 
-// hear asks the built-in oracles at once, and only then the project's own, so
+// askAll asks the built-in oracles at once, and only then the project's own, so
 // that those cannot disturb the files first.
-func (j Judge) hear(ctx context.Context, e *evidence.Evidence) ([]verdict.OracleResult, error) {
+func (j Judge) askAll(ctx context.Context, e *evidence.Evidence) ([]verdict.OracleResult, error) {
 	if err := os.MkdirAll(e.Path(schema.OraclesDir), 0o755); err != nil {
 		return nil, err
 	}
-	type hearing struct {
+	type question struct {
 		own bool
 		ask func() (verdict.OracleResult, error)
 	}
-	var hearings []hearing
+	var questions []question
 	for _, o := range e.World.Oracles {
-		hearings = append(hearings, hearing{o.Command != nil, func() (verdict.OracleResult, error) { return j.examine(ctx, e, o) }})
-		if m, ok := modelOf(o); ok {
-			hearings = append(hearings, hearing{false, func() (verdict.OracleResult, error) { return j.control(ctx, e, o, m) }})
+		questions = append(questions, question{o.Command != nil, func() (verdict.OracleResult, error) { return j.examine(ctx, e, o) }})
+		if c, ok := checksOf(o); ok {
+			questions = append(questions, question{false, func() (verdict.OracleResult, error) { return j.control(ctx, e, o, c) }})
 		}
 	}
-	testimony, errs := make([]verdict.OracleResult, len(hearings)), make([]error, len(hearings))
+	results, errs := make([]verdict.OracleResult, len(questions)), make([]error, len(questions))
 	for _, own := range []bool{false, true} {
 		var asking sync.WaitGroup
-		for i, h := range hearings {
-			if h.own == own {
-				asking.Go(func() { testimony[i], errs[i] = h.ask() })
+		for i, q := range questions {
+			if q.own == own {
+				asking.Go(func() { results[i], errs[i] = q.ask() })
 			}
 		}
 		asking.Wait()
 	}
-	return testimony, errors.Join(errs...)
+	return results, errors.Join(errs...)
 }
 
-func modelOf(o schema.Oracle) (model, bool) {
-	if newModel, ok := models[o.Name]; ok && o.Command == nil {
-		return newModel(o.Options), true
+// checksOf returns the runner's own checks of an oracle, if it is a workload's.
+func checksOf(o schema.Oracle) (workload.Checks, bool) {
+	if kind, ok := workloads.JudgedBy(o.Name); ok && o.Command == nil {
+		return kind.Checks(o.Options), true
 	}
-	return model{}, false
+	return workload.Checks{}, false
 }
 
 // examine asks one oracle about the world, and checks what it says.
 func (j Judge) examine(ctx context.Context, e *evidence.Evidence, o schema.Oracle) (verdict.OracleResult, error) {
 	t, finding, err := j.ask(ctx, e, o, e.Path(schema.HistoryFile), o.Name)
-	m, _ := modelOf(o)
-	t.NeedsCertificate = m.certify != nil
-	if finding.Status == oracle.OK && m.certify != nil {
+	c, _ := checksOf(o)
+	t.NeedsCertificate = c.Certify != nil
+	if finding.Status == oracle.OK && c.Certify != nil {
 		t.Replayed = int64(len(finding.Certificate))
-		if flaw := m.certify(e.Ops, finding.Certificate); flaw != nil {
+		if flaw := c.Certify(e.Ops, finding.Certificate); flaw != nil {
 			t.BadCertificate = schema.OracleBadCertificate.Reason("%s said ok, but its certificate does not hold: %v", o.Name, flaw)
 		}
 	}
@@ -158,10 +142,10 @@ func (j Judge) examine(ctx context.Context, e *evidence.Evidence, o schema.Oracl
 }
 
 // control asks the workload's oracle about a copy of the history with an anomaly in it.
-func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracle, m model) (t verdict.OracleResult, err error) {
+func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracle, c workload.Checks) (t verdict.OracleResult, err error) {
 	planted := *e
 	planted.History = append([]oracle.Record(nil), e.History...)
-	anomaly := m.plant(planted.History, e.Ops, prng.New(e.World.Seed, "control", 0))
+	anomaly := c.Plant(planted.History, e.Ops, prng.New(e.World.Seed, "control", 0))
 	if anomaly == "" {
 		t.OracleRun = schema.OracleRun{Name: o.Name, Control: true, ExitStatus: -1}
 		t.Flaw = schema.ControlNoSite.Reason("the history has no place where an anomaly could be planted for %s", o.Name)
@@ -202,8 +186,8 @@ func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, h
 		Flaw:      a.Undecided(o.Name),
 	}
 	if f.Status == oracle.Violation {
-		m, _ := modelOf(o)
-		if witness, flaw := crossExamine(e, f.Witness, m); flaw != nil {
+		c, _ := checksOf(o)
+		if witness, flaw := confirmWitness(e, f.Witness, c); flaw != nil {
 			t.Flaw = schema.OracleBadWitness.Reason("%s found a violation (%.200s), but %v", o.Name, f.Message, flaw)
 		} else {
 			t.Violation = &schema.Finding{Bug: schema.Bug{Oracle: o.Name, Class: cmp.Or(f.Class, "violation")}, Message: f.Message, Witness: witness}

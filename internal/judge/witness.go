@@ -9,14 +9,15 @@ import (
 	"slices"
 
 	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// crossExamine finds each entry of a witness in the evidence, and returns the
+// confirmWitness finds each entry of a witness in the evidence, and returns the
 // witness as the evidence has it. An oracle need give only an operation's
 // invoke, and an event's time and type.
-func crossExamine(e *evidence.Evidence, claimed *oracle.Witness, m model) (oracle.Witness, error) {
+func confirmWitness(e *evidence.Evidence, claimed *oracle.Witness, c workload.Checks) (oracle.Witness, error) {
 	if claimed == nil || len(claimed.Ops)+len(claimed.Events)+len(claimed.Lines) == 0 {
 		return oracle.Witness{}, errors.New("it gave no witness")
 	}
@@ -45,8 +46,8 @@ func crossExamine(e *evidence.Evidence, claimed *oracle.Witness, m model) (oracl
 	if _, err := schema.Canonical(w); err != nil {
 		return w, fmt.Errorf("its witness cannot be stored: %w", err)
 	}
-	if m.confirm != nil {
-		return w, m.confirm(w.Ops, e.Ops)
+	if c.Confirm != nil {
+		return w, c.Confirm(w.Ops, e.Ops)
 	}
 	return w, nil
 }

@@ -9,20 +9,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/workloadtest"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
 func TestAWitnessMustBeInTheEvidence(t *testing.T) {
 	e := &evidence.Evidence{Dir: t.TempDir(), Events: []oracle.Event{{Time: 5, Type: oracle.EventStart, Service: "n1"}}}
-	e.History, e.Ops = registerHistory(t, goodRegister)
+	e.History, e.Ops = workloadtest.InTurn(t, "write 1", "write 2", "read 2")
 	require.NoError(t, os.MkdirAll(filepath.Dir(e.LogPath("n1")), 0o755))
 	require.NoError(t, os.WriteFile(e.LogPath("n1"), []byte("one\r\npanic: \xff\xfe two\n"), 0o644))
 
-	w, err := crossExamine(e, &oracle.Witness{
+	w, err := confirmWitness(e, &oracle.Witness{
 		Ops:    []oracle.Op{{Invoke: 4, Value: []byte("99")}},
 		Events: []oracle.Event{{Time: 5, Type: oracle.EventStart}},
 		Lines:  []oracle.LogLine{{Service: "n1", Line: 2, Text: "panic: \ufffd\ufffd t"}},
-	}, model{})
+	}, workload.Checks{})
 	require.NoError(t, err)
 	assert.Equal(t, e.Ops[2:3], w.Ops, "the history's own words are kept, not the oracle's")
 
@@ -36,7 +38,7 @@ func TestAWitnessMustBeInTheEvidence(t *testing.T) {
 		{Lines: []oracle.LogLine{{Service: "n1", Line: 3}}},
 		{Lines: []oracle.LogLine{{Service: "../logs/n1", Line: 1, Text: "one"}}},
 	} {
-		_, err := crossExamine(e, invented, model{})
+		_, err := confirmWitness(e, invented, workload.Checks{})
 		assert.Error(t, err, invented)
 	}
 }

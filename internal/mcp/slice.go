@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/text/suggest"
-	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -124,9 +124,9 @@ func (s *slice) keyFilter() (func(oracle.Record) bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	load, err := workload.Lookup(plan.Workload.Type)
+	load, err := workloads.Lookup(plan.Workload.Type)
 	return func(r oracle.Record) bool {
-		reads, writes := load.Access(r.F, r.Key, r.Value)
+		reads, writes := load.Keys(r.F, r.Key, r.Value)
 		return r.Key == s.Key || slices.Contains(reads, s.Key) || slices.Contains(writes, s.Key)
 	}, err
 }

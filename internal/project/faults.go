@@ -1,44 +1,19 @@
 package project
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/project/strictyaml"
+	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
 const maxFaults = 1000
 
-// Fault is a fault whose target is not yet resolved, and where it was written.
-type Fault struct {
-	schema.Fault
-	Place string
-}
-
-// ParseFault reads a fault that was written at place, such as "--fault".
-func ParseFault(text, place string) (Fault, error) {
-	f, err := fault.Parse(text)
-	if err != nil {
-		return Fault{}, schema.ConfigInvalid.Reason("%s: the fault %.200q: %v", place, text, err)
-	}
-	return Fault{f, place}, nil
-}
-
-// Errorf returns a configuration error about the fault.
-func (f Fault) Errorf(format string, args ...any) schema.Reason {
-	return schema.ConfigInvalid.Reason("%s: the fault %s: %s", f.Place, f.Fault, fmt.Sprintf(format, args...))
-}
-
-// MarshalJSON gives the fault's text, as the lock shows it.
-func (f Fault) MarshalJSON() ([]byte, error) { return json.Marshal(f.String()) }
-
 // loadFaults undoes what YAML does to a fault without quotes: it takes
 // "role: leader" for a key and a value, and inside [ ] it splits at commas.
-func loadFaults(list strictyaml.Value) (faults []Fault, err error) {
+func loadFaults(list strictyaml.Value) (faults []plan.Fault, err error) {
 	items, text := list.Items(), ""
 	if len(items) > maxFaults {
 		return nil, list.Errorf("a profile may have at most %d faults", maxFaults)
@@ -55,7 +30,7 @@ func loadFaults(list strictyaml.Value) (faults []Fault, err error) {
 			text += ","
 			continue
 		}
-		f, err := ParseFault(text, item.Place())
+		f, err := plan.ParseFault(text, item.Place())
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +39,6 @@ func loadFaults(list strictyaml.Value) (faults []Fault, err error) {
 	return sorted(faults), nil
 }
 
-func sorted(faults []Fault) []Fault {
-	return slices.SortedStableFunc(slices.Values(faults), func(a, b Fault) int { return schema.CompareFaults(a.Fault, b.Fault) })
+func sorted(faults []plan.Fault) []plan.Fault {
+	return slices.SortedStableFunc(slices.Values(faults), func(a, b plan.Fault) int { return schema.CompareFaults(a.Fault, b.Fault) })
 }

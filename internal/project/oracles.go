@@ -8,6 +8,7 @@ import (
 	"github.com/thesis/thesis/internal/project/strictyaml"
 	"github.com/thesis/thesis/internal/text/suggest"
 	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -65,7 +66,7 @@ func loadOracle(item strictyaml.Value) (o schema.Oracle, err error) {
 }
 
 func (p *Project) checkOracles(profile *Profile) error {
-	kind, _ := workload.Lookup(profile.Workload.Type)
+	kind, _ := workloads.Lookup(profile.Workload.Type)
 	builtIn, at := append([]string{kind.Oracle}, generalOracles...), p.setting(profile, "oracles")
 	declared := map[string]bool{}
 	for _, o := range profile.Oracles {

@@ -8,6 +8,7 @@ import (
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/internal/project/strictyaml"
+	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -25,7 +26,7 @@ type Profile struct {
 	Require  Require         `json:"require"`
 	Schedule
 	// Faults are in a world's order.
-	Faults []Fault `json:"faults"`
+	Faults []plan.Fault `json:"faults"`
 	// Scenario, if set, stands in place of Faults.
 	Scenario *Scenario `json:"scenario"`
 }
@@ -45,6 +46,8 @@ type Client struct {
 	// Stored is Options without those at their defaults.
 	Stored  json.RawMessage `json:"options"`
 	Options client.Options  `json:"-"`
+
+	kind client.Type
 }
 
 // clientKeys are the keys that every type of client has.
@@ -63,8 +66,8 @@ type Workload struct {
 	Timeout Duration       `json:"timeout"`
 	Rate    int            `json:"rate"`
 	Mix     map[string]int `json:"mix"`
-	// Consistency is empty once it has been moved to the options of the workload's oracle.
-	Consistency string `json:"consistency"`
+	// options holds the workload's own options as they were written, until they move to its oracle's.
+	options map[string]strictyaml.Value
 }
 
 // Timeouts is the timeouts section.
@@ -167,13 +170,13 @@ func (p *Project) loadProfile(e strictyaml.Entry, top sections) (*Profile, error
 }
 
 // WithFaults returns the profile with other faults in place of its own or its scenario, and a load that spans them.
-func (p Profile) WithFaults(faults []Fault) *Profile {
+func (p Profile) WithFaults(faults []plan.Fault) *Profile {
 	p.Faults, p.Scenario, p.Duration = sorted(faults), nil, p.Duration.spanning(faults)
 	return &p
 }
 
 // spanning lengthens a load to last a second beyond the faults.
-func (d Duration) spanning(faults []Fault) Duration {
+func (d Duration) spanning(faults []plan.Fault) Duration {
 	for _, f := range faults {
 		d = max(d, Duration(f.End+time.Second))
 	}

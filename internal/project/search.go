@@ -7,6 +7,7 @@ import (
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/run/plan"
 )
 
 // Search is the search section: the bounds within which worlds are generated.
@@ -36,14 +37,14 @@ func (s Search) FaultKinds() (kinds []string) {
 // followers. That a client has a role query is not always one: every PostgreSQL
 // that is no standby says that it leads, and an exec client may answer "unsupported".
 func (p *Project) KnowsOfALeader(profile *Profile) bool {
-	switch c := profile.Client; {
-	case len(p.Nodes) < 2 || !c.Options.Supports(profile.Workload.Type, client.FRole):
+	switch roles := profile.Client.Options.Roles(); {
+	case len(p.Nodes) < 2 || roles == client.NoRoles:
 		return false
-	case c.Type == "etcd" || c.Type == "http" || c.Type != "exec" && c.Route == client.RouteLeader:
+	case roles == client.OneLeader || roles == client.OwnRoles && profile.Client.Route == client.RouteLeader:
 		return true
 	}
 	for _, other := range p.Profiles {
-		if slices.ContainsFunc(other.Faults, func(f Fault) bool { return spec.IsRole(f.Target) }) {
+		if slices.ContainsFunc(other.Faults, func(f plan.Fault) bool { return spec.IsRole(f.Target) }) {
 			return true
 		}
 	}

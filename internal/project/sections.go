@@ -1,16 +1,14 @@
 package project
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/thesis/thesis/internal/client"
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/project/sparse"
 	"github.com/thesis/thesis/internal/project/strictyaml"
-	"github.com/thesis/thesis/internal/text/suggest"
-	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -26,7 +24,9 @@ func (p *Project) resolve(name string, layers ...sections) (*Profile, error) {
 	if profile.Client.Options == nil {
 		return nil, p.At("client").Errorf("client is missing").Try("say how to talk to the nodes: client: {type: etcd, port: 2379}")
 	}
-	for _, step := range []func(*Profile) error{p.complete, p.checkClient, p.checkRoute, p.checkMix, p.checkOracles, p.checkConsistency} {
+	for _, step := range []func(*Profile) error{
+		p.complete, p.checkClient, p.checkRoute, p.checkMix, p.checkOracles, p.storeOptions,
+	} {
 		if err := step(profile); err != nil {
 			return nil, err
 		}
@@ -38,14 +38,7 @@ func (p *Profile) apply(layer sections) (err error) {
 	if err := p.Client.apply(layer.Client); err != nil {
 		return err
 	}
-	// A mix is replaced whole, and does not outlast its workload.
-	if kind := layer.Workload.Find("type"); layer.Workload.Find("mix").Present() || kind.Present() && kind.Text() != p.Workload.Type {
-		p.Workload.Mix = nil
-	}
-	if kind := layer.Workload.Find("type"); kind.Present() && kind.Text() != p.Workload.Type {
-		p.Workload.Consistency = ""
-	}
-	if err := layer.Workload.Decode(&p.Workload); err != nil {
+	if err := p.Workload.apply(layer.Workload); err != nil {
 		return err
 	}
 	if err := layer.Timeouts.Decode(&p.Timeouts); err != nil {
@@ -69,9 +62,10 @@ func (c *Client) apply(v strictyaml.Value) (err error) {
 		return err
 	}
 	if kind := v.Find("type"); kind.Present() && (kind.Text() != c.Type || c.Options == nil) {
-		if c.Options, err = client.Defaults(kind.Text()); err != nil {
+		if c.kind, err = clients.Lookup(kind.Text()); err != nil {
 			return kind.Errorf("%v", err)
 		}
+		c.Options = c.kind.Defaults()
 	} else if c.Options == nil {
 		return v.Errorf("the client has no type").Try("add one, such as type: http")
 	}
@@ -81,22 +75,21 @@ func (c *Client) apply(v strictyaml.Value) (err error) {
 	if err := c.Options.Validate(); err != nil {
 		return v.Errorf("client: %v", err)
 	}
-	defaults, _ := client.Defaults(c.Type)
-	c.Stored, err = sparse.Marshal(c.Options, defaults)
+	c.Stored, err = sparse.Marshal(c.Options, c.kind.Defaults())
 	return err
 }
 
 // complete fills in the defaults that depend on the workload and the client.
 func (p *Project) complete(profile *Profile) error {
-	kind, err := workload.Lookup(profile.Workload.Type)
+	kind, err := workloads.Lookup(profile.Workload.Type)
 	if err != nil {
 		return p.setting(profile, "workload", "type").Errorf("%v", err)
 	}
 	if profile.Workload.Mix == nil {
 		profile.Workload.Mix = map[string]int{}
 		for _, w := range kind.Mix {
-			options := profile.Client.Options
-			if options == nil || !slices.Contains(kind.Optional, w.F) || options.Supports(kind.Name, w.F) {
+			options, op := profile.Client.Options, kind.Operation(w.F)
+			if options == nil || !op.Optional || options.Serves(op) {
 				profile.Workload.Mix[w.F] = w.Weight
 			}
 		}
@@ -131,31 +124,4 @@ func (p *Project) NodesOf(profile *Profile) []schema.Node {
 	}
 	slices.SortFunc(nodes, func(a, b schema.Node) int { return strings.Compare(a.Name, b.Name) })
 	return nodes
-}
-
-func (p *Project) checkMix(profile *Profile) error {
-	kind, _ := workload.Lookup(profile.Workload.Type)
-	mix, at := profile.Workload.Mix, p.setting(profile, "workload", "mix")
-	var known []string
-	for _, w := range kind.Mix {
-		known = append(known, w.F)
-	}
-	for _, f := range slices.Sorted(maps.Keys(mix)) {
-		switch {
-		case !slices.Contains(known, f):
-			return at.Errorf("the %s workload has no operation %q%s", kind.Name, f, suggest.For(f, known))
-		case mix[f] < 0 || mix[f] > 1000:
-			return at.Errorf("the weight of %s must be from 0 to 1000", f)
-		case mix[f] == 0:
-			delete(mix, f)
-		case !profile.Client.Options.Supports(kind.Name, f):
-			return at.Errorf("this %s client cannot send the %s workload's %s", profile.Client.Type, kind.Name, f)
-		}
-	}
-	for _, f := range known {
-		if mix[f] == 0 && !slices.Contains(kind.Optional, f) {
-			return at.Errorf("the %s workload cannot do without %s; give it a weight", kind.Name, f)
-		}
-	}
-	return nil
 }

@@ -1,6 +1,9 @@
 package project
 
-import "github.com/thesis/thesis/pkg/schema"
+import (
+	"github.com/thesis/thesis/internal/run/plan"
+	"github.com/thesis/thesis/pkg/schema"
+)
 
 // StandIn returns a profile with what a run needs to know of a stored world: its
 // name, variables, client, and faults or scenario. The budget is that of the profile of that
@@ -16,7 +19,7 @@ func (p *Project) StandIn(w schema.World) *Profile {
 		profile.Env[variable.Name] = variable.Value
 	}
 	for _, f := range w.Faults {
-		profile.Faults = append(profile.Faults, Fault{Fault: f})
+		profile.Faults = append(profile.Faults, plan.Fault{Fault: f})
 	}
 	if s := w.Scenario; s != nil {
 		profile.Scenario = &Scenario{File: s.File, Kinds: s.Kinds, MinFaults: s.MinFaults, Timeout: Duration(s.Timeout), Source: s.Source}

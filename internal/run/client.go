@@ -16,8 +16,8 @@ import (
 // addProgram puts a stand-in for an exec client among the services, so that a
 // backend is chosen for it too, and its program or image is resolved once.
 func (t *Test) addProgram() error {
-	e, isExec := t.Profile.Client.Options.(*client.Exec)
-	if !isExec {
+	e := client.ProgramOf(t.Profile.Client.Options)
+	if e == nil {
 		return nil
 	}
 	at := t.Project.ClientAt(t.Profile, "command")
@@ -61,8 +61,8 @@ func (t *Test) tlsFiles() map[string][]byte {
 
 // checkImage holds an exec client's image to its pin in thesis.yaml, which the lock covers.
 func (t *Test) checkImage(resolved schema.System) error {
-	e, isExec := t.Profile.Client.Options.(*client.Exec)
-	if !isExec || t.backend.Provides&system.Images == 0 || t.unlocked || e.ImageDigest == "" && strings.Contains(e.Image, "@sha256:") {
+	e := client.ProgramOf(t.Profile.Client.Options)
+	if e == nil || t.backend.Provides&system.Images == 0 || t.unlocked || e.ImageDigest == "" && strings.Contains(e.Image, "@sha256:") {
 		return nil
 	}
 	digest := resolved.Services[slices.Index(t.System.Names(), load.ProgramName)].Digest.String()
@@ -79,7 +79,7 @@ func (t *Test) checkImage(resolved schema.System) error {
 // lockedClient is what the agent needs of the lock's bytes.
 func (r *Run) lockedClient() wire.Client {
 	c := wire.Client{Files: r.test.tlsFiles()}
-	if e, isExec := r.test.Profile.Client.Options.(*client.Exec); isExec {
+	if e := client.ProgramOf(r.test.Profile.Client.Options); e != nil {
 		c.Dir, c.Program = r.judge.Oracles.Dir, r.judge.Oracles.Program(e.Command[0])
 	}
 	return c

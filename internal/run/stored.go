@@ -10,12 +10,13 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/client"
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/fault/aim"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/compose"
-	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -96,11 +97,15 @@ func (t *Test) admit(w schema.World) error {
 	if w.PRNG != prng.Name || len(w.Nodes) == 0 || w.Workload.Clients < len(w.Nodes) || w.Workload.Keys < 1 || len(w.Workload.Mix) == 0 {
 		return fmt.Errorf("it is not a whole world")
 	}
-	if _, err := workload.Lookup(w.Workload.Type); err != nil {
+	kind, err := workloads.Lookup(w.Workload.Type)
+	if err != nil {
 		return err
 	}
 	if err := t.admitClient(w.Client); err != nil {
 		return err
+	}
+	if err := client.CheckServes(t.Profile.Client.Options, kind.Sent(w.Workload.Mix)); err != nil {
+		return fmt.Errorf("its %s client %w", w.Client.Type, err)
 	}
 	for _, f := range w.Faults {
 		if _, err := fault.Parse(f.String()); err != nil {
@@ -124,7 +129,7 @@ func (t *Test) admit(w schema.World) error {
 
 // admitClient gives the test the world's client, whose program and files the lock must hold.
 func (t *Test) admitClient(c schema.Client) error {
-	options, err := client.OptionsOf(c)
+	options, err := clients.OptionsOf(c)
 	if err != nil {
 		return err
 	}
@@ -141,14 +146,15 @@ func (t *Test) admitClient(c schema.Client) error {
 			return fmt.Errorf("no profile has its client's file %s", path)
 		}
 	}
-	stored, isExec := options.(*client.Exec)
-	if !isExec {
+	stored := client.ProgramOf(options)
+	if stored == nil {
 		return nil
 	}
 	// Like the program's own bytes, its image and its files are today's.
 	for _, own := range declared {
-		if e, ok := own.(*client.Exec); ok && slices.Equal(e.Command, stored.Command) && sameJSON(e.Options, stored.Options) {
-			t.Profile.Client.Options = e
+		e := client.ProgramOf(own)
+		if e != nil && slices.Equal(e.Command, stored.Command) && sameJSON(e.Options, stored.Options) {
+			t.Profile.Client.Options = own
 			return nil
 		}
 	}

@@ -93,7 +93,7 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 	if t.System, err = compose.Load(ctx, t.Project.ComposeOptions(t.Profile)); err != nil {
 		return nil, err
 	}
-	if t.Planner, err = plan.New(t.Project, t.Profile, t.System); err != nil {
+	if t.Planner, err = t.Project.Planner(t.Profile, t.System); err != nil {
 		return nil, err
 	}
 	if _, err := t.Planner.World(0, 1); err != nil {
@@ -127,10 +127,10 @@ func (t *Test) replaceFaults(texts []string) error {
 	if len(texts) == 0 {
 		return nil
 	}
-	faults := make([]project.Fault, len(texts))
+	faults := make([]plan.Fault, len(texts))
 	for i, text := range texts {
 		var err error
-		if faults[i], err = project.ParseFault(text, "--fault"); err != nil {
+		if faults[i], err = plan.ParseFault(text, "--fault"); err != nil {
 			return err
 		}
 	}

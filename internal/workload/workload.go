@@ -1,51 +1,57 @@
-// Package workload decides what the clients ask.
+// Package workload is the contract of a workload: what the clients ask, and what
+// the runner knows for itself about the answers. It does no I/O. Each workload is
+// a folder below this one, and a line in package all.
 package workload
 
 import (
 	"encoding/json"
-	"fmt"
 
-	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/prng"
-	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
-
-var types = []Type{
-	register,
-	set,
-	listAppend,
-}
 
 // Type is one workload.
 type Type struct {
 	Name string
 	// Oracle judges its histories, and cannot be left out.
 	Oracle string
-	// Mix lists its operations, sorted, with their default weights.
+	// Operations are all that a client may be asked to send.
+	Operations []Operation
+	// Mix lists the kinds of operation, sorted, with their default weights.
 	Mix []schema.Weight
-	// Optional lists the operations that a client may lack.
-	Optional []string
-	// Levels lists what its consistency may be, with the default last.
-	Levels []string
-	// Access says which keys an operation reads and which it writes.
-	Access func(f, key string, value json.RawMessage) (reads, writes []string)
-	New    func(schema.Workload) Generator
+	// Kinds names an operation as the mix does. If it is nil, an operation's one kind is its F.
+	Kinds func(reads, writes []string) []string
+	// Access says which keys an operation reads and which it writes. If it is nil, a
+	// read-only operation reads its key and any other writes it.
+	Access func(value json.RawMessage) (reads, writes []string)
+	// Options are its own keys in the workload section of thesis.yaml.
+	Options []Option
+	// New and Checks are given the options of its oracle, which is where a world keeps Options.
+	New    func(w schema.Workload, options json.RawMessage) Generator
+	Checks func(options json.RawMessage) Checks
+	// Floors, if set, adds to the floors that every workload has.
+	Floors func(schema.Workload) []Floor
+	// Describe, if set, words an operation of any history, with a phrase for each of its steps.
+	// For one that it returns nil for, Phrase is used.
+	Describe func(oracle.Op) []string
+	// Anomalies explains the classes of violation that its oracle names.
+	Anomalies map[string]Anomaly
 }
 
 // Generator makes the operations of one world. It is safe for concurrent use.
 type Generator interface {
 	// Next returns an operation, which writes nothing if the client is a reader.
-	Next(rng *prng.Stream, reader bool) client.Request
+	Next(rng *prng.Stream, reader bool) Request
 	// Complete checks a successful reply, learns from it, and returns the value
 	// for the history.
-	Complete(req client.Request, value json.RawMessage) (json.RawMessage, error)
+	Complete(req Request, value json.RawMessage) (json.RawMessage, error)
 	// Retire ends the writes to some keys, so that no later write can cover a lost one.
 	Retire()
 	// Final returns a read of every key that was used.
-	Final() []client.Request
-	// Probe returns a read and a new write of a key that the load never uses.
-	Probe() (read, write client.Request)
+	Final() []Request
+	// Probe returns a read and a new write of ProbeKey.
+	Probe() (read, write Request)
 	// Empty reports whether the completed value of a probe's read shows no data.
 	Empty(value json.RawMessage) bool
 }
@@ -53,37 +59,41 @@ type Generator interface {
 // Accumulator is a Generator whose writes all stay in sight.
 type Accumulator interface {
 	// Shows reports whether the completed value of a probe's read holds a probe's write.
-	Shows(value json.RawMessage, write client.Request) bool
+	Shows(value json.RawMessage, write Request) bool
 }
 
-// Kinds names an operation as a mix does. A transaction can be of two kinds at once.
-func Kinds(f string, reads, writes []string) (kinds []string) {
-	if f != client.FTxn {
-		return []string{f}
-	}
-	if len(reads) > 0 {
-		kinds = append(kinds, "read")
-	}
-	if len(writes) > 0 {
-		kinds = append(kinds, "append")
-	}
-	return kinds
+// Checks are how the runner tests a workload's oracle. They share no checking
+// code with it, so that one mistake cannot be in both (D-005).
+type Checks struct {
+	// Plant changes a copy of a history so that it is certainly wrong, and says
+	// how. It returns "" if there is no place to.
+	Plant func(history []oracle.Record, ops []oracle.Op, rng *prng.Stream) string
+	// Confirm checks that a witness's operations cannot all be true.
+	Confirm func(witness, all []oracle.Op) error
+	// Certify, if set, replays the certificate that "ok" must come with.
+	Certify func(ops []oracle.Op, certificate []int64) error
 }
 
-// Lookup finds a workload by name.
-func Lookup(name string) (Type, error) {
-	names := make([]string, len(types))
-	for i, t := range types {
-		if t.Name == name {
-			return t, nil
+// Floor is a sort of operation that must succeed as often as each kind in the mix.
+type Floor struct {
+	// Figure names the count in a world's result, What says in words what was counted,
+	// and Hint what to try if there were too few.
+	Figure, What, Hint string
+	Counts             func(reads, writes []string) bool
+}
+
+// OptionsIn returns the options of the workload's oracle in a world.
+func (t Type) OptionsIn(w schema.World) json.RawMessage {
+	for _, o := range w.Oracles {
+		if o.Name == t.Oracle {
+			return o.Options
 		}
-		names[i] = t.Name
 	}
-	return Type{}, fmt.Errorf("unknown workload type %q%s", name, suggest.For(name, names))
+	return nil
 }
 
-// draw picks an operation by weight.
-func draw(rng *prng.Stream, mix []schema.Weight) string {
+// Draw picks a kind of operation by weight.
+func Draw(rng *prng.Stream, mix []schema.Weight) string {
 	total := 0
 	for _, w := range mix {
 		total += w.Weight

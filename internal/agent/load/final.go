@@ -37,7 +37,7 @@ func (l *Load) FinalReads(ctx context.Context) {
 }
 
 // readAll puts a read that fails behind the others, so that one key cannot hide what became of the rest.
-func (l *Load) readAll(ctx context.Context, w *worker, reads []client.Request) {
+func (l *Load) readAll(ctx context.Context, w *worker, reads []workload.Request) {
 	for ; len(reads) > 0 && ctx.Err() == nil; reads = reads[1:] {
 		// A malformed answer has cost the world its PASS, and would only come again.
 		if reply := l.perform(ctx, w, reads[0], true); reply.Type != oracle.Ok && !reply.Malformed {
@@ -92,7 +92,7 @@ func (l *Load) hasCaughtUp(ctx context.Context) error {
 	if !ok || l.followsLeader() && l.oneLeader {
 		return nil
 	}
-	var markers []client.Request
+	var markers []workload.Request
 	var refusal error
 	for _, w := range l.probers {
 		_, marker := l.Probe()

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
@@ -18,9 +17,11 @@ import (
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/client"
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -51,7 +52,8 @@ type Load struct {
 	startup time.Duration
 	// oneLeader is set if the roles have settled only when exactly one node leads.
 	oneLeader bool
-	noCAS     atomic.Bool
+	// unsupported holds each optional operation that the client has said it lacks.
+	unsupported sync.Map
 }
 
 // ControlHost names the address from which thesis probes and asks for roles.
@@ -76,18 +78,18 @@ func Hosts(w schema.World) []fabric.Host {
 }
 
 // Open makes the clients. Hosts must be plugged into this process's network or,
-// for an exec client, each into the seat of the same index.
-func Open(spec wire.Spec, rec *wire.Recorder, seats []backend.ClientHost) (*Load, error) {
+// for an exec client, each into the host of the same index.
+func Open(spec wire.Spec, rec *wire.Recorder, programHosts []backend.ClientHost) (*Load, error) {
 	w := spec.World
-	kind, err := workload.Lookup(w.Workload.Type)
+	kind, err := workloads.Lookup(w.Workload.Type)
 	if err != nil {
 		return nil, err
 	}
 	l := &Load{
-		Generator: kind.New(w.Workload), world: w, system: spec.System, rec: rec,
+		Generator: kind.New(w.Workload, kind.OptionsIn(w)), world: w, system: spec.System, rec: rec,
 		addresses: map[string]string{}, redactor: client.Redactor(spec.Secrets), complain: rec.Problem,
 	}
-	if l.options, err = client.OptionsOf(w.Client); err != nil {
+	if l.options, err = clients.OptionsOf(w.Client); err != nil {
 		return nil, err
 	}
 	shared := client.Endpoint{Workload: w.Workload.Type, Secrets: spec.Secrets, Files: spec.Client.Files}
@@ -96,21 +98,21 @@ func Open(spec wire.Spec, rec *wire.Recorder, seats []backend.ClientHost) (*Load
 		shared.Nodes = append(shared.Nodes, l.addresses[node.Name])
 	}
 	hosts := Hosts(w)
-	hire := func(host int, home string, anchored bool) *worker {
+	newWorker := func(host int, home string, anchored bool) *worker {
 		e := shared
 		e.Dial = dialer(spec.System, hosts[host].Addresses[0].Addr())
-		if seats != nil {
-			e.Run, l.startup = l.runner(seats[host], hosts[host].Name), firstStartup
+		if programHosts != nil {
+			e.Run, l.startup = l.runner(programHosts[host], hosts[host].Name), firstStartup
 		}
 		return &worker{load: l, endpoint: e, node: home, anchored: anchored, process: int64(host - 1), clients: map[string]client.Client{}}
 	}
 	for i, host := range hosts[1:] {
-		l.workers = append(l.workers, hire(i+1, host.Home, i < len(w.Nodes)))
+		l.workers = append(l.workers, newWorker(i+1, host.Home, i < len(w.Nodes)))
 	}
 	for _, node := range w.NodeNames() {
-		l.probers = append(l.probers, hire(0, node, true))
-		if l.options.Supports(w.Workload.Type, client.FRole) {
-			l.roles = append(l.roles, &roleAsker{worker: hire(0, node, true)})
+		l.probers = append(l.probers, newWorker(0, node, true))
+		if l.options.Roles() != client.NoRoles {
+			l.roles = append(l.roles, &roleAsker{worker: newWorker(0, node, true)})
 		}
 	}
 	return l, nil
@@ -168,13 +170,13 @@ func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, rea
 	// The gaps are random, with the interval as their mean, so that operations overlap.
 	for next := time.Now(); cluster.Sleep(stop, time.Until(next)); {
 		req := l.Next(rng, reader)
-		if req.F == "cas" && l.noCAS.Load() {
+		if _, lacks := l.unsupported.Load(req.Operation); lacks {
 			continue
 		}
 		next = time.Now().Add(time.Duration(rng.IntN(2*int(interval) + 1)))
 		switch reply := l.perform(ctx, w, req, false); {
-		case req.F == "cas" && reply.Error == client.ErrUnsupported:
-			l.noCAS.Store(true)
+		case req.Optional && reply.Error == client.ErrUnsupported:
+			l.unsupported.Store(req.Operation, true)
 		case !served(reply):
 			cluster.Sleep(stop, errorPause)
 		}
@@ -188,7 +190,7 @@ func served(reply client.Reply) bool {
 
 // perform puts one operation in the history: its invoke before it is sent, and
 // its completion after the reply.
-func (l *Load) perform(ctx context.Context, w *worker, req client.Request, final bool) client.Reply {
+func (l *Load) perform(ctx context.Context, w *worker, req workload.Request, final bool) client.Reply {
 	rec := oracle.Record{Process: w.process, Type: oracle.Invoke, F: req.F, Key: req.Key, Value: req.Value, Node: w.first(), Final: final}
 	l.rec.Record(rec)
 	var reply client.Reply
@@ -202,13 +204,13 @@ func (l *Load) perform(ctx context.Context, w *worker, req client.Request, final
 		w.process += int64(len(l.workers))
 	}
 	if reply.Malformed {
-		l.misfit(strings.TrimSpace(req.F+" "+req.Key), rec.Node, reply.Error)
+		l.malformed(strings.TrimSpace(req.F+" "+req.Key), rec.Node, reply.Error)
 	}
 	return reply
 }
 
-// misfit keeps the world from a PASS, for an answer that did not fit its request.
-func (l *Load) misfit(what, node, why string) {
+// malformed keeps the world from a PASS, for an answer that did not fit its request.
+func (l *Load) malformed(what, node, why string) {
 	reason := schema.ClientProtocol.Reason("%s at %s: %s", what, node, why).At(node)
 	if l.isProgram() {
 		reason = reason.At(ProgramName).Try("mend the client; docs/clients.md has its protocol, and logs/%s.log its stderr", ProgramName)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -27,12 +28,12 @@ const setupTimeout = 10 * time.Second
 func (l *Load) AwaitReady(ctx context.Context) error {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	var misfit error
-	l.complain = func(why schema.Reason) { misfit = why; giveUp() }
+	var malformed error
+	l.complain = func(why schema.Reason) { malformed = why; giveUp() }
 	defer func() { l.complain = l.rec.Problem }()
 	for _, step := range []func(context.Context) error{l.setup, l.probeFresh, l.warmUp, l.countLeaders} {
-		if err := step(ctx); misfit != nil || err != nil {
-			return cmp.Or(misfit, err)
+		if err := step(ctx); malformed != nil || err != nil {
+			return cmp.Or(malformed, err)
 		}
 	}
 	return nil
@@ -88,7 +89,7 @@ func (l *Load) AwaitServing(ctx context.Context) *Unserved {
 
 func (l *Load) readEverywhere(ctx context.Context) ([]client.Reply, *Unserved) {
 	read, _ := l.Probe()
-	replies, failures := l.probeAll(ctx, func() client.Request { return read }, func() {})
+	replies, failures := l.probeAll(ctx, func() workload.Request { return read }, func() {})
 	var unserved *Unserved
 	for i, err := range failures {
 		if err != nil && unserved == nil {
@@ -104,7 +105,7 @@ func (l *Load) readEverywhere(ctx context.Context) ([]client.Reply, *Unserved) {
 func (l *Load) writeAnywhere(ctx context.Context) *Unserved {
 	ctx, served := context.WithCancel(ctx)
 	defer served()
-	_, failures := l.probeAll(ctx, func() client.Request { _, write := l.Probe(); return write }, served)
+	_, failures := l.probeAll(ctx, func() workload.Request { _, write := l.Probe(); return write }, served)
 	for _, err := range failures {
 		if err == nil {
 			return nil
@@ -114,7 +115,7 @@ func (l *Load) writeAnywhere(ctx context.Context) *Unserved {
 }
 
 // probeAll has each node try requests until one succeeds there or ctx ends.
-func (l *Load) probeAll(ctx context.Context, next func() client.Request, served func()) ([]client.Reply, []error) {
+func (l *Load) probeAll(ctx context.Context, next func() workload.Request, served func()) ([]client.Reply, []error) {
 	replies, failures := make([]client.Reply, len(l.probers)), make([]error, len(l.probers))
 	var probing sync.WaitGroup
 	for i, w := range l.probers {
@@ -134,10 +135,10 @@ func (l *Load) probeAll(ctx context.Context, next func() client.Request, served 
 
 // probe sends a request that stays out of the history. A server that is starting
 // may answer anything, but a client of the user's must always keep to its protocol.
-func (l *Load) probe(ctx context.Context, w *worker, req client.Request) (client.Reply, error) {
+func (l *Load) probe(ctx context.Context, w *worker, req workload.Request) (client.Reply, error) {
 	reply, node := w.ask(ctx, req)
 	if reply.Malformed && l.isProgram() {
-		l.misfit(req.F, node, reply.Error)
+		l.malformed(req.F, node, reply.Error)
 	}
 	if reply.Type != oracle.Ok {
 		return reply, fmt.Errorf("%s did not serve a %s (%s)", w.node, req.F, reply.Error)

@@ -19,6 +19,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/client"
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -39,11 +40,11 @@ const firstStartup = 30 * time.Second
 // TakeProgram removes the stand-in for an exec client from a system, and
 // returns what to run for it. It returns nil for other clients.
 func TakeProgram(spec *wire.Spec) (*system.Service, error) {
-	options, err := client.OptionsOf(spec.World.Client)
-	exec, isExec := options.(*client.Exec)
+	options, err := clients.OptionsOf(spec.World.Client)
+	exec := client.ProgramOf(options)
 	at := slices.Index(spec.System.Names(), ProgramName)
 	switch {
-	case err != nil || !isExec:
+	case err != nil || exec == nil:
 		return nil, err
 	case at < 0:
 		return nil, errors.New("the world has an exec client, and its profile has none")
@@ -65,13 +66,10 @@ func TakeProgram(spec *wire.Spec) (*system.Service, error) {
 	return &program, nil
 }
 
-func (l *Load) isProgram() bool {
-	_, is := l.options.(*client.Exec)
-	return is
-}
+func (l *Load) isProgram() bool { return client.ProgramOf(l.options) != nil }
 
-// runner runs the program at a seat, and keeps its stderr a line at a time.
-func (l *Load) runner(seat backend.ClientHost, name string) func(context.Context, []string, io.Reader, io.Writer) error {
+// runner runs the program on a client's host, and keeps its stderr a line at a time.
+func (l *Load) runner(host backend.ClientHost, name string) func(context.Context, []string, io.Reader, io.Writer) error {
 	return func(ctx context.Context, env []string, stdin io.Reader, stdout io.Writer) error {
 		printed, stderr := io.Pipe()
 		var keeping sync.WaitGroup
@@ -83,7 +81,7 @@ func (l *Load) runner(seat backend.ClientHost, name string) func(context.Context
 				}
 			}
 		})
-		exit, err := seat.Run(ctx, env, stdin, stdout, stderr)
+		exit, err := host.Run(ctx, env, stdin, stdout, stderr)
 		_ = stderr.Close()
 		keeping.Wait()
 		switch {

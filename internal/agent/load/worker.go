@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -48,8 +49,8 @@ func (w *worker) call(ctx context.Context, node string, timeout time.Duration, e
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := exchange(ctx, c)
-	if misfit, ok := errors.AsType[client.ProtocolError](err); ok {
-		w.load.misfit("a request", node, w.load.tell(string(misfit)))
+	if malformed, ok := errors.AsType[client.ProtocolError](err); ok {
+		w.load.malformed("a request", node, w.load.tell(string(malformed)))
 	}
 	return err
 }
@@ -62,7 +63,7 @@ func (w *worker) close() {
 
 func (w *worker) roleOf(ctx context.Context, node string) (role string, err error) {
 	l := w.load
-	if w.roleless || !l.options.Supports(l.world.Workload.Type, client.FRole) {
+	if w.roleless || l.options.Roles() == client.NoRoles {
 		return "", errors.ErrUnsupported
 	}
 	err = w.call(ctx, node, l.world.Workload.Timeout, func(ctx context.Context, c client.Client) (err error) {
@@ -84,7 +85,7 @@ func (w *worker) first() string {
 }
 
 // ask routes a request, and returns the validated reply and the node that gave it.
-func (w *worker) ask(ctx context.Context, req client.Request) (reply client.Reply, node string) {
+func (w *worker) ask(ctx context.Context, req workload.Request) (reply client.Reply, node string) {
 	l := w.load
 	node, err := w.route(ctx)
 	if err != nil {
@@ -105,7 +106,7 @@ func (w *worker) ask(ctx context.Context, req client.Request) (reply client.Repl
 }
 
 // send sends a request again only to where a refusal has redirected it.
-func (w *worker) send(ctx context.Context, node string, req client.Request) (reply client.Reply, last string) {
+func (w *worker) send(ctx context.Context, node string, req workload.Request) (reply client.Reply, last string) {
 	l := w.load
 	for hops := 0; ; hops++ {
 		if err := w.call(ctx, node, l.world.Workload.Timeout, func(ctx context.Context, c client.Client) error {

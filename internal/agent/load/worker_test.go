@@ -17,6 +17,8 @@ import (
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/set"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -35,7 +37,12 @@ type nodes struct {
 	finals, problems []string
 }
 
-func (n *nodes) Supports(_, f string) bool { return f != client.FRole || n.redirect == "" }
+func (n *nodes) Roles() client.Roles {
+	if n.redirect != "" {
+		return client.NoRoles
+	}
+	return client.OwnRoles
+}
 
 func (n *nodes) Open(e client.Endpoint) (client.Client, error) { return node{n, e.Address[:2]}, nil }
 
@@ -65,7 +72,7 @@ func (n node) Role(context.Context) (string, error) {
 	return client.Follower, nil
 }
 
-func (n node) Do(_ context.Context, req client.Request) client.Reply {
+func (n node) Do(_ context.Context, req workload.Request) client.Reply {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.asked = append(n.asked, n.name)
@@ -88,7 +95,7 @@ func (n *nodes) load(t *testing.T, route string) *Load {
 	t.Helper()
 	spec := wire.Spec{Secrets: map[string]string{"P": "sesame"}, World: schema.World{
 		Client:   schema.Client{Type: "redis", Route: route},
-		Workload: schema.Workload{Type: client.Set, Clients: 6, Keys: 1, Timeout: time.Minute},
+		Workload: schema.Workload{Type: "set", Clients: 6, Keys: 1, Timeout: time.Minute},
 	}}
 	spec.World.Timeouts.Recover = time.Minute
 	for i := range 3 {
@@ -105,7 +112,7 @@ func (n *nodes) load(t *testing.T, route string) *Load {
 // add has the writer at n1 add an element, and returns the outcome and the nodes that got the request.
 func (n *nodes) add(t *testing.T, l *Load) string {
 	n.asked = nil
-	reply, _ := l.workers[3].ask(t.Context(), client.Request{F: "add", Key: "k0", Value: json.RawMessage("1")})
+	reply, _ := l.workers[3].ask(t.Context(), set.Add.On("k0", json.RawMessage("1")))
 	return strings.TrimSpace(fmt.Sprint(reply.Type, n.asked, " ", reply.Error))
 }
 

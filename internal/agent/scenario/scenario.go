@@ -16,6 +16,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/nemesis"
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/client"
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/fault/aim"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/script"
@@ -55,7 +56,7 @@ func New(spec wire.Spec, rec *wire.Recorder) (s *Scenario, err error) {
 		world: spec.World, rec: rec, log: rec.Log(LogName), redactor: client.Redactor(spec.Secrets),
 		acceptable: map[int]bool{}, marks: map[int]mark{}, unread: mark{},
 	}
-	options, err := client.OptionsOf(spec.World.Client)
+	options, err := clients.OptionsOf(spec.World.Client)
 	if err != nil {
 		return nil, err
 	}

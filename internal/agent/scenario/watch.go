@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -35,7 +36,7 @@ type tail struct {
 type mark map[string]int64
 
 func newWatch(w schema.World, services []string) (*watch, error) {
-	load, err := workload.Lookup(w.Workload.Type)
+	load, err := workloads.Lookup(w.Workload.Type)
 	tails := map[string]*tail{}
 	for _, name := range services {
 		tails[name] = &tail{}
@@ -126,8 +127,8 @@ func (w *watch) Record(r oracle.Record) {
 		c.invoked[r.Process] = true
 	case c.invoked[r.Process]:
 		delete(c.invoked, r.Process)
-		reads, writes := w.load.Access(r.F, r.Key, r.Value)
-		if r.Type == c.ending && slices.Contains(c.nodes, r.Node) && (c.f == "" || slices.Contains(workload.Kinds(r.F, reads, writes), c.f)) {
+		reads, writes := w.load.Keys(r.F, r.Key, r.Value)
+		if r.Type == c.ending && slices.Contains(c.nodes, r.Node) && (c.f == "" || slices.Contains(w.load.KindsOf(r.F, reads, writes), c.f)) {
 			c.n++
 		}
 	}

@@ -28,7 +28,7 @@ type Scope struct {
 
 // ScopeOf returns the scope of a world on a system.
 func ScopeOf(w schema.World, sys system.System, groups map[string][]string, options client.Options) Scope {
-	s := Scope{Nodes: w.NodeNames(), Groups: groups, HasRoles: options.Supports(w.Workload.Type, client.FRole)}
+	s := Scope{Nodes: w.NodeNames(), Groups: groups, HasRoles: options.Roles() != client.NoRoles}
 	for _, svc := range sys.Services {
 		if !svc.Job {
 			s.Services = append(s.Services, svc.Name)

@@ -12,6 +12,7 @@ import (
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -29,10 +30,10 @@ type Tracker struct {
 	invoked   map[int64]oracle.Record
 	succeeded map[string]int64
 	written   bool
-	// across counts the transactions that succeeded in reading one key and writing another.
-	across int64
-	// unsupported is an optional operation that the client said it lacks.
-	unsupported string
+	// own are the workload's own floors, whose counts are in succeeded.
+	own []workload.Floor
+	// unsupported holds the optional operations that the client said it lacks.
+	unsupported map[string]bool
 	// finals holds, for each key that was used, the nodes that served its final read.
 	finals map[string]map[string]bool
 	// answered holds, for each node that was asked for a final read, the keys of those that succeeded.
@@ -53,10 +54,14 @@ type window struct {
 
 // New returns a tracker for a world.
 func New(w schema.World) (*Tracker, error) {
-	load, err := workload.Lookup(w.Workload.Type)
+	load, err := workloads.Lookup(w.Workload.Type)
+	var own []workload.Floor
+	if load.Floors != nil {
+		own = load.Floors(w.Workload)
+	}
 	return &Tracker{
-		world: w, load: load, windows: map[int]*window{}, open: map[int]*window{},
-		invoked: map[int64]oracle.Record{}, succeeded: map[string]int64{},
+		world: w, load: load, own: own, windows: map[int]*window{}, open: map[int]*window{},
+		invoked: map[int64]oracle.Record{}, succeeded: map[string]int64{}, unsupported: map[string]bool{},
 		finals: map[string]map[string]bool{}, answered: map[string]map[string]bool{},
 	}, err
 }
@@ -107,7 +112,7 @@ func (t *Tracker) Event(e oracle.Event) {
 func (t *Tracker) Record(r oracle.Record) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	reads, writes := t.load.Access(r.F, r.Key, r.Value)
+	reads, writes := t.load.Keys(r.F, r.Key, r.Value)
 	switch {
 	case r.Type == oracle.Invoke:
 		t.invoked[r.Process] = r
@@ -122,8 +127,8 @@ func (t *Tracker) Record(r oracle.Record) {
 		for _, w := range t.open {
 			w.invoke(r.Node, len(reads) > 0, len(writes) > 0, t.world.Require)
 		}
-	case r.Type == oracle.Fail && r.Error == client.ErrUnsupported && slices.Contains(t.load.Optional, r.F):
-		t.unsupported = r.F
+	case r.Type == oracle.Fail && r.Error == client.ErrUnsupported && t.load.Operation(r.F).Optional:
+		t.unsupported[r.F] = true
 	case r.Type == oracle.Ok && r.Final:
 		for _, key := range reads {
 			if nodes, keys := t.finals[key], t.answered[t.invoked[r.Process].Node]; nodes != nil && keys != nil {
@@ -132,13 +137,13 @@ func (t *Tracker) Record(r oracle.Record) {
 		}
 	case r.Type == oracle.Ok:
 		t.written = t.written || len(writes) > 0
-		for _, kind := range workload.Kinds(r.F, reads, writes) {
+		for _, kind := range t.load.KindsOf(r.F, reads, writes) {
 			t.succeeded[kind]++
 		}
-		if slices.ContainsFunc(reads, func(key string) bool {
-			return slices.ContainsFunc(writes, func(other string) bool { return other != key })
-		}) {
-			t.across++
+		for _, f := range t.own {
+			if f.Counts(reads, writes) {
+				t.succeeded[f.Figure]++
+			}
 		}
 		for _, w := range t.open {
 			if len(writes) > 0 && t.invoked[r.Process].Index >= w.from {
@@ -198,20 +203,21 @@ func (t *Tracker) Ops() (figures map[string]int64, lack error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	figures = map[string]int64{}
-	// A system that refused all of these would have no isolation to get wrong.
-	if t.load.Name == client.ListAppend && t.world.Workload.Keys > 1 {
-		if figures["across_keys"] = t.across; t.across < int64(t.world.Require.EachOp) {
-			lack = schema.FloorOps.Reason("%d transactions that read one key and appended to another succeeded, and at least %d must", t.across, t.world.Require.EachOp).
-				Try("read the errors in the history; if the system has no transactions across keys, set workload.keys to 1")
+	need := int64(t.world.Require.EachOp)
+	for _, f := range t.own {
+		if figures[f.Figure] = t.succeeded[f.Figure]; figures[f.Figure] < need {
+			lack = schema.FloorOps.Reason("%d %s succeeded, and at least %d must", figures[f.Figure], f.What, need).
+				Try("%s", f.Hint)
 		}
 	}
 	for _, w := range t.world.Workload.Mix {
-		if figures[w.F] = t.succeeded[w.F]; w.F == t.unsupported {
+		if figures[w.F] = t.succeeded[w.F]; t.unsupported[w.F] {
 			if figures[w.F+"_unsupported"] = 1; !slices.Equal(t.world.Workload.Mix, t.load.Mix) {
-				lack = schema.FloorOps.Reason("the mix asks for %s, and the client does not support it", w.F).Try("leave it out of workload.mix")
+				lack = schema.FloorOps.Reason("the mix asks for %s, and the client does not support it", w.F).
+					Try("leave it out of workload.mix")
 			}
-		} else if figures[w.F] < int64(t.world.Require.EachOp) {
-			lack = fmt.Errorf("%d %s operations succeeded, and at least %d must", figures[w.F], w.F, t.world.Require.EachOp)
+		} else if figures[w.F] < need {
+			lack = fmt.Errorf("%d %s operations succeeded, and at least %d must", figures[w.F], w.F, need)
 		}
 	}
 	return figures, lack

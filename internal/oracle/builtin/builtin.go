@@ -2,34 +2,52 @@
 package builtin
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/oracle/definition"
 	"github.com/thesis/thesis/internal/oracle/health"
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/kvappend"
+	"github.com/thesis/thesis/internal/oracle/listappend"
+	"github.com/thesis/thesis/internal/oracle/mutex"
+	"github.com/thesis/thesis/internal/oracle/register"
+	"github.com/thesis/thesis/internal/oracle/set"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// A judge's error says what is wrong with the request or its files.
-type judge func(oracle.Request) (oracle.Finding, error)
+// Oracles lists the built-in oracles.
+var Oracles = []definition.Oracle{
+	register.Oracle,
+	kvappend.Oracle,
+	mutex.Oracle,
+	set.Oracle,
+	listappend.Oracle,
+	definition.WithoutOptions("no-crash", health.NoCrash),
+	definition.WithOptions("no-panic-log", health.NoPanicLog),
+	definition.WithoutOptions("recovers", health.Recovers),
+}
 
-// A builder makes a judge from its options, or says what is wrong with them.
-type builder func(options json.RawMessage) (judge, error)
+// Models lists the models of thesis check, sorted.
+func Models() (all []string) {
+	for _, o := range Oracles {
+		all = append(all, o.Models...)
+	}
+	slices.Sort(all)
+	return all
+}
 
-var oracles = map[string]builder{
-	"linearizable-kv": ofHistory(checkRegister),
-	"kv-append":       ofHistory(checkStrings),
-	"mutex":           ofHistory(checkMutex),
-	"set":             ofHistory(checkSet),
-	"list-append":     ofHistory(checkLists),
-	"no-crash":        withoutOptions(health.NoCrash),
-	"no-panic-log":    withOptions(health.NoPanicLog),
-	"recovers":        withoutOptions(health.Recovers),
+// OracleOf names the oracle of a model, or returns "" if there is no such model.
+func OracleOf(model string) string {
+	for _, o := range Oracles {
+		if slices.Contains(o.Models, model) {
+			return o.Name
+		}
+	}
+	return ""
 }
 
 // CheckOptions says what is wrong with the options of a built-in oracle, if anything.
@@ -38,16 +56,20 @@ func CheckOptions(name string, options json.RawMessage) error {
 	return err
 }
 
-func build(name string, options json.RawMessage) (judge, error) {
-	b, ok := oracles[name]
-	if !ok {
-		return nil, fmt.Errorf("no built-in oracle is named %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(oracles)), ", "))
+func build(name string, options json.RawMessage) (definition.Judge, error) {
+	var names []string
+	for _, o := range Oracles {
+		if names = append(names, o.Name); o.Name != name {
+			continue
+		}
+		judge, err := o.Build(options)
+		if err != nil {
+			return nil, fmt.Errorf("the options of %s: %s", name, strings.TrimPrefix(err.Error(), "json: "))
+		}
+		return judge, nil
 	}
-	j, err := b(options)
-	if err != nil {
-		return nil, fmt.Errorf("the options of %s: %s", name, strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return j, nil
+	slices.Sort(names)
+	return nil, fmt.Errorf("no built-in oracle is named %q; there are %s", name, strings.Join(names, ", "))
 }
 
 // Judge answers a request with the oracle that it names.
@@ -64,24 +86,4 @@ func Judge(req oracle.Request) oracle.Finding {
 		return oracle.Finding{Status: oracle.Invalid, Message: err.Error()}
 	}
 	return finding
-}
-
-// withOptions decodes options, refuses any that O does not have, and has O validate them if it can.
-func withOptions[O any](j func(oracle.Request, O) (oracle.Finding, error)) builder {
-	return func(options json.RawMessage) (_ judge, err error) {
-		var opts O
-		if len(options) > 0 {
-			dec := json.NewDecoder(bytes.NewReader(options))
-			dec.DisallowUnknownFields()
-			err = dec.Decode(&opts)
-		}
-		if v, ok := any(opts).(interface{ Validate() error }); ok && err == nil {
-			err = v.Validate()
-		}
-		return func(req oracle.Request) (oracle.Finding, error) { return j(req, opts) }, err
-	}
-}
-
-func withoutOptions(j judge) builder {
-	return withOptions(func(req oracle.Request, _ struct{}) (oracle.Finding, error) { return j(req) })
 }

@@ -8,6 +8,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/thesis/thesis/internal/oracle/definition"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/search"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -16,6 +17,13 @@ import (
 // ImpossibleRead is the class of every violation: a get returned a string that
 // the key cannot have held.
 const ImpossibleRead = "impossible-read"
+
+// Oracle is this model's oracle.
+var Oracle = definition.OfHistory("kv-append",
+	func(h definition.History, _ definition.Options) (oracle.Finding, error) {
+		return Check(h.Ops, h.Limits)
+	},
+	"kv-append")
 
 // Check judges a history.
 func Check(ops []*history.Op, limits search.Limits) (oracle.Finding, error) {

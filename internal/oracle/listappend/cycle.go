@@ -3,6 +3,7 @@ package listappend
 import (
 	"slices"
 
+	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -19,18 +20,18 @@ func (c *checker) findCycle(steps int64) *oracle.Finding {
 	// Only an edge within a component can be part of a cycle.
 	g.edges = slices.DeleteFunc(g.edges, func(e edge) bool { return component[e.from] != component[e.to] })
 	for _, pass := range []struct {
-		level Level
+		level consistency.Level
 		graph func() *graph
 	}{
-		{ReadCommitted, func() *graph { return plainGraph(g.nodes, g.edges, ww) }},
-		{ReadCommitted, func() *graph { return plainGraph(g.nodes, g.edges, ww|wr) }},
-		{SnapshotIsolation, func() *graph { return snapshotGraph(g.nodes, g.edges, func(node int32) int32 { return node }) }},
-		{Serializable, func() *graph { return plainGraph(g.nodes, g.edges, untimed) }},
-		{StrictSerializable, func() *graph { return plainGraph(g.nodes, g.edges, untimed|rt) }},
+		{consistency.ReadCommitted, func() *graph { return plainGraph(g.nodes, g.edges, ww) }},
+		{consistency.ReadCommitted, func() *graph { return plainGraph(g.nodes, g.edges, ww|wr) }},
+		{consistency.SnapshotIsolation, func() *graph { return snapshotGraph(g.nodes, g.edges, func(node int32) int32 { return node }) }},
+		{consistency.Serializable, func() *graph { return plainGraph(g.nodes, g.edges, untimed) }},
+		{consistency.StrictSerializable, func() *graph { return plainGraph(g.nodes, g.edges, untimed|rt) }},
 	} {
 		switch {
 		case pass.level > c.level:
-		case pass.level > ReadCommitted && lostUpdate != nil:
+		case pass.level > consistency.ReadCommitted && lostUpdate != nil:
 			return lostUpdate
 		default:
 			if cycle := pass.graph().cycle(cycleEffort); cycle != nil {
@@ -39,7 +40,7 @@ func (c *checker) findCycle(steps int64) *oracle.Finding {
 			}
 		}
 	}
-	if c.level == SnapshotIsolation {
+	if c.level == consistency.SnapshotIsolation {
 		return g.orderTails(component, steps)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -66,11 +67,11 @@ func (c *checker) infer() (*inference, *oracle.Finding) {
 	var lost *oracle.Finding
 	for i := range c.keys {
 		g.addKey(int32(i))
-		if c.level > ReadCommitted {
+		if c.level > consistency.ReadCommitted {
 			lost = cmp.Or(lost, g.addMissedTail(int32(i)))
 		}
 	}
-	if c.level == StrictSerializable {
+	if c.level == consistency.StrictSerializable {
 		g.addRealTime()
 	}
 	return g, lost
@@ -99,7 +100,7 @@ func (g *inference) addKey(key int32) {
 		if r.others > 0 {
 			g.add(edge{k.writerAt(r.others - 1), r.txn, key, int32(i), wr})
 		}
-		if r.others < length && g.level > ReadCommitted {
+		if r.others < length && g.level > consistency.ReadCommitted {
 			g.add(edge{r.txn, k.writerAt(r.others), key, int32(i), rw})
 		}
 	}

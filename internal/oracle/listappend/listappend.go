@@ -10,32 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/oracle/consistency"
+	"github.com/thesis/thesis/internal/oracle/definition"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
-
-// Level is a consistency level. Each forbids all that those before it do.
-type Level int
-
-// The levels.
-const (
-	ReadCommitted Level = iota + 1
-	SnapshotIsolation
-	Serializable
-	StrictSerializable
-)
-
-var levelNames = []string{"read-committed", "snapshot-isolation", "serializable", "strict-serializable"}
-
-func (l Level) String() string { return levelNames[l-1] }
-
-// UnmarshalText reads a level's name.
-func (l *Level) UnmarshalText(text []byte) error {
-	if *l = Level(1 + slices.Index(levelNames, string(text))); *l == 0 {
-		return fmt.Errorf("the consistency %q is not one of %s", text, strings.Join(levelNames, ", "))
-	}
-	return nil
-}
 
 // The classes of violation. That of a cycle which needs real time ends in RealTime.
 const (
@@ -56,16 +35,26 @@ const (
 
 // checker holds a history. A transaction is named by its index in txns.
 type checker struct {
-	level Level
+	level consistency.Level
 	txns  []*history.Op
 	// committed is true of an ok transaction, and of an info one whose append was read.
 	committed []bool
 	keys      []*key
 }
 
+// Oracle is this model's oracle.
+var Oracle = definition.OfHistory("list-append", func(h definition.History, o options) (oracle.Finding, error) {
+	return Check(h.Ops, cmp.Or(o.Consistency, consistency.StrictSerializable), h.Limits.Steps)
+}, "list-append")
+
+type options struct {
+	definition.Options
+	Consistency consistency.Level `json:"consistency"`
+}
+
 // Check judges a history at a level. Only snapshot isolation can need a search,
 // which steps bounds. The error blames an operation that the model cannot take.
-func Check(ops []*history.Op, level Level, steps int64) (oracle.Finding, error) {
+func Check(ops []*history.Op, level consistency.Level, steps int64) (oracle.Finding, error) {
 	c := &checker{level: level, txns: ops, committed: make([]bool, len(ops))}
 	if err := c.parse(); err != nil {
 		return oracle.Finding{}, err

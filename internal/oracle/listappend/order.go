@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -100,7 +101,7 @@ func (c *checker) checkRead(k *key, i int) *oracle.Finding {
 			return internal("It appends %s only after that read.", history.Brief(w.value))
 		}
 	}
-	if c.level > ReadCommitted && i > 0 && k.reads[i-1].txn == r.txn && k.reads[i-1].others != r.others {
+	if c.level > consistency.ReadCommitted && i > 0 && k.reads[i-1].txn == r.txn && k.reads[i-1].others != r.others {
 		return internal("It had read %s, and its own appends do not make the difference.", history.Brief(k.reads[i-1].value))
 	}
 	if r.others == 0 {

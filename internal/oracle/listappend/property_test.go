@@ -11,12 +11,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/listappend"
 	"github.com/thesis/thesis/internal/oracle/sample"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-var levels = []listappend.Level{listappend.ReadCommitted, listappend.SnapshotIsolation, listappend.Serializable, listappend.StrictSerializable}
+var levels = []consistency.Level{consistency.ReadCommitted, consistency.SnapshotIsolation, consistency.Serializable, consistency.StrictSerializable}
 
 type store map[string][]int
 
@@ -84,13 +85,13 @@ type txn struct {
 
 // exists tries every order of commits, with and without each info transaction.
 // past holds the store as it was after each commit so far.
-func exists(level listappend.Level, left []txn, past []store) bool {
+func exists(level consistency.Level, left []txn, past []store) bool {
 	if !slices.ContainsFunc(left, func(t txn) bool { return t.Type == oracle.Ok }) {
 		return true
 	}
 	for i, t := range left {
 		overtakes := slices.ContainsFunc(left, func(o txn) bool { return o.Type == oracle.Ok && o.Return < t.Invoke })
-		if level == listappend.StrictSerializable && overtakes || t.Type == oracle.Ok && !canCommit(level, t, past) {
+		if level == consistency.StrictSerializable && overtakes || t.Type == oracle.Ok && !canCommit(level, t, past) {
 			continue
 		}
 		next := maps.Clone(past[len(past)-1])
@@ -107,7 +108,7 @@ func exists(level listappend.Level, left []txn, past []store) bool {
 }
 
 // canCommit says, by each level's definition, whether t can be the next to commit.
-func canCommit(level listappend.Level, t txn, past []store) bool {
+func canCommit(level consistency.Level, t txn, past []store) bool {
 	now := past[len(past)-1]
 	runsOn := func(snapshot store) bool {
 		own := store{}
@@ -119,14 +120,14 @@ func canCommit(level listappend.Level, t txn, past []store) bool {
 				if own[s.key] = append(own[s.key], s.element); !slices.Equal(snapshot[s.key], now[s.key]) {
 					return false
 				}
-			case level == listappend.ReadCommitted && own[s.key] == nil && slices.ContainsFunc(past, reads):
+			case level == consistency.ReadCommitted && own[s.key] == nil && slices.ContainsFunc(past, reads):
 			case !reads(snapshot):
 				return false
 			}
 		}
 		return true
 	}
-	return runsOn(now) || level == listappend.SnapshotIsolation && slices.ContainsFunc(past, runsOn)
+	return runsOn(now) || level == consistency.SnapshotIsolation && slices.ContainsFunc(past, runsOn)
 }
 
 // blind is a store in which each transaction reads one key, missing every append
@@ -185,7 +186,7 @@ func TestAgreesWithExhaustiveSearch(t *testing.T) {
 					}
 				}
 			}
-			require.Equal(t, level == listappend.SnapshotIsolation, searched, "whether some proof went through cases")
+			require.Equal(t, level == consistency.SnapshotIsolation, searched, "whether some proof went through cases")
 			require.InDelta(t, 0.5, float64(classes[""])/float64(rounds), 0.4, "the share of valid histories: %v", classes)
 		})
 	}

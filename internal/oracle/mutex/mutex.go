@@ -3,6 +3,7 @@
 package mutex
 
 import (
+	"github.com/thesis/thesis/internal/oracle/definition"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/search"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -15,6 +16,11 @@ const (
 	// UnheldRelease: a lock was released while it was free.
 	UnheldRelease = "unheld-release"
 )
+
+// Oracle is this model's oracle.
+var Oracle = definition.OfHistory("mutex", func(h definition.History, _ definition.Options) (oracle.Finding, error) {
+	return Check(h.Ops, h.Limits)
+}, "mutex")
 
 // Check judges a history. Each key is a lock, and starts free.
 func Check(ops []*history.Op, limits search.Limits) (oracle.Finding, error) {

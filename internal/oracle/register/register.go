@@ -5,9 +5,11 @@ package register
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
+	"github.com/thesis/thesis/internal/oracle/definition"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/search"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -34,6 +36,24 @@ type Options struct {
 	// Brief leaves a long run of earlier compare-and-sets out of a witness.
 	Brief  bool
 	Limits search.Limits
+}
+
+// Oracle is this model's oracle.
+var Oracle = definition.OfHistory("linearizable-kv", judge, "register", "cas-register")
+
+type givenOptions struct {
+	definition.Options
+	Initial json.RawMessage `json:"initial"`
+}
+
+func judge(h definition.History, given givenOptions) (_ oracle.Finding, err error) {
+	opts := Options{Brief: given.Brief, Limits: h.Limits}
+	if given.Initial != nil {
+		if opts.Initial, err = history.Canonical(given.Initial); err != nil {
+			return oracle.Finding{}, fmt.Errorf("option initial: %w", err)
+		}
+	}
+	return Check(h.Ops, opts)
 }
 
 // Check judges a history. The error blames an operation that is not a register's.

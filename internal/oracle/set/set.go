@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/thesis/thesis/internal/oracle/definition"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -17,6 +18,11 @@ const (
 	// UnwrittenValue: a read holds an element that nobody had added.
 	UnwrittenValue = "unwritten-value"
 )
+
+// Oracle is this model's oracle.
+var Oracle = definition.OfHistory("set", func(h definition.History, _ definition.Options) (oracle.Finding, error) {
+	return Check(h.Ops, h.Foreign)
+}, "set")
 
 // Check judges a history. If lastIsFinal is set and no read is marked final, each
 // key's last successful read is, as in Jepsen.

@@ -8,15 +8,15 @@ import (
 
 // InImage reports whether an exec client's program is its image's alone, so
 // that the lock holds no program of the host for it.
-func InImage(e *client.Exec) bool {
+func InImage(e *client.Program) bool {
 	return e.Image != "" && !inProject(e.Command[0]) && !interpreter.MatchString(filepath.Base(e.Command[0]))
 }
 
 // addClient covers the files and the program that a client names.
 func (s *Snapshot) addClient(options client.Options) error {
-	e, isExec := options.(*client.Exec)
+	e := client.ProgramOf(options)
 	switch {
-	case !isExec:
+	case e == nil:
 		return s.addArguments(nil, client.TLSFiles(options))
 	case e.Image != "" && !inProject(e.Command[0]):
 		return s.addArguments(e.Command[1:], e.Files)

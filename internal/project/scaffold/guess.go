@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/project/compose"
 	"github.com/thesis/thesis/internal/system"
 )
@@ -24,15 +25,24 @@ type product struct {
 	supporting bool
 }
 
-// products are tried in order. One's name is also that of its client, where thesis has one.
-var products = []product{
+// products are tried in order. Those that thesis has a client for are named as the client is.
+var products = func() (all []product) {
+	for _, c := range clients.Types {
+		if p := c.Product; p.Names != "" {
+			all = append(all, product{c.Name, regexp.MustCompile(p.Names), p.Port, p.Supporting})
+		}
+	}
+	all = append(all, withoutClients...)
+	// A supporting one goes first, since it is often named after what it supports, as redis-sentinel is.
+	isMain := func(p product) bool { return !p.supporting }
+	return append(slices.DeleteFunc(slices.Clone(all), isMain), all...)
+}()
+
+var withoutClients = []product{
 	{"sentinel", regexp.MustCompile(`sentinel`), 26379, true},
-	{"etcd", regexp.MustCompile(`etcd`), 2379, true},
 	{"zookeeper", regexp.MustCompile(`zookeeper`), 2181, true},
 	{"consul", regexp.MustCompile(`consul`), 8500, true},
 	{"proxy", regexp.MustCompile(`haproxy|nginx|envoy|traefik|pgbouncer|pgpool`), 80, true},
-	{"redis", regexp.MustCompile(`redis|valkey|keydb|dragonfly`), 6379, false},
-	{"postgres", regexp.MustCompile(`postgres|patroni|spilo|timescale|citus`), 5432, false},
 	{"cockroach", regexp.MustCompile(`cockroach`), 26257, false},
 	{"mongo", regexp.MustCompile(`mongo`), 27017, false},
 	{"kafka", regexp.MustCompile(`kafka|redpanda`), 9092, false},

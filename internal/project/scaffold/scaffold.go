@@ -16,6 +16,7 @@ import (
 	"text/template"
 
 	"github.com/thesis/thesis/internal/client"
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/compose"
 )
@@ -152,7 +153,8 @@ func (d *draft) chooseNodes(nodes family) {
 		}
 	}
 	d.Client = nodes.name
-	if _, err := client.Defaults(d.Client); err != nil {
+	kind, err := clients.Lookup(d.Client)
+	if err != nil {
 		d.Client = "http"
 		if nodes.name == "" {
 			d.review("the client's requests are only an example: make them your system's")
@@ -163,7 +165,7 @@ func (d *draft) chooseNodes(nodes family) {
 	switch {
 	case len(d.Nodes) < 3:
 		d.Target = "any(1)"
-	case d.Client == "etcd":
+	case err == nil && kind.Defaults().Roles() == client.OneLeader:
 		d.Target = "role:leader"
 	default:
 		d.Target = "minority"

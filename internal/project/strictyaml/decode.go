@@ -15,14 +15,24 @@ import (
 )
 
 // Decode lays the value over what the structs already hold: it merges into a
-// struct or a map, and replaces a list. Several structs share one mapping's keys.
+// struct or a map, and replaces a list. Several structs share one mapping's keys, and
+// so do the variables in a Keys.
 func (v Value) Decode(structs ...any) error {
 	fields := map[string]reflect.Value{}
 	for _, s := range structs {
-		collect(reflect.ValueOf(s).Elem(), fields)
+		keys, isKeys := s.(Keys)
+		for name, variable := range keys {
+			fields[name] = reflect.ValueOf(variable).Elem()
+		}
+		if !isKeys {
+			collect(reflect.ValueOf(s).Elem(), fields)
+		}
 	}
 	return v.decodeFields(fields)
 }
+
+// Keys holds a pointer to a variable for each of some keys that no struct has.
+type Keys map[string]any
 
 // Into decodes the value into any one variable, as Decode does a field.
 func (v Value) Into(pointer any) error { return v.decode(reflect.ValueOf(pointer).Elem()) }

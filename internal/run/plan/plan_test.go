@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"os"
@@ -8,26 +8,27 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/project"
+	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-func planner(t *testing.T, services ...string) (*Planner, error) {
+func planner(t *testing.T, services ...string) (*plan.Planner, error) {
 	p, err := project.Load("testdata")
 	require.NoError(t, err)
 	sys := system.System{Services: []system.Service{{Name: "init", Job: true}}}
 	for _, name := range services {
 		sys.Services = append(sys.Services, system.Service{Name: name})
 	}
-	return New(p, p.Profiles["default"], sys)
+	return p.Planner(p.Profiles["default"], sys)
 }
 
 func resolve(t *testing.T, seed int64, texts ...string) ([]schema.Fault, error) {
 	pl, err := planner(t, "e1", "e2", "e3", "n1", "n2", "n3")
 	require.NoError(t, err)
-	faults := make([]project.Fault, len(texts))
+	faults := make([]plan.Fault, len(texts))
 	for i, text := range texts {
-		faults[i], err = project.ParseFault(text, "test")
+		faults[i], err = plan.ParseFault(text, "test")
 		require.NoError(t, err)
 	}
 	return pl.Resolve(faults, seed)

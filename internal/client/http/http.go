@@ -1,0 +1,187 @@
+// Package http is the client whose requests are templates in thesis.yaml.
+package http
+
+import (
+	"bufio"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/register"
+)
+
+// Type is the client.
+var Type = client.Type{Name: "http", Defaults: defaults}
+
+// node keeps its own connection, since net/http's transport may send a
+// request again when a connection breaks.
+type node struct {
+	*options
+	client.Endpoint
+	conn   *client.Watched
+	reader *bufio.Reader
+}
+
+func (o *options) Open(e client.Endpoint) (client.Client, error) {
+	e, err := o.TLS.Secure(e)
+	return &node{options: o, Endpoint: e}, err
+}
+
+func (c *node) Setup(ctx context.Context) error {
+	for _, step := range c.options.Setup {
+		a, err := c.send(ctx, step.orPost(), nil)
+		if err != nil {
+			return err
+		} else if !a.isOK(step) {
+			return fmt.Errorf("%s: %v", step.Path, a)
+		}
+	}
+	return nil
+}
+
+func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
+	if !c.Serves(req.Operation) {
+		return client.NoHandler(req)
+	}
+	h, values := c.handler(req.Operation), map[string]string{"key": req.Key, "value": string(req.Value)}
+	if req.Operation == register.CAS {
+		values["old"], values["value"] = register.OldAndNew(req.Value)
+	}
+	a, err := c.send(ctx, h.template, values)
+	switch {
+	case errors.Is(err, client.ErrNotSent):
+		return client.Unsent(ctx, err)
+	case err != nil:
+		return client.Broke(ctx, req, err)
+	case a.matches(c.Redirect):
+		return client.Redirected(a.location, a)
+	case a.matches(c.Refused):
+		return client.Refused(a)
+	case a.matches(h.special):
+		return h.means
+	case !a.isOK(h.plainRequest):
+		return client.Broke(ctx, req, a)
+	case h.valued != nil:
+		return h.valued.valueOf(a)
+	}
+	return client.Succeeded(nil)
+}
+
+// valueOf finds the value in an answer. Systems that store text give a number
+// back as a string, which is the same value.
+func (r valuedRequest) valueOf(a answer) client.Reply {
+	found := gjson.Parse(a.body)
+	if r.Value != "" {
+		found = found.Get(r.Value)
+	}
+	text := strings.TrimSpace(a.body)
+	switch {
+	case r.Value != "" && (!gjson.Valid(a.body) || !found.Exists()):
+		return client.Malformed("the answer has no %q, and is not one that absent names: %v", r.Value, a)
+	case found.Type == gjson.String && gjson.Valid(a.body):
+		text = found.Str
+	case r.Value != "":
+		text = found.Raw
+	}
+	if r.Base64 && text != "null" {
+		decoded, err := base64.StdEncoding.DecodeString(text)
+		if err != nil {
+			return client.Malformed("the value is not base64: %v", a)
+		}
+		text = string(decoded)
+	}
+	return client.Succeeded(json.RawMessage(text))
+}
+
+func (c *node) Role(ctx context.Context) (string, error) {
+	role := c.options.Role
+	a, err := c.send(ctx, role.template, nil)
+	switch {
+	case err != nil:
+		return "", err
+	case a.matches(role.Leader):
+		return client.Leader, nil
+	}
+	return client.Follower, nil
+}
+
+func (c *node) send(ctx context.Context, t template, values map[string]string) (answer, error) {
+	req, err := c.build(ctx, t, values)
+	if err == nil && c.conn == nil {
+		var conn net.Conn
+		if conn, err = c.Dial(ctx, c.Address); err == nil {
+			c.conn = &client.Watched{Conn: conn}
+			c.reader = bufio.NewReader(c.conn)
+		}
+	}
+	if err != nil {
+		return answer{}, fmt.Errorf("%w: %w", client.ErrNotSent, err)
+	}
+	conn := c.conn
+	stop := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })
+	a, reusable, err := c.exchange(req)
+	// An answer that comes late must not be read as the next request's.
+	if !stop() || !reusable {
+		c.Close()
+	}
+	return a, err
+}
+
+func (c *node) build(ctx context.Context, t template, values map[string]string) (*http.Request, error) {
+	body := expand(t.Body, values, func(s string) string { return s })
+	target := "http://" + c.Address + expand(t.Path, values, url.QueryEscape)
+	req, err := http.NewRequestWithContext(ctx, strings.ToUpper(t.Method), target, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[") {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	for name, value := range c.Headers {
+		req.Header.Set(name, value.In(c.Secrets))
+	}
+	if host := req.Header.Get("Host"); host != "" {
+		req.Host = host
+	}
+	return req, nil
+}
+
+func (c *node) exchange(req *http.Request) (a answer, reusable bool, err error) {
+	if err := req.Write(c.conn); err != nil {
+		return a, false, client.Cause(err)
+	}
+	resp, err := http.ReadResponse(c.reader, req)
+	if err != nil {
+		return a, false, c.conn.Blame(err)
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, client.MaxAnswer+1))
+	if len(body) > client.MaxAnswer {
+		return a, false, client.Garbled(fmt.Sprintf("it is longer than %d bytes", client.MaxAnswer))
+	}
+	_ = resp.Body.Close()
+	reusable = err == nil && !resp.Close && resp.StatusCode >= http.StatusOK && c.reader.Buffered() == 0
+	a = answer{status: resp.StatusCode, body: string(body)}
+	if location, err := url.Parse(resp.Header.Get("Location")); err == nil {
+		a.location = location.Host
+	}
+	return a, reusable, c.conn.Blame(err)
+}
+
+func (c *node) Close() {
+	if c.conn != nil {
+		_ = c.conn.Close()
+		c.conn = nil
+	}
+}

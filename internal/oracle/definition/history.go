@@ -1,0 +1,89 @@
+package definition
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/search"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// The limits that hold unless the options say otherwise.
+const (
+	defaultSteps  = 200_000_000
+	defaultMemory = 2 << 30
+)
+
+// Options are those of every oracle that judges a history. One with more embeds them.
+type Options struct {
+	MaxSteps int64 `json:"max_steps"`
+	// MaxMemory is in bytes.
+	MaxMemory int64 `json:"max_memory"`
+	// Brief asks for a finding that only people will read: it has no
+	// certificate, and a long witness is shortened.
+	Brief bool `json:"brief"`
+}
+
+func (o Options) common() Options { return o }
+
+// Validate refuses limits that cannot be met.
+func (o Options) Validate() error {
+	if o.MaxSteps < 0 || o.MaxMemory < 0 {
+		return errors.New("max_steps and max_memory cannot be negative")
+	}
+	return nil
+}
+
+// History is what such an oracle is given.
+type History struct {
+	Ops    []*history.Op
+	Limits search.Limits
+	// Foreign says that the history is whole, and not that of a world.
+	Foreign bool
+}
+
+// OfHistory defines an oracle that judges a history, and counts the operations that succeeded.
+func OfHistory[O interface{ common() Options }](
+	name string, check func(History, O) (oracle.Finding, error), models ...string,
+) Oracle {
+	defined := WithOptions(name, func(req oracle.Request, opts O) (oracle.Finding, error) {
+		h, err := load(req, opts.common())
+		if err != nil {
+			return oracle.Finding{}, err
+		}
+		finding, err := check(h, opts)
+		if finding.Checked = history.CountOk(h.Ops); finding.Checked == 0 {
+			finding = oracle.Finding{Status: oracle.Unknown, Message: "No operation succeeded, so nothing was observed."}
+		} else if finding.Status == oracle.OK && h.Foreign && !history.Observed(h.Ops) {
+			finding = oracle.Finding{Status: oracle.Unknown, Message: "No read succeeded, so nothing was observed."}
+		}
+		if op := history.Backwards(h.Ops); op != nil && h.Foreign {
+			finding.Message += fmt.Sprintf(" The file's times go backwards at #%d: "+
+				"this holds only if its records are in the order that they happened.", op.Invoke)
+		}
+		if opts.common().Brief {
+			finding.Certificate = nil
+		}
+		return finding, err
+	})
+	defined.Models = models
+	return defined
+}
+
+func load(req oracle.Request, opts Options) (History, error) {
+	memory := cmp.Or(opts.MaxMemory, defaultMemory)
+	// What is live is counted against the limit. This keeps garbage under it too.
+	debug.SetMemoryLimit(max(memory, 32<<20))
+	f, err := os.Open(req.History)
+	if err != nil {
+		return History{}, err
+	}
+	defer func() { _ = f.Close() }()
+	ops, used, err := history.Read(f, memory)
+	limits := search.Limits{Steps: cmp.Or(opts.MaxSteps, defaultSteps), Memory: memory - used}
+	return History{ops, limits, req.Complete && req.World == ""}, err
+}

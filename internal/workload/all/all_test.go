@@ -1,0 +1,84 @@
+package all
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/oracle/builtin"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/listappend"
+	"github.com/thesis/thesis/internal/workload/set"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+func TestFinalReadsCoverEveryKeyAndReadersNeverWrite(t *testing.T) {
+	for _, kind := range Types {
+		g, rng, used := kind.New(schema.Workload{Keys: 2, Mix: kind.Mix}, nil), prng.New(1, "test", 0), map[string]bool{}
+		for i := range 2000 {
+			req := g.Next(rng, i%4 == 0)
+			reads, writes := kind.Keys(req.F, req.Key, req.Value)
+			require.Contains(t, kind.Operations, req.Operation)
+			require.False(t, i%4 == 0 && len(writes) > 0)
+			for _, key := range append(reads, writes...) {
+				used[key] = true
+			}
+			if i == 1000 {
+				g.Retire()
+			}
+		}
+		require.Greater(t, len(used), 2)
+		for _, req := range g.Final() {
+			reads, _ := kind.Keys(req.F, req.Key, req.Value)
+			delete(used, reads[0])
+		}
+		require.Empty(t, used, kind.Name)
+	}
+}
+
+func TestAnswersAreValidated(t *testing.T) {
+	check := func(kind workload.Type, req workload.Request, cases map[string]string) {
+		for answer, want := range cases {
+			got, err := kind.New(schema.Workload{Keys: 1}, nil).Complete(req, json.RawMessage(answer))
+			require.Equal(t, want, string(got), answer)
+			require.Equal(t, want == "", err != nil, answer)
+		}
+	}
+	check(set.Type, set.Read.On("k0", nil), map[string]string{
+		`[3, "1"]`: "[1,3]", `null`: "[]", `7`: "", `[1.5]`: "", `[null]`: "", `["x"]`: "", ``: "",
+	})
+	check(listappend.Type, listappend.Txn.On("", json.RawMessage(`[["append","k0",4],["r","k1",null]]`)), map[string]string{
+		`[["append", "k0", 4], ["r", "k1", [2, 1]]]`: `[["append","k0",4],["r","k1",[2,1]]]`,
+		`[["append","k0",4],["r","k1",null]]`:        `[["append","k0",4],["r","k1",[]]]`,
+		`[["append","k0",5],["r","k1",[]]]`:          "",
+		`[["append","k0",4],["r","k2",[]]]`:          "",
+		`[["append","k0",4],["r","k1",3]]`:           "",
+		`[["append","k0",4]]`:                        "",
+		`null`:                                       "",
+	})
+}
+
+func TestEveryWorkloadIsWhole(t *testing.T) {
+	for _, kind := range Types {
+		checks := kind.Checks(nil)
+		require.NotNil(t, checks.Plant, "%s plants no anomaly", kind.Name)
+		require.NotNil(t, checks.Confirm, "%s confirms no witness", kind.Name)
+		require.NoError(t, builtin.CheckOptions(kind.Oracle, nil))
+		require.True(t, slices.IsSortedFunc(kind.Mix, func(a, b schema.Weight) int { return strings.Compare(a.F, b.F) }))
+		for _, op := range kind.Operations {
+			require.Equal(t, kind.Name, op.Workload)
+		}
+		for _, o := range kind.Options {
+			value, err := o.Read(fmt.Sprint(o.Default))
+			require.NoError(t, err)
+			require.Equal(t, o.Default, value)
+			options, _ := json.Marshal(map[string]any{o.Name: value})
+			require.NoError(t, builtin.CheckOptions(kind.Oracle, options))
+		}
+	}
+}

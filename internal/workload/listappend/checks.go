@@ -1,0 +1,200 @@
+package listappend
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/thesis/thesis/internal/oracle/consistency"
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// level is the consistency at which transactions on lists are judged.
+type level consistency.Level
+
+const (
+	readCommitted = level(consistency.ReadCommitted)
+	snapshot      = level(consistency.SnapshotIsolation)
+	strict        = level(consistency.StrictSerializable)
+)
+
+func checks(options json.RawMessage) workload.Checks {
+	var o struct{ Consistency consistency.Level }
+	_ = json.Unmarshal(options, &o)
+	l := cmp.Or(level(o.Consistency), strict)
+	return workload.Checks{Plant: l.plant, Confirm: l.confirm}
+}
+
+// txn is a transaction, decoded.
+type txn struct {
+	oracle.Op
+	appends map[string][]int64
+	// reads is empty unless it is known to have committed.
+	reads []listRead
+}
+
+type listRead struct {
+	key  string
+	list []int64
+	// step is its place in the transaction, and own counts the appends to the key before that.
+	step, own int
+}
+
+// lists is what a whole history shows.
+type lists struct {
+	txns []*txn
+	// writer leaves out the transactions that failed.
+	writer  map[workload.Member]*txn
+	longest map[string][]int64
+}
+
+func decodeLists(ops []oracle.Op) *lists {
+	h := &lists{writer: map[workload.Member]*txn{}, longest: map[string][]int64{}}
+	for _, op := range ops {
+		if op.Type == oracle.Fail {
+			continue
+		}
+		t := &txn{Op: op, appends: map[string][]int64{}}
+		h.txns = append(h.txns, t)
+		for i, step := range StepsOf(op.Value) {
+			if step.Appends() {
+				t.appends[step.Key] = append(t.appends[step.Key], workload.Integer(step.Value))
+				h.writer[workload.Member{Key: step.Key, Element: workload.Integer(step.Value)}] = t
+			} else if op.Type == oracle.Ok {
+				r := listRead{step.Key, workload.Integers(step.Value), i, len(t.appends[step.Key])}
+				if t.reads = append(t.reads, r); len(r.list) > len(h.longest[r.key]) {
+					h.longest[r.key] = r.list
+				}
+			}
+		}
+	}
+	return h
+}
+
+// committed is true of a transaction that said so, or whose append was read.
+func (h *lists) committed(t *txn) bool {
+	for key, elements := range t.appends {
+		if slices.ContainsFunc(elements, func(n int64) bool { return slices.Contains(h.longest[key], n) }) {
+			return true
+		}
+	}
+	return t.Type == oracle.Ok
+}
+
+func (l level) confirm(witness, all []oracle.Op) error {
+	h := decodeLists(all)
+	cited := slices.DeleteFunc(slices.Clone(h.txns), func(t *txn) bool {
+		return !slices.ContainsFunc(witness, func(op oracle.Op) bool { return op.Invoke == t.Invoke }) || !h.committed(t)
+	})
+	for _, t := range cited {
+		for _, r := range t.reads {
+			contradicts := func(other *txn) bool { return l.contradicts(t, r, other, cited) }
+			if h.isImpossible(t, r) || slices.ContainsFunc(cited, contradicts) {
+				return nil
+			}
+		}
+	}
+	if steps := maxCases; l.hasNoOrder(h.dependencies(cited, l), &steps) {
+		return nil
+	}
+	return errors.New("the runner finds no anomaly among its witness's transactions")
+}
+
+// isImpossible reports whether a read is wrong at every level. Of each transaction
+// it must hold all of the appends, in order, or none; and of its own, those so far, at its end.
+func (h *lists) isImpossible(t *txn, r listRead) bool {
+	seen := map[*txn][]int64{}
+	for _, n := range r.list {
+		w := h.writer[workload.Member{Key: r.key, Element: n}]
+		if seen[w] = append(seen[w], n); w == nil {
+			return true
+		}
+	}
+	for w, elements := range seen {
+		if w != t && !slices.Equal(elements, w.appends[r.key]) {
+			return true
+		}
+	}
+	own := t.appends[r.key][:r.own]
+	return !slices.Equal(seen[t], own) || !slices.Equal(r.list[len(r.list)-r.own:], own)
+}
+
+// contradicts reports whether a read cannot stand beside what a transaction read or was promised.
+func (l level) contradicts(t *txn, r listRead, other *txn, cited []*txn) bool {
+	for _, again := range other.reads {
+		n := min(len(r.list), len(again.list))
+		changed := other == t && l != readCommitted && len(r.list)-r.own != len(again.list)-again.own
+		if again.key == r.key && (changed || !slices.Equal(r.list[:n], again.list[:n])) {
+			return true
+		}
+	}
+	return t.Final && r.misses(other) &&
+		slices.ContainsFunc(cited, func(by *txn) bool { return by.vouchesFor(other) && by.Return < t.Invoke })
+}
+
+// vouchesFor reports whether a transaction's answer shows that another, or itself,
+// had committed before the system settled.
+func (t *txn) vouchesFor(other *txn) bool {
+	return t == other && t.Type == oracle.Ok ||
+		!t.Final && slices.ContainsFunc(t.reads, func(r listRead) bool { return r.sees(other) })
+}
+
+func (r listRead) misses(t *txn) bool {
+	return slices.ContainsFunc(t.appends[r.key], func(n int64) bool { return !slices.Contains(r.list, n) })
+}
+
+func (r listRead) sees(t *txn) bool {
+	return slices.ContainsFunc(t.appends[r.key], func(n int64) bool { return slices.Contains(r.list, n) })
+}
+
+// plant makes a transaction see only half of another, which only the search for
+// cycles can find. Where the level allows that, or there is no place for it, it
+// makes two reads disagree on an order.
+func (l level) plant(history []oracle.Record, ops []oracle.Op, rng *prng.Stream) string {
+	type site struct {
+		reader *txn
+		read   listRead
+		half   *txn
+		// keep is how much of the list comes before the appends of half.
+		keep int
+	}
+	h := decodeLists(ops)
+	var halves, orders []site
+	for _, t := range h.txns {
+		for _, r := range t.reads {
+			if r.own > 0 || len(r.list) == 0 {
+				continue
+			}
+			if len(r.list) > 1 && len(r.list) < len(h.longest[r.key]) {
+				orders = append(orders, site{reader: t, read: r})
+			}
+			last := h.writer[workload.Member{Key: r.key, Element: r.list[len(r.list)-1]}]
+			seenElsewhere := func(other listRead) bool { return other.key != r.key && other.sees(last) }
+			if last != nil && last != t && slices.ContainsFunc(t.reads, seenElsewhere) {
+				keep := slices.IndexFunc(r.list, func(n int64) bool { return slices.Contains(last.appends[r.key], n) })
+				halves = append(halves, site{t, r, last, keep})
+			}
+		}
+	}
+	rewrite := func(s site, list []int64) {
+		steps := StepsOf(s.reader.Value)
+		steps[s.read.step].Value, _ = json.Marshal(list)
+		history[s.reader.Return].Value = EncodeSteps(steps)
+	}
+	switch {
+	case len(halves) > 0 && l != readCommitted:
+		s := halves[rng.IntN(len(halves))]
+		rewrite(s, s.read.list[:s.keep])
+		return fmt.Sprintf("#%d sees an append of #%d, and misses the one to %s", s.reader.Invoke, s.half.Invoke, s.read.key)
+	case len(orders) > 0:
+		s := orders[rng.IntN(len(orders))]
+		slices.Reverse(s.read.list)
+		rewrite(s, s.read.list)
+		return fmt.Sprintf("#%d reads %s in reverse", s.reader.Invoke, s.read.key)
+	}
+	return ""
+}

@@ -1,0 +1,46 @@
+package workload
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/text/suggest"
+)
+
+// Option is a setting of one workload: a key in thesis.yaml, and a flag of thesis check.
+type Option struct {
+	Name string
+	// Usage is the flag's help.
+	Usage string
+	// Default is frozen. An option at its default is stored nowhere, and so moves no lock.
+	Default any
+	// Choices lists the words that it may be. An option with none has Parse, which
+	// returns a value that can be compared with Default and encoded as JSON.
+	Choices []string
+	Parse   func(written string) (any, error)
+}
+
+// Read returns the value of the option as it was written. A choice may be in any case, with spaces for hyphens.
+func (o Option) Read(written string) (any, error) {
+	if o.Parse != nil {
+		value, err := o.Parse(written)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", o.Name, err)
+		}
+		return value, nil
+	}
+	word := strings.ToLower(strings.ReplaceAll(written, " ", "-"))
+	if !slices.Contains(o.Choices, word) {
+		return nil, fmt.Errorf("unknown %s %q%s", o.Name, written, suggest.For(word, o.Choices))
+	}
+	return word, nil
+}
+
+// Option finds one of the workload's options.
+func (t Type) Option(name string) (Option, bool) {
+	if at := slices.IndexFunc(t.Options, func(o Option) bool { return o.Name == name }); at >= 0 {
+		return t.Options[at], true
+	}
+	return Option{}, false
+}

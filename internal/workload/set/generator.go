@@ -1,0 +1,53 @@
+package set
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// size is about how many adds a set gets before it retires.
+const size = 128
+
+type generator struct {
+	*workload.Keyspace
+	mix []schema.Weight
+}
+
+func read(key string) workload.Request { return Read.On(key, nil) }
+
+func (g generator) Next(rng *prng.Stream, reader bool) workload.Request {
+	if workload.Draw(rng, g.mix) == Read.F || reader {
+		return read(g.ToRead(rng))
+	}
+	return Add.On(g.ToWrite(rng), g.Unique(size))
+}
+
+func (g generator) Complete(req workload.Request, value json.RawMessage) (json.RawMessage, error) {
+	if req.Operation == Add {
+		g.Acknowledge(req.Key)
+		return req.Value, nil
+	}
+	elements, ok := workload.Elements(value)
+	if !ok {
+		return nil, fmt.Errorf("a read returned what is not a list of integers: `%s`", value)
+	}
+	slices.Sort(elements)
+	return json.Marshal(elements)
+}
+
+func (g generator) Final() []workload.Request { return g.Each(read) }
+
+func (g generator) Probe() (_, write workload.Request) {
+	return read(workload.ProbeKey), Add.On(workload.ProbeKey, g.Unique(0))
+}
+
+func (generator) Empty(value json.RawMessage) bool { return string(value) == "[]" }
+
+func (generator) Shows(value json.RawMessage, write workload.Request) bool {
+	return workload.Holds(value, write.Value)
+}

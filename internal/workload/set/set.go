@@ -1,0 +1,40 @@
+// Package set is the workload in which no acknowledged element of a set may be lost.
+package set
+
+import (
+	"encoding/json"
+
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+const name = "set"
+
+// The operations. A read returns a list of integers.
+var (
+	Add  = workload.Operation{Workload: name, F: "add"}
+	Read = workload.Operation{Workload: name, F: "read", ReadOnly: true, Returns: true}
+)
+
+// Type is the workload.
+var Type = workload.Type{
+	Name:       name,
+	Oracle:     "set",
+	Operations: []workload.Operation{Add, Read},
+	Mix:        []schema.Weight{{F: Add.F, Weight: 4}, {F: Read.F, Weight: 1}},
+	New: func(w schema.Workload, _ json.RawMessage) workload.Generator {
+		return generator{workload.NewKeyspace(w.Keys), w.Mix}
+	},
+	Checks: func(json.RawMessage) workload.Checks {
+		return workload.Checks{Plant: plantLostAdd, Confirm: confirm}
+	},
+	Anomalies: anomalies,
+}
+
+var anomalies = map[string]workload.Anomaly{
+	"lost-add": {
+		Meaning: "The system said that it had stored an element, and later did not have it.",
+		F:       Read.F, Blame: "adds are missing",
+	},
+	"unwritten-value": workload.UnwrittenValue,
+}

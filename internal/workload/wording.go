@@ -1,0 +1,33 @@
+package workload
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// Anomaly explains a class of violation.
+type Anomaly struct {
+	// Meaning is a sentence for a reader who does not know the class.
+	Meaning string
+	// Blame says what is wrong with the operation at which a witness's arrows end, if that is an F.
+	F, Blame string
+}
+
+// UnwrittenValue explains a class that most oracles have.
+var UnwrittenValue = Anomaly{Meaning: "A client saw a value that no client had written by then."}
+
+// Phrase gives the name, key and value that an operation has, and marks what a read returned.
+func Phrase(op oracle.Op) string {
+	subject, value := strings.TrimSpace(op.F+" "+op.Key), cmp.Or(string(op.Value), "null")
+	switch {
+	case (op.F == "read" || op.F == "get") && op.Type == oracle.Ok:
+		return subject + " → " + value
+	case (op.F == "add" || op.F == "append") && op.Key != "" && op.Value != nil:
+		return op.F + " " + value + " to " + op.Key
+	case value == "null":
+		return subject
+	}
+	return strings.TrimSpace(subject + " " + value)
+}
