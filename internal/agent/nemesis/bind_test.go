@@ -10,6 +10,8 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/load"
 	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/internal/testenv/fake"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -134,5 +136,23 @@ func TestAPollIsUnsureOnlyOfSilenceThatNoFaultExplains(t *testing.T) {
 		w.slow()
 		_, sure = w.nemesis.Poll(t.Context(), nodes)
 		assert.True(t, sure)
+	})
+}
+
+func TestARoleConflictsOnlyWithAFaultThatHoldsTheSameThing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := start(t, setting{})
+		for holds, conflict := range map[[2]string]bool{
+			{"memory", "memory"}: true, {"memory", fault.HoldsProcess}: false, {"memory", ""}: false, {"", ""}: false,
+		} {
+			w.nemesis.active = map[int]*active{1: {kind: fault.Kind{Holds: holds[0]}, services: []string{"n1"}}}
+			next := &active{kind: fault.Kind{Holds: holds[1]}}
+			services, err := w.nemesis.bind(t.Context(), 2, next, spec.Target{Form: spec.Leader})
+			if conflict {
+				assert.ErrorContains(t, err, "n1 is still under", holds)
+			} else {
+				assert.Equal(t, []string{"n1"}, services, holds)
+			}
+		}
 	})
 }

@@ -25,7 +25,7 @@ type Nemesis struct {
 	World   schema.World
 	Cluster *cluster.Cluster
 	Fabric  *fabric.Switch
-	Rig     *fault.Rig
+	Rig     *fault.Facilities
 	Load    Load
 	Floors  *floor.Tracker
 	Rec     *wire.Recorder

@@ -40,7 +40,7 @@ func (s Scope) Next(w schema.World, text string, n int, inEffect []schema.Fault)
 
 // checkPrepared refuses a fault for which the world was not prepared before it booted.
 func checkPrepared(w schema.World, a *draft) error {
-	if !fault.NeedsRig(a.Kind) {
+	if a.kind.Needs == nil {
 		return nil
 	}
 	if !slices.Contains(w.Scenario.Kinds, a.Kind) {
