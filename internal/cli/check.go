@@ -1,41 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/judge"
-	"github.com/thesis/thesis/internal/project/lock"
-	"github.com/thesis/thesis/internal/text/suggest"
+	"github.com/thesis/thesis/internal/judge/verdict"
+	"github.com/thesis/thesis/internal/oracle/builtin"
+	"github.com/thesis/thesis/internal/oracle/definition"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
-
-const registerOracle, listOracle = "linearizable-kv", "list-append"
-
-// checkModels gives the oracle of each model.
-var checkModels = map[string]string{
-	"register": registerOracle, "cas-register": registerOracle,
-	"kv-append": "kv-append", "mutex": "mutex", "set": "set", "list-append": listOracle,
-}
-
-var consistencyLevels = []string{"read-committed", "snapshot-isolation", "serializable", "strict-serializable"}
-
-// checkOptions are the oracle's options.
-type checkOptions struct {
-	Initial     json.RawMessage `json:"initial,omitempty"`
-	Consistency string          `json:"consistency,omitempty"`
-	MaxSteps    int64           `json:"max_steps"`
-	MaxMemory   byteSize        `json:"max_memory"`
-	Brief       bool            `json:"brief"`
-}
 
 // checkResult is what check prints with --json.
 type checkResult struct {
@@ -47,10 +29,13 @@ type checkResult struct {
 	Reasons  []schema.Reason `json:"reasons,omitempty"`
 }
 
+var checkDocument = declare[checkResult]("thesis.check/1", "check")
+
 var _ = register(func(a *app) *cobra.Command {
-	var model, initial string
+	var initial string
+	var memory byteSize
 	var page checkReport
-	opts := checkOptions{MaxSteps: 200_000_000, Brief: true}
+	question := judge.Question{MaxSteps: definition.DefaultSteps, Options: map[string]string{}}
 	cmd := &cobra.Command{
 		Use:   "check FILE --model MODEL",
 		Short: "Judge a history that was recorded anywhere",
@@ -63,26 +48,53 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a.page.owe(a.log, cmd.CommandPath(), page.file)
 			if cmd.Flags().Changed("initial") {
-				opts.Initial = initialValue(initial)
+				question.Initial = initialValue(initial)
 			}
-			if err := opts.suit(model, cmd.Flags().Changed("consistency")); err != nil {
+			for name := range workloads.OptionOwners() {
+				if flag := cmd.Flag(name); flag.Changed {
+					question.Options[name] = flag.Value.String()
+				}
+			}
+			question.MaxMemory = int64(cmp.Or(memory, defaultMemory()))
+			if err := question.Validate(); err != nil {
 				return err
 			}
 			if err := page.prepare(cmd, a.dir, args[0]); err != nil {
 				return err
 			}
-			return a.check(cmd.Context(), args[0], model, opts, page)
+			return a.check(cmd.Context(), args[0], question, page)
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&model, "model", "", "the `model`: register (or cas-register), kv-append, mutex, set or list-append")
+	f.StringVar(&question.Model, "model", "", "the `model`: "+modelChoices())
 	f.StringVar(&initial, "initial", "", "a register's first `value`, in JSON (default null)")
-	f.StringVar(&opts.Consistency, "consistency", "", "the `level` for list-append: "+strings.Join(consistencyLevels, ", ")+" (the default)")
-	f.Var(bounded[int64]{&opts.MaxSteps, 1, 1 << 53}, "max-steps", "give up after this many steps of search")
-	f.Var(&opts.MaxMemory, "max-memory", "give up rather than use more (default 2GiB, or half of what the host or container has)")
+	for name, owners := range workloads.OptionOwners() {
+		var usages []string
+		for _, kind := range owners {
+			option, _ := kind.Option(name)
+			usages = append(usages, option.Usage)
+		}
+		f.String(name, "", strings.Join(usages, "; "))
+	}
+	f.Var(bounded[int64]{&question.MaxSteps, 1, 1 << 53}, "max-steps", "give up after this many steps of search")
+	f.Var(&memory, "max-memory",
+		"give up rather than use more (default 2GiB, or half of what the host or container has)")
 	f.StringVar(&page.file, "report", "", "also draw the history and the finding in this HTML `file`")
 	return cmd
 })
+
+// modelChoices lists the models in words, each with its other names.
+func modelChoices() string {
+	var all []string
+	for _, o := range builtin.Oracles {
+		if len(o.Models) == 1 {
+			all = append(all, o.Models[0])
+		} else if len(o.Models) > 1 {
+			all = append(all, fmt.Sprintf("%s (or %s)", o.Models[0], strings.Join(o.Models[1:], ", ")))
+		}
+	}
+	return strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]
+}
 
 // initialValue takes JSON as it is, and a word as EDN would.
 func initialValue(text string) json.RawMessage {
@@ -92,101 +104,42 @@ func initialValue(text string) json.RawMessage {
 	case text == "nil":
 		return json.RawMessage("null")
 	case strings.ContainsAny(text, `[]{}"`):
-		return json.RawMessage(text) // JSON with a mistake, which suit refuses
+		return json.RawMessage(text) // JSON with a mistake, which Validate refuses
 	}
 	quoted, _ := json.Marshal(strings.TrimPrefix(text, ":"))
 	return quoted
 }
 
-// suit refuses a model that does not exist, and an option that it would ignore.
-func (o checkOptions) suit(model string, hasLevel bool) error {
-	names := slices.Sorted(maps.Keys(checkModels))
-	var problem string
-	switch name := checkModels[model]; {
-	case model == "":
-		problem = "--model is required: " + strings.Join(names, ", ")
-	case name == "":
-		problem = fmt.Sprintf("unknown model %q%s", model, suggest.For(model, names))
-	case o.Initial != nil && name != registerOracle:
-		problem = "--initial is only for the register model"
-	case o.Initial != nil && !json.Valid(o.Initial):
-		problem = fmt.Sprintf("--initial %s is not JSON", o.Initial)
-	case hasLevel && name != listOracle:
-		problem = "--consistency is only for the list-append model"
-	case hasLevel && !slices.Contains(consistencyLevels, o.Consistency):
-		problem = fmt.Sprintf("unknown consistency %q%s", o.Consistency, suggest.For(o.Consistency, consistencyLevels))
-	default:
-		return nil
-	}
-	return schema.ConfigInvalid.Reason("%s", problem).Try("thesis check --help")
-}
-
-func (a *app) check(ctx context.Context, file, model string, opts checkOptions, page checkReport) error {
-	binary, err := lock.FindOracle()
-	if err != nil {
-		return err
-	}
+func (a *app) check(ctx context.Context, file string, question judge.Question, page checkReport) error {
 	path, remove, err := stageHistory(ctx, a.dir, file)
 	if err != nil {
 		return err
 	}
 	defer remove()
-	if opts.MaxMemory == 0 {
-		opts.MaxMemory = defaultMemory()
-	}
-	options, err := json.Marshal(opts)
-	if err != nil {
-		return err
-	}
-	answer := judge.Ask(ctx, judge.Call{
-		Command: []string{binary},
-		Request: oracle.Request{Oracle: checkModels[model], History: path, Complete: true, Options: options},
-	})
-	if answer.Err != nil {
-		return answer.Err
-	}
 	if file == "-" {
 		file = "stdin"
 	}
-	f := answer.Finding
-	result := checkResult{Schema: "thesis.check/1", Model: model, Finding: f}
-	switch {
-	case f.Status == oracle.Invalid:
-		return schema.ConfigInvalid.Reason("%s: %s", oneLine(file), oneLine(f.Message)).Try("check the file and --model against docs/check.md")
-	case f.Status == oracle.OK && f.Checked > 0:
-		result.Verdict = schema.Pass
-	case f.Status == oracle.Violation && f.Witness != nil && len(f.Witness.Ops) > 0:
-		result.Verdict = schema.Fail
-	default:
-		result.Reasons = []schema.Reason{whyUndecided(f)}
-	}
-	result.ExitCode = result.Verdict.ExitCode()
-	if err := a.reportCheck(page, file, path, opts.MaxMemory, result); err != nil {
+	result := checkResult{Model: question.Model}
+	if result.Finding, err = question.Ask(ctx, path, file); err != nil {
 		return err
 	}
-	return a.conclude(result.Verdict, result, result.explain)
-}
-
-func whyUndecided(f oracle.Finding) schema.Reason {
-	switch f.Status {
-	case oracle.Limit:
-		return schema.OracleLimit.Reason("%s", f.Message).Try("raise --max-steps or --max-memory, or record unique values, which need no search")
-	case oracle.Violation:
-		return schema.OracleBadWitness.Reason("the oracle named a violation, and gave no witness")
-	case oracle.OK:
-		return schema.OracleUnknown.Reason("the oracle said ok, and had examined nothing")
-	default:
-		return schema.OracleUnknown.Reason("%s", f.Message).Try("record a history that observes more")
+	result.Verdict, result.Reasons = verdict.History(result.Finding)
+	result.ExitCode = result.Verdict.ExitCode()
+	if err := a.reportCheck(page, file, path, byteSize(question.MaxMemory), result); err != nil {
+		return err
 	}
+	return a.showVerdict(result.Verdict, checkDocument(result), result.explain)
 }
 
 func (r checkResult) explain(w io.Writer) {
 	switch f := r.Finding; r.Verdict {
 	case schema.Pass:
-		fmt.Fprintf(w, "PASS: %s, %s\n  %s\n", r.Model, plural(f.Checked, "successful operation"), oneLine(f.Message))
+		fmt.Fprintf(w, "PASS: %s, %s\n  %s\n", r.Model,
+			plural(f.Checked, "successful operation"), oneLine(f.Message))
 	case schema.Fail:
 		fmt.Fprint(w, "FAIL: ")
-		explainFinding(w, schema.Finding{Bug: schema.Bug{Oracle: r.Model, Class: f.Class}, Message: f.Message, Witness: *f.Witness}, nil)
+		bug := schema.Bug{Oracle: r.Model, Class: f.Class}
+		explainFinding(w, schema.Finding{Bug: bug, Message: f.Message, Witness: *f.Witness}, nil)
 	default:
 		tell(w, "%s ", r.Verdict)
 		printReason(w, "", r.Reasons[0])

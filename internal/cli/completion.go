@@ -15,10 +15,12 @@ import (
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/hunt"
+	"github.com/thesis/thesis/internal/oracle/builtin"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/lock"
 	"github.com/thesis/thesis/internal/project/scaffold"
 	"github.com/thesis/thesis/internal/text"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 )
 
 const inOrder = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
@@ -114,9 +116,7 @@ func (a *app) flagChoices(f *pflag.Flag) choices {
 	case "example":
 		return oneOf(scaffold.Examples()...)
 	case "model":
-		return oneOf(slices.Sorted(maps.Keys(checkModels))...)
-	case "consistency":
-		return oneOf(consistencyLevels...)
+		return oneOf(builtin.Models()...)
 	case "strategy":
 		return oneOf(slices.Sorted(maps.Keys(hunt.Strategies))...)
 	case "backend":
@@ -125,6 +125,14 @@ func (a *app) flagChoices(f *pflag.Flag) choices {
 		return oneOf("kubernetes")
 	case "verdict":
 		return oneOf("pass", "fail", "inconclusive", "budget_exhausted")
+	}
+	var words []string
+	for _, kind := range workloads.OptionOwners()[f.Name] {
+		option, _ := kind.Option(f.Name)
+		words = append(words, option.Choices...)
+	}
+	if words != nil {
+		return oneOf(words...)
 	}
 	switch placeholder, _ := pflag.UnquoteUsage(f); placeholder {
 	case "file":

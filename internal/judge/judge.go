@@ -95,21 +95,21 @@ func (j Judge) askAll(ctx context.Context, e *evidence.Evidence) ([]verdict.Orac
 	if err := os.MkdirAll(e.Path(schema.OraclesDir), 0o755); err != nil {
 		return nil, err
 	}
-	type question struct {
+	type task struct {
 		own bool
 		ask func() (verdict.OracleResult, error)
 	}
-	var questions []question
+	var tasks []task
 	for _, o := range e.World.Oracles {
-		questions = append(questions, question{o.Command != nil, func() (verdict.OracleResult, error) { return j.examine(ctx, e, o) }})
+		tasks = append(tasks, task{o.Command != nil, func() (verdict.OracleResult, error) { return j.examine(ctx, e, o) }})
 		if c, ok := checksOf(o); ok {
-			questions = append(questions, question{false, func() (verdict.OracleResult, error) { return j.control(ctx, e, o, c) }})
+			tasks = append(tasks, task{false, func() (verdict.OracleResult, error) { return j.control(ctx, e, o, c) }})
 		}
 	}
-	results, errs := make([]verdict.OracleResult, len(questions)), make([]error, len(questions))
+	results, errs := make([]verdict.OracleResult, len(tasks)), make([]error, len(tasks))
 	for _, own := range []bool{false, true} {
 		var asking sync.WaitGroup
-		for i, q := range questions {
+		for i, q := range tasks {
 			if q.own == own {
 				asking.Go(func() { results[i], errs[i] = q.ask() })
 			}

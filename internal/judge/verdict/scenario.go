@@ -38,7 +38,7 @@ func failedAssertion(e *evidence.Evidence, faults []schema.RealizedFault) (f sch
 	event, failed := e.Find(schema.EventAssertion)
 	open, _ := unaccepted(e)
 	unproven := slices.ContainsFunc(faults, func(r schema.RealizedFault) bool { return len(r.Proof) == 0 })
-	if e.World.Scenario == nil || !failed || len(open) > 0 || unproven {
+	if !failed || len(open) > 0 || unproven {
 		return f, false
 	}
 	at := place(e, event)
@@ -53,17 +53,23 @@ func failedAssertion(e *evidence.Evidence, faults []schema.RealizedFault) (f sch
 	return f, true
 }
 
-func (l *list) addScenario(e *evidence.Evidence, faults []schema.RealizedFault) {
-	s := e.World.Scenario
+// scenarioSource holds that a scenario ran whole, and FAILs the world on its assertion.
+type scenarioSource struct{}
+
+func (scenarioSource) examine(w facts, found *findings) {
+	e, faults, s := w.Evidence, w.faults, w.World.Scenario
 	if s == nil {
 		return
+	}
+	if f, stands := failedAssertion(e, faults); stands {
+		found.violations = append(found.violations, f)
 	}
 	var lack error
 	open, all := unaccepted(e)
 	if len(open) > 0 {
 		lack = fmt.Errorf("%s: %s", place(e, open[0]), open[0].Message)
 	}
-	l.add("scenario-calls", "no call of "+s.File+" was refused, but as it had planned",
+	found.add("scenario-calls", "no call of "+s.File+" was refused, but as it had planned",
 		figures{"refused": all, "accepted": all - int64(len(open))}, schema.ScenarioRefused, lack)
 
 	end, ended := e.Find(schema.EventScenarioEnd)
@@ -80,11 +86,11 @@ func (l *list) addScenario(e *evidence.Evidence, faults []schema.RealizedFault) 
 	default:
 		lack = schema.InternalError.Reason("%s: %s", place(e, end), end.Message)
 	}
-	l.add("scenario-end", s.File+" ran to its last line", figures{"calls": end.Figures["calls"]}, schema.ScenarioUnfinished, lack)
+	found.add("scenario-end", s.File+" ran to its last line", figures{"calls": end.Figures["calls"]}, schema.ScenarioUnfinished, lack)
 
 	// A scenario that stopped short has a better reason already.
 	if lack == nil {
-		l.add("scenario-faults", s.File+" injected its faults", figures{"faults": int64(len(faults))}, schema.FloorFaults,
+		found.add("scenario-faults", s.File+" injected its faults", figures{"faults": int64(len(faults))}, schema.FloorFaults,
 			unless(len(faults) >= s.MinFaults, "%s injected %d of the %d faults that it must", s.File, len(faults), s.MinFaults))
 	}
 }

@@ -6,30 +6,15 @@ import (
 	"slices"
 
 	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/judge/floor"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// OracleResult is one oracle's answer, after the runner has cross-examined it.
-type OracleResult struct {
-	schema.OracleRun
-	// Violation is set if the oracle named one and its witness holds.
-	Violation *schema.Finding
-	// Flaw is a schema.Reason that says why the answer is of no use.
-	Flaw error
-	// NeedsCertificate marks an oracle whose "ok" must come with a certificate.
-	// Replayed counts its operations, and BadCertificate says why it did not hold.
-	NeedsCertificate bool
-	Replayed         int64
-	BadCertificate   error
-	// Planted tells what a control's history has wrong with it.
-	Planted string
-}
-
 // World decides one world. It FAILs on any violation that stands, PASSes if
 // nothing was recorded against it and every check is met, and is otherwise
 // what its reasons make it.
-func World(e *evidence.Evidence, testimony []OracleResult) (schema.Result, error) {
+func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) {
 	r := schema.Result{
 		Schema:  schema.ResultSchema,
 		Outcome: schema.Outcome{Name: filepath.Base(e.Dir), World: e.Digest, Reasons: e.Problems(), Ops: count(e.Ops)},
@@ -37,21 +22,22 @@ func World(e *evidence.Evidence, testimony []OracleResult) (schema.Result, error
 	}
 	fabric, _ := e.Find(oracle.EventFabric)
 	r.Fabric = fabric.Figures
-	for _, t := range testimony {
-		r.Oracles = append(r.Oracles, t.OracleRun)
-		if t.Violation != nil && !t.Control && !excused(*t.Violation, r.Reasons) {
-			r.Violations = append(r.Violations, *t.Violation)
-		}
+	for _, result := range results {
+		r.Oracles = append(r.Oracles, result.OracleRun)
 	}
-	if f, stands := failedAssertion(e, r.Faults); stands && !excused(f, r.Reasons) {
-		r.Violations = append(r.Violations, f)
-	}
-	list, err := checklist(e, r.Faults, testimony)
+	floors, err := floor.New(e.World)
 	if err != nil {
 		return r, err
 	}
-	r.Checks = list.checks
-	for _, lack := range list.lacks {
+	floors.Replay(e.History, e.Events)
+	found := examine(facts{e, r.Faults, floors, results})
+	for _, f := range found.violations {
+		if !excused(f, r.Reasons) {
+			r.Violations = append(r.Violations, f)
+		}
+	}
+	r.Checks = found.checks
+	for _, lack := range found.lacks {
 		// What follows from a world's being cut short is no reason of its own.
 		explained := slices.ContainsFunc(r.Reasons, func(other schema.Reason) bool { return other.Code == lack.Code })
 		if len(r.Violations) == 0 && (len(r.Reasons) == 0 || e.Complete() && !explained) {

@@ -12,17 +12,17 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// trial is the least world that earns a PASS: under a fault on n1, a write
+// sample is the least world that earns a PASS: under a fault on n1, a write
 // succeeds at n2 and a read is then tried at n1.
-type trial struct {
+type sample struct {
 	evidence.Evidence
-	testimony []OracleResult
+	results []OracleResult
 }
 
 var violation = &schema.Finding{Witness: oracle.Witness{Ops: []oracle.Op{{}}}}
 
-func earned() *trial {
-	t := &trial{}
+func passing() *sample {
+	t := &sample{}
 	t.World = schema.World{
 		Nodes:    []schema.Node{{Name: "n1"}, {Name: "n2"}, {Name: "n3"}},
 		Workload: schema.Workload{Type: "register", Mix: []schema.Weight{{F: "read"}, {F: "write"}}},
@@ -48,7 +48,7 @@ func earned() *trial {
 		{Type: oracle.EventPhase, Index: 8, Phase: oracle.PhaseFinal},
 		{Type: oracle.EventEnd, Index: 10},
 	}
-	t.testimony = []OracleResult{
+	t.results = []OracleResult{
 		{OracleRun: schema.OracleRun{Name: "kv", Status: oracle.OK}, NeedsCertificate: true},
 		{OracleRun: schema.OracleRun{Name: "no-crash", Status: oracle.OK}},
 		{OracleRun: schema.OracleRun{Name: "kv", Status: oracle.Violation, Control: true}, Violation: violation},
@@ -56,26 +56,26 @@ func earned() *trial {
 	return t
 }
 
-func (tr *trial) decide(t *testing.T) schema.Result {
-	r, err := World(&tr.Evidence, tr.testimony)
+func (tr *sample) decide(t *testing.T) schema.Result {
+	r, err := World(&tr.Evidence, tr.results)
 	require.NoError(t, err)
 	return r
 }
 
-func without(kind oracle.EventType) func(*trial) {
-	return func(t *trial) {
+func without(kind oracle.EventType) func(*sample) {
+	return func(t *sample) {
 		t.Events = slices.DeleteFunc(t.Events, func(e oracle.Event) bool { return e.Type == kind })
 	}
 }
 
-func problem(code schema.Code) func(*trial) {
-	return func(t *trial) { t.Events = append(t.Events, code.Reason("x").Event()) }
+func problem(code schema.Code) func(*sample) {
+	return func(t *sample) { t.Events = append(t.Events, code.Reason("x").Event()) }
 }
 
 func TestEachConditionOfAPassIsNeeded(t *testing.T) {
-	require.Equal(t, schema.Pass, earned().decide(t).Verdict)
+	require.Equal(t, schema.Pass, passing().decide(t).Verdict)
 	for name, c := range map[string]struct {
-		spoil func(*trial)
+		spoil func(*sample)
 		code  schema.Code
 	}{
 		"never ready":                {without(oracle.EventReady), schema.WorldNotReady},
@@ -86,21 +86,21 @@ func TestEachConditionOfAPassIsNeeded(t *testing.T) {
 		"never recovered":            {without(oracle.EventRecovered), schema.WorldNotRecovered},
 		"a problem":                  {problem(schema.ClientProtocol), schema.ClientProtocol},
 		"a problem of no known code": {problem("made.up"), schema.InternalError},
-		"the write is unknown":       {func(t *trial) { t.History[3].Type = oracle.Info }, schema.FloorWindow},
-		"the write began before":     {func(t *trial) { t.Events[1].Index = 3 }, schema.FloorWindow},
-		"the read began after":       {func(t *trial) { t.Events[3].Index = 4 }, schema.FloorWindow},
-		"the read went elsewhere":    {func(t *trial) { t.History[4].Node = "n3" }, schema.FloorWindow},
-		"the read came first":        {func(t *trial) { t.Events[1].Index, t.History[0].Node, t.History[4].Node = 0, "n1", "n3" }, schema.FloorWindow},
-		"only a final read served":   {func(t *trial) { t.History[1].Type = oracle.Fail }, schema.FloorOps},
-		"a final read failed":        {func(t *trial) { t.History[9].Type = oracle.Fail }, schema.FloorFinalReads},
-		"a key was left unread":      {func(t *trial) { t.History[6].Key = "other" }, schema.FloorFinalReads},
-		"an oracle was not heard":    {func(t *trial) { t.testimony = slices.Delete(t.testimony, 1, 2) }, schema.OracleUnknown},
-		"an oracle hit a limit":      {func(t *trial) { t.testimony[1].Flaw = schema.OracleLimit.Reason("x") }, schema.OracleLimit},
-		"a bad certificate":          {func(t *trial) { t.testimony[0].BadCertificate = assert.AnError }, schema.OracleBadCertificate},
-		"no control":                 {func(t *trial) { t.testimony = t.testimony[:2] }, schema.ControlMissed},
-		"the control was silent":     {func(t *trial) { t.testimony[2].Violation = nil }, schema.ControlMissed},
+		"the write is unknown":       {func(t *sample) { t.History[3].Type = oracle.Info }, schema.FloorWindow},
+		"the write began before":     {func(t *sample) { t.Events[1].Index = 3 }, schema.FloorWindow},
+		"the read began after":       {func(t *sample) { t.Events[3].Index = 4 }, schema.FloorWindow},
+		"the read went elsewhere":    {func(t *sample) { t.History[4].Node = "n3" }, schema.FloorWindow},
+		"the read came first":        {func(t *sample) { t.Events[1].Index, t.History[0].Node, t.History[4].Node = 0, "n1", "n3" }, schema.FloorWindow},
+		"only a final read served":   {func(t *sample) { t.History[1].Type = oracle.Fail }, schema.FloorOps},
+		"a final read failed":        {func(t *sample) { t.History[9].Type = oracle.Fail }, schema.FloorFinalReads},
+		"a key was left unread":      {func(t *sample) { t.History[6].Key = "other" }, schema.FloorFinalReads},
+		"an oracle was not heard":    {func(t *sample) { t.results = slices.Delete(t.results, 1, 2) }, schema.OracleUnknown},
+		"an oracle hit a limit":      {func(t *sample) { t.results[1].Flaw = schema.OracleLimit.Reason("x") }, schema.OracleLimit},
+		"a bad certificate":          {func(t *sample) { t.results[0].BadCertificate = assert.AnError }, schema.OracleBadCertificate},
+		"no control":                 {func(t *sample) { t.results = t.results[:2] }, schema.ControlMissed},
+		"the control was silent":     {func(t *sample) { t.results[2].Violation = nil }, schema.ControlMissed},
 	} {
-		spoiled := earned()
+		spoiled := passing()
 		c.spoil(spoiled)
 		r := spoiled.decide(t)
 		require.Equal(t, schema.Inconclusive, r.Verdict, name)
@@ -109,7 +109,7 @@ func TestEachConditionOfAPassIsNeeded(t *testing.T) {
 }
 
 func TestAttemptsAreEnoughOnlyWhenHalfTheNodesAreFaulted(t *testing.T) {
-	tr := earned()
+	tr := passing()
 	tr.World.Nodes = tr.World.Nodes[:2]
 	tr.History[3].Type = oracle.Info
 	assert.Equal(t, schema.Pass, tr.decide(t).Verdict)
@@ -118,13 +118,13 @@ func TestAttemptsAreEnoughOnlyWhenHalfTheNodesAreFaulted(t *testing.T) {
 }
 
 func TestTheHostExcusesACrashAndNeverAWrongAnswer(t *testing.T) {
-	tr := earned()
-	tr.testimony[1].Status, tr.testimony[1].Violation = oracle.Violation, &schema.Finding{}
+	tr := passing()
+	tr.results[1].Status, tr.results[1].Violation = oracle.Violation, &schema.Finding{}
 	assert.Equal(t, schema.Fail, tr.decide(t).Verdict)
 	problem(schema.HostDiskFull)(tr)
 	assert.Equal(t, schema.Inconclusive, tr.decide(t).Verdict)
 	without(oracle.EventEnd)(tr)
-	tr.testimony[0].Status, tr.testimony[0].Violation = oracle.Violation, violation
+	tr.results[0].Status, tr.results[0].Violation = oracle.Violation, violation
 	assert.Equal(t, schema.Fail, tr.decide(t).Verdict)
 }
 

@@ -14,7 +14,7 @@ import (
 
 // The limits that hold unless the options say otherwise.
 const (
-	defaultSteps  = 200_000_000
+	DefaultSteps  = 200_000_000
 	defaultMemory = 2 << 30
 )
 
@@ -84,6 +84,6 @@ func load(req oracle.Request, opts Options) (History, error) {
 	}
 	defer func() { _ = f.Close() }()
 	ops, used, err := history.Read(f, memory)
-	limits := search.Limits{Steps: cmp.Or(opts.MaxSteps, defaultSteps), Memory: memory - used}
+	limits := search.Limits{Steps: cmp.Or(opts.MaxSteps, DefaultSteps), Memory: memory - used}
 	return History{ops, limits, req.Complete && req.World == ""}, err
 }

@@ -1,0 +1,63 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// OracleResult is one oracle's answer, after the runner has checked it.
+type OracleResult struct {
+	schema.OracleRun
+	// Violation is set if the oracle named one and its witness holds.
+	Violation *schema.Finding
+	// Flaw is a schema.Reason that says why the answer is of no use.
+	Flaw error
+	// NeedsCertificate marks an oracle whose "ok" must come with a certificate.
+	// Replayed counts its operations, and BadCertificate says why it did not hold.
+	NeedsCertificate bool
+	Replayed         int64
+	BadCertificate   error
+	// Planted tells what a control's history has wrong with it.
+	Planted string
+}
+
+// oracleSource holds that every oracle said ok, and that the workload's could have said otherwise.
+type oracleSource struct{}
+
+func (oracleSource) examine(w facts, found *findings) {
+	for _, result := range w.results {
+		if result.Violation != nil && !result.Control {
+			found.violations = append(found.violations, *result.Violation)
+		}
+	}
+	find := func(matches func(OracleResult) bool) OracleResult {
+		if at := slices.IndexFunc(w.results, matches); at >= 0 {
+			return w.results[at]
+		}
+		return OracleResult{}
+	}
+	for _, o := range w.World.Oracles {
+		t := find(func(t OracleResult) bool { return t.Name == o.Name && !t.Control })
+		lack := t.Flaw
+		if lack == nil {
+			lack = unless(t.Status == oracle.OK, "the oracle %s did not answer ok", o.Name)
+		}
+		found.add("oracle-"+o.Name, o.Name+" answered ok", figures{"checked": t.Checked}, schema.OracleUnknown, lack)
+		if t.NeedsCertificate && lack == nil {
+			found.add("certificate", "the runner replayed the order that "+o.Name+" found",
+				figures{"operations": t.Replayed}, schema.OracleBadCertificate, t.BadCertificate)
+		}
+	}
+	control := find(func(t OracleResult) bool { return t.Control })
+	lack, measured := control.Flaw, figures{}
+	if control.Violation != nil {
+		measured["witness_operations"] = int64(len(control.Violation.Witness.Ops))
+	} else if lack == nil {
+		lack = fmt.Errorf("no oracle rejected a history with an anomaly planted")
+	}
+	found.add("control", control.Name+" rejected a copy of the history in which "+control.Planted,
+		measured, schema.ControlMissed, lack)
+}

@@ -1,0 +1,70 @@
+package verdict
+
+import (
+	"fmt"
+
+	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/judge/floor"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// sources lists all that has a say in a world's verdict, in the order in which their checks are shown.
+var sources = []source{
+	lifeSource{},
+	scenarioSource{},
+	faultSource{},
+	loadSource{},
+	oracleSource{},
+}
+
+// source is one source of verdicts. If it applies to a world, it adds a check for each thing
+// that it must have seen for a PASS, and any violation that stands.
+type source interface {
+	examine(facts, *findings)
+}
+
+// facts is a world's stored evidence, and what has been derived from it.
+type facts struct {
+	*evidence.Evidence
+	faults  []schema.RealizedFault
+	floors  *floor.Tracker
+	results []OracleResult
+}
+
+// examine asks every source. The violations of a later one go first, and the first names the world's bug.
+func examine(w facts) (all findings) {
+	for _, s := range sources {
+		earlier := all.violations
+		all.violations = nil
+		s.examine(w, &all)
+		all.violations = append(all.violations, earlier...)
+	}
+	return all
+}
+
+type figures = map[string]int64
+
+// findings is what the sources say of a world. A check is a condition of a PASS, whose figures
+// say how much was covered. Each one that is not met has a lack.
+type findings struct {
+	violations []schema.Finding
+	checks     []schema.Check
+	lacks      []schema.Reason
+}
+
+// add records a check, which is met if lack is nil. A lack that is no schema.Reason gets the code.
+func (found *findings) add(name, claim string, measured figures, code schema.Code, lack error) {
+	check := schema.Check{Name: name, Met: lack == nil, Detail: claim, Figures: measured}
+	if lack != nil {
+		check.Detail = lack.Error()
+		found.lacks = append(found.lacks, schema.ReasonOf(lack, code))
+	}
+	found.checks = append(found.checks, check)
+}
+
+func unless(met bool, format string, args ...any) error {
+	if met {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
