@@ -132,7 +132,7 @@ func TestANodeThatCannotBootShowsItsLog(t *testing.T) {
 			`n\d exited with status \d+ during boot\n +the log of n\d ends:\n(.*\n)*? +\| .*no-such-bug`, out)
 }
 
-func TestEveryTargetAndKindOnTheCorrectFixture(t *testing.T) {
+func TestEveryFormOfTargetOnTheCorrectFixture(t *testing.T) {
 	t.Parallel()
 	p := harness.WithProfile(t, `worlds: 1, faults: [
     proc.kill(role:leader)@0s..200ms, proc.pause(role:follower)@300ms..500ms, proc.kill(all)@600ms..700ms,
