@@ -156,7 +156,7 @@ func (w world) fill(ctx context.Context, p *pager, q query) error {
 		}
 		return p.document(encode(json.RawMessage(data)), q)
 	}
-	s, err := w.slice(ctx, p, q)
+	s, err := w.choose(ctx, p, q)
 	if err != nil {
 		return err
 	}

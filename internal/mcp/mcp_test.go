@@ -21,13 +21,14 @@ import (
 
 func TestTheDescriptionsNameAllThatIsAllowed(t *testing.T) {
 	for name, v := range verbs {
-		assert.Contains(t, execDescription, "thesis."+name+"(")
+		assert.Contains(t, execDescription(), "thesis."+name+"(")
 		assert.NotContains(t, forbiddenVerbs, name)
 		for _, option := range v.options {
-			assert.Contains(t, execDescription, option)
+			assert.Contains(t, execDescription(), option)
 			assert.NotContains(t, forbiddenOptions, option)
 		}
 	}
+	assert.Regexp(t, `model: ("[a-z-]+"\|)+"register"(\|"[a-z-]+")*, `, execDescription())
 	for what := range queryFields {
 		assert.Contains(t, evidenceDescription, "\n  "+what+" ")
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// slice streams the part of a world's history, events or logs that a query asks for.
-type slice struct {
+// selection streams the part of a world's history, events or logs that a query asks for.
+type selection struct {
 	world
 	query
 	pager *pager
@@ -32,10 +32,11 @@ type slice struct {
 	after              int   // how many came after it
 }
 
-func (w world) slice(ctx context.Context, p *pager, q query) (*slice, error) {
-	s := &slice{
+func (w world) choose(ctx context.Context, p *pager, q query) (*selection, error) {
+	s := &selection{
 		world: w, query: q, pager: p, around: *cmp.Or(q.Around, new(10)),
-		invoke: oracle.Record{Time: math.MinInt64}, completion: oracle.Record{Index: math.MaxInt64, Time: math.MaxInt64},
+		invoke:     oracle.Record{Time: math.MinInt64},
+		completion: oracle.Record{Index: math.MaxInt64, Time: math.MaxInt64},
 	}
 	if services := w.services(); q.Node != "" && !slices.Contains(services, q.Node) {
 		return nil, fmt.Errorf("%s has no service %q%s", w, q.Node, suggest.For(q.Node, services))
@@ -69,12 +70,13 @@ func (w world) services() (names []string) {
 }
 
 // wants applies the filters that every kind of line has.
-func (s *slice) wants(position int64, line []byte) bool {
-	return (s.From == nil || position >= *s.From) && (s.To == nil || position <= *s.To) && bytes.Contains(line, []byte(s.Contains))
+func (s *selection) wants(position int64, line []byte) bool {
+	return (s.From == nil || position >= *s.From) && (s.To == nil || position <= *s.To) &&
+		bytes.Contains(line, []byte(s.Contains))
 }
 
 // offer passes on an item if it is during the operation or near it, and reports whether more are wanted.
-func (s *slice) offer(item any, early, late bool) bool {
+func (s *selection) offer(item any, early, late bool) bool {
 	if early {
 		s.before = append(s.before, item)
 		s.before = s.before[max(len(s.before)-s.around, 0):]
@@ -87,13 +89,13 @@ func (s *slice) offer(item any, early, late bool) bool {
 }
 
 // flush passes on what came before the operation.
-func (s *slice) flush() bool {
+func (s *selection) flush() bool {
 	addAll(s.pager, s.before)
 	s.before = nil
 	return s.pager.Next == 0
 }
 
-func (s *slice) history(ctx context.Context) error {
+func (s *selection) history(ctx context.Context) error {
 	defer s.flush()
 	onKey, err := s.keyFilter()
 	if err != nil {
@@ -116,7 +118,7 @@ func (s *slice) history(ctx context.Context) error {
 }
 
 // keyFilter asks the workload, since a transaction has its keys in its value.
-func (s *slice) keyFilter() (func(oracle.Record) bool, error) {
+func (s *selection) keyFilter() (func(oracle.Record) bool, error) {
 	if s.Key == "" {
 		return func(oracle.Record) bool { return true }, nil
 	}
@@ -133,10 +135,11 @@ func (s *slice) keyFilter() (func(oracle.Record) bool, error) {
 
 func matches(wanted, got string) bool { return wanted == "" || wanted == got }
 
-func (s *slice) events(ctx context.Context) error {
+func (s *selection) events(ctx context.Context) error {
 	defer s.flush()
 	return scan(ctx, s.world, schema.EventsFile, func(e oracle.Event, line []byte) bool {
-		if !s.wants(e.Index, line) || !matches(s.Type, string(e.Type)) || !matches(s.Node, e.Service) && !slices.Contains(e.Services, s.Node) {
+		onNode := matches(s.Node, e.Service) || slices.Contains(e.Services, s.Node)
+		if !s.wants(e.Index, line) || !matches(s.Type, string(e.Type)) || !onNode {
 			return true
 		}
 		return s.offer(e, e.Time < s.invoke.Time, e.Time > s.completion.Time)
@@ -151,7 +154,7 @@ type logLine struct {
 }
 
 // logs gives the log of the node that was asked for, else of the one that served the operation, else each in turn.
-func (s *slice) logs(ctx context.Context) error {
+func (s *selection) logs(ctx context.Context) error {
 	services := s.services()
 	if node := cmp.Or(s.Node, s.completion.Node, s.invoke.Node); node != "" {
 		services = []string{node}
@@ -164,7 +167,7 @@ func (s *slice) logs(ctx context.Context) error {
 	return nil
 }
 
-func (s *slice) log(ctx context.Context, service string) error {
+func (s *selection) log(ctx context.Context, service string) error {
 	var stamps []schema.LogTime
 	err := scan(ctx, s.world, schema.LogTimesFile, func(stamp schema.LogTime, _ []byte) bool {
 		if stamp.Service == service {
