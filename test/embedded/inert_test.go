@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 
@@ -18,19 +19,26 @@ import (
 
 // injectors are the lines by which faults act, each with a stand-in that does nothing.
 var injectors = []struct{ file, line, inert string }{
-	// The trial of the host, whose seed is 0, must still pass, or no world would boot.
+	// The check of the host, whose seed is 0, must still pass, or no world would boot.
 	{
 		"internal/agent/fabric/rule.go", "s.lanes[l] = append(s.lanes[l], added)",
 		"if seed == 0 { s.lanes[l] = append(s.lanes[l], added) }",
 	},
 	{"internal/agent/fabric/reset.go", "s.deliver(packet{frame: resetFrame(", "_ = (packet{frame: resetFrame("},
 	{"internal/agent/fabric/reset.go", "c.resetAt = time.Now()", ""},
-	{"internal/agent/cluster/member.go", "l.process.Signal(ctx, sig)", "l.process.Signal(ctx, 0)"},
+	{"internal/agent/cluster/member.go", ".process.Signal(ctx, sig)", ".process.Signal(ctx, 0)"},
 	{"internal/fault/proc.go", "return p.Pause(ctx)", "return nil"},
 	{"internal/fault/throttle/throttle.go", "p.Signal(sig)", "error(nil)"},
 	{"internal/fault/clock/service_linux_amd64.go", ", Lines: s.lines}", "}"},
 	{"internal/fault/disk/server/server_linux.go", "&rule{Rule: r, ", "&rule{"},
 	{"internal/fault/limit/prlimit_linux.go", "unix.Prlimit(pid, resource, &changed, nil)", "nil"},
+}
+
+// It needs no world, so the quick tier tells of a line that has moved.
+func TestEachInjectorIsWhereItWas(t *testing.T) {
+	for _, i := range injectors {
+		require.Equal(t, 1, strings.Count(harness.Checkout(t).Read(i.file), i.line), "%q in %s", i.line, i.file)
+	}
 }
 
 // buildInert builds thesis with its injectors cut out, so that the real one needs no switch for that.
