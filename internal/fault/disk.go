@@ -8,6 +8,7 @@ import (
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/fault/disk"
 	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -24,7 +25,7 @@ var failingDisk = &Facility{
 	Privileged: true,
 	install: func(targets []string, hooks *backend.Hooks) installation {
 		d := &worldDisk{targets: targets, users: map[string]disk.User{}}
-		hooks.MountDisk = d.mount
+		hooks.MountDisk = func(dir string) error { return d.mount(dir, system.StorageSize) } // FORWARD
 		return d
 	},
 }
@@ -41,8 +42,8 @@ func (s Site) disk() *worldDisk { return s.Rig.installed[failingDisk].(*worldDis
 // diskSeed is the seed of the disk's draws for one fault on its nth member.
 func (s Site) diskSeed(n int) uint64 { return prng.New(s.Seed, "disk", n).Uint64() }
 
-func (d *worldDisk) mount(dir string) (err error) {
-	if d.Disk, err = disk.Mount(dir); err != nil {
+func (d *worldDisk) mount(dir string, size int64) (err error) {
+	if d.Disk, err = disk.Mount(dir, size); err != nil {
 		return schema.HostUnfit.Reason("this host cannot do disk faults: %v", err).
 			Try("run `modprobe fuse` and `chmod 666 /dev/fuse` as root; in a container, add --device /dev/fuse")
 	}

@@ -121,14 +121,19 @@ type Disk struct {
 	server *sidecar.Process
 }
 
-// Mount mounts an empty disk on dir, which must be in a mount namespace that
-// ends with the caller.
-func Mount(dir string) (*Disk, error) {
+// Mounting is where a disk is mounted, and how many bytes of memory its files may take.
+type Mounting struct {
+	Dir  string
+	Size int64
+}
+
+// Mount mounts an empty disk. Its folder must be in a mount namespace that ends with the caller.
+func Mount(dir string, size int64) (*Disk, error) {
 	server, err := sidecar.Start(ServerName)
 	if err != nil {
 		return nil, err
 	}
-	if err := server.Call("Mount", dir, nil); err != nil {
+	if err := server.Call("Mount", Mounting{dir, size}, nil); err != nil {
 		server.Close()
 		return nil, err
 	}

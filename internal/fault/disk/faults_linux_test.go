@@ -1,6 +1,7 @@
 package disk_test
 
 import (
+	"fmt"
 	"io"
 	"math/bits"
 	"net"
@@ -89,6 +90,49 @@ func TestAFullDisk(t *testing.T) {
 	require.NoError(t, d.Lift(full))
 	require.NoError(t, m.do(dir, add("log", "x")))
 	require.Positive(t, room())
+}
+
+func TestADiskTakesNoMoreThanItsSize(t *testing.T) {
+	const size, piece = 32 << 20, 64 << 10
+	d := mountedWith(t, size)
+	if d == nil {
+		return
+	}
+	m, data := newMachine(t, d), strings.Repeat("x", piece)
+	for name, store := range map[string]func(i int) step{
+		"appends":        func(int) step { return add("f", data) },
+		"into allocated": func(i int) step { return overwrite("allocated", int64(i)*piece, data) },
+		"attributes": func(i int) step {
+			return func(dir string) error { return unix.Setxattr(dir+"/f", fmt.Sprint("user.", i), []byte(data), 0) }
+		},
+	} {
+		dir, stored := folder(t, d), 0
+		err := m.do(dir, put("f", ""), allocate("allocated", 0, 0, 2*size))
+		for ; err == nil && stored <= size; stored += piece {
+			err = m.do(dir, store(stored/piece))
+		}
+		require.ErrorIs(t, err, syscall.ENOSPC, name)
+		require.Greater(t, stored, size/2, name)
+		require.NoError(t, os.RemoveAll(dir))
+		require.NoError(t, d.Settle())
+	}
+}
+
+func TestGarbageDoesNotMakeADiskLookFull(t *testing.T) {
+	const size = 64 << 20
+	d := mountedWith(t, size)
+	if d == nil {
+		return
+	}
+	m, dir, data := newMachine(t, d), folder(t, d), strings.Repeat("x", 256<<10)
+	require.NoError(t, m.do(dir, put("kept", strings.Repeat("x", size/2))))
+	for range 2 * size / len(data) {
+		require.NoError(t, m.do(dir, put("again", data)))
+		var fs unix.Statfs_t
+		require.NoError(t, unix.Statfs(dir, &fs))
+		require.EqualValues(t, size, int64(fs.Blocks)*int64(fs.Bsize))
+		require.Greater(t, fs.Bavail, fs.Blocks/10)
+	}
 }
 
 func TestADelayEndsAtAKillOrALift(t *testing.T) {

@@ -23,13 +23,15 @@ func TestMain(m *testing.M) {
 }
 
 // mounted returns a disk, or nil outside the test's own namespaces.
-func mounted(t *testing.T) *disk.Disk {
+func mounted(t *testing.T) *disk.Disk { return mountedWith(t, 1<<30) }
+
+func mountedWith(t *testing.T, size int64) *disk.Disk {
 	t.Parallel()
 	testenv.NeedFUSE(t)
 	if !testenv.Inside(t) {
 		return nil
 	}
-	d, err := disk.Mount(t.TempDir())
+	d, err := disk.Mount(t.TempDir(), size)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		d.Close()

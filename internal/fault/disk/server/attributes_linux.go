@@ -100,6 +100,8 @@ func (fs *fileSystem) SetXAttr(_ <-chan struct{}, in *fuse.SetXAttrIn, name stri
 		return fuse.Status(syscall.EEXIST)
 	case !present && in.Flags&unix.XATTR_REPLACE != 0:
 		return fuse.ENODATA
+	case fs.exhausted():
+		return fuse.Status(syscall.ENOSPC)
 	case n.xattrs == nil:
 		n.xattrs = map[string][]byte{}
 	}

@@ -67,13 +67,11 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 		return 0, fuse.Status(errno)
 	}
 	offset := int64(in.Offset)
-	if room := n.room(offset, int64(len(data))); room < int64(len(data)) {
-		if fs.free() == 0 || fs.refuseRoom(r) != 0 {
-			data = data[:room]
-		}
-		if len(data) == 0 {
-			return 0, fuse.Status(syscall.ENOSPC)
-		}
+	if room := n.room(offset, int64(len(data))); room < int64(len(data)) && fs.refuseRoom(r) != 0 {
+		data = data[:room]
+	}
+	if len(data) == 0 || fs.exhausted() {
+		return 0, fuse.Status(syscall.ENOSPC)
 	}
 	fs.modify(r.user, n, func() { n.write(data, offset) })
 	n.noteWrite(offset, offset+int64(len(data)))
@@ -146,13 +144,15 @@ func (fs *fileSystem) resize(r request, n *inode, size int64) syscall.Errno {
 func (fs *fileSystem) StatFs(_ <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
 	u := fs.lockFor(in)
 	defer fs.Unlock()
-	free := fs.free() / pageSize
+	// A disk that is nearly full spoils its world, so garbage must not make it look so.
+	free := fs.free(fs.capacity/5) / pageSize
 	if fs.full(newRequest(in, u, disk.Write, fs.file(in.NodeId).home)) {
 		free = 0
 	}
 	blocks := fs.capacity / pageSize
 	*out = fuse.StatfsOut{
-		Blocks: blocks, Bfree: free, Bavail: free, Files: blocks, Ffree: free, Bsize: pageSize, Frsize: pageSize, NameLen: nameMax,
+		Blocks: blocks, Bfree: free, Bavail: free, Files: blocks, Ffree: free,
+		Bsize: pageSize, Frsize: pageSize, NameLen: nameMax,
 	}
 	return fuse.OK
 }

@@ -113,6 +113,8 @@ func (fs *fileSystem) add(in *fuse.InHeader, name string, out *fuse.EntryOut, wh
 	}
 	if r.at.get() != nil {
 		return fuse.Status(syscall.EEXIST)
+	} else if fs.exhausted() {
+		return fuse.Status(syscall.ENOSPC)
 	}
 	n := which(u)
 	fs.change(u, edit{r.at, nil, n})

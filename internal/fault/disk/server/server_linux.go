@@ -13,28 +13,24 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"github.com/thesis/thesis/internal/child/sidecar"
 	"github.com/thesis/thesis/internal/fault/disk"
 )
 
-// Role is the sidecar that disk.Mount starts.
-var Role = sidecar.Role(disk.ServerName, func() any { return &control{newFileSystem()} })
+func newControl() any { return &control{newFileSystem()} }
 
 // control is the sidecar's side of disk.Disk, whose methods say what these do.
 type control struct{ fs *fileSystem }
 
-func (c *control) Mount(dir string, _ *bool) error {
-	var host unix.Sysinfo_t
-	if err := unix.Sysinfo(&host); err != nil {
-		return err
-	}
-	c.fs.capacity = uint64(host.Totalram) * uint64(host.Unit) / 4 //nolint:unconvert // Totalram is narrower on 32-bit hosts
-	debug.SetMemoryLimit(int64(c.fs.capacity + c.fs.capacity/4))
+func (c *control) Mount(m disk.Mounting, _ *bool) error {
+	// The rest is for garbage, and for the runtime itself.
+	debug.SetMemoryLimit(m.Size + m.Size/4 + 32<<20)
+	c.fs.capacity = uint64(m.Size)
 	if err := unix.Access("/dev/fuse", unix.R_OK|unix.W_OK); err != nil {
 		return fmt.Errorf("opening /dev/fuse: %bad", err)
 	}
-	server, err := fuse.NewServer(c.fs, dir, &fuse.MountOptions{
-		FsName: "thesis", Name: "thesis", DirectMountStrict: true, AllowOther: true, Options: []string{"default_permissions"},
+	server, err := fuse.NewServer(c.fs, m.Dir, &fuse.MountOptions{
+		FsName: "thesis", Name: "thesis", DirectMountStrict: true, AllowOther: true,
+		Options:       []string{"default_permissions"},
 		MaxBackground: 64, MaxWrite: 1 << 20, DisableReadDirPlus: true, DisableSplice: true,
 		// With passthrough the kernel would not show us the writes.
 		DisabledCapabilities: fuse.CAP_PASSTHROUGH,
@@ -182,12 +178,15 @@ func killed(thread uint32) bool {
 	return pending&(1<<(syscall.SIGKILL-1)) != 0
 }
 
-// free returns how many more bytes the disk can hold.
-func (fs *fileSystem) free() uint64 {
+// free returns how many more bytes the disk can hold. Only an answer below exactBelow is sure to count no garbage.
+func (fs *fileSystem) free(exactBelow uint64) uint64 {
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	if metrics.Read(heap); heap[0].Value.Uint64() > fs.capacity {
+	if metrics.Read(heap); heap[0].Value.Uint64()+exactBelow > fs.capacity {
 		runtime.GC()
 		metrics.Read(heap)
 	}
 	return fs.capacity - min(fs.capacity, heap[0].Value.Uint64())
 }
+
+// exhausted reports whether the disk has taken all its memory. Even an overwrite needs more, for the way back.
+func (fs *fileSystem) exhausted() bool { return fs.free(1) == 0 }

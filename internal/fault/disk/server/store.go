@@ -1,4 +1,3 @@
-// Package server is the file system behind package disk. It keeps its files in memory, and serves them through FUSE.
 package server
 
 import (
