@@ -5,12 +5,23 @@ import (
 	"os"
 
 	"github.com/thesis/thesis/internal/agent"
+	backends "github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/cli"
+	"github.com/thesis/thesis/internal/fault/clock"
+	disk "github.com/thesis/thesis/internal/fault/disk/server"
+	"github.com/thesis/thesis/internal/script"
+)
+
+// roles are the jobs for which thesis runs itself again.
+var roles = append(backends.Roles(),
+	agent.Role,
+	clock.Tracer,
+	disk.Role,
+	script.Engine,
 )
 
 func main() {
 	child.Play(roles...)
-	agent.Reexec()
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -17,7 +17,8 @@ var (
 		Default: "500ms", Plain: durationWithin(time.Millisecond, time.Hour), Draws: []string{"20ms", "200ms", "1s"},
 	}
 	resetDirection = Param{
-		Name: direction.Name, Summary: "which connections: both, in for those that the target accepted, or out for those that it dialled",
+		Name:    direction.Name,
+		Summary: "which connections: both, in for those that the target accepted, or out for those that it dialled",
 		Default: direction.Default, Plain: direction.Plain, Draws: direction.Draws,
 	}
 )
@@ -63,7 +64,8 @@ func (r *resetting) Prove(ctx context.Context) (map[string]int64, error) {
 		defer cancel()
 		return r.fabric.ProbeReset(ctx, l)
 	})
-	return map[string]int64{"links": int64(len(r.links)), "probes": int64(len(r.links)), "connections_reset": r.connections.Load()}, err
+	links := int64(len(r.links))
+	return map[string]int64{"links": links, "probes": links, "connections_reset": r.connections.Load()}, err
 }
 
 func (r *resetting) Heal(context.Context) error {

@@ -13,7 +13,8 @@ import (
 
 func depict(spec string, proof map[string]int64, members ...string) Picture {
 	kind, _, _ := strings.Cut(spec, "(")
-	return Depict(schema.RealizedFault{Kind: kind, Spec: spec, Services: members, Proof: proof}, []string{"a", "b", "c"})
+	f := schema.RealizedFault{Kind: kind, Spec: spec, Services: members, Proof: proof}
+	return Depict(f, []string{"a", "b", "c"})
 }
 
 func TestLinksAreToldFromAFaultsRecord(t *testing.T) {

@@ -22,7 +22,9 @@ var (
 		Name: "grace", Summary: "how long it has to exit before it is killed",
 		Default: "10s", Plain: durationWithin(time.Millisecond, time.Hour), Draws: []string{"2s"},
 	}
-	stopSignals = map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM, "SIGINT": syscall.SIGINT, "SIGQUIT": syscall.SIGQUIT}
+	stopSignals = map[string]syscall.Signal{
+		"SIGTERM": syscall.SIGTERM, "SIGINT": syscall.SIGINT, "SIGQUIT": syscall.SIGQUIT,
+	}
 )
 
 func plainSignal(text string) (string, error) {
@@ -41,7 +43,8 @@ var restart = Kind{
 			exit, err := m.Shutdown(ctx, stopSignals[s.Param(restartSignal)], durationOf(s.Fault, restartGrace))
 			switch {
 			case errors.Is(err, context.DeadlineExceeded):
-				return fmt.Errorf("%s did not exit within timeouts.window, which must be longer than the grace", m.Spec.Name)
+				return fmt.Errorf("%s did not exit within timeouts.window, which must be longer than the grace",
+					m.Spec.Name)
 			case err == nil && exit.Cause != oracle.CauseFault:
 				return fmt.Errorf("%s crashed instead of stopping", m.Spec.Name)
 			case exit.Signal == "SIGKILL":

@@ -38,7 +38,8 @@ var slow = Kind{
 		for _, m := range s.Members {
 			t := throttle.New(func() []int { return pidsOf(m) })
 			t.Stop()
-			all = append(all, throttled{m, t, background(ctx, func(ctx context.Context) { t.Keep(ctx, period-run, run) })})
+			stop := background(ctx, func(ctx context.Context) { t.Keep(ctx, period-run, run) })
+			all = append(all, throttled{m, t, stop})
 		}
 		return all, nil
 	},

@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
+
+	"github.com/thesis/thesis/internal/text"
 )
 
 const (
 	maxArguments = 1 << 20  // bytes of JSON in one call
-	maxMessage   = 2000     // bytes of an assertion, an exception or a line of the console
+	maxMessage   = 2000     // characters of an assertion, an exception or a line of the console
 	maxConsole   = 16 << 10 // bytes of all such lines
 )
 
@@ -90,19 +92,10 @@ func (e *engine) print(call goja.FunctionCall) goja.Value {
 	for i, argument := range call.Arguments {
 		words[i] = e.codec.show(argument)
 	}
-	line := clip(strings.Join(words, " "))
+	line := text.Clip(strings.Join(words, " "), maxMessage)
 	if e.printed += len(line) + 16; e.printed > maxConsole {
 		line = fmt.Sprintf("[the console is full at %d KiB: this line and later ones are left out]", maxConsole>>10)
 	}
 	e.report(report{Console: &line})
 	return goja.Undefined()
-}
-
-// clip shortens a message, and says so.
-func clip(message string) string {
-	const mark = " [cut]"
-	if len(message) <= maxMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessage-len(mark)], "") + mark
 }

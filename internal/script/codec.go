@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/dop251/goja"
+
+	"github.com/thesis/thesis/internal/text"
 )
 
 // maxDepth keeps values well within what any reader of JSON accepts.
@@ -61,7 +63,9 @@ func (c codec) encodeArgument(value goja.Value, limit int) (json.RawMessage, err
 	}, value, limit)
 }
 
-func (c codec) encodeWith(replacer func(goja.FunctionCall) goja.Value, value goja.Value, limit int) (json.RawMessage, error) {
+func (c codec) encodeWith(
+	replacer func(goja.FunctionCall) goja.Value, value goja.Value, limit int,
+) (json.RawMessage, error) {
 	encoded, err := c.stringify(goja.Undefined(), value, c.vm.ToValue(replacer))
 	if err != nil {
 		return nil, err
@@ -132,14 +136,14 @@ func depth(text string) (deepest int) {
 func (c codec) show(value goja.Value) string {
 	if object, ok := value.(*goja.Object); ok && object.ClassName() != "Error" {
 		if encoded, err := c.encode(value, maxArguments); err == nil {
-			return clip(string(encoded))
+			return text.Clip(string(encoded), maxMessage)
 		}
 	}
-	text, err := c.toString(goja.Undefined(), value)
+	shown, err := c.toString(goja.Undefined(), value)
 	if err != nil {
 		return "a value that cannot be shown"
 	}
-	return clip(text.String())
+	return text.Clip(shown.String(), maxMessage)
 }
 
 // stack is the trace of a thrown value, if it has one.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/text"
 )
 
 // Engine is the process that Run and Check start.
@@ -44,7 +45,9 @@ type engine struct {
 
 func serve() {
 	time.Local = time.UTC // before any timer reads it
-	e := &engine{answers: make(chan json.RawMessage), reports: json.NewEncoder(os.Stdout), unhandled: map[*goja.Promise]int{}}
+	e := &engine{
+		answers: make(chan json.RawMessage), reports: json.NewEncoder(os.Stdout), unhandled: map[*goja.Promise]int{},
+	}
 	e.reports.SetEscapeHTML(false)
 	parent := json.NewDecoder(os.Stdin)
 	if err := parent.Decode(&e.order); err != nil {
@@ -80,7 +83,7 @@ func (e *engine) report(r report) {
 
 // end does not return.
 func (e *engine) end(o Outcome) {
-	o.Message = clip(o.Message)
+	o.Message = text.Clip(o.Message, maxMessage)
 	e.report(report{Ended: &o})
 }
 
@@ -114,7 +117,8 @@ func (e *engine) run() Outcome {
 		}
 	}
 	if len(e.unhandled) > 0 {
-		first := slices.MinFunc(slices.Collect(maps.Keys(e.unhandled)), func(a, b *goja.Promise) int { return e.unhandled[a] - e.unhandled[b] })
+		earlier := func(a, b *goja.Promise) int { return e.unhandled[a] - e.unhandled[b] }
+		first := slices.MinFunc(slices.Collect(maps.Keys(e.unhandled)), earlier)
 		return e.thrown("nothing handled a rejected promise: ", first.Result())
 	}
 	if result == nil {

@@ -48,7 +48,8 @@ func converse(ctx context.Context, p Program, onlyCheck bool) Outcome {
 		ctx, cancel = context.WithTimeoutCause(ctx, p.Limits.Wall, errWall)
 		defer cancel()
 	}
-	first := order{p.Name, p.Source, p.Seed, p.Limits, slices.Sorted(maps.Keys(p.Funcs)), map[string]json.RawMessage{}, p.Whole, onlyCheck}
+	funcs := slices.Sorted(maps.Keys(p.Funcs))
+	first := order{p.Name, p.Source, p.Seed, p.Limits, funcs, map[string]json.RawMessage{}, p.Whole, onlyCheck}
 	for name, value := range p.Values {
 		var err error
 		if first.Values[name], err = json.Marshal(value); err != nil {
@@ -154,7 +155,8 @@ func (c *conversation) unfinished(ctx context.Context) Outcome {
 	case state != nil && state.UserTime()+state.SystemTime() > c.Limits.Compute:
 		return c.Limits.exceeded(CeilingCompute)
 	}
-	return Outcome{End: Broken, Message: strings.TrimSpace(fmt.Sprintf("its process ended (%v) %.300s", c.engine.err, lastWords))}
+	message := fmt.Sprintf("its process ended (%v) %.300s", c.engine.err, lastWords)
+	return Outcome{End: Broken, Message: strings.TrimSpace(message)}
 }
 
 // process is a running engine.

@@ -124,8 +124,9 @@ func (l Limits) exceeded(c Ceiling) Outcome {
 		CeilingCompute: fmt.Sprintf("it computed for more than %s", l.Compute),
 		CeilingWall:    fmt.Sprintf("it took more than %s", l.Wall),
 		CeilingMemory:  fmt.Sprintf("it needed more than %d MiB", l.Memory>>20),
-		CeilingStack:   fmt.Sprintf("its calls are nested more than %d deep, or its data or its source too deeply", l.Stack),
-		CeilingCalls:   fmt.Sprintf("it made more than %d calls", l.Calls),
-		CeilingResult:  fmt.Sprintf("its result is more than %d bytes of JSON, and none of it was kept", l.Result),
+		CeilingStack: fmt.Sprintf("its calls are nested more than %d deep, or its data or its source too deeply",
+			l.Stack),
+		CeilingCalls:  fmt.Sprintf("it made more than %d calls", l.Calls),
+		CeilingResult: fmt.Sprintf("its result is more than %d bytes of JSON, and none of it was kept", l.Result),
 	}[c]}
 }

@@ -27,7 +27,8 @@ func TestMain(m *testing.M) {
 }
 
 func program(source string) script.Program {
-	return script.Program{Name: "p.js", Source: source, Values: map[string]any{"box.nodes": []string{"n1", "n2"}}, Funcs: map[string]script.Func{
+	values := map[string]any{"box.nodes": []string{"n1", "n2"}}
+	return script.Program{Name: "p.js", Source: source, Values: values, Funcs: map[string]script.Func{
 		"echo":       func(_ context.Context, c script.Call) (any, error) { return c.Args, nil },
 		"box.line":   func(_ context.Context, c script.Call) (any, error) { return c.Line, nil },
 		"box.refuse": func(context.Context, script.Call) (any, error) { return nil, errors.New("not now") },
@@ -183,9 +184,11 @@ func TestRandomnessFollowsTheSeed(t *testing.T) {
 }
 
 func TestTheConsoleIsKeptAndBounded(t *testing.T) {
-	got := run(t, `console.log("a", {b: 1}, undefined); console.error("é".repeat(5000)); for (let i = 0; i < 1e4; i++) console.log(); throw 1`)
+	got := run(t, `console.log("a", {b: 1}, undefined); console.error("é".repeat(5000))
+		for (let i = 0; i < 1e4; i++) console.log(); throw 1`)
 	assert.Equal(t, `a {"b":1} undefined`, got.Console[0])
-	assert.True(t, strings.HasSuffix(got.Console[1], "é [cut]"))
+	assert.Regexp(t, `^é+ …\[\d+ characters left out\]… é+$`, got.Console[1])
+	assert.LessOrEqual(t, len([]rune(got.Console[1])), 2000)
 	assert.Contains(t, got.Console[len(got.Console)-1], "the console is full")
 	assert.Less(t, len(got.Console), 1100)
 }

@@ -99,12 +99,15 @@ func located(name, source string, err error) *SyntaxError {
 	}
 	offset, message := max(syntax.Offset-len(opening), 0), syntax.Message
 	if offset > len(source) {
-		offset, message = len(strings.TrimRight(source, " \t\r\n")), "the program ends too soon, or its brackets do not match"
+		offset = len(strings.TrimRight(source, " \t\r\n"))
+		message = "the program ends too soon, or its brackets do not match"
 	}
 	before, after := source[:offset], source[offset:]
-	if message == "Unexpected reserved word" && (strings.HasPrefix(after, "import") || strings.HasPrefix(after, "export")) {
+	ofModules := strings.HasPrefix(after, "import") || strings.HasPrefix(after, "export")
+	if message == "Unexpected reserved word" && ofModules {
 		message = "there are no modules: a program is the body of a function, and all that it may call is global"
 	}
 	line := before[strings.LastIndex(before, "\n")+1:]
-	return &SyntaxError{name, strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1, clip(message)}
+	message = text.Clip(message, maxMessage)
+	return &SyntaxError{name, strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1, message}
 }

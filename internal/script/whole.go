@@ -25,7 +25,8 @@ type looseEnds struct {
 
 // Grab is called at each await, then and catch. Only a catch is not meant to run.
 func (l *looseEnds) Grab() (counted any) {
-	if slices.ContainsFunc(l.vm.CaptureCallStack(2, nil), func(f goja.StackFrame) bool { return f.FuncName() == "catch" }) {
+	isCatch := func(f goja.StackFrame) bool { return f.FuncName() == "catch" }
+	if slices.ContainsFunc(l.vm.CaptureCallStack(2, nil), isCatch) {
 		return false
 	}
 	l.waiting++

@@ -48,13 +48,16 @@ func (s *Switch) follow(p packet, from *port) (c *connection, onward bool) {
 	if header == nil {
 		return nil, true
 	}
-	source, dest := netip.AddrPortFrom(p.source(), network.Uint16(header)), netip.AddrPortFrom(p.dest(), network.Uint16(header[2:]))
+	source := netip.AddrPortFrom(p.source(), network.Uint16(header))
+	dest := netip.AddrPortFrom(p.dest(), network.Uint16(header[2:]))
 	flags, all := header[flagsAt], &s.connections
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	key, side := [2]netip.AddrPort{source, dest}, 0
 	if flags&(syn|ack) == syn {
-		all.byEnds[key] = &connection{link: p.link, ends: [2]end{{addr: source, port: from}, {addr: dest, port: p.to}}, probe: all.probes[dest]}
+		all.byEnds[key] = &connection{
+			link: p.link, ends: [2]end{{addr: source, port: from}, {addr: dest, port: p.to}}, probe: all.probes[dest],
+		}
 	}
 	if c = all.byEnds[key]; c == nil {
 		key, side = [2]netip.AddrPort{dest, source}, 1
@@ -84,7 +87,8 @@ func (s *Switch) follow(p packet, from *port) (c *connection, onward bool) {
 }
 
 func (s *Switch) sendReset(c *connection, side int, seq uint32) {
-	s.deliver(packet{frame: resetFrame(c.ends[1-side].addr, c.ends[side].addr, seq), to: c.ends[side].port, onTime: time.Now()})
+	from, to := c.ends[1-side], c.ends[side]
+	s.deliver(packet{frame: resetFrame(from.addr, to.addr, seq), to: to.port, onTime: time.Now()})
 }
 
 // Reset aborts, at both ends, each open TCP connection that was dialled along

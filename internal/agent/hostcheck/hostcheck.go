@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
-	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/system"
@@ -82,13 +81,13 @@ func Run(ctx context.Context, names []string, open Opener) map[string]schema.Rea
 	return failed
 }
 
-// SubjectVariable makes this program exit at once, with status 0, as the service of a check.
+// SubjectVariable is a FORWARD for agent.Reexec. Nothing sets it.
 const SubjectVariable = "THESIS_CHECK_SUBJECT"
 
 // subject is this very program, on either backend.
 var subject = system.Service{
-	Name: "subject", Hostname: "subject", Env: []string{SubjectVariable + "=1"}, WorkingDir: "/",
-	Program: "/proc/self/exe", Entrypoint: []string{"/" + wire.AgentName},
+	Name: "subject", Hostname: "subject", WorkingDir: "/",
+	Program: backend.Self, Entrypoint: []string{"/" + backend.Subject.Name},
 	Addresses: []system.Address{{Prefix: netip.MustParsePrefix("10.0.0.2/24"), Names: []string{"subject"}}},
 }
 

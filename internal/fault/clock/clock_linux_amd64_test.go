@@ -76,7 +76,8 @@ func waitUntil(how string, deadline time.Time) int64 {
 			err = unix.ClockNanosleep(unix.CLOCK_REALTIME, unix.TIMER_ABSTIME, &at, nil)
 		case "futex":
 			var word uint32
-			_, _, err = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&word)), 9|256, 0, uintptr(unsafe.Pointer(&at)), 0, 1)
+			_, _, err = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&word)), 9|256, 0,
+				uintptr(unsafe.Pointer(&at)), 0, 1)
 		case "timer":
 			fd, _ := unix.TimerfdCreate(unix.CLOCK_REALTIME, 0)
 			_ = unix.TimerfdSettime(fd, unix.TFD_TIMER_ABSTIME, &unix.ItimerSpec{Value: at}, nil)

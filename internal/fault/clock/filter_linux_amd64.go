@@ -65,7 +65,8 @@ func (t *tracer) filtered(tid int) {
 		case unix.SYS_CLOCK_NANOSLEEP:
 			t.convert(tid, r, uint32(r.Rdi), third, 1)
 		case unix.SYS_TIMERFD_SETTIME:
-			if id, err := strconv.Atoi(field(fmt.Sprintf("/proc/%d/fdinfo/%d", tid, int32(r.Rdi)), "clockid")); err == nil {
+			timer := fmt.Sprintf("/proc/%d/fdinfo/%d", tid, int32(r.Rdi))
+			if id, err := strconv.Atoi(field(timer, "clockid")); err == nil {
 				t.convert(tid, r, uint32(id), third, 2)
 			}
 		case unix.SYS_FUTEX:

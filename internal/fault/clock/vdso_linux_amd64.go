@@ -21,7 +21,9 @@ const (
 	asTime
 )
 
-var entries = []string{asClockGettime: "__vdso_clock_gettime", asGettimeofday: "__vdso_gettimeofday", asTime: "__vdso_time"}
+var entries = []string{
+	asClockGettime: "__vdso_clock_gettime", asGettimeofday: "__vdso_gettimeofday", asTime: "__vdso_time",
+}
 
 // Numbers that stand out: endMark ends a template, tableMark is replaced by the
 // table's address, and reportMark tells the stub's getpid from any other.

@@ -40,7 +40,8 @@ type Pattern string
 // Check reports what is wrong with the pattern.
 func (p Pattern) Check() error {
 	if strings.HasPrefix(string(p), "/") || strings.HasSuffix(string(p), "/") {
-		return fmt.Errorf("%q starts or ends with a slash: give the name of a file or folder, such as *.log or snap/db", p)
+		return fmt.Errorf("%q starts or ends with a slash: "+
+			"give the name of a file or folder, such as *.log or snap/db", p)
 	}
 	if _, err := path.Match(string(p), ""); err != nil {
 		return fmt.Errorf("%q is not a glob such as *.log", p)

@@ -33,7 +33,10 @@ func TestErrorsFallWhereTheRuleSays(t *testing.T) {
 	require.NoError(t, m.do(dir, mkdir("wal"), put("wal/1", "x"), put("db", "x")))
 	writes := m.impose(t, disk.Rule{On: disk.Write, Files: "wal", Errors: 1e6})
 	syncs := m.impose(t, disk.Rule{On: disk.Sync, Files: "d?", Errors: 1e6})
-	for _, s := range []step{add("wal/1", "y"), truncate("wal/1", 0), put("wal/2", ""), remove("wal/1"), rename("db", "wal/1", 0), fsync("db")} {
+	for _, s := range []step{
+		add("wal/1", "y"), truncate("wal/1", 0), put("wal/2", ""), remove("wal/1"),
+		rename("db", "wal/1", 0), fsync("db"),
+	} {
 		require.ErrorIs(t, m.do(dir, s), syscall.EIO)
 	}
 	require.NoError(t, m.do(dir, add("db", "y"), fsync("wal/1"), read("wal/1")))
@@ -81,7 +84,9 @@ func TestAFullDisk(t *testing.T) {
 	}
 	require.NoError(t, m.do(dir, put("log", "x"), allocate("wal", 0, 0, 1<<20), put("old", "x")))
 	full := m.impose(t, disk.Rule{On: disk.Write, Full: true})
-	for _, s := range []step{add("log", strings.Repeat("x", 5000)), put("new", ""), mkdir("new"), allocate("wal", 0, 0, 2<<20)} {
+	for _, s := range []step{
+		add("log", strings.Repeat("x", 5000)), put("new", ""), mkdir("new"), allocate("wal", 0, 0, 2<<20),
+	} {
 		require.ErrorIs(t, m.do(dir, s), syscall.ENOSPC)
 	}
 	require.Len(t, list(t, dir)["log"], 4096, "the last block is filled")
@@ -199,7 +204,8 @@ func TestDamage(t *testing.T) {
 		return
 	}
 	m, dir := newMachine(t, d), folder(t, d)
-	require.NoError(t, m.do(dir, allocate("wal", 0, 0, 9000), overwrite("wal", 0, "records"), fsync("wal"), put("notes", "text")))
+	require.NoError(t, m.do(dir, allocate("wal", 0, 0, 9000), overwrite("wal", 0, "records"), fsync("wal")))
+	require.NoError(t, m.do(dir, put("notes", "text")))
 	healthy := list(t, dir)
 	damage := func(how disk.Damage) disk.Corruption {
 		how.User = m.user

@@ -100,7 +100,10 @@ func with(name string, flags int, use func(*os.File) error) step {
 }
 
 func writeWith(name string, flags int, text string) step {
-	return with(name, os.O_WRONLY|os.O_CREATE|flags, func(f *os.File) error { _, err := f.WriteString(text); return err })
+	return with(name, os.O_WRONLY|os.O_CREATE|flags, func(f *os.File) error {
+		_, err := f.WriteString(text)
+		return err
+	})
 }
 
 func put(name, text string) step { return writeWith(name, os.O_TRUNC, text) }
@@ -112,7 +115,9 @@ func overwrite(name string, at int64, text string) step {
 }
 
 func allocate(name string, mode uint32, at, n int64) step {
-	return with(name, os.O_WRONLY|os.O_CREATE, func(f *os.File) error { return unix.Fallocate(int(f.Fd()), mode, at, n) })
+	return with(name, os.O_WRONLY|os.O_CREATE, func(f *os.File) error {
+		return unix.Fallocate(int(f.Fd()), mode, at, n)
+	})
 }
 
 func truncate(name string, size int64) step {

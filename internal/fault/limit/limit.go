@@ -134,7 +134,8 @@ func (l *Limit) enforce() {
 		}
 		if err != nil && !errors.Is(err, os.ErrProcessDone) {
 			l.failure = err
-		} else if err == nil && gone == nil && l.inherited != 0 && float64(use)*float64(l.of) >= float64(l.used)*float64(soft) {
+		} else if err == nil && gone == nil && l.inherited != 0 &&
+			float64(use)*float64(l.of) >= float64(l.used)*float64(soft) {
 			l.used, l.of = use, soft
 		}
 	}

@@ -77,7 +77,8 @@ func parseParams(args []string) (params []schema.Param, err error) {
 	for _, arg := range args {
 		m := param.FindStringSubmatch(arg)
 		if m == nil {
-			return nil, fmt.Errorf("%q is not name=value; a fault has one target, so name a group for several services", arg)
+			return nil, fmt.Errorf("%q is not name=value; a fault has one target, "+
+				"so name a group for several services", arg)
 		}
 		if slices.ContainsFunc(params, func(p schema.Param) bool { return p.Name == m[1] }) {
 			return nil, fmt.Errorf("%q is given twice", m[1])

@@ -69,9 +69,11 @@ func ParseTarget(text string) (Target, error) {
 		return Target{Form: Named, Name: text}, nil
 	}
 	if roleForm.MatchString(text) {
-		return Target{}, fmt.Errorf("unknown role %q%s", text, suggest.For(text, []string{string(Leader), string(Follower)}))
+		guess := suggest.For(text, []string{string(Leader), string(Follower)})
+		return Target{}, fmt.Errorf("unknown role %q%s", text, guess)
 	}
-	return Target{}, fmt.Errorf("%q is not a target: use a service, a group, role:leader, role:follower, minority, majority, all, any(k), a<->b or a->b", text)
+	return Target{}, fmt.Errorf("%q is not a target: use a service, a group, role:leader, role:follower, "+
+		"minority, majority, all, any(k), a<->b or a->b", text)
 }
 
 // IsRole reports whether the target binds only when its fault starts.

@@ -71,7 +71,8 @@ func ReadPodSpec(file string) (base corev1.PodSpec, err error) {
 		err = checkBase(base)
 	}
 	if err != nil {
-		return base, schema.ConfigInvalid.Reason("--pod-spec %s: %v", file, err).Try("give the fields of a pod's spec, such as: nodeSelector: {pool: tests}")
+		return base, schema.ConfigInvalid.Reason("--pod-spec %s: %v", file, err).
+			Try("give the fields of a pod's spec, such as: nodeSelector: {pool: tests}")
 	}
 	return base, nil
 }
@@ -92,7 +93,8 @@ func checkBase(base corev1.PodSpec) error {
 			return errors.New("the container's name, image, command and args are set by thesis")
 		}
 		if c.EnvFrom != nil {
-			return errors.New("envFrom would not reach the project, whose variables are taken from where thesis is started")
+			return errors.New("envFrom would not reach the project, " +
+				"whose variables are taken from where thesis is started")
 		}
 	}
 	return nil
@@ -101,19 +103,26 @@ func checkBase(base corev1.PodSpec) error {
 // Job returns a new Job, under a fresh name.
 func (s Spec) Job() *batchv1.Job {
 	labels := map[string]string{"app.kubernetes.io/name": "thesis", "app.kubernetes.io/managed-by": "thesis"}
-	evicted := batchv1.PodFailurePolicyOnPodConditionsPattern{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}
+	evicted := batchv1.PodFailurePolicyOnPodConditionsPattern{
+		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
+	}
+	name := "thesis-" + strings.ToLower(rand.Text()[:10])
 	return &batchv1.Job{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},
-		ObjectMeta: metav1.ObjectMeta{Name: "thesis-" + strings.ToLower(rand.Text()[:10]), Namespace: s.Namespace, Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.Namespace, Labels: labels},
 		Spec: batchv1.JobSpec{
-			CompletionMode: new(batchv1.IndexedCompletion), Completions: new(int32(s.Shards)), Parallelism: new(int32(s.Shards)),
+			CompletionMode: new(batchv1.IndexedCompletion),
+			Completions:    new(int32(s.Shards)), Parallelism: new(int32(s.Shards)),
 			BackoffLimitPerIndex: new(int32(replacements)), MaxFailedIndexes: new(int32(0)),
 			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
-				Action: batchv1.PodFailurePolicyActionIgnore, OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{evicted},
+				Action:          batchv1.PodFailurePolicyActionIgnore,
+				OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{evicted},
 			}}},
 			ActiveDeadlineSeconds:   new(int64(math.Ceil(s.Budget.Seconds() + slack.Seconds()))),
 			TTLSecondsAfterFinished: new(int32(ttl.Seconds())),
-			Template:                corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: s.pod()},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: s.pod(),
+			},
 		},
 	}
 }
@@ -136,8 +145,13 @@ func (s Spec) pod() corev1.PodSpec {
 	for _, v := range []struct {
 		name, path string
 		medium     corev1.StorageMedium
-	}{{"thesis-work", pod.WorkDir, ""}, {"thesis-control", pod.ControlDir, corev1.StorageMediumMemory}, {"thesis-tmp", "/tmp", ""}} {
-		p.Volumes = append(p.Volumes, corev1.Volume{Name: v.name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: v.medium}}})
+	}{
+		{"thesis-work", pod.WorkDir, ""},
+		{"thesis-control", pod.ControlDir, corev1.StorageMediumMemory},
+		{"thesis-tmp", "/tmp", ""},
+	} {
+		empty := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: v.medium}}
+		p.Volumes = append(p.Volumes, corev1.Volume{Name: v.name, VolumeSource: empty})
 		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: v.name, MountPath: v.path})
 	}
 	p.RestartPolicy, p.DNSPolicy = corev1.RestartPolicyNever, cmp.Or(p.DNSPolicy, corev1.DNSDefault)
@@ -149,7 +163,9 @@ func (s Spec) pod() corev1.PodSpec {
 
 // capabilities are those that every world needs: for its namespaces and mounts,
 // its links, its packet sockets, and the id maps and files of its services.
-var capabilities = []corev1.Capability{"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SETUID", "SETGID", "SETFCAP", "CHOWN", "DAC_OVERRIDE", "FOWNER"}
+var capabilities = []corev1.Capability{
+	"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SETUID", "SETGID", "SETFCAP", "CHOWN", "DAC_OVERRIDE", "FOWNER",
+}
 
 // privileges returns the least with which a pod can inject some kinds of fault.
 func privileges(kinds []string) *corev1.SecurityContext {

@@ -143,13 +143,14 @@ func (fs *fileSystem) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, ou
 }
 
 func (fs *fileSystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.add(&in.InHeader, name, out, func(*user) *inode { return fs.child(&in.InHeader, in.Mode|syscall.S_IFDIR) })
+	mode := in.Mode | syscall.S_IFDIR
+	return fs.add(&in.InHeader, name, out, func(*user) *inode { return fs.child(&in.InHeader, mode) })
 }
 
-func (fs *fileSystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+func (fs *fileSystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, to, name string, out *fuse.EntryOut) fuse.Status {
 	return fs.add(in, name, out, func(*user) *inode {
 		n := fs.child(in, syscall.S_IFLNK|0o777)
-		n.target, n.size = target, int64(len(target))
+		n.target, n.size = to, int64(len(to))
 		return n
 	})
 }
@@ -233,7 +234,8 @@ func (fs *fileSystem) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirE
 	if dir := h.file; in.Offset == 0 || h.listing == nil {
 		h.listing = nil
 		list := func(name string, n *inode) {
-			h.listing = append(h.listing, fuse.DirEntry{Name: name, Mode: n.mode, Ino: n.id, Off: uint64(len(h.listing) + 1)})
+			next := uint64(len(h.listing) + 1)
+			h.listing = append(h.listing, fuse.DirEntry{Name: name, Mode: n.mode, Ino: n.id, Off: next})
 		}
 		list(".", dir)
 		if dir == fs.root {
