@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 )
 
 // Role is a job for which this program runs itself again, under another name.
@@ -16,14 +17,14 @@ type Role struct {
 	Main func()
 }
 
-// playable has the names of the roles that Play was given.
-var playable = map[string]bool{}
+// playable has the roles that Play was given.
+var playable []Role
 
 // Play does the role that this process was started as, and exits. It returns if that is none of them.
 // It is the first act of main, and of the TestMain of each package whose tests start a role.
 func Play(roles ...Role) {
+	playable = append(playable, roles...)
 	for _, role := range roles {
-		playable[role.Name] = true
 		if len(os.Args) > 0 && filepath.Base(os.Args[0]) == role.Name {
 			role.Main()
 			os.Exit(0)
@@ -34,7 +35,7 @@ func Play(roles ...Role) {
 // Self returns the command that runs this program again, as a role. It panics unless Play was given that
 // role, since the new process would then do all that this one does, and start another in its turn.
 func Self(ctx context.Context, role string) *exec.Cmd {
-	if !playable[role] {
+	if !slices.ContainsFunc(playable, func(r Role) bool { return r.Name == role }) {
 		panic("this program cannot be " + role + ": give that role to child.Play, in main or TestMain")
 	}
 	path, err := "/proc/self/exe", error(nil) // still this program after its file is rebuilt

@@ -1,6 +1,7 @@
 package child_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 
@@ -11,8 +12,13 @@ import (
 
 var greeter = child.Role{Name: "greeter", Main: func() { fmt.Print("hello") }}
 
+var caller = child.Role{Name: "caller", Main: func() {
+	out, err := child.Self(context.Background(), greeter.Name).Output()
+	fmt.Printf("%s %v", out, err)
+}}
+
 func TestMain(m *testing.M) {
-	child.Play(greeter)
+	child.Play(caller, greeter)
 	m.Run()
 }
 
@@ -20,6 +26,12 @@ func TestARoleDoesItsJobAndNothingElse(t *testing.T) {
 	out, err := child.Self(t.Context(), greeter.Name).CombinedOutput()
 	require.NoError(t, err)
 	require.Equal(t, "hello", string(out))
+}
+
+func TestARoleCanStartOneThatIsListedAfterIt(t *testing.T) {
+	out, err := child.Self(t.Context(), caller.Name).CombinedOutput()
+	require.NoError(t, err)
+	require.Equal(t, "hello <nil>", string(out))
 }
 
 func TestARoleThatIsNotPlayedCannotBeStarted(t *testing.T) {
