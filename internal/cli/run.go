@@ -65,7 +65,7 @@ func (a *app) runner(f worldFlags) shard.Runner {
 	f.Dir, f.Note = a.dir, terminal.NewProgress(a.log).Note
 	f.Observe = func(s shard.Scope) run.Observer {
 		progress := terminal.NewProgress(a.log)
-		progress.Planned = s.Worlds
+		progress.Planned = s.Total
 		progress.Note(headline(s))
 		return progress
 	}
@@ -114,8 +114,8 @@ func (a *app) run(ctx context.Context, f worldFlags, worlds int) error {
 
 func headline(s shard.Scope) string {
 	count := "worlds"
-	if s.Worlds > 0 {
-		count = text.Plural(s.Worlds, "world")
+	if s.Total > 0 {
+		count = text.Plural(s.Total, "world")
 	}
 	if s.Shard != nil {
 		count = fmt.Sprintf("shard %s, with %d of %s,", s.Shard, s.Shard.Size(), count)

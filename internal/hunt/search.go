@@ -101,9 +101,9 @@ func (s *Search) play(ctx context.Context, r *run.Run) {
 			features.Store(filepath.Base(dir), Features(e))
 		}
 	}
-	strategy, n := s.strategy(), 0
+	strategy, n, own := s.strategy(), 0, s.runner.Part.Size(s.Worlds)
 	r.Play(ctx, func() (w schema.World, ok bool) {
-		if n++; n > s.runner.Part.Size(s.Worlds) {
+		if n++; n > own {
 			return w, false
 		}
 		w, err := strategy.World(r.Number(n))

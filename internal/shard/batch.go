@@ -70,13 +70,10 @@ func WorldDigest(w schema.World) (schema.Digest, error) {
 
 // RunPlan is what a run would play.
 type RunPlan struct {
-	Schema   string         `json:"schema"`
-	Profile  string         `json:"profile"`
-	Seed     int64          `json:"seed"`
-	Backend  string         `json:"backend"`
+	Schema string `json:"schema"`
+	Scope
 	Narrowed []string       `json:"narrowed"`
 	Worlds   []PlannedWorld `json:"worlds"`
-	Scope    Scope          `json:"-"`
 }
 
 // PlannedWorld is one world of a RunPlan.
@@ -88,10 +85,8 @@ type PlannedWorld struct {
 
 // Plan lists the runner's part of the batch.
 func (b Batch) Plan() (RunPlan, error) {
-	p := RunPlan{
-		Profile: b.Test.Profile.Name, Seed: b.Seed, Backend: b.Test.Backend, Scope: b.Scope(b.Test, len(b.Worlds)),
-		Narrowed: append([]string{}, b.Test.Narrowed...), Worlds: []PlannedWorld{},
-	}
+	p := RunPlan{Scope: b.Scope(b.Test, len(b.Worlds)), Worlds: []PlannedWorld{}}
+	p.Narrowed = append([]string{}, b.Test.Narrowed...)
 	for _, n := range b.Part.numbers(len(b.Worlds)) {
 		digest, err := WorldDigest(b.Worlds[n-1])
 		if err != nil {

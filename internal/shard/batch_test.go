@@ -37,9 +37,9 @@ func TestThePartsOfABatchHoldEachWorldOnceUnderItsOwnName(t *testing.T) {
 			b.Part = Part{index, count}
 			part, err := b.Plan()
 			require.NoError(t, err)
-			require.Len(t, part.Worlds, b.Part.Size(5))
+			require.Equal(t, part.Shard.Size(), b.Part.Size(5))
 			for _, w := range part.Worlds {
-				require.True(t, part.Scope.Shard.Owns(w.Name), "%s in %s", w.Name, b.Part)
+				require.True(t, part.Shard.Owns(w.Name), "%s in %s", w.Name, b.Part)
 			}
 			all = append(all, part.Worlds...)
 		}

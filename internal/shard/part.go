@@ -48,19 +48,13 @@ func (p Part) of(worlds int) *schema.Shard {
 }
 
 // Size returns how many of a run's worlds are in the part.
-func (p Part) Size(worlds int) int {
-	if p.Count == 0 {
-		return worlds
-	}
-	return p.of(worlds).Size()
-}
+func (p Part) Size(worlds int) int { return len(p.numbers(worlds)) }
 
 // numbers lists the worlds of a run that are in the part, counted from 1.
-func (p Part) numbers(worlds int) []int {
+func (p Part) numbers(worlds int) (numbers []int) {
 	own := schema.Shard{Index: p.Index, Count: max(p.Count, 1), Worlds: worlds}
-	numbers := make([]int, own.Size())
-	for i := range numbers {
-		numbers[i] = own.Number(i + 1)
+	for i := range own.Size() {
+		numbers = append(numbers, own.Number(i+1))
 	}
 	return numbers
 }

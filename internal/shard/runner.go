@@ -25,17 +25,18 @@ type Runner struct {
 
 // Scope says what a run covers.
 type Scope struct {
-	Profile, Backend string
-	Seed             int64
-	// Worlds counts those of all its shards. It is 0 if that is not known.
-	Worlds int
+	Profile string `json:"profile"`
+	Seed    int64  `json:"seed"`
+	Backend string `json:"backend"`
+	// Total counts the worlds of all its shards. It is 0 if that is not known.
+	Total int `json:"-"`
 	// Shard is nil for a whole run.
-	Shard *schema.Shard
+	Shard *schema.Shard `json:"-"`
 }
 
 // Scope describes a run of some worlds of a test.
 func (r Runner) Scope(test *run.Test, worlds int) Scope {
-	return Scope{test.Profile.Name, test.Backend, r.Seed, worlds, r.Part.of(worlds)}
+	return Scope{test.Profile.Name, r.Seed, test.Backend, worlds, r.Part.of(worlds)}
 }
 
 // BudgetOf returns the time that a run of a test has.
