@@ -22,11 +22,4 @@ func workloadOf(name string) workload.Type {
 func Explain(name, class string) Anomaly { return workloadOf(name).Anomalies[class] }
 
 // Steps is Op with a phrase for each step of a transaction.
-func Steps(name string, op oracle.Op) []string {
-	if describe := workloadOf(name).Describe; describe != nil {
-		if steps := describe(op); steps != nil {
-			return steps
-		}
-	}
-	return []string{workload.Phrase(op)}
-}
+func Steps(name string, op oracle.Op) []string { return workloadOf(name).Steps(op) }

@@ -18,11 +18,26 @@ type Anomaly struct {
 // UnwrittenValue explains a class that most oracles have.
 var UnwrittenValue = Anomaly{Meaning: "A client saw a value that no client had written by then."}
 
+// Steps words an operation, with a phrase for each step of a transaction. The zero Type words any operation.
+func (t Type) Steps(op oracle.Op) []string {
+	if t.Describe != nil {
+		if steps := t.Describe(op); steps != nil {
+			return steps
+		}
+	}
+	if t.Operation(op.F).ReadOnly {
+		return []string{phrase(op, true)}
+	}
+	return []string{Phrase(op)}
+}
+
 // Phrase gives the name, key and value that an operation has, and marks what a read returned.
-func Phrase(op oracle.Op) string {
+func Phrase(op oracle.Op) string { return phrase(op, op.F == "read" || op.F == "get") }
+
+func phrase(op oracle.Op, reads bool) string {
 	subject, value := strings.TrimSpace(op.F+" "+op.Key), cmp.Or(string(op.Value), "null")
 	switch {
-	case (op.F == "read" || op.F == "get") && op.Type == oracle.Ok:
+	case reads && op.Type == oracle.Ok:
 		return subject + " → " + value
 	case (op.F == "add" || op.F == "append") && op.Key != "" && op.Value != nil:
 		return op.F + " " + value + " to " + op.Key

@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/internal/workload/listappend"
 	"github.com/thesis/thesis/internal/workload/set"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -81,4 +82,11 @@ func TestEveryWorkloadIsWhole(t *testing.T) {
 			require.NoError(t, builtin.CheckOptions(kind.Oracle, options))
 		}
 	}
+}
+
+func TestWhatAReadOnlyOperationReturnedIsMarked(t *testing.T) {
+	op := oracle.Op{Type: oracle.Ok, F: "top", Key: "k0", Value: json.RawMessage("3")}
+	require.Equal(t, []string{"top k0 3"}, workload.Type{}.Steps(op))
+	kind := workload.Type{Operations: []workload.Operation{{F: "top", ReadOnly: true}}}
+	require.Equal(t, []string{"top k0 → 3"}, kind.Steps(op))
 }
