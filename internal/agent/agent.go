@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/thesis/thesis/internal/agent/hostcheck"
 	"github.com/thesis/thesis/internal/agent/wire"
-	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/child"
 )
 
@@ -19,12 +17,3 @@ var Role = child.Role{Name: wire.AgentName, Main: func() {
 		os.Exit(1)
 	}
 }}
-
-// Reexec is a FORWARD: use child.Play with Role and all.Roles.
-func Reexec() {
-	child.Play(all.Roles()...)
-	if os.Getenv(hostcheck.SubjectVariable) != "" {
-		os.Exit(0)
-	}
-	child.Play(Role)
-}

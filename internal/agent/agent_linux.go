@@ -34,8 +34,8 @@ func serve(in io.Reader, out io.Writer) error {
 		spec.System = sys
 		return chosen.OpenWorld(ctx, spec, hooks)
 	}
-	if len(spec.Trials) > 0 {
-		return json.NewEncoder(out).Encode(hostcheck.Run(ctx, spec.Trials, open))
+	if len(spec.HostChecks) > 0 {
+		return json.NewEncoder(out).Encode(hostcheck.Run(ctx, spec.HostChecks, open))
 	}
 	floors, err := floor.New(spec.World)
 	if err != nil {

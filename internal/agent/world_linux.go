@@ -146,7 +146,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	clients.Go(func() { w.load.Run(ctx, loading) })
 
 	n := &nemesis.Nemesis{
-		World: w.World, Cluster: w.cluster, Fabric: w.fabric, Rig: w.facilities,
+		World: w.World, Cluster: w.cluster, Fabric: w.fabric, Facilities: w.facilities,
 		Load: w.load, Floors: w.floors, Rec: w.rec,
 	}
 	shift, err := w.play(ctx, n, began)

@@ -14,6 +14,8 @@ import (
 	"github.com/thesis/thesis/internal/judge/verdict"
 	"github.com/thesis/thesis/internal/oracle/builtin"
 	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/text"
 	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -46,7 +48,7 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
   thesis check history.jsonl.zst --model list-append --consistency snapshot-isolation`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.page.owe(a.log, cmd.CommandPath(), page.file)
+			a.page.reserve(a.log, cmd.CommandPath(), page.file)
 			if cmd.Flags().Changed("initial") {
 				question.Initial = initialValue(initial)
 			}
@@ -135,13 +137,13 @@ func (r checkResult) explain(w io.Writer) {
 	switch f := r.Finding; r.Verdict {
 	case schema.Pass:
 		fmt.Fprintf(w, "PASS: %s, %s\n  %s\n", r.Model,
-			plural(f.Checked, "successful operation"), oneLine(f.Message))
+			text.Plural(f.Checked, "successful operation"), text.OneLine(f.Message))
 	case schema.Fail:
 		fmt.Fprint(w, "FAIL: ")
 		bug := schema.Bug{Oracle: r.Model, Class: f.Class}
-		explainFinding(w, schema.Finding{Bug: bug, Message: f.Message, Witness: *f.Witness}, nil)
+		terminal.Finding(w, schema.Finding{Bug: bug, Message: f.Message, Witness: *f.Witness}, nil)
 	default:
-		tell(w, "%s ", r.Verdict)
-		printReason(w, "", r.Reasons[0])
+		terminal.Printf(w, "%s ", r.Verdict)
+		terminal.Reason(w, "", r.Reasons[0])
 	}
 }

@@ -28,9 +28,9 @@ func stageHistory(ctx context.Context, dir, file string) (path string, remove fu
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return "", nil, schema.ConfigInvalid.Reason("%s: %v", oneLine(path), errors.Unwrap(err))
+		return "", nil, schema.ConfigInvalid.Reason("%s: %v", text.OneLine(path), errors.Unwrap(err))
 	case info.IsDir():
-		return "", nil, schema.ConfigInvalid.Reason("%s is a folder", oneLine(path)).Try("name the history in it, such as history.edn or history.jsonl.zst")
+		return "", nil, schema.ConfigInvalid.Reason("%s is a folder", text.OneLine(path)).Try("name the history in it, such as history.edn or history.jsonl.zst")
 	}
 	// A name such as /dev/stdin means another file to another process.
 	if resolved, err := filepath.EvalSymlinks(path); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(resolved, "/dev/fd/") {

@@ -32,7 +32,7 @@ type cleanResult struct {
 	DryRun    bool             `json:"dry_run"`
 	Attempts  []cleanedAttempt `json:"attempts"`
 	Leftovers []string         `json:"leftovers"`
-	Engine    any              `json:"engine"`
+	Engine    cleanedEngine    `json:"engine"`
 }
 
 var cleanDocument = declare[cleanResult]("thesis.clean/1", "clean")
@@ -43,24 +43,15 @@ type cleaning struct {
 	// found counts what needed tidying.
 	found    int
 	problems error
-
-	// FORWARD: for clean_engine.go.
-	dryRun bool
-	doc    map[string]any
 }
-
-// FORWARD: for clean_engine.go.
-func (cl *cleaning) verb(do, done string) string { return doneOrWould(cl.DryRun, done, do) }
 
 func (a *app) clean(ctx context.Context, dryRun bool) error {
 	cl := &cleaning{cleanResult: cleanResult{DryRun: dryRun}}
-	cl.dryRun, cl.doc = dryRun, map[string]any{} // FORWARD
 	err := a.tidying(ctx, dryRun, func(c *corpus.Corpus, o *corpus.Owner) error { return a.cleanCorpus(c, o, cl) })
 	if err != nil {
 		return err
 	}
 	cl.conclusion = conclusionOf(errors.Join(cl.problems, a.cleanEngine(ctx, cl)))
-	cl.Engine = cl.doc["engine"] // FORWARD
 	return a.showConclusion(cl.conclusion, cleanDocument(cl.cleanResult), func(w io.Writer) {
 		if cl.found == 0 {
 			fmt.Fprintln(w, "nothing to clean")

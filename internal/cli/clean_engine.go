@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
+	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -20,9 +22,9 @@ func (a *app) cleanEngine(ctx context.Context, cl *cleaning) error {
 	e, err := engine.Connect(ctx, os.Getenv)
 	if err != nil {
 		why := schema.ReasonOf(err, schema.HostError)
-		cl.doc["engine"] = cleanedEngine{Reason: &why}
+		cl.Engine = cleanedEngine{Reason: &why}
 		if why.Code == schema.EngineUnreachable || why.Code == schema.HostUnfit {
-			a.progress().Note("Docker was not looked at: " + why.Message)
+			terminal.NewProgress(a.log).Note("Docker was not looked at: " + why.Message)
 			return nil
 		}
 		return err
@@ -30,7 +32,7 @@ func (a *app) cleanEngine(ctx context.Context, cl *cleaning) error {
 	defer e.Close()
 	leftovers, err := e.Leftovers(ctx)
 	cl.found += len(leftovers)
-	cl.doc["engine"] = cleanedEngine{Reached: true, Leftovers: append([]engine.Object{}, leftovers...)}
+	cl.Engine = cleanedEngine{Reached: true, Leftovers: append([]engine.Object{}, leftovers...)}
 	if err == nil && !cl.DryRun {
 		err = e.RemoveLeftovers(ctx, leftovers)
 	}
@@ -38,7 +40,7 @@ func (a *app) cleanEngine(ctx context.Context, cl *cleaning) error {
 		return err
 	}
 	for _, o := range leftovers {
-		a.say("%s %s %s\n", doneOrWould(cl.DryRun, "removed", "remove"), o.Kind, oneLine(o.Name))
+		a.say("%s %s %s\n", doneOrWould(cl.DryRun, "removed", "remove"), o.Kind, text.OneLine(o.Name))
 	}
 	return nil
 }

@@ -13,9 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/backend/all"
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/run/doctor"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -115,14 +117,14 @@ func (a *app) profileNeeds(ctx context.Context, req run.Request) (needs []readin
 }
 
 func (r doctorResult) write(w io.Writer) {
-	rows := table(w)
+	rows := terminal.Table(w)
 	for _, p := range r.Probes {
 		name := strings.TrimSpace(p.Backend + " " + p.Name)
 		if p.OK {
-			fmt.Fprintf(rows, "ok\t%s\t%s\n", name, oneLine(p.Found))
+			fmt.Fprintf(rows, "ok\t%s\t%s\n", name, text.OneLine(p.Found))
 		} else {
 			fmt.Fprintf(rows, "MISSING\t%s\t%s\n\t\ttry: %s\n",
-				name, oneLine(p.Reason.Message), oneLine(p.Reason.Hint))
+				name, text.OneLine(p.Reason.Message), text.OneLine(p.Reason.Hint))
 		}
 	}
 	_ = rows.Flush()

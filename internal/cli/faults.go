@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -76,7 +77,7 @@ Targets: a service, a group, role:leader, role:follower, minority, majority, all
 
 func printKind(w io.Writer, k listedKind) {
 	fmt.Fprintf(w, "%s: %s\n", k.Name, k.Summary)
-	rows := table(w)
+	rows := terminal.Table(w)
 	for _, p := range k.Params {
 		if p.Required {
 			p.Default, p.Summary = "…", p.Summary+" (required)"

@@ -35,9 +35,6 @@ func (p *page) invalidate(log io.Writer, command, file string) {
 	}
 }
 
-// FORWARD: for check.go.
-func (p *page) owe(log io.Writer, command, file string) { p.reserve(log, command, file) }
-
 // writeFailure says in the file, if one was reserved, why it holds no report.
 func (p *page) writeFailure(log io.Writer, why schema.Reason) {
 	if p.file == "" {

@@ -3,7 +3,7 @@ package corpus
 import (
 	"context"
 
-	repo "github.com/thesis/thesis/internal/corpus/git" // FORWARD: prune_test.go has a func git.
+	"github.com/thesis/thesis/internal/corpus/git"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -43,7 +43,7 @@ func (w wanted) guard(id string) (Guard, string) {
 
 // citations fails if there is a repository that cannot be searched, since any run might be cited in it.
 func (c *Corpus) citations(ctx context.Context) (map[string]string, error) {
-	cited, err := repo.Grep(ctx, c.project, citationPattern, PinsFile)
+	cited, err := git.Grep(ctx, c.project, citationPattern, PinsFile)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

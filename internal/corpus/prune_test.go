@@ -29,7 +29,7 @@ func guards(plan *Plan) map[string]Guard {
 	return all
 }
 
-func git(t *testing.T, dir string, args ...string) {
+func runGit(t *testing.T, dir string, args ...string) {
 	t.Helper()
 	out, err := exec.CommandContext(t.Context(), testenv.NeedProgram(t, "git"),
 		append([]string{"-C", dir}, args...)...).CombinedOutput()
@@ -81,11 +81,11 @@ func TestEachGuardKeepsItsRunAndNoOther(t *testing.T) {
 	live, v, err := sample{worlds: "P"}.write(c)
 	require.NoError(t, err)
 	require.NoError(t, own(c, func(o *Owner) error { _, _, err := o.Pin(pinned, ""); return err }))
-	git(t, repo, "init", "-q")
-	git(t, repo, "config", "grep.lineNumber", "true")
+	runGit(t, repo, "init", "-q")
+	runGit(t, repo, "config", "grep.lineNumber", "true")
 	put(t, filepath.Join(repo, "docs", "naïve bug.md"), "\x00see "+cited+"/world-0001, and "+short[:18]+".\r\n")
 	put(t, filepath.Join(repo, "staged.md"), staged)
-	git(t, repo, "add", ".")
+	runGit(t, repo, "add", ".")
 	put(t, filepath.Join(repo, "staged.md"), "")
 	put(t, filepath.Join(repo, "untracked.md"), untracked)
 
@@ -115,7 +115,7 @@ func TestAGuardThatCannotLookStopsThePrune(t *testing.T) {
 	requireCode(t, schema.ConfigInvalid, err, "pins:2")
 
 	put(t, filepath.Join(c.project, PinsFile), "")
-	git(t, c.project, "init", "-q")
+	runGit(t, c.project, "init", "-q")
 	put(t, filepath.Join(c.project, ".git", "index"), "not an index")
 	_, err = prune(c, Policy{Keep: new(0)})
 	requireCode(t, schema.HostError, err, "git grep")

@@ -152,7 +152,7 @@ type worldClocks struct {
 	hooked atomic.Bool
 }
 
-func (s Site) clocks() *worldClocks { return s.Rig.installed[ownClocks].(*worldClocks) }
+func (s Site) clocks() *worldClocks { return s.Facilities.installed[ownClocks].(*worldClocks) }
 
 func (c *worldClocks) prepare([]*cluster.Member) (err error) {
 	c.Clocks, err = clock.Start()

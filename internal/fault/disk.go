@@ -8,7 +8,6 @@ import (
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/fault/disk"
 	"github.com/thesis/thesis/internal/prng"
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -25,7 +24,7 @@ var failingDisk = &Facility{
 	Privileged: true,
 	install: func(targets []string, hooks *backend.Hooks) installation {
 		d := &worldDisk{targets: targets, users: map[string]disk.User{}}
-		hooks.MountDisk = func(dir string) error { return d.mount(dir, system.StorageSize) } // FORWARD
+		hooks.MountDisk = d.mount
 		return d
 	},
 }
@@ -37,7 +36,7 @@ type worldDisk struct {
 	users   map[string]disk.User
 }
 
-func (s Site) disk() *worldDisk { return s.Rig.installed[failingDisk].(*worldDisk) }
+func (s Site) disk() *worldDisk { return s.Facilities.installed[failingDisk].(*worldDisk) }
 
 // diskSeed is the seed of the disk's draws for one fault on its nth member.
 func (s Site) diskSeed(n int) uint64 { return prng.New(s.Seed, "disk", n).Uint64() }

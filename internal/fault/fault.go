@@ -93,10 +93,10 @@ type Site struct {
 	Fault  schema.Fault
 	Target spec.Target
 	// Members are the services that the target stands for now.
-	Members []*cluster.Member
-	Cluster *cluster.Cluster
-	Fabric  *fabric.Switch
-	Rig     *Facilities
+	Members    []*cluster.Member
+	Cluster    *cluster.Cluster
+	Fabric     *fabric.Switch
+	Facilities *Facilities
 	// Seed is for the fault's own draws.
 	Seed int64
 }

@@ -73,3 +73,19 @@ func TestAnAgentThatOutlivesItsTimeoutsIsStoppedAndThenKilled(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAgentIsGivenTimeForEachOfItsWaitsToRunOut(t *testing.T) {
+	for name, wait := range map[string]schema.Timeouts{
+		"boot": {Boot: time.Hour}, "window": {Window: time.Hour}, "recover": {Recover: time.Hour},
+	} {
+		w := schema.World{Timeouts: wait, Duration: 2 * time.Hour, Faults: make([]schema.Fault, 10)}
+		firstWrite, recoveryAndFinalReads := max(wait.Window, wait.Recover), 2*wait.Recover
+		// A fault is bound, held, proven a last time, and healed.
+		eachFault := 3*wait.Window + wait.Recover
+		waits := wait.Boot + firstWrite + w.Duration + 10*eachFault + wait.Window + recoveryAndFinalReads
+		assert.Greater(t, longest(w), waits, name)
+	}
+	month := 30 * 24 * time.Hour
+	vast := schema.World{Timeouts: schema.Timeouts{Window: month}, Faults: make([]schema.Fault, 1000)}
+	assert.Greater(t, longest(vast), 1000*month, "it does not overflow")
+}

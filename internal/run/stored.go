@@ -75,7 +75,7 @@ func (t Test) On(ctx context.Context, dir, backend string, w schema.World) (_ *T
 func (t *Test) spared(w schema.World) (narrowed []string) {
 	scope := aim.ScopeOf(w, t.System, t.Project.Groups, t.Profile.Client.Options)
 	for _, f := range w.Faults {
-		if scope.Spares(f) {
+		if scope.FallsShort(f) {
 			narrowed = append(narrowed, fmt.Sprintf("the stored %s falls on %q, which is less than %s now stands for", f, f.Services, f.Target))
 		}
 	}

@@ -147,7 +147,8 @@ func longest(w schema.World) time.Duration {
 		// When its time is up, a call may be under way and faults in effect.
 		planned, faults = planned+s.Timeout, schema.MaxScenarioFaultsAtOnce+1
 	}
-	return time.Duration(min(float64(t.Boot+planned+time.Minute)+waits*float64(faults+2), 1<<62))
+	// Besides its faults, it waits for a first write, for recovery and for the final reads.
+	return time.Duration(min(float64(t.Boot+planned+time.Minute)+waits*float64(faults+3), 1<<62))
 }
 
 // observed passes a stream on to the observer as it is stored.

@@ -58,4 +58,5 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("it exited with %d, not %s", got, args[0])
 	}
+	ts.Check(harness.CheckDocument(ts.ReadFile("stdout")))
 }

@@ -6,22 +6,27 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/pkg/schema"
 	"github.com/thesis/thesis/test/harness"
 )
 
 func TestAFullStorageIsNeverAFail(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ dir, mount string }{
-		"a volume": {"/data", "volumes: [/data]"},
-		"its root": {"/tmp", "volumes: []"},
-		"a tmpfs":  {"/data", "tmpfs: [/data]"},
-		"/dev/shm": {"/dev/shm", "volumes: []"},
+	for name, c := range map[string]struct{ dir, mount, fault string }{
+		"a volume":               {"/data", "volumes: [/data]", ""},
+		"its root":               {"/tmp", "volumes: []", ""},
+		"a tmpfs":                {"/data", "tmpfs: [/data]", ""},
+		"the disk that can fail": {"/data", "volumes: [/data]", ", disk.error(n1)@50s..1m"},
+		"/dev/shm":               {"/dev/shm", "volumes: []", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if c.fault != "" {
+				testenv.NeedFUSE(t)
+			}
 			// When the fault has restarted it, and so after the boot, it stores 20 MB and crashes.
-			p := harness.WithProfile(t, "worlds: 1, duration: 1m, faults: [proc.kill(s)@100ms..200ms]")
+			p := harness.WithProfile(t, "worlds: 1, duration: 1m, faults: [proc.kill(s)@100ms..200ms"+c.fault+"]")
 			p.Write("s.sh", "#!/bin/sh\n[ -e /seen ] || { : >/seen; exec sleep 600; }\n"+
 				"head -c 20000000 /dev/zero >"+c.dir+"/big\necho 'panic: giving up'; exit 1\n")
 			p.Edit("compose.yaml", "services:\n", "services:\n  s: {x-thesis: {program: ./s.sh}, "+c.mount+"}\n")

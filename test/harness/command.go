@@ -78,6 +78,7 @@ func (c *Command) Exits(exit int) *Command {
 	// A panic exits 2, as INCONCLUSIVE does. What thesis quotes of a node's log is indented.
 	require.NotRegexp(c.T, `(?m)^goroutine \d+ .*\[running`, c.Err.String())
 	require.Equal(c.T, exit, c.ProcessState.ExitCode(), "%s\n%s\n%s", c.Args, &c.Err, &c.Out)
+	require.NoError(c.T, CheckDocument(c.Out.String()), c.Args)
 	return c
 }
 

@@ -15,7 +15,6 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/project/lock"
-	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -50,24 +49,16 @@ func (p *Project) JUnitCases(file string) map[string]string {
 	return all
 }
 
-// Validator checks a document against a file of schemas/. Unlike that file it
-// refuses a field that it does not know, so that none goes undescribed.
+// Validator checks a document against the closed schema of that name.
 func Validator(t *testing.T, name string) func(doc string) error {
 	t.Helper()
-	parse := func(text string) any {
+	s, err := closedSchema(name)
+	require.NoError(t, err)
+	return func(text string) error {
 		doc, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 		require.NoError(t, err, text)
-		return doc
+		return s.Validate(doc)
 	}
-	source := &Project{T: t, Dir: testenv.Root()}
-	closed := strings.ReplaceAll(source.Read("schemas/"+name+".schema.json"), `"required": [`,
-		`"additionalProperties": false, "required": [`)
-	c := jsonschema.NewCompiler()
-	c.AssertFormat()
-	require.NoError(t, c.AddResource(name, parse(closed)))
-	s, err := c.Compile(name)
-	require.NoError(t, err)
-	return func(doc string) error { return s.Validate(parse(doc)) }
 }
 
 // ConformsToTheSchemas checks all that thesis has stored in the project, and says how many files of each kind that was.

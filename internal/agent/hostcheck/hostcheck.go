@@ -81,9 +81,6 @@ func Run(ctx context.Context, names []string, open Opener) map[string]schema.Rea
 	return failed
 }
 
-// SubjectVariable is a FORWARD for agent.Reexec. Nothing sets it.
-const SubjectVariable = "THESIS_CHECK_SUBJECT"
-
 // subject is this very program, on either backend.
 var subject = system.Service{
 	Name: "subject", Hostname: "subject", WorkingDir: "/",

@@ -20,6 +20,7 @@ import (
 	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/internal/workload"
 	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -219,14 +220,11 @@ func (l *Load) malformed(what, node, why string) {
 }
 
 // tell makes an error fit to keep: short, and without secrets.
-func (l *Load) tell(text string) string {
+func (l *Load) tell(message string) string {
 	const longest = 400
-	switch text {
+	switch message {
 	case client.ErrMismatch, client.ErrConflict, client.ErrUnsupported:
-		return text
+		return message
 	}
-	if text = l.redactor.Replace(text); len(text) > longest {
-		text = text[:longest] + "…"
-	}
-	return strings.ToValidUTF8(text, "\ufffd")
+	return text.Clip(strings.ToValidUTF8(l.redactor.Replace(message), "\ufffd"), longest)
 }

@@ -22,13 +22,13 @@ import (
 
 // Nemesis acts on one world, from one goroutine.
 type Nemesis struct {
-	World   schema.World
-	Cluster *cluster.Cluster
-	Fabric  *fabric.Switch
-	Rig     *fault.Facilities
-	Load    Load
-	Floors  *floor.Tracker
-	Rec     *wire.Recorder
+	World      schema.World
+	Cluster    *cluster.Cluster
+	Fabric     *fabric.Switch
+	Facilities *fault.Facilities
+	Load       Load
+	Floors     *floor.Tracker
+	Rec        *wire.Recorder
 
 	active map[int]*active
 }
@@ -108,7 +108,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 	if err != nil {
 		return err
 	}
-	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Rig: n.Rig}
+	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Facilities: n.Facilities}
 	site.Seed = prng.New(n.World.Seed, f.String(), 0).Seed()
 	if site.Target, err = spec.ParseTarget(f.Target); err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 	"github.com/thesis/thesis/internal/fault/aim"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/script"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -200,12 +201,9 @@ func (s *Scenario) note(call script.Call, text string) {
 }
 
 // tell makes a text fit to keep: short, and without secrets.
-func (s *Scenario) tell(text string) string {
+func (s *Scenario) tell(message string) string {
 	const longest = 1000
-	if text = s.redactor.Replace(text); len(text) > longest {
-		text = text[:longest] + "…"
-	}
-	return strings.ToValidUTF8(text, "\ufffd")
+	return text.Clip(strings.ToValidUTF8(s.redactor.Replace(message), "\ufffd"), longest)
 }
 
 func spell(call script.Call) string {

@@ -25,8 +25,8 @@ type Spec struct {
 	// Secrets holds the value of each variable that the client's options name.
 	Secrets map[string]string
 	Client  Client
-	// Trials, if any, are made in place of a world, and answered in plain JSON: see package trial.
-	Trials []string
+	// HostChecks, if any, are made in place of a world, and answered in plain JSON: see package hostcheck.
+	HostChecks []string
 }
 
 // Client holds the bytes that the lock hashed of what a client names.

@@ -40,7 +40,7 @@ func (b *Backend) mountDisk() error {
 	const major, minor = 10, 229
 	_ = unix.Mknod("/dev/fuse", unix.S_IFCHR|0o600, int(unix.Mkdev(major, minor)))
 	_ = os.Mkdir(diskDir, 0o755)
-	if err := b.hooks.MountDisk(diskDir); err != nil {
+	if err := b.hooks.MountDisk(diskDir, b.storage.Size); err != nil {
 		return err
 	}
 	return b.storage.Watch(diskDir, diskDir)

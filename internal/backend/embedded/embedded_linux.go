@@ -52,7 +52,7 @@ func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) 
 	}
 	if hooks.MountDisk != nil {
 		b.disk = filepath.Join(dir, "disk")
-		if err := errors.Join(os.Mkdir(b.disk, 0o755), hooks.MountDisk(b.disk)); err != nil {
+		if err := errors.Join(os.Mkdir(b.disk, 0o755), hooks.MountDisk(b.disk, b.storage.Size)); err != nil {
 			return nil, err
 		}
 	}

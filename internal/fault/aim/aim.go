@@ -75,9 +75,9 @@ func (s Scope) Resolve(faults []schema.Fault, seed int64) (resolved []schema.Fau
 	return resolved, 0, nil
 }
 
-// Spares reports whether a fault that was resolved earlier falls on fewer of its
+// FallsShort reports whether a fault that was resolved earlier falls on fewer of its
 // target's services than that target now asks for.
-func (s Scope) Spares(f schema.Fault) bool {
+func (s Scope) FallsShort(f schema.Fault) bool {
 	a := &draft{Fault: f}
 	if s.aim(a) != nil {
 		return false

@@ -194,6 +194,6 @@ func TestAStoredFaultMayFallShortOfWhatItsTargetMeansNow(t *testing.T) {
 		{"any(1)", "n1", false}, {"role:leader", "", false},
 	} {
 		f := schema.Fault{Kind: "proc.kill", Target: c.target, Services: strings.Fields(c.services)}
-		assert.Equal(t, c.short, scope.Spares(f), c)
+		assert.Equal(t, c.short, scope.FallsShort(f), c)
 	}
 }

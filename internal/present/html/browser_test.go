@@ -54,7 +54,7 @@ func hostileWorld() forge.World {
 			Checks: []schema.Check{{Name: hostile, Detail: hostile, Figures: map[string]int64{hostile: 1}}},
 			Faults: []schema.RealizedFault{
 				{Kind: hostile, Spec: hostile, Services: []string{hostile}, Start: 1, To: 9},
-				{Kind: partition, Spec: "net.partition(n1)", Services: []string{hostile}, Start: 1, To: 9},
+				{Kind: "net.partition", Spec: "net.partition(n1)", Services: []string{hostile}, Start: 1, To: 9},
 			},
 			Outcome: schema.Outcome{Verdict: schema.Fail, Reasons: []schema.Reason{reason}, Violations: []schema.Finding{{
 				Bug: schema.Bug{Oracle: hostile, Class: hostile}, Message: hostile,

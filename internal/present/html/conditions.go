@@ -38,11 +38,6 @@ type conditions struct {
 	loaded bool
 }
 
-// FORWARD: reach.go names conditions instead.
-type stage = conditions
-
-var newStage = newConditions
-
 type change struct {
 	time  int64
 	state string

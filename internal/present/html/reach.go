@@ -8,7 +8,6 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/fabric"
 	"github.com/thesis/thesis/internal/fault"
-	"github.com/thesis/thesis/pkg/schema"
 )
 
 const (
@@ -36,16 +35,7 @@ type period struct {
 
 type cell struct{ Class, Text string }
 
-// FORWARD: for stage.effect, which is to use fault.Depict.
-var partition = fault.Kinds[0].Name
-
-// FORWARD: as partition.
-func (s stage) links(f schema.RealizedFault) ([]fabric.Link, bool) {
-	picture := fault.Depict(f, s.services())
-	return picture.Links, picture.Doubt == ""
-}
-
-func (s stage) reach() *reach {
+func (s conditions) reach() *reach {
 	r := &reach{Services: s.services()}
 	if len(r.Services) < 2 || !s.loaded {
 		return nil
@@ -72,7 +62,7 @@ func (s stage) reach() *reach {
 }
 
 // periodAt describes an instant. A cut outranks a lesser fault, and a stopped service both.
-func (s stage) periodAt(time int64, services []string) (p period) {
+func (s conditions) periodAt(time int64, services []string) (p period) {
 	cells, stopped, doubt := map[fabric.Link]cell{}, map[string]string{}, false
 	for _, f := range s.faultsIn(time, time) {
 		if endOf(f) == time {

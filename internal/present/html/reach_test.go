@@ -15,7 +15,7 @@ func TestAFaultOfAnUnknownKindIsToldAndNotDrawnAsHarmless(t *testing.T) {
 	future := schema.RealizedFault{
 		Kind: "net.future", Spec: "net.future(a)", Services: []string{"a"}, Start: 1, End: 2, Healed: true,
 	}
-	s := newStage([]schema.RealizedFault{future}, []oracle.Event{
+	s := newConditions([]schema.RealizedFault{future}, []oracle.Event{
 		{Time: -1, Type: oracle.EventStart, Service: "a"}, {Time: -1, Type: oracle.EventStart, Service: "b"},
 		{Type: oracle.EventPhase, Phase: oracle.PhaseLoad},
 		{Time: 3, Type: oracle.EventPhase, Phase: oracle.PhaseTeardown},

@@ -1,5 +1,5 @@
-// Package scaffold proposes a project for Compose files that were written for
-// something else. It guesses, says what it guessed, and writes nothing.
+// Package scaffold starts a project: from an example, or by a proposal for Compose
+// files that were written for something else. It says what it guessed.
 package scaffold
 
 import (

@@ -10,9 +10,9 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/backend/docker"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/compose"
-	"github.com/thesis/thesis/internal/system"
 )
 
 func unpack(t *testing.T, file string) string {
@@ -64,7 +64,7 @@ func describe(t *testing.T, dir string) string {
 	say("left out", p.LeaveOut, len(p.LeaveOut) > 0)
 	sys, err := compose.Load(t.Context(), p.ComposeOptions(p.Profiles[project.DefaultProfile]))
 	say("refused", err, err != nil)
-	require.NoError(t, sys.Check(system.Docker))
+	require.NoError(t, sys.Unmet(docker.Definition.Provides))
 	var jobs, supervisors, seeds []string
 	for _, svc := range sys.Services {
 		if svc.Supervisor {

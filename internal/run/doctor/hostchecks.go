@@ -30,7 +30,7 @@ func check(ctx context.Context, l backend.Launcher, names []string) (failed map[
 	tooLong := schema.HostUnfit.Reason("trying the host took over %s", checksTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, checksTimeout, tooLong)
 	defer cancel()
-	agent, err := l.Start(ctx, wire.Spec{Trials: names, Scratch: scratch})
+	agent, err := l.Start(ctx, wire.Spec{HostChecks: names, Scratch: scratch})
 	if err != nil {
 		return nil, err
 	}

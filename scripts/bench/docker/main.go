@@ -14,8 +14,9 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/agent"
+	"github.com/thesis/thesis/internal/backend/all"
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/run"
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -23,7 +24,7 @@ import (
 const rounds = 9
 
 func main() {
-	agent.Reexec()
+	child.Play(append(all.Roles(), agent.Role)...)
 	if err := compare(context.Background(), os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
@@ -46,7 +47,7 @@ func (*stopwatch) Record(string, oracle.Record) {}
 func (*stopwatch) Result(schema.Result)         {}
 
 func compare(ctx context.Context, dir string) error {
-	test, err := run.Prepare(ctx, run.Request{Dir: dir, Profile: "default", Backend: system.Docker, Unlocked: true})
+	test, err := run.Prepare(ctx, run.Request{Dir: dir, Profile: "default", Backend: "docker", Unlocked: true})
 	if err != nil {
 		return err
 	}

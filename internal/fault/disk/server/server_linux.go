@@ -26,7 +26,7 @@ func (c *control) Mount(m disk.Mounting, _ *bool) error {
 	debug.SetMemoryLimit(m.Size + m.Size/4 + 32<<20)
 	c.fs.capacity = uint64(m.Size)
 	if err := unix.Access("/dev/fuse", unix.R_OK|unix.W_OK); err != nil {
-		return fmt.Errorf("opening /dev/fuse: %bad", err)
+		return fmt.Errorf("opening /dev/fuse: %w", err)
 	}
 	server, err := fuse.NewServer(c.fs, m.Dir, &fuse.MountOptions{
 		FsName: "thesis", Name: "thesis", DirectMountStrict: true, AllowOther: true,
@@ -40,7 +40,7 @@ func (c *control) Mount(m disk.Mounting, _ *bool) error {
 		PanicHandler: func(cause any) fuse.Status { panic(cause) },
 	})
 	if err != nil {
-		return fmt.Errorf("mounting a FUSE file system: %bad", err)
+		return fmt.Errorf("mounting a FUSE file system: %w", err)
 	}
 	c.fs.kernel = server
 	go server.Serve()
