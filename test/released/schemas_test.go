@@ -21,6 +21,16 @@ import (
 // writtenByHand names the schemas of what thesis only reads.
 var writtenByHand = []string{"thesis", "known-problems"}
 
+func TestEveryFieldOfEveryDocumentRemains(t *testing.T) {
+	today := facts{}
+	for name, s := range committedSchemas(t) {
+		if !slices.Contains(writtenByHand, name) {
+			maps.Copy(today, outputFacts(name, s))
+		}
+	}
+	eachRelease(t, func(t *testing.T, r release) { r.holds(t, "documents.tsv", today) })
+}
+
 func TestEveryKeyOfAProjectRemains(t *testing.T) {
 	today, schemas := facts{}, committedSchemas(t)
 	for _, name := range writtenByHand {
