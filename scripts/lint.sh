@@ -10,10 +10,11 @@ if [ -n "$unformatted" ]; then
   exit 1
 fi
 config=$PWD/.golangci.yml
+# golangci-lint includes go vet. It cannot read what a newer Go than its own has
+# compiled, and it reads only types, so nothing is optimised.
 for module in . testdata/kvfixture; do
-  (cd "$module" && go vet ./...)
-  # golangci-lint cannot read what a newer Go than its own has compiled. It needs only types, so nothing is optimised.
-  (cd "$module" && GOTOOLCHAIN=local GOFLAGS="${GOFLAGS:-} '-gcflags=all=-N -l -dwarf=false'" golangci-lint run --config "$config" ./...)
+  (cd "$module" && GOTOOLCHAIN=local GOFLAGS="${GOFLAGS:-} '-gcflags=all=-N -l -dwarf=false'" \
+    golangci-lint run --config "$config" ./...)
 done
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 git ls-files -z '*.py' | xargs -0 -n 1 mypy --strict --cache-dir=/dev/null

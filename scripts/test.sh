@@ -9,7 +9,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 GOTOOLCHAIN=$(scripts/toolchain.sh)
-# The flags of scripts/build.sh, so that both use one build cache. The race detector needs others.
-export GOTOOLCHAIN CGO_ENABLED=${CGO_ENABLED:-0} GOFLAGS="-trimpath -buildvcs=false ${GOFLAGS:-}"
-PATH=$PATH:/usr/sbin:/sbin
-exec go run ./scripts/tiers "$@"
+export GOTOOLCHAIN PATH=$PATH:/usr/sbin:/sbin
+
+# The flags of scripts/build.sh, so that both use one build cache. The race detector adds its own.
+flags='-trimpath -buildvcs=false'
+CGO_ENABLED=0 GOFLAGS=$flags go build -o bin/tiers ./scripts/tiers
+CGO_ENABLED=${CGO_ENABLED:-0} GOFLAGS="$flags ${GOFLAGS:-}" exec bin/tiers "$@"

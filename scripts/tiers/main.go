@@ -90,7 +90,7 @@ func run(args []string, out io.Writer) error {
 // commands returns the runs of go test that make up a tier.
 func commands(tier testenv.Tier, flags, packages []string, log *testLog) []*exec.Cmd {
 	goTest := func(dir string, args ...string) *exec.Cmd {
-		// The compiler trades memory for time, and the tests do not. lint.sh runs go vet.
+		// The compiler trades memory for time, and the tests do not. lint.sh vets.
 		line := slices.Concat(engineFor(tier),
 			[]string{"go", "test", "-json", "-count=1", "-vet=off", "-timeout=25m", "-exec=env -u GOGC"},
 			limits[tier], flags, args)
