@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -31,14 +30,9 @@ type Storage struct {
 	filled  bool
 }
 
-var sizeOption = regexp.MustCompile(`(^|,)(size|nr_blocks)=0*[1-9]`)
-
-// Sized reports whether a tmpfs has a size of the user's choosing.
-func Sized(m system.Mount) bool { return sizeOption.MatchString(m.Options) }
-
 // TmpfsOptions returns the options of a tmpfs, with Size if it has none of its own.
 func (s *Storage) TmpfsOptions(m system.Mount) string {
-	if Sized(m) {
+	if m.Sized() {
 		return m.Options
 	}
 	return strings.TrimPrefix(fmt.Sprint(m.Options, ",size=", s.Size), ",")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -158,6 +159,11 @@ type Mount struct {
 	// Options are a tmpfs's, as mount(8) takes them: "size=67108864,mode=1777".
 	Options string
 }
+
+var sizeOption = regexp.MustCompile(`(^|,)(size|nr_blocks)=0*[1-9]`)
+
+// Sized reports whether a tmpfs has a size of the user's choosing.
+func (m Mount) Sized() bool { return sizeOption.MatchString(m.Options) }
 
 // VolumesFrom names a service whose volumes another mounts too.
 type VolumesFrom struct {

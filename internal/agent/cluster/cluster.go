@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -60,12 +61,13 @@ func New(
 			for _, other := range before[svc.Name] {
 				<-created[other]
 			}
-			service, err := b.Create(ctx, svc, rec.Log(svc.Name))
+			tail := &outputTail{}
+			service, err := b.Create(ctx, svc, io.MultiWriter(tail, rec.Log(svc.Name)))
 			if err != nil {
 				return schema.ReasonOf(fmt.Errorf("creating %s: %w", svc.Name, err), schema.HostError).At(svc.Name)
 			}
 			c.Members[i] = &Member{
-				Spec: svc, Service: service, port: ports[svc.Name], cluster: c,
+				Spec: svc, Service: service, port: ports[svc.Name], cluster: c, tail: tail,
 				started: make(chan struct{}), booted: make(chan struct{}),
 			}
 			return nil

@@ -31,10 +31,13 @@ type Member struct {
 	cluster         *Cluster
 	started, booted chan struct{}
 	finished        atomic.Bool
+	tail            *outputTail
 
 	mu      sync.Mutex
 	running *instance
 	excuses []*Excuse
+	// faulted is set once it has had an excuse.
+	faulted bool
 	// down is the last instance, from an exit that was excused until the member is started again.
 	down *instance
 }
@@ -180,12 +183,13 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 // a request to stop explain an exit by another signal.
 func (m *Member) blame(in *instance, exit backend.Exit) oracle.ExitCause {
 	killed, askedToStop := exit.Signal == syscall.SIGKILL, in.sent != 0 && in.sent != syscall.SIGKILL
+	output := m.tail.take()
 	switch {
 	case in.sent != 0 && exit.Signal == in.sent, killed && in.forced, askedToStop && !crashed(exit):
 		return oracle.CauseFault
 	case m.Spec.Job && exit == backend.Exit{}:
 		return oracle.CauseJob
-	case killed || m.cluster.backend.Full():
+	case killed || m.lackedRoom(output):
 		return oracle.CauseHost
 	case !m.cluster.ready.Load():
 		return oracle.CauseBoot

@@ -23,7 +23,7 @@ func (b *Backend) sizeStorage() error {
 // watchTmpfs finds the tmpfs mounts that thesis sized, which the engine makes anew at each start.
 func (s *service) watchTmpfs(pid int) {
 	for _, m := range s.Mounts {
-		if m.Kind != system.MountTmpfs || backend.Sized(m) {
+		if m.Kind != system.MountTmpfs || m.Sized() {
 			continue
 		}
 		// These fail only if the program has already ended.

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
 )
 
@@ -61,7 +60,7 @@ func (b *Backend) mountTmpfs(dir string, m system.Mount) error {
 		}
 	}
 	err := errors.Join(os.MkdirAll(dir, 0o755), unix.Mount("tmpfs", dir, "tmpfs", flags, strings.Join(data, ",")))
-	if err == nil && !backend.Sized(m) {
+	if err == nil && !m.Sized() {
 		err = b.storage.Watch(dir, dir)
 	}
 	if err != nil {
