@@ -55,7 +55,7 @@ func TestARoleWaitsForASingleLeader(t *testing.T) {
 		})
 		fake.Run(t, told+", for ever", func(t *testing.T) {
 			w := unsettled(t)
-			w.fails(time.Second+windowTimeout, schema.FaultNoTarget,
+			_ = w.fails(time.Second+windowTimeout, schema.FaultNoTarget,
 				"proc.kill(role:leader)@1s..2s: there is no single leader ("+told+")")
 			assert.Empty(t, w.Timeline(oracle.EventFault, oracle.EventExit))
 		})
@@ -109,13 +109,13 @@ func TestARoleThatAnotherFaultHolds(t *testing.T) {
 	})
 	fake.Run(t, "a service that is named later", func(t *testing.T) {
 		w := start(t, setting{faults: []string{"proc.pause(role:leader)@1s..4s", "proc.kill(n1)@2s..3s"}})
-		w.fails(2*time.Second, schema.FaultConflict,
+		_ = w.fails(2*time.Second, schema.FaultConflict,
 			"proc.kill(n1)@2s..3s: n1 is still under proc.pause(role:leader)@1s..4s")
 	})
 	fake.Run(t, "every follower", func(t *testing.T) {
 		w := start(t, setting{faults: []string{"proc.pause(n2)@1s..4s", "proc.kill(role:follower)@2s..3s"}})
 		w.slow()
-		w.fails(2*time.Second, schema.FaultNoTarget,
+		_ = w.fails(2*time.Second, schema.FaultNoTarget,
 			"proc.kill(role:follower)@2s..3s: n1 leads, and no follower is free")
 	})
 }

@@ -158,7 +158,7 @@ func TestTheFirstFaultWaitsForAWrite(t *testing.T) {
 	})
 	fake.Run(t, "that never comes", func(t *testing.T) {
 		w := empty(t)
-		w.fails(61*time.Second, schema.FloorOps,
+		_ = w.fails(61*time.Second, schema.FloorOps,
 			"no write succeeded in 1m0s, so a fault would have had nothing to lose")
 		assert.Empty(t, w.windows())
 	})
@@ -196,7 +196,7 @@ func TestAFaultThatCannotBeHealedIsNotSaidToBe(t *testing.T) {
 		fake.Run(t, message, func(t *testing.T) {
 			w := start(t, setting{faults: []string{"proc.kill(n1)@1s..2s", "proc.kill(n2)@3s..4s"}})
 			w.Set("n1", c.Program)
-			w.fails(2*time.Second+c.after, schema.FaultNotHealed, "proc.kill(n1)@1s..2s: starting n1: "+message)
+			_ = w.fails(2*time.Second+c.after, schema.FaultNotHealed, "proc.kill(n1)@1s..2s: starting n1: "+message)
 			assert.Equal(t, []string{"1s fault n1"}, w.windows())
 		})
 	}

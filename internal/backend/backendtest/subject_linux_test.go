@@ -73,7 +73,7 @@ func act(verb string, args []string) (any, error) {
 	case "size":
 		var fs syscall.Statfs_t
 		err := syscall.Statfs(args[0], &fs)
-		return int64(fs.Blocks) * int64(fs.Bsize), err
+		return int64(fs.Blocks) * fs.Bsize, err
 	case "fill":
 		return "", os.WriteFile(args[0], make([]byte, storageSize+1), 0o666)
 	case "hang":

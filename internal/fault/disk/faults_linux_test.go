@@ -135,7 +135,7 @@ func TestGarbageDoesNotMakeADiskLookFull(t *testing.T) {
 		require.NoError(t, m.do(dir, put("again", data)))
 		var fs unix.Statfs_t
 		require.NoError(t, unix.Statfs(dir, &fs))
-		require.EqualValues(t, size, int64(fs.Blocks)*int64(fs.Bsize))
+		require.EqualValues(t, size, int64(fs.Blocks)*fs.Bsize)
 		require.Greater(t, fs.Bavail, fs.Blocks/10)
 	}
 }
