@@ -17,8 +17,8 @@ import (
 const (
 	// localOps bounds the operations around a dead end that are tried by themselves.
 	localOps = 64
-	// trialSteps bounds the search of one part, and reduceSteps that of them all.
-	trialSteps  = 200_000
+	// partSteps bounds the search of one part, and reduceSteps that of them all.
+	partSteps   = 200_000
 	reduceSteps = 20_000_000
 )
 
@@ -33,7 +33,7 @@ func (s *solver[S]) conflicts(core []int) bool {
 		items = append(items, item{op: op, trusted: !s.wary, optional: s.Ops[op].Deadline() > horizon})
 	}
 	slices.SortFunc(items, func(a, b item) int { return a.op - b.op })
-	return s.attempt(s.Init, items, trialSteps).status == oracle.Violation
+	return s.attempt(s.Init, items, partSteps).status == oracle.Violation
 }
 
 // horizon is when core has ended. Nothing that begins later can matter to it.

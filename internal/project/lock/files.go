@@ -28,8 +28,8 @@ const (
 // test. What they are told to run is locked instead.
 var interpreter = regexp.MustCompile(`^(sh|bash|dash|zsh|awk|jq|python[\d.]*|node|deno|bun|ruby|perl|php|lua[\d.]*|java|clojure|bb)(\.exe)?$`)
 
-// litter is what tools leave in a locked folder without anyone's wish.
-var litter = []string{".git", project.StateDir, "__pycache__", ".DS_Store"}
+// leftovers are what tools leave in a locked folder without anyone's wish.
+var leftovers = []string{".git", project.StateDir, "__pycache__", ".DS_Store"}
 
 type file struct {
 	data []byte
@@ -111,7 +111,7 @@ func (s *Snapshot) addTree(path string) error {
 	}
 	entries, notFolder := os.ReadDir(filepath.Join(s.dir, path))
 	for _, entry := range entries {
-		if slices.Contains(litter, entry.Name()) {
+		if slices.Contains(leftovers, entry.Name()) {
 			continue
 		}
 		if err := s.addTree(filepath.Join(path, entry.Name())); err != nil {
