@@ -1,10 +1,14 @@
 package history
 
 import (
+	"unicode/utf8"
+
 	"bytes"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 // readLog reads the operations among a Jepsen log's other output. They are lines
@@ -44,6 +48,8 @@ func readLog(in *input, p *pairer) error {
 			unread = op[s.pos:]
 		} else if len(p.ops) > 0 && bytes.Contains(line, []byte("jepsen.core")) && bytes.Contains(line, []byte("Running test")) {
 			return &Error{in.line, "a second test begins, on a system that starts afresh: check each test's part of the log by itself"}
+		} else if hidesOperation(line) {
+			return &Error{in.line, "an operation is in another encoding than the file's start: save it all as UTF-8"}
 		}
 		if len(unread) > 0 && buried.Match(unread) {
 			return &Error{in.line, "an operation is mixed with other output, so it cannot be read: " + Brief(bytes.TrimSpace(line))}
@@ -63,6 +69,19 @@ var namedStart = regexp.MustCompile(`\A:?([a-zA-Z][\w.-]*)[ \t]+:(invoke|ok|fail
 // buried finds an operation in what would be passed over. Were that a completion,
 // what it saw would go unjudged.
 var buried = regexp.MustCompile(`\d[ \t]+:?(invoke|ok|fail|info)[ \t]+:?(` + strings.Join(modelled, "|") + `)[ \t]`)
+
+// hidesOperation reports whether a line is an operation that was garbled, as when one
+// program appends UTF-16 to another's UTF-8, or the other way round.
+func hidesOperation(line []byte) bool {
+	if !bytes.ContainsFunc(line, func(r rune) bool { return r == 0 || r >= utf8.RuneSelf }) || buried.Match(line) {
+		return false
+	}
+	orders := []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian}
+	return slices.ContainsFunc(orders, func(e unicode.Endianness) bool {
+		raw, _ := unicode.UTF16(e, unicode.IgnoreBOM).NewEncoder().Bytes(line)
+		return buried.Match(bytes.ReplaceAll(raw, []byte{0}, nil))
+	})
+}
 
 // isNamedClient reports whether a message is the operation of a client that has a name in place of a number.
 func isNamedClient(message []byte) bool {
