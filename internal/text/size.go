@@ -16,7 +16,7 @@ const (
 	Binary  Kilo = 1024
 )
 
-var size = regexp.MustCompile(`^(\+?[\d.]+(?:e\+?\d+)?) ?(?:([kmgtp])(i?))?b?$`)
+var size = regexp.MustCompile(`^(.*[\d.]) ?(?:([kmgtp])(i?))?b?$`)
 
 // ParseSize reads a number of bytes, such as 512, 500MB or "1.5 GiB", and reports whether it is one from least to most.
 func ParseSize(written string, kilo Kilo, least, most int64) (int64, bool) {
