@@ -41,6 +41,8 @@ type world struct {
 	fabric     *fabric.Switch
 	cluster    *cluster.Cluster
 	load       *load.Load
+	// hasFailingDisk says that the services write to FUSE.
+	hasFailingDisk bool
 	// scenario is nil in a world that has a schedule.
 	scenario *scenario.Scenario
 }
@@ -64,7 +66,7 @@ func (w *world) run(ctx context.Context) {
 func (w *world) problem(err error) {
 	why := schema.ReasonOf(err, schema.HostError)
 	if why.Code == schema.HostDiskFull {
-		size := backend.StorageSize(w.System) >> 20
+		size := (backend.StorageSize(w.System) + 1<<19) >> 20
 		why = why.Try("a world has %d MiB of storage: raise that, as with %s=%dMiB, or free some disk or memory",
 			size, system.StorageVariable, 2*size)
 	}
@@ -84,7 +86,9 @@ func (w *world) build(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	b, err := w.open(ctx, w.System, w.facilities.Hooks())
+	hooks := w.facilities.Hooks()
+	w.hasFailingDisk = hooks.MountDisk != nil
+	b, err := w.open(ctx, w.System, hooks)
 	if err != nil {
 		return err
 	}
@@ -144,6 +148,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	w.rec.Phase(oracle.PhaseLoad)
 	began := time.Now()
 	clients.Go(func() { w.load.Run(ctx, loading) })
+	clients.Go(func() { w.watchStorage(loading) })
 
 	n := &nemesis.Nemesis{
 		World: w.World, Cluster: w.cluster, Fabric: w.fabric, Facilities: w.facilities,
@@ -162,6 +167,13 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	defer cancel()
 	_ = cluster.Until(held, func() error { _, lack := w.floors.Ops(); return lack })
 	return nil
+}
+
+// watchStorage lets the backend see storage that fills and is then freed. It keeps
+// away from FUSE, where an agent that waits may not be killable (D-035).
+func (w *world) watchStorage(ctx context.Context) {
+	for !w.hasFailingDisk && cluster.Sleep(ctx, 20*time.Millisecond) && !w.backend.Full() {
+	}
 }
 
 // play injects and heals the faults, and returns how much longer than planned the load must last.
@@ -235,6 +247,10 @@ func (w *world) teardown() {
 	if w.cluster != nil {
 		if err := w.cluster.Close(); err != nil {
 			w.abort(fmt.Errorf("tearing down: %w", err))
+		}
+		if err := w.cluster.RefusedWrite(); err != nil {
+			// It is recorded whatever else ended the world, since it may be why.
+			w.problem(err)
 		}
 	}
 }

@@ -17,8 +17,10 @@ type Backend interface {
 	// Create makes a service's network namespace and storage, and starts
 	// nothing. All that the service ever prints goes to log.
 	Create(ctx context.Context, svc system.Service, log io.Writer) (Service, error)
-	// Full reports whether the world has run out of storage.
+	// Full reports whether the world has been seen to run out of storage.
 	Full() bool
+	// ComposeSizeFull is Full for the file systems whose size the Compose file gave.
+	ComposeSizeFull() bool
 	// Close ends every process and removes all that the backend made.
 	Close() error
 }

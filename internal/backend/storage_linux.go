@@ -20,7 +20,7 @@ func StorageSize(sys system.System) int64 {
 	return cmp.Or(sys.Storage, min(system.StorageSize, int64(host.Totalram)*int64(host.Unit)/2))
 }
 
-// Storage watches the file systems whose size thesis chose, since a service that fills one has not failed.
+// Storage watches some file systems. A service that fills one whose size thesis chose has not failed.
 type Storage struct {
 	// Size is that of each.
 	Size int64

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,6 +30,20 @@ func TestAFullStorageIsNeverAFailOnDocker(t *testing.T) {
 			assert.Contains(t, why.Hint, "16 MiB of storage")
 
 			assert.Contains(t, harness.Codes(p.Run(1)), schema.NodeExited)
+		})
+	}
+}
+
+func TestOnlyASizeOfItsOwnMakesARefusedWriteAFailOnDocker(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]int{"/own/big": 1, "/dev/full": 2} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			p := harness.WithProfile(t, "worlds: 1, duration: 1m, faults: [proc.kill(s)@100ms..200ms]").OnDocker()
+			script := "[ -e /seen ] || { : >/seen; exec sleep 600; }; sleep 2; head -c 2000000 /dev/zero >" + file + "; exit 1"
+			p.Edit("compose.yaml", "services:\n", "services:\n  s: {image: "+p.PackImage("sh", "sleep", "head")+
+				", entrypoint: [sh, -c, '"+script+"'], tmpfs: ['/own:size=1m']}\n")
+			assert.Equal(t, want == 2, slices.Contains(harness.Codes(p.Run(want)), schema.HostDiskFull))
 		})
 	}
 }

@@ -50,21 +50,26 @@ func TestAStorageSizeThatIsNoSizeIsRefused(t *testing.T) {
 	assert.Contains(t, c.Err.String(), `THESIS_STORAGE="plenty" is not a size`)
 }
 
-func TestARefusedAllocationIsNeverAFailThoughRoomIsLeft(t *testing.T) {
+func TestARefusedWriteIsNeverAFailThoughRoomIsLeft(t *testing.T) {
 	t.Parallel()
+	const data, large = "volumes: [/data]", "fallocate -l 20M /data/big"
+	const fill = "head -c 20000000 /dev/zero >/data/big"
 	for name, c := range map[string]struct {
-		mount, fills string
-		exit         int
+		mount, does string
+		exit        int
 	}{
-		"one large allocation":  {"volumes: [/data]", "fallocate -l 20M /data/big", 2},
-		"the room is freed":     {"volumes: [/data]", "head -c 20000000 /dev/zero >/data/big; rm /data/big", 2},
-		"a size of its own":     {`tmpfs: ["/data:size=1m"]`, "fallocate -l 20M /data/big", 1},
-		"a crash of other kind": {"volumes: [/data]", "fallocate -l 1M /data/big", 1},
+		"one large allocation":       {data, large, 2},
+		"beside a size of its own":   {data + ", shm_size: 64m", large, 2},
+		"the room is freed":          {data, fill + "; rm /data/big", 2},
+		"freed without a word":       {"tmpfs: [/data]", fill + " 2>/dev/null; sleep 1; rm /data/big", 2},
+		"a panic that it survives":   {data, "echo panic: $(" + large + " 2>&1); exec sleep 600", 2},
+		"it fills a size of its own": {`tmpfs: ["/data:size=1m"]`, fill, 1},
+		"a crash of another kind":    {data, "fallocate -l 1M /data/big; echo retry on ENOSPC: true", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := harness.WithProfile(t, "worlds: 1, duration: 1m, faults: [proc.kill(s)@100ms..200ms]")
-			p.Write("s.sh", "#!/bin/sh\n[ -e /seen ] || { : >/seen; exec sleep 600; }\n"+c.fills+"\nexit 1\n")
+			p := harness.WithProfile(t, "worlds: 1, duration: 4s, faults: [proc.kill(s)@100ms..200ms]")
+			p.Write("s.sh", "#!/bin/sh\n[ -e /seen ] || { : >/seen; exec sleep 600; }\n"+c.does+"\nexit 1\n")
 			p.Edit("compose.yaml", "services:\n", "services:\n  s: {x-thesis: {program: ./s.sh}, "+c.mount+"}\n")
 			why := p.With("THESIS_STORAGE=16MiB").Run(c.exit).Worlds[0].Reasons[0]
 			assert.Equal(t, c.exit == 2, why.Code == schema.HostDiskFull, why)

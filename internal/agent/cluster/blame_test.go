@@ -212,3 +212,23 @@ func TestALogThatNeverAppearedCountsOnlyInAWorldThatWasReady(t *testing.T) {
 		assert.Empty(t, w.Aborts())
 	})
 }
+
+func TestAServiceThatFoundNoRoomIsNotBlamedUnlessAFaultMayBeWhy(t *testing.T) {
+	complain := func(w *fake.World) {
+		fmt.Fprint(w.Process("node").Log, "write /data/log: no space le")
+		fmt.Fprint(w.Process("node").Log, "ft on device\n")
+		fail(w)
+	}
+	fake.Run(t, "no fault", func(t *testing.T) {
+		w, _ := ready(t, fake.Program{})
+		complain(w)
+		assertAborted(t, w, schema.HostDiskFull, "node",
+			"node exited with status 1, and node reported that there was no space left on its device")
+	})
+	fake.Run(t, "another service's fault", func(t *testing.T) {
+		w, _ := ready(t, fake.Program{})
+		w.Cluster.Member("other").Excuse(met)
+		complain(w)
+		assertAborted(t, w, schema.NodeExited, "node", "node exited with status 1")
+	})
+}

@@ -37,6 +37,9 @@ type Cluster struct {
 	ready   atomic.Bool
 	closing atomic.Bool
 	waiters sync.WaitGroup
+	// faulted is set once a member has had an excuse, and refused names the first whose write found no room.
+	faulted atomic.Bool
+	refused atomic.Pointer[string]
 }
 
 // New creates the services and starts none. When one of them ends as it should
@@ -61,13 +64,13 @@ func New(
 			for _, other := range before[svc.Name] {
 				<-created[other]
 			}
-			tail := &outputTail{}
-			service, err := b.Create(ctx, svc, io.MultiWriter(tail, rec.Log(svc.Name)))
+			watch := &refusalWatch{cluster: c, service: svc.Name}
+			service, err := b.Create(ctx, svc, io.MultiWriter(watch, rec.Log(svc.Name)))
 			if err != nil {
 				return schema.ReasonOf(fmt.Errorf("creating %s: %w", svc.Name, err), schema.HostError).At(svc.Name)
 			}
 			c.Members[i] = &Member{
-				Spec: svc, Service: service, port: ports[svc.Name], cluster: c, tail: tail,
+				Spec: svc, Service: service, port: ports[svc.Name], cluster: c,
 				started: make(chan struct{}), booted: make(chan struct{}),
 			}
 			return nil

@@ -45,7 +45,8 @@ func (m *Member) Excuse(terms ExitExcuse) *Excuse {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	e := &Excuse{ExitExcuse: terms, member: m}
-	m.excuses, m.faulted = append(m.excuses, e), true
+	m.excuses = append(m.excuses, e)
+	m.cluster.faulted.Store(true)
 	m.cluster.rec.BeforeLog(m.Spec.Name, func() { e.begin() })
 	return e
 }

@@ -31,13 +31,10 @@ type Member struct {
 	cluster         *Cluster
 	started, booted chan struct{}
 	finished        atomic.Bool
-	tail            *outputTail
 
 	mu      sync.Mutex
 	running *instance
 	excuses []*Excuse
-	// faulted is set once it has had an excuse.
-	faulted bool
 	// down is the last instance, from an exit that was excused until the member is started again.
 	down *instance
 }
@@ -171,6 +168,8 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 		m.abort(schema.WorldNotReady.Reason("%s during boot", how))
 	case cause == oracle.CauseHost && exit.Signal == syscall.SIGKILL:
 		m.abort(schema.NodeKilled.Reason("%s, which no fault sent", how))
+	case cause == oracle.CauseHost && !c.backend.Full():
+		m.abort(schema.HostDiskFull.Reason("%s, and %v", how, c.RefusedWrite()))
 	case cause == oracle.CauseHost:
 		m.abort(schema.HostDiskFull.Reason("%s while the world's storage was full", how))
 	case cause == oracle.CauseSelf:
@@ -183,13 +182,12 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 // a request to stop explain an exit by another signal.
 func (m *Member) blame(in *instance, exit backend.Exit) oracle.ExitCause {
 	killed, askedToStop := exit.Signal == syscall.SIGKILL, in.sent != 0 && in.sent != syscall.SIGKILL
-	output := m.tail.take()
 	switch {
 	case in.sent != 0 && exit.Signal == in.sent, killed && in.forced, askedToStop && !crashed(exit):
 		return oracle.CauseFault
 	case m.Spec.Job && exit == backend.Exit{}:
 		return oracle.CauseJob
-	case killed || m.lackedRoom(output):
+	case killed || m.cluster.backend.Full() || m.cluster.RefusedWrite() != nil:
 		return oracle.CauseHost
 	case !m.cluster.ready.Load():
 		return oracle.CauseBoot

@@ -1,46 +1,43 @@
 package cluster
 
 import (
-	"regexp"
-	"slices"
+	"bytes"
 	"sync"
 
-	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
-// tailSize is room for an error, and the stack trace that follows it.
-const tailSize = 64 << 10
+// noRoom is how ENOSPC is worded, less the first letter, whose case differs among languages.
+const noRoom = "o space left on device"
 
-// outputTail keeps the end of what a service has printed since it started.
-type outputTail struct {
-	mu   sync.Mutex
-	text []byte
+// refusalWatch reads a service's output for word that a write was refused. Storage that
+// is not full may still have refused one large allocation, or have been freed since.
+type refusalWatch struct {
+	cluster *Cluster
+	service string
+
+	mu sync.Mutex
+	// seen is the latest output, since a message may span two writes.
+	seen []byte
 }
 
-func (t *outputTail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.text = append(t.text, p...); len(t.text) > 2*tailSize {
-		t.text = slices.Delete(t.text, 0, len(t.text)-tailSize)
+func (w *refusalWatch) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	c := w.cluster
+	w.seen = append(w.seen, p...)
+	// A fault, or a size in the Compose file, may be why. One service can pass on another's error.
+	if bytes.Contains(w.seen, []byte(noRoom)) && !c.faulted.Load() && !c.backend.ComposeSizeFull() {
+		c.refused.CompareAndSwap(nil, &w.service)
 	}
+	w.seen = append(w.seen[:0], w.seen[max(0, len(w.seen)-len(noRoom)+1):]...)
 	return len(p), nil
 }
 
-// take returns the tail, and starts a new one.
-func (t *outputTail) take() []byte {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	text := t.text[max(0, len(t.text)-tailSize):]
-	t.text = nil
-	return text
-}
-
-var noRoom = regexp.MustCompile(`(?i)no space left on device|\bENOSPC\b`)
-
-// lackedRoom reports whether the world's storage may have caused an exit. Storage that is not full now may still have
-// refused one large allocation, or been freed since, so the service's last output counts too. It does not where a
-// fault, or a size in the Compose file, could explain it.
-func (m *Member) lackedRoom(output []byte) bool {
-	explained := m.faulted || m.Spec.ShmSize > 0 || slices.ContainsFunc(m.Spec.Mounts, system.Mount.Sized)
-	return m.cluster.backend.Full() || !explained && noRoom.Match(output)
+// RefusedWrite returns a reason if a service has said that the world's storage had no room for it.
+func (c *Cluster) RefusedWrite() error {
+	if service := c.refused.Load(); service != nil {
+		return schema.HostDiskFull.Reason("%s reported that there was no space left on its device", *service).At(*service)
+	}
+	return nil
 }

@@ -33,9 +33,9 @@ type Backend struct {
 	image  string
 	labels map[string]string
 	// storageSource is engine.Storage as the engine sees it.
-	storageSource string
-	storage       backend.Storage
-	hooks         backend.Hooks
+	storageSource         string
+	storage, composeSized backend.Storage
+	hooks                 backend.Hooks
 	// moveVolumes does its work once.
 	moveVolumes func() error
 

@@ -20,15 +20,19 @@ func (b *Backend) sizeStorage() error {
 	return b.storage.Watch(engine.Storage, engine.Storage)
 }
 
-// watchTmpfs finds the tmpfs mounts that thesis sized, which the engine makes anew at each start.
+// watchTmpfs finds the tmpfs mounts, which the engine makes anew at each start. It always gives /dev/shm a size.
 func (s *service) watchTmpfs(pid int) {
-	for _, m := range s.Mounts {
-		if m.Kind != system.MountTmpfs || m.Sized() {
+	shm := system.Mount{Kind: system.MountTmpfs, Target: "/dev/shm", Options: "size=1"}
+	for _, m := range append([]system.Mount{shm}, s.Mounts...) {
+		storage := &s.backend.storage
+		if m.Kind != system.MountTmpfs {
 			continue
+		} else if m.Sized() {
+			storage = &s.backend.composeSized
 		}
 		// These fail only if the program has already ended.
 		if dir, err := securejoin.SecureJoin(fmt.Sprintf("/proc/%d/root", pid), m.Target); err == nil {
-			_ = s.backend.storage.Watch(s.Name+m.Target, dir)
+			_ = storage.Watch(s.Name+m.Target, dir)
 		}
 	}
 }
@@ -40,3 +44,6 @@ func (b *Backend) Full() bool {
 	var disk unix.Statfs_t
 	return b.storage.Full() || unix.Statfs("/", &disk) == nil && disk.Bavail*uint64(disk.Bsize) < leastRoom
 }
+
+// ComposeSizeFull implements backend.Backend.
+func (b *Backend) ComposeSizeFull() bool { return b.composeSized.Full() }

@@ -33,6 +33,8 @@ type Backend struct {
 	disk    string
 	hooks   backend.Hooks
 	storage *backend.Storage
+	// composeSized watches the tmpfs mounts whose size the Compose file gave.
+	composeSized backend.Storage
 }
 
 func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
@@ -118,6 +120,9 @@ func withDefaults(env []string, defaults ...string) []string {
 
 // Full implements backend.Backend.
 func (b *Backend) Full() bool { return b.storage.Full() }
+
+// ComposeSizeFull implements backend.Backend.
+func (b *Backend) ComposeSizeFull() bool { return b.composeSized.Full() }
 
 // Close implements backend.Backend.
 func (b *Backend) Close() error {

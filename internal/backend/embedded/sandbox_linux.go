@@ -60,7 +60,9 @@ func (b *Backend) mountTmpfs(dir string, m system.Mount) error {
 		}
 	}
 	err := errors.Join(os.MkdirAll(dir, 0o755), unix.Mount("tmpfs", dir, "tmpfs", flags, strings.Join(data, ",")))
-	if err == nil && !m.Sized() {
+	if err == nil && m.Sized() {
+		err = b.composeSized.Watch(dir, dir)
+	} else if err == nil {
 		err = b.storage.Watch(dir, dir)
 	}
 	if err != nil {

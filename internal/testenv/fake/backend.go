@@ -95,6 +95,9 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 // Full implements backend.Backend.
 func (b *Backend) Full() bool { return b.Filled.Load() }
 
+// ComposeSizeFull implements backend.Backend.
+func (*Backend) ComposeSizeFull() bool { return false }
+
 // Close implements backend.Backend.
 func (b *Backend) Close() error {
 	b.mu.Lock()
