@@ -1,6 +1,7 @@
 version: "2"
 run:
   timeout: 15m
+  build-tags: [bench, calibrate]
   allow-parallel-runners: true
 linters:
   enable: [bodyclose, copyloopvar, errorlint, misspell, nolintlint, unconvert, usetesting, wastedassign]

@@ -24,10 +24,10 @@ func bridged(t *testing.T) (a, b machine) {
 	for i, m := range []machine{a, b} {
 		veth := netlink.NewVeth(netlink.NewLinkAttrs())
 		veth.Name, veth.Flags, veth.MasterIndex = fmt.Sprint("p", i), net.FlagUp, bridge.Index
-		veth.PeerName, veth.PeerNamespace = device, netlink.NsFd(m.ns.Fd())
+		veth.PeerName, veth.PeerNamespace = "eth0", netlink.NsFd(m.ns.Fd())
 		hub.do(func() error { return netlink.LinkAdd(veth) })
 		m.do(func() error {
-			eth, err := netlink.LinkByName(device)
+			eth, err := netlink.LinkByName("eth0")
 			require.NoError(t, err)
 			require.NoError(t, netlink.LinkSetUp(eth))
 			return netlink.AddrAdd(eth, &netlink.Addr{IPNet: &net.IPNet{IP: m.addr.AsSlice(), Mask: net.CIDRMask(24, 32)}})
