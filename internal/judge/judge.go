@@ -79,6 +79,9 @@ func (j Judge) redact(result *schema.Result) {
 			hide(&f.Witness.Steps[n].Text)
 		}
 	}
+	for i := range result.Notes {
+		hide(&result.Notes[i].Text)
+	}
 	for i := range result.Oracles {
 		hide(&result.Oracles[i].Message)
 	}
@@ -183,7 +186,7 @@ func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, h
 	f := a.Finding
 	t := verdict.OracleResult{
 		OracleRun: schema.OracleRun{Name: o.Name, ExitStatus: a.ExitStatus, Status: f.Status, Class: f.Class, Message: f.Message, Checked: f.Checked},
-		Flaw:      a.Undecided(o.Name),
+		Flaw:      a.Undecided(o.Name), Tolerated: f.Tolerated,
 	}
 	if f.Status == oracle.Violation {
 		c, _ := checksOf(o)

@@ -15,6 +15,8 @@ const (
 	EventReady EventType = "ready"
 	// EventRole: Service was seen to have the role in Message.
 	EventRole EventType = "role"
+	// EventCalmEnd: Service had LogOffset bytes in its log just before the world's first fault began.
+	EventCalmEnd EventType = "calm-end"
 	// EventFault: fault number Fault, of Kind and written as Message, took effect on Services.
 	EventFault EventType = "fault"
 	// EventProof: Figures are the measurements that prove the effect of Fault.
@@ -29,6 +31,8 @@ const (
 	EventRecovered EventType = "recovered"
 	// EventUnrecovered: the wait for that ended, with Services still not serving.
 	EventUnrecovered EventType = "unrecovered"
+	// EventStall: thesis's own agent did not run for Figures["duration"] nanoseconds, until now.
+	EventStall EventType = "stall"
 	// EventFabric: Figures count the packet switch's own work and losses.
 	EventFabric EventType = "fabric"
 	// EventProblem: the world cannot PASS, for the reason Code, told in Message and Hint.

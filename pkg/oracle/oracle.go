@@ -73,6 +73,18 @@ type Finding struct {
 	// every ok operation and of each info operation that took effect. Only the
 	// order among operations on one key matters.
 	Certificate []int64 `json:"certificate,omitempty"`
+	// Tolerated names what the oracle met and took for no violation, so that a PASS hides nothing.
+	Tolerated []Note `json:"tolerated,omitempty"`
+}
+
+// Note tells of one kind of thing that was seen, and is no violation.
+type Note struct {
+	// Kind names it for programs, such as "duplicates", and holds no key, node or value.
+	Kind string `json:"kind"`
+	// Count says how often it was seen.
+	Count int64 `json:"count,omitempty"`
+	// Text says it for people, in a sentence that has the count and an example.
+	Text string `json:"text"`
 }
 
 // Witness is the least evidence that shows a violation. Every entry must be in

@@ -28,6 +28,9 @@ var (
 		"The host ran out of room for evidence or for the nodes' storage.", "free some disk or memory")
 	HostError = define("host.error", Inconclusive,
 		"The operating system refused something that thesis needed.", "mend the cause that the message names")
+	HostStalled = define("host.stalled", Inconclusive,
+		"thesis itself was held up, so a promise about time could not be judged.",
+		"run again without suspending thesis, on a host that has time to spare")
 	InternalError = define("internal.error", Inconclusive,
 		"thesis itself went wrong.", "report it, with this message and the bundle")
 )
@@ -79,6 +82,9 @@ var (
 		"An oracle's answer is not a finding.", "print exactly one finding on stdout, as docs/oracles.md describes")
 	OracleUnknown = define("oracle.unknown", Inconclusive,
 		"An oracle could not decide.", "read its message")
+	OracleCheckedTooLittle = define("oracle.checked_too_little", Inconclusive,
+		"An oracle said ok, but had checked fewer things than its `min_checked`.",
+		"see whether the oracle finds what it looks for in the world's files")
 	OracleLimit = define("oracle.limit", Inconclusive,
 		"An oracle reached its limit on steps or memory.", "shorten the history, or spread it over more keys")
 	OracleBadWitness = define("oracle.bad_witness", Inconclusive,

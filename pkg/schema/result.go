@@ -26,6 +26,17 @@ type Outcome struct {
 	Reasons    []Reason  `json:"reasons,omitempty"`
 	Violations []Finding `json:"violations,omitempty"`
 	Ops        OpCounts  `json:"ops"`
+	// Notes say what the world met and let pass.
+	Notes []Note `json:"notes,omitempty"`
+}
+
+// Note is something that a reader of a PASS should know.
+type Note struct {
+	oracle.Note
+	// Oracle is set if the note is an oracle's, or about one.
+	Oracle string `json:"oracle,omitempty"`
+	// Warning marks a sign that part of the test showed nothing.
+	Warning bool `json:"warning,omitempty"`
 }
 
 // OpCounts counts a history's operations by how they ended.

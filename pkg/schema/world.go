@@ -72,6 +72,8 @@ type Oracle struct {
 	Command []string        `json:"command,omitempty"`
 	Files   []string        `json:"files,omitempty"`
 	Options json.RawMessage `json:"options,omitempty"`
+	// MinChecked is the least that its "ok" must say it checked.
+	MinChecked int64 `json:"min_checked,omitempty"`
 }
 
 // Require holds the floors that a world must reach to PASS.

@@ -30,6 +30,7 @@ type Nemesis struct {
 	Floors     *floor.Tracker
 	Rec        *wire.Recorder
 
+	// active is nil until the first fault.
 	active map[int]*active
 }
 
@@ -120,6 +121,12 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 	for _, name := range a.services {
 		site.Members = append(site.Members, n.Cluster.Member(name))
 	}
+	if n.active == nil {
+		n.active = map[int]*active{}
+		for _, m := range n.Cluster.Members {
+			n.Rec.Event(oracle.Event{Type: oracle.EventCalmEnd, Service: m.Spec.Name})
+		}
+	}
 	if a.Effect, err = kind.Inject(ctx, site); err != nil {
 		return a.failed(err, schema.FaultNoEffect)
 	}
@@ -127,9 +134,6 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 		Type: oracle.EventFault, Fault: number, Kind: f.Kind, Message: f.String(), Services: a.services,
 	})
 	n.Load.Retire()
-	if n.active == nil {
-		n.active = map[int]*active{}
-	}
 	n.active[number] = a
 	return nil
 }

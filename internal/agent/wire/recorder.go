@@ -93,7 +93,8 @@ func (r *Recorder) Event(e oracle.Event) {
 		e.Index = r.records
 	}
 	switch {
-	case e.Type == oracle.EventStart, e.Type == oracle.EventExcuse, e.Type == oracle.EventExcuseEnd:
+	case e.Type == oracle.EventStart, e.Type == oracle.EventCalmEnd,
+		e.Type == oracle.EventExcuse, e.Type == oracle.EventExcuseEnd:
 		e.LogOffset = r.logged[e.Service]
 	case e.Phase == oracle.PhaseLoad:
 		r.loadAt = e.Time

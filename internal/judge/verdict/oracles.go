@@ -13,6 +13,8 @@ type OracleResult struct {
 	schema.OracleRun
 	// Violation is set if the oracle named one and its witness holds.
 	Violation *schema.Finding
+	// Tolerated is what the oracle met and let pass.
+	Tolerated []oracle.Note
 	// Flaw is a schema.Reason that says why the answer is of no use.
 	Flaw error
 	// NeedsCertificate marks an oracle whose "ok" must come with a certificate.
@@ -46,6 +48,9 @@ func (oracleSource) examine(w facts, found *findings) {
 			lack = unless(t.Status == oracle.OK, "the oracle %s did not answer ok", o.Name)
 		}
 		found.add("oracle-"+o.Name, o.Name+" answered ok", figures{"checked": t.Checked}, schema.OracleUnknown, lack)
+		for _, note := range t.Tolerated {
+			found.notes = append(found.notes, schema.Note{Note: note, Oracle: o.Name})
+		}
 		if t.NeedsCertificate && lack == nil {
 			found.add("certificate", "the runner replayed the order that "+o.Name+" found",
 				figures{"operations": t.Replayed}, schema.OracleBadCertificate, t.BadCertificate)

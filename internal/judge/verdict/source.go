@@ -5,6 +5,7 @@ import (
 
 	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/internal/judge/floor"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -50,6 +51,19 @@ type findings struct {
 	violations []schema.Finding
 	checks     []schema.Check
 	lacks      []schema.Reason
+	notes      []schema.Note
+}
+
+// note tells of something that was seen and let pass.
+func (found *findings) note(kind string, count int64, format string, args ...any) {
+	told := oracle.Note{Kind: kind, Count: count, Text: fmt.Sprintf(format, args...)}
+	found.notes = append(found.notes, schema.Note{Note: told})
+}
+
+// warn tells that part of the test showed nothing, though no floor asks more of it.
+func (found *findings) warn(kind, format string, args ...any) {
+	found.note(kind, 0, format, args...)
+	found.notes[len(found.notes)-1].Warning = true
 }
 
 // add records a check, which is met if lack is nil. A lack that is no schema.Reason gets the code.

@@ -36,7 +36,7 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 			r.Violations = append(r.Violations, f)
 		}
 	}
-	r.Checks = found.checks
+	r.Checks, r.Notes = found.checks, found.notes
 	for _, lack := range found.lacks {
 		// What follows from a world's being cut short is no reason of its own.
 		explained := slices.ContainsFunc(r.Reasons, func(other schema.Reason) bool { return other.Code == lack.Code })
