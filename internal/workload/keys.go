@@ -2,6 +2,7 @@ package workload
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -11,45 +12,102 @@ import (
 // ProbeKey is outside the keyspace, and so outside the history.
 const ProbeKey = "probe"
 
-// Keyspace holds the keys k0, k1, …: the newest are active, and the older ones
-// are retired, never written again but still read. It is safe for concurrent use,
-// and a generator that embeds it has its Retire.
+// triesPerWrite bounds a key's size when its writes take effect and are not acknowledged.
+const triesPerWrite = 8
+
+// Keyspace holds the keys k0, k1, …. Some are active, and the others are frozen: never written
+// again, but still read. It is safe for concurrent use, and a generator that embeds it has its Freeze.
 type Keyspace struct {
-	mu     sync.Mutex
-	all    []string
-	active int
+	size int
+
+	mu  sync.Mutex
+	all []string
+	// active lists first the keys that are next to be frozen. Its first few are those that a
+	// fault caught in mid-write.
+	active []activeKey
+	caught int
 	// fresh is the key whose write was acknowledged last.
 	fresh string
 	// last is the latest of the unique values.
 	last int64
 }
 
-// NewKeyspace returns a keyspace in which so many keys are active.
-func NewKeyspace(active int) *Keyspace {
-	k := &Keyspace{active: active}
-	k.grow(active)
+type activeKey struct {
+	name                string
+	tried, acknowledged int
+}
+
+// NewKeyspace returns a keyspace in which so many keys are active, and at least two: one to freeze and
+// one to go on with. Unless size is 0, a key is frozen after that many writes, so that none grows long.
+func NewKeyspace(active, size int) *Keyspace {
+	k := &Keyspace{size: size}
+	for range max(active, 2) {
+		k.active = append(k.active, activeKey{name: k.newKey()})
+	}
 	k.fresh = k.all[0]
 	return k
 }
 
-func (k *Keyspace) grow(n int) {
-	for range n {
-		k.all = append(k.all, "k"+strconv.Itoa(len(k.all)))
+func (k *Keyspace) newKey() string {
+	k.all = append(k.all, "k"+strconv.Itoa(len(k.all)))
+	return k.all[len(k.all)-1]
+}
+
+func (k *Keyspace) find(key string) int {
+	return slices.IndexFunc(k.active, func(a activeKey) bool { return a.name == key })
+}
+
+// replace freezes an active key, and puts a new one last.
+func (k *Keyspace) replace(at int) {
+	k.active = append(slices.Delete(k.active, at, at+1), activeKey{name: k.newKey()})
+	if at < k.caught {
+		k.caught--
 	}
 }
 
-// Retire replaces the older half of the active keys.
-func (k *Keyspace) Retire() {
+// Freeze freezes half of the active keys that have been written, so that no later write can cover
+// a lost one. The other half stay contended, so that a stalled writer has something to overwrite:
+// the caught keys first, in their order, and then the newest.
+func (k *Keyspace) Freeze(caught []string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.grow((k.active + 1) / 2)
+	var written []string
+	for _, a := range k.active {
+		if a.tried > 0 {
+			written = append(written, a.name)
+		}
+	}
+	kept := len(written) / 2
+	k.caught = 0
+	for _, key := range caught {
+		if at := k.find(key); at >= k.caught && k.caught < max(kept, 1) {
+			a := k.active[at]
+			k.active = slices.Insert(slices.Delete(k.active, at, at+1), k.caught, a)
+			k.caught++
+		}
+	}
+	written = slices.DeleteFunc(written, func(key string) bool { return k.find(key) < k.caught })
+	for _, key := range written[:len(written)-max(kept-k.caught, 0)] {
+		k.replace(k.find(key))
+	}
 }
 
-// ToWrite picks an active key.
+// ToWrite picks an active key: half of the time one that was caught, if there is any.
 func (k *Keyspace) ToWrite(rng *prng.Stream) string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.all[len(k.all)-1-rng.IntN(k.active)]
+	among := len(k.active)
+	if rng.IntN(2) == 0 && k.caught > 0 {
+		among = k.caught
+	}
+	return k.active[rng.IntN(among)].name
+}
+
+// ToWriteOnce returns a new key that is never active.
+func (k *Keyspace) ToWriteOnce() string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.newKey()
 }
 
 // ToRead favours the key just written, where a stale answer shows at once.
@@ -66,6 +124,19 @@ func (k *Keyspace) ToRead(rng *prng.Stream) string {
 	return k.all[rng.IntN(len(k.all))]
 }
 
+// Unique returns an integer, as JSON, that nothing has written yet, for a write to a key.
+func (k *Keyspace) Unique(key string) json.RawMessage {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if at := k.find(key); at >= 0 {
+		if k.active[at].tried++; k.active[at].tried == triesPerWrite*k.size {
+			k.replace(at)
+		}
+	}
+	k.last++
+	return strconv.AppendInt(nil, k.last, 10)
+}
+
 // Acknowledge notes that a write to a key succeeded.
 func (k *Keyspace) Acknowledge(key string) {
 	k.mu.Lock()
@@ -73,20 +144,14 @@ func (k *Keyspace) Acknowledge(key string) {
 	if key != ProbeKey {
 		k.fresh = key
 	}
-}
-
-// Unique returns an integer, as JSON, that nothing has written yet. Unless perKey is 0, each
-// perKey of them make way for a new key, so that no collection grows long.
-func (k *Keyspace) Unique(perKey int64) json.RawMessage {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.last++; perKey > 0 && k.last%perKey == 0 {
-		k.grow(1)
+	if at := k.find(key); at >= 0 {
+		if k.active[at].acknowledged++; k.active[at].acknowledged == k.size {
+			k.replace(at)
+		}
 	}
-	return strconv.AppendInt(nil, k.last, 10)
 }
 
-// Each returns a request for every key that was ever active.
+// Each returns a request for every key.
 func (k *Keyspace) Each(request func(key string) Request) (all []Request) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -46,8 +46,11 @@ type Generator interface {
 	// Complete checks a successful reply, learns from it, and returns the value
 	// for the history.
 	Complete(req Request, value json.RawMessage) (json.RawMessage, error)
-	// Retire ends the writes to some keys, so that no later write can cover a lost one.
-	Retire()
+	// Lasting returns a write that no later write can cover, if it is lost.
+	Lasting(rng *prng.Stream) Request
+	// Freeze ends the writes to some keys, and goes on with others. It is told of the keys
+	// that a fault caught in mid-write, and should go on with those.
+	Freeze(caught []string)
 	// Final returns a read of every key that was used.
 	Final() []Request
 	// Probe returns a read and a new write of ProbeKey.

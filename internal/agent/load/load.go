@@ -33,6 +33,7 @@ const errorPause = 10 * time.Millisecond
 // Load is the clients of one world.
 type Load struct {
 	workload.Generator
+	kind    workload.Type
 	world   schema.World
 	system  system.System
 	rec     *wire.Recorder
@@ -45,6 +46,7 @@ type Load struct {
 	// probers and roles, one of each at every node, stay out of it.
 	probers []*worker
 	roles   []*roleAsker
+	writes  writes
 
 	// complain takes the first answer that did not fit its request.
 	complain   func(schema.Reason)
@@ -87,7 +89,7 @@ func Open(spec wire.Spec, rec *wire.Recorder, programHosts []backend.ClientHost)
 		return nil, err
 	}
 	l := &Load{
-		Generator: kind.New(w.Workload, kind.OptionsIn(w)), world: w, system: spec.System, rec: rec,
+		Generator: kind.New(w.Workload, kind.OptionsIn(w)), kind: kind, world: w, system: spec.System, rec: rec,
 		addresses: map[string]string{}, redactor: client.Redactor(spec.Secrets), complain: rec.Problem,
 	}
 	if l.options, err = clients.OptionsOf(w.Client); err != nil {
@@ -170,7 +172,12 @@ func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, rea
 	}
 	// The gaps are random, with the interval as their mean, so that operations overlap.
 	for next := time.Now(); cluster.Sleep(stop, time.Until(next)); {
-		req := l.Next(rng, reader)
+		var req workload.Request
+		if !reader && l.writes.lastingIsDue(w.node) {
+			req = l.Lasting(rng)
+		} else {
+			req = l.Next(rng, reader)
+		}
 		if _, lacks := l.unsupported.Load(req.Operation); lacks {
 			continue
 		}
@@ -195,6 +202,10 @@ func (l *Load) perform(ctx context.Context, w *worker, req workload.Request, fin
 	rec := oracle.Record{Process: w.process, Type: oracle.Invoke, F: req.F, Key: req.Key, Value: req.Value, Node: w.first(), Final: final}
 	l.rec.Record(rec)
 	var reply client.Reply
+	if _, keys := l.kind.Keys(req.F, req.Key, req.Value); len(keys) > 0 {
+		end := l.writes.begin(rec.Node, keys)
+		defer func() { end(reply.Type == oracle.Ok) }()
+	}
 	reply, rec.Node = w.ask(ctx, req)
 	rec.Type, rec.Error = reply.Type, reply.Error
 	if reply.Type == oracle.Ok {

@@ -185,7 +185,6 @@ func TestAKeyThatCannotBeReadHidesNoOther(t *testing.T) {
 		return true
 	}}
 	l := n.load(t, "")
-	l.Retire()
 	l.FinalReads(ctx)
 	require.NotEmpty(t, n.finals)
 }

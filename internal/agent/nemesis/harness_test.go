@@ -3,6 +3,8 @@ package nemesis
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -26,9 +28,10 @@ const windowTimeout, recoverTimeout = 15 * time.Second, time.Minute
 type clients struct {
 	rec *wire.Recorder
 
-	mu      sync.Mutex
-	roles   map[string]string
-	retired int
+	mu    sync.Mutex
+	roles map[string]string
+	// told lists each call but Roles, with its services.
+	told []string
 }
 
 // tell sets what n1, n2 and n3 answer when they are asked for their roles.
@@ -48,7 +51,13 @@ func (c *clients) Roles(_ context.Context, nodes []string) map[string]string {
 	return told
 }
 
-func (c *clients) Retire() { c.retired++ }
+func (c *clients) AwaitWrite(_ context.Context, services []string) {
+	c.told = append(c.told, fmt.Sprint("await", services))
+}
+
+func (c *clients) Disturb(faulted []string) {
+	c.told = append(c.told, fmt.Sprint("disturb", slices.Sorted(slices.Values(faulted))))
+}
 
 // do records a whole operation, after a delay.
 func (c *clients) do(after time.Duration, f, node string, outcome oracle.Type) {

@@ -38,8 +38,10 @@ type Nemesis struct {
 type Load interface {
 	// Roles asks some nodes for their roles, and has an answer for each.
 	Roles(ctx context.Context, nodes []string) map[string]string
-	// Retire moves the clients on to new keys, so that no later write hides what the old ones hold.
-	Retire()
+	// AwaitWrite waits a little for a write to be under way at one of some services.
+	AwaitWrite(ctx context.Context, services []string)
+	// Disturb is called at each start and heal, with the services that are under a fault from then on.
+	Disturb(faulted []string)
 }
 
 // active is a fault in effect.
@@ -66,15 +68,19 @@ func (n *Nemesis) Play(ctx context.Context, began time.Time) (shift time.Duratio
 		edges = append(edges, edge{f.Start, 1, i + 1}, edge{f.End, 0, i + 1})
 	}
 	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), a.start-b.start) })
-	for _, e := range edges {
+	for i, e := range edges {
 		if !cluster.Sleep(ctx, time.Until(began.Add(e.at+shift))) {
 			return shift, ctx.Err()
 		}
 		if err := n.AwaitData(ctx); err != nil {
 			return shift, err
 		}
-		if e.start == 1 {
-			err = n.Inject(ctx, e.number, n.World.Faults[e.number-1])
+		if f := n.World.Faults[e.number-1]; e.start == 1 {
+			// What is planned for one moment stays together.
+			if i == 0 || edges[i-1].at < e.at {
+				n.Load.AwaitWrite(ctx, f.Services)
+			}
+			err = n.Inject(ctx, e.number, f)
 		} else {
 			err = n.Heal(ctx, e.number)
 		}
@@ -133,8 +139,8 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 	n.Rec.Event(oracle.Event{
 		Type: oracle.EventFault, Fault: number, Kind: f.Kind, Message: f.String(), Services: a.services,
 	})
-	n.Load.Retire()
 	n.active[number] = a
+	n.Load.Disturb(n.servicesBut(nil))
 	return nil
 }
 
@@ -162,7 +168,7 @@ func (n *Nemesis) Heal(ctx context.Context, number int) error {
 		n.Rec.Event(oracle.Event{Type: oracle.EventProof, Fault: number, Kind: a.kind.Name, Figures: figures})
 	}
 
-	n.Load.Retire()
+	n.Load.Disturb(n.servicesBut(a))
 	end := n.Rec.Index()
 	healing, cancel := context.WithTimeout(ctx, n.World.Timeouts.Recover)
 	defer cancel()
@@ -174,6 +180,16 @@ func (n *Nemesis) Heal(ctx context.Context, number int) error {
 		Type: oracle.EventHeal, Index: end, Fault: number, Kind: a.kind.Name, Services: a.services,
 	})
 	return nil
+}
+
+// servicesBut lists the services under the faults in effect, but for one of those.
+func (n *Nemesis) servicesBut(but *active) (services []string) {
+	for _, a := range n.active {
+		if a != but {
+			services = append(services, a.services...)
+		}
+	}
+	return services
 }
 
 func (a *active) failed(err error, fallback schema.Code) schema.Reason {

@@ -34,7 +34,7 @@ func TestAWindowThatMeetsItsFloorInTimeIsAsPlanned(t *testing.T) {
 			{Time: 3e9, Index: 6, Type: oracle.EventProof, Fault: 1, Kind: "proc.kill",
 				Figures: map[string]int64{"exits_reaped": 1}},
 		}, w.Events(oracle.EventFault, oracle.EventProof))
-		assert.Equal(t, 2, w.retired, "keys retire at the start and at the heal")
+		assert.Equal(t, []string{"await[n2]", "disturb[n2]", "disturb[]"}, w.told)
 	})
 }
 
@@ -132,6 +132,14 @@ func TestFaultsThatOverlapHealAlone(t *testing.T) {
 		w.play()
 		assert.Equal(t, []bool{true, false}, <-paused)
 		assert.Equal(t, []string{"1s fault n1", "2s fault n2", "3s heal n2", "4s heal n1"}, w.windows())
+	})
+}
+
+func TestFaultsOfOneMomentWaitForAWriteOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := start(t, setting{faults: []string{"proc.pause(n1)@1s..2s", "proc.pause(n2)@1s..3s"}})
+		w.play()
+		assert.Equal(t, []string{"await[n1]", "disturb[n1]", "disturb[n1 n2]", "disturb[n2]", "disturb[]"}, w.told)
 	})
 }
 

@@ -30,7 +30,7 @@ func TestFinalReadsCoverEveryKeyAndReadersNeverWrite(t *testing.T) {
 				used[key] = true
 			}
 			if i == 1000 {
-				g.Retire()
+				g.Freeze(nil)
 			}
 		}
 		require.Greater(t, len(used), 2)
@@ -39,6 +39,40 @@ func TestFinalReadsCoverEveryKeyAndReadersNeverWrite(t *testing.T) {
 			delete(used, reads[0])
 		}
 		require.Empty(t, used, kind.Name)
+	}
+}
+
+func TestNoLaterWriteCoversALastingOne(t *testing.T) {
+	for _, kind := range Types {
+		g, rng := kind.New(schema.Workload{Keys: 1, Mix: kind.Mix}, nil), prng.New(1, "test", 0)
+		req := g.Lasting(rng)
+		_, lasting := kind.Keys(req.F, req.Key, req.Value)
+		require.Len(t, lasting, 1, kind.Name)
+		require.True(t, slices.ContainsFunc(g.Final(), func(r workload.Request) bool {
+			reads, _ := kind.Keys(r.F, r.Key, r.Value)
+			return slices.Equal(reads, lasting)
+		}), kind.Name)
+		if _, keepsAll := g.(workload.Accumulator); keepsAll {
+			continue
+		}
+		for range 200 {
+			req := g.Next(rng, false)
+			_, writes := kind.Keys(req.F, req.Key, req.Value)
+			require.NotContains(t, writes, lasting[0], kind.Name)
+		}
+	}
+}
+
+func TestWithOneKeyNoTransactionSpansTwo(t *testing.T) {
+	for keys, most := range map[int]int{1: 1, 8: 4} {
+		kind, widest := listappend.Type, 0
+		g, rng := kind.New(schema.Workload{Keys: keys, Mix: kind.Mix}, nil), prng.New(1, "test", 0)
+		for i := range 2000 {
+			req := g.Next(rng, i%2 == 0)
+			reads, writes := kind.Keys(req.F, req.Key, req.Value)
+			widest = max(widest, len(slices.Compact(slices.Sorted(slices.Values(append(reads, writes...))))))
+		}
+		require.Equal(t, most, widest)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// size is about how many appends a list gets before it retires.
+	// size is about how many appends a list gets before it is frozen.
 	size     = 32
 	maxSteps = 4
 )
@@ -18,26 +18,37 @@ const (
 type generator struct {
 	*workload.Keyspace
 	mix []schema.Weight
+	// oneKey keeps each transaction to one key.
+	oneKey bool
 }
 
 func request(steps ...Step) workload.Request { return Txn.On("", EncodeSteps(steps)) }
 
 func readOf(key string) Step { return Step{F: "r", Key: key, Value: json.RawMessage("null")} }
 
+func (g generator) appendTo(key string) Step { return Step{appending, key, g.Unique(key)} }
+
 func (g generator) Next(rng *prng.Stream, reader bool) workload.Request {
+	// Only a key that others still write can show that a writer's read was not isolated.
+	pick := g.ToWrite
+	if reader {
+		pick = g.ToRead
+	}
+	var key string
 	steps := make([]Step, 1+rng.IntN(maxSteps))
 	for i := range steps {
-		switch {
-		case reader:
-			steps[i] = readOf(g.ToRead(rng))
-		case workload.Draw(rng, g.mix) == reading:
-			// Only a key that others still write can show that a writer was not isolated.
-			steps[i] = readOf(g.ToWrite(rng))
-		default:
-			steps[i] = Step{appending, g.ToWrite(rng), g.Unique(size)}
+		if i == 0 || !g.oneKey {
+			key = pick(rng)
+		}
+		if steps[i] = readOf(key); !reader && workload.Draw(rng, g.mix) == appending {
+			steps[i] = g.appendTo(key)
 		}
 	}
 	return request(steps...)
+}
+
+func (g generator) Lasting(rng *prng.Stream) workload.Request {
+	return request(g.appendTo(g.ToWrite(rng)))
 }
 
 func (g generator) Complete(req workload.Request, value json.RawMessage) (json.RawMessage, error) {
@@ -79,7 +90,7 @@ func (g generator) Final() []workload.Request {
 }
 
 func (g generator) Probe() (read, write workload.Request) {
-	return request(readOf(workload.ProbeKey)), request(Step{appending, workload.ProbeKey, g.Unique(0)})
+	return request(readOf(workload.ProbeKey)), request(g.appendTo(workload.ProbeKey))
 }
 
 func (generator) Empty(value json.RawMessage) bool {

@@ -37,7 +37,7 @@ var Type = workload.Type{
 		Choices: consistency.Names,
 	}},
 	New: func(w schema.Workload, _ json.RawMessage) workload.Generator {
-		return generator{workload.NewKeyspace(w.Keys), w.Mix}
+		return generator{workload.NewKeyspace(w.Keys, size), w.Mix, w.Keys == 1}
 	},
 	Checks:    checks,
 	Floors:    floors,

@@ -24,7 +24,7 @@ var Type = workload.Type{
 	Operations: []workload.Operation{CAS, Read, Write},
 	Mix:        []schema.Weight{{F: CAS.F, Weight: 1}, {F: Read.F, Weight: 1}, {F: Write.F, Weight: 2}},
 	New: func(w schema.Workload, _ json.RawMessage) workload.Generator {
-		return &generator{Keyspace: workload.NewKeyspace(w.Keys), mix: w.Mix}
+		return &generator{Keyspace: workload.NewKeyspace(w.Keys, 0), mix: w.Mix}
 	},
 	Checks: func(json.RawMessage) workload.Checks {
 		return workload.Checks{Plant: plantStaleRead, Confirm: confirm, Certify: replay}

@@ -10,7 +10,7 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// size is about how many adds a set gets before it retires.
+// size is about how many adds a set gets before it is frozen.
 const size = 128
 
 type generator struct {
@@ -24,8 +24,12 @@ func (g generator) Next(rng *prng.Stream, reader bool) workload.Request {
 	if workload.Draw(rng, g.mix) == Read.F || reader {
 		return read(g.ToRead(rng))
 	}
-	return Add.On(g.ToWrite(rng), g.Unique(size))
+	return g.Lasting(rng)
 }
+
+func (g generator) add(key string) workload.Request { return Add.On(key, g.Unique(key)) }
+
+func (g generator) Lasting(rng *prng.Stream) workload.Request { return g.add(g.ToWrite(rng)) }
 
 func (g generator) Complete(req workload.Request, value json.RawMessage) (json.RawMessage, error) {
 	if req.Operation == Add {
@@ -43,7 +47,7 @@ func (g generator) Complete(req workload.Request, value json.RawMessage) (json.R
 func (g generator) Final() []workload.Request { return g.Each(read) }
 
 func (g generator) Probe() (_, write workload.Request) {
-	return read(workload.ProbeKey), Add.On(workload.ProbeKey, g.Unique(0))
+	return read(workload.ProbeKey), g.add(workload.ProbeKey)
 }
 
 func (generator) Empty(value json.RawMessage) bool { return string(value) == "[]" }

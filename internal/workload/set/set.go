@@ -23,7 +23,7 @@ var Type = workload.Type{
 	Operations: []workload.Operation{Add, Read},
 	Mix:        []schema.Weight{{F: Add.F, Weight: 4}, {F: Read.F, Weight: 1}},
 	New: func(w schema.Workload, _ json.RawMessage) workload.Generator {
-		return generator{workload.NewKeyspace(w.Keys), w.Mix}
+		return generator{workload.NewKeyspace(w.Keys, size), w.Mix}
 	},
 	Checks: func(json.RawMessage) workload.Checks {
 		return workload.Checks{Plant: plantLostAdd, Confirm: confirm}

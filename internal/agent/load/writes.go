@@ -1,0 +1,115 @@
+package load
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+)
+
+const (
+	// A fault waits to meet a write for so many times as long as one takes, and at most longestWait.
+	writesWaited = 10
+	longestWait  = 2 * time.Second
+	// timesKept is how many of the latest writes tell how long one takes.
+	timesKept = 15
+)
+
+// writes follows the clients' writes, so that they and the faults meet. It is safe for concurrent use.
+type writes struct {
+	mu sync.Mutex
+	// open lists those that are under way, the oldest first.
+	open []*write
+	// took holds how long the latest successes took.
+	took []time.Duration
+	// sent counts the operations of each node's writers since a fault last began or was healed.
+	// It is nil before the first.
+	sent map[string]uint
+}
+
+type write struct {
+	node  string
+	keys  []string
+	began time.Time
+}
+
+// begin notes that a write is sent to a node, and returns the function that notes its end.
+func (all *writes) begin(node string, keys []string) (end func(succeeded bool)) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	w := &write{node, keys, time.Now()}
+	all.open = append(all.open, w)
+	return func(succeeded bool) {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		all.open = slices.DeleteFunc(all.open, func(other *write) bool { return other == w })
+		if succeeded {
+			all.took = append(all.took[max(0, len(all.took)+1-timesKept):], time.Since(w.began))
+		}
+	}
+}
+
+// at lists the open writes that were sent to some nodes.
+func (all *writes) at(nodes []string) []*write {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(all.open), func(w *write) bool { return !slices.Contains(nodes, w.node) })
+}
+
+// usual returns the median time of the latest writes, or 0 if there has been none.
+func (all *writes) usual() time.Duration {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if len(all.took) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(all.took))[len(all.took)/2]
+}
+
+// lastingIsDue reports whether the next operation of a node's writers must be a lasting write: the
+// first after a start or a heal, before a read can hold its client up, and the 4th, 8th, 16th and so on.
+func (all *writes) lastingIsDue(node string) bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.sent == nil {
+		return false
+	}
+	all.sent[node]++
+	return all.sent[node] != 2 && bits.OnesCount(all.sent[node]) == 1
+}
+
+// AwaitWrite waits a little for a write to be half done at one of some services or, if none of them
+// is a node, anywhere. A fault that finds its target idle tests little.
+func (l *Load) AwaitWrite(ctx context.Context, services []string) {
+	nodes := l.world.NodeNames()
+	if slices.ContainsFunc(services, func(s string) bool { return slices.Contains(nodes, s) }) {
+		nodes = services
+	}
+	usual := l.writes.usual()
+	ctx, cancel := context.WithTimeout(ctx, min(writesWaited*usual, longestWait))
+	defer cancel()
+	halfDone := func(w *write) bool { return (time.Since(w.began) - usual/2).Abs() <= usual/4 }
+	for !slices.ContainsFunc(l.writes.at(nodes), halfDone) && cluster.Sleep(ctx, usual/8) {
+	}
+}
+
+// Disturb tells the clients that a fault has begun or is about to be healed, and which services are
+// under a fault from now on. Some keys are frozen, and those that are being written there stay contended.
+func (l *Load) Disturb(faulted []string) {
+	open := l.writes.at(faulted)
+	if len(open) == 0 && len(faulted) > 0 {
+		// A write at any node may be waiting for them.
+		open = l.writes.at(l.world.NodeNames())
+	}
+	var caught []string
+	for _, w := range open {
+		caught = append(caught, w.keys...)
+	}
+	l.Freeze(caught)
+	l.writes.mu.Lock()
+	defer l.writes.mu.Unlock()
+	l.writes.sent = map[string]uint{}
+}
