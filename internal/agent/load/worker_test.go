@@ -142,7 +142,7 @@ func TestFinalReadsWaitForTheSystemToSettle(t *testing.T) {
 		l := n.load(t, route)
 		require.NoError(t, l.AwaitReady(t.Context()))
 		l.FinalReads(t.Context())
-		require.ElementsMatch(t, want, n.finals)
+		require.ElementsMatch(t, slices.Repeat(want, 2), n.finals, "each of two keys")
 	}
 	for why, unsettle := range map[string]func(*nodes){
 		"2 nodes say that they lead": func(n *nodes) { n.leaders = []string{"n1", "n2"} },
