@@ -33,6 +33,9 @@ const (
 	EventUnrecovered EventType = "unrecovered"
 	// EventStall: thesis's own agent did not run for Figures["duration"] nanoseconds, until now.
 	EventStall EventType = "stall"
+	// EventLate: what Message tells was due within Figures["limit"] nanoseconds, and was seen only now, after
+	// Figures["duration"]. Stalls may have made the difference.
+	EventLate EventType = "late"
 	// EventFabric: Figures count the packet switch's own work and losses.
 	EventFabric EventType = "fabric"
 	// EventProblem: the world cannot PASS, for the reason Code, told in Message and Hint.
