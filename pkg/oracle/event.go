@@ -81,6 +81,8 @@ type Exit struct {
 	// Signal is the name of the signal that ended it, such as "SIGKILL".
 	Signal string    `json:"signal,omitempty"`
 	Cause  ExitCause `json:"cause"`
+	// Excused marks an exit that no fault asked for, though one may fairly have caused it.
+	Excused bool `json:"excused,omitempty"`
 }
 
 // ExitCause says who is answerable for an exit.

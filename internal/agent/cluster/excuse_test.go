@@ -163,7 +163,7 @@ func TestAFairCrashWhileStoppingLeavesTheStartToTheRestart(t *testing.T) {
 		excuse := node.Excuse(met)
 		exit, err := node.Shutdown(t.Context(), syscall.SIGTERM, time.Minute)
 		require.NoError(t, err)
-		assert.Equal(t, oracle.Exit{Signal: "SIGSEGV", Cause: oracle.CauseFault}, exit)
+		assert.Equal(t, oracle.Exit{Signal: "SIGSEGV", Cause: oracle.CauseFault, Excused: true}, exit)
 		require.NoError(t, excuse.End(t.Context()))
 		assert.Empty(t, w.Timeline(oracle.EventStart))
 	})

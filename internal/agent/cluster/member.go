@@ -135,6 +135,7 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 	exit, err := in.process.Wait()
 	m.mu.Lock()
 	in.exit = oracle.Exit{Status: exit.Status, Signal: signalName(exit.Signal), Cause: m.blame(in, exit)}
+	in.exit.Excused = len(in.excuses) > 0
 	m.running = nil
 	m.mu.Unlock()
 	defer close(in.ended)

@@ -56,7 +56,7 @@ func (s *Switch) Plug(ns *os.File, hosts ...Host) error {
 	defer s.mu.Unlock()
 	s.ports = append(s.ports, p)
 	for _, h := range hosts {
-		plugged := &host{h, p}
+		plugged := &host{Host: h, port: p}
 		s.byName[h.Name] = plugged
 		for _, prefix := range h.Addresses {
 			s.byAddr[prefix.Addr()] = plugged

@@ -40,6 +40,8 @@ func (p *port) close() { _, _, _ = p.frames.Close(), p.probes.Close(), p.ns.Clos
 type host struct {
 	Host
 	port *port
+	// traffic is what Traffic returns.
+	traffic atomic.Int64
 }
 
 // Connect joins two network namespaces by a link that is up, and returns the index of the switch's end.
@@ -124,12 +126,18 @@ func (s *Switch) forward(in *port, f frame, ready time.Time) {
 	}
 	p := packet{frame: f, link: Link{from.Name, to.Name}, to: to.port, onTime: ready, burst: s.probes.find(f[ipAt:])}
 	impaired := len(s.lanes[p.link]) > 0
+	probe := p.burst != nil
 	if f.protocol() == TCP && !from.Everywhere && !to.Everywhere {
 		c, onward := s.follow(p, in)
 		if !onward {
 			return
 		}
-		impaired = impaired && (c == nil || !c.probe)
+		probe = c != nil && c.probe
+		impaired = impaired && !probe
+	}
+	if !probe && f.speaks() {
+		from.traffic.Add(1)
+		to.traffic.Add(1)
 	}
 	if !impaired {
 		s.deliver(p)
