@@ -42,6 +42,14 @@ func serve(in io.Reader, out io.Writer) error {
 		return err
 	}
 	w := &world{Spec: spec, open: open, rec: wire.NewRecorder(out, floors), floors: floors, abort: abort}
+	defer w.rec.WatchStalls()()
+	go func() {
+		select {
+		case <-w.rec.Overflowed():
+			abort(errStopped)
+		case <-ctx.Done():
+		}
+	}()
 	w.run(ctx)
 	return w.rec.Close()
 }

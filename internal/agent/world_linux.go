@@ -25,7 +25,7 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// errStopped ends a world at the runner's wish. The runner knows why.
+// errStopped ends a world for a reason that the runner knows, or learns from the stream's end.
 var errStopped = errors.New("stopped by the runner")
 
 type world struct {
@@ -118,7 +118,7 @@ func (w *world) build(ctx context.Context) (err error) {
 }
 
 func (w *world) boot(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, w.World.Timeouts.Boot)
+	ctx, cancel := w.rec.WithTimeout(ctx, w.World.Timeouts.Boot)
 	defer cancel()
 	err := w.cluster.Boot(ctx)
 	if err == nil {
@@ -163,7 +163,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	}
 	cluster.Sleep(ctx, time.Until(began.Add(w.World.Duration+shift)))
 	// Like a window, the load is a minimum: a slow host makes it longer.
-	held, cancel := context.WithTimeout(ctx, w.World.Timeouts.Window)
+	held, cancel := w.rec.WithTimeout(ctx, w.World.Timeouts.Window)
 	defer cancel()
 	_ = cluster.Until(held, func() error { _, lack := w.floors.Ops(); return lack })
 	return nil
@@ -192,7 +192,7 @@ func (w *world) recover(ctx context.Context) error {
 	if promised := w.World.Require.Recovery; promised > 0 {
 		patience = promised
 	}
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := w.rec.WithTimeout(ctx, patience)
 	defer cancel()
 	unserved := w.awaitHealthy(waiting)
 	if unserved == nil {
@@ -221,7 +221,7 @@ func (w *world) awaitHealthy(ctx context.Context) *load.Unserved {
 
 func (w *world) finalReads(ctx context.Context) error {
 	w.rec.Phase(oracle.PhaseFinal)
-	ctx, cancel := context.WithTimeout(ctx, w.World.Timeouts.Recover)
+	ctx, cancel := w.rec.WithTimeout(ctx, w.World.Timeouts.Recover)
 	defer cancel()
 	w.load.FinalReads(ctx)
 	return nil

@@ -42,7 +42,7 @@ func TestAWorldCannotPassUnlessItsAgentEndsWell(t *testing.T) {
 		},
 	} {
 		fake.Run(t, message, func(t *testing.T) {
-			w, _, took := playOne(t, func(a *fake.Agent) error { return errors.Join(correct(a), c.ending(a)) })
+			w, _, took := playOne(t, func(a *fake.Agent) error { return errors.Join(correct(a), a.Flush(), c.ending(a)) })
 			require.Equal(t, "INCONCLUSIVE "+string(c.code), verdictAndCodes(w.Verdict, w.Reasons))
 			assert.Equal(t, message, w.Reasons[0].Message)
 			assert.Equal(t, time.Minute, took)

@@ -2,34 +2,31 @@ package stall
 
 import (
 	"context"
-	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-const (
-	// tick is how often a clock that is watched is read.
-	tick = 10 * time.Millisecond
-	// Least is the shortest stall that a clock notices.
-	Least = 50 * time.Millisecond
-)
+// Least is the shortest stall that a clock notices.
+const Least = 50 * time.Millisecond
 
 // Clock counts from its start. While it is watched, a long gap between two readings is a stall.
 type Clock struct {
 	born time.Time
 
-	mu      sync.Mutex
-	watched bool
-	last    time.Duration
-	stalls  Stalls
+	mu sync.Mutex
+	// tick is 0 unless it is watched.
+	tick   time.Duration
+	last   time.Duration
+	stalls Stalls
 }
 
 // NewClock starts a clock.
 func NewClock() *Clock { return &Clock{born: time.Now()} }
 
-// Watch has the clock notice stalls until stop is first called.
-func (c *Clock) Watch() (stop func()) {
-	c.setWatched(true)
+// Watch has the clock notice stalls until stop is called. It may miss the first tick of each.
+func (c *Clock) Watch(tick time.Duration) (stop func()) {
+	c.setTick(tick)
 	stopped := make(chan struct{})
 	var ticking sync.WaitGroup
 	ticking.Go(func() {
@@ -44,15 +41,15 @@ func (c *Clock) Watch() (stop func()) {
 	return sync.OnceFunc(func() {
 		close(stopped)
 		ticking.Wait()
-		c.setWatched(false)
+		c.setTick(0)
 	})
 }
 
-func (c *Clock) setWatched(watched bool) {
+func (c *Clock) setTick(tick time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.read()
-	c.watched = watched
+	c.tick = tick
 }
 
 // Now returns the time, and every stall before it. The list only grows.
@@ -65,11 +62,18 @@ func (c *Clock) Now() (time.Duration, Stalls) {
 // read leaves out the nanoseconds, which are noise and do not compress.
 func (c *Clock) read() time.Duration {
 	now := time.Since(c.born).Truncate(time.Microsecond)
-	if missed := (Span{c.last + tick, now}); c.watched && missed.Length() >= Least {
+	if missed := (Span{c.last + c.tick, now}); c.tick > 0 && missed.Length() >= Least {
 		c.stalls = append(c.stalls, missed)
 	}
 	c.last = now
 	return now
+}
+
+// Hold runs a task that keeps the process from its work. If the task takes long, that is a stall.
+func (c *Clock) Hold(task func() error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return task()
 }
 
 // Timeout is a context that ends once its limit has passed, and what stalls cost it besides.
@@ -77,14 +81,14 @@ type Timeout struct {
 	context.Context
 	Limit time.Duration
 	// From is when it began, on its clock.
-	From  time.Duration
-	cause error
+	From   time.Duration
+	ranOut atomic.Bool
 }
 
-// WithTimeout is context.WithTimeoutCause, but for stalls. The cause must not be nil.
+// WithTimeout is context.WithTimeoutCause, but for stalls.
 func (c *Clock) WithTimeout(ctx context.Context, limit time.Duration, cause error) (*Timeout, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	t := &Timeout{Context: ctx, Limit: limit, cause: cause}
+	t := &Timeout{Context: ctx, Limit: limit}
 	t.From, _ = c.Now()
 	go func() {
 		for ctx.Err() == nil {
@@ -92,6 +96,7 @@ func (c *Clock) WithTimeout(ctx context.Context, limit time.Duration, cause erro
 			wait := Span{t.From, now}
 			left := limit - (wait.Length() - stalls.Cost(wait))
 			if left <= 0 {
+				t.ranOut.Store(true)
 				cancel(cause)
 			}
 			select {
@@ -105,16 +110,17 @@ func (c *Clock) WithTimeout(ctx context.Context, limit time.Duration, cause erro
 
 // Err is context.DeadlineExceeded once the time has run out.
 func (t *Timeout) Err() error {
-	if errors.Is(context.Cause(t.Context), t.cause) {
+	err := t.Context.Err()
+	if err != nil && t.ranOut.Load() {
 		return context.DeadlineExceeded
 	}
-	return t.Context.Err()
+	return err
 }
 
 // WithTimeout is Clock.WithTimeout, on a clock of its own.
 func WithTimeout(ctx context.Context, limit time.Duration, cause error) (context.Context, context.CancelFunc) {
 	clock := NewClock()
-	stop := clock.Watch()
+	stop := clock.Watch(max(limit/100, time.Millisecond))
 	t, cancel := clock.WithTimeout(ctx, limit, cause)
 	return t, func() { cancel(); stop() }
 }

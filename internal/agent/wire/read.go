@@ -89,6 +89,12 @@ func (r *reader) deliver(kind byte, payload []byte) error {
 			return r.broken(err)
 		}
 		return r.sink.Event(e)
+	case kind == kindOverflow:
+		var why schema.Reason
+		if err := json.Unmarshal(payload, &why); err != nil {
+			return r.broken(err)
+		}
+		return why
 	case kind == kindLog && len(payload) >= nameAt:
 		if dataAt := nameAt + int(binary.BigEndian.Uint16(payload[8:])); dataAt <= len(payload) {
 			return r.sink.Log(string(payload[nameAt:dataAt]), int64(binary.BigEndian.Uint64(payload)), payload[dataAt:])

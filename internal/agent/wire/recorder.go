@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bufio"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -9,12 +8,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/stall"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// flushEvery bounds how long a record or a log waits in the agent's buffer.
-const flushEvery = 20 * time.Millisecond
+// maxBacklog bounds what waits in the agent's memory for the runner. One log alone meets its cap first.
+const maxBacklog = evidence.MaxLog + 64<<20
 
 // Observer sees the history and the events in the order of the stream.
 type Observer interface {
@@ -30,26 +31,30 @@ type Tap interface {
 
 // Recorder is the agent's end of the stream, and the world's one clock. It
 // stamps and numbers under one lock, so the stream's order is the true order.
+// Only Flush and Close wait for the runner.
 type Recorder struct {
-	observer Observer
-	born     time.Time
+	observer   Observer
+	clock      *stall.Clock
+	out        *queue
+	maxBacklog int
+	overflowed chan struct{}
 
-	mu       sync.Mutex
-	tap      Tap
-	out      *bufio.Writer
-	flushing *time.Timer
-	loadAt   int64
-	records  int64
-	logged   map[string]int64
-	before   map[string][]func()
-	tally    tally
-	err      error
+	mu      sync.Mutex
+	tap     Tap
+	loadAt  int64
+	records int64
+	stalls  int
+	logged  map[string]int64
+	before  map[string][]func()
+	tally   tally
+	err     error
 }
 
 // NewRecorder starts the clock.
 func NewRecorder(out io.Writer, observer Observer) *Recorder {
 	return &Recorder{
-		observer: observer, born: time.Now(), out: bufio.NewWriterSize(out, 1<<16),
+		observer: observer, clock: stall.NewClock(), out: &queue{out: out},
+		maxBacklog: maxBacklog, overflowed: make(chan struct{}),
 		logged: map[string]int64{}, before: map[string][]func(){},
 	}
 }
@@ -60,9 +65,6 @@ func (r *Recorder) Tap(t Tap) {
 	defer r.mu.Unlock()
 	r.tap = t
 }
-
-// now leaves out the nanoseconds, which are noise and do not compress.
-func (r *Recorder) now() int64 { return int64(time.Since(r.born).Truncate(time.Microsecond)) }
 
 // Record adds a line to the history.
 func (r *Recorder) Record(rec oracle.Record) {
@@ -99,9 +101,7 @@ func (r *Recorder) Event(e oracle.Event) {
 	case e.Phase == oracle.PhaseLoad:
 		r.loadAt = e.Time
 	}
-	r.observer.Event(e)
-	r.sendJSON(kindEvent, e)
-	r.flush()
+	r.sendEvent(e)
 }
 
 // Phase records that the world enters a phase.
@@ -134,25 +134,40 @@ func (w logWriter) Write(p []byte) (int, error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// The runner ends the world at the write that passes the cap, and reads no further.
+	wanted := w.logged[w.name] <= evidence.MaxLog
 	w.logged[w.name] += int64(len(p))
 	if w.tap != nil {
 		w.tap.Log(w.name, p)
 	}
-	head := binary.BigEndian.AppendUint64(nil, uint64(w.now()))
-	head = binary.BigEndian.AppendUint16(head, uint16(len(w.name)))
-	w.send(kindLog, append(append(head, w.name...), p...))
+	if wanted {
+		head := binary.BigEndian.AppendUint64(nil, uint64(w.now()))
+		head = binary.BigEndian.AppendUint16(head, uint16(len(w.name)))
+		w.send(kindLog, append(head, w.name...), p)
+	}
 	return len(p), nil
 }
 
-// Close sends the trailer, unless something before it was lost.
+// Flush waits until the runner has taken all that was recorded.
+func (r *Recorder) Flush() error { return r.out.wait() }
+
+// Close sends the trailer, unless something before it was lost, and waits until the runner has taken it.
 func (r *Recorder) Close() error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.sendJSON(kindTrailer, r.tally)
-	r.flush()
 	err := r.err
 	r.err = errors.Join(err, io.ErrClosedPipe)
-	return err
+	r.mu.Unlock()
+	return errors.Join(err, r.Flush())
+}
+
+// Overflowed is closed when the stream has been given up, since its backlog passed the bound.
+func (r *Recorder) Overflowed() <-chan struct{} { return r.overflowed }
+
+func (r *Recorder) sendEvent(e oracle.Event) {
+	r.observer.Event(e)
+	r.sendJSON(kindEvent, e)
+	r.out.flush()
 }
 
 func (r *Recorder) sendJSON(kind byte, v any) {
@@ -160,29 +175,32 @@ func (r *Recorder) sendJSON(kind byte, v any) {
 	if r.err == nil {
 		r.err = err
 	}
-	r.send(kind, payload)
+	r.send(kind, nil, payload)
 }
 
 // send stops at the first error, so that what was sent has no gap.
-func (r *Recorder) send(kind byte, payload []byte) {
+func (r *Recorder) send(kind byte, head, body []byte) {
 	if r.err != nil {
 		return
 	}
-	r.tally.add(len(payload))
-	_, _ = r.out.Write(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(payload))))
-	_, r.err = r.out.Write(payload)
-	if r.flushing == nil {
-		r.flushing = time.AfterFunc(flushEvery, func() {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.flushing = nil
-			r.flush()
-		})
+	if size, untaken := r.out.backlog(); size+len(head)+len(body) > r.maxBacklog {
+		why := overflow(untaken)
+		kind, head, r.err = kindOverflow, nil, why
+		body, _ = json.Marshal(why)
+		close(r.overflowed)
 	}
+	r.tally.add(len(head) + len(body))
+	r.out.add(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(head)+len(body))), head, body)
 }
 
-func (r *Recorder) flush() {
-	if err := r.out.Flush(); r.err == nil {
-		r.err = err
+// overflow tells a runner that has stopped from a system that outruns it.
+func overflow(untaken time.Duration) schema.Reason {
+	if untaken >= time.Second {
+		return schema.HostStalled.Reason(
+			"thesis stored nothing for %s, and more than %d MiB of logs and history were waiting",
+			untaken.Round(time.Second), maxBacklog>>20).
+			Try("do not suspend thesis or block its output, or log less")
 	}
+	return schema.EvidenceTooLarge.Reason(
+		"logs and history came faster than they could be stored, until more than %d MiB were waiting", maxBacklog>>20)
 }

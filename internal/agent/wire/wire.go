@@ -40,10 +40,11 @@ type Client struct {
 
 // A frame is a header (its kind, then its payload's length) and a payload.
 const (
-	kindRecord  = 'r' // a line of the history
-	kindEvent   = 'e' // an oracle.Event, timed from the agent's start
-	kindLog     = 'l' // a time, the length of a log's name, the name, then raw bytes
-	kindTrailer = 't' // a tally
+	kindRecord   = 'r' // a line of the history
+	kindEvent    = 'e' // an oracle.Event, timed from the agent's start
+	kindLog      = 'l' // a time, the length of a log's name, the name, then raw bytes
+	kindTrailer  = 't' // a tally
+	kindOverflow = 'o' // in the trailer's place, the schema.Reason for which the rest was given up
 
 	headerSize = 5
 	maxPayload = 16 << 20
