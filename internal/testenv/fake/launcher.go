@@ -67,6 +67,8 @@ func (l *Launcher) Start(_ context.Context, spec wire.Spec) (backend.Agent, erro
 			_, err = io.WriteString(out, "{}")
 		} else if err = l.World(a); err == nil {
 			err = a.Close()
+		} else {
+			_ = a.Flush()
 		}
 		a.exit <- errors.Join(err, out.Close())
 	}()
