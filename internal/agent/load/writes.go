@@ -96,6 +96,15 @@ func (l *Load) AwaitWrite(ctx context.Context, services []string) {
 	}
 }
 
+// FinishWrites waits for the writes that are under way and not stuck. One of them could
+// otherwise undo what a stalled writer does to a frozen key when it is healed.
+func (l *Load) FinishWrites(ctx context.Context) {
+	now, usual := time.Now(), l.writes.usual()
+	soonDone := func(w *write) bool { return w.began.Before(now) && time.Since(w.began) < min(2*usual, longestWait) }
+	for slices.ContainsFunc(l.writes.at(l.world.NodeNames()), soonDone) && cluster.Sleep(ctx, usual/8) {
+	}
+}
+
 // Disturb tells the clients that a fault has begun or is about to be healed, and which services are
 // under a fault from now on. Some keys are frozen, and those that are being written there stay contended.
 func (l *Load) Disturb(faulted []string) {

@@ -50,6 +50,25 @@ func TestAFaultWaitsALittleForAWriteAtItsTarget(t *testing.T) {
 	}
 }
 
+func TestAHealWaitsForTheWritesThatAreNotStuck(t *testing.T) {
+	const ms = time.Millisecond
+	for takes, want := range map[time.Duration]time.Duration{55 * ms: 60 * ms, time.Hour: 160 * ms} {
+		synctest.Test(t, func(t *testing.T) {
+			l := twoNodes()
+			end := l.writes.begin("n1", nil)
+			time.Sleep(80 * ms)
+			end(true)
+			end = l.writes.begin("n2", nil)
+			defer time.AfterFunc(takes, func() { end(true) }).Stop()
+			time.AfterFunc(30*ms, func() { l.writes.begin("n1", nil) }) // This one is on a key that is not frozen.
+			began := time.Now()
+			time.Sleep(10 * ms)
+			l.FinishWrites(t.Context())
+			assert.Equal(t, want, time.Since(began))
+		})
+	}
+}
+
 func TestTheKeysBeingWrittenAtAFaultedNodeAreCaught(t *testing.T) {
 	l, f := twoNodes(), &freezer{}
 	l.Generator = f

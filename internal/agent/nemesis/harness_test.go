@@ -55,6 +55,8 @@ func (c *clients) AwaitWrite(_ context.Context, services []string) {
 	c.told = append(c.told, fmt.Sprint("await", services))
 }
 
+func (c *clients) FinishWrites(context.Context) { c.told = append(c.told, "finish") }
+
 func (c *clients) Disturb(faulted []string) {
 	c.told = append(c.told, fmt.Sprint("disturb", slices.Sorted(slices.Values(faulted))))
 }

@@ -42,6 +42,8 @@ type Load interface {
 	AwaitWrite(ctx context.Context, services []string)
 	// Disturb is called at each start and heal, with the services that are under a fault from then on.
 	Disturb(faulted []string)
+	// FinishWrites waits for the writes that are under way and not stuck.
+	FinishWrites(ctx context.Context)
 }
 
 // active is a fault in effect.
@@ -169,6 +171,7 @@ func (n *Nemesis) Heal(ctx context.Context, number int) error {
 	}
 
 	n.Load.Disturb(n.servicesBut(a))
+	n.Load.FinishWrites(held)
 	end := n.Rec.Index()
 	healing, cancel := context.WithTimeout(ctx, n.World.Timeouts.Recover)
 	defer cancel()

@@ -34,7 +34,7 @@ func TestAWindowThatMeetsItsFloorInTimeIsAsPlanned(t *testing.T) {
 			{Time: 3e9, Index: 6, Type: oracle.EventProof, Fault: 1, Kind: "proc.kill",
 				Figures: map[string]int64{"exits_reaped": 1}},
 		}, w.Events(oracle.EventFault, oracle.EventProof))
-		assert.Equal(t, []string{"await[n2]", "disturb[n2]", "disturb[]"}, w.told)
+		assert.Equal(t, []string{"await[n2]", "disturb[n2]", "disturb[]", "finish"}, w.told)
 	})
 }
 
@@ -139,7 +139,9 @@ func TestFaultsOfOneMomentWaitForAWriteOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := start(t, setting{faults: []string{"proc.pause(n1)@1s..2s", "proc.pause(n2)@1s..3s"}})
 		w.play()
-		assert.Equal(t, []string{"await[n1]", "disturb[n1]", "disturb[n1 n2]", "disturb[n2]", "disturb[]"}, w.told)
+		assert.Equal(t, []string{
+			"await[n1]", "disturb[n1]", "disturb[n1 n2]", "disturb[n2]", "finish", "disturb[]", "finish",
+		}, w.told)
 	})
 }
 
