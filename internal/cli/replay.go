@@ -122,6 +122,7 @@ func explainRegress(w io.Writer, all hunt.Regressed) {
 	for _, r := range all.Regressions {
 		if r.Verdict == schema.Pass {
 			passed++
+			terminal.Noted(w, r.Worlds)
 		} else {
 			terminal.Run(w, r.RunVerdict, r.Ended.Results)
 			fmt.Fprintf(w, "evidence: %s\n", terminal.Path(r.Ended.Dir))

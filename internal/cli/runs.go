@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
@@ -235,7 +236,7 @@ func (r shownRun) describe(w io.Writer) {
 	fmt.Fprintln(t)
 	for _, world := range r.Worlds {
 		fmt.Fprintf(t, "%s\t%s\t%s\t%s\n",
-			text.OneLine(world.Name), world.World.Short(), world.Verdict, text.Plural(world.Ops.Total(), "operation"))
+			text.OneLine(world.Name), world.World.Short(), world.Verdict, present.Ops(world.Ops))
 	}
 	_ = t.Flush()
 }

@@ -36,7 +36,7 @@ type Case struct {
 	Cause   string
 	Message string
 	Detail  string
-	Ops     int64
+	Ops     schema.OpCounts
 	Load    time.Duration
 }
 

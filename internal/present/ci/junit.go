@@ -43,6 +43,7 @@ type testCase struct {
 	Time    string   `xml:"time,attr"`
 	Failure *problem `xml:"failure"`
 	Error   *problem `xml:"error"`
+	Output  string   `xml:"system-out,omitempty"`
 }
 
 type problem struct {
@@ -78,9 +79,12 @@ func (c Case) testCase(class string) testCase {
 	t := testCase{Class: class, Name: c.Name, Time: seconds(c.Load)}
 	kind := text.Clip(strings.TrimSpace(c.Verdict.String()+" "+c.Cause), longestLine)
 	why := &problem{kind, kind + ": " + text.Clip(c.Message, longestLine), text.Clip(c.Detail, longestDetail)}
-	if c.Verdict == schema.Fail {
+	switch c.Verdict {
+	case schema.Pass:
+		t.Output = why.Detail
+	case schema.Fail:
 		t.Failure = why
-	} else if c.Verdict != schema.Pass {
+	default:
 		t.Error = why
 	}
 	return t

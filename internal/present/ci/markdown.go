@@ -41,11 +41,11 @@ func writeWorlds(w io.Writer, worlds []Case) {
 	if len(worlds) == 0 {
 		return
 	}
-	fmt.Fprint(w, "\n| World | Verdict | Cause | Operations | Load |\n|---|---|---|--:|--:|\n")
+	fmt.Fprint(w, "\n| World | Verdict | Cause | Succeeded | Failed | Unknown | Load |\n|---|---|---|--:|--:|--:|--:|\n")
 	sorted := troubleFirst(worlds, func(c Case) schema.Verdict { return c.Verdict })
 	for _, c := range sorted[:min(len(sorted), mostRows)] {
-		fmt.Fprintf(w, "| %s | %s | %s | %d | %.1f s |\n",
-			code(c.Name), badge(c.Verdict), code(c.Cause), c.Ops, c.Load.Seconds())
+		fmt.Fprintf(w, "| %s | %s | %s | %d | %d | %d | %.1f s |\n",
+			code(c.Name), badge(c.Verdict), code(c.Cause), c.Ops.Ok, c.Ops.Fail, c.Ops.Info, c.Load.Seconds())
 	}
 	if len(worlds) > mostRows {
 		fmt.Fprintf(w, "\nThe table leaves out %d of %d worlds.\n", len(worlds)-mostRows, len(worlds))

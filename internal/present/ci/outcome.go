@@ -83,7 +83,7 @@ func (r Run) suite(class string) Suite {
 }
 
 func (r Run) world(result schema.Result) Case {
-	c := Case{Name: text.OneLine(result.Name), Verdict: result.Verdict, Ops: result.Ops.Total(),
+	c := Case{Name: text.OneLine(result.Name), Verdict: result.Verdict, Ops: result.Ops,
 		Load: time.Duration(result.Load)}
 	if len(result.Violations) > 0 {
 		c.Cause, c.Message = text.OneLine(result.Violations[0].String()), text.OneLine(result.Violations[0].Message)
@@ -95,6 +95,11 @@ func (r Run) world(result schema.Result) Case {
 			terminal.Finding(w, f, result.Faults)
 		}
 		printReasons(w, result.Reasons)
+		if result.Verdict == schema.Pass {
+			fmt.Fprintln(w, present.Ops(result.Ops))
+			terminal.Noted(w, []schema.Outcome{result.Outcome})
+			return
+		}
 		r.pointTo(w, result.Name)
 	})
 	return c

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -31,5 +32,22 @@ func TestOnlyRunsThatPassedMakeAnOutcomeAPass(t *testing.T) {
 		}
 		assert.Equal(t, c.want, report.Verdict, name)
 		assert.Equal(t, c.suites, suites, name)
+	}
+}
+
+func TestAPassSaysWhatItSawInBothFiles(t *testing.T) {
+	world := schema.Outcome{
+		Name: "world-0001", Verdict: schema.Pass, Ops: schema.OpCounts{Ok: 102, Fail: 5, Info: 2150},
+		Notes: []schema.Note{{Oracle: "set", Note: oracle.Note{Kind: "duplicates", Text: "6 twice\nPASS"}}},
+	}
+	report := Outcome("thesis run", schema.Pass, []Run{{
+		RunVerdict: schema.RunVerdict{Verdict: schema.Pass, Worlds: []schema.Outcome{world}},
+		Results:    []schema.Result{{Outcome: world}},
+	}}, nil)
+	for _, write := range []func() ([]byte, error){report.JUnit, report.Markdown} {
+		file, err := write()
+		assert.NoError(t, err)
+		assert.Contains(t, string(file), "2257 operations (102 succeeded, 5 failed, 2150 unknown)")
+		assert.Contains(t, string(file), `world-0001: set: 6 twice\nPASS`)
 	}
 }

@@ -247,6 +247,14 @@ func TestTheTopSaysWhenTheRunWasAndEachReasonOnce(t *testing.T) {
 	assert.Contains(t, top, "it was narrowed")
 }
 
+func TestAPassSaysWhatItSaw(t *testing.T) {
+	w := passing()
+	w.Result.Notes = []schema.Note{{Oracle: "mine", Warning: true, Note: oracle.Note{Kind: "k", Text: "saw <b>nothing"}}}
+	said := drawn(t, w).text()
+	require.Contains(t, said, "What the worlds that passed saw world-0001 warning: mine: saw <b>nothing")
+	require.Contains(t, said, "What it saw warning: mine: saw <b>nothing")
+}
+
 func TestAFileThatChangesWhileItIsDrawnIsAnError(t *testing.T) {
 	t.Parallel()
 	b := sealed(t, schema.Run{}, passing())

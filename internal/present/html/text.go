@@ -20,6 +20,7 @@ func templateFuncs() template.FuncMap {
 		"lapse": lapse, "utc": utc, "sign": sign, "tone": tone, "shell": text.ShellWord,
 		"seconds": present.Seconds, "op": present.Op, "outcome": present.Outcome, "event": present.Event,
 		"window": present.Window, "tally": present.Tally, "ratio": stats.Describe, "worth": stats.Worth,
+		"note": present.Note, "noted": present.Notes,
 		"words": func(name string) string { return strings.ReplaceAll(name, "_", " ") },
 	}
 }

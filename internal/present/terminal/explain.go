@@ -13,7 +13,7 @@ import (
 )
 
 // Run tells a run's verdict, and why. Each bug and each reason is told
-// once, by the first world that has it.
+// once, by the first world that has it, and so is each kind of note.
 func Run(w io.Writer, v schema.RunVerdict, results []schema.Result) {
 	told := map[any]bool{}
 	first := func(key any) bool { defer func() { told[key] = true }(); return !told[key] }
@@ -31,14 +31,31 @@ func Run(w io.Writer, v schema.RunVerdict, results []schema.Result) {
 			}
 		}
 	}
+	Noted(w, v.Worlds)
 	Printf(w, "\n%s: %s (profile %s, seed %d, %s backend)\n",
 		v.Verdict, present.Tally(v), v.Profile, v.Seed, v.System.Backend)
 	if v.Verdict == schema.Pass {
-		fmt.Fprintf(w, "  %s\n", stats.Worth(len(v.Worlds)))
+		var ops schema.OpCounts
+		for _, world := range v.Worlds {
+			ops.Ok, ops.Fail, ops.Info = ops.Ok+world.Ops.Ok, ops.Fail+world.Ops.Fail, ops.Info+world.Ops.Info
+		}
+		fmt.Fprintf(w, "  %s\n  %s\n", stats.Worth(len(v.Worlds)), present.Ops(ops))
 	}
 	for _, why := range v.Reasons {
 		if v.Verdict != schema.Fail && first(why.Code) {
 			Reason(w, "  ", why)
+		}
+	}
+}
+
+// Noted tells what the worlds that passed let pass, after an empty line.
+func Noted(w io.Writer, worlds []schema.Outcome) {
+	for i, kind := range present.Notes(worlds) {
+		if i == 0 {
+			fmt.Fprintln(w)
+		}
+		for _, n := range kind.Notes {
+			fmt.Fprintf(w, "%s: %s\n", text.OneLine(kind.Where()), text.Clip(text.OneLine(present.Note(n)), 600))
 		}
 	}
 }

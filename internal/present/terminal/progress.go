@@ -109,7 +109,7 @@ func (p *Progress) Result(r schema.Result) {
 		why = " " + string(r.Reasons[0].Code)
 	}
 	p.say("%s  %s%s  %s, %s, %.1fs\n", r.Name, r.Verdict, why,
-		text.Plural(r.Ops.Total(), "operation"), text.Plural(len(r.Faults), "fault"), took.Seconds())
+		present.Ops(r.Ops), text.Plural(len(r.Faults), "fault"), took.Seconds())
 }
 
 func (p *Progress) world(name string) *worldProgress {
