@@ -34,11 +34,12 @@ func template(text string) string {
 // templates of its log lines, and the classes of its errors.
 func Features(e *evidence.Evidence) []string {
 	seen := map[string]bool{}
-	for _, op := range e.Ops {
+	// The judge has read the same history without an error.
+	_ = e.History.Ops(func(op oracle.Op) {
 		if op.Error != "" {
 			seen[fmt.Sprint("error ", op.F, " ", op.Type, " ", template(op.Error))] = true
 		}
-	}
+	})
 	for _, log := range e.Logs() {
 		if f, err := os.Open(log.Path); err == nil {
 			for lines := bufio.NewScanner(io.LimitReader(f, maxScanned)); lines.Scan(); {

@@ -119,7 +119,7 @@ func (j Judge) askAll(ctx context.Context, e *evidence.Evidence) ([]verdict.Orac
 		}
 		asking.Wait()
 	}
-	return results, errors.Join(errs...)
+	return results, cmp.Or(errs...)
 }
 
 // checksOf returns the runner's own checks of an oracle, if it is a workload's.
@@ -135,41 +135,53 @@ func (j Judge) examine(ctx context.Context, e *evidence.Evidence, o schema.Oracl
 	t, finding, err := j.ask(ctx, e, o, e.Path(schema.HistoryFile), o.Name)
 	c, _ := checksOf(o)
 	t.NeedsCertificate = c.Certify != nil
-	if finding.Status == oracle.OK && c.Certify != nil {
-		t.Replayed = int64(len(finding.Certificate))
-		if flaw := c.Certify(e.Ops, finding.Certificate); flaw != nil {
-			t.BadCertificate = schema.OracleBadCertificate.Reason("%s said ok, but its certificate does not hold: %v", o.Name, flaw)
-		}
+	if err != nil || finding.Status != oracle.OK || c.Certify == nil {
+		return t, err
 	}
+	t.Replayed = int64(len(finding.Certificate))
+	err = sparingly(func() error {
+		ops, err := e.Ops(func(oracle.Op) bool { return true })
+		if flaw := c.Certify(ops, finding.Certificate); flaw != nil {
+			const fails = "%s said ok, but its certificate does not hold: %v"
+			t.BadCertificate = schema.OracleBadCertificate.Reason(fails, o.Name, flaw)
+		}
+		return err
+	})
 	return t, err
 }
 
 // control asks the workload's oracle about a copy of the history with an anomaly in it.
 func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracle, c workload.Checks) (t verdict.OracleResult, err error) {
-	planted := *e
-	planted.History = append([]oracle.Record(nil), e.History...)
-	anomaly := c.Plant(planted.History, e.Ops, prng.New(e.World.Seed, "control", 0))
-	if anomaly == "" {
+	var anomaly workload.Planted
+	err = sparingly(func() (err error) {
+		ops := func(visit func(oracle.Op)) { err = cmp.Or(err, e.History.Ops(visit)) }
+		anomaly = c.Plant(ops, prng.New(e.World.Seed, "control", 0))
+		return err
+	})
+	if err != nil {
+		return t, err
+	}
+	if anomaly.Says == "" {
 		t.OracleRun = schema.OracleRun{Name: o.Name, Control: true, ExitStatus: -1}
 		t.Flaw = schema.ControlNoSite.Reason("the history has no place where an anomaly could be planted for %s", o.Name)
 		return t, nil
-	}
-	if planted.Ops, err = oracle.Pair(planted.History); err != nil {
-		return t, err
 	}
 	dir, err := os.MkdirTemp(j.Scratch, "")
 	if err != nil {
 		return t, err
 	}
 	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, schema.HistoryFile)
-	if err := evidence.WriteLines(path, planted.History); err != nil {
+	planted, path := *e, filepath.Join(dir, schema.HistoryFile)
+	if err := evidence.CopyHistory(e.Path(schema.HistoryFile), path, anomaly.Values); err != nil {
+		return t, err
+	}
+	if planted.History, _, err = evidence.OpenHistory(path); err != nil {
 		return t, err
 	}
 	t, finding, err := j.ask(ctx, &planted, o, path, o.Name+".control")
-	t.Control, t.Planted = true, anomaly
+	t.Control, t.Planted = true, anomaly.Says
 	if finding.Status == oracle.OK {
-		t.Flaw = schema.ControlMissed.Reason("%s said ok to a copy of the history in which %s", o.Name, anomaly)
+		t.Flaw = schema.ControlMissed.Reason("%s said ok to a copy of the history in which %s", o.Name, anomaly.Says)
 	}
 	return t, err
 }

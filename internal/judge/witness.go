@@ -10,6 +10,7 @@ import (
 
 	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -22,8 +23,12 @@ func confirmWitness(e *evidence.Evidence, claimed *oracle.Witness, c workload.Ch
 		return oracle.Witness{}, errors.New("it gave no witness")
 	}
 	w := oracle.Witness{Lines: claimed.Lines, Steps: claimed.Steps}
+	cited, err := citedOps(e, claimed.Ops)
+	if err != nil {
+		return w, err
+	}
 	for _, claim := range claimed.Ops {
-		op, found := e.Op(claim.Invoke)
+		op, found := cited[claim.Invoke]
 		if !found || !agrees(claim.F, op.F) || !agrees(claim.Key, op.Key) || !agrees(claim.Type, op.Type) {
 			return w, fmt.Errorf("the history has no such operation as its #%d", claim.Invoke)
 		}
@@ -46,10 +51,50 @@ func confirmWitness(e *evidence.Evidence, claimed *oracle.Witness, c workload.Ch
 	if _, err := schema.Canonical(w); err != nil {
 		return w, fmt.Errorf("its witness cannot be stored: %w", err)
 	}
-	if c.Confirm != nil {
-		return w, c.Confirm(w.Ops, e.Ops)
+	if c.Confirm == nil {
+		return w, nil
 	}
-	return w, nil
+	return w, sparingly(func() error {
+		related, err := sharingKeys(e, w.Ops)
+		if err != nil {
+			return err
+		}
+		return c.Confirm(w.Ops, related)
+	})
+}
+
+// citedOps returns, by their invokes, the history's operations that some claims name.
+func citedOps(e *evidence.Evidence, claims []oracle.Op) (map[int64]oracle.Op, error) {
+	if len(claims) == 0 {
+		return nil, nil
+	}
+	named, cited := map[int64]bool{}, map[int64]oracle.Op{}
+	for _, claim := range claims {
+		named[claim.Invoke] = true
+	}
+	return cited, e.History.Ops(func(op oracle.Op) {
+		if named[op.Invoke] {
+			cited[op.Invoke] = op
+		}
+	})
+}
+
+// sharingKeys returns the history's operations that read or write a key of a witness's.
+func sharingKeys(e *evidence.Evidence, witness []oracle.Op) ([]oracle.Op, error) {
+	kind, err := workloads.Lookup(e.World.Workload.Type)
+	if err != nil {
+		return nil, err
+	}
+	keysOf := func(op oracle.Op) []string { return slices.Concat(kind.Keys(op.F, op.Key, op.Value)) }
+	keys := map[string]bool{}
+	for _, op := range witness {
+		for _, key := range keysOf(op) {
+			keys[key] = true
+		}
+	}
+	return e.Ops(func(op oracle.Op) bool {
+		return slices.ContainsFunc(keysOf(op), func(key string) bool { return keys[key] })
+	})
 }
 
 func agrees[T ~string](claimed, actual T) bool { return claimed == "" || claimed == actual }

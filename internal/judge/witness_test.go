@@ -16,7 +16,8 @@ import (
 
 func TestAWitnessMustBeInTheEvidence(t *testing.T) {
 	e := &evidence.Evidence{Dir: t.TempDir(), Events: []oracle.Event{{Time: 5, Type: oracle.EventStart, Service: "n1"}}}
-	e.History, e.Ops = workloadtest.InTurn(t, "write 1", "write 2", "read 2")
+	history, ops := workloadtest.InTurn(t, "write 1", "write 2", "read 2")
+	e.History = workloadtest.Visit(history)
 	require.NoError(t, os.MkdirAll(filepath.Dir(e.LogPath("n1")), 0o755))
 	require.NoError(t, os.WriteFile(e.LogPath("n1"), []byte("one\r\npanic: \xff\xfe two\n"), 0o644))
 
@@ -26,7 +27,7 @@ func TestAWitnessMustBeInTheEvidence(t *testing.T) {
 		Lines:  []oracle.LogLine{{Service: "n1", Line: 2, Text: "panic: \ufffd\ufffd t"}},
 	}, workload.Checks{})
 	require.NoError(t, err)
-	assert.Equal(t, e.Ops[2:3], w.Ops, "the history's own words are kept, not the oracle's")
+	assert.Equal(t, ops[2:3], w.Ops, "the history's own words are kept, not the oracle's")
 
 	for _, invented := range []*oracle.Witness{
 		nil,

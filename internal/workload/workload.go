@@ -68,10 +68,10 @@ type Accumulator interface {
 // Checks are how the runner tests a workload's oracle. They share no checking
 // code with it, so that one mistake cannot be in both (D-005).
 type Checks struct {
-	// Plant changes a copy of a history so that it is certainly wrong, and says
-	// how. It returns "" if there is no place to.
-	Plant func(history []oracle.Record, ops []oracle.Op, rng *prng.Stream) string
-	// Confirm checks that a witness's operations cannot all be true.
+	// Plant finds a change that makes a history certainly wrong.
+	Plant func(ops Ops, rng *prng.Stream) Planted
+	// Confirm checks that a witness's operations cannot all be true. Of the history's
+	// other operations, all need hold only those that share a key with the witness.
 	Confirm func(witness, all []oracle.Op) error
 	// Certify, if set, replays the certificate that "ok" must come with.
 	Certify func(ops []oracle.Op, certificate []int64) error

@@ -20,12 +20,13 @@ type Evidence struct {
 	Dir     string
 	World   schema.World
 	Digest  schema.Digest
-	History []oracle.Record
-	Ops     []oracle.Op
+	History History
+	// Records is the length of the history.
+	Records int64
 	Events  []oracle.Event
 }
 
-// Load reads a world's folder of uncompressed files.
+// Load reads a world's folder of uncompressed files. The history is decoded only when it is visited.
 func Load(dir string) (*Evidence, error) {
 	e := &Evidence{Dir: dir}
 	plan, err := os.ReadFile(e.Path(schema.WorldFile))
@@ -36,10 +37,7 @@ func Load(dir string) (*Evidence, error) {
 		e.Events, err = readLines[oracle.Event](e.Path(schema.EventsFile))
 	}
 	if err == nil {
-		e.History, err = readLines[oracle.Record](e.Path(schema.HistoryFile))
-	}
-	if err == nil {
-		e.Ops, err = oracle.Pair(e.History)
+		e.History, e.Records, err = OpenHistory(e.Path(schema.HistoryFile))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", filepath.Base(dir), err)
@@ -135,11 +133,8 @@ func (e *Evidence) LogTail(service string) []string {
 	return tail[max(0, len(tail)-lines):]
 }
 
-// Op finds an operation by the position of its invoke.
-func (e *Evidence) Op(invoke int64) (oracle.Op, bool) {
-	at, found := slices.BinarySearchFunc(e.Ops, invoke, func(op oracle.Op, invoke int64) int { return int(op.Invoke - invoke) })
-	if !found {
-		return oracle.Op{}, false
-	}
-	return e.Ops[at], true
+// Ops returns the operations that keep accepts, in order of invocation.
+func (e *Evidence) Ops(keep func(oracle.Op) bool) ([]oracle.Op, error) {
+	// Each client may have left one operation with no completion.
+	return e.History.Select(e.Records/2+min(e.Records, int64(max(e.World.Workload.Clients, 0))), keep)
 }

@@ -17,7 +17,7 @@ func (lifeSource) examine(w facts, found *findings) {
 		schema.WorldNotReady, unless(isReady, "the world never became ready"))
 	_, whole := w.Find(oracle.EventEnd)
 	found.add("stream", "the agent's stream is whole",
-		figures{"records": int64(len(w.History)), "events": int64(len(w.Events))},
+		figures{"records": w.Records, "events": int64(len(w.Events))},
 		schema.StreamBroken, unless(whole, "the agent's stream has no trailer"))
 }
 

@@ -2,6 +2,7 @@
 package verdict
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -17,7 +18,7 @@ import (
 func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) {
 	r := schema.Result{
 		Schema:  schema.ResultSchema,
-		Outcome: schema.Outcome{Name: filepath.Base(e.Dir), World: e.Digest, Reasons: e.Problems(), Ops: count(e.Ops)},
+		Outcome: schema.Outcome{Name: filepath.Base(e.Dir), World: e.Digest, Reasons: e.Problems()},
 		Faults:  realized(e), Oracles: []schema.OracleRun{}, Load: loadTime(e),
 	}
 	fabric, _ := e.Find(oracle.EventFabric)
@@ -29,7 +30,9 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 	if err != nil {
 		return r, err
 	}
-	floors.Replay(e.History, e.Events)
+	if r.Ops, err = replay(e, floors); err != nil {
+		return r, err
+	}
 	found := examine(facts{e, r.Faults, floors, results})
 	for _, f := range found.violations {
 		if !excused(f, r.Reasons) {
@@ -83,11 +86,27 @@ func verdictsOf(reasons []schema.Reason) (all []schema.Verdict) {
 	return all
 }
 
-func count(ops []oracle.Op) (c schema.OpCounts) {
-	for _, op := range ops {
-		c.Add(op.Type)
+// replay feeds the floors a world's records and events in their order, and counts its operations.
+func replay(e *evidence.Evidence, floors *floor.Tracker) (c schema.OpCounts, err error) {
+	events := slices.Clone(e.Events)
+	slices.SortStableFunc(events, func(a, b oracle.Event) int { return cmp.Compare(a.Index, b.Index) })
+	var invoked int64
+	err = e.History(func(r oracle.Record) error {
+		for ; len(events) > 0 && events[0].Index <= r.Index; events = events[1:] {
+			floors.Event(events[0])
+		}
+		floors.Record(r)
+		if c.Add(r.Type); r.Type == oracle.Invoke {
+			invoked++
+		}
+		return nil
+	})
+	for _, event := range events {
+		floors.Event(event)
 	}
-	return c
+	// An operation with no completion may have happened.
+	c.Info = invoked - c.Ok - c.Fail
+	return c, err
 }
 
 func loadTime(e *evidence.Evidence) int64 {
@@ -108,7 +127,7 @@ func realized(e *evidence.Evidence) []schema.RealizedFault {
 		case event.Type == oracle.EventFault:
 			faults = append(faults, schema.RealizedFault{
 				Number: event.Fault, Kind: event.Kind, Spec: event.Message, Services: event.Services,
-				Start: event.Time, From: event.Index, To: int64(len(e.History)),
+				Start: event.Time, From: event.Index, To: e.Records,
 			})
 		case event.Type == oracle.EventProof && at >= 0:
 			faults[at].Proof = event.Figures

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/workload/workloadtest"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -16,6 +17,7 @@ import (
 // succeeds at n2 and a read is then tried at n1.
 type sample struct {
 	evidence.Evidence
+	History []oracle.Record
 	results []OracleResult
 }
 
@@ -57,6 +59,7 @@ func passing() *sample {
 }
 
 func (tr *sample) decide(t *testing.T) schema.Result {
+	tr.Evidence.History, tr.Records = workloadtest.Visit(tr.History), int64(len(tr.History))
 	r, err := World(&tr.Evidence, tr.results)
 	require.NoError(t, err)
 	return r

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/workload"
@@ -13,47 +14,85 @@ import (
 // plant makes a transaction see only half of another, which only the search for
 // cycles can find. Where the level allows that, or there is no place for it, it
 // makes two reads disagree on an order.
-func (l level) plant(history []oracle.Record, ops []oracle.Op, rng *prng.Stream) string {
+func (l level) plant(ops workload.Ops, rng *prng.Stream) workload.Planted {
 	type site struct {
-		reader *txn
+		reader oracle.Op
 		read   listRead
-		half   *txn
-		// keep is how much of the list comes before the appends of half.
-		keep int
+		// half is the invoke of the transaction that wrote the read's last element.
+		half int64
 	}
-	h := decodeLists(ops)
-	var halves, orders []site
-	for _, t := range h.txns {
-		for _, r := range t.reads {
+	writer, longest := surveyLists(ops)
+	by := func(invoke int64, key string) func(int64) bool {
+		return func(n int64) bool { w, ok := writer[key][n]; return ok && w == invoke }
+	}
+	var halves, orders workload.Choice[site]
+	ops(func(op oracle.Op) {
+		reads := readsOf(op)
+		for _, r := range reads {
 			if r.own > 0 || len(r.list) == 0 {
 				continue
 			}
-			if len(r.list) > 1 && len(r.list) < len(h.longest[r.key]) {
-				orders = append(orders, site{reader: t, read: r})
+			if len(r.list) > 1 && len(r.list) < longest[r.key] {
+				orders.Offer(rng, site{reader: op, read: r})
 			}
-			last := h.writer[workload.Member{Key: r.key, Element: r.list[len(r.list)-1]}]
-			seenElsewhere := func(other listRead) bool { return other.key != r.key && other.sees(last) }
-			if last != nil && last != t && slices.ContainsFunc(t.reads, seenElsewhere) {
-				keep := slices.IndexFunc(r.list, func(n int64) bool { return slices.Contains(last.appends[r.key], n) })
-				halves = append(halves, site{t, r, last, keep})
+			last, written := writer[r.key][r.list[len(r.list)-1]]
+			seenElsewhere := func(other listRead) bool {
+				return other.key != r.key && slices.ContainsFunc(other.list, by(last, other.key))
+			}
+			if written && last != op.Invoke && slices.ContainsFunc(reads, seenElsewhere) {
+				halves.Offer(rng, site{op, r, last})
 			}
 		}
-	}
-	rewrite := func(s site, list []int64) {
+	})
+	rewrite := func(s site, list []int64, says string) workload.Planted {
 		steps := StepsOf(s.reader.Value)
 		steps[s.read.step].Value, _ = json.Marshal(list)
-		history[s.reader.Return].Value = EncodeSteps(steps)
+		return workload.Planted{Says: says, Values: map[int64]json.RawMessage{s.reader.Return: EncodeSteps(steps)}}
 	}
 	switch {
-	case len(halves) > 0 && l != readCommitted:
-		s := halves[rng.IntN(len(halves))]
-		rewrite(s, s.read.list[:s.keep])
-		return fmt.Sprintf("#%d sees an append of #%d, and misses the one to %s", s.reader.Invoke, s.half.Invoke, s.read.key)
-	case len(orders) > 0:
-		s := orders[rng.IntN(len(orders))]
+	case halves.Offered > 0 && l != readCommitted:
+		s := halves.Chosen
+		return rewrite(s, s.read.list[:slices.IndexFunc(s.read.list, by(s.half, s.read.key))],
+			fmt.Sprintf("#%d sees an append of #%d, and misses the one to %s", s.reader.Invoke, s.half, s.read.key))
+	case orders.Offered > 0:
+		s := orders.Chosen
 		slices.Reverse(s.read.list)
-		rewrite(s, s.read.list)
-		return fmt.Sprintf("#%d reads %s in reverse", s.reader.Invoke, s.read.key)
+		return rewrite(s, s.read.list, fmt.Sprintf("#%d reads %s in reverse", s.reader.Invoke, s.read.key))
 	}
-	return ""
+	return workload.Planted{}
+}
+
+// surveyLists returns, by key, the invoke of the transaction that may have appended each element, and
+// the length of the longest read.
+func surveyLists(ops workload.Ops) (writer map[string]map[int64]int64, longest map[string]int) {
+	writer, longest = map[string]map[int64]int64{}, map[string]int{}
+	ops(func(op oracle.Op) {
+		for _, step := range StepsOf(op.Value) {
+			// A step's key is part of its transaction's text, which a map would keep alive.
+			switch key := strings.Clone(step.Key); {
+			case op.Type == oracle.Fail:
+			case step.Appends():
+				if writer[key] == nil {
+					writer[key] = map[int64]int64{}
+				}
+				writer[key][workload.Integer(step.Value)] = op.Invoke
+			case op.Type == oracle.Ok:
+				longest[key] = max(longest[key], len(workload.Integers(step.Value)))
+			}
+		}
+	})
+	return writer, longest
+}
+
+// readsOf returns the reads of a transaction that is known to have committed.
+func readsOf(op oracle.Op) (reads []listRead) {
+	own := map[string]int{}
+	for i, step := range StepsOf(op.Value) {
+		if step.Appends() {
+			own[step.Key]++
+		} else if op.Type == oracle.Ok {
+			reads = append(reads, listRead{step.Key, workload.Integers(step.Value), i, own[step.Key]})
+		}
+	}
+	return reads
 }

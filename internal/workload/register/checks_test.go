@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/workload/workloadtest"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -41,15 +40,4 @@ func TestNoPartOfAGoodHistoryIsAWitness(t *testing.T) {
 		}
 		assert.Error(t, confirm(witness, ops), witness)
 	}
-}
-
-func TestAPlantedReadIsCertainlyStale(t *testing.T) {
-	history, ops := workloadtest.Records(t, goodRegister)
-	assert.Equal(t, "the read #10 of k returns the replaced value 1", plantStaleRead(history, ops, prng.New(1, "", 0)))
-	planted, err := oracle.Pair(history)
-	require.NoError(t, err)
-	assert.NoError(t, confirm(planted[4:], planted))
-
-	history, ops = workloadtest.Records(t, "1 invoke write 1; 2 invoke write 2; 1 ok write 1; 2 ok write 2; 1 invoke read null; 1 ok read 2")
-	assert.Empty(t, plantStaleRead(history, ops, prng.New(1, "", 0)), "writes that overlap may land in either order")
 }

@@ -3,40 +3,48 @@ package register
 import (
 	"encoding/json"
 	"fmt"
+	"sort"
 
 	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
 // plantStaleRead makes one read return a value that had certainly been
 // replaced: its write ended before another began, which ended before the read began.
-func plantStaleRead(history []oracle.Record, ops []oracle.Op, rng *prng.Stream) string {
-	type site struct{ read, stale *oracle.Op }
-	var sites []site
-	// By the position of each record: the operation, and the last write on its key to end before its invoke.
-	opAt, endedBefore := make([]*oracle.Op, len(history)), make([]*oracle.Op, len(history))
-	for i := range ops {
-		if op := &ops[i]; op.Type == oracle.Ok {
-			opAt[op.Invoke], opAt[op.Return] = op, op
-		}
+func plantStaleRead(ops workload.Ops, rng *prng.Stream) workload.Planted {
+	type write struct {
+		invoke, end int64
+		leaves      string
 	}
-	lastEnded := map[string]*oracle.Op{}
-	for at, op := range opAt {
+	type site struct {
+		read  oracle.Op
+		stale string
+	}
+	var sites workload.Choice[site]
+	// writes holds each key's acknowledged writes, in the order in which they ended.
+	writes := map[string][]write{}
+	ops(func(op oracle.Op) {
+		ended := writes[op.Key]
+		lastBefore := func(at int64) int {
+			return sort.Search(len(ended), func(i int) bool { return ended[i].end > at }) - 1
+		}
 		switch {
-		case op == nil:
-		case int64(at) == op.Invoke:
-			endedBefore[at] = lastEnded[op.Key]
+		case op.Type != oracle.Ok:
 		case op.F != Read.F:
-			lastEnded[op.Key] = op
-		case endedBefore[op.Invoke] != nil && endedBefore[endedBefore[op.Invoke].Invoke] != nil:
-			sites = append(sites, site{op, endedBefore[endedBefore[op.Invoke].Invoke]})
+			writes[op.Key] = append(ended, write{op.Invoke, op.Return, effectOf(op).leaves})
+		case lastBefore(op.Invoke) >= 0:
+			if stale := lastBefore(ended[lastBefore(op.Invoke)].invoke); stale >= 0 {
+				sites.Offer(rng, site{op, ended[stale].leaves})
+			}
 		}
+	})
+	if sites.Offered == 0 {
+		return workload.Planted{}
 	}
-	if len(sites) == 0 {
-		return ""
+	s := sites.Chosen
+	return workload.Planted{
+		Says:   fmt.Sprintf("the read #%d of %s returns the replaced value %s", s.read.Invoke, s.read.Key, s.stale),
+		Values: map[int64]json.RawMessage{s.read.Return: json.RawMessage(s.stale)},
 	}
-	s := sites[rng.IntN(len(sites))]
-	stale := effectOf(*s.stale).leaves
-	history[s.read.Return].Value = json.RawMessage(stale)
-	return fmt.Sprintf("the read #%d of %s returns the replaced value %s", s.read.Invoke, s.read.Key, stale)
 }

@@ -10,30 +10,36 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// plantLostAdd takes an acknowledged element out of a final read.
-func plantLostAdd(history []oracle.Record, ops []oracle.Op, rng *prng.Stream) string {
-	type site struct {
-		read    *oracle.Op
-		element int64
-	}
-	var sites []site
-	adds := addsOf(ops)
-	for i, read := range ops {
-		if !read.Final || read.Type != oracle.Ok {
-			continue
-		}
-		for _, element := range workload.Integers(read.Value) {
-			add := adds[workload.Member{Key: read.Key, Element: element}]
-			if add.Type == oracle.Ok && add.Return < read.Invoke {
-				sites = append(sites, site{&ops[i], element})
+// plantLostAdd takes an acknowledged element out of every final read of its key.
+func plantLostAdd(ops workload.Ops, rng *prng.Stream) workload.Planted {
+	var sites workload.Choice[workload.Member]
+	var finals []oracle.Op
+	acknowledgedAt := map[workload.Member]int64{}
+	ops(func(op oracle.Op) {
+		switch {
+		case op.Type != oracle.Ok:
+		case op.F == Add.F:
+			acknowledgedAt[workload.Member{Key: op.Key, Element: workload.Integer(op.Value)}] = op.Return
+		case op.Final:
+			finals = append(finals, op)
+			for _, element := range workload.Integers(op.Value) {
+				m := workload.Member{Key: op.Key, Element: element}
+				if at, ok := acknowledgedAt[m]; ok && at < op.Invoke {
+					sites.Offer(rng, m)
+				}
 			}
 		}
+	})
+	if sites.Offered == 0 {
+		return workload.Planted{}
 	}
-	if len(sites) == 0 {
-		return ""
+	lost, values := sites.Chosen, map[int64]json.RawMessage{}
+	for _, read := range finals {
+		if read.Key == lost.Key {
+			kept := slices.DeleteFunc(workload.Integers(read.Value), func(n int64) bool { return n == lost.Element })
+			values[read.Return], _ = json.Marshal(kept)
+		}
 	}
-	s := sites[rng.IntN(len(sites))]
-	kept := slices.DeleteFunc(workload.Integers(s.read.Value), func(n int64) bool { return n == s.element })
-	history[s.read.Return].Value, _ = json.Marshal(kept)
-	return fmt.Sprintf("the final read #%d of %s lacks the acknowledged element %d", s.read.Invoke, s.read.Key, s.element)
+	says := fmt.Sprintf("each final read of %s lacks the acknowledged element %d", lost.Key, lost.Element)
+	return workload.Planted{Says: says, Values: values}
 }

@@ -3,12 +3,14 @@ package workloadtest
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -45,15 +47,39 @@ func InTurn(t *testing.T, lines ...string) (history []oracle.Record, ops []oracl
 	return history, ops
 }
 
+// Visit makes an evidence.History of records.
+func Visit(history []oracle.Record) func(func(oracle.Record) error) error {
+	return func(visit func(oracle.Record) error) (err error) {
+		for i := 0; i < len(history) && err == nil; i++ {
+			err = visit(history[i])
+		}
+		return err
+	}
+}
+
+// Plant plants an anomaly in a copy of a history. It returns what is wrong, and the copy's operations.
+func Plant(t *testing.T, c workload.Checks, history []oracle.Record) (says string, ops []oracle.Op) {
+	t.Helper()
+	each := func(visit func(oracle.Op)) { require.NoError(t, evidence.History(Visit(history)).Ops(visit)) }
+	planted := c.Plant(each, prng.New(1, "test", 0))
+	history = slices.Clone(history)
+	for at, value := range planted.Values {
+		history[at].Value = value
+	}
+	ops, err := oracle.Pair(history)
+	require.NoError(t, err)
+	return planted.Says, ops
+}
+
 // Plants holds that a good history is no witness, that its first operation alone gives
 // no place for an anomaly, and that what is planted in all of it is confirmed.
 func Plants(t *testing.T, c workload.Checks, says string, lines ...string) {
 	t.Helper()
 	history, ops := InTurn(t, lines...)
 	require.Error(t, c.Confirm(ops, ops))
-	require.Empty(t, c.Plant(history[:2], ops[:1], prng.New(1, "test", 0)))
-	require.Contains(t, c.Plant(history, ops, prng.New(1, "test", 0)), says)
-	ops, err := oracle.Pair(history)
-	require.NoError(t, err)
+	said, _ := Plant(t, c, history[:2])
+	require.Empty(t, said)
+	said, ops = Plant(t, c, history)
+	require.Contains(t, said, says)
 	require.NoError(t, c.Confirm(ops, ops))
 }
