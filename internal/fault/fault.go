@@ -16,7 +16,7 @@ import (
 )
 
 // Kinds lists every kind of fault.
-var Kinds = []Kind{
+var Kinds = withOutageParam([]Kind{
 	partition,
 	latency,
 	loss,
@@ -37,7 +37,7 @@ var Kinds = []Kind{
 	diskCorrupt,
 	memLimit,
 	fdLimit,
-}
+})
 
 // Kind is one kind of fault. Other code decides by these fields, and never by its name.
 type Kind struct {
@@ -141,12 +141,17 @@ func known(f schema.Fault, err error) (schema.Fault, error) {
 	return f, err
 }
 
+// ParseRecorded reads a fault as an event spells it: with its window or, if it was a scenario's, without.
+func ParseRecorded(text string) (schema.Fault, error) {
+	if strings.Contains(text, "@") {
+		return Parse(text)
+	}
+	return ParseOpen(text)
+}
+
 // Spares reports whether the fault of that text leaves its target able to serve.
 func Spares(text string, w schema.Workload) bool {
-	f, err := Parse(text)
-	if err != nil {
-		f, err = ParseOpen(text)
-	}
+	f, err := ParseRecorded(text)
 	kind, _ := Lookup(f.Kind)
 	return err == nil && kind.Spares != nil && kind.Spares(f, w)
 }

@@ -82,6 +82,7 @@ type Timeouts struct {
 type Require struct {
 	WindowWrites int      `json:"window_writes"`
 	WindowReads  int      `json:"window_reads"`
+	FaultedWork  bool     `json:"faulted_work"`
 	EachOp       int      `json:"each_op"`
 	FinalReads   int      `json:"final_reads"`
 	Recovery     Duration `json:"recovery"`

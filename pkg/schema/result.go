@@ -100,7 +100,24 @@ type RealizedFault struct {
 	To   int64 `json:"to"`
 	// Proof holds the measurements of its effect, if it was proven.
 	Proof map[string]int64 `json:"proof,omitempty"`
+	// Availability is absent from the results of versions that did not measure it.
+	Availability *Availability `json:"availability,omitempty"`
 }
+
+// Availability counts the operations that were invoked in a window by how they ended, whenever that was.
+type Availability struct {
+	Succeeded int64 `json:"succeeded"`
+	// Declined are those of Succeeded that were answered with a mismatch or a conflict: the system was at work.
+	Declined int64 `json:"declined"`
+	Failed   int64 `json:"failed"`
+	Unknown  int64 `json:"unknown"`
+	// LongestGap is the longest time with no success that touches the window, in nanoseconds. It may
+	// begin before the window, and end after it.
+	LongestGap int64 `json:"longest_gap"`
+}
+
+// Total is the number of operations.
+func (a Availability) Total() int64 { return a.Succeeded + a.Failed + a.Unknown }
 
 // OracleRun records one run of an oracle. Its raw answer is in OraclesDir.
 type OracleRun struct {

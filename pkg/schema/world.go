@@ -82,6 +82,8 @@ type Require struct {
 	// be invoked at each faulted node.
 	WindowWrites int `json:"window_writes"`
 	WindowReads  int `json:"window_reads"`
+	// FaultedWork demands that what each fault fell on did some work.
+	FaultedWork bool `json:"faulted_work,omitempty"`
 	// EachOp is how often each kind of operation must succeed during the load.
 	EachOp int `json:"each_op"`
 	// FinalReads is the number of nodes at which each key must be read at the end.
