@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/stall"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -25,6 +26,9 @@ const grace = 10 * time.Second
 // world runs one world, judges it and stores it. Whatever goes wrong is in the result.
 func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Result {
 	dir := filepath.Join(r.live.Dir(), name)
+	// The world's timeouts leave out the time in which the runner was suspended, or held up in storing it.
+	clock := stall.NewClock()
+	defer clock.Watch(time.Second)()
 	plan, err := schema.Canonical(w)
 	if err == nil {
 		err = r.live.WriteDoc(filepath.Join(name, schema.WorldFile), w)
@@ -36,12 +40,12 @@ func (r *Run) world(ctx context.Context, name string, w schema.World) schema.Res
 		}
 	}
 	if err == nil {
-		err = r.record(ctx, name, w)
+		err = r.record(ctx, clock, name, w)
 	}
 	var result schema.Result
 	if err == nil {
 		r.opts.Observer.Event(name, oracle.Event{Type: oracle.EventEnd})
-		judging, cancel := lingering(ctx)
+		judging, cancel := lingering(ctx, clock)
 		defer cancel()
 		result, err = r.judge.World(judging, dir)
 	}
@@ -72,14 +76,19 @@ func (r *Run) slot(ctx context.Context) (release func(), err error) {
 }
 
 // lingering returns a context that ends a grace period after ctx, for the same cause.
-func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+func lingering(ctx context.Context, clock *stall.Clock) (context.Context, context.CancelFunc) {
 	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) }) })
+	stop := context.AfterFunc(ctx, func() {
+		period, release := clock.WithTimeout(late, grace, nil)
+		defer release()
+		<-period.Done()
+		cancel(context.Cause(ctx))
+	})
 	return late, func() { stop(); cancel(nil) }
 }
 
 // record has an agent run the world, and writes the world's files.
-func (r *Run) record(ctx context.Context, name string, w schema.World) error {
+func (r *Run) record(ctx context.Context, clock *stall.Clock, name string, w schema.World) error {
 	files, err := evidence.Create(filepath.Join(r.live.Dir(), name), r.test.System.Names())
 	if err != nil {
 		return err
@@ -95,7 +104,7 @@ func (r *Run) record(ctx context.Context, name string, w schema.World) error {
 	}
 	switch {
 	case err == nil:
-		err = follow(ctx, agent, observed{files, r.opts.Observer, name, client.Redactor(spec.Secrets)}, w)
+		err = follow(ctx, agent, observed{files, clock, r.opts.Observer, name, client.Redactor(spec.Secrets)}, w)
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	}
@@ -110,9 +119,9 @@ func (r *Run) record(ctx context.Context, name string, w schema.World) error {
 // follow stores an agent's stream until it ends, and returns what kept the world from its end.
 func follow(ctx context.Context, agent backend.Agent, sink observed, w schema.World) error {
 	overdue := schema.StreamBroken.Reason("the agent outlived every timeout of its world")
-	ctx, cancel := context.WithTimeoutCause(ctx, longest(w), overdue)
+	ctx, cancel := sink.clock.WithTimeout(ctx, longest(w), overdue)
 	defer cancel()
-	late, release := lingering(ctx)
+	late, release := lingering(ctx, sink.clock)
 	defer release()
 	defer context.AfterFunc(late, agent.Kill)()
 	ranItsCourse := context.AfterFunc(ctx, agent.Stop)
@@ -154,6 +163,7 @@ func longest(w schema.World) time.Duration {
 // observed passes a stream on to the observer as it is stored.
 type observed struct {
 	*evidence.Writer
+	clock    *stall.Clock
 	observer Observer
 	world    string
 	// redactor is for what an event quotes, such as the output of a health check.
@@ -161,8 +171,14 @@ type observed struct {
 }
 
 func (o observed) Record(rec oracle.Record, line []byte) error {
-	o.observer.Record(o.world, rec)
-	return o.Writer.Record(rec, line)
+	return o.clock.Hold(func() error {
+		o.observer.Record(o.world, rec)
+		return o.Writer.Record(rec, line)
+	})
+}
+
+func (o observed) Log(name string, time int64, data []byte) error {
+	return o.clock.Hold(func() error { return o.Writer.Log(name, time, data) })
 }
 
 func (o observed) Event(e oracle.Event) error {
@@ -173,6 +189,8 @@ func (o observed) Event(e oracle.Event) error {
 			e.Message = strings.ReplaceAll(e.Message, "\n", `\n`)
 		}
 	}
-	o.observer.Event(o.world, e)
-	return o.Writer.Event(e)
+	return o.clock.Hold(func() error {
+		o.observer.Event(o.world, e)
+		return o.Writer.Event(e)
+	})
 }

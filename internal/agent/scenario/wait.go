@@ -91,14 +91,16 @@ type notYet string
 func (n notYet) Error() string { return string(n) }
 
 // until calls try for as long as it answers notYet, and the wait has time.
-func (s *Scenario) until(ctx context.Context, timeout *duration, try func() (any, error)) (answer any, err error) {
+func (s *Scenario) until(
+	ctx context.Context, call script.Call, timeout *duration, try func() (any, error),
+) (answer any, err error) {
 	patience := s.world.Timeouts.Window
 	if timeout != nil {
 		patience = time.Duration(*timeout)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := s.rec.WithTimeout(ctx, patience)
 	defer cancel()
-	lack := cluster.Until(ctx, func() error {
+	lack := cluster.Until(waiting, func() error {
 		if answer, err = try(); !errors.As(err, new(notYet)) {
 			return nil
 		}
@@ -107,6 +109,8 @@ func (s *Scenario) until(ctx context.Context, timeout *duration, try func() (any
 	if lack != nil {
 		return nil, denial{codeTimeout, fmt.Errorf("after %s, %w", patience, lack)}
 	}
+	// The program may take the timeout for a promise, either that the answer comes or that it does not.
+	s.rec.Met(waiting, fmt.Sprintf("%s:%d: the answer of %s", s.world.Scenario.File, call.Line, call.Name))
 	return answer, err
 }
 
@@ -117,7 +121,9 @@ func (s *Scenario) sleep(ctx context.Context, call script.Call) (any, error) {
 	} else if d == nil {
 		return nil, errors.New(`give it a duration, such as "500ms"`)
 	}
-	cluster.Sleep(ctx, time.Duration(*d))
+	sleeping, cancel := s.rec.WithTimeout(ctx, time.Duration(*d))
+	defer cancel()
+	<-sleeping.Done()
 	return ok, nil
 }
 
@@ -166,7 +172,7 @@ func (s *Scenario) roles(ctx context.Context, call script.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.until(ctx, options.Timeout, func() (any, error) { return s.poll(ctx, nodes) })
+	return s.until(ctx, call, options.Timeout, func() (any, error) { return s.poll(ctx, nodes) })
 }
 
 type roleSeen struct {
@@ -187,7 +193,7 @@ func (s *Scenario) waitForRole(ctx context.Context, call script.Call) (any, erro
 	if err != nil {
 		return nil, err
 	}
-	return s.until(ctx, options.Timeout, func() (any, error) {
+	return s.until(ctx, call, options.Timeout, func() (any, error) {
 		switch seen, err := s.poll(ctx, nodes); {
 		case role == client.Follower && len(seen.Followers) > 0:
 			return roleSeen{ok, prng.Choose(prng.New(s.world.Seed, "scenario follower", s.faults), seen.Followers, 1)[0]}, nil
@@ -270,7 +276,7 @@ func (s *Scenario) waitForLog(ctx context.Context, call script.Call) (any, error
 			return nil, fmt.Errorf("there has been no fault %d", options.Since)
 		}
 	}
-	return s.until(ctx, options.Timeout, func() (any, error) {
+	return s.until(ctx, call, options.Timeout, func() (any, error) {
 		for _, service := range services {
 			line, next, err := s.watch.find(service, from[service], wanted.re)
 			if from[service] = next; err != nil {
@@ -318,7 +324,7 @@ func (s *Scenario) waitForOps(ctx context.Context, call script.Call) (any, error
 		return nil, fmt.Errorf("an operation ends as ok, fail or info, not as %q", wanted.ending)
 	}
 	counted := s.watch.count(wanted)
-	return s.until(ctx, options.Timeout, func() (any, error) {
+	return s.until(ctx, call, options.Timeout, func() (any, error) {
 		n := counted()
 		if n < count {
 			return nil, notYet(fmt.Sprintf("only %d of %d operations have ended as %s", n, count, wanted.ending))
