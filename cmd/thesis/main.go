@@ -16,6 +16,7 @@ import (
 // roles are the jobs for which thesis runs itself again.
 var roles = append(backends.Roles(),
 	agent.Role,
+	child.Reaper,
 	clock.Tracer,
 	disk.Role,
 	script.Engine,

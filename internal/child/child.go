@@ -25,7 +25,8 @@ func Start(cmd *exec.Cmd) (wait func() error, err error) {
 	return func() error { return <-ended }, <-started
 }
 
-// Run runs a command made by exec.CommandContext, and then ends whatever it left running.
+// Run runs a command made by exec.CommandContext, and then ends what is left of its process group.
+// A program of the user's, which may start anything, needs RunTree.
 func Run(cmd *exec.Cmd) error {
 	cmd.WaitDelay = time.Second
 	end := tie(cmd)

@@ -3,6 +3,8 @@ package child_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,8 +19,14 @@ var caller = child.Role{Name: "caller", Main: func() {
 	fmt.Printf("%s %v", out, err)
 }}
 
+var treeRunner = child.Role{Name: "tree-runner", Main: func() {
+	cmd := exec.CommandContext(context.Background(), "sh", "-c", os.Args[1])
+	cmd.Stdout = os.Stdout
+	_, _ = child.RunTree(cmd)
+}}
+
 func TestMain(m *testing.M) {
-	child.Play(caller, greeter)
+	child.Play(caller, greeter, treeRunner, child.Reaper)
 	m.Run()
 }
 
