@@ -65,35 +65,6 @@ func NoCrash(req oracle.Request) (oracle.Finding, error) {
 	return oracle.Finding{Status: oracle.OK, Checked: starts, Message: "No service ended by itself."}, nil
 }
 
-// lastWords returns the end of a service's log, up to where it is next started.
-// The exit is the evidence, so a log that cannot be read only adds nothing.
-func lastWords(logs []oracle.Log, service string, later []oracle.Event) []oracle.LogLine {
-	const keep = 8
-	end := int64(-1)
-	for _, e := range later {
-		if e.Type == oracle.EventStart && e.Service == service {
-			end = e.LogOffset
-			break
-		}
-	}
-	var tail []oracle.LogLine
-	for _, log := range logs {
-		if log.Service != service {
-			continue
-		}
-		_ = scanLog(log, func(p piece) bool {
-			if end >= 0 && p.offset >= end {
-				return false
-			}
-			if p.first && len(p.text) > 0 {
-				tail = append(tail[max(0, len(tail)-keep+1):], p.quote(service))
-			}
-			return true
-		})
-	}
-	return tail
-}
-
 // Recovers judges the time from the last heal until every node served again.
 func Recovers(req oracle.Request) (oracle.Finding, error) {
 	events, err := readEvents(req.Events)
