@@ -145,6 +145,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	defer stop()
+	w.fabric.ForgetTraffic()
 	w.rec.Phase(oracle.PhaseLoad)
 	began := time.Now()
 	clients.Go(func() { w.load.Run(ctx, loading) })
@@ -162,6 +163,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 		return err
 	}
 	cluster.Sleep(ctx, time.Until(began.Add(w.World.Duration+shift)))
+	n.AwaitResumed(ctx)
 	// Like a window, the load is a minimum: a slow host makes it longer.
 	held, cancel := w.rec.WithTimeout(ctx, w.World.Timeouts.Window)
 	defer cancel()

@@ -53,7 +53,7 @@ func (p *Project) baseWorld(profile *Profile) schema.World {
 		Oracles: profile.Oracles,
 		Require: schema.Require{
 			WindowWrites: need.WindowWrites, WindowReads: need.WindowReads, EachOp: need.EachOp,
-			FinalReads: need.FinalReads, Recovery: need.Recovery.D(),
+			FinalReads: need.FinalReads, Recovery: need.Recovery.D(), FaultedWork: need.FaultedWork,
 		},
 		Timeouts: schema.Timeouts{
 			Boot: wait.Boot.D(), Window: wait.Window.D(), Recover: wait.Recover.D(), Oracle: wait.Oracle.D(),

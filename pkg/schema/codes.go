@@ -65,7 +65,7 @@ var (
 	FaultNotHealed = define("fault.not_healed", Inconclusive,
 		"A fault could not be undone.", "mend the cause that the message names")
 	FloorWindow = define("floor.window", Inconclusive,
-		"Too little happened while a fault was in effect.", "raise timeouts.window; if no write can succeed under this fault, set require.window_writes to 0")
+		"Too little happened while a fault was in effect.", "raise timeouts.window; if no write can succeed under this fault, give it outage=true")
 	FloorOps = define("floor.ops", Inconclusive,
 		"A kind of operation succeeded too seldom.", "read the errors in the history, and check the client's options")
 	FloorFinalReads = define("floor.final_reads", Inconclusive,

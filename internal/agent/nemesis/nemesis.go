@@ -111,6 +111,11 @@ func (n *Nemesis) AwaitData(ctx context.Context) error {
 
 // Inject binds a fault's target, puts it into effect, and stamps that moment.
 func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error {
+	if fault.IsOutage(f) {
+		if err := n.holdOutage(ctx); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
 	defer cancel()
 	kind, err := fault.Lookup(f.Kind)
@@ -118,7 +123,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 		return err
 	}
 	site := fault.Site{Fault: f, Cluster: n.Cluster, Fabric: n.Fabric, Facilities: n.Facilities}
-	site.Seed = prng.New(n.World.Seed, f.String(), 0).Seed()
+	site.Seed = prng.New(n.World.Seed, fault.WithOutage(f, false).String(), 0).Seed()
 	if site.Target, err = spec.ParseTarget(f.Target); err != nil {
 		return err
 	}
@@ -152,15 +157,9 @@ func (n *Nemesis) Heal(ctx context.Context, number int) error {
 	a := n.active[number]
 	held, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
 	defer cancel()
-	// The runner judges the floor for itself, from the history.
-	_ = cluster.Until(held, func() error { _, lack := n.Floors.Window(number); return lack })
+	n.holdWindow(held, number)
 	var figures map[string]int64
-	unproven := cluster.Until(held, func() (err error) {
-		attempt, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
-		defer cancel()
-		figures, err = a.Prove(attempt)
-		return err
-	})
+	unproven := cluster.Until(held, func() (err error) { figures, err = n.prove(ctx, a); return err })
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

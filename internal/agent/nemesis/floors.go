@@ -1,0 +1,65 @@
+package nemesis
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/fault"
+)
+
+var errNotYet = errors.New("not yet")
+
+// await gives up in silence, since the runner judges the floors for itself.
+func await(ctx context.Context, patience time.Duration, met func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_ = cluster.Until(ctx, func() error {
+		if met() {
+			return nil
+		}
+		return errNotYet
+	})
+}
+
+// AwaitResumed waits until a write has succeeded since the last outage.
+func (n *Nemesis) AwaitResumed(ctx context.Context) {
+	await(ctx, n.World.Timeouts.Recover, n.Floors.Resumed)
+}
+
+// holdOutage keeps an outage back for the writes that could not succeed once it has begun.
+func (n *Nemesis) holdOutage(ctx context.Context) error {
+	n.AwaitResumed(ctx)
+	await(ctx, n.World.Timeouts.Window, n.Floors.OpenFloorsMet)
+	return ctx.Err()
+}
+
+// holdWindow waits for a window's floor and, if that is required, for what its fault fell on to do some work.
+func (n *Nemesis) holdWindow(ctx context.Context, number int) {
+	a := n.active[number]
+	await(ctx, n.World.Timeouts.Window, func() bool {
+		if _, lack := n.Floors.Window(number); lack != nil || !n.World.Require.FaultedWork {
+			return lack == nil
+		}
+		if n.Floors.Idle(number) != nil {
+			return false
+		}
+		proof, err := n.prove(ctx, a)
+		return err == nil && fault.Unmet(proof, a.services) == nil
+	})
+}
+
+// prove measures a fault's effect, and adds the traffic of those of its services of which a history tells nothing.
+func (n *Nemesis) prove(ctx context.Context, a *active) (map[string]int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
+	defer cancel()
+	proof, err := a.Prove(ctx)
+	for _, name := range a.services {
+		if len(proof) > 0 && !slices.Contains(n.World.NodeNames(), name) {
+			proof[fault.TrafficAt+name] = n.Fabric.Traffic(name)
+		}
+	}
+	return proof, err
+}
