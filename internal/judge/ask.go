@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,40 +87,6 @@ func lastLine(text []byte) string {
 		return ""
 	}
 	return fmt.Sprintf(": %.200s", trimmed[strings.LastIndexByte(trimmed, '\n')+1:])
-}
-
-var statuses = []oracle.Status{oracle.OK, oracle.Violation, oracle.Unknown, oracle.Limit, oracle.Invalid}
-
-// onlyStatus refuses to be set twice, where encoding/json would keep the last.
-type onlyStatus struct{ oracle.Status }
-
-func (s *onlyStatus) UnmarshalText(text []byte) error {
-	if s.Status != "" {
-		return errors.New("it has two statuses")
-	}
-	s.Status = oracle.Status(text)
-	return nil
-}
-
-func parseFinding(answer []byte) (oracle.Finding, error) {
-	var parsed struct {
-		oracle.Finding
-		Status onlyStatus `json:"status"`
-	}
-	err := json.Unmarshal(answer, &parsed)
-	f := parsed.Finding
-	switch f.Status = parsed.Status.Status; {
-	case err != nil:
-	case f.Schema != "" && f.Schema != oracle.FindingSchema:
-		err = fmt.Errorf("its schema is not %s", oracle.FindingSchema)
-	case !slices.Contains(statuses, f.Status):
-		err = fmt.Errorf("its status is not one of %v", statuses)
-	case f.Status == oracle.OK && f.Witness != nil:
-		err = errors.New("it says ok, and yet has a witness")
-	case f.Checked < 0 || f.Checked > schema.MaxInt:
-		err = errors.New("checked is not a count")
-	}
-	return f, err
 }
 
 // Undecided returns why an answer is neither "ok" nor a violation, or nil if it is one of them.

@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/thesis/thesis/internal/agent/load"
 	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/internal/judge/verdict"
 	"github.com/thesis/thesis/internal/prng"
@@ -186,38 +188,61 @@ func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracl
 	return t, err
 }
 
+// logsFor lists the logs that an oracle is given. The exec client's is only for the project's own
+// oracles: the built-in ones take each log for a service's, and would blame the system for what it holds.
+func logsFor(e *evidence.Evidence, o schema.Oracle) []oracle.Log {
+	logs, ofClient := e.Logs(), oracle.Log{Service: load.ProgramName, Path: e.LogPath(load.ProgramName)}
+	listed := slices.ContainsFunc(logs, func(l oracle.Log) bool { return l.Service == ofClient.Service })
+	if _, err := os.Stat(ofClient.Path); err == nil && o.Command != nil && !listed {
+		logs = append(logs, ofClient)
+	}
+	return logs
+}
+
 // ask runs an oracle, keeps its raw answer under a name, and checks its witness.
-func (j Judge) ask(ctx context.Context, e *evidence.Evidence, o schema.Oracle, history, name string) (verdict.OracleResult, oracle.Finding, error) {
+func (j Judge) ask(
+	ctx context.Context, e *evidence.Evidence, o schema.Oracle, history, name string,
+) (verdict.OracleResult, oracle.Finding, error) {
+	logs, stem := logsFor(e, o), schema.OraclesDir+"/"+name
 	a := Ask(ctx, Call{
 		Command: j.Oracles.Command(o.Command), Dir: j.Oracles.Dir, Timeout: e.World.Timeouts.Oracle,
 		Request: oracle.Request{
 			Oracle: o.Name, Options: o.Options, Complete: e.Complete(),
-			World: e.Path(schema.WorldFile), History: history, Events: e.Path(schema.EventsFile), Logs: e.Logs(),
+			World: e.Path(schema.WorldFile), History: history, Events: e.Path(schema.EventsFile), Logs: logs,
 		},
 	})
-	f := a.Finding
-	t := verdict.OracleResult{
-		OracleRun: schema.OracleRun{Name: o.Name, ExitStatus: a.ExitStatus, Status: f.Status, Class: f.Class, Message: f.Message, Checked: f.Checked},
-		Flaw:      a.Undecided(o.Name), Tolerated: f.Tolerated,
-	}
-	if f.Status == oracle.Violation {
-		c, _ := checksOf(o)
-		if witness, flaw := confirmWitness(e, f.Witness, c); flaw != nil {
-			t.Flaw = schema.OracleBadWitness.Reason("%s found a violation (%.200s), but %v", o.Name, f.Message, flaw)
-		} else {
-			t.Violation = &schema.Finding{Bug: schema.Bug{Oracle: o.Name, Class: cmp.Or(f.Class, "violation")}, Message: f.Message, Witness: witness}
-		}
-	}
-	stem := filepath.Join(e.Path(schema.OraclesDir), name)
-	keep := func(ext string, text []byte) error {
-		return os.WriteFile(stem+ext, []byte(j.hidden(string(text))), 0o644)
-	}
-	err := keep(".out", a.Stdout)
+	err := j.keep(e.Path(stem+".out"), a.Stdout)
 	if len(a.Stderr) > 0 {
-		err = errors.Join(err, keep(".log", a.Stderr))
+		err = errors.Join(err, j.keep(e.Path(stem+".log"), a.Stderr))
 	}
 	if err != nil {
 		err = fmt.Errorf("keeping the answer of %s: %w", o.Name, err)
 	}
+	a.Finding = j.abridged(a.Finding, stem+".out")
+	f := a.Finding
+	t := verdict.OracleResult{
+		OracleRun: schema.OracleRun{
+			Name: o.Name, ExitStatus: a.ExitStatus,
+			Status: f.Status, Class: f.Class, Message: f.Message, Checked: f.Checked,
+		},
+		Flaw: a.Undecided(o.Name), Tolerated: f.Tolerated,
+	}
+	if f.Status == oracle.Violation {
+		c, _ := checksOf(o)
+		if witness, flaw := confirmWitness(e, logs, f.Witness, c); flaw != nil {
+			t.Flaw = schema.OracleBadWitness.Reason("%s found a violation (%.200s), but %v", o.Name, f.Message, flaw)
+		} else {
+			bug := schema.Bug{Oracle: o.Name, Class: cmp.Or(f.Class, "violation")}
+			t.Violation = &schema.Finding{Bug: bug, Message: f.Message, Witness: witness}
+		}
+	}
 	return t, f, err
+}
+
+// keep stores what an oracle printed, without secrets.
+func (j Judge) keep(path string, printed []byte) error {
+	if j.Redactor != nil {
+		printed = []byte(j.Redactor.Replace(string(printed)))
+	}
+	return os.WriteFile(path, printed, 0o644)
 }

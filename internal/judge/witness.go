@@ -18,7 +18,9 @@ import (
 // confirmWitness finds each entry of a witness in the evidence, and returns the
 // witness as the evidence has it. An oracle need give only an operation's
 // invoke, and an event's time and type.
-func confirmWitness(e *evidence.Evidence, claimed *oracle.Witness, c workload.Checks) (oracle.Witness, error) {
+func confirmWitness(
+	e *evidence.Evidence, logs []oracle.Log, claimed *oracle.Witness, c workload.Checks,
+) (oracle.Witness, error) {
 	if claimed == nil || len(claimed.Ops)+len(claimed.Events)+len(claimed.Lines) == 0 {
 		return oracle.Witness{}, errors.New("it gave no witness")
 	}
@@ -44,7 +46,7 @@ func confirmWitness(e *evidence.Evidence, claimed *oracle.Witness, c workload.Ch
 		w.Events = append(w.Events, e.Events[at])
 	}
 	for _, line := range claimed.Lines {
-		if !logHas(e, line) {
+		if !logHas(logs, line) {
 			return w, fmt.Errorf("line %d of the log of %q is not what it quotes", line.Line, line.Service)
 		}
 	}
@@ -101,11 +103,12 @@ func agrees[T ~string](claimed, actual T) bool { return claimed == "" || claimed
 
 // logHas reports whether a line of a log begins with the quoted text. JSON
 // turns each byte that is not UTF-8 into U+FFFD, so the log is read likewise.
-func logHas(e *evidence.Evidence, quote oracle.LogLine) bool {
-	if !slices.ContainsFunc(e.Logs(), func(l oracle.Log) bool { return l.Service == quote.Service }) {
+func logHas(logs []oracle.Log, quote oracle.LogLine) bool {
+	at := slices.IndexFunc(logs, func(l oracle.Log) bool { return l.Service == quote.Service })
+	if at < 0 {
 		return false
 	}
-	f, err := os.Open(e.LogPath(quote.Service))
+	f, err := os.Open(logs[at].Path)
 	if err != nil {
 		return false
 	}

@@ -21,7 +21,7 @@ func TestAWitnessMustBeInTheEvidence(t *testing.T) {
 	require.NoError(t, os.MkdirAll(filepath.Dir(e.LogPath("n1")), 0o755))
 	require.NoError(t, os.WriteFile(e.LogPath("n1"), []byte("one\r\npanic: \xff\xfe two\n"), 0o644))
 
-	w, err := confirmWitness(e, &oracle.Witness{
+	w, err := confirmWitness(e, e.Logs(), &oracle.Witness{
 		Ops:    []oracle.Op{{Invoke: 4, Value: []byte("99")}},
 		Events: []oracle.Event{{Time: 5, Type: oracle.EventStart}},
 		Lines:  []oracle.LogLine{{Service: "n1", Line: 2, Text: "panic: \ufffd\ufffd t"}},
@@ -39,7 +39,7 @@ func TestAWitnessMustBeInTheEvidence(t *testing.T) {
 		{Lines: []oracle.LogLine{{Service: "n1", Line: 3}}},
 		{Lines: []oracle.LogLine{{Service: "../logs/n1", Line: 1, Text: "one"}}},
 	} {
-		_, err := confirmWitness(e, invented, workload.Checks{})
+		_, err := confirmWitness(e, e.Logs(), invented, workload.Checks{})
 		assert.Error(t, err, invented)
 	}
 }
@@ -55,4 +55,18 @@ func TestOnlyOneWellFormedFindingIsAnAnswer(t *testing.T) {
 		_, err := parseFinding([]byte(answer))
 		assert.Error(t, err, answer)
 	}
+}
+
+func TestAWitnessIsConfirmedAmongTheOperationsOnItsKeys(t *testing.T) {
+	history, ops := workloadtest.InTurn(t, "txn [['append','a',1],['append','c',2]]", "txn [['append','d',3]]",
+		"txn [['r','a',[]],['r','b',[]]]", "info txn [['append','b',4]]", "txn [['r','c',[2]]]")
+	e := &evidence.Evidence{History: workloadtest.Visit(history)}
+	e.World.Workload.Type = "list-append"
+	confirm := func(witness, all []oracle.Op) error {
+		assert.Equal(t, ops[2:3], witness)
+		assert.Equal(t, []oracle.Op{ops[0], ops[2], ops[3]}, all)
+		return assert.AnError
+	}
+	_, err := confirmWitness(e, nil, &oracle.Witness{Ops: []oracle.Op{{Invoke: 4}}}, workload.Checks{Confirm: confirm})
+	assert.ErrorIs(t, err, assert.AnError)
 }

@@ -22,7 +22,7 @@ func defaultOracles(kind workload.Type) (oracles []schema.Oracle) {
 	return oracles
 }
 
-// loadOracles reads a list of names and of {name, command, files, options}, and sorts it.
+// loadOracles reads a list of names and of {name, command, files, options, min_checked}, and sorts it.
 func loadOracles(list strictyaml.Value) ([]schema.Oracle, error) {
 	oracles := []schema.Oracle{}
 	for _, item := range list.Items() {
@@ -52,6 +52,8 @@ func loadOracle(item strictyaml.Value) (o schema.Oracle, err error) {
 		return o, item.Errorf("%q cannot name an oracle: use letters, digits, '-' and '_'", o.Name)
 	case len(o.Command) == 0 && (len(o.Files) > 0 || item.Find("command").Present()):
 		return o, item.Errorf("the oracle %s needs a command, such as [./%s]", o.Name, o.Name)
+	case o.MinChecked < 0:
+		return o, item.Find("min_checked").Errorf("min_checked is a count, so it cannot be %d", o.MinChecked)
 	case o.Options == nil || string(o.Options) == "null" || string(o.Options) == "{}":
 		o.Options = nil
 	case o.Options[0] != '{':

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -47,10 +48,16 @@ func (oracleSource) examine(w facts, found *findings) {
 		if lack == nil {
 			lack = unless(t.Status == oracle.OK, "the oracle %s did not answer ok", o.Name)
 		}
-		found.add("oracle-"+o.Name, o.Name+" answered ok", figures{"checked": t.Checked}, schema.OracleUnknown, lack)
-		for _, note := range t.Tolerated {
-			found.notes = append(found.notes, schema.Note{Note: note, Oracle: o.Name})
+		if lack == nil && t.Checked < o.MinChecked {
+			const tooLittle = "the oracle %s answered ok after checking %d, and its min_checked is %d"
+			lack = schema.OracleCheckedTooLittle.Reason(tooLittle, o.Name, t.Checked, o.MinChecked)
 		}
+		measured := figures{"checked": t.Checked}
+		if o.MinChecked > 0 {
+			measured["min_checked"] = o.MinChecked
+		}
+		found.add("oracle-"+o.Name, o.Name+" answered ok", measured, schema.OracleUnknown, lack)
+		found.tell(o, t)
 		if t.NeedsCertificate && lack == nil {
 			found.add("certificate", "the runner replayed the order that "+o.Name+" found",
 				figures{"operations": t.Replayed}, schema.OracleBadCertificate, t.BadCertificate)
@@ -65,4 +72,25 @@ func (oracleSource) examine(w facts, found *findings) {
 	}
 	found.add("control", control.Name+" rejected a copy of the history in which "+control.Planted,
 		measured, schema.ControlMissed, lack)
+}
+
+// tell notes what an oracle let pass. Of an "ok" from one of the project's own, which no control
+// has tested, it also notes the message, and warns if nothing was checked.
+func (found *findings) tell(o schema.Oracle, t OracleResult) {
+	first := len(found.notes)
+	if o.Command != nil && t.Status == oracle.OK {
+		if t.Checked == 0 && o.MinChecked == 0 {
+			found.warn("checked-nothing", "The oracle %s answered ok, but checked nothing. "+
+				"Have it count what it examines in checked, and set its min_checked.", o.Name)
+		}
+		if strings.TrimSpace(t.Message) != "" {
+			found.note("message", 0, "%s", t.Message)
+		}
+	}
+	for _, n := range t.Tolerated {
+		found.note(n.Kind, n.Count, "%s", n.Text)
+	}
+	for i := first; i < len(found.notes); i++ {
+		found.notes[i].Oracle = o.Name
+	}
 }
