@@ -86,6 +86,12 @@ type Client interface {
 	Close()
 }
 
+// RoleQuoter is a Client that takes any answer but a leader's for a follower's, and so may take an error for one.
+type RoleQuoter interface {
+	// RoleAnswer returns the last answer to its role query.
+	RoleAnswer() string
+}
+
 // Preparer is a Client whose system needs something, such as tables, before the load.
 type Preparer interface {
 	// Setup is tried until it succeeds at one node, so it must bear repeating.

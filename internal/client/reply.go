@@ -31,6 +31,8 @@ const (
 	ErrConflict = "conflict"
 	// ErrUnsupported: the client has no such operation.
 	ErrUnsupported = "unsupported"
+	// ErrTimeout: no answer came in time. What the client was waiting for may follow, after a colon.
+	ErrTimeout = "timeout"
 )
 
 // ProtocolError is an answer to a role query or a setup that does not fit it.
@@ -65,7 +67,7 @@ func Redirected(to string, why any) Reply {
 // Unsent is the reply for an error that came before anything could take effect.
 func Unsent(ctx context.Context, why any) Reply {
 	if ctx.Err() != nil {
-		return Unknown("timeout")
+		return Unknown(ErrTimeout)
 	}
 	return Refused(why)
 }
@@ -74,7 +76,7 @@ func Unsent(ctx context.Context, why any) Reply {
 func Broke(ctx context.Context, req workload.Request, why any) Reply {
 	switch _, garbage := why.(Garbled); {
 	case ctx.Err() != nil:
-		return Unknown("timeout")
+		return Unknown(ErrTimeout)
 	case garbage:
 		return Malformed("%v", why)
 	case req.ReadOnly:

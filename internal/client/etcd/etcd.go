@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -14,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/workload"
@@ -53,7 +55,8 @@ func (o *options) Open(e client.Endpoint) (client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	api, err := clientv3.New(clientv3.Config{
+	c := &node{user: o.User.In(e.Secrets), password: o.Password.In(e.Secrets)}
+	c.api, err = clientv3.New(clientv3.Config{
 		Endpoints: []string{e.Address},
 		Logger:    zap.NewNop(),
 		// This counts attempts, and 0 means a hundred.
@@ -61,13 +64,13 @@ func (o *options) Open(e client.Endpoint) (client.Client, error) {
 		DialOptions: []grpc.DialOption{
 			grpc.WithContextDialer(e.Dial),
 			grpc.WithDisableRetry(),
+			grpc.WithChainUnaryInterceptor(c.noteUnconnected),
 			grpc.WithConnectParams(grpc.ConnectParams{
 				Backoff:           backoff.Config{BaseDelay: reconnect, Multiplier: 1, MaxDelay: reconnect},
 				MinConnectTimeout: time.Second,
 			}),
 		},
 	})
-	c := &node{api: api, user: o.User.In(e.Secrets), password: o.Password.In(e.Secrets)}
 	if o.Reads == "serializable" {
 		c.read = []clientv3.OpOption{clientv3.WithSerializable()}
 	}
@@ -79,6 +82,18 @@ type node struct {
 	read []clientv3.OpOption
 	// The client logs in by itself, since the library would wait for that in Open.
 	user, password, token string
+	// unconnected is why the last call waited in vain for a connection, if it did.
+	unconnected string
+}
+
+// noteUnconnected keeps what gRPC says of the connection, since etcd's library reports only the deadline.
+func (c *node) noteUnconnected(
+	ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, call grpc.UnaryInvoker,
+	options ...grpc.CallOption,
+) error {
+	err := call(ctx, method, req, reply, conn, options...)
+	_, c.unconnected, _ = strings.Cut(status.Convert(err).Message(), "latest balancer error: ")
+	return err
 }
 
 func (c *node) logIn(ctx context.Context) (context.Context, error) {
@@ -103,6 +118,15 @@ func (c *node) notice(err error) {
 }
 
 func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
+	c.unconnected = ""
+	reply := c.do(ctx, req)
+	if c.unconnected != "" {
+		reply.Error = client.ErrTimeout + ": " + c.unconnected
+	}
+	return reply
+}
+
+func (c *node) do(ctx context.Context, req workload.Request) client.Reply {
 	handle := handlers[req.Operation]
 	if handle == nil {
 		return client.NoHandler(req)
@@ -122,15 +146,17 @@ func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
 
 func (c *node) Role(ctx context.Context) (string, error) {
 	ctx, err := c.logIn(ctx)
-	if err != nil {
+	if err != nil && c.unconnected != "" {
+		return "", errors.New(client.ErrTimeout + ": " + c.unconnected)
+	} else if err != nil {
 		return "", err
 	}
-	status, err := etcdserverpb.NewMaintenanceClient(c.api.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
+	member, err := etcdserverpb.NewMaintenanceClient(c.api.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
 	if err != nil {
 		c.notice(err)
 		return "", err
 	}
-	if status.GetLeader() != 0 && status.GetLeader() == status.GetHeader().GetMemberId() {
+	if member.GetLeader() != 0 && member.GetLeader() == member.GetHeader().GetMemberId() {
 		return client.Leader, nil
 	}
 	return client.Follower, nil

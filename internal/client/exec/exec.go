@@ -113,7 +113,7 @@ type execRequest struct {
 
 func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
 	if ctx.Err() != nil {
-		return client.Unknown("timeout")
+		return client.Unknown(client.ErrTimeout)
 	} else if c.process == nil {
 		c.process = c.start()
 	}
@@ -128,7 +128,7 @@ func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
 			continue
 		case <-ctx.Done():
 			c.drop()
-			return client.Unknown("timeout")
+			return client.Unknown(client.ErrTimeout)
 		case answer, alive := <-c.process.lines:
 			var err error
 			if !alive {

@@ -32,6 +32,8 @@ type node struct {
 	client.Endpoint
 	conn   *client.Watched
 	reader *bufio.Reader
+	// roleAnswer is the last answer to the role query.
+	roleAnswer answer
 }
 
 func (o *options) Open(e client.Endpoint) (client.Client, error) {
@@ -40,12 +42,12 @@ func (o *options) Open(e client.Endpoint) (client.Client, error) {
 }
 
 func (c *node) Setup(ctx context.Context) error {
-	for _, step := range c.options.Setup {
+	for i, step := range c.options.Setup {
 		a, err := c.send(ctx, step.orPost(), nil)
 		if err != nil {
 			return err
 		} else if !a.isOK(step) {
-			return fmt.Errorf("%s: %v", step.Path, a)
+			return fmt.Errorf("client.setup[%d]: %s: %v", i, step.Path, a)
 		}
 	}
 	return nil
@@ -108,7 +110,7 @@ func (r valuedRequest) valueOf(a answer) client.Reply {
 func (c *node) Role(ctx context.Context) (string, error) {
 	role := c.options.Role
 	a, err := c.send(ctx, role.template, nil)
-	switch {
+	switch c.roleAnswer = a; {
 	case err != nil:
 		return "", err
 	case a.matches(role.Leader):
@@ -116,6 +118,8 @@ func (c *node) Role(ctx context.Context) (string, error) {
 	}
 	return client.Follower, nil
 }
+
+func (c *node) RoleAnswer() string { return c.roleAnswer.String() }
 
 func (c *node) send(ctx context.Context, t template, values map[string]string) (answer, error) {
 	req, err := c.build(ctx, t, values)

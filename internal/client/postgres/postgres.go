@@ -102,13 +102,22 @@ func (c *node) connect(ctx context.Context) (err error) {
 }
 
 func (c *node) Setup(ctx context.Context) error {
-	err := c.connect(ctx)
-	for _, sql := range append([]string{"CREATE TABLE IF NOT EXISTS " + c.table}, c.options.Setup...) {
-		if err == nil {
-			err = c.conn.Exec(ctx, sql).Close()
+	if err := c.connect(ctx); err != nil {
+		return err
+	}
+	if err := c.conn.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+c.table).Close(); err != nil {
+		return fmt.Errorf("creating the table: %w", err)
+	}
+	for i, sql := range c.options.Setup {
+		err := c.conn.Exec(ctx, sql).Close()
+		if answer, ok := errors.AsType[*pgconn.PgError](err); ok && answer.Where != "" {
+			// The fault may be in a function that it calls, and not in the statement.
+			return fmt.Errorf("client.setup[%d]: %w, in %s", i, err, answer.Where)
+		} else if err != nil {
+			return fmt.Errorf("client.setup[%d]: %w", i, err)
 		}
 	}
-	return err
+	return nil
 }
 
 // Do runs every operation in a transaction, so nothing before the COMMIT can take effect.

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/client"
@@ -48,6 +49,8 @@ func TestPostgres(t *testing.T) {
 	e := client.Endpoint{Address: startPostgres(t)}
 	clienttest.BehavesInEveryWorkload(t, Type, `{}`, e)
 
+	t.Run("only what no entrypoint can change is permanent", func(t *testing.T) { testRemedies(t, e) })
+
 	// A trigger that fires at the COMMIT shows what each error there is taken for.
 	e.Workload = register.Type.Name
 	c := clienttest.Open(t, Type, `{"isolation": "REPEATABLE READ", "settings": {"application_name": "mine"}, "setup": [
@@ -69,5 +72,27 @@ func TestPostgres(t *testing.T) {
 		require.Equal(t, want.outcome, clienttest.Do(t, clienttest.Open(t, Type, `{}`, e), register.Write, "lost-"+lost[:1], "7").Type)
 		require.EqualValues(t, 1, sent.Load())
 		require.Equal(t, want.value, clienttest.Must(t, c, register.Read, "lost-"+lost[:1], ""))
+	}
+}
+
+func testRemedies(t *testing.T, e client.Endpoint) {
+	e.Workload = register.Type.Name
+	for given, want := range map[string]client.Outlook{
+		`{"setup": ["SELECT 1", "SELEC 1"]}`:                            client.Permanent,
+		`{"settings": {"synchronous_comit": "on"}}`:                     client.Permanent,
+		`{"settings": {"synchronous_commit": "maybe"}}`:                 client.Permanent,
+		`{"settings": {"shared_buffers": "1GB"}}`:                       client.Permanent,
+		`{"settings": {"default_tablespace": "later"}}`:                 client.MayClear,
+		`{"setup": ["SELECT made_later()"]}`:                            client.MayClear,
+		`{"setup": ["INSERT INTO thesis_register VALUES ('a', 1, 2)"]}`: client.MayClear,
+		`{"setup": ["DO $$ BEGIN EXECUTE 'SELEC'; END $$"]}`:            client.MayClear,
+		`{"database": "later"}`:                                         client.MayClear,
+		`{"user": "later"}`:                                             client.MayClear,
+	} {
+		err := clienttest.Open(t, Type, given, e).(client.Preparer).Setup(t.Context())
+		require.Error(t, err, given)
+		remedy := client.RemedyFor(&options{}, err.Error())
+		assert.Equal(t, want, remedy.Outlook, err)
+		assert.NotEmpty(t, remedy.Hint, err)
 	}
 }

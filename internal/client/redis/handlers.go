@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -60,6 +61,13 @@ func members(ctx context.Context, conn *redis.Conn, req workload.Request) (clien
 	return client.Succeeded(client.StoredList(all)), false, err
 }
 
+// discarded is the error with which Redis refused to queue a step, and for which it then ran none.
+type discarded struct{ error }
+
+func (d discarded) Error() string { return d.error.Error() + " (so EXECABORT)" }
+
+func (d discarded) Unwrap() error { return d.error }
+
 func transact(ctx context.Context, conn *redis.Conn, req workload.Request) (client.Reply, bool, error) {
 	steps := listappend.StepsOf(req.Value)
 	multi, lists := conn.TxPipeline(), map[int]*redis.StringSliceCmd{}
@@ -70,7 +78,13 @@ func transact(ctx context.Context, conn *redis.Conn, req workload.Request) (clie
 			lists[i] = multi.LRange(ctx, step.Key, 0, -1)
 		}
 	}
-	_, err := multi.Exec(ctx)
+	queued, err := multi.Exec(ctx)
+	if redis.IsExecAbortError(err) {
+		// The steps that Redis did queue are given the EXECABORT too.
+		if at := slices.IndexFunc(queued, func(c redis.Cmder) bool { return !redis.IsExecAbortError(c.Err()) }); at >= 0 {
+			err = discarded{queued[at].Err()}
+		}
+	}
 	for i, list := range lists {
 		steps[i].Value = client.StoredList(list.Val())
 	}

@@ -2,8 +2,10 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
@@ -20,6 +22,31 @@ type link struct {
 	socket *client.Watched
 	pool   *redis.Client
 	conn   *redis.Conn
+	first  *firstReply
+}
+
+// firstReply keeps the start of what a server sends. The library drops an error to its HELLO, which is
+// all that a server says before it hangs up on a client that it will not have.
+type firstReply struct {
+	net.Conn
+	line string
+}
+
+func (f *firstReply) Read(p []byte) (int, error) {
+	n, err := f.Conn.Read(p)
+	if f.line == "" {
+		f.line, _, _ = strings.Cut(string(p[:n]), "\r")
+	}
+	return n, err
+}
+
+// explain adds the server's refusal, if it gave one, to an error of the connection.
+func (f *firstReply) explain(err error) error {
+	refusal, refused := strings.CutPrefix(f.line, "-")
+	if _, answered := errors.AsType[redis.Error](err); answered || !refused {
+		return err
+	}
+	return fmt.Errorf("%w, after the server said: %s", err, refusal)
 }
 
 // use connects if need be, and drops the connection after any error, since the
@@ -38,7 +65,7 @@ func (l *link) use(ctx context.Context, ask func(*redis.Conn) error) (err error)
 		if err := l.conn.Ping(ctx).Err(); err != nil {
 			stop()
 			l.close()
-			return fmt.Errorf("%w: %w", client.ErrNotSent, client.Cause(err))
+			return fmt.Errorf("%w: %w", client.ErrNotSent, l.first.explain(client.Cause(err)))
 		}
 	}
 	if err = ask(l.conn); !stop() || err != nil {
@@ -52,7 +79,8 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	socket := &client.Watched{Conn: conn}
+	l.first = &firstReply{Conn: conn}
+	socket := &client.Watched{Conn: l.first}
 	unused := make(chan net.Conn, 1)
 	unused <- socket
 	close(unused)

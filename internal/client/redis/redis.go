@@ -135,16 +135,17 @@ func failure(ctx context.Context, req workload.Request, err error) client.Reply 
 		return client.Broke(ctx, req, client.Cause(err))
 	}
 	words := append(strings.Fields(err.Error()), "")
+	_, aborted := errors.AsType[discarded](err)
 	switch code := words[0]; {
-	case code == "EXECABORT":
+	case code == "MOVED" && len(words) > 2 && (aborted || req.Operation != listappend.Txn):
+		return client.Redirected(words[2], err)
+	case aborted || code == "EXECABORT":
 		return client.Refused(err)
 	case code == "WRONGTYPE":
 		return client.Malformed("a key holds what no client wrote: %v", err)
 	case req.Operation == listappend.Txn:
 		// Redis rolls nothing back, and after a refused MULTI it takes each step by itself.
 		return client.Unknown(err)
-	case code == "MOVED" && len(words) > 2:
-		return client.Redirected(words[2], err)
 	case slices.Contains(refusals, code):
 		return client.Refused(err)
 	}
