@@ -16,6 +16,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -65,12 +66,13 @@ func New(
 				<-created[other]
 			}
 			watch := &refusalWatch{cluster: c, service: svc.Name}
-			service, err := b.Create(ctx, svc, io.MultiWriter(watch, rec.Log(svc.Name)))
+			log := &tail{}
+			service, err := b.Create(ctx, svc, io.MultiWriter(watch, log, rec.Log(svc.Name)))
 			if err != nil {
 				return schema.ReasonOf(fmt.Errorf("creating %s: %w", svc.Name, err), schema.HostError).At(svc.Name)
 			}
 			c.Members[i] = &Member{
-				Spec: svc, Service: service, port: ports[svc.Name], cluster: c,
+				Spec: svc, Service: service, port: ports[svc.Name], cluster: c, tail: log,
 				started: make(chan struct{}), booted: make(chan struct{}),
 			}
 			return nil
@@ -133,6 +135,9 @@ func (c *Cluster) Close() error {
 		if m == nil {
 			continue
 		}
+		if !c.ready.Load() {
+			m.noteEnd()
+		}
 		if process := m.Process(); process != nil {
 			_ = process.Pause(ctx)
 		}
@@ -188,41 +193,27 @@ func (m *Member) AwaitHealthy(ctx context.Context) error {
 		case health == nil:
 			return nil
 		}
-		ctx, cancel := context.WithTimeout(ctx, health.Timeout)
-		defer cancel()
-		status, output, err := process.Exec(ctx, health.Command)
-		if err == nil && status != 0 {
-			err = fmt.Errorf("exit status %d: %.300s", status, bytes.TrimSpace(output))
-		}
-		if err != nil {
-			return fmt.Errorf("the health check of %s fails: %w", m.Spec.Name, err)
-		}
-		return nil
+		return m.checkHealth(ctx, process)
 	})
 }
 
-// Until calls try until it succeeds. If ctx ends first, it returns the error of
-// the last attempt that ran its course.
-func Until(ctx context.Context, try func() error) error {
-	last := try()
-	for last != nil && Sleep(ctx, pollEvery) {
-		err := try()
-		// A socket can see the deadline before the context does.
-		deadline, bounded := ctx.Deadline()
-		if err == nil || ctx.Err() == nil && (!bounded || time.Now().Before(deadline)) {
-			last = err
-		}
+func (m *Member) checkHealth(ctx context.Context, process backend.Process) error {
+	checking, cancel := context.WithTimeout(ctx, m.Spec.Health.Timeout)
+	defer cancel()
+	status, output, err := process.Exec(checking, m.Spec.Health.Command)
+	if err == nil && status == 0 {
+		m.note(func(s *State) { s.Check = "" })
+		return nil
+	} else if err == nil {
+		err = fmt.Errorf("exit status %d", status)
 	}
-	return last
-}
-
-// Sleep reports whether d passed before ctx ended.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
+	printed := string(bytes.TrimSpace(output))
+	if !Expired(ctx) {
+		m.note(func(s *State) { s.Check = printed[max(0, len(printed)-tailSize):] + "\n" + err.Error() })
 	}
-	return ctx.Err() == nil
+	if printed != "" {
+		// A traceback has its cause at the end.
+		err = fmt.Errorf("%w: %s", err, text.Clip(printed, 400))
+	}
+	return fmt.Errorf("the health check of %s fails: %w", m.Spec.Name, err)
 }

@@ -31,17 +31,21 @@ type Member struct {
 	cluster         *Cluster
 	started, booted chan struct{}
 	finished        atomic.Bool
+	tail            *tail
 
 	mu      sync.Mutex
 	running *instance
 	excuses []*Excuse
 	// down is the last instance, from an exit that was excused until the member is started again.
 	down *instance
+	// state is filled in while it boots.
+	state State
 }
 
 // instance is a member's program from one start to its exit.
 type instance struct {
 	process backend.Process
+	began   time.Time
 	// sent is the signal by which a fault is ending it, if any.
 	sent syscall.Signal
 	// forced is set once that signal was not enough, and SIGKILL follows.
@@ -77,7 +81,7 @@ func (m *Member) Start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", m.Spec.Name, err)
 	}
-	in := &instance{process: process, ended: make(chan struct{})}
+	in := &instance{process: process, began: time.Now(), ended: make(chan struct{})}
 	m.running = in
 	m.cluster.waiters.Go(func() { m.watch(context.WithoutCancel(ctx), in) })
 	if m.cluster.ready.Load() {
@@ -159,6 +163,7 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 	case cause == oracle.CauseJob:
 		m.finished.Store(true)
 	case cause == oracle.CauseBoot && m.Spec.Restart:
+		m.noteRestart(how, time.Since(in.began))
 		time.Sleep(restartDelay)
 		if err := m.Start(ctx); err != nil && !c.closing.Load() {
 			m.abort(schema.ReasonOf(err, schema.WorldNotReady))

@@ -3,7 +3,8 @@ package load
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,13 +19,62 @@ import (
 type Unserved struct {
 	Nodes []string
 	Why   string
+
+	remedy client.Remedy
+	// permanent is set if the probes ended early, since more would be of no use.
+	permanent bool
+}
+
+// unserved tells of the errors that cluster.Until returned, for each node that has one.
+func unserved(errs []error) (_ *Unserved, others []*failure) {
+	var all []*failure
+	whole := map[*failure]error{}
+	for _, err := range errs {
+		if f, ok := errors.AsType[*failure](err); ok {
+			all, whole[f] = append(all, f), err
+		}
+	}
+	if len(all) == 0 {
+		return nil, nil
+	}
+	first := mostTelling(all)
+	u := &Unserved{Nodes: []string{first.node}, Why: whole[first].Error(), remedy: first.remedy}
+	for _, f := range all {
+		if f != first {
+			u.Nodes, others = append(u.Nodes, f.node), append(others, f)
+		}
+	}
+	return u, slices.DeleteFunc(others, func(f *failure) bool { return f.said == first.said })
+}
+
+// unservedByAll is unserved for a request that any one node could have taken.
+func unservedByAll(errs []error) *Unserved {
+	u, others := unserved(errs)
+	if len(errs) > 1 {
+		u.Why += ", nor did any other node"
+	}
+	if len(others) > 0 {
+		u.Why += " (" + quoteAll(others) + ")"
+	}
+	return u
+}
+
+// reason is why a boot fails.
+func (u *Unserved) reason() error {
+	code := schema.WorldNotReady
+	if u == nil {
+		return nil
+	} else if u.permanent {
+		code = schema.ConfigInvalid
+	}
+	return advised(code.Reason("%s", u.Why).At(u.Nodes[0]), u.remedy)
 }
 
 // setupTimeout is the least time that an attempt at a setup is given.
 const setupTimeout = 10 * time.Second
 
 // AwaitReady sets the system up, and returns when every node has served a read
-// that shows no data, and one has served a write.
+// that shows no data, and one has served a write. It does not wait out an error that is permanent.
 func (l *Load) AwaitReady(ctx context.Context) error {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
@@ -41,96 +91,135 @@ func (l *Load) AwaitReady(ctx context.Context) error {
 
 // setup tries the nodes in turn, since only a leader may accept it.
 func (l *Load) setup(ctx context.Context) error {
-	return cluster.Until(ctx, func() (first error) {
-		for _, w := range l.probers {
-			err := w.call(ctx, w.node, max(setupTimeout, l.world.Workload.Timeout), func(ctx context.Context, c client.Client) error {
-				if p, ok := c.(client.Preparer); ok {
-					return p.Setup(ctx)
-				}
+	errs, lasting := make([]error, len(l.probers)), make([]persistence, len(l.probers))
+	var permanent *failure
+	late := cluster.Until(ctx, func() error {
+		for i, w := range l.probers {
+			f := l.setUpAt(ctx, w)
+			if f == nil {
+				permanent = nil
 				return nil
-			})
-			if err == nil {
-				return nil
+			} else if lasting[i].settled(ctx, f) {
+				permanent = f
 			}
-			first = cmp.Or[error](first, schema.WorldNotReady.Reason("%s did not accept the setup (%s)", w.node, l.tell(err.Error())).At(w.node))
+			if errs[i] == nil || !cluster.Expired(ctx) {
+				errs[i] = cluster.Latest(errs[i], f)
+			}
 		}
-		return first
+		if permanent != nil {
+			return nil
+		}
+		return errs[0]
 	})
+	if late == nil && permanent == nil {
+		return nil
+	}
+	u := unservedByAll(errs)
+	u.permanent = permanent != nil
+	return u.reason()
+}
+
+func (l *Load) setUpAt(ctx context.Context, w *worker) *failure {
+	timeout := max(setupTimeout, l.world.Workload.Timeout)
+	err := w.call(ctx, w.node, timeout, func(ctx context.Context, c client.Client) error {
+		if p, ok := c.(client.Preparer); ok {
+			return p.Setup(ctx)
+		}
+		return nil
+	})
+	if err == nil {
+		return nil
+	}
+	return l.failure(w.node, "did not accept the setup", err.Error())
 }
 
 func (l *Load) probeFresh(ctx context.Context) error {
-	reads, unserved := l.readEverywhere(ctx)
+	reads, unserved := l.readEverywhere(ctx, true)
 	for i, reply := range reads {
 		if node := l.probers[i].node; reply.Type == oracle.Ok && !l.Empty(reply.Value) {
 			return schema.WorldNotFresh.Reason("%s returned %.100s for a key that nothing had written", node, reply.Value).At(node)
 		}
 	}
 	if unserved == nil {
-		unserved = l.writeAnywhere(ctx)
+		unserved = l.writeAnywhere(ctx, true)
 	}
 	if unserved == nil {
 		// Only now is there a value to find in an answer.
-		_, unserved = l.readEverywhere(ctx)
+		_, unserved = l.readEverywhere(ctx, true)
 	}
-	if unserved != nil {
-		return schema.WorldNotReady.Reason("%s", unserved.Why).At(unserved.Nodes[0])
-	}
-	return nil
+	return unserved.reason()
 }
 
 // AwaitServing returns nil when one node has served a write and every node a read.
 func (l *Load) AwaitServing(ctx context.Context) *Unserved {
-	if unserved := l.writeAnywhere(ctx); unserved != nil {
+	if unserved := l.writeAnywhere(ctx, false); unserved != nil {
 		return unserved
 	}
-	_, unserved := l.readEverywhere(ctx)
+	_, unserved := l.readEverywhere(ctx, false)
 	return unserved
 }
 
-func (l *Load) readEverywhere(ctx context.Context) ([]client.Reply, *Unserved) {
+// readEverywhere, while booting, gives up when any node has a permanent error.
+func (l *Load) readEverywhere(ctx context.Context, booting bool) ([]client.Reply, *Unserved) {
 	read, _ := l.Probe()
-	replies, failures := l.probeAll(ctx, func() workload.Request { return read }, func() {})
-	var unserved *Unserved
-	for i, err := range failures {
-		if err != nil && unserved == nil {
-			unserved = &Unserved{Why: err.Error()}
-		}
-		if err != nil {
-			unserved.Nodes = append(unserved.Nodes, l.probers[i].node)
-		}
+	replies, errs, stuck := l.probeAll(ctx, func() workload.Request { return read }, func(_, stuck int) bool {
+		return booting && stuck > 0
+	})
+	u, _ := unserved(errs)
+	if u != nil {
+		u.permanent = stuck
 	}
-	return replies, unserved
+	return replies, u
 }
 
-func (l *Load) writeAnywhere(ctx context.Context) *Unserved {
-	ctx, served := context.WithCancel(ctx)
-	defer served()
-	_, failures := l.probeAll(ctx, func() workload.Request { _, write := l.Probe(); return write }, served)
-	for _, err := range failures {
-		if err == nil {
-			return nil
-		}
+// writeAnywhere, while booting, gives up when every node has a permanent error.
+func (l *Load) writeAnywhere(ctx context.Context, booting bool) *Unserved {
+	next := func() workload.Request { _, write := l.Probe(); return write }
+	_, errs, stuck := l.probeAll(ctx, next, func(served, stuck int) bool {
+		return served > 0 || booting && stuck == len(l.probers)
+	})
+	if slices.Contains(errs, nil) {
+		return nil
 	}
-	return &Unserved{l.world.NodeNames(), failures[0].Error() + ", nor did any other node"}
+	u := unservedByAll(errs)
+	u.permanent = stuck
+	return u
 }
 
-// probeAll has each node try requests until one succeeds there or ctx ends.
-func (l *Load) probeAll(ctx context.Context, next func() workload.Request, served func()) ([]client.Reply, []error) {
-	replies, failures := make([]client.Reply, len(l.probers)), make([]error, len(l.probers))
+// probeAll has each node try requests until one succeeds there, ctx ends, or it is enough that so many nodes have
+// served and so many are stuck with a permanent error. It returns each node's last error, and whether it was enough.
+func (l *Load) probeAll(
+	ctx context.Context, next func() workload.Request, enough func(served, stuck int) bool,
+) (replies []client.Reply, errs []error, wasEnough bool) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	replies, errs = make([]client.Reply, len(l.probers)), make([]error, len(l.probers))
 	var probing sync.WaitGroup
+	var mu sync.Mutex
+	served, stuck := 0, map[int]bool{}
 	for i, w := range l.probers {
 		probing.Go(func() {
-			failures[i] = cluster.Until(ctx, func() error {
-				var err error
-				if replies[i], err = l.probe(ctx, w, next()); err == nil {
-					served()
+			var lasting persistence
+			errs[i] = cluster.Until(ctx, func() (err error) {
+				replies[i], err = l.probe(ctx, w, next())
+				mu.Lock()
+				defer mu.Unlock()
+				delete(stuck, i)
+				if f, failed := errors.AsType[*failure](err); !failed {
+					served++
+				} else if lasting.settled(ctx, f) {
+					stuck[i] = true
+				}
+				if enough(served, len(stuck)) {
+					wasEnough = true
+					stop()
 				}
 				return err
 			})
 		})
 	}
 	probing.Wait()
-	return replies, failures
+	return replies, errs, wasEnough
 }
 
 // probe sends a request that stays out of the history. A server that is starting
@@ -141,7 +230,7 @@ func (l *Load) probe(ctx context.Context, w *worker, req workload.Request) (clie
 		l.malformed(req.F, node, reply.Error)
 	}
 	if reply.Type != oracle.Ok {
-		return reply, fmt.Errorf("%s did not serve a %s (%s)", w.node, req.F, reply.Error)
+		return reply, l.failure(w.node, "did not serve a "+req.F, w.withRoleAnswers(reply.Error))
 	}
 	return reply, nil
 }

@@ -3,12 +3,16 @@ package load
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 const roleEvery = 100 * time.Millisecond
@@ -40,6 +44,48 @@ func (l *Load) Roles(ctx context.Context, nodes []string) map[string]string {
 	}
 	asking.Wait()
 	return roles
+}
+
+// RoleErrors returns an error that tells why each of some nodes is Silent, or what it answered if the client
+// may have taken an error for a role. It is nil if there is nothing to add to their roles.
+func (l *Load) RoleErrors(nodes []string) error {
+	var told []*failure
+	for _, r := range l.roles {
+		r.mu.Lock()
+		if answer := r.roleAnswers[r.node]; answer != "" && slices.Contains(nodes, r.node) {
+			told = append(told, l.failure(r.node, "said", answer))
+		}
+		r.mu.Unlock()
+	}
+	if len(told) == 0 {
+		return nil
+	}
+	return advised(schema.FaultNoTarget.Reason("%s", quoteAll(told)), mostTelling(told).remedy)
+}
+
+func (w *worker) noteRoleAnswer(node string, err error) {
+	if w.roleAnswers == nil {
+		w.roleAnswers = map[string]string{}
+	}
+	if quoter, quotes := w.clients[node].(client.RoleQuoter); err != nil {
+		w.roleAnswers[node] = err.Error()
+	} else if quotes {
+		w.roleAnswers[node] = quoter.RoleAnswer()
+	} else {
+		delete(w.roleAnswers, node)
+	}
+}
+
+// withRoleAnswers adds to the error of a request that found no leader what the nodes said.
+func (w *worker) withRoleAnswers(message string) string {
+	if !strings.HasSuffix(message, errNoLeader.Error()) || len(w.roleAnswers) == 0 {
+		return message
+	}
+	var told []*failure
+	for _, node := range slices.Sorted(maps.Keys(w.roleAnswers)) {
+		told = append(told, w.load.failure(node, "said", w.roleAnswers[node]))
+	}
+	return message + "; asked for their roles, " + quoteAll(told)
 }
 
 func (l *Load) watchRole(ctx context.Context, r *roleAsker) {

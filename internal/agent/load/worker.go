@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -29,6 +30,8 @@ type worker struct {
 	leader, lastTried string
 	// roleless is set once the client has said that it cannot tell roles.
 	roleless bool
+	// roleAnswers holds, for each node that has one, the error of its last role query, or an answer that may be one.
+	roleAnswers map[string]string
 }
 
 // call gives one exchange with a node its time, and an exec client's program more to start in.
@@ -71,6 +74,12 @@ func (w *worker) roleOf(ctx context.Context, node string) (role string, err erro
 		return err
 	})
 	w.roleless = errors.Is(err, errors.ErrUnsupported)
+	if err != nil && !w.roleless {
+		err = fmt.Errorf("%s%w", client.RoleQueryFailed, err)
+	}
+	if !cluster.Expired(ctx) {
+		w.noteRoleAnswer(node, err)
+	}
 	return role, err
 }
 
@@ -139,6 +148,8 @@ func (l *Load) nodeAt(address string) (string, error) {
 	return "", fmt.Errorf("%s is not one of the nodes", address)
 }
 
+var errNoLeader = errors.New("no node says that it is the leader")
+
 // route chooses the node to send to. Each worker finds the leader for itself,
 // so one that is stranded with an old leader stays with it, as an application would.
 func (w *worker) route(ctx context.Context) (string, error) {
@@ -159,7 +170,7 @@ func (w *worker) route(ctx context.Context) (string, error) {
 			return node, nil
 		}
 	}
-	return w.first(), errors.New("no node says that it is the leader")
+	return w.first(), errNoLeader
 }
 
 // mayLead is true of every node if roles cannot be told. Redirects then find the leader.
