@@ -3,12 +3,14 @@ package embedded
 import (
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -47,13 +49,33 @@ func findProgram(dir string, svc system.Service) (string, error) {
 	if strings.Contains(path, "/") && !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	path, err := exec.LookPath(path)
+	found, err := exec.LookPath(path)
 	if err != nil {
+		if blocked := onNoexecMount(path); blocked != "" {
+			return "", schema.HostUnfit.Reason("%s: %s cannot run the program %s, which is on a noexec mount",
+				svc.Origin, svc.Name, blocked).Try(noexecHint)
+		}
 		return "", schema.ConfigInvalid.Reason("%s: %s cannot run the program %s: %v",
 			svc.Origin, svc.Name, svc.Program, errors.Unwrap(err)).
 			Try("build or install it, or correct x-thesis.program")
 	}
-	return filepath.Abs(path)
+	return filepath.Abs(found)
+}
+
+const noexecHint = "move the program to another file system, or remount this one with the option exec"
+
+// onNoexecMount returns the file that a path or a name on PATH stands for, if its mount keeps it from running.
+func onNoexecMount(program string) string {
+	dirs := []string{""}
+	if !strings.Contains(program, "/") {
+		dirs = filepath.SplitList(os.Getenv("PATH"))
+	}
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, program); backend.IsFile(path) && child.Noexec(path) {
+			return path
+		}
+	}
+	return ""
 }
 
 func openLauncher(_ context.Context, sys system.System, _ func(string)) (backend.Launcher, error) {

@@ -38,6 +38,9 @@ func Require(ctx context.Context, dir string, l backend.Launcher, kinds []string
 	if _, err := room(dir); err != nil {
 		return err
 	}
+	if _, err := executable(dir); err != nil {
+		return err
+	}
 	return CheckHost(ctx, l, kinds...)
 }
 
@@ -47,6 +50,8 @@ func Examine(ctx context.Context, dir string, backends []string) []Probe {
 	probes := []Probe{outcome("", "oracle", found, err)}
 	found, err = room(dir)
 	probes = append(probes, outcome("", "room", found, err))
+	found, err = executable(dir)
+	probes = append(probes, outcome("", "exec", found, err))
 	for _, b := range all.Backends {
 		if slices.Contains(backends, b.Name) {
 			probes = append(probes, examineBackend(ctx, b)...)
@@ -89,6 +94,6 @@ func Ready(probes []Probe, backend string, kinds []string) bool {
 	passed := func(backend, name string) bool {
 		return slices.ContainsFunc(probes, func(p Probe) bool { return p.OK && p.Backend == backend && p.Name == name })
 	}
-	return passed("", "oracle") && passed("", "room") &&
+	return passed("", "oracle") && passed("", "room") && passed("", "exec") &&
 		!slices.ContainsFunc(hostcheck.For(kinds...), func(name string) bool { return !passed(backend, name) })
 }

@@ -19,14 +19,28 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// room checks the nearest folder that exists on the way to the project's runs.
-func room(dir string) (found string, err error) {
-	runs := dir
-	for _, name := range []string{project.StateDir, "runs"} {
-		if _, err := os.Stat(filepath.Join(runs, name)); err == nil {
-			runs = filepath.Join(runs, name)
+// nearest returns the last folder that exists on the way from dir down some names.
+func nearest(dir string, names ...string) string {
+	for _, name := range names {
+		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+			break
 		}
+		dir = filepath.Join(dir, name)
 	}
+	return dir
+}
+
+// executable checks the folder in which a run keeps its copies of the locked oracles and client.
+func executable(dir string) (found string, err error) {
+	if copies := nearest(dir, project.StateDir, ".scratch"); child.Noexec(copies) {
+		return "", schema.HostUnfit.Reason("%s is on a noexec mount, so the copies of the oracles cannot run there", copies).
+			Try("work in a copy of the project on another file system, or remount this one with the option exec")
+	}
+	return "programs may run in the project's folder", nil
+}
+
+func room(dir string) (found string, err error) {
+	runs := nearest(dir, project.StateDir, "runs")
 	if err := writable(runs); err != nil {
 		return "", schema.HostError.Reason("evidence cannot be written in %s: %v", runs, err).Try("make the folder writable, or work in a copy of it")
 	}
@@ -65,7 +79,9 @@ func oracle(ctx context.Context) (found string, err error) {
 	cmd := exec.CommandContext(ctx, path)
 	cmd.Stdin, cmd.Stdout = bytes.NewReader(request), &answer
 	const reinstall = "install the thesis-oracle that was built with this thesis"
-	if err := child.Run(cmd); err != nil {
+	if err := child.Run(cmd); err != nil && child.Noexec(path) {
+		return "", schema.HostUnfit.Reason("%s is on a noexec mount", path).Try("install it on another file system")
+	} else if err != nil {
 		return "", schema.OracleCrashed.Reason("running %s: %v", path, err).Try(reinstall)
 	}
 	var finding protocol.Finding
