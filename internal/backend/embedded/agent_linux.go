@@ -38,7 +38,7 @@ func (l *launcher) Start(ctx context.Context, spec wire.Spec) (backend.Agent, er
 	a := &localAgent{File: stream, input: input, stderr: child.Buffer{Limit: backend.MaxStderr}}
 	// The agent outlives ctx, so that it can tear its world down.
 	a.cmd = child.Self(context.WithoutCancel(ctx), wire.AgentName)
-	a.cmd.Env, a.cmd.SysProcAttr = []string{}, netns.Isolated()
+	a.cmd.Env, a.cmd.SysProcAttr = []string{runnerPath + "=" + os.Getenv("PATH")}, netns.Isolated()
 	a.cmd.Stdin, a.cmd.Stdout, a.cmd.Stderr = stdin, stdout, &a.stderr
 	if a.wait, err = child.Start(a.cmd); err != nil {
 		_, _ = input.Close(), stream.Close()

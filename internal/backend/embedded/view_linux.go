@@ -144,8 +144,7 @@ func hostDirs(project, program string) []string {
 	real, _ := filepath.EvalSymlinks(program)
 	for _, path := range []string{program, real} {
 		prefix := filepath.Dir(filepath.Dir(path))
-		// A top folder or a home is not an installation.
-		if strings.Count(prefix, "/") < 2 || filepath.Dir(prefix) == "/home" || within(project, prefix) {
+		if !isInstallation(prefix) || within(project, prefix) {
 			prefix = path
 		}
 		if path != "" && !slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) }) {
@@ -154,6 +153,11 @@ func hostDirs(project, program string) []string {
 	}
 	slices.Sort(dirs)
 	return dirs
+}
+
+// isInstallation is false of a top folder and of a home.
+func isInstallation(dir string) bool {
+	return strings.Count(dir, "/") >= 2 && filepath.Dir(dir) != "/home"
 }
 
 func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
