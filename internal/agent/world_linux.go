@@ -64,7 +64,7 @@ func (w *world) run(ctx context.Context) {
 
 // problem records why the world cannot PASS.
 func (w *world) problem(err error) {
-	why := schema.ReasonOf(err, schema.HostError)
+	why := w.explained(schema.ReasonOf(err, schema.HostError))
 	if why.Code == schema.HostDiskFull {
 		size := (backend.StorageSize(w.System) + 1<<19) >> 20
 		why = why.Try("a world has %d MiB of storage: raise that, as with %s=%dMiB, or free some disk or memory",
