@@ -70,7 +70,11 @@ func (n *Nemesis) Roles(ctx context.Context) (leader string, followers []string,
 		}
 	}
 	if len(leaders) != 1 || doubt {
-		return "", nil, fmt.Errorf("there is no single leader (%s)", strings.Join(told, ", "))
+		err = fmt.Errorf("there is no single leader (%s)", strings.Join(told, ", "))
+		if said := n.Load.RoleErrors(nodes); said != nil {
+			err = fmt.Errorf("%w; %w", err, said)
+		}
+		return "", nil, err
 	}
 	return leaders[0], followers, nil
 }

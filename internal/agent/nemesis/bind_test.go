@@ -62,6 +62,26 @@ func TestARoleWaitsForASingleLeader(t *testing.T) {
 	}
 }
 
+func (*clients) RoleErrors([]string) error { return nil }
+
+// refusing is a Load whose role queries fail.
+type refusing struct{ Load }
+
+func (refusing) RoleErrors([]string) error {
+	return schema.FaultNoTarget.Reason("n1: permission denied").Try("grant it")
+}
+
+func TestARoleThatCannotBeBoundTellsTheErrorOfItsQuery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := start(t, setting{faults: []string{"proc.kill(role:leader)@1s..2s"}})
+		w.tell(silent, follower, follower)
+		w.nemesis.Load = refusing{w.nemesis.Load}
+		why := w.fails(time.Second+windowTimeout, schema.FaultNoTarget, "proc.kill(role:leader)@1s..2s: there is no "+
+			"single leader (n1 is silent, n2 is follower, n3 is follower); n1: permission denied")
+		assert.Equal(t, "grant it", why.Hint)
+	})
+}
+
 func TestAFaultedNodeDoesNotKeepARoleFromBinding(t *testing.T) {
 	fake.Run(t, "one that cannot run is not asked", func(t *testing.T) {
 		w := start(t, setting{faults: []string{"proc.pause(n1)@1s..4s", "proc.kill(role:leader)@2s..3s"}})

@@ -38,6 +38,8 @@ type Nemesis struct {
 type Load interface {
 	// Roles asks some nodes for their roles, and has an answer for each.
 	Roles(ctx context.Context, nodes []string) map[string]string
+	// RoleErrors returns what kept some nodes from telling their roles when they were last asked, or nil.
+	RoleErrors(nodes []string) error
 	// AwaitWrite waits a little for a write to be under way at one of some services.
 	AwaitWrite(ctx context.Context, services []string)
 	// Disturb is called at each start and heal, with the services that are under a fault from then on.
