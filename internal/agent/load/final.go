@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,8 @@ func (l *Load) hasOneLeader(ctx context.Context) error {
 	}
 	switch leaders, silent, _ := l.leaders(ctx); {
 	case len(silent) > 0:
-		return fmt.Errorf("%v did not answer the role query", silent)
+		return fmt.Errorf("%v did not answer the role query: %w", silent,
+			cmp.Or(l.RoleErrors(silent), context.DeadlineExceeded))
 	case len(leaders) != 1:
 		return fmt.Errorf("%d nodes say that they lead: %v", len(leaders), leaders)
 	}
