@@ -96,7 +96,7 @@ func (f *runFilter) addTo(cmd *cobra.Command) {
 // compile returns the filter as a test. A run with no summary passes only an empty filter.
 func (f *runFilter) compile() (func(*schema.Summary) bool, error) {
 	known := []string{schema.Pass.String(), schema.Fail.String(), schema.Inconclusive.String(),
-		schema.BudgetExhausted.String()}
+		schema.BudgetExhausted.String(), schema.ConfigError.String()}
 	var verdicts []string
 	for _, text := range f.verdicts {
 		name := strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(text), "-", "_"))

@@ -52,6 +52,9 @@ func (t *trialRunner) try(ctx context.Context, w schema.World, enough stopRule) 
 
 // untestable gives up on a world that too seldom ends as a trial. lost says why each of the others did not.
 func untestable(lost []schema.Reason, trials int) error {
+	if trials == 0 && len(lost) > 0 && lost[0].Code == schema.ConfigInvalid {
+		return schema.Untestable.Reason("%s: %s", lost[0].Code, lost[0].Message).Try("%s", lost[0].Hint)
+	}
 	neverBooted := trials == 0 && len(lost) > 0 && lost[0].Code == schema.WorldNotReady
 	if len(lost) < trials+maxLostLead && !neverBooted {
 		return nil

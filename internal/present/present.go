@@ -99,6 +99,7 @@ func Tally(v schema.RunVerdict) string {
 		what string
 	}{
 		{counts[schema.Fail], "failed"}, {counts[schema.Inconclusive], "inconclusive"},
+		{counts[schema.ConfigError], "misconfigured"},
 		{counts[schema.BudgetExhausted], "cut short"}, {v.Planned - len(v.Worlds), "not run"},
 	} {
 		if part.n > 0 {

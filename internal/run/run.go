@@ -224,7 +224,7 @@ func (r *Run) hopeless(last schema.Result) bool {
 	everLoaded := slices.ContainsFunc(r.results, func(result schema.Result) bool { return result.Ops.Total() > 0 })
 	return slices.ContainsFunc(last.Reasons, func(why schema.Reason) bool {
 		return why.Code == schema.SystemChanged || why.Code == schema.EngineLost ||
-			!everLoaded && why.Code.Verdict() == schema.Inconclusive
+			!everLoaded && (why.Code.Verdict() == schema.Inconclusive || why.Code == schema.ConfigInvalid)
 	})
 }
 
