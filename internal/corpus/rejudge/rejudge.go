@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/judge"
 	"github.com/thesis/thesis/internal/judge/verdict"
@@ -38,6 +39,10 @@ func Open(dir string) (*Rejudger, error) {
 	snapshot, err := lock.Take(p)
 	if err != nil {
 		return nil, err
+	}
+	if child.Noexec(os.TempDir()) {
+		return nil, schema.HostUnfit.Reason("%s is on a noexec mount, so no oracle can run there", os.TempDir()).
+			Try("set TMPDIR to a folder on another file system")
 	}
 	j := &Rejudger{project: p}
 	if j.judge.Scratch, err = os.MkdirTemp("", "thesis-rejudge-"); err != nil {
