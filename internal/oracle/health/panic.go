@@ -1,143 +1,18 @@
 package health
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 
+	"github.com/thesis/thesis/internal/oracle/health/logread"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// signature is the mark of a panic. Only a line that holds the literal is tried
-// against the pattern, which keeps the scan of a large log quick.
-type signature struct{ literal, pattern string }
-
-// start allows a timestamp or a bracketed tag before what a runtime prints at the start of a line.
-const start = `^(?:\d[\d\-/:.,TZ+ ]+\s|\[[^\]]*\]:?\s|[\w.-]+\s+\|\s)*`
-
-var signatures = []signature{
-	// Go: the runtime, net/http's recovery, the race detector, and loggers' panic level.
-	{"panic: ", start + `panic: `},
-	{"panic: runtime error", `panic: runtime error: `},
-	{"fatal error: ", start + `fatal error: `},
-	{"panic serving", `http2?: panic serving `},
-	{"DATA RACE", start + `WARNING: DATA RACE`},
-	{"panic", `"level":\s*"d?panic"|\blevel=panic\b`},
-	// Rust.
-	{"panicked at", `thread '.*'(?: \(\d+\))? panicked at `},
-	{"overflowed its stack", `thread '.*'(?: \(\d+\))? has overflowed its stack`},
-	// Java.
-	{"Exception in thread", start + `Exception in thread "`},
-	{"java.lang.", start + `(?:Caused by: )?java\.lang\.(?:OutOfMemoryError|StackOverflowError|AssertionError)\b`},
-	{"A fatal error", `A fatal error has been detected by the Java Runtime`},
-	// Python. See also traceback.
-	{"Fatal Python error", start + `Fatal Python error: `},
-	// C and C++.
-	{"Assertion", "Assertion [`'].*' failed|" + start + `Assertion failed: `},
-	{"terminate called", start + `terminate called (?:after throwing|without an active exception|recursively)`},
-	{"Sanitizer", `(?:ERROR|WARNING): (?:Address|Thread|Memory|UndefinedBehavior)Sanitizer`},
-	{"Segmentation fault", start + `Segmentation fault|Segmentation fault\s+\(core dumped\)`},
-	{"*** ", `\*\*\* (?:stack smashing|buffer overflow) detected \*\*\*`},
-	{"double free", start + `(?:double free or corruption|free\(\): double free)`},
-	{"Check failed", `^F\d{4,8} .*\] Check failed: `},
-	// Redis and Valkey.
-	{"BUG REPORT START", `=== \w+ BUG REPORT START`},
-	{"ASSERTION FAILED", `=== ASSERTION FAILED`},
-	// PostgreSQL.
-	{"PANIC:  ", `(?:^|[\s:\]])PANIC:  `},
-	{"TRAP: ", start + `TRAP: (?:failed Assert|FailedAssertion|BadArgument|BadState)`},
-	// A parent's report of a child that crashed, which is the only trace if the service lives on.
-	// Shells, then PostgreSQL, Redis, nginx and PHP-FPM, then supervisord, Gunicorn and Apache.
-	byShell("Segmentation fault"), byShell("Aborted"), byShell("Bus error"), byShell("Illegal instruction"), byShell("Floating point exception"),
-	{" signal ", `(?:terminated by|exited on) signal (?:4|6|7|8|11)\b`},
-	{"terminated by SIG", `terminated by SIG(?:ILL|ABRT|BUS|FPE|SEGV)\b`},
-	// Gunicorn itself sends SIGABRT to a worker that is slow.
-	{"was sent SIG", `Worker \(pid:\d+\) was sent SIG(?:ILL|BUS|FPE|SEGV)\b`},
-	{"exit signal ", `child pid \d+ exit signal [A-Za-z ]+\((?:4|6|7|8|11)\)`},
-}
-
-// byShell is how dash and BusyBox, or else bash, name the signal that ended a command.
-func byShell(signal string) signature {
-	return signature{signal, `^` + signal + `(?: \(core dumped\))?$|: line \d+: +\d+ ` + signal + `\b`}
-}
-
-// A Python traceback counts unless it ends in an error of I/O or a signal, which
-// servers print, and survive, whenever a fault cuts a connection.
-var (
-	traceback = []byte("Traceback (most recent call last):")
-	excused   = regexp.MustCompile(`(?i)^[\w.]*(?:Connect|BrokenPipe|Timeout|OSError|IOError|EOF|socket\.|SSL|URLError|HTTP|Protocol|Incomplete|Retry|Operational|Unavailable|Cancelled|KeyboardInterrupt|SystemExit)`)
-)
-
-// PanicOptions are the options of the no-panic-log oracle: regular expressions
-// for more lines that count, and for lines that do not.
-type PanicOptions struct {
-	Patterns []string `json:"patterns"`
-	Ignore   []string `json:"ignore"`
-}
-
-type matcher struct {
-	literals      [][]byte
-	builtin       []*regexp.Regexp
-	extra, ignore []*regexp.Regexp
-}
-
-func newMatcher(opts PanicOptions) (m matcher, err error) {
-	for _, s := range signatures {
-		m.literals, m.builtin = append(m.literals, []byte(s.literal)), append(m.builtin, regexp.MustCompile(s.pattern))
-	}
-	if m.extra, err = compile("patterns", opts.Patterns); err != nil {
-		return m, err
-	}
-	m.ignore, err = compile("ignore", opts.Ignore)
-	return m, err
-}
-
-// Validate refuses patterns that cannot be used.
-func (o PanicOptions) Validate() error {
-	_, err := newMatcher(o)
-	return err
-}
-
-// unlikeLines have so little in common that a pattern which matches them all matches every line.
-var unlikeLines = []string{"any line", "X", "0", `{"a":1}`}
-
-func compile(option string, patterns []string) ([]*regexp.Regexp, error) {
-	var all []*regexp.Regexp
-	for _, p := range patterns {
-		re, err := regexp.Compile(p)
-		if err != nil {
-			return nil, fmt.Errorf("option %s: %w", option, err)
-		}
-		if !slices.ContainsFunc(unlikeLines, func(line string) bool { return !re.MatchString(line) }) {
-			return nil, fmt.Errorf("option %s: %q matches every line", option, p)
-		}
-		all = append(all, re)
-	}
-	return all, nil
-}
-
-var colour = regexp.MustCompile(`\x1b\[[\d;]*m`)
-
-func (m matcher) matches(line []byte) bool {
-	if bytes.IndexByte(line, 0x1b) >= 0 {
-		line = colour.ReplaceAll(line, nil)
-	}
-	in := func(re *regexp.Regexp) bool { return re.Match(line) }
-	found := slices.ContainsFunc(m.extra, in)
-	for i := 0; i < len(m.literals) && !found; i++ {
-		found = bytes.Contains(line, m.literals[i]) && in(m.builtin[i])
-	}
-	return found && !m.ignores(line)
-}
-
-func (m matcher) ignores(line []byte) bool {
-	return slices.ContainsFunc(m.ignore, func(re *regexp.Regexp) bool { return re.Match(line) })
-}
-
-// NoPanicLog finds a panic or a failed assertion in any log. It counts the logs read.
+// NoPanicLog finds a crash, or an exception that counts, in any log. It counts the logs read.
 func NoPanicLog(req oracle.Request, opts PanicOptions) (oracle.Finding, error) {
-	m, err := newMatcher(opts)
+	wanted, err := opts.compile()
 	if err != nil {
 		return oracle.Finding{}, err
 	}
@@ -148,57 +23,159 @@ func NoPanicLog(req oracle.Request, opts PanicOptions) (oracle.Finding, error) {
 		}
 	}
 	var (
-		read, lines int64
-		unreadable  error
+		f          = oracle.Finding{Status: oracle.OK}
+		lines      int64
+		unreadable error
 	)
 	for _, log := range req.Logs {
-		found, n, err := m.search(log, excusesOf(log.Service, events))
-		if len(found) > 0 {
-			return oracle.Finding{
-				Status: oracle.Violation, Class: "panic", Checked: read + 1, Witness: &oracle.Witness{Lines: found},
-				Message: fmt.Sprintf("%s logged a panic or a failed assertion, at line %d.", log.Service, found[0].Line),
-			}, nil
-		}
-		if err != nil {
+		s := search{choices: wanted, log: log, times: timesOf(log.Service, events)}
+		err := s.read()
+		switch {
+		case s.guilty != nil:
+			return s.violation(f.Checked + 1)
+		case err != nil:
 			unreadable = fmt.Errorf("reading the log of %s: %w", log.Service, err)
 			continue
+		case s.undated != nil && f.Status == oracle.OK:
+			f.Status, f.Message = oracle.Unknown, fmt.Sprintf("%s logged %s at line %d, which counts only before the "+
+				"first fault, and the events do not say where in its log that was. Run the world again.",
+				log.Service, what(*s.undated), s.undated.Last.Line)
 		}
-		read, lines = read+1, lines+n
+		f.Checked, lines = f.Checked+1, lines+s.lines
+		f.Tolerated = append(f.Tolerated, s.passed.notes(log.Service)...)
 	}
 	switch {
 	case unreadable != nil:
 		return oracle.Finding{}, unreadable
-	case read == 0:
+	case f.Checked == 0:
 		return oracle.Finding{Status: oracle.Unknown, Message: "There were no logs to read."}, nil
 	}
-	return oracle.Finding{Status: oracle.OK, Checked: read, Message: fmt.Sprintf("No panic in %d lines of %d logs.", lines, read)}, nil
+	f.Message = cmp.Or(f.Message, fmt.Sprintf("No panic in %d lines of %d logs.", lines, f.Checked))
+	return f, nil
 }
 
-// search returns the first panic's first few lines, and the number of lines read.
-func (m matcher) search(log oracle.Log, fair excuses) (found []oracle.LogLine, lines int64, err error) {
-	const context = 8
-	// open is the header and the latest lines of a traceback whose error is yet to come.
-	var open []oracle.LogLine
-	err = scanLog(log, func(p piece) bool {
-		lines = p.line
-		text := p.text[min(max(0, log.From-p.offset), int64(len(p.text))):]
-		switch {
-		case len(text) == 0, len(found) > 0 && !p.first, len(found) == 0 && fair.cover(p.offset):
-		case len(found) > 0, m.matches(text):
-			found = append(found, p.quote(log.Service))
-		case !p.first:
-		case bytes.HasPrefix(text, traceback) && !m.ignores(text):
-			open = []oracle.LogLine{p.quote(log.Service)}
-		case open == nil:
-		case text[0] == ' ':
-			open = append(slices.Delete(open, 1, max(1, len(open)-context/2)), p.quote(log.Service))
-		case excused.Match(text), m.ignores(text):
-			open = nil
-		default:
-			found = append(open, p.quote(log.Service))
-			return false
+// search judges one log.
+type search struct {
+	choices
+	log   oracle.Log
+	times times
+
+	lines int64
+	// guilty is the first report that counts, and rule says why it does.
+	guilty *logread.Report
+	rule   string
+	// undated is a report that counts if it came before the first fault, which is not known.
+	undated *logread.Report
+	passed  tally
+}
+
+func (s *search) read() error {
+	reader := logread.New(s.ignores, func(r logread.Report) { s.judge(r, s.ruleFor(r)) })
+	defer reader.Close()
+	starts := s.times.starts
+	return scanLog(s.log, func(l logLine) bool {
+		s.lines = l.number
+		skipped := min(max(0, s.log.From-l.offset), int64(len(l.text)))
+		at, text := logread.Place{Line: l.number, Offset: l.offset + skipped}, l.text[skipped:]
+		if at.Offset < s.log.From {
+			return true
 		}
-		return len(found) < context
+		s.matchPatterns(at, text)
+		// A process that was killed in mid-line leaves the next one to finish that line.
+		for ; len(starts) > 0 && starts[0] <= l.offset+int64(len(l.text)); starts = starts[1:] {
+			if n := starts[0] - at.Offset; n > 0 {
+				reader.Line(at, text[:n], true)
+				at.Offset, text = starts[0], text[n:]
+			}
+			reader.Restart()
+		}
+		reader.Line(at, text, l.cut)
+		return true
 	})
-	return found, lines, err
+}
+
+func (s *search) matchPatterns(at logread.Place, text string) {
+	if len(s.patterns) == 0 || text == "" {
+		return
+	}
+	if text = logread.Plain(text); matchesAny(s.patterns, text) {
+		r := logread.Report{Kind: logread.Marker, First: at, Last: at, Ignored: s.ignores(text)}
+		s.judge(r, "It matches the option patterns")
+	}
+}
+
+// ruleFor says why a report counts, or returns "" if it does not.
+func (s *search) ruleFor(r logread.Report) string {
+	switch {
+	case r.Kind == logread.Marker:
+		return "A crash marker always counts"
+	case r.Bug:
+		return "That is a bug by its nature, even if the service survives it"
+	case slices.Contains(s.exceptions, r.Class):
+		return "The option exceptions lists it"
+	case r.Routine, r.Kind == logread.Earlier:
+		return ""
+	case r.Ended == logread.Process:
+		return "It ended a process"
+	case r.First.Offset < s.times.calmUntil:
+		return "No fault had begun that could explain it"
+	}
+	return ""
+}
+
+func (s *search) judge(r logread.Report, rule string) {
+	switch {
+	case rule == "" && r.Kind == logread.Earlier:
+	case rule != "" && r.Ignored:
+		s.passed.add(ignored, r)
+	case rule != "" && (s.times.excuses.cover(r.First.Offset) || s.times.excuses.cover(r.Last.Offset)):
+		s.passed.add(excused, r)
+	case rule != "":
+		if s.guilty == nil || r.First.Offset < s.guilty.First.Offset {
+			s.guilty, s.rule = &r, rule
+		}
+	case !r.Routine && !r.Ignored && r.First.Offset < s.times.faultedFrom && !s.times.excuses.cover(r.Last.Offset):
+		s.undated = cmp.Or(s.undated, &r)
+	case r.Kind == logread.Unclear:
+		s.passed.add(unclear, r)
+	default:
+		s.passed.add(survived, r)
+	}
+}
+
+func what(r logread.Report) string {
+	switch {
+	case r.Kind == logread.Marker:
+		return "a panic or a failed assertion"
+	case r.Class == "panic":
+		return "a panic"
+	}
+	return cmp.Or(r.Class, "an exception")
+}
+
+// violation quotes the line at which the guilty report begins, the line that names it, and a few around that.
+func (s *search) violation(checked int64) (oracle.Finding, error) {
+	const before, size = 4, 8
+	r := *s.guilty
+	var (
+		quoted []oracle.LogLine
+		named  string
+	)
+	err := scanLog(s.log, func(l logLine) bool {
+		if l.number == r.Last.Line {
+			named = logread.Plain(l.text[min(max(0, r.Last.Offset-l.offset), int64(len(l.text))):])
+		}
+		if l.number == r.First.Line || l.number >= max(r.First.Line, r.Last.Line-before) && l.text != "" {
+			quoted = append(quoted, l.quote(s.log.Service))
+		}
+		// A trace that names its class last has nothing more to show.
+		return len(quoted) < size && (l.number < r.Last.Line || r.First == r.Last)
+	})
+	const hintSize = 60
+	example := fmt.Sprintf("%.*s", hintSize, cmp.Or(r.Text, named))
+	return oracle.Finding{
+		Status: oracle.Violation, Class: "panic", Checked: checked, Witness: &oracle.Witness{Lines: quoted},
+		Message: fmt.Sprintf("%s logged %s, at line %d. %s. If it is expected, give no-panic-log the option ignore: [%s].",
+			s.log.Service, what(r), r.Last.Line, s.rule, yamlQuote(regexp.QuoteMeta(example))),
+	}, err
 }

@@ -1,0 +1,233 @@
+// Package logread finds the crash markers and the exceptions in a service's log. It says what each one is, and
+// leaves it to its caller to say which count.
+package logread
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Kind says what a Report is of.
+type Kind uint8
+
+// The kinds of report.
+const (
+	// Marker is a line that a runtime, or a parent process, prints only for a crash.
+	Marker Kind = iota
+	// Exception is an exception or a panic that a service may have survived.
+	Exception
+	// Earlier is an exception that led to another, which has a report of its own.
+	Earlier
+	// Unclear is a trace whose end, and so whose class, cannot be told.
+	Unclear
+)
+
+// Victim is what an exception is known to have ended.
+type Victim uint8
+
+// The victims.
+const (
+	Nobody Victim = iota
+	Thread
+	Process
+)
+
+// Place is where a line is in its log.
+type Place struct{ Line, Offset int64 }
+
+// Report is one thing that a log says.
+type Report struct {
+	// First is where it begins, and Last is the line that names it. Text is the start of what that line says.
+	First, Last Place
+	Text        string
+	// Class is spelled as the log spells it. It is "panic" for Go and Rust.
+	Class string
+	Kind  Kind
+	Ended Victim
+	// Bug says that it is a bug by its nature, and Routine that correct services log it with no fault at all.
+	Bug, Routine bool
+	// Ignored says that the caller asked to ignore one of the lines that begin or name it.
+	Ignored bool
+}
+
+const (
+	// nearby is how many lines apart two lines may be, and still be taken to tell of one event.
+	nearby = 20
+	// textSize bounds a Report's Text, and headSize how far into a line a prefix or a class is looked for.
+	textSize, headSize = 200, 1000
+	// maxQuoting bounds how often a string is read as a record again, and maxFields the fields that are followed
+	// from one record to the next.
+	maxQuoting, maxFields = 16, 64
+)
+
+// Reader reads one log, a line at a time.
+type Reader struct {
+	ignore func(line string) bool
+	report func(Report)
+
+	// The line being read. ignored is asked at most once a line, since a long one may hold many reports.
+	place          Place
+	raw            string
+	asked, ignored bool
+
+	log *stream
+	// fields are the streams that are in mid-trace, of those that records hold a line at a time under one key.
+	fields map[string]*stream
+	// held are the exceptions so far, since what comes later may change what they mean.
+	held []*exception
+	// chained are the sites of Python exceptions that were seen to lead to another.
+	chained map[string]bool
+	// deaths are the lines in which a parent says that a child failed.
+	deaths []int64
+}
+
+type exception struct {
+	Report
+	// site tells where a Python exception was raised and caught.
+	site string
+}
+
+// stream is a run of lines: the log itself, or what its records hold.
+type stream struct {
+	python python
+	stacks stacks
+	panics panics
+}
+
+// New returns a Reader that gives its findings to report, in no order, and the last of them at Close.
+func New(ignore func(line string) bool, report func(Report)) *Reader {
+	r := &Reader{ignore: ignore, report: report, fields: map[string]*stream{}, chained: map[string]bool{}}
+	r.log = r.newStream()
+	return r
+}
+
+func (r *Reader) newStream() *stream { return &stream{python{r: r}, stacks{r: r}, panics{r: r}} }
+
+func (s *stream) busy() bool { return s.python.busy() || s.stacks.busy() || s.panics.open != nil }
+
+func (s *stream) end() {
+	s.python.end()
+	s.stacks.end()
+	s.panics.end()
+}
+
+// Line reads the next line, which is given without its end. If it had none, it is cut.
+func (r *Reader) Line(at Place, text string, cut bool) {
+	r.place, r.raw, r.asked = at, Plain(text), false
+	r.read(r.log, r.raw, cut, markersIn(r.raw), 0)
+}
+
+// Restart says that the lines to come are another process's, so that they finish no trace.
+func (r *Reader) Restart() {
+	r.log.end()
+	for _, s := range r.fields {
+		s.end()
+	}
+	clear(r.fields)
+}
+
+// Close ends the log, and reports its exceptions.
+func (r *Reader) Close() {
+	r.Restart()
+	slices.SortStableFunc(r.held, func(a, b *exception) int {
+		return cmp.Or(cmp.Compare(a.Last.Line, b.Last.Line), cmp.Compare(a.First.Line, b.First.Line))
+	})
+	for _, death := range r.deaths {
+		after, _ := slices.BinarySearchFunc(r.held, death, func(e *exception, line int64) int {
+			return cmp.Compare(e.Last.Line, line)
+		})
+		if after > 0 && death-r.held[after-1].Last.Line <= nearby {
+			r.held[after-1].Ended = Process
+		}
+	}
+	for _, e := range r.held {
+		// Threads that print at once can part an exception from the words that chain it to the next.
+		if e.Kind == Exception && r.chained[e.site] {
+			e.doubt()
+		}
+		r.report(e.Report)
+	}
+}
+
+func (e *exception) doubt() { e.Kind, e.Class, e.Bug, e.Routine = Unclear, "", false, true }
+
+// childFailed is how supervisord, Gunicorn, Uvicorn and Celery say that a child ended with an error.
+var childFailed = regexp.MustCompile(`exited: \S+ \(exit status [1-9]\d*; not expected\)|` +
+	`Worker \(pid:\d+\) exited with code [1-9]|Child process \[\d+\] died|pid:\d+ exited with 'exitcode [1-9]`)
+
+// read gives a stream the lines of a text, and reads the strings that each one holds as a record.
+func (r *Reader) read(s *stream, text string, cut bool, possible []marker, quoting int) {
+	for lines := strings.TrimRight(text, "\r\n"); ; {
+		line, more := lines, false
+		if end := strings.IndexAny(lines, "\r\n"); end >= 0 {
+			line, lines, more = lines[:end], strings.TrimPrefix(lines[end+1:], crlf(lines[end])), true
+		}
+		if slices.ContainsFunc(possible, func(m marker) bool { return m.marks(line, quoting > 0) }) {
+			r.report(r.found(Marker, line).Report)
+		}
+		if (strings.Contains(line, "exited") || strings.Contains(line, "] died")) && childFailed.MatchString(line) {
+			r.deaths = append(r.deaths, r.place.Line)
+		}
+		// A traceback quotes source code, which is no record and reports nothing.
+		if !s.python.line(line, cut && !more) {
+			s.stacks.line(line)
+			s.panics.line(line)
+			if quoting < maxQuoting {
+				r.readRecord(line, possible, quoting+1)
+			}
+		}
+		if !more {
+			return
+		}
+	}
+}
+
+// crlf returns what may follow the end of a line and still be part of it.
+func crlf(end byte) string {
+	if end == '\r' {
+		return "\n"
+	}
+	return ""
+}
+
+func (r *Reader) readRecord(line string, possible []marker, quoting int) {
+	for v := range values(line) {
+		text := Plain(unescape(line[v.from:v.to]))
+		whole := !v.element && strings.Contains(strings.TrimSpace(text), "\n")
+		s := r.fields[v.key]
+		if delete(r.fields, v.key); s == nil {
+			s = r.newStream()
+		}
+		r.read(s, text, v.to == len(line), possible, quoting)
+		if whole || !s.busy() || len(r.fields) >= maxFields || r.fields[v.key] != nil {
+			s.end()
+		} else {
+			r.fields[strings.Clone(v.key)] = s
+		}
+	}
+}
+
+// found begins a report at the line being read, which says said.
+func (r *Reader) found(kind Kind, said string) *exception {
+	if !r.asked {
+		r.asked, r.ignored = true, r.ignore(r.raw)
+	}
+	return &exception{Report: Report{
+		Kind: kind, First: r.place, Last: r.place, Ignored: r.ignored || r.ignore(said),
+		Text: strings.Clone(strings.ToValidUTF8(clip(strings.TrimSpace(said), textSize), "")),
+	}}
+}
+
+func (r *Reader) hold(e *exception) { r.held = append(r.held, e) }
+
+func clip(text string, size int) string { return text[:min(len(text), size)] }
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
