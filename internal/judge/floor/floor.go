@@ -4,7 +4,6 @@
 package floor
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/thesis/thesis/internal/client"
@@ -65,21 +64,6 @@ func New(w schema.World) (*Tracker, error) {
 		world: w, load: load, invoked: map[int64]operation{}, windows: map[int]*window{},
 		ops: newOpCounts(load, w.Workload), finals: newFinalReads(), holders: newHolders(),
 	}, err
-}
-
-// Replay feeds the tracker a stored world.
-func (t *Tracker) Replay(history []oracle.Record, events []oracle.Event) {
-	events = slices.Clone(events)
-	slices.SortStableFunc(events, func(a, b oracle.Event) int { return int(a.Index - b.Index) })
-	for _, r := range history {
-		for ; len(events) > 0 && events[0].Index <= r.Index; events = events[1:] {
-			t.Event(events[0])
-		}
-		t.Record(r)
-	}
-	for _, e := range events {
-		t.Event(e)
-	}
 }
 
 // Event opens and closes windows, and notes roles.
