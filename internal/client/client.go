@@ -22,6 +22,9 @@ type Type struct {
 	Defaults func() Options
 	// Product, if it has Names, lets thesis init propose this client for a Compose file.
 	Product Product
+	// Native marks a client that speaks a store's own protocol, so that thesis knows how the data is
+	// kept: a write is done by the time it is acknowledged, and a set holds an element once.
+	Native bool
 }
 
 // Product is how a system is recognised in a Compose file.

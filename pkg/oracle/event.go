@@ -36,6 +36,9 @@ const (
 	// EventLate: what Message tells was due within Figures["limit"] nanoseconds, and was seen only now, after
 	// Figures["duration"]. Stalls may have made the difference.
 	EventLate EventType = "late"
+	// EventWaited: the final reads waited Figures["duration"] nanoseconds for acknowledged writes to show, and
+	// Figures["lacking"] did not in Figures["limit"]. Figures["within"] is what was promised, or 0.
+	EventWaited EventType = "waited"
 	// EventFabric: Figures count the packet switch's own work and losses.
 	EventFabric EventType = "fabric"
 	// EventProblem: the world cannot PASS, for the reason Code, told in Message and Hint.

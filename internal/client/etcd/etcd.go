@@ -26,6 +26,7 @@ var Type = client.Type{
 	Name:     "etcd",
 	Defaults: func() client.Options { return &options{Reads: "linearizable"} },
 	Product:  client.Product{Names: `etcd`, Port: 2379, Supporting: true},
+	Native:   true,
 }
 
 type options struct {

@@ -23,6 +23,7 @@ var Type = client.Type{
 		return &options{User: client.Plain("postgres"), Database: "postgres", Isolation: "serializable"}
 	},
 	Product: client.Product{Names: `postgres|patroni|spilo|timescale|citus`, Port: 5432},
+	Native:  true,
 }
 
 type options struct {

@@ -24,6 +24,7 @@ var Type = client.Type{
 	Name:     "redis",
 	Defaults: func() client.Options { return &options{} },
 	Product:  client.Product{Names: `redis|valkey|keydb|dragonfly`, Port: 6379},
+	Native:   true,
 }
 
 type options struct {

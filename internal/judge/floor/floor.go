@@ -31,6 +31,8 @@ type Tracker struct {
 	finals    finalReads
 	holders   holders
 	gaps      gaps
+	// loadEnded is set when only reads that wait for work to show, and final ones, can follow.
+	loadEnded bool
 }
 
 // operation is what is known of one so far.
@@ -77,6 +79,8 @@ func (t *Tracker) Event(e oracle.Event) {
 		t.closeWindow(w, e.Index)
 	case e.Type == oracle.EventRole && e.Message == client.Follower:
 		t.holders.follows(e.Service, e.Index)
+	case e.Phase == oracle.PhaseFinal:
+		t.loadEnded = true
 	}
 }
 
@@ -99,6 +103,8 @@ func (t *Tracker) Record(r oracle.Record) {
 	t.holders.complete(op)
 	if r.Final {
 		t.finals.complete(op)
+	}
+	if r.Final || t.loadEnded {
 		return
 	}
 	t.ops.complete(op, t.load)

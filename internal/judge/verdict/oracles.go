@@ -33,7 +33,7 @@ type oracleSource struct{}
 func (oracleSource) examine(w facts, found *findings) {
 	for _, result := range w.results {
 		if result.Violation != nil && !result.Control {
-			found.violations = append(found.violations, *result.Violation)
+			found.violations = append(found.violations, withWait(w, *result.Violation))
 		}
 	}
 	find := func(matches func(OracleResult) bool) OracleResult {

@@ -15,6 +15,7 @@ var sources = []source{
 	scenarioSource{},
 	faultSource{},
 	loadSource{},
+	waitSource{},
 	oracleSource{},
 }
 

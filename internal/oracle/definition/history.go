@@ -44,6 +44,8 @@ type History struct {
 	Limits search.Limits
 	// Foreign says that the history is whole, and not that of a world.
 	Foreign bool
+	// Events is the path of a world's events, if there are any.
+	Events string
 }
 
 // OfHistory defines an oracle that judges a history, and counts the operations that succeeded.
@@ -85,5 +87,5 @@ func load(req oracle.Request, opts Options) (History, error) {
 	defer func() { _ = f.Close() }()
 	ops, used, err := history.Read(f, memory)
 	limits := search.Limits{Steps: cmp.Or(opts.MaxSteps, DefaultSteps), Memory: memory - used}
-	return History{ops, limits, req.Complete && req.World == ""}, err
+	return History{ops, limits, req.Complete && req.World == "", req.Events}, err
 }

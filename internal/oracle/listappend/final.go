@@ -10,7 +10,7 @@ import (
 func (c *checker) lostAppend(k *key, writers map[string]int32) *oracle.Finding {
 	for _, r := range k.reads {
 		final := c.txns[r.txn]
-		if !final.Final {
+		if !c.isFinal(final) {
 			continue
 		}
 		held := make([]bool, len(k.appends))
@@ -37,7 +37,7 @@ func (c *checker) lostAfterSight() *oracle.Finding {
 	for _, k := range c.keys {
 		for _, r := range k.reads {
 			final := c.txns[r.txn]
-			if !final.Final {
+			if !c.isFinal(final) {
 				continue
 			}
 			for _, w := range k.appends {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/internal/oracle/due"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -19,6 +20,7 @@ import (
 // The classes of violation. That of a cycle which needs real time ends in RealTime.
 const (
 	LostAppend        = "lost-append"
+	LateAppend        = "late-append"
 	UnwrittenValue    = "unwritten-value"
 	DuplicateElements = "duplicate-elements"
 	IncompatibleOrder = "incompatible-order"
@@ -40,22 +42,32 @@ type checker struct {
 	// committed is true of an ok transaction, and of an info one whose append was read.
 	committed []bool
 	keys      []*key
+	promise   *due.Promise
 }
 
 // Oracle is this model's oracle.
 var Oracle = definition.OfHistory("list-append", func(h definition.History, o options) (oracle.Finding, error) {
-	return Check(h.Ops, cmp.Or(o.Consistency, consistency.StrictSerializable), h.Limits.Steps)
+	promise, err := due.New(h, o.Within, appends)
+	if err != nil {
+		return oracle.Finding{}, err
+	}
+	return check(h.Ops, cmp.Or(o.Consistency, consistency.StrictSerializable), h.Limits.Steps, promise)
 }, "list-append")
 
 type options struct {
 	definition.Options
 	Consistency consistency.Level `json:"consistency"`
+	Within      due.Within        `json:"within"`
 }
 
 // Check judges a history at a level. Only snapshot isolation can need a search,
 // which steps bounds. The error blames an operation that the model cannot take.
 func Check(ops []*history.Op, level consistency.Level, steps int64) (oracle.Finding, error) {
-	c := &checker{level: level, txns: ops, committed: make([]bool, len(ops))}
+	return check(ops, level, steps, nil)
+}
+
+func check(ops []*history.Op, level consistency.Level, steps int64, promise *due.Promise) (oracle.Finding, error) {
+	c := &checker{level: level, txns: ops, committed: make([]bool, len(ops)), promise: promise}
 	if err := c.parse(); err != nil {
 		return oracle.Finding{}, err
 	}
@@ -72,6 +84,7 @@ func Check(ops []*history.Op, level consistency.Level, steps int64) (oracle.Find
 		if first == nil {
 			first = c.inferOrder(k, writers)
 		}
+		c.holdToPromise(k)
 	}
 	if first = cmp.Or(lost, first); first == nil {
 		first = c.lostAfterSight()
@@ -79,7 +92,7 @@ func Check(ops []*history.Op, level consistency.Level, steps int64) (oracle.Find
 	if first == nil {
 		first = c.findCycle(steps)
 	}
-	if first != nil {
+	if first = cmp.Or(first, promise.Finding(LateAppend)); first != nil {
 		return *first, nil
 	}
 	message := fmt.Sprintf("The history has no anomaly that %s forbids.", level)
@@ -132,9 +145,8 @@ func (c *checker) parse() error {
 			var parts [3][]byte
 			whole := history.Unpack(step, parts[:])
 			f, value := string(parts[0]), parts[2]
-			isAppend := f == `"append"` || f == `":append"`
 			isRead := (f == `"r"` || f == `":r"` || f == `"read"`) && (history.IsList(value) || string(value) == history.Null)
-			if !whole || !isAppend && !isRead {
+			if !whole || !isAppend(f) && !isRead {
 				return op.Errorf("a step of a transaction is [append key element] or [r key list], not %s", history.Brief(step))
 			}
 			n := names.Of(parts[1])
@@ -142,7 +154,7 @@ func (c *checker) parse() error {
 				c.keys = append(c.keys, &key{name: parts[1]})
 			}
 			switch k := c.keys[n]; {
-			case isAppend:
+			case isAppend(f):
 				k.appends = append(k.appends, write{value, int32(i), unread})
 			case op.Type != oracle.Ok:
 			case history.IsList(value):
