@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/stall"
 	"github.com/thesis/thesis/internal/testenv/fake"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -111,7 +112,7 @@ func TestAGraceEndsTenSecondsLaterForTheSameCause(t *testing.T) {
 		began, cause := time.Now(), schema.RunBudget.Reason("no more time")
 		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Minute, cause)
 		defer cancel()
-		late, release := lingering(ctx)
+		late, release := lingering(ctx, stall.NewClock())
 		defer release()
 		<-late.Done()
 		assert.Equal(t, 70*time.Second, time.Since(began))

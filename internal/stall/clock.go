@@ -83,12 +83,15 @@ type Timeout struct {
 	// From is when it began, on its clock.
 	From   time.Duration
 	ranOut atomic.Bool
+	// done is not the inner context's, or those derived from this one would take that one's Err.
+	done chan struct{}
 }
 
 // WithTimeout is context.WithTimeoutCause, but for stalls.
 func (c *Clock) WithTimeout(ctx context.Context, limit time.Duration, cause error) (*Timeout, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	t := &Timeout{Context: ctx, Limit: limit}
+	t := &Timeout{Context: ctx, Limit: limit, done: make(chan struct{})}
+	context.AfterFunc(ctx, func() { close(t.done) })
 	t.From, _ = c.Now()
 	go func() {
 		for ctx.Err() == nil {
@@ -108,13 +111,20 @@ func (c *Clock) WithTimeout(ctx context.Context, limit time.Duration, cause erro
 	return t, func() { cancel(nil) }
 }
 
+// Done implements context.Context.
+func (t *Timeout) Done() <-chan struct{} { return t.done }
+
 // Err is context.DeadlineExceeded once the time has run out.
 func (t *Timeout) Err() error {
-	err := t.Context.Err()
-	if err != nil && t.ranOut.Load() {
+	select {
+	case <-t.done:
+	default:
+		return nil
+	}
+	if t.ranOut.Load() {
 		return context.DeadlineExceeded
 	}
-	return err
+	return t.Context.Err()
 }
 
 // WithTimeout is Clock.WithTimeout, on a clock of its own.
