@@ -64,7 +64,7 @@ type Review struct {
 	Agreed   int `json:"agreed"`
 	Unjudged int `json:"unjudged"`
 	// Untried names the oracles that the run's profile has gained since, or has
-	// given other options. A world is judged as its own plan says.
+	// given other options or another min_checked. A world is judged as its own plan says.
 	Untried []string `json:"untried,omitempty"`
 	// Reasons has one for each other world.
 	Reasons []schema.Reason `json:"reasons,omitempty"`
@@ -135,7 +135,9 @@ func (j *Rejudger) untried(plan schema.World) (names []string) {
 		return nil
 	}
 	for _, own := range profile.Oracles {
-		same := func(o schema.Oracle) bool { return o.Name == own.Name && bytes.Equal(o.Options, own.Options) }
+		same := func(o schema.Oracle) bool {
+			return o.Name == own.Name && bytes.Equal(o.Options, own.Options) && o.MinChecked == own.MinChecked
+		}
 		if !slices.ContainsFunc(plan.Oracles, same) {
 			names = append(names, own.Name)
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -41,4 +42,12 @@ func TestWhatCountsAsADifference(t *testing.T) {
 	} {
 		require.Len(t, differences(pair[0], pair[1]), 1, name)
 	}
+}
+
+func TestAnOracleWhoseMinCheckedMovedIsNotTriedAsItIsNow(t *testing.T) {
+	now := &project.Profile{}
+	now.Oracles = []schema.Oracle{{Name: "raised", MinChecked: 5}, {Name: "same", MinChecked: 1}}
+	j := Rejudger{project: &project.Project{Profiles: map[string]*project.Profile{"p": now}}}
+	plan := schema.World{Profile: "p", Oracles: []schema.Oracle{{Name: "raised"}, now.Oracles[1]}}
+	require.Equal(t, []string{"raised"}, j.untried(plan))
 }
