@@ -47,7 +47,7 @@ func (c checkouts) build(ctx context.Context, dir string) error {
 	output := &child.Buffer{Limit: 1 << 20}
 	cmd := exec.CommandContext(ctx, "sh", "-c", c.command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
-	err := child.Run(cmd)
+	_, err := child.RunTree(cmd)
 	switch said := bytes.TrimSpace(output.Bytes()); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

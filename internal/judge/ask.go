@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/stall"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -53,16 +54,17 @@ func Ask(ctx context.Context, call Call) Answer {
 	}
 	if call.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, call.Timeout, schema.OracleTimeout.Reason("the oracle %s gave no answer in %s", name, call.Timeout))
+		ctx, cancel = stall.WithTimeout(ctx, call.Timeout,
+			schema.OracleTimeout.Reason("the oracle %s gave no answer in %s", name, call.Timeout))
 		defer cancel()
 	}
 	stdout, stderr := &child.Buffer{Limit: maxAnswer}, &child.Buffer{Limit: maxStderr}
 	cmd := exec.CommandContext(ctx, call.Command[0], call.Command[1:]...)
 	cmd.Dir, cmd.Env = call.Dir, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1"}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(request, '\n')), stdout, stderr
-	err = child.Run(cmd)
+	status, err := child.RunTree(cmd)
 
-	a := Answer{Stdout: stdout.Bytes(), Stderr: stderr.Bytes(), ExitStatus: cmd.ProcessState.ExitCode()}
+	a := Answer{Stdout: stdout.Bytes(), Stderr: stderr.Bytes(), ExitStatus: status}
 	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
 		err = pathErr.Err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/oracle/builtin"
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/lock"
@@ -27,6 +28,7 @@ import (
 const oracleArgument = "serve-as-oracle"
 
 func TestMain(m *testing.M) {
+	child.Play(child.Reaper)
 	if len(os.Args) == 2 && os.Args[1] == oracleArgument {
 		if err := oracle.Serve(os.Stdin, os.Stdout, builtin.Judge); err != nil {
 			panic(err)

@@ -20,7 +20,7 @@ var Bin string
 
 // Main builds the programs and runs the tests. Each package of tests calls it from its TestMain.
 func Main(m *testing.M) {
-	child.Play(clock.Tracer) // testenv.NeedClocks starts the test binary as one.
+	child.Play(clock.Tracer, child.Reaper) // testenv.NeedClocks and judge.Ask start the test binary as one.
 	var err error
 	if Bin, err = os.MkdirTemp("", "thesis-bin-"); err == nil {
 		err = build()

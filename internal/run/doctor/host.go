@@ -79,7 +79,7 @@ func oracle(ctx context.Context) (found string, err error) {
 	cmd := exec.CommandContext(ctx, path)
 	cmd.Stdin, cmd.Stdout = bytes.NewReader(request), &answer
 	const reinstall = "install the thesis-oracle that was built with this thesis"
-	if err := child.Run(cmd); err != nil && child.Noexec(path) {
+	if _, err := child.RunTree(cmd); err != nil && child.Noexec(path) {
 		return "", schema.HostUnfit.Reason("%s is on a noexec mount", path).Try("install it on another file system")
 	} else if err != nil {
 		return "", schema.OracleCrashed.Reason("running %s: %v", path, err).Try(reinstall)

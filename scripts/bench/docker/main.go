@@ -24,7 +24,7 @@ import (
 const rounds = 9
 
 func main() {
-	child.Play(append(all.Roles(), agent.Role)...)
+	child.Play(append(all.Roles(), agent.Role, child.Reaper)...)
 	if err := compare(context.Background(), os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
