@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/stall"
 )
 
 // order is the first thing that the engine reads. The answers to its calls follow.
@@ -45,7 +46,7 @@ func converse(ctx context.Context, p Program, onlyCheck bool) Outcome {
 	p.Limits = p.Limits.Filled()
 	if p.Limits.Wall > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, p.Limits.Wall, errWall)
+		ctx, cancel = stall.WithTimeout(ctx, p.Limits.Wall, errWall)
 		defer cancel()
 	}
 	funcs := slices.Sorted(maps.Keys(p.Funcs))

@@ -100,7 +100,7 @@ func (n *Nemesis) Play(ctx context.Context, began time.Time) (shift time.Duratio
 // empty system, no fault could show a loss.
 func (n *Nemesis) AwaitData(ctx context.Context) error {
 	timeout := max(n.World.Timeouts.Window, n.World.Timeouts.Recover)
-	held, cancel := context.WithTimeout(ctx, timeout)
+	held, cancel := n.Rec.WithTimeout(ctx, timeout)
 	defer cancel()
 	lack := cluster.Until(held, func() error {
 		if n.Floors.Written() {
@@ -118,7 +118,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
+	ctx, cancel := n.Rec.WithTimeout(ctx, n.World.Timeouts.Window)
 	defer cancel()
 	kind, err := fault.Lookup(f.Kind)
 	if err != nil {
@@ -157,7 +157,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 // can be held no longer.
 func (n *Nemesis) Heal(ctx context.Context, number int) error {
 	a := n.active[number]
-	held, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
+	held, cancel := n.Rec.WithTimeout(ctx, n.World.Timeouts.Window)
 	defer cancel()
 	n.holdWindow(held, number)
 	var figures map[string]int64
@@ -174,7 +174,7 @@ func (n *Nemesis) Heal(ctx context.Context, number int) error {
 	n.Load.Disturb(n.servicesBut(a))
 	n.Load.FinishWrites(held)
 	end := n.Rec.Index()
-	healing, cancel := context.WithTimeout(ctx, n.World.Timeouts.Recover)
+	healing, cancel := n.Rec.WithTimeout(ctx, n.World.Timeouts.Recover)
 	defer cancel()
 	if err := a.Heal(healing); err != nil {
 		return a.failed(err, schema.FaultNotHealed)

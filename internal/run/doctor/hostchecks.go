@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/hostcheck"
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/stall"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -28,7 +29,7 @@ func check(ctx context.Context, l backend.Launcher, names []string) (failed map[
 	}
 	defer os.Remove(scratch)
 	tooLong := schema.HostUnfit.Reason("trying the host took over %s", checksTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, checksTimeout, tooLong)
+	ctx, cancel := stall.WithTimeout(ctx, checksTimeout, tooLong)
 	defer cancel()
 	agent, err := l.Start(ctx, wire.Spec{HostChecks: names, Scratch: scratch})
 	if err != nil {
