@@ -34,6 +34,7 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 		return r, err
 	}
 	found := examine(facts{e, r.Faults, floors, results})
+	r.Reasons = append(allowForStalls(e, &found), r.Reasons...)
 	for _, f := range found.violations {
 		if !excused(f, r.Reasons) {
 			r.Violations = append(r.Violations, f)
