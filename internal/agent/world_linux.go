@@ -223,8 +223,6 @@ func (w *world) awaitHealthy(ctx context.Context) *load.Unserved {
 
 func (w *world) finalReads(ctx context.Context) error {
 	w.rec.Phase(oracle.PhaseFinal)
-	ctx, cancel := w.rec.WithTimeout(ctx, w.World.Timeouts.Recover)
-	defer cancel()
 	w.load.FinalReads(ctx)
 	return nil
 }

@@ -118,15 +118,15 @@ func (r *Run) record(ctx context.Context, clock *stall.Clock, name string, w sch
 
 // follow stores an agent's stream until it ends, and returns what kept the world from its end.
 func follow(ctx context.Context, agent backend.Agent, sink observed, w schema.World) error {
-	overdue := schema.StreamBroken.Reason("the agent outlived every timeout of its world")
-	ctx, cancel := sink.clock.WithTimeout(ctx, longest(w), overdue)
+	watching := &watched{observed: sink}
+	ctx, cancel := watching.untilOverdue(ctx, w)
 	defer cancel()
 	late, release := lingering(ctx, sink.clock)
 	defer release()
 	defer context.AfterFunc(late, agent.Kill)()
 	ranItsCourse := context.AfterFunc(ctx, agent.Stop)
 
-	broken := wire.Read(agent, sink)
+	broken := wire.Read(agent, watching)
 	stopped := !ranItsCourse()
 	if broken == nil {
 		sink.End()
@@ -145,19 +145,6 @@ func follow(ctx context.Context, agent backend.Agent, sink observed, w schema.Wo
 		return broken
 	}
 	return failure
-}
-
-// longest is more than a world can last if each of its waits runs out.
-func longest(w schema.World) time.Duration {
-	t := w.Timeouts
-	waits := float64(4*t.Window + t.Recover + w.Require.Recovery + w.Workload.Timeout)
-	planned, faults := w.Duration, len(w.Faults)
-	if s := w.Scenario; s != nil {
-		// When its time is up, a call may be under way and faults in effect.
-		planned, faults = planned+s.Timeout, schema.MaxScenarioFaultsAtOnce+1
-	}
-	// Besides its faults, it waits for a first write, for recovery and for the final reads.
-	return time.Duration(min(float64(t.Boot+planned+time.Minute)+waits*float64(faults+3), 1<<62))
 }
 
 // observed passes a stream on to the observer as it is stored.

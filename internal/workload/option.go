@@ -19,6 +19,8 @@ type Option struct {
 	// returns a value that can be compared with Default and encoded as JSON.
 	Choices []string
 	Parse   func(written string) (any, error)
+	// MootWhenNative, if set, says why only its default can be tested through a native client.
+	MootWhenNative string
 }
 
 // Read returns the value of the option as it was written. A choice may be in any case, with spaces for hyphens.

@@ -59,12 +59,6 @@ type Generator interface {
 	Empty(value json.RawMessage) bool
 }
 
-// Accumulator is a Generator whose writes all stay in sight.
-type Accumulator interface {
-	// Shows reports whether the completed value of a probe's read holds a probe's write.
-	Shows(value json.RawMessage, write Request) bool
-}
-
 // Checks are how the runner tests a workload's oracle. They share no checking
 // code with it, so that one mistake cannot be in both (D-005).
 type Checks struct {

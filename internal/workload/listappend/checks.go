@@ -24,7 +24,13 @@ func checks(options json.RawMessage) workload.Checks {
 	var o struct{ Consistency consistency.Level }
 	_ = json.Unmarshal(options, &o)
 	l := cmp.Or(level(o.Consistency), strict)
-	return workload.Checks{Plant: l.plant, Confirm: l.confirm}
+	within := workload.WithinOf(options)
+	return workload.Checks{Plant: l.plant, Confirm: func(witness, all []oracle.Op) error {
+		if within > 0 && showsLate(witness, within) {
+			return nil
+		}
+		return l.confirm(witness, all)
+	}}
 }
 
 // txn is a transaction, decoded.

@@ -20,6 +20,7 @@ type generator struct {
 	mix []schema.Weight
 	// oneKey keeps each transaction to one key.
 	oneKey bool
+	*committed
 }
 
 func request(steps ...Step) workload.Request { return Txn.On("", EncodeSteps(steps)) }
@@ -44,11 +45,11 @@ func (g generator) Next(rng *prng.Stream, reader bool) workload.Request {
 			steps[i] = g.appendTo(key)
 		}
 	}
-	return request(steps...)
+	return g.send(steps)
 }
 
 func (g generator) Lasting(rng *prng.Stream) workload.Request {
-	return request(g.appendTo(g.ToWrite(rng)))
+	return g.send([]Step{g.appendTo(g.ToWrite(rng))})
 }
 
 func (g generator) Complete(req workload.Request, value json.RawMessage) (json.RawMessage, error) {
@@ -67,6 +68,7 @@ func (g generator) Complete(req workload.Request, value json.RawMessage) (json.R
 			g.Acknowledge(step.Key)
 		}
 	}
+	g.learn(steps)
 	return EncodeSteps(steps), nil
 }
 

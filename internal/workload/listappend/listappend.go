@@ -35,9 +35,9 @@ var Type = workload.Type{
 		Usage:   "the `level` for list-append: " + strings.Join(consistency.Names, ", ") + " (the default)",
 		Default: consistency.StrictSerializable.String(),
 		Choices: consistency.Names,
-	}},
+	}, workload.Within},
 	New: func(w schema.Workload, _ json.RawMessage) workload.Generator {
-		return generator{workload.NewKeyspace(w.Keys, size), w.Mix, w.Keys == 1}
+		return generator{workload.NewKeyspace(w.Keys, size), w.Mix, w.Keys == 1, &committed{}}
 	},
 	Checks:    checks,
 	Floors:    floors,

@@ -20,7 +20,7 @@ func TestSetWitnesses(t *testing.T) {
 		"info add 1; read [1]":      false,
 	} {
 		_, ops := workloadtest.InTurn(t, strings.Split(lines, ";")...)
-		require.Equal(t, holds, confirm(ops, ops) == nil, lines)
+		require.Equal(t, holds, Type.Checks(nil).Confirm(ops, ops) == nil, lines)
 	}
 }
 

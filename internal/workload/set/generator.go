@@ -16,6 +16,8 @@ const size = 128
 type generator struct {
 	*workload.Keyspace
 	mix []schema.Weight
+	rules
+	owed *workload.Owed
 }
 
 func read(key string) workload.Request { return Read.On(key, nil) }
@@ -34,11 +36,15 @@ func (g generator) Lasting(rng *prng.Stream) workload.Request { return g.add(g.T
 func (g generator) Complete(req workload.Request, value json.RawMessage) (json.RawMessage, error) {
 	if req.Operation == Add {
 		g.Acknowledge(req.Key)
+		g.owed.Add(req.Key, workload.Integer(req.Value))
 		return req.Value, nil
 	}
 	elements, ok := workload.Elements(value)
 	if !ok {
 		return nil, fmt.Errorf("a read returned what is not a list of integers: `%s`", value)
+	}
+	if g.seenStays {
+		g.owed.Add(req.Key, elements...)
 	}
 	slices.Sort(elements)
 	return json.Marshal(elements)
@@ -54,4 +60,8 @@ func (generator) Empty(value json.RawMessage) bool { return string(value) == "[]
 
 func (generator) Shows(value json.RawMessage, write workload.Request) bool {
 	return workload.Holds(value, write.Value)
+}
+
+func (g generator) Lacks(read workload.Request, value json.RawMessage) int {
+	return g.owed.Lacks(read.Key, workload.Integers(value))
 }

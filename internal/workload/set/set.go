@@ -22,11 +22,12 @@ var Type = workload.Type{
 	Oracle:     "set",
 	Operations: []workload.Operation{Add, Read},
 	Mix:        []schema.Weight{{F: Add.F, Weight: 4}, {F: Read.F, Weight: 1}},
-	New: func(w schema.Workload, _ json.RawMessage) workload.Generator {
-		return generator{workload.NewKeyspace(w.Keys, size), w.Mix}
+	Options:    options,
+	New: func(w schema.Workload, options json.RawMessage) workload.Generator {
+		return generator{workload.NewKeyspace(w.Keys, size), w.Mix, rulesOf(options), &workload.Owed{}}
 	},
-	Checks: func(json.RawMessage) workload.Checks {
-		return workload.Checks{Plant: plantLostAdd, Confirm: confirm}
+	Checks: func(options json.RawMessage) workload.Checks {
+		return workload.Checks{Plant: plantLostAdd, Confirm: rulesOf(options).confirm}
 	},
 	Anomalies: anomalies,
 }
@@ -35,6 +36,18 @@ var anomalies = map[string]workload.Anomaly{
 	"lost-add": {
 		Meaning: "The system said that it had stored an element, and later did not have it.",
 		F:       Read.F, Blame: "adds are missing",
+	},
+	"late-add": {
+		Meaning: "The system said that it had taken an element, and took longer to show it than was promised.",
+		F:       Read.F, Blame: "an add is overdue",
+	},
+	"vanished-element": {
+		Meaning: "A client saw an element, and later the system did not have it.",
+		F:       Read.F, Blame: "an element is gone",
+	},
+	"duplicate-element": {
+		Meaning: "The system stored an element more often than it was asked to.",
+		F:       Read.F, Blame: "an element is repeated",
 	},
 	"unwritten-value": workload.UnwrittenValue,
 }

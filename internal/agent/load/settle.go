@@ -1,0 +1,103 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/workload"
+)
+
+// markEvery is how often a marker is written anew, since one can be lost like any write.
+const markEvery = time.Second
+
+// leaders asks every node for its role, and also returns those that did not answer.
+func (l *Load) leaders(ctx context.Context) (leaders, silent []string, told bool) {
+	roles := l.Roles(ctx, l.world.NodeNames())
+	for _, node := range l.world.NodeNames() {
+		switch roles[node] {
+		case client.Leader:
+			leaders, told = append(leaders, node), true
+		case Silent:
+			silent = append(silent, node)
+		case client.Follower:
+			told = true
+		}
+	}
+	return leaders, silent, told
+}
+
+// countLeaders learns whether the system, while it is healthy, has a single leader.
+func (l *Load) countLeaders(ctx context.Context) error {
+	leaders, silent, told := l.leaders(ctx)
+	l.oneLeader = len(leaders) == 1 && len(silent) == 0 || told && l.followsLeader()
+	return nil
+}
+
+// hasOneLeader keeps the final reads from a deposed leader, whose writes are about to be dropped.
+func (l *Load) hasOneLeader(ctx context.Context) error {
+	if !l.oneLeader {
+		return nil
+	}
+	switch leaders, silent, _ := l.leaders(ctx); {
+	case len(silent) > 0:
+		return fmt.Errorf("%v did not answer the role query: %w", silent,
+			cmp.Or(l.RoleErrors(silent), context.DeadlineExceeded))
+	case len(leaders) != 1:
+		return fmt.Errorf("%d nodes say that they lead: %v", len(leaders), leaders)
+	}
+	return nil
+}
+
+// markers are writes made after the load, outside the history. A node that shows one of each
+// node that takes them is in touch with those, and has dropped whatever it will drop.
+type markers struct {
+	// written holds those that each node acknowledged, and refusals its error at the latest.
+	written  [][]workload.Request
+	refusals []error
+	at       time.Time
+}
+
+// hasCaughtUp writes markers if it is time to, and looks for them at every node.
+func (l *Load) hasCaughtUp(ctx context.Context, m *markers) error {
+	accumulator, ok := l.Generator.(workload.Accumulator)
+	// Where roles cannot be told, a follower that serves reads is taken for the leader.
+	if !ok || l.followsLeader() && l.oneLeader {
+		return nil
+	}
+	if m.written == nil {
+		m.written, m.refusals = make([][]workload.Request, len(l.probers)), make([]error, len(l.probers))
+	}
+	if time.Since(m.at) >= markEvery || !slices.Contains(m.refusals, nil) {
+		for i, w := range l.probers {
+			_, marker := l.Probe()
+			if _, m.refusals[i] = l.probe(ctx, w, marker); m.refusals[i] == nil {
+				m.written[i] = append(m.written[i], marker)
+			}
+		}
+		m.at = time.Now()
+	}
+	if !slices.Contains(m.refusals, nil) {
+		return m.refusals[len(m.refusals)-1]
+	}
+	read, _ := l.Probe()
+	var looking errgroup.Group
+	for _, w := range l.probers {
+		looking.Go(func() error {
+			reply, err := l.probe(ctx, w, read)
+			shows := func(marker workload.Request) bool { return accumulator.Shows(reply.Value, marker) }
+			for i, written := range m.written {
+				if err == nil && m.refusals[i] == nil && !slices.ContainsFunc(written, shows) {
+					err = fmt.Errorf("%s does not show a write that was acknowledged after the load", w.node)
+				}
+			}
+			return err
+		})
+	}
+	return looking.Wait()
+}

@@ -1,0 +1,181 @@
+package set
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// element is what is known of one element.
+type element struct {
+	// tries are the adds that may have happened, in order of invocation.
+	tries []*history.Op
+	// acknowledged is the first add to be acknowledged, and refused one that failed.
+	acknowledged, refused *history.Op
+	// shownBy is the first read to finish of those that hold it.
+	shownBy *history.Op
+	// heldBy is the latest read examined that holds it, so many times.
+	heldBy *history.Op
+	times  int32
+	// kept says that a final read holds it.
+	kept bool
+	// doubled and gone say that it has been counted among the duplicates, and among the vanished.
+	doubled, gone bool
+}
+
+// added returns the adds that may have happened before a read finished.
+func (e *element) added(read *history.Op) []*history.Op {
+	n, _ := slices.BinarySearchFunc(e.tries, read.Return, func(add *history.Op, end int64) int {
+		return cmp.Compare(add.Invoke, end)
+	})
+	return e.tries[:n]
+}
+
+type key struct {
+	*checker
+	numbers  *history.Numbering
+	elements []element
+	reads    []*history.Op
+	// last is the read that counts as final although it is not marked.
+	last *history.Op
+}
+
+func (c *checker) newKey(ops []*history.Op) (*key, error) {
+	k := &key{checker: c, numbers: history.NewNumbering(len(ops))}
+	for _, op := range ops {
+		switch {
+		case op.F == "add":
+			k.add(op)
+		case op.F != "read":
+			return nil, op.WrongModel("set", "add and read")
+		case op.Type != oracle.Ok:
+		case !history.IsList(op.Value) && string(op.Value) != history.Null:
+			return nil, op.Errorf("a read of a set returns a list, not %s", history.Brief(op.Value))
+		default:
+			k.reads = append(k.reads, op)
+			if c.lastIsFinal && (k.last == nil || op.Return > k.last.Return) {
+				k.last = op
+			}
+		}
+	}
+	return k, nil
+}
+
+func (k *key) add(op *history.Op) {
+	n := k.numbers.Of(op.Value)
+	if n == len(k.elements) {
+		k.elements = append(k.elements, element{})
+	}
+	e := &k.elements[n]
+	if op.Type == oracle.Fail {
+		e.refused = op
+	} else {
+		e.tries = append(e.tries, op)
+	}
+	if op.Type == oracle.Ok && (e.acknowledged == nil || op.Return < e.acknowledged.Return) {
+		e.acknowledged = op
+	}
+}
+
+func (k *key) isFinal(read *history.Op) bool { return read.Final || read == k.last }
+
+// judge returns a violation that no option allows, if there is one, and tells the checker of the rest.
+func (k *key) judge() *oracle.Finding {
+	for _, read := range k.reads {
+		if f := k.examine(read); f != nil {
+			return f
+		}
+		if k.isFinal(read) && !k.promise.Early(read) {
+			if lost := k.lackedBy(read); len(lost) > 0 {
+				return loss(read, lost)
+			}
+			k.countVanished(read)
+		}
+		if k.promise.Covers(read) {
+			k.holdToPromise(read)
+		}
+	}
+	return nil
+}
+
+// examine notes what a read holds.
+func (k *key) examine(read *history.Op) *oracle.Finding {
+	for v := range history.Elements(read.Value) {
+		n, known := k.numbers.Find(v)
+		if !known {
+			return unadded(read, v, element{})
+		}
+		e := &k.elements[n]
+		if e.heldBy != read {
+			e.heldBy, e.times = read, 0
+		}
+		e.times++
+		switch added := e.added(read); {
+		case len(added) == 0:
+			return unadded(read, v, *e)
+		case int(e.times) > len(added) && !e.doubled:
+			e.doubled = true
+			if k.duplicates.count++; k.duplicates.first == nil {
+				k.duplicates.first, k.duplicates.example = duplicate(read, v, added)
+			}
+		}
+		e.kept = e.kept || k.isFinal(read)
+		// What a world's final read is the first to show may have taken effect only after the agent had waited.
+		if (k.foreign || !read.Final) && (e.shownBy == nil || read.Return < e.shownBy.Return) {
+			e.shownBy = read
+		}
+	}
+	return nil
+}
+
+// lackedBy lists the adds that were acknowledged before the read just examined began, and are not in it.
+func (k *key) lackedBy(read *history.Op) (lacked []*history.Op) {
+	for _, e := range k.elements {
+		if e.acknowledged != nil && e.acknowledged.Return < read.Invoke && e.heldBy != read {
+			lacked = append(lacked, e.acknowledged)
+		}
+	}
+	return lacked
+}
+
+// countVanished counts what a read had shown before the final read just examined began, and is not in that.
+func (k *key) countVanished(final *history.Op) {
+	for n := range k.elements {
+		e := &k.elements[n]
+		if e.shownBy != nil && e.shownBy.Return < final.Invoke && e.heldBy != final && !e.gone {
+			e.gone = true
+			if k.vanished.count++; k.vanished.first == nil {
+				k.vanished.first, k.vanished.example = vanishing(final, k.numbers.Values[n], *e)
+			}
+		}
+	}
+}
+
+func (k *key) holdToPromise(read *history.Op) {
+	lacked := k.lackedBy(read)
+	if len(lacked) == 0 {
+		k.promise.Examine(read.Key, read, nil, nil)
+		return
+	}
+	first := slices.MinFunc(lacked, func(a, b *history.Op) int { return cmp.Compare(a.Return, b.Return) })
+	k.promise.Examine(read.Key, read, first, first.Value)
+}
+
+// undecided tells of an element that had to stay, and that no final read looked for.
+func (k *key) undecided() *oracle.Finding {
+	hasFinal := slices.ContainsFunc(k.reads, func(read *history.Op) bool {
+		return k.isFinal(read) && !k.promise.Early(read)
+	})
+	for n, e := range k.elements {
+		switch {
+		case e.kept:
+		case e.acknowledged != nil:
+			return unread("the add of", e.acknowledged.Value, e.acknowledged)
+		case e.shownBy != nil && k.Seen == stays && !hasFinal:
+			return unread("the read that showed", k.numbers.Values[n], e.shownBy)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package run
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// longest is more than a world can last if each of its waits runs out.
+func longest(w schema.World) time.Duration {
+	t := w.Timeouts
+	waits := float64(4*t.Window + t.Recover + w.Require.Recovery + w.Workload.Timeout + within(w))
+	planned, faults := w.Duration, len(w.Faults)
+	if s := w.Scenario; s != nil {
+		// When its time is up, a call may be under way and faults in effect.
+		planned, faults = planned+s.Timeout, schema.MaxScenarioFaultsAtOnce+1
+	}
+	// Besides its faults, it waits for a first write, for recovery and for the final reads.
+	return time.Duration(min(float64(t.Boot+planned+time.Minute)+waits*float64(faults+3), 1<<62))
+}
+
+func within(w schema.World) time.Duration {
+	kind, _ := workloads.Lookup(w.Workload.Type)
+	return workload.WithinOf(kind.OptionsIn(w))
+}
+
+// watched notes when an operation last succeeded. No plan can tell how many keys the final reads will have to read.
+type watched struct {
+	observed
+	succeeded atomic.Int64
+}
+
+func (w *watched) Record(rec oracle.Record, line []byte) error {
+	if rec.Type == oracle.Ok {
+		now, _ := w.clock.Now()
+		w.succeeded.Store(int64(now))
+	}
+	return w.observed.Record(rec, line)
+}
+
+// untilOverdue returns a context that ends once the world has lasted too long, and its reads have ceased.
+func (w *watched) untilOverdue(ctx context.Context, world schema.World) (context.Context, context.CancelFunc) {
+	overdue := schema.StreamBroken.Reason("the agent outlived every timeout of its world")
+	silence := 2*world.Timeouts.Recover + within(world) + world.Workload.Timeout + time.Minute
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		defer cancel(overdue)
+		for left := longest(world); left > 0 && ctx.Err() == nil; {
+			waiting, stop := w.clock.WithTimeout(ctx, left, overdue)
+			<-waiting.Done()
+			stop()
+			now, _ := w.clock.Now()
+			left = time.Duration(w.succeeded.Load()) + silence - now
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}

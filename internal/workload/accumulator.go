@@ -1,0 +1,80 @@
+package workload
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/thesis/thesis/internal/fault/spec"
+)
+
+// Accumulator is a Generator whose writes all stay in sight, though they may take time to show.
+// Its final reads wait for them, and its workload has the option Within.
+type Accumulator interface {
+	// Shows reports whether the completed value of a probe's read holds a probe's write.
+	Shows(value json.RawMessage, write Request) bool
+	// Lacks counts the work that one of the final reads must show, as far as Complete has learnt,
+	// and that a completed value of it does not. With no value, it counts all of that work.
+	Lacks(read Request, value json.RawMessage) int
+}
+
+// Within is the promise that acknowledged work shows within so long of recovery.
+var Within = Option{
+	Name:    "within",
+	Usage:   "for set and list-append, how long after the last write each may take to show, as a `duration`",
+	Default: "",
+	Parse: func(written string) (any, error) {
+		if written == "" {
+			return "", nil
+		}
+		d, err := spec.Duration(written)
+		if err == nil && d == 0 {
+			err = errors.New("it must be more than 0s; leave it out to promise nothing")
+		}
+		return d.String(), err
+	},
+}
+
+// WithinOf returns what the options of a workload's oracle promise, or 0.
+func WithinOf(options json.RawMessage) time.Duration {
+	var o struct{ Within string }
+	_ = json.Unmarshal(options, &o)
+	within, _ := time.ParseDuration(o.Within)
+	return within
+}
+
+// Owed holds the elements that the final read of each key must show. It is safe for concurrent use.
+type Owed struct {
+	mu       sync.Mutex
+	elements map[string]map[int64]bool
+}
+
+// Add notes that a key must show some elements.
+func (o *Owed) Add(key string, elements ...int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.elements == nil {
+		o.elements = map[string]map[int64]bool{}
+	}
+	if o.elements[key] == nil {
+		o.elements[key] = map[int64]bool{}
+	}
+	for _, element := range elements {
+		o.elements[key][element] = true
+	}
+}
+
+// Lacks counts the elements that a key must show, and that are not among those shown.
+func (o *Owed) Lacks(key string, shown []int64) int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	lacks := len(o.elements[key])
+	for _, element := range slices.Compact(slices.Sorted(slices.Values(shown))) {
+		if o.elements[key][element] {
+			lacks--
+		}
+	}
+	return lacks
+}
