@@ -142,6 +142,11 @@ func (p *Project) At(path ...string) strictyaml.Value {
 	return p.Source.Find(path...)
 }
 
+// ProfileAt returns where a profile's own setting is written or, if it is absent, the nearest place above it.
+func (p *Project) ProfileAt(profile *Profile, path ...string) strictyaml.Value {
+	return p.At(append([]string{"profiles", profile.Name}, path...)...)
+}
+
 func (p *Project) checkLayout() error {
 	switch {
 	case !p.Source.Find("version").Present():
@@ -152,9 +157,9 @@ func (p *Project) checkLayout() error {
 		return p.At("nodes").Errorf("nodes is missing or empty").Try("list the services that clients talk to: nodes: [n1, n2, n3]")
 	}
 	seen := map[string]bool{}
-	for i, node := range p.Nodes {
+	for i, at := range p.At("nodes").Items() {
+		node := p.Nodes[i]
 		name, port, hasPort := strings.Cut(node, ":")
-		at := p.At("nodes").Items()[i]
 		if n, err := strconv.Atoi(port); !validName.MatchString(name) || hasPort && (err != nil || !validPort(n)) {
 			return at.Errorf("%q is not a node: write a service's name, or NAME:PORT, and several as [n1, n2]", node)
 		}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/project/compose"
 	"github.com/thesis/thesis/internal/project/lock"
+	"github.com/thesis/thesis/internal/project/yamlsize"
 	"github.com/thesis/thesis/internal/run/plan"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
@@ -152,6 +154,17 @@ func (t *Test) readSecrets() error {
 				Try("export it")
 		}
 		t.secrets[name] = value
+	}
+	var options any
+	var revealed yamlsize.Size
+	_ = json.Unmarshal(t.Profile.Client.Stored, &options) // They are empty, or canonical JSON.
+	client.Reveal(options, func(name string) string {
+		revealed.Bytes += int64(len(t.secrets[name]))
+		return ""
+	})
+	if excess := revealed.Excess(); excess != "" {
+		return t.Project.ClientAt(t.Profile).Errorf("with the client's variables, %s", excess).
+			Try("name a large variable once")
 	}
 	return nil
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"github.com/thesis/thesis/internal/project/yamlsize"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // Options say which files to read, and how.
@@ -77,6 +79,11 @@ type reader struct {
 	base    string
 	vars    *variables
 	sources []*source
+	// documents holds the sources by their file's path, and included each include that has been followed.
+	documents map[string][]*source
+	included  map[schema.Digest]bool
+	// size is that of all that has been read, as it expands.
+	size yamlsize.Size
 	// model is project as plain maps, which shows what keys were given.
 	model   map[string]any
 	project *types.Project
@@ -97,7 +104,10 @@ type instance struct {
 }
 
 func newReader(opts Options) *reader {
-	return &reader{Options: opts, vars: newVariables(opts.Dir, opts.Env), sys: system.System{Dir: opts.Dir}}
+	return &reader{
+		Options: opts, vars: newVariables(opts.Dir, opts.Env), sys: system.System{Dir: opts.Dir},
+		documents: map[string][]*source{}, included: map[schema.Digest]bool{},
+	}
 }
 
 // read makes one project of the files.
@@ -107,10 +117,13 @@ func (r *reader) read(ctx context.Context) {
 	if r.err != nil {
 		return
 	}
-	r.base = filepath.Dir(files[0])
-	r.readDotEnv(r.base)
+	if r.base = filepath.Dir(files[0]); r.base != r.Dir {
+		r.readDotEnv(r.base)
+	}
+	r.checkProjectName(spot{}, r.vars.values["COMPOSE_PROJECT_NAME"])
+	top := newScope(r.base, r.vars.values, 0)
 	for _, file := range slices.Backward(files) {
-		r.open(file, r.base, r.vars.values, spot{})
+		r.openFile(file, spot{}, &top)
 	}
 	if r.err == nil {
 		r.merge(ctx, files)

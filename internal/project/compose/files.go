@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,9 +14,9 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/compose-spec/compose-go/v2/template"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/thesis/thesis/internal/project/yamlsize"
 	"github.com/thesis/thesis/internal/text"
 )
 
@@ -117,96 +116,13 @@ func cause(err error) error {
 	return err
 }
 
-// open adds a Compose file to the sources, with those that it includes or
-// extends. Its relative paths start at dir, and from is the place that names it.
-func (r *reader) open(path, dir string, env map[string]string, from spot) []*source {
-	if r.err != nil {
-		return nil
-	}
-	if slices.ContainsFunc(r.sources, func(s *source) bool { return s.path == path }) {
-		return nil
-	}
-	text, err := readText(path)
-	if err != nil {
-		r.fail(from, "correct the path", "cannot read the Compose file %s: %v", r.vars.hide(r.name(path)), err)
-		return nil
-	}
-	documents := r.parse(path, text)
-	if r.err != nil {
-		return nil
-	}
-	r.sources = append(r.sources, documents...)
-	for _, s := range documents {
-		r.checkSpelling(s.top(), "")
-		for _, include := range s.top().get("include").entries() {
-			r.openIncluded(include.spot, dir, env)
-		}
-		for _, svc := range s.top().get("services").entries() {
-			if file := svc.get("extends", "file"); file.is(yaml.ScalarNode) {
-				path := r.pathAt(file, dir, env)
-				for _, parent := range r.open(path, filepath.Dir(path), env, file) {
-					parent.extended = true
-				}
-			}
-		}
-	}
-	return documents
-}
-
-func (r *reader) openIncluded(include spot, dir string, env map[string]string) {
-	files := include.scalars()
-	if include.is(yaml.MappingNode) {
-		files = include.get("path").scalars()
-	}
-	if len(files) == 0 {
-		r.fail(include, "write `- other.yaml` or `- path: other.yaml`", "include names no file")
-		return
-	}
-	own := filepath.Dir(r.pathAt(files[0], dir, env))
-	if given := include.get("project_directory"); given.is(yaml.ScalarNode) {
-		own = r.pathAt(given, dir, env)
-	}
-	added := map[string]string{}
-	readEnv := func(path string, from spot) {
-		maps.Copy(added, r.readEnvFile(path, from, env, added))
-		// compose-go reads this file again, and only as UTF-8.
-		if raw, _ := os.ReadFile(path); r.err == nil && bytes.IndexByte(raw, 0) >= 0 {
-			r.fail(spot{file: r.name(path)}, "save it as UTF-8", "the variables of an included file cannot be UTF-16")
-		}
-	}
-	for _, file := range include.get("env_file").scalars() {
-		readEnv(r.pathAt(file, dir, env), file)
-	}
-	if path := filepath.Join(own, ".env"); include.get("env_file").node == nil && isFile(path) {
-		readEnv(path, include)
-	}
-	maps.Copy(added, env)
-	for _, file := range slices.Backward(files) {
-		path := r.pathAt(file, dir, env)
-		r.open(path, own, added, file)
-		for _, s := range r.sources {
-			s.extended = s.extended && s.path != path
-		}
-	}
-}
-
-func isFile(path string) bool { info, err := os.Stat(path); return err == nil && !info.IsDir() }
-
-// pathAt returns the local file that a scalar names.
-func (r *reader) pathAt(at spot, dir string, env map[string]string) string {
-	path, _ := r.vars.substitute(at.node.Value, template.Mapping(lookupIn(env)))
-	r.checkFilled(at)
-	if remote.MatchString(path) {
-		r.fail(at, "copy the file into the project", "a Compose file cannot be fetched from elsewhere")
-	}
-	return absolute(dir, path)
-}
-
 // parse returns a file's documents, the last first.
 func (r *reader) parse(path string, text []byte) (documents []*source) {
 	name := r.name(path)
 	roots, err := decode(text)
-	if err != nil {
+	if excess, ok := errors.AsType[*yamlsize.Refusal](err); ok {
+		r.fail(spot{file: name, line: excess.Line}, sizeHint, "%s", excess.Message)
+	} else if err != nil {
 		r.failSyntax(name, text, err)
 	} else if roots == nil {
 		r.fail(spot{file: name}, "start it with `services:`", "the file is empty")
@@ -224,14 +140,22 @@ func (r *reader) parse(path string, text []byte) (documents []*source) {
 }
 
 func decode(text []byte) (roots []*yaml.Node, err error) {
+	var total yamlsize.Size
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, err
+			return nil, yamlsize.Explain(err)
 		}
-		// Decoding finds repeated keys, and aliases that never end.
+		size, refusal := new(yamlsize.Meter).Measure(document.Content[0])
+		if refusal != nil {
+			return nil, refusal
+		}
+		if total = total.Plus(size); total.Excess() != "" {
+			return nil, &yamlsize.Refusal{Line: document.Line, Message: total.Excess()}
+		}
+		// Decoding finds repeated keys, and values that do not fit their tags.
 		if err := document.Decode(new(any)); err != nil {
 			return nil, err
 		}

@@ -88,10 +88,15 @@ func basesOf(build *system.Build) (images []string) {
 	// FROM sees only the arguments that come before the first stage.
 	global, args, stages := map[string]string{}, map[string]string{}, map[string]bool{}
 	expand := func(word string, args map[string]string) string {
+		// No image has so long a name, and arguments that double each other must not grow without end.
+		room := 1024
 		return os.Expand(strings.Trim(word, `"'`), func(variable string) string {
 			name, fallback, _ := strings.Cut(variable, "-")
 			name = strings.TrimSuffix(name, ":")
-			return cmp.Or(build.Args[name], args[name], fallback)
+			value := cmp.Or(build.Args[name], args[name], fallback)
+			value = value[:min(len(value), room)]
+			room -= len(value)
+			return value
 		})
 	}
 	use := func(image string) {

@@ -39,7 +39,7 @@ func (r *reader) merge(ctx context.Context, paths []string) {
 		r.checkExtends(s)
 	}
 	for _, s := range r.sources {
-		r.blame(ctx, s.top(), nil, func(v any) any { return v }, nil)
+		r.blame(ctx, s.top(), nil, 0, func(v any) any { return v }, nil)
 	}
 	// What is left shows only when files meet.
 	at := r.sources[0].top()
@@ -96,10 +96,15 @@ func tidy(err error) string {
 
 // blame finds the smallest part under at that compose-go rejects by itself, since
 // its errors have no position. wrap makes a whole document of a value at path.
-func (r *reader) blame(ctx context.Context, at spot, path []string, wrap func(any) any, rejection error) {
+func (r *reader) blame(ctx context.Context, at spot, path []string, depth int, wrap func(any) any, rejection error) {
+	// The specification has nothing deeper, and each level costs a reading of all below it.
+	const deepest = 9
 	for _, e := range at.entries() {
 		if r.err != nil {
 			return
+		}
+		if depth == deepest {
+			break
 		}
 		if e.node.Tag == "!reset" || len(path) == 0 && strings.HasPrefix(e.key, "x-") {
 			continue
@@ -121,7 +126,7 @@ func (r *reader) blame(ctx context.Context, at spot, path []string, wrap func(an
 			!independent && indexes.ReplaceAllString(tidy(err), "") != indexes.ReplaceAllString(tidy(rejection), "") {
 			continue
 		}
-		r.blame(ctx, e.spot, innerPath, inner, err)
+		r.blame(ctx, e.spot, innerPath, depth+1, inner, err)
 	}
 	if rejection == nil {
 		return

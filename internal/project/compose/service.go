@@ -63,6 +63,9 @@ func (r *reader) addReplicas(config types.ServiceConfig) {
 	own := r.extension(config)
 	common := r.translate(config, own)
 	for i, name := range r.replicas(config.Name) {
+		if i > 0 && !r.countReplica(at, common) {
+			return
+		}
 		in := &instance{common, config, own, i + 1}
 		in.Name, in.Hostname = name, cmp.Or(config.Hostname, name)
 		r.instances = append(r.instances, in)

@@ -1,20 +1,17 @@
 package compose
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/compose-spec/compose-go/v2/dotenv"
 	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/sirupsen/logrus"
@@ -89,10 +86,11 @@ func (v *variables) recording(lookup func(string) (string, bool)) func(string) (
 	return func(name string) (string, bool) {
 		value, ok := lookup(name)
 		// Compose splits mounts, links and hosts at these, so a part may show alone.
-		for _, part := range append(strings.FieldsFunc(value, func(c rune) bool { return c == ':' || c == '=' }), value) {
-			if part != "" {
-				v.used[part] = name
-			}
+		for part := range strings.FieldsFuncSeq(value, func(c rune) bool { return c == ':' || c == '=' }) {
+			v.used[part] = name
+		}
+		if value != "" {
+			v.used[value] = name
 		}
 		return value, ok
 	}
@@ -131,13 +129,23 @@ func (v *variables) filled(text string) string {
 	return text
 }
 
+// maxShown bounds a text that is searched for values. A longer one is left out whole, since a cut could split a value.
+const maxShown = 16 << 10
+
 // hide puts ${NAME} back wherever text shows a variable's value. A short value
 // is hidden only as a whole word.
 func (v *variables) hide(text string) string {
-	if len(v.used) == 0 {
+	if len(text) > maxShown {
+		return fmt.Sprintf("(a text of %d bytes)", len(text))
+	}
+	valid := strings.ToValidUTF8(text, "\uFFFD")
+	patterns := slices.DeleteFunc(slices.Collect(maps.Keys(v.used)), func(value string) bool {
+		return !strings.Contains(valid, strings.ToValidUTF8(value, "\uFFFD"))
+	})
+	if len(patterns) == 0 {
 		return text
 	}
-	patterns := slices.SortedFunc(maps.Keys(v.used), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	slices.SortFunc(patterns, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	for i, value := range patterns {
 		if patterns[i] = regexp.QuoteMeta(strings.ToValidUTF8(value, "\uFFFD")); len(value) < 4 {
 			patterns[i] = `\b` + patterns[i] + `\b`
@@ -167,90 +175,4 @@ func (r *reader) checkVariables() {
 			r.checkFilled(definition)
 		}
 	})
-}
-
-// readDotEnv adds the variables of a folder's .env that are not set yet.
-func (r *reader) readDotEnv(dir string) {
-	if path := filepath.Join(dir, ".env"); isFile(path) {
-		types.Mapping(r.vars.values).Merge(r.readEnvFile(path, spot{}, r.vars.values))
-	}
-}
-
-// readEnvFile parses a file of variables, whose values may use those in known.
-func (r *reader) readEnvFile(path string, from spot, known ...map[string]string) map[string]string {
-	text, err := readText(path)
-	if err != nil {
-		r.fail(from, "create the file, or mark it `required: false`", "cannot read %s: %v", r.vars.hide(r.name(path)), err)
-		return nil
-	}
-	parse := func(text []byte) (map[string]string, error) {
-		r.vars.unset = ""
-		return dotenv.UnmarshalBytesWithLookup(slices.Concat(text, []byte("\n")), lookupIn(known...))
-	}
-	values, err := parse(text)
-	if err == nil && r.vars.unset == "" {
-		return values
-	}
-	// The parser's own message quotes the line, which may be a secret.
-	p, found := r.vars.explain(err)
-	if !found {
-		p = problem{"this line is not NAME=value", "close any open quote, and start a comment with #"}
-	}
-	// The mistake is just after the longest start of the file that is in order.
-	lines := bytes.SplitAfter(text, []byte("\n"))
-	good := len(lines) - 1
-	if good > maxSearchedLines {
-		good = 0
-	}
-	for ; good > 0; good-- {
-		if _, err := parse(bytes.Join(lines[:good], nil)); err == nil && r.vars.unset == "" {
-			break
-		}
-	}
-	r.fail(spot{file: r.name(path), line: good + 1}, p.hint, "%s", p.message)
-	return nil
-}
-
-// maxSearchedLines bounds the search for the line of a mistake, which is quadratic.
-const maxSearchedLines = 2000
-
-// readEnvFiles puts each active service's env_file entries under its environment.
-func (r *reader) readEnvFiles() {
-	for _, name := range r.active {
-		config := r.project.Services[name]
-		own, all := config.Environment.Resolve(lookupIn(r.vars.values)).ToMapping(), types.Mapping{}
-		for _, file := range config.EnvFiles {
-			at := r.service(name, "env_file")
-			switch {
-			case !bool(file.Required) && !exists(file.Path):
-			case file.Format == "raw":
-				maps.Copy(all, r.readRawEnvFile(file.Path, at))
-			case file.Format == "" || file.Format == dotenv.DotEnv:
-				maps.Copy(all, r.readEnvFile(file.Path, at, r.vars.values, own, all))
-			default:
-				r.fail(at, "leave format out, or make it raw", "service %s: unknown env_file format", name)
-			}
-		}
-		config.Environment = all.ToMappingWithEquals().OverrideBy(config.Environment)
-		r.project.Services[name] = config
-	}
-}
-
-// readRawEnvFile takes each value as it stands, quotes and $ included.
-func (r *reader) readRawEnvFile(path string, from spot) map[string]string {
-	text, err := readText(path)
-	if err != nil {
-		r.fail(from, "create the file, or mark it `required: false`", "cannot read %s: %v", r.vars.hide(r.name(path)), err)
-	}
-	values := map[string]string{}
-	for line := range strings.SplitSeq(string(text), "\n") {
-		name, value, ok := strings.Cut(strings.TrimLeft(line, " \t"), "=")
-		if !ok {
-			value, ok = r.vars.values[name]
-		}
-		if ok && name != "" && name[0] != '#' {
-			values[name] = value
-		}
-	}
-	return values
 }

@@ -10,22 +10,31 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/thesis/thesis/internal/project/yamlsize"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// The limits on a file: its bytes, and its values once aliases are expanded.
+// The limits on a file, beside those of yamlsize: its bytes, and its values once aliases are expanded.
 const (
 	maxSize   = 1 << 20
 	maxValues = 100_000
 )
 
+// file is what the values of one document share.
+type file struct {
+	name string
+	// members holds, for each mapping that Find has looked in, a map of its values by key.
+	members sync.Map
+}
+
 // Value is a part of a document that knows its place. The zero Value is absent.
 // As a struct's field it takes whatever is there, to be decoded later.
 type Value struct {
-	file string
+	file *file
 	node *yaml.Node
 }
 
@@ -55,17 +64,19 @@ func readLimited(path string) ([]byte, error) {
 // Parse is Read for a file that is already in memory.
 func Parse(data []byte, name string) (Value, error) {
 	dec := yaml.NewDecoder(bytes.NewReader(data))
-	root := Value{name, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1}}
+	root := Value{&file{name: name}, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1}}
 	for {
 		var doc yaml.Node
 		switch err := dec.Decode(&doc); {
 		case errors.Is(err, io.EOF):
-			budget := maxValues
-			if !within(root.node, &budget) {
-				return Value{}, root.Errorf("it has more than %d values once its aliases are expanded", maxValues)
+			if err := root.checkSize(); err != nil {
+				return Value{}, err
 			}
 			return root, nil
 		case err != nil:
+			if refusal, ok := errors.AsType[*yamlsize.Refusal](yamlsize.Explain(err)); ok {
+				return Value{}, root.refuse(refusal)
+			}
 			line := "1"
 			if m := syntaxError.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
 				line = m[1]
@@ -79,6 +90,21 @@ func Parse(data []byte, name string) (Value, error) {
 			root = root.at(doc.Content[0])
 		}
 	}
+}
+
+func (v Value) checkSize() error {
+	if budget := maxValues; !within(v.node, &budget) {
+		return v.Errorf("it has more than %d values once its aliases are expanded", maxValues)
+	}
+	if _, refusal := new(yamlsize.Meter).Measure(v.node); refusal != nil {
+		return v.refuse(refusal)
+	}
+	return nil
+}
+
+func (v Value) refuse(why *yamlsize.Refusal) error {
+	return v.at(&yaml.Node{Line: why.Line}).Errorf("%s", why.Message).
+		Try("write it flatter, or with fewer aliases; docs/limits.md has the limits")
 }
 
 func within(n *yaml.Node, budget *int) bool {
@@ -118,7 +144,7 @@ func (v Value) Text() string {
 }
 
 // Place returns FILE:LINE.
-func (v Value) Place() string { return fmt.Sprintf("%s:%d", v.file, v.node.Line) }
+func (v Value) Place() string { return fmt.Sprintf("%s:%d", v.file.name, v.node.Line) }
 
 // Errorf returns a configuration error at the value's place.
 func (v Value) Errorf(format string, args ...any) schema.Reason {
@@ -183,13 +209,19 @@ func (v Value) Find(path ...string) Value {
 	if len(path) == 0 {
 		return v
 	}
-	entries, _ := v.Entries()
-	for _, e := range entries {
-		if e.Key.Text() == path[0] {
-			return e.Value.Find(path[1:]...)
-		}
+	if !v.IsMapping() {
+		return Value{}
 	}
-	return Value{}
+	members, known := v.file.members.Load(v.node)
+	if !known {
+		entries, _ := v.Entries()
+		byKey := map[string]Value{}
+		for _, e := range entries {
+			byKey[e.Key.Text()] = e.Value
+		}
+		members, _ = v.file.members.LoadOrStore(v.node, byKey)
+	}
+	return members.(map[string]Value)[path[0]].Find(path[1:]...)
 }
 
 func (v Value) describe() string {

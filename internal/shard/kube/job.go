@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/project/yamlsize"
 	"github.com/thesis/thesis/internal/shard/kube/pod"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
@@ -62,9 +63,10 @@ func ReadPodSpec(file string) (base corev1.PodSpec, err error) {
 	case err != nil:
 	case len(written) > maxPodSpec:
 		err = errors.New("it is larger than 1 MiB")
-	case hasSecondDocument(written):
-		err = errors.New("it holds more than one document")
 	default:
+		err = checkDocuments(written)
+	}
+	if err == nil {
 		err = yaml.UnmarshalStrict(written, &base)
 	}
 	if err == nil {
@@ -77,10 +79,22 @@ func ReadPodSpec(file string) (base corev1.PodSpec, err error) {
 	return base, nil
 }
 
-func hasSecondDocument(text []byte) bool {
-	var first, second any
+// checkDocuments refuses YAML that is past a limit, or that is more than one document.
+func checkDocuments(text []byte) error {
+	var first, second yamlv3.Node
 	documents := yamlv3.NewDecoder(bytes.NewReader(text))
-	return documents.Decode(&first) == nil && (documents.Decode(&second) == nil && second != nil)
+	if err := documents.Decode(&first); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return yamlsize.Explain(err)
+	}
+	if _, refusal := new(yamlsize.Meter).Measure(first.Content[0]); refusal != nil {
+		return refusal
+	}
+	if documents.Decode(&second) == nil && second.Content[0].ShortTag() != "!!null" {
+		return errors.New("it holds more than one document")
+	}
+	return nil
 }
 
 // checkBase refuses what would be overwritten, or would keep a pod from ending.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,12 +72,14 @@ func TestAPodSpecIsReadAsSavedOrRefusedWithItsMistake(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"containers: [{envFrom: [{secretRef: {name: db}}]}]": "envFrom",
-		"nodeSelecter: {}":              `unknown field "nodeSelecter"`,
-		"containers: [{image: other}]":  "set by thesis",
-		"containers: [{}, {}]":          "one container",
-		"restartPolicy: Always":         "restartPolicy",
-		"nodeName: a\n---\nnodeName: b": "more than one",
-		"nodeName: a\nnodeName: b":      "already set",
+		"nodeSelecter: {}":                `unknown field "nodeSelecter"`,
+		"containers: [{image: other}]":    "set by thesis",
+		"containers: [{}, {}]":            "one container",
+		"restartPolicy: Always":           "restartPolicy",
+		"nodeName: a\n---\nnodeName: b":   "more than one",
+		"nodeName: a\nnodeName: b":        "already set",
+		"a: {b, b, b}":                    "given three times",
+		"\n" + strings.Repeat("- ", 1002): "line 2: the YAML is nested more than 1000",
 	} {
 		_, err := read(text)
 		require.ErrorContains(t, err, want)
