@@ -96,6 +96,11 @@ func Extract(r io.Reader, dest string, limit Size) (*Bundle, error) {
 			return nil, notAnExport("%.200q is outside the run's folder", name)
 		}
 	}
+	for _, f := range b.Manifest.Files {
+		if err := x.checkItems(f.Path); err != nil {
+			return nil, err
+		}
+	}
 	if d := b.load(); d != nil {
 		return nil, d.Reason("the archive")
 	}
@@ -178,6 +183,9 @@ func (x *extraction) entry(h *tar.Header, content io.Reader) error {
 	case Size(h.Size) > x.limit-x.total:
 		return x.tooLarge()
 	}
+	if err := x.checkSize(name, h.Size); err != nil {
+		return err
+	}
 	x.total += Size(h.Size)
 	if x.bundle != nil {
 		if rel, inside := strings.CutPrefix(name, x.top); !inside {
@@ -216,6 +224,9 @@ func (x *extraction) write(name string, content io.Reader) error {
 
 func (x *extraction) readManifest(top string) error {
 	x.top, x.bundle = top, &Bundle{Dir: filepath.Join(x.dest, top)}
+	if err := x.checkItems(schema.ManifestFile); err != nil {
+		return err
+	}
 	if d := x.bundle.loadManifest(); d != nil {
 		return d.Reason("the archive")
 	}
@@ -224,12 +235,15 @@ func (x *extraction) readManifest(top string) error {
 		if total += Size(f.Size); total > x.limit {
 			return x.tooLarge()
 		}
+		if err := x.checkSize(f.Path, f.Size); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 func (x *extraction) tooLarge() error {
-	return schema.ConfigInvalid.Reason("the archive expands past the limit of %s", x.limit).Try("if you trust it, raise --max-size")
+	return pastLimit("the archive expands past the limit of %s", x.limit)
 }
 
 func notAnExport(format string, args ...any) error {
@@ -238,7 +252,10 @@ func notAnExport(format string, args ...any) error {
 }
 
 func badArchive(err error) error {
-	if errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, tar.ErrHeader) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return notAnExport("its compression asks for a window of more than %d MiB", maxWindow>>20)
+	}
+	if errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, tar.ErrHeader) {
 		return notAnExport("it is not a .tar.zst (%v)", err)
 	}
 	return schema.EvidenceDamaged.Reason("the archive is damaged or cut short: %v", err).Try("copy or export it again")

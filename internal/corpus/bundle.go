@@ -45,16 +45,30 @@ func (b *Bundle) load() *Damage {
 }
 
 func (b *Bundle) loadManifest() *Damage {
-	f, err := openRegular(filepath.Join(b.Dir, schema.ManifestFile), os.O_RDONLY)
-	if err != nil {
-		return damageOf(schema.ManifestFile, err)
-	}
-	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxDocument))
+	data, err := readDocument(filepath.Join(b.Dir, schema.ManifestFile))
 	if err == nil {
 		b.Manifest, err = parseManifest(data)
 	}
 	return damageOf(schema.ManifestFile, err)
+}
+
+// readDocument refuses a file that is too large before it reads any of it.
+func readDocument(path string) ([]byte, error) {
+	f, err := openRegular(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > maxDocument {
+		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", info.Size(), maxDocument)
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(f, data)
+	return data, err
 }
 
 func parseManifest(data []byte) (schema.Manifest, error) {

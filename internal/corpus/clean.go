@@ -2,7 +2,6 @@ package corpus
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -99,12 +98,8 @@ func (c *Corpus) Attempts() ([]Attempt, error) {
 }
 
 func readDoc(path, version string, v any) error {
-	f, err := openRegular(path, os.O_RDONLY)
+	data, err := readDocument(path)
 	if err != nil {
-		return err
-	}
-	data, err := io.ReadAll(io.LimitReader(f, maxDocument))
-	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
 	return schema.Decode(data, version, v)

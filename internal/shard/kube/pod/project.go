@@ -141,6 +141,9 @@ func (p *Upload) write(archive *tar.Writer, h *tar.Header) error {
 	return errors.Join(err, archive.Flush())
 }
 
+// maxWindow bounds the memory that the compressed project can ask of a pod.
+const maxWindow = 128 << 20
+
 // unpack fills an empty folder, and fails unless the stream is whole.
 func unpack(packed io.Reader, dir string) error {
 	root, err := os.OpenRoot(dir)
@@ -148,11 +151,12 @@ func unpack(packed io.Reader, dir string) error {
 		return err
 	}
 	defer root.Close()
-	plain, err := zstd.NewReader(packed)
+	plain, err := zstd.NewReader(packed, zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return err
 	}
 	defer plain.Close()
+	var size int64
 	for archive, begun := tar.NewReader(plain), false; ; begun = true {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) && begun {
@@ -160,10 +164,14 @@ func unpack(packed io.Reader, dir string) error {
 			_, err = io.Copy(io.Discard, plain)
 			return err
 		}
-		if err == nil {
-			err = unpackEntry(root, h, archive)
-		}
 		if err != nil {
+			return err
+		}
+		if h.Size > maxProject-size {
+			return fmt.Errorf("with %s it has more than %d MiB", h.Name, maxProject>>20)
+		}
+		size += h.Size
+		if err := unpackEntry(root, h, archive); err != nil {
 			return err
 		}
 	}
