@@ -97,6 +97,9 @@ var _ = register(func(a *app) *cobra.Command {
 
 func (a *app) run(ctx context.Context, f worldFlags, worlds int) error {
 	batch, err := a.runner(f).Batch(ctx, worlds)
+	if err == nil {
+		err = batch.CheckBudget(f.cluster.Shards)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -44,12 +44,18 @@ func (r Runner) BudgetOf(test *run.Test) time.Duration {
 	return cmp.Or(r.Budget, test.Profile.Budget.D())
 }
 
-// Prepare is run.Prepare, but leaves to the pods of a cluster what only they can check.
+// Prepare is run.Prepare, but leaves to the pods of a cluster what only they can
+// check. It also refuses a profile whose load would not fit in a history.
 func (r Runner) Prepare(ctx context.Context) (*run.Test, error) {
+	prepare := run.Prepare
 	if r.Elsewhere {
-		return run.Configure(ctx, r.Request)
+		prepare = run.Configure
 	}
-	return run.Prepare(ctx, r.Request)
+	test, err := prepare(ctx, r.Request)
+	if err != nil {
+		return test, err
+	}
+	return test, checkHistory(test)
 }
 
 // Start begins the runner's part of a run of some worlds, or 0 if their number is not known.
