@@ -43,6 +43,9 @@ func PrepareSearch(ctx context.Context, r shard.Runner, o SearchOptions) (*Searc
 	if err != nil {
 		return nil, err
 	}
+	if err := r.CheckOneFits(test); err != nil {
+		return nil, err
+	}
 	p := test.Project
 	o.Worlds = test.Asking(o.Worlds, p.Search.Worlds)
 	space := Space{

@@ -120,6 +120,9 @@ func readFile(path string) (r schema.Regression, digest schema.Digest, err error
 		return r, digest, err
 	}
 	data = text.Decode(data)
+	if excess := text.JSONExcess(bytes.NewReader(data), 1<<20); excess != "" {
+		return r, digest, errors.New(excess)
+	}
 	if err := json.Unmarshal(data, &r); err != nil {
 		return r, digest, fmt.Errorf("it is not a world: %w", err)
 	}

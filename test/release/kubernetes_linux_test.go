@@ -147,7 +147,7 @@ func TestOnKubernetes(t *testing.T) {
 			lostPodsCountOnce,
 		},
 		"interrupted": {
-			"duration: 10m, workload: {rate: 50}, faults: ['net.latency(n1, delay=1ms)@100ms..9m']",
+			"duration: 10m, budget: 1h, workload: {rate: 50}, faults: ['net.latency(n1, delay=1ms)@100ms..9m']",
 			anInterruptLeavesNothing,
 		},
 		"unprivileged": {
