@@ -95,10 +95,10 @@ func TestGuidedStrikesALeaderUnderEachQuietKind(t *testing.T) {
 	met := map[pair]bool{}
 	for _, w := range generate(t, Strategies["guided"](space(t, "")), 80) {
 		for _, under := range w.Faults {
-			for _, outage := range w.Faults {
-				if under.Target == "role:leader" && outage.Target == under.Target &&
-					under.Start < outage.Start && outage.End < under.End {
-					met[pair{under.Kind, outage.Kind}] = true
+			for _, harsh := range w.Faults {
+				if under.Target == "role:leader" && harsh.Target == under.Target &&
+					under.Start < harsh.Start && harsh.End < under.End {
+					met[pair{under.Kind, harsh.Kind}] = true
 				}
 			}
 		}

@@ -11,7 +11,7 @@ import (
 // pair is a kind under which a node goes on serving, and one that takes the node
 // away meanwhile. The first shows nothing by itself, so no feedback leads to it,
 // and chance seldom puts both on one node at one time.
-type pair struct{ quiet, outage string }
+type pair struct{ quiet, harsh string }
 
 func pairsOf(kinds []string) (pairs []pair) {
 	takesAway := func(name string) bool {
@@ -19,9 +19,9 @@ func pairsOf(kinds []string) (pairs []pair) {
 		return kind.Spares == nil && (kind.OnLinks || kind.Holds == fault.HoldsProcess)
 	}
 	for _, quiet := range kinds {
-		for _, outage := range kinds {
-			if !takesAway(quiet) && takesAway(outage) {
-				pairs = append(pairs, pair{quiet, outage})
+		for _, harsh := range kinds {
+			if !takesAway(quiet) && takesAway(harsh) {
+				pairs = append(pairs, pair{quiet, harsh})
 			}
 		}
 	}
@@ -49,8 +49,8 @@ func (s *draft) nest(p pair, start, end time.Duration) bool {
 	for _, target := range []string{string(spec.Leader), pick(s.rng, s.NodeNames())} {
 		// Some parameters suit only other targets, so they are drawn again.
 		for range 8 {
-			quiet, outage := s.draw(p.quiet, start, end), s.draw(p.outage, start+2*s.slot(), end-s.slot())
-			if quiet.Target, outage.Target = target, target; s.place(quiet) && s.place(outage) {
+			quiet, harsh := s.draw(p.quiet, start, end), s.draw(p.harsh, start+2*s.slot(), end-s.slot())
+			if quiet.Target, harsh.Target = target, target; s.place(quiet) && s.place(harsh) {
 				return true
 			}
 			s.Faults = before

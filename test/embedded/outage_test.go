@@ -13,8 +13,8 @@ import (
 // The load is planned to end at the last heal, so the write after it must be waited for.
 func TestOutagesPassWithWritesAroundThemAndAnIdleTargetIsNamed(t *testing.T) {
 	t.Parallel()
-	p := harness.WithProfile(t, `worlds: 1, duration: 700ms, faults: [
-    "proc.pause(idle)@0s..100ms", "proc.pause(all, outage=true)@100ms..400ms", "proc.kill(all, outage=true)@400ms..700ms"]`)
+	p := harness.WithProfile(t, `worlds: 1, duration: 700ms, faults: ["proc.pause(idle)@0s..100ms",
+    "proc.pause(all, outage=true)@100ms..400ms", "proc.kill(all, outage=true)@400ms..700ms"]`)
 	p.Edit("compose.yaml", "services:\n",
 		"services:\n  idle: {image: idle, x-thesis: {program: sleep}, entrypoint: [sleep, '600']}\n")
 	p.Lock()

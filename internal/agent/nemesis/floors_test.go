@@ -16,7 +16,8 @@ var oneWrite = schema.Require{WindowWrites: 1}
 func TestAnOutageIsNotHeldButTheNextWaitsForAWrite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := start(t, setting{
-			faults: []string{"proc.kill(n1, outage=true)@1s..2s", "proc.kill(n1, outage=true)@2s..3s"}, require: oneWrite,
+			faults:  []string{"proc.kill(n1, outage=true)@1s..2s", "proc.kill(n1, outage=true)@2s..3s"},
+			require: oneWrite,
 		})
 		w.do(1500*ms, "write", "n2", oracle.Fail)
 		w.do(29990*ms, "write", "n2", oracle.Ok)
@@ -47,7 +48,8 @@ func TestAWindowIsHeldForItsTargetsWorkOnlyIfThatIsRequired(t *testing.T) {
 	for healed, required := range map[string]bool{"2s heal n2": false, "5s heal n2": true} {
 		fake.Run(t, healed, func(t *testing.T) {
 			w := start(t, setting{
-				faults: []string{"proc.pause(n2)@1s..2s"}, require: schema.Require{WindowWrites: 1, FaultedWork: required},
+				faults:  []string{"proc.pause(n2)@1s..2s"},
+				require: schema.Require{WindowWrites: 1, FaultedWork: required},
 			})
 			w.do(1500*ms, "write", "n1", oracle.Ok)
 			w.do(4990*ms, "read", "n2", oracle.Ok)

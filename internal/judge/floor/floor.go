@@ -92,10 +92,12 @@ func (t *Tracker) Record(r oracle.Record) {
 	op.Record = r
 	op.reads, op.writes = t.load.Keys(r.F, r.Key, r.Value)
 	if r.Type == oracle.Invoke {
-		t.invoked[r.Process] = operation{index: r.Index, asked: r.Node, during: t.open}
+		op.index, op.asked, op.during = r.Index, r.Node, t.open
+		t.invoked[r.Process] = op
 		t.finals.invoke(op)
 		for _, w := range t.open {
-			w.invoke(op, t.world.Require)
+			w.attempt(op, t.world.Require)
+			w.availability.Unknown++
 		}
 		return
 	}

@@ -47,7 +47,7 @@ func TestAWriteMustPartTwoOutagesUnlessNoneCouldBeAskedFor(t *testing.T) {
 		"nothing":         {func(w *world, first int) { w.heal(first) }, false},
 		"a write":         {func(w *world, first int) { w.heal(first); w.write("k", "a", oracle.Ok) }, true},
 		"another fault":   {func(w *world, first int) { w.inject("proc.kill(a)", "a"); w.heal(first) }, false},
-		"most nodes down": {func(w *world, first int) { w.inject("proc.kill(majority)", "a", "b"); w.heal(first) }, true},
+		"most nodes down": {func(w *world, first int) { w.inject("proc.kill(g)", "a", "b"); w.heal(first) }, true},
 		"a third outage":  {func(w *world, first int) { w.inject(outage, "db"); w.heal(first) }, true},
 	} {
 		w := newWorld(t)
@@ -94,7 +94,7 @@ func TestOnlyAWindowInsideAnOutageLosesItsFloor(t *testing.T) {
 func TestTheHintMendsWhatAWindowLacked(t *testing.T) {
 	for text, line := range map[string]string{
 		"proc.kill(db)@1s..2s":                     " proc.kill(db, outage=true)@1s..2s",
-		"net.loss(db, direction=in, rate=100%)":    ` thesis.inject("net.loss(db, direction=in, outage=true, rate=100%)")`,
+		"net.loss(db, rate=100%)":                  ` thesis.inject("net.loss(db, outage=true, rate=100%)")`,
 		"proc.restart(db, signal=SIGINT)@1s..1m0s": " proc.restart(db, outage=true, signal=SIGINT)@1s..1m0s",
 	} {
 		w := newWorld(t)
@@ -109,4 +109,16 @@ func TestTheHintMendsWhatAWindowLacked(t *testing.T) {
 	w.write("k", "a", oracle.Ok)
 	require.ErrorContains(t, w.lack(number), "0 reads then reached b")
 	assert.NotContains(t, w.hint(w.lack(number)), "outage")
+}
+
+func TestOperationsThatAnOutageCatchesAreAttempts(t *testing.T) {
+	for text, enough := range map[string]bool{"proc.pause(a, outage=true)": true, "proc.pause(all)": false} {
+		w := newWorld(t)
+		w.begin("write", "k", "a")
+		w.begin("read", "k", "a")
+		w.inject("proc.pause(b)", "b")
+		number := w.inject(text, "a")
+		assert.Equal(t, enough, w.lack(number) == nil, text)
+		assert.Zero(t, w.Availability(number).Total())
+	}
 }

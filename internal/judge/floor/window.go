@@ -41,16 +41,22 @@ func (w *window) lenient() bool { return w.halved || w.enclosed }
 func (t *Tracker) openWindow(e oracle.Event) {
 	// A fault that only another version can read has the usual floor.
 	f, _ := fault.ParseRecorded(e.Message)
+	nodes := slices.DeleteFunc(t.world.NodeNames(), func(n string) bool { return !slices.Contains(e.Services, n) })
 	w := &window{
-		fault: f, to: stillOpen, spares: fault.Spares(e.Message, t.world.Workload),
-		nodes:      slices.DeleteFunc(t.world.NodeNames(), func(n string) bool { return !slices.Contains(e.Services, n) }),
+		fault: f, nodes: nodes, to: stillOpen, spares: fault.Spares(e.Message, t.world.Workload),
 		readsTried: map[string]int64{}, readsAfter: map[string]int64{}, work: newWork(),
 	}
 	if fault.IsOutage(f) {
 		t.beginOutage(w)
 	}
 	t.windows[e.Fault], t.open = w, append(slices.Clip(t.open), w)
-	w.enclosed = t.inOutage() || t.plannedInOutage(f)
+	if w.enclosed = t.inOutage() || t.plannedInOutage(f); w.enclosed {
+		// An outage may leave every client stuck in the operation that it had begun.
+		for _, op := range t.invoked {
+			w.tried += int64(min(len(op.writes), 1))
+			w.readsTried[op.asked] += int64(min(len(op.reads), 1))
+		}
+	}
 	t.gaps.touched = append(t.gaps.touched, w)
 	halved := t.halved()
 	for _, w := range t.open {
@@ -81,8 +87,7 @@ func (t *Tracker) halved() bool {
 	return 2*len(faulted) >= len(t.world.Nodes)
 }
 
-func (w *window) invoke(op operation, need schema.Require) {
-	w.availability.Unknown++
+func (w *window) attempt(op operation, need schema.Require) {
 	if len(op.writes) > 0 {
 		w.tried++
 	}

@@ -48,15 +48,16 @@ func (w *work) complete(op operation) {
 func (w *work) close() { w.stopped, w.keys = w.stoppedKeys(), nil }
 
 // stoppedKeys lists the keys that again and again took no write where others did, as those of a dead
-// shard behind a proxy. It lists none if the keys that took writes lost as many: those are lost at random.
+// shard behind a proxy. It lists none unless they lost far more writes than the others, lest it be chance.
 func (w *work) stoppedKeys() (stopped []string) {
 	if w.keys == nil {
 		return w.stopped
 	}
+	const farMore = 4
 	excess := 0
 	for key, count := range w.keys {
 		if count.served > 0 {
-			excess -= count.unserved
+			excess -= farMore * count.unserved
 		} else if count.unserved > 1 {
 			excess, stopped = excess+count.unserved, append(stopped, key)
 		}
@@ -98,8 +99,11 @@ func (t *Tracker) Idle(number int) error {
 			return idle("the keys that %s serves took no write in its window", node)
 		}
 	}
-	if stopped := w.work.stoppedKeys(); len(stopped) > 0 {
-		return idle("%d of the keys, such as %s, took no write in its window while others did", len(stopped), stopped[0])
+	if len(writers) == 0 {
+		return idle("no key took a write in its window")
+	}
+	if keys := w.work.stoppedKeys(); len(keys) > 0 {
+		return idle("%d of the keys, such as %s, took no write in its window while others did", len(keys), keys[0])
 	}
 	return nil
 }

@@ -98,5 +98,13 @@ func TestKeysThatStopBehindAProxyAreNamed(t *testing.T) {
 	}
 	require.EqualError(t, idle(0, 2), "1 of the keys, such as stopped, took no write in its window while others did")
 	require.NoError(t, idle(0, 1))
-	require.NoError(t, idle(3, 2), "writes are lost at random")
+	require.NoError(t, idle(1, 4), "writes are lost at random")
+	require.Error(t, idle(1, 5))
+}
+
+func TestAFaultThatStopsEveryKeyUndeclaredTestedNone(t *testing.T) {
+	w := sharded(t)
+	number := w.inject("proc.kill(db)@1s..2s", "db")
+	w.write("ka", "a", oracle.Fail)
+	require.EqualError(t, w.Idle(number), "no key took a write in its window")
 }

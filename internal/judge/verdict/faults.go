@@ -59,7 +59,7 @@ func examineWindow(w facts, f schema.RealizedFault, found *findings) {
 	case w.World.Require.FaultedWork:
 		lack = idle
 	default:
-		found.warn("untested", "%s may have tested nothing: %v (require.faulted_work forbids that)", f.Spec, idle)
+		found.warn("untested", "%s may have tested nothing: %v (require.faulted_work can demand more)", f.Spec, idle)
 	}
 	if lack != nil {
 		lack = fmt.Errorf("%s: %w", f.Spec, lack)

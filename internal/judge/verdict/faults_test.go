@@ -89,7 +89,8 @@ func TestAFaultThatNoTrafficMetIsAWarningOrIfRequiredNoPass(t *testing.T) {
 func TestAPassNamesExcusedExitsAndRestartsThatWereKills(t *testing.T) {
 	tr := under("proc.restart(db)@1s..2s", figures{"killed_after_grace": 0})
 	exit := func(service string, at int64, how oracle.Exit) {
-		tr.Events = append(tr.Events, oracle.Event{Type: oracle.EventExit, Index: 10, Time: at, Service: service, Exit: &how})
+		e := oracle.Event{Type: oracle.EventExit, Index: 10, Time: at, Service: service, Exit: &how}
+		tr.Events = append(tr.Events, e)
 	}
 	exit("db", 1e9, oracle.Exit{Signal: "SIGTERM", Cause: oracle.CauseFault})
 	r := tr.decide(t)
