@@ -81,7 +81,7 @@ func (l *Load) AwaitReady(ctx context.Context) error {
 	var malformed error
 	l.complain = func(why schema.Reason) { malformed = why; giveUp() }
 	defer func() { l.complain = l.rec.Problem }()
-	for _, step := range []func(context.Context) error{l.setup, l.probeFresh, l.warmUp, l.countLeaders} {
+	for _, step := range []func(context.Context) error{l.setup, l.probeFresh, l.warmUp, l.countLeaders, l.awaitWorker} {
 		if err := step(ctx); malformed != nil || err != nil {
 			return cmp.Or(malformed, err)
 		}

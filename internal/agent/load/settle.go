@@ -9,12 +9,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/workload"
 )
 
-// markEvery is how often a marker is written anew, since one can be lost like any write.
-const markEvery = time.Second
+const (
+	// markEvery is how often a marker is written anew, since one can be lost like any write.
+	markEvery = time.Second
+	// workerStartup is how long the load waits to see a first write done.
+	workerStartup = 10 * time.Second
+)
 
 // leaders asks every node for its role, and also returns those that did not answer.
 func (l *Load) leaders(ctx context.Context) (leaders, silent []string, told bool) {
@@ -101,3 +106,19 @@ func (l *Load) hasCaughtUp(ctx context.Context, m *markers) error {
 	}
 	return looking.Wait()
 }
+
+// awaitWorker keeps the start of a worker, which may come after its nodes serve, from counting against
+// within. One that never does any work is for the final reads to convict.
+func (l *Load) awaitWorker(ctx context.Context) error {
+	if l.within() == 0 {
+		return nil
+	}
+	waiting, cancel := l.rec.WithTimeout(ctx, workerStartup)
+	defer cancel()
+	var m markers
+	_ = cluster.Until(waiting, func() error { return l.hasCaughtUp(ctx, &m) })
+	return nil
+}
+
+// within is the user's promise of how long work takes to show, or 0.
+func (l *Load) within() time.Duration { return workload.WithinOf(l.kind.OptionsIn(l.world)) }

@@ -51,7 +51,7 @@ type wait struct {
 
 func (l *Load) newWait(reads []workload.Request) *wait {
 	w := &wait{
-		Load: l, within: workload.WithinOf(l.kind.OptionsIn(l.world)), began: time.Now(),
+		Load: l, within: l.within(), began: time.Now(),
 		unsettled: errors.New("it was not asked"), cancelDue: func() {},
 	}
 	w.accumulator, _ = l.Generator.(workload.Accumulator)

@@ -101,8 +101,7 @@ func (n jobNode) Do(_ context.Context, req workload.Request) client.Reply {
 	return client.Succeeded(value)
 }
 
-// play adds one element to each key, and returns how long the final reads then take.
-func (s *jobs) play(t *testing.T, recovery time.Duration) (took time.Duration) {
+func (s *jobs) inWorld(t *testing.T, recovery time.Duration, test func(*testing.T, *Load)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := schema.World{
 			Nodes: []schema.Node{{Name: "n1"}, {Name: "n2"}}, Client: schema.Client{Type: "redis"},
@@ -117,6 +116,13 @@ func (s *jobs) play(t *testing.T, recovery time.Duration) (took time.Duration) {
 		if l.options = s; s.client == "" {
 			l.world.Client.Type = "http"
 		}
+		test(t, l)
+	})
+}
+
+// play adds one element to each key, and returns how long the final reads then take.
+func (s *jobs) play(t *testing.T, recovery time.Duration) (took time.Duration) {
+	s.inWorld(t, recovery, func(t *testing.T, l *Load) {
 		for i, read := range l.Final() {
 			l.perform(t.Context(), l.workers[2], set.Add.On(read.Key, json.RawMessage(strconv.Itoa(1000+i))), false)
 		}
@@ -277,4 +283,18 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 	assert.Zero(t, lagging.lost())
 	assert.Less(t, losing.play(t, time.Minute), 7*time.Second)
 	assert.NotZero(t, losing.lost())
+}
+
+func TestAPromiseDoesNotCountTheStartOfAWorker(t *testing.T) {
+	for want, s := range map[time.Duration]*jobs{
+		0:               {takes: each(3 * time.Second)},
+		3 * time.Second: {takes: each(3 * time.Second), options: `{"within":"1s"}`},
+		workerStartup:   {takes: each(never), options: `{"within":"1s"}`},
+	} {
+		s.inWorld(t, time.Minute, func(t *testing.T, l *Load) {
+			began := time.Now()
+			require.NoError(t, l.AwaitReady(t.Context()))
+			assert.InDelta(t, want.Seconds(), time.Since(began).Seconds(), 0.1)
+		})
+	}
 }

@@ -36,7 +36,7 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 	found := examine(facts{e, r.Faults, floors, results})
 	r.Reasons = append(allowForStalls(e, &found), r.Reasons...)
 	for _, f := range found.violations {
-		if !excused(f, r.Reasons) {
+		if !excused(e, f, r.Reasons) {
 			r.Violations = append(r.Violations, f)
 		}
 	}
@@ -61,8 +61,8 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 
 // excused reports whether the host may have caused a violation. It can make a
 // service crash or stall, but it cannot excuse a wrong answer.
-func excused(f schema.Finding, problems []schema.Reason) bool {
-	return len(f.Witness.Ops) == 0 && slices.ContainsFunc(problems, func(r schema.Reason) bool {
+func excused(e *evidence.Evidence, f schema.Finding, problems []schema.Reason) bool {
+	return (len(f.Witness.Ops) == 0 || restsOnWithin(e, f)) && slices.ContainsFunc(problems, func(r schema.Reason) bool {
 		return r.Code == schema.HostDiskFull || r.Code == schema.NodeKilled
 	})
 }

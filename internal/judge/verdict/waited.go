@@ -3,11 +3,16 @@ package verdict
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/thesis/thesis/internal/judge/evidence"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
+
+// readSlack is how long after a promised time the reads that were made for it may end.
+const readSlack = 100 * time.Millisecond
 
 // waitSource tells how long acknowledged work took to show, where the final reads had to wait for it.
 type waitSource struct{}
@@ -17,12 +22,27 @@ func (waitSource) examine(w facts, found *findings) {
 	if !ok || waited.Figures["lacking"] > 0 {
 		return
 	}
-	promise := ""
-	if within := time.Duration(waited.Figures["within"]); within > 0 {
-		promise = fmt.Sprintf("; workload.within is %s", within)
+	took, within := time.Duration(waited.Figures["duration"]), time.Duration(waited.Figures["within"])
+	seen := fmt.Sprintf("the last acknowledged write was seen at every node %s after the load ended", brief(took))
+	switch {
+	case within == 0:
+		found.note("waited", 0, "%s.", seen)
+	case took < within+readSlack:
+		found.note("waited", 0, "%s; workload.within is %s.", seen, within)
+	default:
+		found.warn("waited", "%s; the reads were too slow to tell whether it was there after the %s of workload.within.",
+			seen, within)
 	}
-	found.note("waited", 0, "The last of the acknowledged writes was seen at every node %s after the load ended%s.",
-		time.Duration(waited.Figures["duration"]).Round(time.Millisecond), promise)
+}
+
+// restsOnWithin reports whether a violation is one only because work took longer than was promised.
+func restsOnWithin(e *evidence.Evidence, f schema.Finding) bool {
+	waited, _ := e.Find(oracle.EventWaited)
+	return strings.HasPrefix(f.Class, "late-") || waited.Figures["within"] > 0 && waitedInVain(waited, f)
+}
+
+func waitedInVain(waited oracle.Event, f schema.Finding) bool {
+	return waited.Figures["lacking"] > 0 && slices.ContainsFunc(f.Witness.Ops, func(op oracle.Op) bool { return op.Final })
 }
 
 // withWait adds, to a violation that a final read shows, how long that read had waited in vain.
@@ -31,7 +51,7 @@ func withWait(w facts, f schema.Finding) schema.Finding {
 	took := time.Duration(waited.Figures["duration"]).Round(100 * time.Millisecond)
 	limit := time.Duration(waited.Figures["limit"])
 	switch {
-	case waited.Figures["lacking"] == 0 || !slices.ContainsFunc(f.Witness.Ops, func(op oracle.Op) bool { return op.Final }):
+	case !waitedInVain(waited, f):
 	case waited.Figures["within"] > 0:
 		f.Message += fmt.Sprintf(" The final reads waited for the %s that workload.within allows.", limit)
 	default:

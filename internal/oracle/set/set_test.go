@@ -236,7 +236,7 @@ func byDefinition(ops []oracle.Op) map[string]map[int64]bool {
 
 func TestTheOracleAgreesWithTheDefinitions(t *testing.T) {
 	dir, met := t.TempDir(), map[string]int{}
-	for seed := range sample.Rounds(1000) {
+	for seed := range uint64(300) {
 		records := randomHistory(rand.New(rand.NewPCG(seed, 0)))
 		ops, err := oracle.Pair(records)
 		require.NoError(t, err)

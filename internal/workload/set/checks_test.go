@@ -27,3 +27,24 @@ func TestSetWitnesses(t *testing.T) {
 func TestAPlantedLossIsRealAndNeedsAPlace(t *testing.T) {
 	workloadtest.Plants(t, Type.Checks(nil), "lacks the acknowledged element 1", "add 1", "info add 2", "final read [1,2]")
 }
+
+func TestAnOptionsWitnessHoldsOnlyUnderThatOption(t *testing.T) {
+	const forbids, keeps, promises = `{"duplicates":"forbid"}`, `{"seen":"stays"}`, `{"within":"1s"}`
+	for lines, under := range map[string]string{
+		"add 1; read [1,1]":                   forbids,
+		"add 1; info add 1; read [1,1]":       "",
+		"info add 1; read [1]; final read []": keeps,
+		"info add 1; final read []; read [1]": "",
+		"info add 1; read [1]; read []":       "",
+		"add 1; add 2; read [2]":              promises,
+		"add 1; add 2; read [1]":              "",
+	} {
+		_, ops := workloadtest.InTurn(t, strings.Split(lines, ";")...)
+		for i := range ops {
+			ops[i].Start, ops[i].End = int64(i)*1e9, int64(i)*1e9
+		}
+		for _, options := range []string{"{}", forbids, keeps, promises} {
+			require.Equal(t, options == under, Type.Checks([]byte(options)).Confirm(ops, ops) == nil, lines+" "+options)
+		}
+	}
+}
