@@ -22,8 +22,10 @@ type State struct {
 	LastExit string
 	// Looping is set unless its last start has lasted clearly longer than those that failed, or it finished.
 	Looping bool
-	// Log is the end of its log, and Check all that its health check last printed, if that failed.
-	Log, Check string
+	// Log is the end of its log.
+	Log string
+	// Check is, if its health check last failed, what that printed, a newline, and how it ended.
+	Check string
 	// Listens holds its listening TCP sockets, as the cluster closed.
 	Listens []netip.AddrPort
 

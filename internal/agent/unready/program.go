@@ -3,6 +3,7 @@ package unready
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
 var (
@@ -10,36 +11,53 @@ var (
 	noFile = regexp.MustCompile(`(?i)not found|no such file|ENOENT|EACCES|permission denied|bad interpreter|` +
 		`(cannot|can't|could not|unable to) (find|open|access|execute|run)`)
 	// fileName captures a path anywhere, and a command only where such a line puts one.
-	fileName = regexp.MustCompile(`([\w.+@~-]*(?:/[\w.+@~-]+)+)|["'‘]([\w.+-]+)["'’\\]|` +
-		`([\w.+-]+)(?:: (?:command )?not found|: (?i:no such file|permission denied)| ENOENT| EACCES)`)
-	// quotedPath is for a path with spaces or other characters that would end one.
-	quotedPath = regexp.MustCompile(`(?:["'‘]|: |^|running )(\.{0,2}/[^"'’:]+)`)
+	fileName = regexp.MustCompile(`([\w.+@~-]*(?:/[\w.+@~-]+)+)|` +
+		`([\w.+-]+)["'’\\]*(?:: (?:command |executable file )?not found|: (?i:no such file|permission denied)|` +
+		`: error=| ENOENT| EACCES)`)
+	// lastName captures a command that follows the complaint.
+	lastName = regexp.MustCompile(`(?:directory|denied|command not found)(?::| -) '?([\w.+-]+)`)
+	// spacedPath is for a path with spaces or other characters that would end one.
+	spacedPath = regexp.MustCompile(`(?:["'‘]|: |^|running )(\.{0,2}/[^"'’:]+)`)
+	shellWord  = regexp.MustCompile(`[\w./+@-]+`)
 )
+
+// mostNames bounds the files that are looked for on behalf of one service.
+const mostNames = 200
 
 // withheld finds a file that a service looked for, which the host has and the service cannot use.
 func (q *inquiry) withheld(s *service) *cause {
 	if q.Screen == nil {
 		return nil
 	}
-	// Each costs a few calls to the file system, and a line may be made of nothing else.
-	const most = 200
-	asked := map[string]bool{"": true}
-	for _, line := range slices.Backward(s.said) {
-		if !noFile.MatchString(line) {
-			continue
+	for _, name := range s.missed() {
+		if why, hint := q.Screen.Withheld(s.Service, name); why != "" {
+			return &cause{s.Name, why, hint}
 		}
-		matches := append(fileName.FindAllStringSubmatch(line, most), quotedPath.FindAllStringSubmatch(line, most)...)
-		for _, match := range matches {
-			for _, name := range match[1:] {
-				if asked[name] || len(asked) > most {
-					continue
-				}
-				asked[name] = true
-				if why, hint := q.Screen.Withheld(s.Service, name); why != "" {
-					return &cause{s.Name, why, hint}
+	}
+	return nil
+}
+
+// missed lists the files and commands that a service may have failed to find, the latest first.
+func (s *service) missed() (names []string) {
+	add := func(more []string) {
+		for _, name := range more {
+			if name != "" && len(names) < mostNames && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	for _, line := range slices.Backward(s.said) {
+		if noFile.MatchString(line) {
+			for _, pattern := range []*regexp.Regexp{fileName, lastName, spacedPath} {
+				for _, match := range pattern.FindAllStringSubmatch(line, mostNames) {
+					add(match[1:])
 				}
 			}
 		}
 	}
-	return nil
+	// A health check often discards its errors, and leaves only its status.
+	if s.Health != nil && strings.HasPrefix(s.Check, "\n") {
+		add(shellWord.FindAllString(strings.Join(s.Health.Command, " "), mostNames))
+	}
+	return names
 }

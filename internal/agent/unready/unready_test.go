@@ -86,6 +86,8 @@ func TestAFileThatTheServiceDoesNotSee(t *testing.T) {
 		"bash: line 1: tool: command not found":                                   "tool",
 		"/usr/bin/env: ‘tool’: No such file or directory":                         "tool",
 		"FileNotFoundError: [Errno 2] No such file or directory: 'tool'":          "tool",
+		"zsh: command not found: tool":                                            "tool",
+		"No such file or directory - tool (Errno::ENOENT)":                        "tool",
 		"Error: spawn tool ENOENT":                                                "tool",
 		`Cannot run program "tool": error=2, No such file or directory`:           "tool",
 		`exec: "tool": executable file not found in $PATH`:                        "tool",
@@ -100,8 +102,12 @@ func TestAFileThatTheServiceDoesNotSee(t *testing.T) {
 		assert.Equal(t, []string{unserved.Message + "; " + name + " is hidden", "mount it"}, []string{why.Message, why.Hint}, line)
 	}
 	w := world()
-	w.Services[app].Log, w.Screen = "the tool key was not found\nrunning 'tool'", hiding("tool")
+	w.Services[app].Log, w.Screen = "the key 'tool' was not found\nrunning 'tool'", hiding("tool")
 	assert.Equal(t, unserved.Message, Explain(unserved, w).Message)
+	w.Services[app].Health = &system.Health{Command: []string{"sh", "-c", "tool ping 2>/dev/null || exit 1"}}
+	assert.Equal(t, unserved.Message, Explain(unserved, w).Message)
+	w.Services[app].Check = "\nexit status 1"
+	assert.Contains(t, Explain(unserved, w).Message, "tool is hidden")
 }
 
 func TestTheCauseThatIsNamed(t *testing.T) {
