@@ -48,7 +48,8 @@ func TestStatesTellALoopFromARestartThatHelped(t *testing.T) {
 		require.NoError(t, w.Cluster.Close())
 		states := w.Cluster.States()
 		loops, mends := states[0], states[1]
-		assert.Equal(t, []any{true, false, "loops exited with status 3"}, []any{loops.Looping, loops.Booted, loops.LastExit})
+		assert.Equal(t, []any{true, false, "loops exited with status 3"},
+			[]any{loops.Looping, loops.Booted, loops.LastExit})
 		assert.Contains(t, loops.Check, "still starting")
 		assert.Equal(t, []any{false, true, 1}, []any{mends.Looping, mends.Booted, mends.Restarts})
 		assert.Regexp(t, "^(a line\n)+the last\n$", mends.Log)

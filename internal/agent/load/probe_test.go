@@ -86,8 +86,9 @@ func TestABootNamesItsErrorAndWaitsOnlyForOneThatCanClear(t *testing.T) {
 	}{
 		"a permanent error": {"", said{"n1 read": "denied", "n2 read": "never"}, time.Hour,
 			schema.ConfigInvalid, "n2", "n2 did not serve a read (never)", "change it"},
-		"one that does not last":       {errors: said{"n2 read": "never"}, lasting: 2 * time.Second},
-		"one at a node that is unused": {route: client.RouteLeader, errors: said{"n2 read": "never"}, lasting: time.Hour},
+		"one that does not last": {errors: said{"n2 read": "never"}, lasting: 2 * time.Second},
+		"one at a node that is unused": {
+			route: client.RouteLeader, errors: said{"n2 read": "never"}, lasting: time.Hour},
 		"one to a write that another node takes later": {
 			errors: said{"n1 add": "never", "n2 add": "replica", "n3 add": "replica"}, lasting: 10 * time.Second},
 		"one to every write": {"", said{"n1 add": "never", "n2 add": "never", "n3 add": "never"}, time.Hour,
@@ -95,10 +96,12 @@ func TestABootNamesItsErrorAndWaitsOnlyForOneThatCanClear(t *testing.T) {
 		"an error that clears late": {errors: said{"n2 read": "denied"}, lasting: 19 * time.Second},
 		"one that does not": {"", said{"n2 read": "denied to sesame"}, time.Hour,
 			schema.WorldNotReady, "n2", "n2 did not serve a read (denied to [P])", "grant it"},
-		"a follower's refusal of a write": {"", said{"n1 add": "replica", "n2 add": "replica", "n3 add": "denied"}, time.Hour,
-			schema.WorldNotReady, "n3", "n3 did not serve a add (denied), nor did any other node (n1, n2: replica)", "grant it"},
+		"a follower's refusal": {"", said{"n1 add": "replica", "n2 add": "replica", "n3 add": "denied"}, time.Hour,
+			schema.WorldNotReady, "n3",
+			"n3 did not serve a add (denied), nor did any other node (n1, n2: replica)", "grant it"},
 		"and of a setup": {"", said{"n1 setup": "replica", "n2 setup": "never", "n3 setup": "replica"}, time.Hour,
-			schema.ConfigInvalid, "n2", "n2 did not accept the setup (never), nor did any other node (n1, n3: replica)", "change it"},
+			schema.ConfigInvalid, "n2",
+			"n2 did not accept the setup (never), nor did any other node (n1, n3: replica)", "change it"},
 		"the leader's role query": {client.RouteLeader, said{"n3 role": "denied"}, time.Hour,
 			schema.WorldNotReady, "n1", "n1 did not serve a read (not sent: no node says that it is the leader; " +
 				"asked for their roles, n3: the role query failed: denied)", "grant it"},
@@ -114,8 +117,8 @@ func TestABootNamesItsErrorAndWaitsOnlyForOneThatCanClear(t *testing.T) {
 					return
 				}
 				assert.Equal(t, c.code.Reason("%s", c.message).At(c.node).Try("%s", c.hint), err)
-				assert.Equal(t, map[bool]time.Duration{true: permanentAfter, false: boot}[c.code == schema.ConfigInvalid],
-					time.Since(began))
+				takes := map[schema.Code]time.Duration{schema.ConfigInvalid: permanentAfter, schema.WorldNotReady: boot}
+				assert.Equal(t, takes[c.code], time.Since(began))
 			})
 		})
 	}
@@ -131,7 +134,8 @@ func TestRoleErrorsAreKeptUntilTheNodeAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, all := failingLoad(t, "", map[string]string{"n2 role": "denied"}, time.Second), []string{"n1", "n2", "n3"}
 		require.Equal(t, Silent, l.Roles(t.Context(), all)["n2"])
-		assert.Equal(t, schema.FaultNoTarget.Reason("n2: the role query failed: denied").Try("grant it"), l.RoleErrors(all))
+		assert.Equal(t, schema.FaultNoTarget.Reason("n2: the role query failed: denied").Try("grant it"),
+			l.RoleErrors(all))
 		time.Sleep(time.Second)
 		l.Roles(t.Context(), all)
 		assert.NoError(t, l.RoleErrors(all))

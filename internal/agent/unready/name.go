@@ -13,9 +13,9 @@ import (
 var lookupFailed = regexp.MustCompile(`(?i)name or service not known|failure in name resolution|no such host|` +
 	`name does not resolve|no address associated with|ENOTFOUND|EAI_(AGAIN|NONAME)|UnknownHost|UnresolvedAddress|` +
 	`(could not|couldn't|cannot|can't|unable to|failed to) (resolve|translate) [^ ]*\s*(host|addr|name|server)|` +
-	`host not found|could not be resolved|unknown (\w+ )?(server )?host\b|nxdomain|gaierror|getaddrinfo\b.*(fail|error)|` +
+	`host not found|could not be resolved|unknown (\w+ )?(server )?host\b|nxdomain|gaierror|` +
 	`failed to lookup address|(dns|name) resolution failed|bad address '|lookup \S+ on \S+:53|no service is called|` +
-	`query(A|AAAA|Srv) E[A-Z]+`)
+	`getaddrinfo\b.*(fail|error)|query(A|AAAA|Srv) E[A-Z]+`)
 
 // lookedUp captures the name in such a line, if it has it.
 var lookedUp = regexp.MustCompile(strings.ReplaceAll(`(?i)lookup NAME(?: on |: )|`+
@@ -60,7 +60,8 @@ func (q *inquiry) unresolved(s *service) *cause {
 	case elsewhere:
 		found.hint = fmt.Sprintf("put %s and %s on a network that they share", s.Name, owner)
 	case isDotted:
-		found.hint = fmt.Sprintf("use the name %s, or add %s to the aliases of %s under its networks", first, name, meant)
+		found.hint = fmt.Sprintf("use the name %s, or add %s to the aliases of %s under its networks",
+			first, name, meant)
 	default:
 		found.hint = fmt.Sprintf("use one of those names, or add %s to the aliases of a service under its networks; "+
 			"nothing outside a world can be reached", cmp.Or(name, "the name"))

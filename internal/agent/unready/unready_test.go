@@ -29,7 +29,8 @@ const app, db, far = 0, 1, 2
 func world() World {
 	w := World{Redactor: strings.NewReplacer("sesame", "[P]")}
 	for i, name := range []string{"app", "db", "far"} {
-		at := system.Address{Prefix: netip.MustParsePrefix(fmt.Sprintf("10.0.%d.%d/24", i/2, i+1)), Names: []string{name}}
+		prefix := netip.MustParsePrefix(fmt.Sprintf("10.0.%d.%d/24", i/2, i+1))
+		at := system.Address{Prefix: prefix, Names: []string{name}}
 		svc := system.Service{Name: name, Addresses: []system.Address{at}}
 		w.System.Services = append(w.System.Services, svc)
 		w.Services = append(w.Services, cluster.State{Service: svc, Booted: true})
@@ -99,7 +100,8 @@ func TestAFileThatTheServiceDoesNotSee(t *testing.T) {
 		w := world()
 		w.Services[app].Log, w.Screen = line, hiding(name)
 		why := Explain(unserved, w)
-		assert.Equal(t, []string{unserved.Message + "; " + name + " is hidden", "mount it"}, []string{why.Message, why.Hint}, line)
+		assert.Equal(t, []string{unserved.Message + "; " + name + " is hidden", "mount it"},
+			[]string{why.Message, why.Hint}, line)
 	}
 	w := world()
 	w.Services[app].Log, w.Screen = "the key 'tool' was not found\nrunning 'tool'", hiding("tool")
@@ -118,14 +120,16 @@ func TestTheCauseThatIsNamed(t *testing.T) {
 		change              func(*World)
 		node, message, hint string
 	}{
-		"none":        {func(*World) {}, "app", "", "nothing listens on that port of app"},
-		"loopback":    {listens("127.0.0.1:80"), "app", "only at its loopback", "listen on 0.0.0.0"},
-		"a port":      {listens("0.0.0.0:8080"), "app", "listens on 8080, and not on 80", "`port: 8080`"},
-		"lost frames": {func(w *World) { w.LostFrames = 7 }, "app", "lost 7 frames, which is a problem of this host", "--parallel"},
+		"none":     {func(*World) {}, "app", "", "nothing listens on that port of app"},
+		"loopback": {listens("127.0.0.1:80"), "app", "only at its loopback", "listen on 0.0.0.0"},
+		"a port":   {listens("0.0.0.0:8080"), "app", "listens on 8080, and not on 80", "`port: 8080`"},
+		"lost frames": {func(w *World) { w.LostFrames = 7 },
+			"app", "lost 7 frames, which is a problem of this host", "--parallel"},
 		"a loop": {func(w *World) {
 			w.Services[app].Log = "waiting"
 			w.Services[db].Looping, w.Services[db].Restarts, w.Services[db].LastExit = true, 9, "db exited with status 1"
-		}, "db", "db exited with status 1, and was restarted 9 times; the log of app ends with `waiting`", "makes db exit"},
+		}, "db", "db exited with status 1, and was restarted 9 times; the log of app ends with `waiting`",
+			"makes db exit"},
 		"a loop that follows from another": {func(w *World) {
 			w.Services[app].Looping, w.Services[db].Looping, w.Services[app].Env = true, true, []string{"URL=pg://db/x"}
 		}, "db", "restarted", "makes db exit"},

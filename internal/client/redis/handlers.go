@@ -81,7 +81,8 @@ func transact(ctx context.Context, conn *redis.Conn, req workload.Request) (clie
 	queued, err := multi.Exec(ctx)
 	if redis.IsExecAbortError(err) {
 		// The steps that Redis did queue are given the EXECABORT too.
-		if at := slices.IndexFunc(queued, func(c redis.Cmder) bool { return !redis.IsExecAbortError(c.Err()) }); at >= 0 {
+		at := slices.IndexFunc(queued, func(c redis.Cmder) bool { return !redis.IsExecAbortError(c.Err()) })
+		if at >= 0 && queued[at].Err() != nil {
 			err = discarded{queued[at].Err()}
 		}
 	}

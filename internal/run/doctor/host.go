@@ -33,7 +33,7 @@ func nearest(dir string, names ...string) string {
 // executable checks the folder in which a run keeps its copies of the locked oracles and client.
 func executable(dir string) (found string, err error) {
 	if copies := nearest(dir, project.StateDir, ".scratch"); child.Noexec(copies) {
-		return "", schema.HostUnfit.Reason("%s is on a noexec mount, so the copies of the oracles cannot run there", copies).
+		return "", schema.HostUnfit.Reason("%s is on a noexec mount, so no oracle can run there", copies).
 			Try("work in a copy of the project on another file system, or remount this one with the option exec")
 	}
 	return "programs may run in the project's folder", nil
