@@ -13,8 +13,8 @@ import (
 var errNotYet = errors.New("not yet")
 
 // await gives up in silence, since the runner judges the floors for itself.
-func await(ctx context.Context, patience time.Duration, met func() bool) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (n *Nemesis) await(ctx context.Context, patience time.Duration, met func() bool) {
+	ctx, cancel := n.Rec.WithTimeout(ctx, patience)
 	defer cancel()
 	_ = cluster.Until(ctx, func() error {
 		if met() {
@@ -26,20 +26,20 @@ func await(ctx context.Context, patience time.Duration, met func() bool) {
 
 // AwaitResumed waits until a write has succeeded since the last outage.
 func (n *Nemesis) AwaitResumed(ctx context.Context) {
-	await(ctx, n.World.Timeouts.Recover, n.Floors.Resumed)
+	n.await(ctx, n.World.Timeouts.Recover, n.Floors.Resumed)
 }
 
 // holdOutage keeps an outage back for the writes that could not succeed once it has begun.
 func (n *Nemesis) holdOutage(ctx context.Context) error {
 	n.AwaitResumed(ctx)
-	await(ctx, n.World.Timeouts.Window, n.Floors.OpenFloorsMet)
+	n.await(ctx, n.World.Timeouts.Window, n.Floors.OpenFloorsMet)
 	return ctx.Err()
 }
 
 // holdWindow waits for a window's floor and, if that is required, for what its fault fell on to do some work.
 func (n *Nemesis) holdWindow(ctx context.Context, number int) {
 	a := n.active[number]
-	await(ctx, n.World.Timeouts.Window, func() bool {
+	n.await(ctx, n.World.Timeouts.Window, func() bool {
 		if _, lack := n.Floors.Window(number); lack != nil || !n.World.Require.FaultedWork {
 			return lack == nil
 		}
@@ -53,7 +53,7 @@ func (n *Nemesis) holdWindow(ctx context.Context, number int) {
 
 // prove measures a fault's effect, and adds the traffic of those of its services of which a history tells nothing.
 func (n *Nemesis) prove(ctx context.Context, a *active) (map[string]int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, n.World.Timeouts.Window)
+	ctx, cancel := n.Rec.WithTimeout(ctx, n.World.Timeouts.Window)
 	defer cancel()
 	proof, err := a.Prove(ctx)
 	for _, name := range a.services {

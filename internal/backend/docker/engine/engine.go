@@ -23,6 +23,7 @@ import (
 	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/client"
 
+	"github.com/thesis/thesis/internal/stall"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -72,7 +73,7 @@ func Connect(ctx context.Context, env func(string) string) (*Engine, error) {
 }
 
 func (e *Engine) greet(parent context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(parent, e.timeout)
+	ctx, cancel := stall.WithTimeout(parent, e.timeout, nil)
 	defer cancel()
 	e.Version, err = e.api.ServerVersion(ctx)
 	switch {
@@ -99,7 +100,7 @@ func (e *Engine) Close() { _ = e.api.Close() }
 // Ask makes one call, under the deadline. If the engine fails to answer, as
 // opposed to refusing, the error is an engine.lost reason.
 func Ask[T any](ctx context.Context, e *Engine, what string, call func(context.Context, *client.Client) (T, error)) (T, error) {
-	limited, cancel := context.WithTimeout(ctx, e.timeout)
+	limited, cancel := stall.WithTimeout(ctx, e.timeout, nil)
 	defer cancel()
 	answer, err := call(limited, e.api)
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
