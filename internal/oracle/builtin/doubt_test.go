@@ -1,7 +1,6 @@
 package builtin_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -56,6 +55,16 @@ func TestAFileThatLeavesDoubtIsRefused(t *testing.T) {
 			"invalid", "line 4: this completes a transaction without saying what it read"},
 		{"a transaction need not repeat its appends", "list-append", script("1 invoke txn [[:append 1 1]]", "1 ok txn", "ok txn [[:r 1 [1]]]"), "ok", ""},
 
+		{"a read need not be invoked with a value", "list-append", script("info txn [[:r 2] [:append 1 1] [:r 1]]", "1 invoke txn [[:r 1]]", "1 ok txn [[:r 1 [1]]]"), "ok", ""},
+		{"but it must complete with one", "list-append", script("ok txn [[:r 1]]"), "invalid", "line 2: this completes with"},
+		{"transactions need no invokes", "list-append", script("1 info txn [[:append 1 1] [:r 2]]", "1 ok txn [[:r 1 [1]]]"), "ok", ""},
+		{"unless some have them", "list-append", script("1 ok txn [[:append 1 1]]", "ok txn [[:r 1 [1]]]"), "invalid", "line 2: this is an invoke, but line 1"},
+		{"whichever comes first", "list-append", script("ok txn [[:append 1 1]]", "1 ok txn [[:r 1 [1]]]"), "invalid", "line 3: process 1 completes"},
+		{"a read forgets its key", register, script("ok write [1 5]", "ok read [1 nil]", "1 invoke read nil", "1 ok read [1 5]"),
+			"invalid", "line 6: this read is not invoked with [key value], as the read of line 3 is"},
+		{"a write does", register, script("ok write 5", "ok read [1 nil]"), "invalid", "line 1: this write is not invoked with [key value]"},
+		{"one register holds pairs", register, script("ok write [1 nil]", "1 invoke read nil", "1 ok read [1 nil]"), "ok", ""},
+
 		{"EDN out of order", register, script("1 invoke read nil :index 2", "1 ok read nil :index 3", "2 invoke write 1 :index 0", "2 ok write 1 :index 1"),
 			"invalid", "line 3: index 0 follows index 3"},
 		{"an array out of order", register, `[{"index":1,"process":0,"type":"invoke","f":"read"},
@@ -91,20 +100,11 @@ func TestStringsThatAreNotUnicodeStayApart(t *testing.T) {
 }
 
 func TestAFindingSaysWhatItAssumed(t *testing.T) {
-	const register, disorder, unmarked, empty = "linearizable-kv", "times go backwards", "No read is marked final", "every read was empty"
-	timed := func(read string, times ...int) string {
-		return fmt.Sprintf(script("1 invoke read nil :time %d", "1 ok read %s :time %d", "2 invoke write 1 :time %d", "2 ok write 1 :time %d"),
-			times[0], read, times[1], times[2], times[3])
-	}
+	const unmarked, empty = "No read is marked final", "every read was empty"
 	for _, c := range []struct {
 		why, oracle, history, note string
 		says                       bool
 	}{
-		{"a file is grouped by process", register, timed("nil", 10, 11, 0, 1), disorder, true},
-		{"both records are written at the end", register, timed("1", 1, 3, 2, 4), disorder, true},
-		{"two invokes raced to be written", register, script("1 invoke read nil :time 2", "2 invoke read nil :time 1", "1 ok read nil :time 4", "2 ok read nil :time 3"), disorder, false},
-		{"times rise", register, timed("nil", 1, 2, 2, 3), disorder, false},
-		{"some records have no time", register, script("ok read nil :time 5", "ok read nil"), disorder, false},
 		{"a set's last read stands in", "set", script("ok add 1", "ok read []", "ok read [1]"), unmarked, true},
 		{"no list is ever read", "list-append", script("ok txn [[:r 1 nil]]", "ok txn [[:append 1 1]]"), empty, true},
 		{"one list is", "list-append", script("ok txn [[:append 1 1]]", "ok txn [[:r 1 [1]] [:r 2 nil]]"), empty, false},

@@ -3,7 +3,6 @@ package definition
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"runtime/debug"
 
@@ -23,8 +22,7 @@ type Options struct {
 	MaxSteps int64 `json:"max_steps"`
 	// MaxMemory is in bytes.
 	MaxMemory int64 `json:"max_memory"`
-	// Brief asks for a finding that only people will read: it has no
-	// certificate, and a long witness is shortened.
+	// Brief asks that a long witness be shortened, for people to read.
 	Brief bool `json:"brief"`
 }
 
@@ -62,13 +60,6 @@ func OfHistory[O interface{ common() Options }](
 			finding = oracle.Finding{Status: oracle.Unknown, Message: "No operation succeeded, so nothing was observed."}
 		} else if finding.Status == oracle.OK && h.Foreign && !history.Observed(h.Ops) {
 			finding = oracle.Finding{Status: oracle.Unknown, Message: "No read succeeded, so nothing was observed."}
-		}
-		if op := history.Backwards(h.Ops); op != nil && h.Foreign {
-			finding.Message += fmt.Sprintf(" The file's times go backwards at #%d: "+
-				"this holds only if its records are in the order that they happened.", op.Invoke)
-		}
-		if opts.common().Brief {
-			finding.Certificate = nil
 		}
 		return finding, err
 	})

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -31,8 +32,12 @@ type Op struct {
 	Line int
 	// spelling is the value as the file has it, if that is JSON but not canonical.
 	spelling *[]byte
-	// askedPair says that the invoke's value has the form [key value].
-	askedPair bool
+	// askedPair says that the invoke's value has the form [key value], and askedKey
+	// that it is [key nil] where nothing is written, as only a keyed history has it.
+	askedPair, askedKey bool
+	// hasStart and hasEnd say which of its records have a time, and strangeTime
+	// that one has something else in its place.
+	hasStart, hasEnd, strangeTime bool
 }
 
 // Error is a fault in a history file.
@@ -79,7 +84,14 @@ const Handful = 10
 
 // Omitted is the step that owns up to the operations that a witness leaves out.
 func Omitted(n int) oracle.Step {
-	return Say("The proof also takes in %d more operations, which are not shown.", n)
+	return Say("The proof also takes in %d%s", n, omission)
+}
+
+const omission = " more operations, which are not shown."
+
+// Shortened reports whether a witness owns up to leaving operations out.
+func Shortened(w *oracle.Witness) bool {
+	return slices.ContainsFunc(w.Steps, func(s oracle.Step) bool { return strings.HasSuffix(s.Text, omission) })
 }
 
 // Pick returns the operations at some indexes.
@@ -105,14 +117,21 @@ func Order(from, to *Op, kind, format string, args ...any) oracle.Step {
 
 // ByKey groups operations by key, in order of first appearance. Where no record
 // has a key and every invoke's value is Jepsen's [key value], it takes those apart.
+// It refuses a history in which only some invokes name their key in that way.
 func ByKey(ops []*Op) ([][]*Op, error) {
-	if !slices.ContainsFunc(ops, func(o *Op) bool { return o.Key != "" || !o.askedPair }) {
+	named := slices.ContainsFunc(ops, func(o *Op) bool { return o.Key != "" })
+	plain := slices.IndexFunc(ops, func(o *Op) bool { return !o.askedPair })
+	if keyed := slices.IndexFunc(ops, func(o *Op) bool { return o.askedKey }); !named && plain >= 0 && keyed >= 0 {
+		return nil, ops[plain].Errorf("this %s is not invoked with [key value], as the %s of line %d is",
+			Brief([]byte(ops[plain].F)), Brief([]byte(ops[keyed].F)), ops[keyed].Line)
+	}
+	if !named && plain < 0 {
 		for _, o := range ops {
 			key, value, ok := Pair(o.Value)
 			if !ok {
 				return nil, o.Errorf("the value %s is not [key value], as that of every invoke is", Brief(o.Value))
 			}
-			o.Key, o.Value, o.spelling, o.askedPair = Text(key), value, nil, false
+			o.Key, o.Value, o.spelling, o.askedPair, o.askedKey = Text(key), value, nil, false, false
 		}
 	}
 	var groups [][]*Op
@@ -163,29 +182,6 @@ func (o *Op) observes() bool {
 		}
 	}
 	return false
-}
-
-// Backwards finds an operation whose times show that the file is not in the order
-// of events, or nil. Records that are stamped and then race to be written do not:
-// it takes one that ended before an earlier one began, or overlapping times in a
-// file where no operations overlap.
-func Backwards(ops []*Op) (overlapping *Op) {
-	serial := true
-	for i := 1; i < len(ops); i++ {
-		before, op := ops[i-1], ops[i]
-		serial = serial && before.Return != oracle.Never && before.Return < op.Invoke
-		switch {
-		case op.End == 0:
-		case op.End < before.Start:
-			return op
-		case op.Start != 0 && op.Start < before.End:
-			overlapping = cmp.Or(overlapping, op)
-		}
-	}
-	if !serial {
-		return nil
-	}
-	return overlapping
 }
 
 // WrongModel blames an operation that the model does not have.

@@ -36,6 +36,9 @@ func readLog(in *input, p *pairer) error {
 		if isOperation(op, !whole) || isNamedClient(op) {
 			s = scanner{buf: op, edn: true, out: s.out[:0]}
 			r := record{line: in.line}
+			if !bare {
+				r.fields[fieldTime] = loggedAt(line)
+			}
 			if s.columns(&r); s.err != nil {
 				return &Error{in.line, "the operation is cut off or malformed: " + Brief(bytes.TrimSpace(op))}
 			}

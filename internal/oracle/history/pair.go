@@ -41,6 +41,8 @@ type pairer struct {
 	valued    bool
 	// written says that some write was invoked with a value.
 	written bool
+	// fractions holds what scaleTimes has yet to add to the times.
+	fractions []fraction
 }
 
 func newPairer(memory int64) *pairer {
@@ -75,11 +77,18 @@ func (p *pairer) join(r *record) error {
 	switch kind := oracle.Type(p.keyword(r.fields[fieldType])); {
 	case kind == oracle.Invoke && op != nil:
 		return fmt.Errorf("process %s invokes an operation while that of line %d is still open", Brief(who), op.Line)
+	case kind == oracle.Invoke && Uninvoked(p.ops):
+		return fmt.Errorf("this is an invoke, but line %d completes an operation that was not invoked", p.ops[0].Line)
 	case kind == oracle.Invoke:
-		p.invoke(r, process)
+		op = p.invoke(r, process)
+		p.open[process], op.hasStart = op, p.setTime(op, &op.Start, r.fields[fieldTime])
 		return nil
 	case kind != oracle.Ok && kind != oracle.Fail && kind != oracle.Info:
 		return fmt.Errorf("the type is %s, and must be invoke, ok, fail or info", Brief(r.fields[fieldType]))
+	case (len(p.ops) == 0 || Uninvoked(p.ops)) && isTransaction(p.keyword(r.fields[fieldF])) &&
+		IsList(r.fields[fieldValue]):
+		// As Elle has it, a history of transactions may have no invokes at all.
+		return p.complete(p.invoke(r, process), r, kind)
 	case op == nil && kind == oracle.Info && process < 0 && !slices.Contains(modelled, p.keyword(r.fields[fieldF])):
 		return nil // a nemesis by another name
 	case op == nil:
@@ -90,22 +99,40 @@ func (p *pairer) join(r *record) error {
 	}
 }
 
-func (p *pairer) invoke(r *record, process int64) {
+func (p *pairer) invoke(r *record, process int64) *Op {
 	if len(p.slab) == 0 {
 		p.slab = make([]Op, min(16+len(p.ops), 1024))
 	}
 	op := &p.slab[0]
-	p.slab, p.ops, p.open[process] = p.slab[1:], append(p.ops, op), op
+	p.slab, p.ops = p.slab[1:], append(p.ops, op)
 	p.used += bytesPerOp
 	op.Invoke, op.Return, op.Process, op.Type = p.position, oracle.Never, process, oracle.Info
-	op.Start, _ = integer(r.fields[fieldTime])
 	op.F, op.Key, op.Node = p.keyword(r.fields[fieldF]), p.name(r.fields[fieldKey]), p.name(r.fields[fieldNode])
 	op.Final = string(r.fields[fieldFinal]) == "true"
-	p.setValue(op, r)
+	if p.setValue(op, r); isTransaction(op.F) {
+		p.padReads(op)
+	}
 	p.written = p.written || r.fields[fieldValue] != nil && isWrite(op.F)
 	first, second, isPair := Pair(op.Value)
 	if op.askedPair = isPair && (op.F != "cas" || IsList(second)); op.askedPair && !isTransaction(op.F) {
 		p.name(first) // it may be a key, so it is charged as one
+		op.askedKey = !isWrite(op.F) && isNull(second)
+	}
+	return op
+}
+
+// padReads gives null to each read that a transaction is invoked with as [r key].
+func (p *pairer) padReads(op *Op) {
+	var padded []byte
+	copied, end := 0, 0
+	for step := range Elements(op.Value) {
+		end += len(step) + 1
+		if f, _, isPair := Pair(step); isPair && isReadStep(f) {
+			padded, copied = append(append(padded, op.Value[copied:end-1]...), ","+Null...), end-1
+		}
+	}
+	if padded != nil {
+		op.Value, op.spelling = p.keep(append(padded, op.Value[copied:]...)), nil
 	}
 }
 
@@ -117,7 +144,8 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 	case !isNull(key) && p.name(key) != op.Key:
 		return fmt.Errorf("this completes an operation on key %s, but line %d invoked one on %q", Brief(key), op.Line, Brief([]byte(op.Key)))
 	case kind == oracle.Ok && !answers(op, value):
-		return fmt.Errorf("this completes with the value %s, but line %d invoked it with %s", Brief(value), op.Line, Brief(op.Value))
+		return fmt.Errorf("this completes with the value %s, but line %d invoked it with %s",
+			Beside(value, op.Value), op.Line, Beside(op.Value, value))
 	case kind == oracle.Ok && isNull(value) && isTransaction(op.F) && op.observes():
 		return errors.New("this completes a transaction without saying what it read")
 	case kind == oracle.Ok && isRead(op.F) && value == nil:
@@ -126,7 +154,7 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 		p.valued = true
 	}
 	op.Return, op.Type = p.position, kind
-	op.End, _ = integer(r.fields[fieldTime])
+	op.hasEnd = p.setTime(op, &op.End, r.fields[fieldTime])
 	op.Node, op.Error = p.name(r.fields[fieldNode]), p.name(r.fields[fieldError])
 	op.Final = op.Final || string(r.fields[fieldFinal]) == "true"
 	if kind == oracle.Ok && (isRead(op.F) || !isNull(value)) {
@@ -138,6 +166,7 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 // finish refuses a history whose reads or writes keep their values elsewhere. One
 // without a value has null, which some writers of JSON leave out.
 func (p *pairer) finish() error {
+	p.scaleTimes()
 	if p.valueless > 0 && !p.valued {
 		return &Error{p.valueless, `no successful read has a "value", which is where its result must be`}
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // Read reads a history and pairs its records, in order of invocation. The form
@@ -79,7 +79,19 @@ func decode(r io.Reader) (text io.Reader, done func(), err error) {
 		}
 		b, done = bufio.NewReader(&sticky{r: z}), z.Close
 	}
-	return transform.NewReader(b, unicode.BOMOverride(transform.Nop)), done, nil
+	for mark, decoder := range byteOrderMarks {
+		if startsWith(b, mark) {
+			_, err = b.Discard(len(mark))
+			return transform.NewReader(b, decoder), done, err
+		}
+	}
+	return b, done, nil
+}
+
+var byteOrderMarks = map[string]transform.Transformer{
+	"\xef\xbb\xbf": transform.Nop,
+	"\xff\xfe":     fromUTF16{order: binary.LittleEndian},
+	"\xfe\xff":     fromUTF16{order: binary.BigEndian},
 }
 
 func startsWith(b *bufio.Reader, magic string) bool {

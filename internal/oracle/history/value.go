@@ -113,10 +113,13 @@ func Text(v []byte) string {
 	}
 }
 
+// briefBytes is the most that a value takes of a sentence.
+const briefBytes = 63
+
 // Brief shortens a value, in the middle, to fit a sentence.
 func Brief(v []byte) string {
-	const half = 30
-	if len(v) <= 2*half+3 {
+	const half = (briefBytes - len("…")) / 2
+	if len(v) <= briefBytes {
 		return string(v)
 	}
 	head, tail := half, len(v)-half

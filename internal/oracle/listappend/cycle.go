@@ -130,23 +130,25 @@ func (c *checker) explain(e edge, p *proof) oracle.Step {
 		return history.Order(from, to, "ww", "#%d appended to key %s before #%d did, as supposed.", from.Invoke, k, to.Invoke)
 	case wr:
 		r := k.reads[e.read]
+		seen := k.appends[k.order[r.others-1]].value
 		return history.Order(from, to, "wr", "#%d appended %s to key %s, and #%d saw it: it read %s.",
-			from.Invoke, history.Brief(k.appends[k.order[r.others-1]].value), k, to.Invoke, history.Brief(r.value))
+			from.Invoke, history.Brief(seen), k, to.Invoke, history.Showing(r.value, seen))
 	case rw, claim:
 		r := k.reads[e.read]
 		missed := k.appends[slices.IndexFunc(k.appends, func(w write) bool { return w.txn == e.to && (w.place == unread || w.place >= r.others) })]
 		if e.kind == claim {
 			return history.Order(from, to, "ww", "#%d read key %s as %s and then appended to it, so the %s that #%d appended comes later.",
-				from.Invoke, k, history.Brief(r.value), history.Brief(missed.value), to.Invoke)
+				from.Invoke, k, history.Showing(r.value), history.Brief(missed.value), to.Invoke)
 		}
 		return history.Order(from, to, "rw", "#%d read key %s as %s, before #%d appended %s.",
-			from.Invoke, k, history.Brief(r.value), to.Invoke, history.Brief(missed.value))
+			from.Invoke, k, history.Showing(r.value), to.Invoke, history.Brief(missed.value))
 	default:
 		a, b, _ := k.appendsInOrder(e.from, e.to)
 		r := k.readOf(max(a.place, b.place), p.txns)
 		p.txns = append(p.txns, r.txn)
 		return history.Order(from, to, "ww", "#%d appended %s to key %s before #%d appended %s: #%d read %s.",
-			from.Invoke, history.Brief(a.value), k, to.Invoke, history.Brief(b.value), c.at(r.txn), history.Brief(r.value))
+			from.Invoke, history.Brief(a.value), k, to.Invoke, history.Brief(b.value), c.at(r.txn),
+			history.Showing(r.value, a.value, b.value))
 	}
 }
 

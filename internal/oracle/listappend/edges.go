@@ -145,7 +145,7 @@ func (g *inference) addMissedTail(key int32) *oracle.Finding {
 func (c *checker) lostUpdate(k *key, a, b read) *oracle.Finding {
 	missed := func(r read, other int32) oracle.Step {
 		return history.Order(c.txns[r.txn], c.txns[other], "rw", "#%d read key %s as %s, without the append of #%d, and then appended to it.",
-			c.at(r.txn), k, history.Brief(r.value), c.at(other))
+			c.at(r.txn), k, history.Showing(r.value), c.at(other))
 	}
 	return c.violation(GSingle, []int32{a.txn, b.txn}, missed(a, b.txn), missed(b, a.txn),
 		history.Say("Whichever appended second had missed the append of the first."))

@@ -42,7 +42,7 @@ func (c *checker) lostAfterSight() *oracle.Finding {
 			}
 			for _, w := range k.appends {
 				if s, seen := sights[w.txn]; seen && (w.place == unread || w.place >= r.length) && c.txns[s.txn].Return < final.Invoke {
-					return c.violation(LostAppend, []int32{w.txn, s.txn, r.txn}, c.saw(s.key, s.read), history.Order(c.txns[s.txn], final, "rt",
+					return c.violation(LostAppend, []int32{w.txn, s.txn, r.txn}, c.saw(s.key, s.read, s.element), history.Order(c.txns[s.txn], final, "rt",
 						"So #%d, which appended %s to key %s, had taken effect before the final read #%d began.",
 						c.at(w.txn), history.Brief(w.value), k, final.Invoke), c.saw(k, r))
 				}
@@ -55,6 +55,7 @@ func (c *checker) lostAfterSight() *oracle.Finding {
 type sight struct {
 	key *key
 	read
+	element []byte
 }
 
 // firstSights finds, for each transaction of unknown outcome, the first read to
@@ -76,7 +77,7 @@ func (c *checker) firstSights() map[int32]sight {
 					break
 				}
 				if s, seen := sights[w.txn]; !seen || reader.Return < c.txns[s.txn].Return {
-					sights[w.txn] = sight{k, r}
+					sights[w.txn] = sight{k, r, w.value}
 				}
 			}
 		}

@@ -55,6 +55,9 @@ func (k *key) unwritten() *anomaly {
 			return k.neverWritten(op)
 		}
 		if w := int(writers[0]); k.ops[op].Deadline() < k.ops[w].Invoke {
+			if k.mayBeFirst(op) {
+				return k.neverWritten(op)
+			}
 			return k.newAnomaly(UnwrittenValue, op, []int{w}, k.precedes(op, w),
 				history.Say("Nothing else wrote %s.", k.text(a.needs)))
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -149,16 +150,38 @@ func (k *key) indexBy(field func(act) value) index {
 	return index{starts, ops}
 }
 
-// refusedWriter finds a failed operation that would have written v.
-func (k *key) refusedWriter(v value) *history.Op {
-	i := slices.IndexFunc(k.failed, func(op *history.Op) bool {
-		_, makes, _ := parse(op) // it was parsed before
-		return bytes.Equal(makes, k.values[v])
+// refusedWriter finds a failed operation that began in time to write what another saw.
+func (k *key) refusedWriter(op int) *history.Op {
+	v := k.acts[op].needs
+	i := slices.IndexFunc(k.failed, func(failed *history.Op) bool {
+		_, makes, _ := parse(failed) // it was parsed before
+		return bytes.Equal(makes, k.values[v]) && failed.Invoke < k.ops[op].Deadline()
 	})
 	if i < 0 || len(k.writers.of(v)) > 0 {
 		return nil
 	}
 	return k.failed[i]
+}
+
+// mayBeFirst reports whether an operation may have seen the register's first value:
+// nothing that ended before it began had left another there.
+func (k *key) mayBeFirst(op int) bool {
+	for earlier := range op {
+		if k.ops[earlier].Deadline() < k.ops[op].Invoke && k.leaves(earlier) != k.acts[op].needs {
+			return false
+		}
+	}
+	return true
+}
+
+// suggestInitial is the step that gives the flag which would explain what an operation saw.
+func (k *key) suggestInitial(op int) oracle.Step {
+	seen := k.text(k.acts[op].needs)
+	word := seen
+	if strings.ContainsAny(seen, `"[{`) {
+		word = "'" + strings.ReplaceAll(seen, "'", `'\''`) + "'"
+	}
+	return history.Say("If the register began as %s, say so with --initial %s.", seen, word)
 }
 
 func (k *key) text(v value) string { return history.Brief(k.values[v]) }

@@ -34,8 +34,10 @@ type Options struct {
 	// Initial is every register's first value, as canonical JSON. The default is null.
 	Initial []byte
 	// Brief leaves a long run of earlier compare-and-sets out of a witness.
-	Brief  bool
-	Limits search.Limits
+	Brief bool
+	// Foreign says that the history is not a world's, so its registers may have begun with any value.
+	Foreign bool
+	Limits  search.Limits
 }
 
 // Oracle is this model's oracle.
@@ -47,7 +49,7 @@ type givenOptions struct {
 }
 
 func judge(h definition.History, given givenOptions) (_ oracle.Finding, err error) {
-	opts := Options{Brief: given.Brief, Limits: h.Limits}
+	opts := Options{Brief: given.Brief, Foreign: h.Foreign, Limits: h.Limits}
 	if given.Initial != nil {
 		if opts.Initial, err = history.Canonical(given.Initial); err != nil {
 			return oracle.Finding{}, fmt.Errorf("option initial: %w", err)
@@ -137,9 +139,12 @@ func (a *anomaly) finding(opts Options) oracle.Finding {
 		}
 	}
 	if a.class == UnwrittenValue {
-		if refused := a.refusedWriter(a.acts[a.core[0]].needs); refused != nil {
+		if refused := a.refusedWriter(a.core[0]); refused != nil {
 			whole = append(whole, refused)
 			a.steps = append(a.steps, history.Say("The %s #%d would have written it, but it failed, so it did not happen.", refused.F, refused.Invoke))
+		}
+		if opts.Foreign && a.mayBeFirst(a.core[0]) {
+			a.steps = append(a.steps, a.suggestInitial(a.core[0]))
 		}
 	}
 	return oracle.Finding{Status: oracle.Violation, Class: a.class, Message: a.message, Witness: history.Witness(whole, a.steps...)}

@@ -72,7 +72,9 @@ func (k *key) closure(core []int, most int) (ops []int, complete bool) {
 		case k.acts[op].needs == none:
 		case unique:
 			for _, w := range k.writers.of(k.acts[op].needs) {
-				add(int(w))
+				if k.ops[w].Invoke < k.ops[op].Deadline() {
+					add(int(w))
+				}
 			}
 		default:
 			for _, w := range k.Sources(op) {
