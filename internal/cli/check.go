@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/judge/verdict"
 	"github.com/thesis/thesis/internal/oracle/builtin"
 	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/text"
 	workloads "github.com/thesis/thesis/internal/workload/all"
@@ -122,10 +123,11 @@ func (a *app) check(ctx context.Context, file string, question judge.Question, p
 		file = "stdin"
 	}
 	result := checkResult{Model: question.Model}
-	if result.Finding, err = question.Ask(ctx, path, file); err != nil {
+	var flaw error
+	if result.Finding, flaw, err = question.Ask(ctx, path, file); err != nil {
 		return err
 	}
-	result.Verdict, result.Reasons = verdict.History(result.Finding)
+	result.Verdict, result.Reasons = verdict.History(result.Finding, flaw)
 	result.ExitCode = result.Verdict.ExitCode()
 	if err := a.reportCheck(page, file, path, byteSize(question.MaxMemory), result); err != nil {
 		return err
@@ -145,5 +147,8 @@ func (r checkResult) explain(w io.Writer) {
 	default:
 		terminal.Printf(w, "%s ", r.Verdict)
 		terminal.Reason(w, "", r.Reasons[0])
+	}
+	for _, note := range r.Finding.Tolerated {
+		fmt.Fprintf(w, "  %s\n", text.OneLine(present.Note(schema.Note{Note: note})))
 	}
 }

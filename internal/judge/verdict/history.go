@@ -5,10 +5,12 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// History decides a history that is no world's. It PASSes only if the oracle examined
-// something, and FAILs only with a witness.
-func History(f oracle.Finding) (schema.Verdict, []schema.Reason) {
+// History decides a history that is no world's. flaw is a schema.Reason, if the runner's own
+// checks found one. It PASSes only if the oracle examined something, and FAILs only with a witness.
+func History(f oracle.Finding, flaw error) (schema.Verdict, []schema.Reason) {
 	switch {
+	case flaw != nil:
+		return schema.Inconclusive, []schema.Reason{schema.ReasonOf(flaw, schema.OracleUnknown)}
 	case f.Status == oracle.OK && f.Checked > 0:
 		return schema.Pass, nil
 	case f.Status == oracle.Violation && f.Witness != nil && len(f.Witness.Ops) > 0:

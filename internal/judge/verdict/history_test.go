@@ -23,7 +23,7 @@ func TestAHistoryPassesOnlyIfExaminedAndFailsOnlyWithAWitness(t *testing.T) {
 		{oracle.Finding{Status: oracle.Violation}, schema.Inconclusive, schema.OracleBadWitness},
 		{oracle.Finding{Status: oracle.Violation, Witness: &oracle.Witness{}}, schema.Inconclusive, schema.OracleBadWitness},
 	} {
-		got, reasons := History(c.finding)
+		got, reasons := History(c.finding, nil)
 		assert.Equal(t, c.want, got, c.finding)
 		if assert.Equal(t, c.code != "", len(reasons) == 1, c.finding) && c.code != "" {
 			assert.Equal(t, c.code, reasons[0].Code)

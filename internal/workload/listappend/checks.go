@@ -1,6 +1,7 @@
 package listappend
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -48,32 +49,43 @@ type listRead struct {
 	step, own int
 }
 
-// lists is what a whole history shows.
+// lists is what a history shows of a witness's keys.
 type lists struct {
-	txns []*txn
-	// writer leaves out the transactions that failed.
+	// txns are those of the witness. They and writer leave out the transactions that failed.
+	txns    []*txn
 	writer  map[workload.Member]*txn
 	longest map[string][]int64
 }
 
-func decodeLists(ops []oracle.Op) *lists {
+// decodeLists keeps, of the transactions outside the witness, only the appends that some read of it holds.
+func decodeLists(witness, all []oracle.Op) *lists {
 	h := &lists{writer: map[workload.Member]*txn{}, longest: map[string][]int64{}}
-	for _, op := range ops {
+	cited, read := map[int64]bool{}, map[workload.Member]bool{}
+	for _, op := range witness {
+		cited[op.Invoke] = true
+		for _, r := range readsOf(op) {
+			for _, n := range r.list {
+				read[workload.Member{Key: r.key, Element: n}] = true
+			}
+		}
+	}
+	for _, op := range all {
 		if op.Type == oracle.Fail {
 			continue
 		}
 		t := &txn{Op: op, appends: map[string][]int64{}}
-		h.txns = append(h.txns, t)
-		for i, step := range StepsOf(op.Value) {
+		for _, step := range StepsOf(op.Value) {
 			if step.Appends() {
-				t.appends[step.Key] = append(t.appends[step.Key], workload.Integer(step.Value))
-				h.writer[workload.Member{Key: step.Key, Element: workload.Integer(step.Value)}] = t
-			} else if op.Type == oracle.Ok {
-				r := listRead{step.Key, workload.Integers(step.Value), i, len(t.appends[step.Key])}
-				if t.reads = append(t.reads, r); len(r.list) > len(h.longest[r.key]) {
-					h.longest[r.key] = r.list
+				m := workload.Member{Key: step.Key, Element: workload.Integer(step.Value)}
+				if t.appends[m.Key] = append(t.appends[m.Key], m.Element); read[m] {
+					h.writer[m] = t
 				}
+			} else if op.Type == oracle.Ok && bytes.Count(step.Value, []byte(",")) >= len(h.longest[step.Key]) {
+				h.longest[step.Key] = workload.Integers(step.Value)
 			}
+		}
+		if cited[op.Invoke] {
+			t.reads, h.txns = readsOf(op), append(h.txns, t)
 		}
 	}
 	return h
@@ -90,10 +102,8 @@ func (h *lists) committed(t *txn) bool {
 }
 
 func (l level) confirm(witness, all []oracle.Op) error {
-	h := decodeLists(all)
-	cited := slices.DeleteFunc(slices.Clone(h.txns), func(t *txn) bool {
-		return !slices.ContainsFunc(witness, func(op oracle.Op) bool { return op.Invoke == t.Invoke }) || !h.committed(t)
-	})
+	h := decodeLists(witness, all)
+	cited := slices.DeleteFunc(h.txns, func(t *txn) bool { return !h.committed(t) })
 	for _, t := range cited {
 		for _, r := range t.reads {
 			contradicts := func(other *txn) bool { return l.contradicts(t, r, other, cited) }

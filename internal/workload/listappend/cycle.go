@@ -55,8 +55,8 @@ func (l level) hasNoOrder(d dependencies, cases *int) bool {
 		for j := range edges {
 			edges[i][j] = edges[i][j] || d.before[i][j] || d.missed[i][j] && l != readCommitted && l != snapshot
 			// Snapshot isolation allows a cycle in which one miss follows another.
-			for k := range edges {
-				edges[i][k] = edges[i][k] || l == snapshot && d.before[i][j] && d.missed[j][k]
+			for k := 0; k < len(edges) && l == snapshot && d.before[i][j]; k++ {
+				edges[i][k] = edges[i][k] || d.missed[j][k]
 			}
 		}
 	}
@@ -82,18 +82,26 @@ func (l level) hasNoOrderIf(d dependencies, first, second int, cases *int) bool 
 	return l.hasNoOrder(d, cases)
 }
 
-// hasCycle closes the relation under transitivity.
+// hasCycle takes away each transaction that nothing precedes, and reports whether any are left.
 func (r relation) hasCycle() bool {
-	for via := range r {
-		for from := range r {
-			for to := range r {
-				r[from][to] = r[from][to] || r[from][via] && r[via][to]
+	preceding := make([]int, len(r))
+	for _, row := range r {
+		for to, precedes := range row {
+			if precedes {
+				preceding[to]++
 			}
 		}
 	}
-	for i := range r {
-		if r[i][i] {
+	for range r {
+		first := slices.Index(preceding, 0)
+		if first < 0 {
 			return true
+		}
+		preceding[first] = -1
+		for to, precedes := range r[first] {
+			if precedes {
+				preceding[to]--
+			}
 		}
 	}
 	return false

@@ -10,7 +10,7 @@ import (
 // showsLate reports whether a read among some transactions lacks an append of
 // another, which was acknowledged more than within before it began.
 func showsLate(ops []oracle.Op, within time.Duration) bool {
-	txns := decodeLists(ops).txns
+	txns := decodeLists(ops, ops).txns
 	for _, reader := range txns {
 		for _, writer := range txns {
 			overdue := writer.Type == oracle.Ok && time.Duration(reader.Start-writer.End) > within

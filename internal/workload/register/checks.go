@@ -1,22 +1,27 @@
 package register
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"time"
 
-	"github.com/anishathalye/porcupine"
-
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-const (
-	empty = "null"
-	// confirmTimeout is far more than a witness of a few operations needs.
-	confirmTimeout = 10 * time.Second
-)
+const empty = "null"
+
+// initial is the value that every register begins with.
+type initial string
+
+func checks(options json.RawMessage) workload.Checks {
+	var o struct{ Initial json.RawMessage }
+	_ = json.Unmarshal(options, &o)
+	first := initial(cmp.Or(string(o.Initial), empty))
+	return workload.Checks{Plant: plantStaleRead, Confirm: first.confirm, Certify: first.replay}
+}
 
 // effect is what an operation needs a register to hold, and what it leaves
 // there. Each is "" where it has no such part.
@@ -36,88 +41,41 @@ func effectOf(op oracle.Op) effect {
 	return effect{needs: string(op.Value)}
 }
 
-// apply returns a register's value after the effect, if the effect can happen.
-func (e effect) apply(value string) (string, bool) {
-	if e.needs != "" && e.needs != value {
-		return value, false
-	}
-	if e.leaves != "" {
-		value = e.leaves
-	}
-	return value, true
-}
-
 // replay checks that a certificate is a linearization of the history.
-func replay(ops []oracle.Op, certificate []int64) error {
-	unplaced := make(map[int64]*oracle.Op, len(ops))
-	for i := range ops {
-		unplaced[ops[i].Invoke] = &ops[i]
-	}
-	values, latestInvoke := map[string]string{}, map[string]int64{}
-	for _, invoke := range certificate {
-		op := unplaced[invoke]
-		if op == nil || op.Type == oracle.Fail {
-			return fmt.Errorf("#%d is placed twice, or failed, or is no operation", invoke)
+func (first initial) replay(ops []oracle.Op, certificate []int64) error {
+	values := map[string]string{}
+	return workload.Replay(ops, certificate, func(op *oracle.Op) error {
+		e, value := effectOf(*op), cmp.Or(values[op.Key], string(first))
+		if e.needs != "" && e.needs != value {
+			return fmt.Errorf("#%d is placed where %.60s holds %.60s", op.Invoke, cmp.Or(op.Key, "it"), value)
 		}
-		delete(unplaced, invoke)
-		if op.Type == oracle.Ok && op.Return < latestInvoke[op.Key] {
-			return fmt.Errorf("#%d is placed after #%d, which began when it had ended", invoke, latestInvoke[op.Key])
+		if e.leaves != "" {
+			values[op.Key] = e.leaves
 		}
-		latestInvoke[op.Key] = max(latestInvoke[op.Key], invoke)
-		value, written := values[op.Key]
-		if !written {
-			value = empty
-		}
-		var possible bool
-		if values[op.Key], possible = effectOf(*op).apply(value); !possible {
-			return fmt.Errorf("#%d is placed where %s holds %s", invoke, op.Key, value)
-		}
-	}
-	for _, op := range ops {
-		if op.Type == oracle.Ok && unplaced[op.Invoke] != nil {
-			return fmt.Errorf("it leaves out #%d", op.Invoke)
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
-// confirm has porcupine reject the witness. Any part of a good history
-// looks bad without the writes that it saw, so those are put back first.
-func confirm(witness, all []oracle.Op) error {
-	type written struct{ key, value string }
-	writers := map[written]oracle.Op{}
-	for _, op := range all {
-		if op.Type != oracle.Fail && op.F != Read.F {
-			writers[written{op.Key, effectOf(op).leaves}] = op
+// confirm finds a key on which the witness's operations have no order, whatever
+// the rest of the history may have written in between.
+func (first initial) confirm(witness, all []oracle.Op) error {
+	var keys []string
+	for _, op := range witness {
+		keys = append(keys, op.Key)
+	}
+	slices.Sort(keys)
+	err := errors.New("the runner finds an order of its witness's operations")
+	for _, key := range slices.Compact(keys) {
+		h := newKeyHistory(key, all)
+		cited := h.find(witness)
+		for _, part := range []func([]int) []int{slices.Clone[[]int], h.withSoleWriters} {
+			s := newSearch(h, part(cited))
+			if !s.finishes(point{value: string(first)}) {
+				return nil
+			} else if s.steps < 0 {
+				err = workload.ErrTooHard
+			}
 		}
 	}
-	byKey, seen := map[string][]porcupine.Operation{}, map[int64]bool{}
-	for queue := slices.Clone(witness); len(queue) > 0; queue = queue[1:] {
-		op := queue[0]
-		if seen[op.Invoke] || op.Type == oracle.Fail {
-			continue
-		}
-		seen[op.Invoke] = true
-		if writer, ok := writers[written{op.Key, effectOf(op).needs}]; ok {
-			queue = append(queue, writer)
-		}
-		call := porcupine.Operation{Input: effectOf(op), Output: op.Type == oracle.Ok, Call: op.Invoke, Return: op.Return}
-		if op.Type != oracle.Ok {
-			call.Return = math.MaxInt64
-		}
-		byKey[op.Key] = append(byKey[op.Key], call)
-	}
-	register := porcupine.Model{
-		Init: func() any { return empty },
-		Step: func(state, input, happened any) (bool, any) {
-			value, possible := input.(effect).apply(state.(string))
-			return possible || !happened.(bool), value
-		},
-	}
-	for _, calls := range byKey {
-		if porcupine.CheckOperationsTimeout(register, calls, confirmTimeout) == porcupine.Illegal {
-			return nil
-		}
-	}
-	return errors.New("porcupine does not reject its witness")
+	return err
 }

@@ -13,6 +13,8 @@ import (
 const goodRegister = `1 invoke write 1; 1 ok write 1; 2 invoke cas [1,2]; 2 info cas [1,2]; 1 invoke read null; 1 ok read 2;
 	1 invoke write 3; 1 fail write 3; 1 invoke write 4; 1 ok write 4; 1 invoke read null; 1 ok read 4`
 
+var replay, confirm = initial(empty).replay, initial(empty).confirm
+
 func TestOnlyATrueCertificateReplays(t *testing.T) {
 	_, ops := workloadtest.Records(t, goodRegister)
 	require.NoError(t, replay(ops, []int64{0, 2, 4, 8, 10}))

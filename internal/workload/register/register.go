@@ -4,6 +4,8 @@ package register
 import (
 	"encoding/json"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -26,16 +28,13 @@ var Type = workload.Type{
 	New: func(w schema.Workload, _ json.RawMessage) workload.Generator {
 		return &generator{Keyspace: workload.NewKeyspace(w.Keys, 0), mix: w.Mix}
 	},
-	Checks: func(json.RawMessage) workload.Checks {
-		return workload.Checks{Plant: plantStaleRead, Confirm: confirm, Certify: replay}
-	},
+	Checks:    checks,
 	Describe:  describe,
 	Anomalies: anomalies,
 }
 
 // OldAndNew takes the value of a CAS apart.
 func OldAndNew(value json.RawMessage) (old, replacement string) {
-	var pair [2]json.RawMessage
-	_ = json.Unmarshal(value, &pair)
-	return string(pair[0]), string(pair[1])
+	pair := gjson.ParseBytes(value)
+	return pair.Get("0").Raw, pair.Get("1").Raw
 }

@@ -1,0 +1,109 @@
+// Package foreign is what the runner finds out for itself about a history that was
+// recorded anywhere. It shares the reader with the oracles, and no checking code (D-005).
+package foreign
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// History is a history, and the model that it is judged under.
+type History struct {
+	model
+	ops    []*history.Op
+	groups [][]*history.Op
+	// Disorder says why the order of the records cannot be taken for time, if the model needs it to be.
+	Disorder error
+	// Vacuity says why the history would be valid even if the system had stored nothing.
+	Vacuity error
+	// Notes tells what was let pass.
+	Notes []oracle.Note
+}
+
+// Read reads a history for the model of an oracle. The options are those that the oracle is given.
+func Read(r io.Reader, name string, options json.RawMessage, memory int64) (*History, error) {
+	m, err := modelOf(name, options)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{model: m}
+	if h.ops, _, err = history.Read(r, memory); err != nil {
+		return nil, err
+	}
+	if h.groups = [][]*history.Op{h.ops}; m.keyed {
+		if h.groups, err = history.ByKey(h.ops); err != nil {
+			return nil, err
+		}
+	}
+	h.Vacuity = m.vacuity(h.groups)
+	if m.timeless != nil && m.timeless(h.ops) {
+		return h, nil
+	}
+	if history.Uninvoked(h.ops) {
+		h.Disorder = ErrUninvoked
+	} else if why := history.Disorder(h.ops, h.groups); why != "" {
+		h.Disorder = fmt.Errorf("the file's own times contradict the order of its lines: %s", why)
+	}
+	if op := history.StrangeTime(h.ops); op != nil {
+		h.Notes = append(h.Notes, oracle.Note{Kind: "unread-times", Text: fmt.Sprintf(
+			"Times such as that of #%d are neither numbers nor timestamps, so the order of the lines was believed.",
+			op.Invoke)})
+	}
+	return h, nil
+}
+
+// ErrUninvoked is the Disorder of a history that has only completions.
+var ErrUninvoked = errors.New("the history has no invokes, so it does not say what finished before what began")
+
+// Control is a small history that the model's oracle must reject, or "" if its "ok" has a certificate.
+func (h *History) Control() string { return h.control }
+
+// Certify replays the certificate that "ok" must come with, if the model has one. It uses the history up.
+func (h *History) Certify(certificate []int64) error {
+	if h.certify == nil {
+		return nil
+	}
+	ops := h.translated(nil)
+	// A large history is otherwise held twice, and the replay's garbage comes on top.
+	h.ops, h.groups = nil, nil
+	runtime.GC()
+	return h.certify(ops, certificate)
+}
+
+// Confirm finds a witness's operations in the history, checks that they cannot all be
+// true, and returns them as the file has them. If the history is in Disorder they must
+// conflict in any order, and the error is otherwise the Disorder.
+func (h *History) Confirm(claimed *oracle.Witness) (*oracle.Witness, error) {
+	if claimed == nil || len(claimed.Ops) == 0 {
+		return nil, errors.New("it gave no witness")
+	}
+	cited, err := h.find(claimed.Ops)
+	if err != nil {
+		return nil, err
+	}
+	all := h.translated(cited)
+	if h.Disorder != nil {
+		for i := range all {
+			all[i].Return, all[i].Start, all[i].End = history.Forever-1, 0, 0
+		}
+	}
+	var witness []oracle.Op
+	for _, op := range cited {
+		if at, found := workload.Find(all, op.Invoke); found {
+			witness = append(witness, all[at])
+		}
+	}
+	if err = h.confirm(witness, all); err != nil && h.Disorder != nil {
+		return nil, h.Disorder
+	} else if err != nil && h.keyed && history.Shortened(claimed) {
+		err = h.confirmAround(witness, all)
+	}
+	return history.Witness(cited, claimed.Steps...), err
+}

@@ -1,0 +1,72 @@
+package foreign
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/thesis/thesis/internal/oracle/consistency"
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/listappend"
+	"github.com/thesis/thesis/internal/workload/register"
+	"github.com/thesis/thesis/internal/workload/set"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// model is what the runner knows of one model.
+type model struct {
+	// keyed says that each key is judged by itself.
+	keyed bool
+	// timeless, if set, reports whether the verdict on a history owes nothing to real time.
+	timeless func([]*history.Op) bool
+	// vacuity returns why the keys show no write to have taken effect, or nil if one does.
+	vacuity func(groups [][]*history.Op) error
+	// translate, if set, rewrites operations as a workload would have recorded them. It may leave
+	// out what has no bearing on the witness.
+	translate func(ops, witness []*history.Op) []oracle.Op
+	confirm   func(witness, all []oracle.Op) error
+	// A model has either certify, for the certificate of an "ok", or a control.
+	certify func(ops []oracle.Op, certificate []int64) error
+	control string
+}
+
+func modelOf(name string, options json.RawMessage) (model, error) {
+	var given struct {
+		Initial     json.RawMessage
+		Consistency consistency.Level
+	}
+	if err := json.Unmarshal(options, &given); err != nil {
+		return model{}, err
+	}
+	switch name {
+	case register.Type.Oracle:
+		first, err := history.Canonical([]byte(cmp.Or(string(given.Initial), history.Null)))
+		c := register.Type.Checks(fmt.Appendf(nil, `{"initial":%s}`, first))
+		return model{keyed: true, vacuity: unseen(string(first)), confirm: c.Confirm, certify: c.Certify}, err
+	case "kv-append":
+		return model{keyed: true, vacuity: unseen(`""`, history.Null), confirm: confirmText, certify: replayText}, nil
+	case "mutex":
+		c := register.Type.Checks(nil)
+		return model{keyed: true, vacuity: untried, translate: asRegister, confirm: c.Confirm, certify: c.Certify}, nil
+	case set.Type.Oracle:
+		return model{
+			keyed: true, vacuity: emptySets, translate: asSet, confirm: set.Type.Checks(options).Confirm,
+			control: "0 :invoke :add 1\n0 :ok :add 1\n0 :invoke :read nil\n0 :ok :read []\n",
+		}, nil
+	case listappend.Type.Oracle:
+		timeless := func(ops []*history.Op) bool {
+			return given.Consistency != 0 && given.Consistency != consistency.StrictSerializable &&
+				workload.WithinOf(options) == 0 && !slices.ContainsFunc(ops, isFinal)
+		}
+		return model{
+			timeless: timeless, vacuity: emptyLists, translate: asLists,
+			confirm: listappend.Type.Checks(options).Confirm,
+			control: "0 :invoke :txn [[:append 1 1] [:r 1 nil]]\n0 :ok :txn [[:append 1 1] [:r 1 []]]\n",
+		}, nil
+	}
+	return model{}, fmt.Errorf("the runner has no checks of the oracle %s", name)
+}
+
+func isFinal(op *history.Op) bool { return op.Final }
