@@ -3,7 +3,9 @@ package health_test
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -164,10 +166,11 @@ const (
 func traceback(end string) string { return header + frame + end + "\n" }
 
 func TestClassesAreMatchedExactly(t *testing.T) {
+	require.Equal(t, early, outcomes(t, header+"  File \"a.py\", line 1\n    raise err\noops: 1\n"))
 	for class, want := range map[string][2]oracle.Status{
 		"raft.protocol.InvariantViolation": early, "MessageOffsetError": early, "shop.TimeoutError": early,
 		"shop.TypeError": early, "ContentTypeError": early, "redis_cache.ConnectionError": early, "KeyError": early,
-		"psycopg2.InterfaceError": early, "http.Teapot": early, "oops": early, "Error": early, "Exception": early,
+		"psycopg2.InterfaceError": early, "http.Teapot": early, "Error": early, "Exception": early,
 		"redis.exceptions.ConnectionError": never, "socket.timeout": never, "asyncio.exceptions.CancelledError": never,
 		"TypeError": always, "AttributeError": always,
 	} {
@@ -286,4 +289,52 @@ func TestFaultsWithoutACalmEnd(t *testing.T) {
 func TestATraceAtTheEndOfAVeryLongRecord(t *testing.T) {
 	log := asJSON(map[string]any{"a": strings.Split(strings.Repeat("x'=\\", 1<<16), "="), "z": traceback("TypeError")})
 	require.Equal(t, always, outcomes(t, log))
+}
+
+// traceback.print_exc writes a frame at a time, and may switch threads after any.
+func TestThreadsThatPrintAtOnceConvictNobody(t *testing.T) {
+	pieces := func(file string, end ...string) []string {
+		return append([]string{header, "  File \"" + file + "\", line 1, in serve\n    step()\n"}, end...)
+	}
+	scripts := [][]string{
+		pieces("a.py", "BrokenPipeError: [Errno 32] Broken pipe\n"),
+		pieces("b.py", "ConnectionResetError: [Errno 104] reset\n"),
+		pieces("c.py", "psycopg2.OperationalError: closed\n"),
+		// A chain that is parted from its sentence may read exactly as two whole tracebacks do, so this one is not.
+		slices.Concat(pieces("d.py", "_queue.Empty\n"+chain), pieces("e.py", "TimeoutError\n")),
+		{"Saved\n", "worker: idle\n", "----------", "\n", "10.0.0.9 GET /\n"},
+	}
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var threads [][]string
+		for range 2 + random.IntN(4) {
+			threads = append(threads, scripts[random.IntN(len(scripts))])
+		}
+		var log strings.Builder
+		for len(threads) > 0 {
+			i := random.IntN(len(threads))
+			n := min(1+random.IntN(4), len(threads[i]))
+			log.WriteString(strings.Join(threads[i][:n], ""))
+			if threads[i] = threads[i][n:]; len(threads[i]) == 0 {
+				threads = slices.Delete(threads, i, i+1)
+			}
+		}
+		f := judged(t, log.String(), health.PanicOptions{})
+		assert.Equal(t, pass, f.Status, "%s\n%s", f.Message, log.String())
+	}
+}
+
+func TestOtherShapesOfABug(t *testing.T) {
+	const at = "\tat a.B.c(B.java:1)\n"
+	for _, log := range []string{
+		"03:04:05 failed: " + header + "03:04:05   File \"a.py\", line 1, in f\n03:04:06 TypeError: x\n",
+		header + "\n> File \"a.py\", line 1, in f\n    step()\n\nTypeError: x\n",
+		traceback("AssertionError") + header + chain,
+		traceback("TypeError") + chain + traceback("TimeoutError") + strings.Repeat(traceback("TypeError"), 2),
+		"ERROR com.shop.Cart: java.lang.NullPointerException\n" + at,
+		"java.io.IOException: x\n" + at + "Caused by: java.lang.OutOfMemoryError: Java heap space\n",
+		"Unhandled Exception: TypeError: x\n    at f (/app/a.js:1:2)\n",
+	} {
+		assert.Equal(t, always, outcomes(t, log), log)
+	}
 }

@@ -28,8 +28,8 @@ type python struct {
 	quiet int
 	// owed counts the tracebacks that were broken, and whose ends may yet come.
 	owed int
-	// previous is the last exception of the traceback before.
-	previous *exception
+	// recent are the exceptions of the tracebacks that ended a few lines ago.
+	recent []*exception
 }
 
 type pythonState uint8
@@ -55,11 +55,12 @@ const (
 var (
 	classLine = regexp.MustCompile(`^([\pL_][\pL\d_]*(?:\.(?:<\w+>|[\pL_][\pL\d_]*))*)(?:: |:?$)`)
 	errorName = regexp.MustCompile(`(?:^|\.)_?(?:\p{Lu}[\pL\d_]*)?(?:Error|Exception)$`)
+	oneWord   = regexp.MustCompile(`^\pL[\p{Ll}\d_]*$`)
 	// Two classes that threads printed at the same moment.
 	twoNames   = regexp.MustCompile(`Error[\pL\d_.]*Error|ErrorException$`)
 	margin     = regexp.MustCompile(`^( +)(?:\| |\|$|\+ )`)
 	memberRule = regexp.MustCompile(`^( +)\+(-\+)?-{16}(?: (\d+|\.\.\.) )?-+$`)
-	remains    = regexp.MustCompile(`  File ".*", line \d|^ *[~^]*\^[~^ ]*$|^: `)
+	remains    = regexp.MustCompile(`  File ".*", line \d|^ *[~^]*\^[~^ ]*$|^: |^\.\p{Lu}\w*(?:: |$)`)
 	// An exception that reached one of these frames was caught by nothing in its thread, or in its process.
 	threadTop  = regexp.MustCompile(`threading\.py", line \d+, in _bootstrap_inner$`)
 	processTop = regexp.MustCompile(`(?:process\.py", line \d+, in _bootstrap|arbiter\.py", line \d+, in spawn_worker|` +
@@ -74,6 +75,8 @@ func (p *python) line(line string, cut bool) bool {
 	if p.state != outside {
 		if rest, ok := cutLike(line, p.prefix); ok {
 			said = rest
+		} else if rest, ok := saying(line, `  File "`); ok && p.state == inFrames && p.outer == "" {
+			said, p.prefix = rest, strings.Clone(strings.TrimSuffix(line, rest)) // The header followed a message.
 		}
 	}
 	if p.members != nil {
@@ -93,7 +96,7 @@ func (p *python) line(line string, cut bool) bool {
 		p.rule(len("  +-"), true, "1")
 	case strings.HasSuffix(line, handling), strings.HasSuffix(line, causing):
 		p.chain(indent, strings.HasSuffix(line, causing))
-	case p.state == inFrames && strings.HasPrefix(said, " "):
+	case p.state == inFrames && (said == "" || said[0] == ' ' || strings.HasPrefix(said, `> File "`)):
 		p.frame(clip(said, headSize))
 	case (p.state == inFrames || p.state == beforeMember && indent > 0) && p.name(said, cut):
 	case p.state == inFrames:
@@ -117,6 +120,9 @@ func (p *python) begin(line string, inGroup bool) {
 	case p.state == inFrames:
 		p.abandon()
 	case p.state != beforeLink && (p.state != beforeMember || !inGroup):
+		if len(p.links) > 0 {
+			p.links[len(p.links)-1].abutted = p.quiet == 0
+		}
 		p.finish()
 	}
 	if p.state == outside {
@@ -136,7 +142,7 @@ func (p *python) begin(line string, inGroup bool) {
 }
 
 func (p *python) frame(said string) {
-	switch text := strings.TrimSpace(said); {
+	switch text := strings.Trim(said, "> "); {
 	case strings.HasPrefix(text, `File "`):
 		if p.inner, p.source = text, ""; p.outer != "" {
 			break
@@ -160,7 +166,9 @@ func (p *python) name(said string, cut bool) bool {
 	class := strings.Clone(m[1])
 	raised := raises(p.source, class)
 	usual := errorName.MatchString(class) || isPythonIO(class)
-	if !raised && !usual && (p.owed > 0 || cut && said == class || p.state == inFrames && p.outer == "") {
+	// A plain word is far more often another thread's line than a class, unless the source raises something.
+	word := oneWord.MatchString(class) && p.source != "" && !strings.Contains(p.source, "raise")
+	if !raised && !usual && (word || p.owed > 0 || cut && said == class || p.state == inFrames && p.outer == "") {
 		return false
 	}
 	switch {
@@ -173,7 +181,7 @@ func (p *python) name(said string, cut bool) bool {
 	}
 	e := p.r.found(Exception, said)
 	e.First, e.Class, e.Bug, e.Routine = p.start.First, class, pythonBugs[class], isPythonIO(class)
-	if p.outer != "" {
+	if e.guess = !raised && (!usual || p.owed > 0 && !e.Bug && !e.Routine); p.outer != "" {
 		e.site = class + p.outer + p.inner
 	}
 	p.links, p.state = append(p.links, e), atEnd
@@ -209,14 +217,15 @@ func (p *python) rule(indent int, first bool, number string) {
 // chain reads the sentence that makes the exceptions since the start of a member, or of all, lead to the next.
 func (p *python) chain(indent int, cause bool) {
 	if p.state != atEnd {
-		if p.previous != nil && p.r.place.Line-p.previous.Last.Line <= nearby && indent == 0 {
-			p.previous.doubt()
+		if indent == 0 {
+			p.doubtRecent(func(e *exception) bool { return e.Class != "AssertionError" })
 		}
 		if p.state == inFrames {
 			p.abandon()
 		}
 		return
 	}
+	p.doubtRecent(func(e *exception) bool { return e.abutted && !e.Bug && !e.Routine })
 	// Those before the last were marked by the sentence that followed them, unless they are members of a group.
 	from := len(p.links) - 1
 	if p.members != nil {
@@ -229,7 +238,7 @@ func (p *python) chain(indent int, cause bool) {
 		}
 		// Code catches a TypeError or an IndexError to try another way. Only an assertion is a bug even then.
 		if e.Kind, e.Bug = Earlier, e.Bug && (cause || e.Class == "AssertionError"); !e.Bug && e.site != "" {
-			p.r.chained[e.site] = true
+			p.r.chained[e.site]++
 		}
 	}
 	if p.state = beforeLink; indent > 0 {
@@ -249,7 +258,9 @@ func (p *python) other(said string) {
 		isEnd = m[1] != p.links[len(p.links)-1].Class
 	}
 	isFrame := remains.MatchString(said)
-	p.quiet++
+	if p.quiet++; isEnd || isFrame || strings.HasPrefix(said, "    ") {
+		p.doubtRecent(isGuess)
+	}
 	switch {
 	case strings.HasSuffix(said, "(most recent call last):") && p.state == atEnd: // A logger adds a stack.
 		p.finish()
@@ -266,6 +277,17 @@ func (p *python) other(said string) {
 	}
 }
 
+// doubtRecent withdraws those of the tracebacks just before that the present line may have been part of.
+func (p *python) doubtRecent(may func(*exception) bool) {
+	for _, e := range p.recent {
+		if e.Kind == Exception && p.r.place.Line-e.Last.Line <= nearby && may(e) {
+			e.doubt()
+		}
+	}
+}
+
+func isGuess(e *exception) bool { return e.guess }
+
 func (p *python) unclear() *exception {
 	e := *p.start
 	e.doubt()
@@ -275,6 +297,7 @@ func (p *python) unclear() *exception {
 // abandon gives up a traceback whose end cannot be told.
 func (p *python) abandon() {
 	p.r.hold(p.unclear())
+	p.doubtRecent(isGuess)
 	p.owed++
 	p.state, p.links, p.members, p.ended = outside, nil, nil, Nobody
 }
@@ -292,7 +315,7 @@ func (p *python) finish() {
 		e.Ended = p.ended
 		e.Ignored = e.Ignored || p.start.Ignored || p.members == nil && p.links[len(p.links)-1].Ignored
 		p.r.hold(e)
-		p.previous = e
+		p.recent = append(p.recent[max(0, len(p.recent)-nearby):], e)
 	}
 	p.state, p.links, p.members, p.ended = outside, nil, nil, Nobody
 }

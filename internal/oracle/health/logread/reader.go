@@ -77,8 +77,8 @@ type Reader struct {
 	fields map[string]*stream
 	// held are the exceptions so far, since what comes later may change what they mean.
 	held []*exception
-	// chained are the sites of Python exceptions that were seen to lead to another.
-	chained map[string]bool
+	// chained counts, for each site, the Python exceptions that were seen to lead to another.
+	chained map[string]int
 	// deaths are the lines in which a parent says that a child failed.
 	deaths []int64
 }
@@ -87,6 +87,10 @@ type exception struct {
 	Report
 	// site tells where a Python exception was raised and caught.
 	site string
+	// guess says that nothing but its place in a traceback shows its class to be one.
+	guess bool
+	// abutted says that the very next line began another traceback.
+	abutted bool
 }
 
 // stream is a run of lines: the log itself, or what its records hold.
@@ -98,7 +102,7 @@ type stream struct {
 
 // New returns a Reader that gives its findings to report, in no order, and the last of them at Close.
 func New(ignore func(line string) bool, report func(Report)) *Reader {
-	r := &Reader{ignore: ignore, report: report, fields: map[string]*stream{}, chained: map[string]bool{}}
+	r := &Reader{ignore: ignore, report: report, fields: map[string]*stream{}, chained: map[string]int{}}
 	r.log = r.newStream()
 	return r
 }
@@ -142,9 +146,16 @@ func (r *Reader) Close() {
 			r.held[after-1].Ended = Process
 		}
 	}
+	last := map[string]int{}
 	for _, e := range r.held {
-		// Threads that print at once can part an exception from the words that chain it to the next.
-		if e.Kind == Exception && r.chained[e.site] {
+		if e.Kind == Exception {
+			last[e.site]++
+		}
+	}
+	for _, e := range r.held {
+		// Threads that print at once can part an exception from the words that chain it to the next. They can as well
+		// put those words after another's, so a bug is doubted only if it led to another at least as often as not.
+		if n := r.chained[e.site]; e.Kind == Exception && n > 0 && (!e.Bug || n >= last[e.site]) {
 			e.doubt()
 		}
 		r.report(e.Report)
@@ -196,15 +207,16 @@ func (r *Reader) readRecord(line string, possible []marker, quoting int) {
 	for v := range values(line) {
 		text := Plain(unescape(line[v.from:v.to]))
 		whole := !v.element && strings.Contains(strings.TrimSpace(text), "\n")
-		s := r.fields[v.key]
-		if delete(r.fields, v.key); s == nil {
+		key := clip(v.key, textSize)
+		s := r.fields[key]
+		if delete(r.fields, key); s == nil {
 			s = r.newStream()
 		}
 		r.read(s, text, v.to == len(line), possible, quoting)
-		if whole || !s.busy() || len(r.fields) >= maxFields || r.fields[v.key] != nil {
+		if whole || !s.busy() || len(r.fields) >= maxFields || r.fields[key] != nil {
 			s.end()
 		} else {
-			r.fields[strings.Clone(v.key)] = s
+			r.fields[strings.Clone(key)] = s
 		}
 	}
 }

@@ -20,9 +20,10 @@ var (
 	// stackHead finds a class: one that is named as errors are, or any that Node.js prints with its base class.
 	stackHead = regexp.MustCompile(`(?:^|[^\w$.])((?:[\w$]+\.)*(?:[A-Z][\w$]*)?(?:Error|Exception)|error|` +
 		`(?:[a-z]\w*\.){2,}[A-Z][\w$]*|[A-Z]\w* \[\w*Error\])(?: \[\w+\])?(?:: |:?$)`)
-	uncaught  = regexp.MustCompile(`^(?:Exception in thread "(.*?)"(?: |$))+(?:([\w$.]+)(?:: |:?$))?`)
-	stackLink = regexp.MustCompile(`(?:Caused by|Suppressed|\[cause\]): $`)
-	nodeEnd   = regexp.MustCompile(`^Node\.js v\d+\.\d+\.\d+$`)
+	specificError = regexp.MustCompile(`.(?:Error|Exception)$`)
+	uncaught      = regexp.MustCompile(`^(?:Exception in thread "(.*?)"(?: |$))+(?:([\w$.]+)(?:: |:?$))?`)
+	stackLink     = regexp.MustCompile(`(?:Caused by|Suppressed|\[cause\]): $`)
+	nodeEnd       = regexp.MustCompile(`^Node\.js v\d+\.\d+\.\d+$`)
 	// nodeIO is an error of the network. Node.js's fetch reports those as a TypeError.
 	nodeIO = regexp.MustCompile(`TypeError: (?:fetch failed|terminated|Failed to fetch|[Nn]etwork ?[Ee]rror)|` +
 		`\bE(?:CONN[A-Z]+|PIPE|TIMEDOUT|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)\b|socket hang up|` +
@@ -101,8 +102,8 @@ func (s *stacks) named(line, whole string) {
 		return
 	}
 	from, to := at[2], at[3]
-	// As in console.error("Error:", e), the plain word may only be the logger's.
-	if rest := line[at[1]:]; strings.EqualFold(line[from:to], "error") {
+	// What came first may be only a logger's name, or its word, as in console.error("Error:", e).
+	if rest := line[at[1]:]; !specificError.MatchString(line[from:to]) {
 		if next := stackHead.FindStringSubmatchIndex(rest); next != nil && isPrefix(rest[:next[2]]) {
 			from, to = at[1]+next[2], at[1]+next[3]
 		}
