@@ -175,7 +175,8 @@ func (s *search) violation(checked int64) (oracle.Finding, error) {
 	example := fmt.Sprintf("%.*s", hintSize, cmp.Or(r.Text, named))
 	return oracle.Finding{
 		Status: oracle.Violation, Class: "panic", Checked: checked, Witness: &oracle.Witness{Lines: quoted},
-		Message: fmt.Sprintf("%s logged %s, at line %d. %s. If it is expected, give no-panic-log the option ignore: [%s].",
+		Message: fmt.Sprintf("%s logged %s, at line %d. %s. "+
+			"If it is expected, give no-panic-log the option ignore: [%s].",
 			s.log.Service, what(r), r.Last.Line, s.rule, yamlQuote(regexp.QuoteMeta(example))),
 	}, err
 }

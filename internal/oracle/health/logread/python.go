@@ -63,8 +63,8 @@ var (
 	remains    = regexp.MustCompile(`  File ".*", line \d|^ *[~^]*\^[~^ ]*$|^: |^\.\p{Lu}\w*(?:: |$)`)
 	// An exception that reached one of these frames was caught by nothing in its thread, or in its process.
 	threadTop  = regexp.MustCompile(`threading\.py", line \d+, in _bootstrap_inner$`)
-	processTop = regexp.MustCompile(`(?:process\.py", line \d+, in _bootstrap|arbiter\.py", line \d+, in spawn_worker|` +
-		`, in _run_module_as_main)$`)
+	processTop = regexp.MustCompile(`(?:process\.py", line \d+, in _bootstrap|` +
+		`arbiter\.py", line \d+, in spawn_worker|, in _run_module_as_main)$`)
 )
 
 func (p *python) busy() bool { return p.state != outside || p.owed > 0 }
@@ -280,7 +280,7 @@ func (p *python) other(said string) {
 // doubtRecent withdraws those of the tracebacks just before that the present line may have been part of.
 func (p *python) doubtRecent(may func(*exception) bool) {
 	for _, e := range p.recent {
-		if e.Kind == Exception && p.r.place.Line-e.Last.Line <= nearby && may(e) {
+		if e.Kind == Exception && p.r.now.Line-e.Last.Line <= nearby && may(e) {
 			e.doubt()
 		}
 	}

@@ -67,10 +67,8 @@ type Reader struct {
 	ignore func(line string) bool
 	report func(Report)
 
-	// The line being read. ignored is asked at most once a line, since a long one may hold many reports.
-	place          Place
-	raw            string
-	asked, ignored bool
+	// now is the line being read.
+	now *rawLine
 
 	log *stream
 	// fields are the streams that are in mid-trace, of those that records hold a line at a time under one key.
@@ -81,6 +79,13 @@ type Reader struct {
 	chained map[string]int
 	// deaths are the lines in which a parent says that a child failed.
 	deaths []int64
+}
+
+// rawLine is a whole line of the log. Whether it is ignored is asked once, since a long one may hold many reports.
+type rawLine struct {
+	Place
+	text           string
+	asked, ignored bool
 }
 
 type exception struct {
@@ -119,8 +124,8 @@ func (s *stream) end() {
 
 // Line reads the next line, which is given without its end. If it had none, it is cut.
 func (r *Reader) Line(at Place, text string, cut bool) {
-	r.place, r.raw, r.asked = at, Plain(text), false
-	r.read(r.log, r.raw, cut, markersIn(r.raw), 0)
+	r.now = &rawLine{Place: at, text: Plain(text)}
+	r.read(r.log, r.now.text, cut, markersIn(r.now.text), 0)
 }
 
 // Restart says that the lines to come are another process's, so that they finish no trace.
@@ -171,15 +176,13 @@ var childFailed = regexp.MustCompile(`exited: \S+ \(exit status [1-9]\d*; not ex
 // read gives a stream the lines of a text, and reads the strings that each one holds as a record.
 func (r *Reader) read(s *stream, text string, cut bool, possible []marker, quoting int) {
 	for lines := strings.TrimRight(text, "\r\n"); ; {
-		line, more := lines, false
-		if end := strings.IndexAny(lines, "\r\n"); end >= 0 {
-			line, lines, more = lines[:end], strings.TrimPrefix(lines[end+1:], crlf(lines[end])), true
-		}
+		line, rest, more := cutLine(lines)
+		lines = rest
 		if slices.ContainsFunc(possible, func(m marker) bool { return m.marks(line, quoting > 0) }) {
 			r.report(r.found(Marker, line).Report)
 		}
 		if (strings.Contains(line, "exited") || strings.Contains(line, "] died")) && childFailed.MatchString(line) {
-			r.deaths = append(r.deaths, r.place.Line)
+			r.deaths = append(r.deaths, r.now.Line)
 		}
 		// A traceback quotes source code, which is no record and reports nothing.
 		if !s.python.line(line, cut && !more) {
@@ -195,12 +198,16 @@ func (r *Reader) read(s *stream, text string, cut bool, possible []marker, quoti
 	}
 }
 
-// crlf returns what may follow the end of a line and still be part of it.
-func crlf(end byte) string {
-	if end == '\r' {
-		return "\n"
+// cutLine cuts a text at its first line feed, carriage return, or pair of the two.
+func cutLine(text string) (line, rest string, found bool) {
+	end := strings.IndexAny(text, "\r\n")
+	switch {
+	case end < 0:
+		return text, "", false
+	case strings.HasPrefix(text[end:], "\r\n"):
+		return text[:end], text[end+2:], true
 	}
-	return ""
+	return text[:end], text[end+1:], true
 }
 
 func (r *Reader) readRecord(line string, possible []marker, quoting int) {
@@ -222,12 +229,14 @@ func (r *Reader) readRecord(line string, possible []marker, quoting int) {
 }
 
 // found begins a report at the line being read, which says said.
-func (r *Reader) found(kind Kind, said string) *exception {
-	if !r.asked {
-		r.asked, r.ignored = true, r.ignore(r.raw)
+func (r *Reader) found(kind Kind, said string) *exception { return r.foundAt(r.now, kind, said) }
+
+func (r *Reader) foundAt(l *rawLine, kind Kind, said string) *exception {
+	if !l.asked {
+		l.asked, l.ignored = true, r.ignore(l.text)
 	}
 	return &exception{Report: Report{
-		Kind: kind, First: r.place, Last: r.place, Ignored: r.ignored || r.ignore(said),
+		Kind: kind, First: l.Place, Last: l.Place, Ignored: l.ignored || r.ignore(said),
 		Text: strings.Clone(strings.ToValidUTF8(clip(strings.TrimSpace(said), textSize), "")),
 	}}
 }

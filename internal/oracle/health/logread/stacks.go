@@ -2,17 +2,24 @@ package logread
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // stacks reads the traces of Java and Node.js, which name the class first and then give frames that begin with "at".
 type stacks struct {
 	r *Reader
-	// head is a line that names a class, gap lines ago. It is an exception only if frames follow.
-	head *exception
-	gap  int
+	// heads are the lines since the last frame that may name a class. One is an exception only if frames follow.
+	heads []head
+	lines int
 	// latest is the last exception that was not the cause of another.
 	latest *exception
+}
+
+type head struct {
+	raw    *rawLine
+	said   string
+	number int
 }
 
 var (
@@ -43,15 +50,22 @@ func (s *stacks) line(whole string) {
 		s.frame()
 		return
 	}
-	if s.gap++; s.gap > nearby {
-		s.head = nil
+	if s.lines++; len(s.heads) > 0 && s.lines-s.heads[0].number > nearby {
+		s.heads = s.heads[1:]
 	}
+	named := strings.Contains(line, "Error") || strings.Contains(line, "Exception")
 	if said, found := saying(line, `Exception in thread "`); found {
 		s.threadDied(said)
 	} else if said, found := saying(line, "Node.js v"); found && nodeEnd.MatchString(said) && s.latest != nil {
 		s.latest.Ended, s.latest.Routine = Process, nodeIO.MatchString(s.latest.Text)
-	} else if strings.Contains(line, "rror") || strings.Contains(line, "Exception") || hasPackage(line) {
-		s.named(line, whole)
+	} else if java := hasPackage(line); java || named || strings.Contains(line, "error") {
+		h := head{s.r.now, whole, s.lines}
+		s.heads = append(s.heads, h)
+		if strings.Contains(line, "[ERR_ASSERTION]") || java && named {
+			if e, certain := s.parse(h); certain {
+				s.hold(e)
+			}
+		}
 	}
 }
 
@@ -64,18 +78,21 @@ func isStackFrame(line string) bool {
 }
 
 func (s *stacks) frame() {
-	if s.head == nil {
-		return
+	for _, h := range slices.Backward(s.heads) {
+		if e, _ := s.parse(h); e != nil {
+			// Lines between may be the rest of its message, or the head of another trace. Java's names leave no doubt.
+			if h.number < s.lines && !strings.Contains(e.Class, ".") {
+				e.doubt()
+			}
+			s.hold(e)
+			break
+		}
 	}
-	// Lines between may be the rest of its message, or the head of another trace. Java's names leave no such doubt.
-	if s.gap > 0 && !strings.Contains(s.head.Class, ".") {
-		s.head.doubt()
-	}
-	s.hold(s.head)
+	s.heads = nil
 }
 
 func (s *stacks) hold(e *exception) {
-	if s.head = nil; e.Kind != Earlier {
+	if s.heads = nil; e.Kind != Earlier {
 		s.latest = e
 	}
 	s.r.hold(e)
@@ -95,11 +112,12 @@ func (s *stacks) threadDied(said string) {
 	s.hold(e)
 }
 
-// named looks for a class in the start of a line.
-func (s *stacks) named(line, whole string) {
+// parse returns the exception that a line names, if any, and whether it is one even if no frames follow.
+func (s *stacks) parse(h head) (e *exception, certain bool) {
+	line := clip(h.said, headSize)
 	at := stackHead.FindStringSubmatchIndex(line)
 	if at == nil {
-		return
+		return nil, false
 	}
 	from, to := at[2], at[3]
 	// What came first may be only a logger's name, or its word, as in console.error("Error:", e).
@@ -108,8 +126,8 @@ func (s *stacks) named(line, whole string) {
 			from, to = at[1]+next[2], at[1]+next[3]
 		}
 	}
-	before, said := line[:from], whole[from:]
-	e := s.r.found(Exception, said)
+	before, said := line[:from], h.said[from:]
+	e = s.r.foundAt(h.raw, Exception, said)
 	class, _, _ := strings.Cut(line[from:to], " ")
 	e.Class, e.Routine = strings.Clone(class), true
 	e.Bug = stackBugs[class] && (class != "TypeError" || !nodeIO.MatchString(e.Text)) ||
@@ -117,18 +135,14 @@ func (s *stacks) named(line, whole string) {
 	if link := stackLink.FindStringIndex(before); link != nil {
 		e.Kind, before = Earlier, strings.TrimLeft(before[:link[0]], " \t")
 	}
-	// These need no frames: Java may leave them out, and Node.js puts a diff first.
-	java := strings.Contains(class, ".") && (e.Bug || e.Kind == Earlier) && isPrefix(before)
-	if java || strings.HasPrefix(said, "AssertionError [ERR_ASSERTION]") && !strings.Contains(before, `"`) {
-		s.hold(e)
-	} else {
-		s.head, s.gap = e, 0
-	}
+	// Java may leave the frames out, and Node.js puts a diff before those of an assertion.
+	return e, strings.Contains(class, ".") && (e.Bug || e.Kind == Earlier) && isPrefix(before) ||
+		strings.HasPrefix(said, "AssertionError [ERR_ASSERTION]") && !strings.Contains(before, `"`)
 }
 
-func (s *stacks) busy() bool { return s.head != nil || s.latest != nil }
+func (s *stacks) busy() bool { return len(s.heads) > 0 || s.latest != nil }
 
-func (s *stacks) end() { s.head, s.latest = nil, nil }
+func (s *stacks) end() { s.heads, s.latest = nil, nil }
 
 // hasPackage is a quick test for a name such as a.b.Class.
 func hasPackage(line string) bool {
