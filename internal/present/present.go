@@ -1,6 +1,6 @@
 // Package present words operations, events, faults and times, so that the
 // terminal, the HTML report and the files for pipelines all say the same. It
-// neither escapes nor shortens: that is for whoever shows the words.
+// does not escape, and shortens only in Excerpt: the rest is for whoever shows the words.
 package present
 
 import (

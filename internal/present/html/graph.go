@@ -78,14 +78,14 @@ func (f *finding) graph() *drawing {
 func (f *finding) node(op oracle.Op, x, y, height float64) shape {
 	heading := fmt.Sprintf("%s, client %d", f.servedBy(op), op.Process)
 	parts := []shape{box("op", x, y, nodeWidth, height), label("muted", x+10, y+20, within(nodeWidth-16, heading))}
-	lines := present.Steps(f.Oracle, op)
+	lines := present.ExcerptSteps(f.Finding, op, 32)
 	if len(lines) > mostLines+1 {
 		lines = append(lines[:mostLines], fmt.Sprintf("and %d more steps", len(lines)-mostLines))
 	}
 	for i, line := range lines {
 		parts = append(parts, label("strong", x+10, y+22+lineHeight*float64(i+1), within(nodeWidth-16, line)))
 	}
-	return shape{Link: f.OpLink(op), Parts: parts}.titled(present.Op(f.Oracle, op))
+	return shape{Link: f.OpLink(op), Parts: parts}.titled(present.Excerpt(f.Finding, op, 200))
 }
 
 // dependency joins two nodes by an arrow that keeps to its left, clear of one that comes back.

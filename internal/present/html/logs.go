@@ -224,7 +224,7 @@ func newFocus(events []oracle.Event, faults []schema.RealizedFault, findings []*
 		w := v.Witness
 		for _, op := range w.Ops[:min(mostListed, len(w.Ops))] {
 			cite(op.Start, opMark(op),
-				fmt.Sprintf("client %d begins %s (%s)", op.Process, present.Op(v.Oracle, op), v.servedBy(op)))
+				fmt.Sprintf("client %d begins %s (%s)", op.Process, present.Excerpt(v.Finding, op, 200), v.servedBy(op)))
 			if op.Return != oracle.Never {
 				cite(op.End, "end-"+opMark(op), fmt.Sprintf("#%d ends: %s", op.Invoke, present.Outcome(op)))
 			}

@@ -18,7 +18,7 @@ func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"clip": clip, "first": first, "more": more, "number": number, "plural": plural, "join": strings.Join,
 		"lapse": lapse, "utc": utc, "sign": sign, "tone": tone, "shell": text.ShellWord,
-		"seconds": present.Seconds, "op": present.Op, "outcome": present.Outcome, "event": present.Event,
+		"seconds": present.Seconds, "excerpt": present.Excerpt, "outcome": present.Outcome, "event": present.Event,
 		"window": present.Window, "tally": present.Tally, "ratio": stats.Describe, "worth": stats.Worth,
 		"note": present.Note, "noted": present.Notes,
 		"words": func(name string) string { return strings.ReplaceAll(name, "_", " ") },

@@ -42,7 +42,7 @@ func (f *finding) bars() (bars []*bar) {
 	for _, op := range f.Witness.Ops[:min(mostDrawn, len(f.Witness.Ops))] {
 		b := &bar{
 			lane: fmt.Sprint("client ", op.Process), class: "op", invoke: op.Invoke, link: f.OpLink(op),
-			title: present.Op(f.Oracle, op), detail: f.servedBy(op),
+			title: present.Excerpt(f.Finding, op, 56), detail: f.servedBy(op),
 			start: &instant{order: 2*op.Invoke + 1, time: op.Start},
 		}
 		if op.Return != oracle.Never {
@@ -118,7 +118,7 @@ func (f *finding) arrange(bars []*bar) (instants []*instant, a axis) {
 
 func (b *bar) width() float64 {
 	longest := 24
-	if b.invoke == oracle.Never {
+	if b.invoke == oracle.Never || strings.Contains(b.title, "[") {
 		longest = 56
 	}
 	return 17 + max(textWidth(clip(longest, b.title)), textWidth(strings.TrimSpace(b.detail+"  "+b.blame)))

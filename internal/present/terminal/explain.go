@@ -103,7 +103,7 @@ func operations(w io.Writer, f schema.Finding, faults []schema.RealizedFault) {
 	rows := [][]string{{"op", "client", "node", "operation", "outcome", "time", "under"}}
 	for _, op := range present.InOrder(f.Witness.Ops) {
 		rows = append(rows, []string{
-			fmt.Sprint("#", op.Invoke), fmt.Sprint(op.Process), op.Node, text.Clip(present.Op(f.Oracle, op), 200),
+			fmt.Sprint("#", op.Invoke), fmt.Sprint(op.Process), op.Node, text.Clip(present.Excerpt(f, op, 200), 400),
 			text.Clip(present.Outcome(op), 72), times.Span(op), present.Under(op, faults),
 		})
 	}
