@@ -55,7 +55,7 @@ func (in scope) commandCost(key, text string) int64 {
 		return 0
 	}
 	length := int64(len(in.fill(text)))
-	return length * length / 2048
+	return length * length / 256
 }
 
 // fill fills in a text that has been counted. What is wrong with it is found later.
