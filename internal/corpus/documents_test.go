@@ -41,7 +41,7 @@ func TestAnArchivesDocumentsAreBoundedBeforeTheyAreRead(t *testing.T) {
 		{archiveOf(t, []member{manifest(items)}, 0), `"MANIFEST.json" is refused: its lists have more than 1048576`},
 		{listing("verdict.json.zst", 100<<20, ""), `"verdict.json.zst" has 104857600 bytes`},
 		{listing("verdict.json", int64(len(items)), items), `"verdict.json" is refused: its lists`},
-		{listing("w/world.thesis", 9000, deep), `"w/world.thesis" is refused: it has more than 33554432 values`},
+		{listing("w/world.thesis", 9000, deep), `"w/world.thesis" is refused: it has more than 8388608 values`},
 		{window, "a window of more than 128 MiB"},
 	} {
 		_, err := Extract(bytes.NewReader(c.archive), t.TempDir(), DefaultImportLimit)

@@ -15,7 +15,7 @@ func JSONExcess(r io.Reader, mostItems int64) string {
 		open          []byte
 		items, levels int64
 		quoted        bool
-		mostLevels    = 32 * mostItems
+		mostLevels    = 8 * mostItems
 	)
 	for c, err := in.ReadByte(); err == nil; c, err = in.ReadByte() {
 		switch {

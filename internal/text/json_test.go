@@ -13,10 +13,10 @@ func TestJSONExcessCountsItemsAndDepthOutsideStrings(t *testing.T) {
 		`{"a":1,"b":2,"c":3,"d":4}`:    "",
 		`["\",,,[[[[", "\\", ",,,"]`:   "",
 		`]],,,,`:                       "",
-		strings.Repeat(`{"a":`, 13):    "",
+		strings.Repeat(`{"a":`, 6):     "",
 		`[1,2,3,4]`:                    "its lists have more than 3 items",
 		`{"a":["\\",2],"b":[null,{}]}`: "its lists have more than 3 items",
-		strings.Repeat(`{"a":`, 14):    "it has more than 96 values, counting each once for every level of its depth",
+		strings.Repeat(`{"a":`, 7):     "it has more than 24 values, counting each once for every level of its depth",
 	} {
 		assert.Equal(t, want, JSONExcess(strings.NewReader(text), 3), text)
 	}
