@@ -120,7 +120,7 @@ func readFile(path string) (r schema.Regression, digest schema.Digest, err error
 		return r, digest, err
 	}
 	data = text.Decode(data)
-	if excess := text.JSONExcess(bytes.NewReader(data), 1<<20); excess != "" {
+	if excess := text.JSONExcess(bytes.NewReader(data), 1<<18); excess != "" {
 		return r, digest, errors.New(excess)
 	}
 	if err := json.Unmarshal(data, &r); err != nil {
