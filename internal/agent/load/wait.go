@@ -85,7 +85,7 @@ func (w *wait) run(ctx context.Context) (ready bool) {
 			shown = time.Time{}
 		} else if shown.IsZero() {
 			if shown = time.Now(); w.within > 0 {
-				w.rec.Met(w.due, "every acknowledged write showed")
+				w.rec.Met(w.due, "the last acknowledged write")
 			}
 		}
 		switch {

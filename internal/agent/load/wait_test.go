@@ -154,6 +154,8 @@ func onKey(key string, d time.Duration) func(job, string) time.Duration {
 	}
 }
 
+func within(d string) string { return `{"within":"` + d + `"}` }
+
 func each(d time.Duration) func(job, string) time.Duration {
 	return func(job, string) time.Duration { return d }
 }
@@ -183,18 +185,18 @@ func TestFinalReadsWaitForAcknowledgedWork(t *testing.T) {
 			}
 			return onKey("k3", 4*s)(j, node)
 		}}, long, 4 * s, 6 * s, 0},
-		"a backlog before the markers":        {&jobs{takes: inTurn(3*s, false)}, long, 60 * s, 70 * s, 0},
-		"a backlog behind the markers":        {&jobs{takes: inTurn(3*s, true)}, long, 57 * s, 60 * s, 0},
-		"a job that is dropped":               {&jobs{takes: onKey("k3", never)}, long, 5 * s, 6 * s, 2},
-		"with little time to recover":         {&jobs{takes: onKey("k3", never)}, s, 5 * s, 6 * s, 2},
-		"a write that a store has lost":       {&jobs{takes: onKey("k3", never), client: "redis"}, long, s, 2 * s, 2},
-		"within outlasts the patience":        {&jobs{takes: onKey("k3", 20*s), options: `{"within":"30s"}`}, long, 20 * s, 23 * s, 0},
-		"within outlasts the recovery":        {&jobs{takes: each(20 * s), options: `{"within":"30s"}`}, s, 20 * s, 23 * s, 0},
-		"within cuts a backlog short":         {&jobs{takes: inTurn(s, true), options: `{"within":"2500ms"}`}, long, 2 * s, 3 * s, 34},
-		"within convicts a dead worker":       {&jobs{takes: each(never), options: `{"within":"2s"}`}, long, 2 * s, 2 * s, 40},
-		"an unknown add is not awaited":       {&jobs{takes: onKey("k3", never), unknown: "k3"}, long, 0, 0, 2},
-		"slow reads take no more time":        {&jobs{takes: each(0), readTakes: s}, 3 * s, 20 * s, 21 * s, 0},
-		"slow reads are not taken for a loss": {&jobs{takes: inTurn(3*s, true), readTakes: s}, long, 57 * s, 90 * s, 0},
+		"a backlog":             {&jobs{takes: inTurn(3*s, false)}, long, 60 * s, 70 * s, 0},
+		"an overtaken backlog":  {&jobs{takes: inTurn(3*s, true)}, long, 57 * s, 60 * s, 0},
+		"a dropped job":         {&jobs{takes: onKey("k3", never)}, long, 5 * s, 6 * s, 2},
+		"a short recovery":      {&jobs{takes: onKey("k3", never)}, s, 5 * s, 6 * s, 2},
+		"a store's loss":        {&jobs{takes: onKey("k3", never), client: "redis"}, long, s, 2 * s, 2},
+		"within over patience":  {&jobs{takes: onKey("k3", 20*s), options: within("30s")}, long, 20 * s, 23 * s, 0},
+		"within over recovery":  {&jobs{takes: each(20 * s), options: within("30s")}, s, 20 * s, 23 * s, 0},
+		"within, a backlog":     {&jobs{takes: inTurn(s, true), options: within("2.5s")}, long, 2 * s, 3 * s, 34},
+		"within, no worker":     {&jobs{takes: each(never), options: within("2s")}, long, 2 * s, 2 * s, 40},
+		"an unknown add":        {&jobs{takes: onKey("k3", never), unknown: "k3"}, long, 0, 0, 2},
+		"slow reads":            {&jobs{takes: each(0), readTakes: s}, 3 * s, 20 * s, 21 * s, 0},
+		"slow reads, a backlog": {&jobs{takes: inTurn(3*s, true), readTakes: s}, long, 57 * s, 90 * s, 0},
 		"the first markers are dropped": {&jobs{takes: func(j job, _ string) time.Duration {
 			if j.number == 20 || j.number == 21 {
 				return never
@@ -218,7 +220,7 @@ func TestNoReadIsFinalWhileWorkMayYetShow(t *testing.T) {
 		"work was still showing after 10s":      {takes: inTurn(3*time.Second, true)},
 		"did not settle in 10s: n":              {takes: inTurn(3*time.Second, false)},
 		"with workload.within, work that takes": {takes: each(never)},
-		"did not settle in 20s":                 {takes: onKey(workload.ProbeKey, never), options: `{"within":"20s"}`},
+		"did not settle in 20s":                 {takes: onKey(workload.ProbeKey, never), options: within("20s")},
 	} {
 		assert.Less(t, s.play(t, 10*time.Second), 22*time.Second, want)
 		assert.Empty(t, s.finals, want)
@@ -288,8 +290,8 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 func TestAPromiseDoesNotCountTheStartOfAWorker(t *testing.T) {
 	for want, s := range map[time.Duration]*jobs{
 		0:               {takes: each(3 * time.Second)},
-		3 * time.Second: {takes: each(3 * time.Second), options: `{"within":"1s"}`},
-		workerStartup:   {takes: each(never), options: `{"within":"1s"}`},
+		3 * time.Second: {takes: each(3 * time.Second), options: within("1s")},
+		workerStartup:   {takes: each(never), options: within("1s")},
 	} {
 		s.inWorld(t, time.Minute, func(t *testing.T, l *Load) {
 			began := time.Now()

@@ -30,8 +30,8 @@ func (waitSource) examine(w facts, found *findings) {
 	case took < within+readSlack:
 		found.note("waited", 0, "%s; workload.within is %s.", seen, within)
 	default:
-		found.warn("waited", "%s; the reads were too slow to tell whether it was there after the %s of workload.within.",
-			seen, within)
+		found.warn("waited",
+			"%s; the reads were too slow to tell whether workload.within, %s, was kept.", seen, within)
 	}
 }
 
@@ -42,7 +42,8 @@ func restsOnWithin(e *evidence.Evidence, f schema.Finding) bool {
 }
 
 func waitedInVain(waited oracle.Event, f schema.Finding) bool {
-	return waited.Figures["lacking"] > 0 && slices.ContainsFunc(f.Witness.Ops, func(op oracle.Op) bool { return op.Final })
+	return waited.Figures["lacking"] > 0 &&
+		slices.ContainsFunc(f.Witness.Ops, func(op oracle.Op) bool { return op.Final })
 }
 
 // withWait adds, to a violation that a final read shows, how long that read had waited in vain.

@@ -19,7 +19,7 @@ func afterWaiting(lacking, within int64) *sample {
 }
 
 func TestAPassSaysHowLongWorkTookToShow(t *testing.T) {
-	for within, want := range map[int64]string{0: "after the load ended.", 4e9: "within is 4s.", 1e9: "too slow to tell"} {
+	for within, want := range map[int64]string{0: "the load ended.", 4e9: "within is 4s.", 1e9: "too slow to tell"} {
 		r := afterWaiting(0, within).decide(t)
 		require.Equal(t, schema.Pass, r.Verdict)
 		var told []schema.Note

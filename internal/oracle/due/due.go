@@ -148,7 +148,7 @@ func (p *Promise) Finding(class string) *oracle.Finding {
 	case len(p.early) > 0:
 		read := p.early[slices.Min(slices.Collect(maps.Keys(p.early)))]
 		return &oracle.Finding{Status: oracle.Unknown, Message: fmt.Sprintf(
-			"The read #%d lacks an acknowledged element, but began within %s of the last write, and no later one tells.",
+			"The read #%d lacks an acknowledged element, and is the last, but began within %s of the last write.",
 			read.Invoke, p.within)}
 	}
 	return p.doubt

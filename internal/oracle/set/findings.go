@@ -64,7 +64,8 @@ func loss(read *history.Op, lost []*history.Op) *oracle.Finding {
 
 func unadded(read *history.Op, v []byte, e element) *oracle.Finding {
 	text := history.Brief(v)
-	ops, why := []*history.Op{read}, history.Say("The read (#%d) holds %s, and no operation adds it.", read.Invoke, text)
+	ops := []*history.Op{read}
+	why := history.Say("The read (#%d) holds %s, and no operation adds it.", read.Invoke, text)
 	switch {
 	case len(e.tries) > 0:
 		ops, why = append(ops, e.tries[0]), history.Order(read, e.tries[0], "rt",
@@ -72,9 +73,11 @@ func unadded(read *history.Op, v []byte, e element) *oracle.Finding {
 			read.Invoke, text, e.tries[0].Invoke)
 	case e.refused != nil:
 		ops, why = append(ops, e.refused), history.Say(
-			"The read (#%d) holds %s, but its add (#%d) failed, so it did not happen.", read.Invoke, text, e.refused.Invoke)
+			"The read (#%d) holds %s, but its add (#%d) failed, so it did not happen.",
+			read.Invoke, text, e.refused.Invoke)
 	}
-	return violation(UnwrittenValue, fmt.Sprintf("A read%s holds %s, which had not been added.", read.OnKey(), text), ops, why)
+	message := fmt.Sprintf("A read%s holds %s, which had not been added.", read.OnKey(), text)
+	return violation(UnwrittenValue, message, ops, why)
 }
 
 // duplicate tells that a read holds v more often than there were adds of it.
@@ -88,7 +91,8 @@ func duplicate(read *history.Op, v []byte, adds []*history.Op) (f *oracle.Findin
 	text := history.Brief(v)
 	step := history.Order(adds[0], read, "wr", "The read (#%d) holds %s %s, and it had been added only %s (#%d).",
 		read.Invoke, text, times(held), times(len(adds)), adds[0].Invoke)
-	message := fmt.Sprintf("A read%s holds %s %s, and it was added only %s.", read.OnKey(), text, times(held), times(len(adds)))
+	message := fmt.Sprintf("A read%s holds %s %s, and it was added only %s.",
+		read.OnKey(), text, times(held), times(len(adds)))
 	ops := append([]*history.Op{read}, adds[:min(len(adds), history.Handful-1)]...)
 	example = fmt.Sprintf("%s%s, which #%d holds %s", text, read.OnKey(), read.Invoke, times(held))
 	return violation(DuplicateElement, message, ops, step), example
@@ -110,6 +114,7 @@ func vanishing(final *history.Op, v []byte, e element) (f *oracle.Finding, examp
 		"The read (#%d) holds %s, and finished before the final read (#%d) began, which lacks it.",
 		shown.Invoke, text, final.Invoke)
 	message := fmt.Sprintf("The element %s%s was seen, and then vanished.", text, final.OnKey())
-	example = fmt.Sprintf("%s%s, which #%d holds and the final read #%d lacks", text, final.OnKey(), shown.Invoke, final.Invoke)
+	example = fmt.Sprintf("%s%s, which #%d holds and the final read #%d lacks",
+		text, final.OnKey(), shown.Invoke, final.Invoke)
 	return violation(VanishedElement, message, []*history.Op{e.tries[0], shown, final}, step), example
 }

@@ -60,8 +60,9 @@ func inTurn(text string) (records []oracle.Record) {
 			words = words[1:]
 		}
 		r := oracle.Record{
-			Index: int64(2 * i), Time: int64(now), Process: int64(i), Type: oracle.Invoke, Key: "k", Final: words[0] == "final",
-			F: words[len(words)-2], Value: json.RawMessage(words[len(words)-1]),
+			Index: int64(2 * i), Time: int64(now), Process: int64(i), Type: oracle.Invoke, Key: "k",
+			Final: words[0] == "final",
+			F:     words[len(words)-2], Value: json.RawMessage(words[len(words)-1]),
 		}
 		records = append(records, r)
 		if r.Index, r.Type = r.Index+1, oracle.Ok; len(words) > 2 && !r.Final {
@@ -119,7 +120,7 @@ func TestInAWorldAFinalReadBindsNoOther(t *testing.T) {
 
 func TestWithin(t *testing.T) {
 	recovered := oracle.Event{Type: oracle.EventRecovered, Time: int64(10 * time.Second)}
-	stall := oracle.Event{Type: oracle.EventStall, Time: int64(12 * time.Second), Figures: map[string]int64{"duration": 1e9}}
+	stall := oracle.Event{Type: oracle.EventStall, Time: 12e9, Figures: map[string]int64{"duration": 1e9}}
 	world, stalled := []oracle.Event{recovered}, []oracle.Event{recovered, stall}
 	for _, c := range []struct {
 		text   string
@@ -145,7 +146,9 @@ func TestWithin(t *testing.T) {
 }
 
 func TestAWrongOptionIsRefused(t *testing.T) {
-	for _, options := range []string{`{"seen":"no"}`, `{"duplicates":"no"}`, `{"within":"0s"}`, `{"within":5}`, `{"max_steps":-1}`} {
+	for _, options := range []string{
+		`{"seen":"no"}`, `{"duplicates":"no"}`, `{"within":"0s"}`, `{"within":5}`, `{"max_steps":-1}`,
+	} {
 		_, err := set.Oracle.Build(json.RawMessage(options))
 		assert.Error(t, err, options)
 	}
@@ -203,7 +206,9 @@ func randomHistory(rng *rand.Rand) (records []oracle.Record) {
 
 // byDefinition tries every element against every pair of operations, and returns those that each class holds of.
 func byDefinition(ops []oracle.Op) map[string]map[int64]bool {
-	found := map[string]map[int64]bool{set.LostAdd: {}, set.UnwrittenValue: {}, set.DuplicateElement: {}, set.VanishedElement: {}}
+	found := map[string]map[int64]bool{
+		set.LostAdd: {}, set.UnwrittenValue: {}, set.DuplicateElement: {}, set.VanishedElement: {},
+	}
 	count := func(op oracle.Op, element int64) int {
 		return len(slices.DeleteFunc(workload.Integers(op.Value), func(n int64) bool { return n != element }))
 	}
@@ -218,7 +223,8 @@ func byDefinition(ops []oracle.Op) map[string]map[int64]bool {
 				if adds && op.Type != oracle.Fail && op.Invoke < read.Return {
 					added++
 				}
-				if missed := read.Final && held == 0 && op.Type == oracle.Ok && op.Return < read.Invoke; missed && adds {
+				missed := read.Final && held == 0 && op.Type == oracle.Ok && op.Return < read.Invoke
+				if missed && adds {
 					found[set.LostAdd][element] = true
 				} else if missed && op.F == "read" && count(op, element) > 0 {
 					found[set.VanishedElement][element] = true

@@ -16,7 +16,9 @@ var anomalies = map[string]workload.Anomaly{
 	"G2-item": {
 		Meaning: "Run one at a time, in any order, these transactions could not have given these results.",
 	},
-	"late-append":     {Meaning: "The system said that it had committed an append, and took longer to show it than was promised."},
+	"late-append": {
+		Meaning: "The system said that it had committed an append, and took longer to show it than was promised.",
+	},
 	"unwritten-value": workload.UnwrittenValue,
 }
 

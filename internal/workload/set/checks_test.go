@@ -25,7 +25,8 @@ func TestSetWitnesses(t *testing.T) {
 }
 
 func TestAPlantedLossIsRealAndNeedsAPlace(t *testing.T) {
-	workloadtest.Plants(t, Type.Checks(nil), "lacks the acknowledged element 1", "add 1", "info add 2", "final read [1,2]")
+	workloadtest.Plants(t, Type.Checks(nil), "lacks the acknowledged element 1",
+		"add 1", "info add 2", "final read [1,2]")
 }
 
 func TestAnOptionsWitnessHoldsOnlyUnderThatOption(t *testing.T) {

@@ -16,7 +16,7 @@ const (
 var options = []workload.Option{
 	{
 		Name:           "duplicates",
-		Usage:          "the `rule` for an element that a set holds more often than it was added: allow (the default) or forbid",
+		Usage:          "the `rule` for an element that a set holds twice: allow (the default) or forbid",
 		Default:        "allow",
 		Choices:        []string{"allow", forbid},
 		MootWhenNative: "it stores a set so that no element can be there twice",
