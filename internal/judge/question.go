@@ -63,7 +63,11 @@ func (q Question) options(brief bool) (json.RawMessage, error) {
 	for _, flag := range slices.Sorted(maps.Keys(q.Options)) {
 		option, known := kind.Option(flag)
 		if !known {
-			return nil, fmt.Errorf("--%s is only for the %s model", flag, workloads.OptionOwners()[flag][0].Name)
+			var owners []string
+			for _, owner := range workloads.OptionOwners()[flag] {
+				owners = append(owners, owner.Name)
+			}
+			return nil, fmt.Errorf("--%s is only for the %s model", flag, strings.Join(owners, " or the "))
 		}
 		var err error
 		if options[flag], err = option.Read(q.Options[flag]); err != nil {

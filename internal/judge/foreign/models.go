@@ -32,6 +32,18 @@ type model struct {
 	control string
 }
 
+// The controls have times, which the option within needs. The set's read comes later than any that it may be.
+const (
+	setControl = `{:time 1 :process 0 :type :invoke :f :add :value 1}
+{:time 2 :process 0 :type :ok :f :add :value 1}
+{:time 9000000000000001 :process 0 :type :invoke :f :read :value nil}
+{:time 9000000000000002 :process 0 :type :ok :f :read :value []}
+`
+	listControl = `{:time 1 :process 0 :type :invoke :f :txn :value [[:append 1 1] [:r 1 nil]]}
+{:time 2 :process 0 :type :ok :f :txn :value [[:append 1 1] [:r 1 []]]}
+`
+)
+
 func modelOf(name string, options json.RawMessage) (model, error) {
 	var given struct {
 		Initial     json.RawMessage
@@ -53,7 +65,7 @@ func modelOf(name string, options json.RawMessage) (model, error) {
 	case set.Type.Oracle:
 		return model{
 			keyed: true, vacuity: emptySets, translate: asSet, confirm: set.Type.Checks(options).Confirm,
-			control: "0 :invoke :add 1\n0 :ok :add 1\n0 :invoke :read nil\n0 :ok :read []\n",
+			control: setControl,
 		}, nil
 	case listappend.Type.Oracle:
 		timeless := func(ops []*history.Op) bool {
@@ -63,7 +75,7 @@ func modelOf(name string, options json.RawMessage) (model, error) {
 		return model{
 			timeless: timeless, vacuity: emptyLists, translate: asLists,
 			confirm: listappend.Type.Checks(options).Confirm,
-			control: "0 :invoke :txn [[:append 1 1] [:r 1 nil]]\n0 :ok :txn [[:append 1 1] [:r 1 []]]\n",
+			control: listControl,
 		}, nil
 	}
 	return model{}, fmt.Errorf("the runner has no checks of the oracle %s", name)
