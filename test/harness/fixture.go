@@ -99,7 +99,7 @@ func RequireOwnAddresses(t *testing.T, p *Project, v schema.RunVerdict) {
 }
 
 // Endless is a profile that is still in its window when the test acts.
-const Endless = "worlds: 2, faults: [proc.pause(n3)@300ms..5m]"
+const Endless = "worlds: 2, faults: [proc.pause(n3)@300ms..4m]"
 
 // Quick is a profile whose one world takes about a second.
 const Quick = "worlds: 1, duration: 500ms, faults: [proc.pause(n2)@100ms..300ms]"
