@@ -200,6 +200,15 @@ func TestAnyValueCanBeInAWitness(t *testing.T) {
 	}
 }
 
+func TestTheRunnerHasChecksOfEveryModel(t *testing.T) {
+	for _, model := range builtin.Models() {
+		_, err := foreign.Read(strings.NewReader(""), builtin.OracleOf(model), []byte("{}"), 1<<30)
+		assert.NoError(t, err)
+	}
+	_, err := foreign.Read(strings.NewReader(""), "no-crash", []byte("{}"), 1<<30)
+	assert.ErrorContains(t, err, "no checks")
+}
+
 func TestEachControlIsRejected(t *testing.T) {
 	for name, history := range map[string]string{"set": "ok read []", lists: "ok txn []"} {
 		path := script(t, history)

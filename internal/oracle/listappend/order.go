@@ -44,7 +44,8 @@ func (c *checker) inferOrder(k *key, writers map[string]int32) *oracle.Finding {
 func (c *checker) place(k *key, r read, v []byte, writers map[string]int32) *oracle.Finding {
 	i, written := writers[string(v)]
 	if !written {
-		return c.violation(UnwrittenValue, []int32{r.txn}, c.saw(k, r, v), history.Say("No transaction appends %s to it.", history.Brief(v)))
+		return c.violation(UnwrittenValue, []int32{r.txn}, c.saw(k, r, v),
+			history.Say("No transaction appends %s to it.", history.Brief(v)))
 	}
 	w := &k.appends[i]
 	switch {
@@ -92,7 +93,8 @@ func (c *checker) checkRead(k *key, i int) *oracle.Finding {
 	r.others = r.length
 	for own := r.next - 1; own >= 0 && k.appends[own].txn == r.txn; own-- {
 		if r.others--; r.others < 0 || k.order[r.others] != own {
-			return internal("It had appended %s, and a read ends with its own transaction's appends, in order.", k.appends[own].value)
+			return internal("It had appended %s, and a read ends with its own transaction's appends, in order.",
+				k.appends[own].value)
 		}
 	}
 	for _, w := range k.appends[r.next:] {
@@ -129,8 +131,9 @@ func (c *checker) checkProgramOrder(k *key, longest read) *oracle.Finding {
 			continue
 		}
 		if w, before := k.appends[i], k.appends[i-1]; before.txn == w.txn && (before.place == unread || int(before.place) > place) {
-			return c.violation(IncompatibleOrder, []int32{longest.txn, w.txn}, c.saw(k, longest, before.value, w.value), history.Say(
-				"#%d appends %s before %s, and the list does not have it there.", c.at(w.txn), history.Brief(before.value), history.Brief(w.value)))
+			return c.violation(IncompatibleOrder, []int32{longest.txn, w.txn},
+				c.saw(k, longest, before.value, w.value), history.Say(
+					"#%d appends %s before %s, and the list does not have it there.", c.at(w.txn), history.Brief(before.value), history.Brief(w.value)))
 		}
 	}
 	return nil
