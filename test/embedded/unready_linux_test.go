@@ -61,5 +61,5 @@ func TestANoexecMountIsFoundBeforeAnythingBoots(t *testing.T) {
 
 	p.Write("compose.override.yaml", "services: {n1: {x-thesis: {program: ./mounted/kv}}}")
 	program := confined(p, "mkdir -p mounted; "+noexec+"mounted; cp /bin/true mounted/kv")
-	assert.Contains(t, program.Thesis(2, "doctor").Err.String(), "mounted/kv, which is on a noexec mount")
+	assert.Contains(t, program.Thesis(5, "doctor").Err.String(), "mounted/kv, which is on a noexec mount")
 }

@@ -32,6 +32,7 @@ func (p *Project) JUnitCases(file string) map[string]string {
 	var doc struct {
 		Cases []struct {
 			Name  string `xml:"name,attr"`
+			Said  string `xml:"system-out"`
 			Wrong []struct {
 				XMLName xml.Name
 				Type    string `xml:"type,attr"`

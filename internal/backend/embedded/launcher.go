@@ -52,7 +52,7 @@ func findProgram(dir string, svc system.Service) (string, error) {
 	found, err := exec.LookPath(path)
 	if err != nil {
 		if blocked := onNoexecMount(path); blocked != "" {
-			return "", schema.HostUnfit.Reason("%s: %s cannot run the program %s, which is on a noexec mount",
+			return "", schema.ConfigInvalid.Reason("%s: %s cannot run the program %s, which is on a noexec mount",
 				svc.Origin, svc.Name, blocked).Try(noexecHint)
 		}
 		return "", schema.ConfigInvalid.Reason("%s: %s cannot run the program %s: %v",
