@@ -53,6 +53,7 @@ func (j Judge) World(ctx context.Context, dir string) (schema.Result, error) {
 			result.Reasons[i].LogTail = e.LogTail(reason.Node)
 		}
 	}
+	result.Notes = append(result.Notes, mootOptions(e.World)...)
 	j.redact(&result)
 	return result, err
 }

@@ -93,14 +93,5 @@ func (p *Project) storeOptions(profile *Profile) error {
 			return at.Errorf("%s: %v", name, err)
 		}
 	}
-	for _, option := range kind.Options {
-		value, set := stored[option.Name]
-		if set && value != option.Default && option.MootWhenNative != "" && profile.Client.kind.Native {
-			return p.setting(profile, "workload", option.Name).
-				Errorf("with the %s client, %s: %v could never fail: %s",
-					profile.Client.Type, option.Name, value, option.MootWhenNative).
-				Try("leave %s out, or use an http or exec client", option.Name)
-		}
-	}
 	return nil
 }

@@ -46,22 +46,19 @@ func TestAnOptionThatWouldBeIgnoredIsRefused(t *testing.T) {
 }
 
 func TestTheOptionsOfASet(t *testing.T) {
-	const http = "client: {type: http, port: 1, add: {path: /$key, body: $value}, read: {path: /$key}}, "
 	for own, want := range map[string]string{
 		"workload: {duplicates: allow, seen: may-vanish}": "",
 		"workload: {seen: stays, within: 90s}":            `{"seen":"stays","within":"1m30s"}`,
-		http + "workload: {duplicates: forbid}":           `{"duplicates":"forbid"}`,
+		"workload: {duplicates: forbid}":                  `{"duplicates":"forbid"}`,
 	} {
 		p, err := load(t, "thesis.yaml", withWorkload("type: set", own))
 		require.NoError(t, err, own)
 		assert.Equal(t, want, string(p.Profiles["default"].Oracles[3].Options), own)
 	}
 	for own, want := range map[string]string{
-		"workload: {duplicates: forbid}":                        "with the etcd client, duplicates: forbid could never fail",
-		"oracles: [{name: set, options: {duplicates: forbid}}]": "could never fail",
-		"workload: {within: 0s}":                                "leave it out to promise nothing",
-		"workload: {within: 5}":                                 "has no unit",
-		"workload: {type: register, within: 5s}":                "the register workload has no option within",
+		"workload: {within: 0s}":                 "leave it out to promise nothing",
+		"workload: {within: 5}":                  "has no unit",
+		"workload: {type: register, within: 5s}": "the register workload has no option within",
 	} {
 		_, err := load(t, "thesis.yaml", withWorkload("type: set", own))
 		assert.ErrorContains(t, err, want, own)

@@ -68,7 +68,7 @@ func TestTheLiveView(t *testing.T) {
 	assert.Regexp(t, `world-0001  load +[\d.]+s +\d+ ok +\d+ fail +\d+ info  proc\.`, sent)
 	assert.Regexp(t, `world-0001  judging +[\d.]+s +[1-9]\d* ok`, sent)
 	assert.Contains(t, sent, "\x1b[1;32mPASS\x1b[0m: 1 of 1 world passed")
-	assert.Regexp(t, `^profile default[^\n]*\nworld-0001  PASS[^\n]*\n\nPASS: [^\x1b]*$`,
+	assert.Regexp(t, `^profile default[^\n]*\nworld-0001  PASS[^\n]*\n\n(world-0001: [^\n]*\n)+\nPASS: [^\x1b]*$`,
 		leftOnScreen(t, sent, columns))
 	p.ConformsToTheSchemas()
 }
