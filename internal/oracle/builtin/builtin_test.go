@@ -95,6 +95,7 @@ func TestModels(t *testing.T) {
 		{"an add that overlaps the read", "set", "", script("1 invoke add 1", "ok read []", "1 ok add 1"), "unknown"},
 		{"an element that nobody added", "set", "", script("ok read [1]", "ok read []"), "unwritten-value 1"},
 		{"an add that failed", "set", "", script("fail add 1", "ok read [1]"), "unwritten-value 2"},
+		{"one that failed later is not blamed", "set", "", script("ok read [1]", "fail add 1"), "unwritten-value 1"},
 		{"an add yet to come", "set", "", script("ok read [1]", "ok add 1"), "unwritten-value 2"},
 		{"a read that is no list", "set", "", script("ok read 1"), "invalid"},
 

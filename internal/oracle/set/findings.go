@@ -71,7 +71,7 @@ func unadded(read *history.Op, v []byte, e element) *oracle.Finding {
 		ops, why = append(ops, e.tries[0]), history.Order(read, e.tries[0], "rt",
 			"The read (#%d) holds %s, but finished before the first add of it (#%d) began.",
 			read.Invoke, text, e.tries[0].Invoke)
-	case e.refused != nil:
+	case e.refused != nil && e.refused.Invoke < read.Return:
 		ops, why = append(ops, e.refused), history.Say(
 			"The read (#%d) holds %s, but its add (#%d) failed, so it did not happen.",
 			read.Invoke, text, e.refused.Invoke)

@@ -12,7 +12,7 @@ import (
 type element struct {
 	// tries are the adds that may have happened, in order of invocation.
 	tries []*history.Op
-	// acknowledged is the first add to be acknowledged, and refused one that failed.
+	// acknowledged is the first add to be acknowledged, and refused the first that failed.
 	acknowledged, refused *history.Op
 	// shownBy is the first read to finish of those that hold it.
 	shownBy *history.Op
@@ -70,7 +70,7 @@ func (k *key) add(op *history.Op) {
 	}
 	e := &k.elements[n]
 	if op.Type == oracle.Fail {
-		e.refused = op
+		e.refused = cmp.Or(e.refused, op)
 	} else {
 		e.tries = append(e.tries, op)
 	}
