@@ -42,7 +42,9 @@ func Read(r io.Reader, name string, options json.RawMessage, memory int64) (*His
 			return nil, err
 		}
 	}
-	h.Vacuity = m.vacuity(h.groups)
+	if m.vacuity != nil {
+		h.Vacuity = m.vacuity(h.groups)
+	}
 	if m.timeless != nil && m.timeless(h.ops) {
 		return h, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/workload"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/internal/workload/listappend"
 	"github.com/thesis/thesis/internal/workload/register"
 	"github.com/thesis/thesis/internal/workload/set"
@@ -21,13 +22,13 @@ type model struct {
 	keyed bool
 	// timeless, if set, reports whether the verdict on a history owes nothing to real time.
 	timeless func([]*history.Op) bool
-	// vacuity returns why the keys show no write to have taken effect, or nil if one does.
+	// vacuity, if set, returns why the keys show no write to have taken effect, or nil if one does.
 	vacuity func(groups [][]*history.Op) error
 	// translate, if set, rewrites operations as a workload would have recorded them. It may leave
 	// out what has no bearing on the witness.
 	translate func(ops, witness []*history.Op) []oracle.Op
 	confirm   func(witness, all []oracle.Op) error
-	// A model has either certify, for the certificate of an "ok", or a control.
+	// certify replays the certificate of an "ok". A model that has none should have a control.
 	certify func(ops []oracle.Op, certificate []int64) error
 	control string
 }
@@ -78,7 +79,13 @@ func modelOf(name string, options json.RawMessage) (model, error) {
 			control: listControl,
 		}, nil
 	}
-	return model{}, fmt.Errorf("the runner has no checks of the oracle %s", name)
+	// Any other workload's histories are taken as its own clients record them.
+	kind, known := workloads.JudgedBy(name)
+	if !known {
+		return model{}, fmt.Errorf("the runner has no checks of the oracle %s", name)
+	}
+	c := kind.Checks(options)
+	return model{keyed: kind.Access == nil, confirm: c.Confirm, certify: c.Certify}, nil
 }
 
 func isFinal(op *history.Op) bool { return op.Final }
