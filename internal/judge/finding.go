@@ -72,7 +72,8 @@ func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
 // first, since part of one would not be recognised.
 func (j Judge) abridged(f oracle.Finding, file string) oracle.Finding {
 	clip := func(s string, most int) string { return text.Clip(j.hidden(s), most) }
-	f.Message, f.Class, f.Tolerated = clip(f.Message, maxSentence), text.Clip(f.Class, maxName), slices.Clone(f.Tolerated)
+	f.Message, f.Class = clip(f.Message, maxSentence), text.Clip(f.Class, maxName)
+	f.Tolerated = slices.Clone(f.Tolerated)
 	for i, n := range f.Tolerated {
 		f.Tolerated[i].Kind, f.Tolerated[i].Text = clip(n.Kind, maxName), clip(n.Text, maxSentence)
 	}

@@ -8,7 +8,8 @@ import (
 
 func TestMinCheckedIsACountThatIsLockedOnlyWhenSet(t *testing.T) {
 	with := func(least string) string {
-		return minimal + "oracles: [linearizable-kv, {name: no-crash, min_checked: " + least + "}, no-panic-log, recovers]"
+		return minimal + "oracles: [linearizable-kv, no-panic-log, recovers, " +
+			"{name: no-crash, min_checked: " + least + "}]"
 	}
 	assert.Equal(t, meaning(t, "thesis.yaml", minimal), meaning(t, "thesis.yaml", with("0")))
 	assert.Contains(t, meaning(t, "thesis.yaml", with("3")), `{"min_checked":3,"name":"no-crash"}`)

@@ -30,7 +30,8 @@ profiles:`)
 	require.Equal(t, []schema.Code{schema.OracleCheckedTooLittle}, harness.Codes(v))
 	w := v.Worlds[0]
 	assert.Contains(t, w.Reasons[0].Message, "the oracle bound")
-	assert.Contains(t, w.Notes, schema.Note{Note: oracle.Note{Kind: "message", Text: "Looked for upset."}, Oracle: "sees"})
+	said := oracle.Note{Kind: "message", Text: "Looked for upset."}
+	assert.Contains(t, w.Notes, schema.Note{Note: said, Oracle: "sees"})
 	var warned []string
 	for _, note := range w.Notes {
 		if note.Warning && note.Oracle != "" {

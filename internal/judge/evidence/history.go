@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // History calls visit with each record of a history, in order. A history may be too large to hold
@@ -33,7 +34,8 @@ func OpenHistory(path string) (h History, records int64, err error) {
 			return visit(r)
 		})
 		if err == nil && is != was {
-			err = fmt.Errorf("%s was changed while it was being judged", filepath.Base(path))
+			err = schema.HostError.Reason("%s was changed while it was being judged", filepath.Base(path)).
+				Try("see that no oracle of yours writes to the files that its request names")
 		}
 		return err
 	}, records, err

@@ -80,8 +80,8 @@ func (found *findings) tell(o schema.Oracle, t OracleResult) {
 	first := len(found.notes)
 	if o.Command != nil && t.Status == oracle.OK {
 		if t.Checked == 0 && o.MinChecked == 0 {
-			found.warn("checked-nothing", "The oracle %s answered ok, but checked nothing. "+
-				"Have it count what it examines in checked, and set its min_checked.", o.Name)
+			found.warn("checked-nothing", "The oracle answered ok, but checked nothing (checked: 0). "+
+				"Have it count what it examines in checked, and set its min_checked.")
 		}
 		if strings.TrimSpace(t.Message) != "" {
 			found.note("message", 0, "%s", t.Message)
