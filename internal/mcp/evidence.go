@@ -57,7 +57,7 @@ var eventTypes = []oracle.EventType{
 	oracle.EventPhase, oracle.EventStart, oracle.EventExit, oracle.EventReady, oracle.EventRole,
 	oracle.EventFault, oracle.EventProof, oracle.EventHeal, oracle.EventExcuse, oracle.EventExcuseEnd,
 	oracle.EventRecovered, oracle.EventUnrecovered, oracle.EventFabric, oracle.EventProblem, oracle.EventEnd,
-	oracle.EventCalmEnd, oracle.EventStall, oracle.EventLate,
+	oracle.EventCalmEnd, oracle.EventStall, oracle.EventLate, oracle.EventWaited,
 	schema.EventRefusal, schema.EventAccept, schema.EventAssertion, schema.EventScenarioEnd,
 }
 
