@@ -292,6 +292,13 @@ func TestATraceAtTheEndOfAVeryLongRecord(t *testing.T) {
 }
 
 // traceback.print_exc writes a frame at a time, and may switch threads after any.
+func TestTheWitnessOfALongRecordShowsItsException(t *testing.T) {
+	record := asJSON(map[string]string{"exc": header + strings.Repeat(frame, 50) + "TypeError: no price"}) + "\n"
+	w := judged(t, strings.Repeat(record, 3), health.PanicOptions{}).Witness
+	require.Len(t, w.Lines, 1)
+	require.Equal(t, []oracle.Step{{Text: "Line 1 is too long to quote. It holds: TypeError: no price"}}, w.Steps)
+}
+
 func TestThreadsThatPrintAtOnceConvictNobody(t *testing.T) {
 	pieces := func(file string, end ...string) []string {
 		return append([]string{header, "  File \"" + file + "\", line 1, in serve\n    step()\n"}, end...)
