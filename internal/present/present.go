@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -60,7 +61,11 @@ func Window(f schema.RealizedFault) string {
 	if !f.Healed {
 		return "from " + Seconds(f.Start) + " until the end"
 	}
-	return "from " + Seconds(f.Start) + " to " + Seconds(f.End)
+	window := "from " + Seconds(f.Start) + " to " + Seconds(f.End)
+	if f.Held > 0 {
+		window += fmt.Sprintf(", held %s longer than planned", time.Duration(f.Held))
+	}
+	return window
 }
 
 // Event says what happened.

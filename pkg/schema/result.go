@@ -95,6 +95,8 @@ type RealizedFault struct {
 	Start  int64 `json:"start"`
 	End    int64 `json:"end"`
 	Healed bool  `json:"healed"`
+	// Held is how much longer than planned its window was, if by a half or more.
+	Held int64 `json:"held,omitempty"`
 	// From and To bound the history records inside its window: From ≤ index < To.
 	From int64 `json:"from"`
 	To   int64 `json:"to"`

@@ -30,6 +30,7 @@ type Tracker struct {
 	ops       opCounts
 	finals    finalReads
 	holders   holders
+	writers   writers
 	gaps      gaps
 	// loadEnded is set when only reads that wait for work to show, and final ones, can follow.
 	loadEnded bool
@@ -65,6 +66,7 @@ func New(w schema.World) (*Tracker, error) {
 	return &Tracker{
 		world: w, load: load, invoked: map[int64]operation{}, windows: map[int]*window{},
 		ops: newOpCounts(load, w.Workload), finals: newFinalReads(), holders: newHolders(),
+		writers: writers{nodes: map[string]writer{}},
 	}, err
 }
 
@@ -72,6 +74,7 @@ func New(w schema.World) (*Tracker, error) {
 func (t *Tracker) Event(e oracle.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.writers.event(e)
 	switch w := t.windows[e.Fault]; {
 	case e.Type == oracle.EventFault:
 		t.openWindow(e)
@@ -111,6 +114,7 @@ func (t *Tracker) Record(r oracle.Record) {
 	}
 	t.ops.complete(op, t.load)
 	t.gaps.complete(op)
+	t.writers.complete(op)
 	t.resume(op)
 	for _, w := range op.during {
 		w.complete(op)

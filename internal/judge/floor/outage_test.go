@@ -111,8 +111,10 @@ func TestTheHintMendsWhatAWindowLacked(t *testing.T) {
 	assert.NotContains(t, w.hint(w.lack(number)), "outage")
 }
 
-func TestOperationsThatAnOutageCatchesAreAttempts(t *testing.T) {
-	for text, enough := range map[string]bool{"proc.pause(a, outage=true)": true, "proc.pause(all)": false} {
+func TestWhereAttemptsAreEnoughThoseThatAFaultCatchesCount(t *testing.T) {
+	for text, enough := range map[string]bool{
+		"proc.pause(a, outage=true)": true, "proc.pause(a)": true, "net.duplicate(a)": false,
+	} {
 		w := newWorld(t)
 		w.begin("write", "k", "a")
 		w.begin("read", "k", "a")

@@ -50,18 +50,19 @@ func (t *Tracker) openWindow(e oracle.Event) {
 		t.beginOutage(w)
 	}
 	t.windows[e.Fault], t.open = w, append(slices.Clip(t.open), w)
-	if w.enclosed = t.inOutage() || t.plannedInOutage(f); w.enclosed {
-		// An outage may leave every client stuck in the operation that it had begun.
-		for _, op := range t.invoked {
-			w.tried += int64(min(len(op.writes), 1))
-			w.readsTried[op.asked] += int64(min(len(op.reads), 1))
-		}
-	}
+	w.enclosed = t.inOutage() || t.plannedInOutage(f)
 	t.gaps.touched = append(t.gaps.touched, w)
 	halved := t.halved()
 	for _, w := range t.open {
 		w.halved = w.halved || halved
 		clear(w.work.writingSince)
+	}
+	if w.lenient() {
+		// The fault may leave every client stuck in the operation that it had begun.
+		for _, op := range t.invoked {
+			w.tried += int64(min(len(op.writes), 1))
+			w.readsTried[op.asked] += int64(min(len(op.reads), 1))
+		}
 	}
 }
 

@@ -27,6 +27,9 @@ func (loadSource) examine(w facts, found *findings) {
 	recovered, isRecovered := w.Find(oracle.EventRecovered)
 	found.add("recovered", "every node served again after the last heal", figures{"time": recovered.Time},
 		schema.WorldNotRecovered, unless(isRecovered, "the nodes were not seen to recover"))
+	for _, told := range w.floors.Unrecovered() {
+		found.warn("no-more-writes", "%s", told)
+	}
 	measured, lack = w.floors.Finals()
 	found.add("final-reads", "final reads covered every key", measured, schema.FloorFinalReads, lack)
 }

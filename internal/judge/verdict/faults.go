@@ -33,6 +33,17 @@ func (faultSource) examine(w facts, found *findings) {
 	noteExcusedExits(w.Events, found)
 }
 
+// heldFor returns how far past its planned length a window was at some time, if by a half or more.
+func heldFor(f schema.RealizedFault, at int64) int64 {
+	const least = 250 * time.Millisecond
+	planned, err := fault.ParseRecorded(f.Spec)
+	length := planned.End - planned.Start
+	if held := time.Duration(at-f.Start) - length; err == nil && !planned.Open() && held >= max(length/2, least) {
+		return int64(held.Round(100 * time.Millisecond))
+	}
+	return 0
+}
+
 func examineEffect(f schema.RealizedFault, found *findings) {
 	code, lack := schema.FaultNoEffect, unless(len(f.Proof) > 0, "%s did not prove its effect", f.Spec)
 	if lack == nil {
@@ -49,6 +60,10 @@ func examineEffect(f schema.RealizedFault, found *findings) {
 func examineWindow(w facts, f schema.RealizedFault, found *findings) {
 	a := *f.Availability
 	found.note("window", a.Total(), "under %s, %s", f.Spec, describeAvailability(a))
+	if f.Held > 0 {
+		found.note("held", 1, "%s lasted %s longer than planned, as it or another fault waited for its floor or proof",
+			f.Spec, time.Duration(f.Held))
+	}
 	measured, lack := w.floors.Window(f.Number)
 	measured["succeeded"], measured["failed"], measured["unknown"] = a.Succeeded, a.Failed, a.Unknown
 	measured["longest_gap_ns"] = a.LongestGap

@@ -61,6 +61,17 @@ func TestAnOutagePassesWithAWriteOnEitherSideAndSaysHowLongItWas(t *testing.T) {
 	}
 }
 
+func TestAWindowThatWasHeldSaysSo(t *testing.T) {
+	tr := under("proc.pause(db)@1s..2s", figures{"threads_stopped": 1})
+	tr.Events[1].Time, tr.Events[2].Time = 1e9, 2.4e9
+	assert.Empty(t, told(tr.decide(t), "held"))
+	tr.Events[2].Time = 4.6e9
+	r := tr.decide(t)
+	assert.EqualValues(t, 2.6e9, r.Faults[0].Held)
+	require.Len(t, told(r, "held"), 1)
+	assert.Contains(t, told(r, "held")[0], "proc.pause(db)@1s..2s lasted 2.6s longer than planned")
+}
+
 func TestAFaultThatNoTrafficMetIsAWarningOrIfRequiredNoPass(t *testing.T) {
 	for figure, why := range map[string]string{
 		"traffic_at_db":     "db sent nothing and was sent nothing",

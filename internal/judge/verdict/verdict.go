@@ -131,7 +131,7 @@ func realized(e *evidence.Evidence) []schema.RealizedFault {
 				Start: event.Time, From: event.Index, To: e.Records,
 			})
 		case event.Type == oracle.EventProof && at >= 0:
-			faults[at].Proof = event.Figures
+			faults[at].Proof, faults[at].Held = event.Figures, heldFor(faults[at], event.Time)
 		case event.Type == oracle.EventHeal && at >= 0:
 			faults[at].End, faults[at].To, faults[at].Healed = event.Time, event.Index, true
 		}

@@ -1,0 +1,31 @@
+package floor_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+func TestANodeThatTakesNoMoreWritesIsToldOf(t *testing.T) {
+	w := newWorld(t)
+	w.write("k", "a", oracle.Ok)
+	w.write("k", "b", oracle.Ok)
+	w.write("k", "c", oracle.Fail)
+	w.heal(w.inject("net.partition(a)@1s..2s", "a"))
+	w.write("k", "a", oracle.Ok)
+	w.Event(oracle.Event{Type: oracle.EventRecovered})
+	w.write("k", "b", oracle.Ok)
+	for range 10 {
+		assert.Empty(t, w.Unrecovered())
+		for _, node := range []string{"a", "b", "c"} {
+			w.write("k", node, oracle.Info)
+			w.read("k", node, oracle.Ok)
+		}
+	}
+	assert.Equal(t, []string{"a took writes before the first fault, and none of 10 after recovery"}, w.Unrecovered())
+	w.Event(oracle.Event{Type: oracle.EventRole, Service: "a", Message: client.Follower})
+	assert.Empty(t, w.Unrecovered())
+}
