@@ -113,7 +113,7 @@ func (s *Switch) serve(p *port) {
 	for err == nil && raw.Read(receive) == nil {
 		switch {
 		case failed != nil || stamped < len(stamp):
-			s.unsent.Add(1)
+			s.lose(failed)
 		case n >= payloadAt:
 			sent := stamp[unix.CmsgLen(0):]
 			seconds, nanoseconds := binary.NativeEndian.Uint64(sent), binary.NativeEndian.Uint64(sent[8:])

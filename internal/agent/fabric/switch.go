@@ -4,11 +4,13 @@
 package fabric
 
 import (
+	"errors"
 	"net/netip"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -153,11 +155,18 @@ func (s *Switch) forward(in *port, f frame, ready time.Time) {
 func (s *Switch) deliver(p packet) {
 	copy(p.frame[ethernetAt:], p.to.mac[:])
 	if _, err := p.to.frames.Write(p.frame); err != nil {
-		s.unsent.Add(1)
+		s.lose(err)
 		return
 	}
 	s.forwarded.Add(1)
 	s.lateness.add(max(0, time.Since(p.onTime)))
+}
+
+// lose counts a frame that could not be read or written, unless its link is down, removed or unplugged.
+func (s *Switch) lose(why error) {
+	if !errors.Is(why, syscall.ENETDOWN) && !errors.Is(why, syscall.ENXIO) && !errors.Is(why, os.ErrClosed) {
+		s.unsent.Add(1)
+	}
 }
 
 // Figures counts the switch's work. "lost" counts frames that it dropped though

@@ -11,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/vishvananda/netlink"
 
+	"github.com/thesis/thesis/internal/agent/fabric/veth"
 	"github.com/thesis/thesis/internal/testenv"
 )
 
@@ -83,6 +85,25 @@ func TestOwnLatenessAndLossesAreCounted(t *testing.T) {
 	require.GreaterOrEqual(t, figures["late_max_ns"], int64(stuck))
 	require.Positive(t, figures["late_over_1ms"])
 	require.Positive(t, figures["lost"])
+}
+
+func TestAFrameForALinkThatIsGoneIsNotLost(t *testing.T) {
+	if !testenv.Inside(t) {
+		return
+	}
+	s, err := NewSwitch(veth.Connect)
+	require.NoError(t, err)
+	a, b := plug(t, s, "a", "10.0.0.2"), plug(t, s, "b", "10.0.0.3")
+	f := resetFrame(netip.AddrPortFrom(a.addr, 1), netip.AddrPortFrom(b.addr, 2), 7)
+	b.do(func() error {
+		return netlink.LinkDel(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "eth0"}})
+	})
+	s.deliver(packet{frame: f, to: s.byName["b"].port})
+	assert.Zero(t, s.Figures()["lost"], "its link was removed")
+	s.Close()
+	before := s.Figures()["lost"]
+	s.deliver(packet{frame: f, to: s.byName["a"].port})
+	assert.Equal(t, before, s.Figures()["lost"], "the switch was closed")
 }
 
 func TestQueueRefusesPastItsBound(t *testing.T) {
