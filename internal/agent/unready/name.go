@@ -42,7 +42,7 @@ func (q *inquiry) unresolved(s *service) *cause {
 	}
 	known := q.namesKnownTo(s)
 	found := &cause{service: s.Name, what: fmt.Sprintf("%s could not resolve %s", s.Name, cmp.Or(name, "a name"))}
-	if !strings.Contains(q.why.Message, strings.TrimSpace(line)) {
+	if found.sure = strings.Contains(q.why.Message, strings.TrimSpace(line)); !found.sure {
 		found.what += ": " + quote(line)
 	}
 	const most = 30

@@ -31,7 +31,7 @@ func (q *inquiry) withheld(s *service) *cause {
 	}
 	for _, name := range s.missed() {
 		if why, hint := q.Screen.Withheld(s.Service, name); why != "" {
-			return &cause{s.Name, why, hint}
+			return &cause{service: s.Name, what: why, hint: hint, sure: true}
 		}
 	}
 	return nil

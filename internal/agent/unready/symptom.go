@@ -2,13 +2,11 @@ package unready
 
 import (
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/text"
 )
 
 var (
@@ -18,58 +16,7 @@ var (
 		`unable to|denied|refused)\b|\w(Error|Exception)\b`)
 	// unreachable is an error that only says that another service does not serve.
 	unreachable = regexp.MustCompile(`(?i)refused|timed? ?out|unreachable|connect|reach|dial|waiting for`)
-	probed      = regexp.MustCompile(`did not (serve|accept)`)
 )
-
-// wasRefused reports whether the late node refused the clients' connections.
-func (q *inquiry) wasRefused() bool {
-	return q.late.Port != 0 && probed.MatchString(q.why.Message) && refused.MatchString(q.why.Message) &&
-		!q.late.listensAt(q.late.Port, func(a netip.Addr) bool { return !a.IsLoopback() })
-}
-
-func (s *service) listensAt(port int, at func(netip.Addr) bool) bool {
-	return slices.ContainsFunc(s.Listens, func(l netip.AddrPort) bool { return int(l.Port()) == port && at(l.Addr()) })
-}
-
-func (q *inquiry) loopbackOnly() *cause {
-	if s := q.late; q.wasRefused() && s.listensAt(s.Port, netip.Addr.IsLoopback) {
-		return &cause{
-			what: fmt.Sprintf("%s listens on port %d only at its loopback address", s.Name, s.Port),
-			hint: fmt.Sprintf("have %s listen on 0.0.0.0, since the clients have addresses of their own", s.Name),
-		}
-	}
-	return nil
-}
-
-func (q *inquiry) otherPort() *cause {
-	var ports []string
-	for _, l := range q.late.Listens {
-		if port := fmt.Sprint(l.Port()); !l.Addr().IsLoopback() && !slices.Contains(ports, port) {
-			ports = append(ports, port)
-		}
-	}
-	if !q.wasRefused() || len(ports) == 0 {
-		return nil
-	}
-	slices.Sort(ports)
-	return &cause{
-		what: fmt.Sprintf("%s listens on %s, and not on %d", q.late.Name, strings.Join(ports, ", "), q.late.Port),
-		hint: fmt.Sprintf("set client.port to the port for clients, as in `port: %s`; "+
-			"if %s opens %d later, raise timeouts.boot", ports[0], q.late.Name, q.late.Port),
-	}
-}
-
-func (q *inquiry) lostFrames() *cause {
-	if q.LostFrames == 0 {
-		return nil
-	}
-	return &cause{
-		what: fmt.Sprintf("thesis's own switch lost %s, which is a problem of this host and not of the system",
-			text.Plural(q.LostFrames, "frame")),
-		hint: "lower --parallel, or use a host with time to spare; " +
-			"without root, also raise the host's net.core.rmem_max to 8388608",
-	}
-}
 
 // lastError returns the last of a service's final lines that reports an error.
 func (s *service) lastError() string {
@@ -97,8 +44,9 @@ func (q *inquiry) errorElsewhere() *cause {
 		waits := unreachable.MatchString(line) && (s.Port != 0 || q.late.isAmong(s.mentions()))
 		if line != "" && !waits {
 			return &cause{
-				s.Name, fmt.Sprintf("%s logged %s", s.Name, quote(line)),
-				fmt.Sprintf("correct the error in the log of %s, which %s may be waiting for", s.Name, q.late.Name),
+				service: s.Name, what: fmt.Sprintf("%s logged %s", s.Name, quote(line)),
+				hint: fmt.Sprintf("correct the error in the log of %s, which %s may be waiting for",
+					s.Name, q.late.Name),
 			}
 		}
 	}
@@ -138,7 +86,7 @@ var symptoms = []struct {
 	{regexp.MustCompile(`during boot|keeps exiting`), "correct what makes NAME exit, which its log should show"},
 	{regexp.MustCompile(`no node says that it is the leader`),
 		"correct what keeps the nodes from electing a leader or, if they need none, set client.route to pinned"},
-	{regexp.MustCompile(`HTTP 5\d\d`), "correct what makes NAME answer so or, if it is only slow, raise timeouts.boot"},
+	{regexp.MustCompile(`HTTP 5\d\d`), answersSo},
 	{regexp.MustCompile(`\(timeout\)|deadline exceeded`),
 		"NAME does not answer: check that client.type and client.tls fit its port, or raise workload.timeout"},
 	{refused, "nothing listens on that port of NAME: correct client.port or, if NAME is only slow, raise timeouts.boot"},

@@ -22,14 +22,20 @@ type World struct {
 	Services []cluster.State
 	// Screen is nil unless the services run the host's programs.
 	Screen backend.Screened
-	// LostFrames counts those that the switch dropped though no fault asked it to.
-	LostFrames int64
+	// LostFrames counts those that the switch dropped though no fault asked it to, and ForwardedFrames the others.
+	LostFrames, ForwardedFrames int64
 	// Redactor hides secrets before a line is cut short.
 	Redactor *strings.Replacer
 }
 
 // cause is one finding. Its service, if it has one, is whose log to show.
-type cause struct{ service, what, hint string }
+type cause struct {
+	service, what, hint string
+	// sure marks one that needs no other after it, and vague one that only says where to look.
+	sure, vague bool
+	// guess marks one that rests on what a service printed.
+	guess bool
+}
 
 // service is a State, with what it said as lines.
 type service struct {
@@ -49,31 +55,59 @@ type inquiry struct {
 	needed, rest []*service
 }
 
-// Explain adds to a world.not_ready its most likely cause, and the hint that fits.
+// Explain adds to a world.not_ready its likely causes, and the hints that fit.
 func Explain(why schema.Reason, w World) schema.Reason {
 	q := newInquiry(why, w)
-	hasHint := why.Hint != schema.WorldNotReady.Reason("").Hint
-	found := cmp.Or(q.loopbackOnly(), q.firmCause(hasHint), q.lostFrames())
-	if found == nil && !hasHint {
-		// These are only likely, and give way to a hint that a client took from a node's own answer.
-		found = cmp.Or(q.otherPort(), q.errorElsewhere(), q.startedEarly(), q.symptom())
+	causes := q.causes()
+	shown := ""
+	for i, found := range causes {
+		if found.what != "" {
+			why.Message += "; " + found.what
+		}
+		switch {
+		case i == 0:
+			why.Hint = found.hint
+		case found.guess:
+			why.Hint += "; if a log tells the cause, " + found.hint
+		default:
+			why.Hint += "; if that is not the cause, " + found.hint
+		}
+		if i == 0 || causes[0].vague {
+			shown = cmp.Or(shown, found.service)
+		}
 	}
-	if found == nil {
-		return why
-	}
-	if found.what != "" {
-		why.Message += "; " + found.what
-	}
-	if found.service != "" && found.service != why.Node {
+	if shown != "" && shown != why.Node {
 		if log := q.late.log; len(log) > 0 {
 			why.Message += fmt.Sprintf("; the log of %s ends with %s", why.Node, quote(log[len(log)-1]))
 		}
-		why.Node = found.service
+		why.Node = shown
 	}
-	if hasHint {
-		return why.Try("%s; if that is not the cause, %s", found.hint, why.Hint)
+	return why
+}
+
+// causes lists what was measured, and then at most one guess.
+func (q *inquiry) causes() []*cause {
+	closed, logged := q.closedToClients(), q.logged()
+	if closed != nil && closed.sure {
+		return []*cause{closed}
 	}
-	return why.Try("%s", found.hint)
+	answer := q.answer()
+	if answer != nil && answer.vague && logged != nil && logged.sure {
+		answer = nil
+	}
+	found := slices.DeleteFunc([]*cause{q.closedToServices(), q.looping(), answer, closed, q.lostFrames()},
+		func(c *cause) bool { return c == nil })
+	if logged == nil && (len(found) == 0 || found[0] == answer && answer.vague) {
+		logged = cmp.Or(q.errorElsewhere(), q.startedEarly(), q.closedToAll())
+	}
+	unexplained := len(found) == 0 && (logged == nil || !logged.sure)
+	if logged != nil {
+		logged.guess, found = true, append(found, logged)
+	}
+	if symptom := q.symptom(); unexplained && symptom != nil {
+		found = append(found, symptom)
+	}
+	return found
 }
 
 func newInquiry(why schema.Reason, w World) *inquiry {
@@ -140,25 +174,31 @@ func (s *service) isAmong(words map[string]bool) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return words[name] })
 }
 
-// firmCause finds what is wrong with a service whatever the clients saw, the late one first.
-func (q *inquiry) firmCause(hasHint bool) *cause {
-	all := slices.Concat([]*service{q.late}, q.needed, q.rest)
-	for _, s := range all {
+// logged finds a file or a name that a service said it lacks, the late one first.
+func (q *inquiry) logged() *cause {
+	for _, s := range slices.Concat([]*service{q.late}, q.needed, q.rest) {
 		// One that is up, and that the late one does not need, may print what it likes.
-		if slices.Contains(q.rest, s) && s.Booted && !s.Looping && (s.Health != nil || hasHint) {
+		if slices.Contains(q.rest, s) && s.Booted && !s.Looping && (s.Health != nil || q.hasHint()) {
 			continue
 		}
 		if found := cmp.Or(q.withheld(s), q.unresolved(s)); found != nil {
 			return found
 		}
 	}
-	// A service that exits may only be passing on the failure of one that it needs.
+	return nil
+}
+
+// looping finds a service that keeps exiting. It may only be passing on the failure of one that it needs, so the
+// farthest goes first.
+func (q *inquiry) looping() *cause {
+	all := slices.Concat([]*service{q.late}, q.needed, q.rest)
 	slices.Reverse(all[:1+len(q.needed)])
 	for _, s := range all {
 		if s.Looping {
 			return &cause{
-				s.Name, fmt.Sprintf("%s, and was restarted %s", s.LastExit, text.Plural(s.Restarts, "time")),
-				fmt.Sprintf("correct what makes %s exit, which its log should show", s.Name),
+				service: s.Name,
+				what:    fmt.Sprintf("%s, and was restarted %s", s.LastExit, text.Plural(s.Restarts, "time")),
+				hint:    fmt.Sprintf("correct what makes %s exit, which its log should show", s.Name),
 			}
 		}
 	}

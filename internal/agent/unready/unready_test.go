@@ -120,11 +120,10 @@ func TestTheCauseThatIsNamed(t *testing.T) {
 		change              func(*World)
 		node, message, hint string
 	}{
-		"none":     {func(*World) {}, "app", "", "nothing listens on that port of app"},
-		"loopback": {listens("127.0.0.1:80"), "app", "only at its loopback", "listen on 0.0.0.0"},
-		"a port":   {listens("0.0.0.0:8080"), "app", "listens on 8080, and not on 80", "`port: 8080`"},
-		"lost frames": {func(w *World) { w.LostFrames = 7 },
-			"app", "lost 7 frames, which is a problem of this host", "--parallel"},
+		"none":                {func(*World) {}, "app", "", "nothing listens on that port of app"},
+		"loopback":            {listens("127.0.0.1:80"), "app", "only at its loopback", "listen on 0.0.0.0"},
+		"a port":              {listens("0.0.0.0:8080"), "app", "listens on 8080, and not on 80", "`port: 8080`"},
+		"a port, at loopback": {listens("127.0.0.1:5000"), "app", "listens on 5000, and not on 80", "0.0.0.0"},
 		"a loop": {func(w *World) {
 			w.Services[app].Log = "waiting"
 			w.Services[db].Looping, w.Services[db].Restarts, w.Services[db].LastExit = true, 9, "db exited with status 1"
@@ -170,4 +169,78 @@ func TestAServiceThatStartedBeforeOneThatItNeeds(t *testing.T) {
 	assert.Contains(t, Explain(exited, w).Hint, "makes app exit")
 	w.Services[app].Log = "connect ECONNREFUSED 10.0.0.2:5432"
 	assert.Contains(t, Explain(exited, w).Hint, "depends_on: {db: {condition: service_healthy}}")
+}
+
+func failedRead(said string) schema.Reason {
+	return schema.WorldNotReady.Reason("app did not serve a read (%s)", said).At("app")
+}
+
+func sockets(addresses ...string) (all []netip.AddrPort) {
+	for _, a := range addresses {
+		all = append(all, netip.MustParseAddrPort(a))
+	}
+	return all
+}
+
+func TestLostFramesAreNamedOnlyWhereTheyExplainSilence(t *testing.T) {
+	for _, c := range []struct {
+		said            string
+		lost, forwarded int64
+		named           bool
+	}{
+		{"timeout", 70, 300, true},
+		{"timeout); before that, app did not serve a read (connect: connection refused", 70, 300, true},
+		{"timeout", 1, 9, false},
+		{"timeout", 70, 30000, false},
+		{"connect: connection refused", 70, 300, false},
+		{"HTTP 504 upstream timeout", 70, 300, false},
+		{"timeout); before that, app did not serve a read (LOADING the data", 70, 300, false},
+	} {
+		w := world()
+		w.LostFrames, w.ForwardedFrames = c.lost, c.forwarded
+		why := Explain(failedRead(c.said), w)
+		assert.Equal(t, c.named, strings.Contains(why.Message, "switch lost"), c)
+		assert.Equal(t, c.named, strings.Contains(why.Hint, "--parallel"), c)
+	}
+}
+
+func TestWhatWasMeasuredOutranksALog(t *testing.T) {
+	const denied = "Error: connect ECONNREFUSED 10.0.0.2:5432"
+	exited := schema.WorldNotReady.Reason("app exited with status 1 during boot").At("app")
+	for name, c := range map[string]struct {
+		why           schema.Reason
+		app, db       []netip.AddrPort
+		log           string
+		message, hint string
+	}{
+		"another port":                    {unserved, sockets("0.0.0.0:8080"), nil, "", "listens on 8080", "^set client.port.*aliases"},
+		"an answer that the client knows": {failedRead("HTTP 401").Try("log in"), nil, nil, "", "", "^log in"},
+		"any other answer":                {failedRead("HTTP 500"), nil, nil, "", "", "^correct what makes app answer.*aliases"},
+		"and not of HTTP":                 {failedRead("ERR no"), nil, nil, "", "", "^correct what makes app answer"},
+		"an answer that tells of a name": {failedRead("HTTP 500 getaddrinfo EAI_AGAIN pg"), nil, nil, "",
+			"could not resolve pg", "^use one of those names"},
+		"silence": {failedRead("timeout"), nil, nil, "", "", "app does not answer"},
+		"a store at loopback": {failedRead("HTTP 500"), nil, sockets("127.0.0.1:5432", "[::1]:5432"), denied,
+			"db listens on port 5432 only at its loopback", "^have db listen on 0.0.0.0"},
+		"with another port open": {exited, nil, sockets("127.0.0.1:5432", "0.0.0.0:9187"), denied,
+			"db listens on port 5432 only at its loopback", "^have db listen"},
+		"whose port is not told": {unserved, nil, sockets("127.0.0.1:5432"), "waiting for db",
+			"db listens on port 5432 only at its loopback", "^have db listen"},
+		"a store on another port": {failedRead("HTTP 502"), nil, sockets("0.0.0.0:5433"), denied,
+			"db listens on 5433, and not on 5432", "^have app use"},
+		"a store that only started late": {failedRead("HTTP 500"), nil, sockets("0.0.0.0:5432", "127.0.0.1:9"), denied,
+			"", "^correct what makes app answer"},
+		"a port that nobody asked for": {failedRead("HTTP 401").Try("log in"), nil, sockets("127.0.0.1:9"), "db is up",
+			"", "^log in"},
+	} {
+		w := world()
+		w.Services[app].Log = "warn: getaddrinfo ENOTFOUND telemetry.example, going on\n" + c.log
+		w.Services[app].Listens, w.Services[db].Listens = c.app, c.db
+		why := Explain(c.why, w)
+		assert.Contains(t, why.Message, c.message, name)
+		assert.Regexp(t, c.hint, why.Hint, name)
+	}
+	w := world()
+	w.Services[db].Listens = sockets("127.0.0.1:5432")
+	assert.Contains(t, Explain(failedRead("HTTP 500"), w).Hint, "if app needs db, have db listen on 0.0.0.0")
 }

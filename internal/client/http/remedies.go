@@ -8,6 +8,12 @@ var remedies = []client.Remedy{
 	client.Permanent.Remedy(`(?s)^(client\.setup\[\d+\]: \S+ )?HTTP 400 .*(HTTP request to an HTTPS server|`+
 		`plain HTTP request was sent to HTTPS port|speaking plain HTTP to an SSL-enabled server port)`,
 		"add client.tls, or set client.port to a port that has no TLS"),
+	// These quote a body, which may hold any of the words below.
+	client.MayClear.Remedy(`^the answer to .* must be those steps`,
+		"check the txn's path, and its value, which says where in the answer the steps are"),
+	client.MayClear.Remedy(`^(a read returned what is|the answer has no|the value is not base64)`,
+		"check the read's path, and its value, which says where in the answer the value is; "+
+			"if this answer means that there is no value yet, name it in the read's absent"),
 	client.MayClear.Remedy(`HTTP 40[137]\b`, "send the credentials that the service asks for in client.headers"),
 	client.MayClear.Remedy(`HTTP 404\b`,
 		"correct the request's path, or create what it names in client.setup or a job"),
@@ -18,8 +24,6 @@ var remedies = []client.Remedy{
 		"use the path that the service redirects to or, if it names the leader, add the status to client.redirect"),
 	client.MayClear.Remedy(`malformed HTTP`,
 		"set client.port to a port that speaks HTTP/1.1; one with TLS needs client.tls"),
-	client.MayClear.Remedy(`is not one that absent names`,
-		"correct the read's value, the path to it in the answer, or name this answer in its absent"),
 	client.MayClear.Remedy(`no node says that it is the leader.*HTTP 2`,
 		"make client.role.leader match the leader's answer"),
 }
