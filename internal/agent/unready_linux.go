@@ -15,7 +15,8 @@ func (w *world) explained(why schema.Reason) schema.Reason {
 	known := unready.World{System: w.System, Services: w.cluster.States(), Redactor: client.Redactor(w.Secrets)}
 	known.Screen, _ = w.backend.(backend.Screened)
 	if w.fabric != nil {
-		known.LostFrames = w.fabric.Figures()["lost"]
+		figures := w.fabric.Figures()
+		known.LostFrames, known.ForwardedFrames = figures["lost"], figures["forwarded"]
 	}
 	return unready.Explain(why, known)
 }
