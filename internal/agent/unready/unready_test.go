@@ -228,9 +228,11 @@ func TestWhatWasMeasuredOutranksALog(t *testing.T) {
 			"db listens on port 5432 only at its loopback", "^have db listen"},
 		"a store on another port": {failedRead("HTTP 502"), nil, sockets("0.0.0.0:5433"), denied,
 			"db listens on 5433, and not on 5432", "^have app use"},
-		"a store that only started late": {failedRead("HTTP 500"), nil, sockets("0.0.0.0:5432", "127.0.0.1:9"), denied,
+		"a store that only started late": {
+			failedRead("HTTP 500"), nil, sockets("0.0.0.0:5432", "127.0.0.1:9"), denied,
 			"", "^correct what makes app answer"},
-		"a port that nobody asked for": {failedRead("HTTP 401").Try("log in"), nil, sockets("127.0.0.1:9"), "db is up",
+		"a port that nobody asked for": {
+			failedRead("HTTP 401").Try("log in"), nil, sockets("127.0.0.1:9"), "db is up",
 			"", "^log in"},
 	} {
 		w := world()
