@@ -138,6 +138,9 @@ func (st *storage) placeBinds() {
 			target := path.Join(b.mount.Target, rel)
 			// A mount point cannot be made in a read-only folder.
 			if ok && !b.in.hasMount(target) && (!b.mount.ReadOnly || exists(c.source)) {
+				if !st.tallyMount(b.at, b.in) {
+					return
+				}
 				st.mount(b.in, b.at, system.Mount{Kind: system.MountVolume, Source: c.volume, Target: target, ReadOnly: b.mount.ReadOnly, NoCopy: true})
 			}
 		}

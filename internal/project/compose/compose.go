@@ -60,6 +60,9 @@ func (r *reader) system(ctx context.Context) (system.System, error) {
 	}
 	r.checkNames()
 	r.traceImages()
+	if r.err != nil {
+		return system.System{}, r.err
+	}
 	r.assignAddresses()
 	r.assignStorage()
 	if r.err != nil {
@@ -84,6 +87,9 @@ type reader struct {
 	included  map[schema.Digest]bool
 	// size is that of all that has been read, as it expands.
 	size yamlsize.Size
+	// written holds, by name, what the documents that have been opened give to each service.
+	written               map[string]settings
+	mountTally, nameTally tally
 	// model is project as plain maps, which shows what keys were given.
 	model   map[string]any
 	project *types.Project
@@ -106,7 +112,8 @@ type instance struct {
 func newReader(opts Options) *reader {
 	return &reader{
 		Options: opts, vars: newVariables(opts.Dir, opts.Env), sys: system.System{Dir: opts.Dir},
-		documents: map[string][]*source{}, included: map[schema.Digest]bool{},
+		documents: map[string][]*source{}, included: map[schema.Digest]bool{}, written: map[string]settings{},
+		mountTally: tally{what: "mounts"}, nameTally: tally{what: "networks, aliases, links and extra hosts"},
 	}
 }
 
@@ -125,7 +132,7 @@ func (r *reader) read(ctx context.Context) {
 	for _, file := range slices.Backward(files) {
 		r.openFile(file, spot{}, &top)
 	}
-	if r.err == nil {
+	if r.countHooks(); r.err == nil {
 		r.merge(ctx, files)
 	}
 }

@@ -69,6 +69,7 @@ func (r *reader) run(ctx context.Context, files []types.ConfigFile) (model map[s
 		}
 		o.SetProjectName(name, explicit)
 		o.Interpolate.Substitute = r.vars.substitute
+		keepRanges(o)
 		o.Profiles = []string{"*"}
 		o.SkipConsistencyCheck, o.SkipResolveEnvironment, o.SkipResolveLabels = true, true, true
 		// A fragment stands alone.

@@ -174,7 +174,10 @@ func freeSubnet(used []netip.Prefix) netip.Prefix {
 
 // place gives every member of a network its address and its names there.
 func (r *reader) place(n *network) {
-	pool := cmp.Or(n.pool.Masked(), n.subnet)
+	pool := n.subnet
+	if n.pool.Bits() > pool.Bits() {
+		pool = n.pool.Masked()
+	}
 	// Docker keeps a subnet's first address for its gateway.
 	gateway, next := n.subnet.Addr().Next(), pool.Addr()
 	for _, m := range n.members {
@@ -243,10 +246,14 @@ func (r *reader) addExtraHosts(in *instance, networks []*network) {
 	}
 	for _, link := range in.config.Links {
 		target, alias, _ := strings.Cut(link, ":")
-		r.checkHostName(r.service(name, "links"), name, alias)
+		at := r.service(name, "links")
+		r.checkHostName(at, name, alias)
 		for _, other := range r.instances {
+			if other.config.Name != target || alias == "" {
+				continue
+			}
 			i := slices.IndexFunc(other.Prefixes(), func(p netip.Prefix) bool { return slices.ContainsFunc(in.Prefixes(), p.Overlaps) })
-			if other.config.Name == target && alias != "" && i >= 0 {
+			if i >= 0 && r.countBytes(at, int64(len("255.255.255.255 ")+len(alias))) {
 				in.ExtraHosts = append(in.ExtraHosts, other.Addresses[i].Prefix.Addr().String()+" "+alias)
 			}
 		}

@@ -57,15 +57,26 @@ func (r *reader) open(s *source, in scope) {
 	for _, include := range s.top().get("include").entries() {
 		r.openIncluded(include.spot, in)
 	}
+	own := map[string]settings{}
 	for _, section := range extendable {
 		for _, svc := range s.top().get(section).entries() {
-			r.openParents(s, svc.spot, in)
+			own[svc.key] = own[svc.key].plus(r.settingsAt(svc.spot, in)).plus(r.openParents(s, svc.spot, in))
 		}
+	}
+	if s.extended {
+		return
+	}
+	for name, svc := range own {
+		r.written[name] = r.written[name].plus(svc)
 	}
 }
 
-// openParents follows a service's `extends` to its end, and counts what the service takes from each parent.
-func (r *reader) openParents(s *source, svc spot, in scope) {
+// openParents follows a service's `extends` to its end, and counts and returns what it takes from its parents.
+func (r *reader) openParents(s *source, svc spot, in scope) (taken settings) {
+	take := func(parent settings) {
+		r.countPasses(svc, parent.size, in)
+		taken = taken.plus(parent)
+	}
 	seen, documents := map[*yaml.Node]bool{}, []*source{s}
 	for at := svc; at.node != nil && !seen[at.node] && r.err == nil; {
 		seen[at.node] = true
@@ -79,14 +90,18 @@ func (r *reader) openParents(s *source, svc spot, in scope) {
 			parent = parent.get("service")
 		}
 		if !parent.is(yaml.ScalarNode) {
-			return
+			break
 		}
 		name := in.fill(parent.node.Value)
+		// The parent may come from a file that this one includes.
+		if slices.Contains(documents, s) && s.defined("include", "").node != nil {
+			take(r.written[name])
+		}
 		at = spot{}
 		for _, document := range documents {
 			for _, section := range extendable {
 				if found := document.defined(section, name); found.node != nil {
-					r.countCopy(svc, found, in)
+					take(r.settingsAt(found, in))
 					if at.get("extends").node == nil {
 						at = found
 					}
@@ -94,6 +109,7 @@ func (r *reader) openParents(s *source, svc spot, in scope) {
 			}
 		}
 	}
+	return taken
 }
 
 // openExtended returns the documents of a file that lends services.

@@ -7,7 +7,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -57,13 +56,13 @@ func (r *reader) addReplicas(config types.ServiceConfig) {
 	case scale > 1 && config.ContainerName != "":
 		r.fail(at, removeHint("container_name"), "service %s: replicas cannot share a container_name", config.Name)
 	}
-	if r.err != nil {
+	if r.tallyWritten(config); r.err != nil {
 		return
 	}
 	own := r.extension(config)
 	common := r.translate(config, own)
 	for i, name := range r.replicas(config.Name) {
-		if i > 0 && !r.countReplica(at, common) {
+		if i > 0 && !r.countReplica(at, config.Name, common) {
 			return
 		}
 		in := &instance{common, config, own, i + 1}
@@ -101,7 +100,7 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		Origin: at.String(), Image: config.Image, Build: r.build(config), Pull: system.PullMissing,
 		Platform: config.Platform, Program: own.Program, Entrypoint: config.Entrypoint, Command: config.Command,
 		Env: config.Environment.ToMapping().Values(), WorkingDir: config.WorkingDir, User: config.User,
-		Job: own.Job, Supervisor: own.Supervisor, Logs: own.Logs, Ports: ports(config),
+		Job: own.Job, Supervisor: own.Supervisor, Logs: own.Logs, Ports: r.ports(config),
 		Sandbox: r.sandbox(config), Restart: r.restart(config),
 	}
 	for _, name := range sortedKeys(config.Environment) {
@@ -194,25 +193,6 @@ func healthOf(config types.ServiceConfig) (health *system.Health, disabled bool)
 	return health, false
 }
 
-func ports(config types.ServiceConfig) []int {
-	var all []int
-	add := func(port int) {
-		if port > 0 && !slices.Contains(all, port) {
-			all = append(all, port)
-		}
-	}
-	for _, p := range config.Ports {
-		if p.Protocol == "tcp" {
-			add(int(p.Target))
-		}
-	}
-	for _, p := range config.Expose {
-		port, _ := strconv.Atoi(strings.TrimSuffix(p, "/tcp"))
-		add(port)
-	}
-	return all
-}
-
 func (r *reader) build(config types.ServiceConfig) *system.Build {
 	b := config.Build
 	if b == nil {
@@ -295,6 +275,9 @@ func (r *reader) securityOptions(config types.ServiceConfig) []string {
 			if err != nil {
 				r.fail(r.service(config.Name, "security_opt"), "correct the path",
 					"service %s: cannot read the seccomp profile: %v", config.Name, err)
+			}
+			if !r.countBytes(r.service(config.Name, "security_opt"), int64(len(profile))) {
+				return nil
 			}
 			options[i] = "seccomp=" + string(profile)
 		}

@@ -126,16 +126,48 @@ func (r *reader) measure(value spot, meter *yamlsize.Meter) yamlsize.Size {
 
 // countCopy counts a value that compose-go copies for what is written at a place.
 func (r *reader) countCopy(at, value spot, in scope) {
-	size := r.measure(value, in.meter)
+	r.countPasses(at, r.measure(value, in.meter), in)
+}
+
+func (r *reader) countPasses(at spot, size yamlsize.Size, in scope) {
 	size.Levels = max(size.Levels, 1) * in.passes
 	r.count(at, size)
 }
 
-// countReplica counts one more copy of a service.
-func (r *reader) countReplica(at spot, svc system.Service) bool {
+// settings is how much is written for a service, in any number of places.
+type settings struct {
+	size yamlsize.Size
+	// hooks counts the entries of pre_start, some of which are at hooksAt.
+	hooks   int
+	hooksAt spot
+}
+
+func (r *reader) settingsAt(svc spot, in scope) settings {
+	hooks := svc.get("pre_start")
+	return settings{r.measure(svc, in.meter), len(hooks.entries()), hooks}
+}
+
+func (s settings) plus(other settings) settings {
+	if s.hooks == 0 {
+		s.hooksAt = other.hooksAt
+	}
+	return settings{s.size.Plus(other.size), s.hooks + other.hooks, s.hooksAt}
+}
+
+// countHooks counts a service again for each entry of its pre_start, into which compose-go copies it.
+func (r *reader) countHooks() {
+	for _, name := range sortedKeys(r.written) {
+		for svc := r.written[name]; svc.hooks > 0 && r.err == nil; svc.hooks-- {
+			r.count(svc.hooksAt, svc.size)
+		}
+	}
+}
+
+// countReplica counts one more copy of a service, as it is written or as it runs, whichever is more.
+func (r *reader) countReplica(at spot, name string, svc system.Service) bool {
 	// A Service is plain data, which always encodes.
 	encoded, _ := json.Marshal(svc)
-	return r.countBytes(at, int64(len(encoded)))
+	return r.countBytes(at, max(int64(len(encoded)), r.written[name].size.Bytes))
 }
 
 // checkProjectName keeps short what compose-go puts before every name of a volume or network.

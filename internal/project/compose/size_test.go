@@ -80,6 +80,30 @@ func TestWhatExpandsPastALimitIsRefusedWhereItDoes(t *testing.T) {
 			"-- e --\nA10\n" + mebibyte, "e:1", large},
 		{"replicas", one + "    environment: [A10]\n    scale: 40\n" + mebibyte, line5, large},
 		{"a command", one + "    command: $A10\n" + mebibyte, line4, large},
+		{"ranges of ports", one + "    ports: [" + each(60, "%[1]d-65535,") + "]", line4, large},
+		{"ranges in parents", one + "    ports: [$P]\n" + each(60, "  s%[1]d: {extends: a}\n") + "-- .env --\nP=1-65535",
+			somewhere, large},
+		{"ranges in replicas", one + "    ports: [1-65535]\n    scale: 200\n", line5, large},
+		{"an included parent", "include: [i.yaml]\nservices:\n" + each(900, "  s%[1]d: {extends: a}\n") +
+			"-- i.yaml --\n" + one + "    labels: " + wide, somewhere, many},
+		{"hooks", one + "    pre_start: [" + each(200, "{command: [x%[1]d]},") + "]\n" +
+			"-- compose.override.yaml --\n" + one + "    labels: " + wide, line4, many},
+		{"a config's uses", one + "    configs: [" + each(40, "{source: c, target: /%[1]d},") + "]\n" +
+			"configs: {c: {content: $A10}}\n" + mebibyte, line4, large},
+		{"seccomp profiles", one + "    security_opt: [" + each(40, "seccomp=%[1]d/../p,") + "]\n" +
+			"-- p --\n" + strings.Repeat(long, 16), line4, large},
+		{"links to replicas", one + "    links: ['b:" + long + "']\n    scale: 30\n  b: {image: x, scale: 30}\n",
+			line4, large},
+		{"hosts of replicas", one + "    extra_hosts: ['${A10}=10.0.0.1']\n    scale: 40\n" + mebibyte, line5, large},
+		{"mounts", one + "    volumes: [" + each(1001, "/%[1]d,") + "]", somewhere, "more than 1000 mounts"},
+		{"mounts of replicas", one + "    volumes: [" + each(51, "/%[1]d,") + "]\n    scale: 200", somewhere,
+			"more than 10000 mounts"},
+		{"inherited mounts", one + "    volumes: [" + each(100, "/%[1]d,") + "]\n" +
+			"  b: {image: x, volumes_from: [a], scale: 150}", line5, "more than 10000 mounts"},
+		{"binds in binds", one + "    volumes: [" + each(40, "'./d:/%[1]d:ro', './d/%[1]d:/f%[1]d',") + "]\n" +
+			each(40, "-- d/%[1]d --\n"), line4, "more than 1000 mounts"},
+		{"aliases of replicas", one + "    networks: {default: {aliases: [" + each(60, "n%[1]d,") + "]}}\n    scale: 200",
+			somewhere, "more than 10000 networks, aliases"},
 		{"the name", one + "name: $A0\n" + mebibyte, line4, "longer than 255 bytes"},
 	} {
 		t.Run(c[0], func(t *testing.T) {
@@ -121,4 +145,9 @@ func TestAFileOfVariablesMeansWhatItDoesWhenReadWhole(t *testing.T) {
 			require.Equal(rt, want, got)
 		}
 	})
+}
+
+func TestAnIPRangeWiderThanItsSubnetIsNotSearched(t *testing.T) {
+	sys := load(t, one+"networks: {default: {ipam: {config: [{subnet: 192.168.7.0/24, ip_range: 192.168.7.0/0}]}}}")
+	require.Equal(t, "192.168.7.2/24", sys.Services[0].Addresses[0].Prefix.String())
 }

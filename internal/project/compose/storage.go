@@ -182,7 +182,7 @@ func (st *storage) addFile(
 			"the variable %s is not set", st.vars.hide(file.Environment))
 	case file.File != "":
 		st.checkSource(in, at, file.File)
-	default:
+	case st.countBytes(at, int64(len(file.Content))):
 		content := &system.File{Content: file.Content, Mode: 0o444}
 		if use.Mode != nil {
 			content.Mode = fs.FileMode(*use.Mode).Perm()
@@ -215,12 +215,15 @@ func (st *storage) addVolumesFrom(in *instance) {
 			continue
 		}
 		st.addVolumesFrom(st.instances[i])
+		at := st.service(in.config.Name, "volumes_from")
 		in.VolumesFrom = append(in.VolumesFrom,
 			system.VolumesFrom{Service: st.instances[i].Name, ReadOnly: mode == "ro"})
 		for _, m := range st.instances[i].Mounts {
-			isFile := slices.ContainsFunc(st.sys.Volumes,
-				func(v system.Volume) bool { return v.Name == m.Source && v.File != nil })
-			if m.Kind != system.MountTmpfs && !isFile && !in.hasMount(m.Target) {
+			isFile := func(v system.Volume) bool { return v.Name == m.Source && v.File != nil }
+			if m.Kind != system.MountTmpfs && !in.hasMount(m.Target) && !slices.ContainsFunc(st.sys.Volumes, isFile) {
+				if !st.tallyMount(at, in) {
+					return
+				}
 				m.ReadOnly = m.ReadOnly || mode == "ro"
 				in.Mounts = append(in.Mounts, m)
 			}
