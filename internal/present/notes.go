@@ -71,10 +71,13 @@ func total(notes []schema.Note) (sum int64) {
 	return sum
 }
 
-// Where names the world whose notes these are, and counts the others.
+// Where names the world whose notes these are, and counts those that have the kind.
 func (n Noted) Where() string {
-	if n.Others == 0 {
+	switch {
+	case n.Others == 0:
 		return n.World
+	case total(n.Notes) == 0:
+		return fmt.Sprintf("%s, one of %d", n.World, n.Others+1)
 	}
-	return n.World + ", like " + text.Plural(n.Others, "other")
+	return fmt.Sprintf("%s, the worst of %d", n.World, n.Others+1)
 }

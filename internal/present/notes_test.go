@@ -29,6 +29,6 @@ func TestEachKindOfNoteIsToldByTheWorldThatCountedMost(t *testing.T) {
 		}
 	}
 	assert.Equal(t, []string{
-		"w2: warning: a was idle", "w2: warning: b was idle", "w2, like 2 others: set: 6 twice",
+		"w2: warning: a was idle", "w2: warning: b was idle", "w2, the worst of 3: set: 6 twice",
 	}, told)
 }

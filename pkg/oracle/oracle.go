@@ -81,7 +81,7 @@ type Finding struct {
 type Note struct {
 	// Kind names it for programs, such as "duplicates", and holds no key, node or value.
 	Kind string `json:"kind"`
-	// Count says how often it was seen.
+	// Count says how often it was seen or, of a wait, how many milliseconds it took.
 	Count int64 `json:"count,omitempty"`
 	// Text says it for people, in a sentence that has the count and an example.
 	Text string `json:"text"`

@@ -106,7 +106,7 @@ type RealizedFault struct {
 	Availability *Availability `json:"availability,omitempty"`
 }
 
-// Availability counts the operations that were invoked in a window by how they ended, whenever that was.
+// Availability counts the operations that were under way in a window by how they ended, whenever that was.
 type Availability struct {
 	Succeeded int64 `json:"succeeded"`
 	// Declined are those of Succeeded that were answered with a mismatch or a conflict: the system was at work.

@@ -41,7 +41,7 @@ func (g *gaps) complete(op operation) {
 	}
 }
 
-// Availability says how the operations fared that were invoked in a fault's window.
+// Availability says how the operations fared that were under way in a fault's window.
 func (t *Tracker) Availability(number int) (a schema.Availability) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

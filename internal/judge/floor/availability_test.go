@@ -11,7 +11,7 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-func TestAnOperationCountsInTheWindowOfItsInvoke(t *testing.T) {
+func TestAnOperationCountsInEachWindowThatItWasUnderWayIn(t *testing.T) {
 	w := newWorld(t)
 	early := w.begin("write", "k", "a")
 	number := w.inject("proc.pause(a)@1s..2s", "a")
@@ -27,7 +27,7 @@ func TestAnOperationCountsInTheWindowOfItsInvoke(t *testing.T) {
 	w.heal(number)
 	late(oracle.Ok, "a", "")
 	w.write("k", "a", oracle.Ok)
-	assert.Equal(t, schema.Availability{Succeeded: 4, Declined: 2, Failed: 1, Unknown: 2}, w.Availability(number))
+	assert.Equal(t, schema.Availability{Succeeded: 4, Declined: 2, Failed: 2, Unknown: 2}, w.Availability(number))
 }
 
 func TestAGapIsTimedFromTheSuccessBeforeItToTheOneAfter(t *testing.T) {

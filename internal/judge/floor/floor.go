@@ -42,6 +42,8 @@ type operation struct {
 	index  int64
 	asked  string
 	during []*window
+	// caught lists the windows that have opened since.
+	caught []*window
 	// Record is its latest line, and reads and writes are the keys in that.
 	oracle.Record
 	reads, writes []string
@@ -66,7 +68,7 @@ func New(w schema.World) (*Tracker, error) {
 	return &Tracker{
 		world: w, load: load, invoked: map[int64]operation{}, windows: map[int]*window{},
 		ops: newOpCounts(load, w.Workload), finals: newFinalReads(), holders: newHolders(),
-		writers: writers{nodes: map[string]writer{}},
+		writers: writers{nodes: map[string]writer{}, work: newWork()},
 	}, err
 }
 
@@ -95,7 +97,7 @@ func (t *Tracker) Record(r oracle.Record) {
 	op.Record = r
 	op.reads, op.writes = t.load.Keys(r.F, r.Key, r.Value)
 	if r.Type == oracle.Invoke {
-		op.index, op.asked, op.during = r.Index, r.Node, t.open
+		op.index, op.asked, op.during, op.caught = r.Index, r.Node, t.open, nil
 		t.invoked[r.Process] = op
 		t.finals.invoke(op)
 		for _, w := range t.open {
@@ -118,5 +120,8 @@ func (t *Tracker) Record(r oracle.Record) {
 	t.resume(op)
 	for _, w := range op.during {
 		w.complete(op)
+	}
+	for _, w := range op.caught {
+		countEnding(&w.availability, op)
 	}
 }

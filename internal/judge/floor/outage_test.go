@@ -121,6 +121,6 @@ func TestWhereAttemptsAreEnoughThoseThatAFaultCatchesCount(t *testing.T) {
 		w.inject("proc.pause(b)", "b")
 		number := w.inject(text, "a")
 		assert.Equal(t, enough, w.lack(number) == nil, text)
-		assert.Zero(t, w.Availability(number).Total())
+		assert.EqualValues(t, 2, w.Availability(number).Unknown)
 	}
 }

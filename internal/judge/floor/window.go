@@ -57,9 +57,12 @@ func (t *Tracker) openWindow(e oracle.Event) {
 		w.halved = w.halved || halved
 		clear(w.work.writingSince)
 	}
-	if w.lenient() {
-		// The fault may leave every client stuck in the operation that it had begun.
-		for _, op := range t.invoked {
+	// The fault may leave every client stuck in the operation that it had begun.
+	for process, op := range t.invoked {
+		op.caught = append(op.caught, w)
+		t.invoked[process] = op
+		w.availability.Unknown++
+		if w.lenient() {
 			w.tried += int64(min(len(op.writes), 1))
 			w.readsTried[op.asked] += int64(min(len(op.reads), 1))
 		}

@@ -14,6 +14,8 @@ const leastRefused = 10
 type writers struct {
 	faulted, recovered bool
 	nodes              map[string]writer
+	// work follows the writes since recovery.
+	work work
 }
 
 type writer struct {
@@ -41,12 +43,14 @@ func (w *writers) complete(op operation) {
 		if node.sent++; op.served() {
 			node.served++
 		}
+		w.work.complete(op)
 	}
 	w.nodes[op.asked] = node
 }
 
 // Unrecovered tells of each node that took writes before the faults and takes none after them,
-// though it has not become a follower. The probes of recovery need only one node to take a write.
+// though it has not become a follower, and of keys that take none. The probes of recovery need
+// only one node to take a write, of one key.
 func (t *Tracker) Unrecovered() (told []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -55,6 +59,10 @@ func (t *Tracker) Unrecovered() (told []string) {
 			told = append(told, fmt.Sprintf("%s took writes before the first fault, and none of %d after recovery",
 				name, n.sent))
 		}
+	}
+	if keys := t.writers.work.stoppedKeys(); len(keys) > 0 && t.writers.faulted {
+		told = append(told, fmt.Sprintf("%d of the keys, such as %s, took no write after recovery while others did",
+			len(keys), keys[0]))
 	}
 	return told
 }

@@ -29,3 +29,16 @@ func TestANodeThatTakesNoMoreWritesIsToldOf(t *testing.T) {
 	w.Event(oracle.Event{Type: oracle.EventRole, Service: "a", Message: client.Follower})
 	assert.Empty(t, w.Unrecovered())
 }
+
+func TestKeysThatTakeNoMoreWritesAreToldOf(t *testing.T) {
+	w := newWorld(t)
+	w.heal(w.inject("proc.pause(shard)@1s..2s", "shard"))
+	w.Event(oracle.Event{Type: oracle.EventRecovered})
+	for range 3 {
+		w.write("alive", "a", oracle.Ok)
+		w.write("dead", "a", oracle.Info)
+	}
+	assert.Equal(t, []string{"1 of the keys, such as dead, took no write after recovery while others did"}, w.Unrecovered())
+	w.write("dead", "a", oracle.Ok)
+	assert.Empty(t, w.Unrecovered())
+}

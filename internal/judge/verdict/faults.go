@@ -59,9 +59,10 @@ func examineEffect(f schema.RealizedFault, found *findings) {
 
 func examineWindow(w facts, f schema.RealizedFault, found *findings) {
 	a := *f.Availability
-	found.note("window", a.Total(), "under %s, %s", f.Spec, describeAvailability(a))
+	found.note("window", a.Failed+a.Unknown, "under %s, %s", f.Spec, describeAvailability(a))
 	if f.Held > 0 {
-		found.note("held", 1, "%s lasted %s longer than planned, as it or another fault waited for its floor or proof",
+		found.note("held", time.Duration(f.Held).Milliseconds(),
+			"%s lasted %s longer than planned, as it or another fault waited for its floor or proof",
 			f.Spec, time.Duration(f.Held))
 	}
 	measured, lack := w.floors.Window(f.Number)

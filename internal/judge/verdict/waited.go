@@ -26,9 +26,9 @@ func (waitSource) examine(w facts, found *findings) {
 	seen := fmt.Sprintf("the last acknowledged write was seen at every node %s after the load ended", brief(took))
 	switch {
 	case within == 0:
-		found.note("waited", 0, "%s.", seen)
+		found.note("waited", took.Milliseconds(), "%s.", seen)
 	case took < within+readSlack:
-		found.note("waited", 0, "%s; workload.within is %s.", seen, within)
+		found.note("waited", took.Milliseconds(), "%s; workload.within is %s.", seen, within)
 	default:
 		found.warn("waited",
 			"%s; the reads were too slow to tell whether workload.within, %s, was kept.", seen, within)
