@@ -213,10 +213,13 @@ func TestWhatWasMeasuredOutranksALog(t *testing.T) {
 		log           string
 		message, hint string
 	}{
-		"another port":                    {unserved, sockets("0.0.0.0:8080"), nil, "", "listens on 8080", "^set client.port.*aliases"},
-		"an answer that the client knows": {failedRead("HTTP 401").Try("log in"), nil, nil, "", "", "^log in"},
-		"any other answer":                {failedRead("HTTP 500"), nil, nil, "", "", "^correct what makes app answer.*aliases"},
-		"and not of HTTP":                 {failedRead("ERR no"), nil, nil, "", "", "^correct what makes app answer"},
+		"another port": {
+			unserved, sockets("0.0.0.0:8080"), nil, "", "listens on 8080", "^set client.port.*aliases"},
+		"an answer that the client knows": {
+			failedRead("HTTP 401").Try("log in"), nil, nil, "", "", "^log in"},
+		"any other answer": {
+			failedRead("HTTP 500"), nil, nil, "", "", "^correct what makes app answer.*aliases"},
+		"and not of HTTP": {failedRead("ERR no"), nil, nil, "", "", "^correct what makes app answer"},
 		"an answer that tells of a name": {failedRead("HTTP 500 getaddrinfo EAI_AGAIN pg"), nil, nil, "",
 			"could not resolve pg", "^use one of those names"},
 		"silence": {failedRead("timeout"), nil, nil, "", "", "app does not answer"},
