@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,7 +78,7 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
 			option, _ := kind.Option(name)
 			usages = append(usages, option.Usage)
 		}
-		f.String(name, "", strings.Join(usages, "; "))
+		f.String(name, "", strings.Join(slices.Compact(usages), "; "))
 	}
 	f.Var(bounded[int64]{&question.MaxSteps, 1, 1 << 53}, "max-steps", "give up after this many steps of search")
 	f.Var(&memory, "max-memory",

@@ -39,8 +39,9 @@ func ExcerptSteps(f schema.Finding, op oracle.Op, room int) []string {
 			continue
 		}
 		if list, err := history.Canonical([]byte(value)); err == nil && history.IsList(list) {
+			beside := history.BesideGaps(list, word.FindAll([]byte(prose(f)), -1))
 			steps[i] = subject + " → " + history.Excerpt(list, room-len(subject)-len(" → "), func(e []byte) bool {
-				return named(history.Brief(e))
+				return beside[string(e)] || named(history.Brief(e))
 			})
 		}
 	}
@@ -56,13 +57,18 @@ var (
 	filler = []string{"to", "read", "append", "null"}
 )
 
+// prose is a finding's sentences, without the lists that they quote.
+func prose(f schema.Finding) string {
+	sentences := []string{f.Message}
+	for _, step := range f.Witness.Steps {
+		sentences = append(sentences, step.Text)
+	}
+	return quotedList.ReplaceAllString(strings.Join(sentences, "\n"), "")
+}
+
 // namedBy returns a test of whether a finding's sentences name a value, other than within a list.
 func namedBy(f schema.Finding) func(value string) bool {
-	prose := []string{f.Message}
-	for _, step := range f.Witness.Steps {
-		prose = append(prose, step.Text)
-	}
-	text, words := quotedList.ReplaceAllString(strings.Join(prose, "\n"), ""), map[string]bool{}
+	text, words := prose(f), map[string]bool{}
 	for _, w := range word.FindAllString(text, -1) {
 		words[w] = !slices.Contains(filler, w)
 	}

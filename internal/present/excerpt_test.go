@@ -24,6 +24,8 @@ func TestAnExcerptKeepsWhatTheFindingNames(t *testing.T) {
 	}{
 		{"set", "read", "[1,2]", "It holds 2.", "read → [1,2]"},
 		{"set", "read", twice, "#200 read key q as [100,…,170,…,299]. It holds 150.", "read → [100,…,150,…,150,…,299]"},
+		{"set", "read", strings.Replace(list(numbers), "200, ", "", 1), "The add of 200 was lost.",
+			"read → [100,101,…,198,199,201,202,…,298,299]"},
 		{"set", "read", list(words), `It holds "w 200", unasked.`, `read → ["w 100",…,"w 200",…,"w 299"]`},
 		{"list-append", "txn", `[["r","q",` + list(numbers) + `],["append","q",1]]`, "#3 appends 200.",
 			"read q → [100,101,…,199,200,201,…,298,299]; append 1 to q"},

@@ -51,12 +51,12 @@ func Read(r io.Reader, name string, options json.RawMessage, memory int64) (*His
 	if history.Uninvoked(h.ops) {
 		h.Disorder = ErrUninvoked
 	} else if why := history.Disorder(h.ops, h.groups); why != "" {
-		h.Disorder = fmt.Errorf("the file's own times contradict the order of its lines: %s", why)
+		h.Disorder = contradiction(why)
 	}
 	if op := history.StrangeTime(h.ops); op != nil {
 		h.Notes = append(h.Notes, oracle.Note{Kind: "unread-times", Text: fmt.Sprintf(
-			"Times such as that of #%d are neither numbers nor timestamps, so the order of the lines was believed.",
-			op.Invoke)})
+			"Times such as that of #%d are neither numbers nor timestamps that can be read, "+
+				"so the order of the lines was believed.", op.Invoke)})
 	}
 	return h, nil
 }
@@ -80,8 +80,8 @@ func (h *History) Certify(certificate []int64) error {
 }
 
 // Confirm finds a witness's operations in the history, checks that they cannot all be
-// true, and returns them as the file has them. If the history is in Disorder they must
-// conflict in any order, and the error is otherwise the Disorder.
+// true, and returns them as the file has them. They may owe nothing to an order of the
+// lines that the times deny, and the error is otherwise the Disorder.
 func (h *History) Confirm(claimed *oracle.Witness) (*oracle.Witness, error) {
 	if claimed == nil || len(claimed.Ops) == 0 {
 		return nil, errors.New("it gave no witness")
@@ -91,6 +91,11 @@ func (h *History) Confirm(claimed *oracle.Witness) (*oracle.Witness, error) {
 		return nil, err
 	}
 	all := h.translated(cited)
+	h.allowWithin(all)
+	if h.Disorder != nil && h.inOrder(cited) {
+		h.Disorder = nil
+	}
+	denied := overlapByTimes(cited, all)
 	if h.Disorder != nil {
 		for i := range all {
 			all[i].Return, all[i].Start, all[i].End = history.Forever-1, 0, 0
@@ -106,6 +111,10 @@ func (h *History) Confirm(claimed *oracle.Witness) (*oracle.Witness, error) {
 		return nil, h.Disorder
 	} else if err != nil && h.keyed && history.Shortened(claimed) {
 		err = h.confirmAround(witness, all)
+	}
+	if err != nil && denied != "" {
+		h.Disorder = contradiction(denied)
+		return nil, h.Disorder
 	}
 	return history.Witness(cited, claimed.Steps...), err
 }

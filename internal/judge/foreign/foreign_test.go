@@ -72,15 +72,20 @@ func TestAValidHistoryMustShowAWriteTakingEffect(t *testing.T) {
 		{register, "", "1 invoke write 1; ok read nil; 1 ok write 1", false},
 		{register, "", "ok write [:a 1]; ok read [:b nil]", false},
 		{register, `,"initial":0.0`, "fail write 1; ok read 0", false},
-		{register, `,"initial":0`, "ok write 0; ok read 0", true},
+		{register, `,"initial":0`, "ok write 0; ok read 0", false},
+		{register, `,"initial":0`, "ok cas [0 0]; ok read 0; fail write 1", false},
+		{register, `,"initial":0`, "ok write nil; ok read nil", true},
 		{register, "", "info write 1; ok read 1", true},
-		{register, "", "ok write 1; ok write nil; ok read nil", true},
+		{register, "", "ok write 1; ok write nil; ok read nil", false},
 		{register, "", "ok cas [nil 1]; ok cas [1 2]", true},
 		{register, "", "fail write [:a 1]; ok read [:a nil]; ok write [:b 1]; ok read [:b 1]", true},
 		{"kv-append", "", `fail put "a"; info append "b"; ok get ""; ok get nil; ok put "c"`, false},
 		{"kv-append", "", `info append "b"; ok get "b"`, true},
 		{"mutex", "", "fail acquire nil; info acquire nil; fail release nil", false},
+		{"kv-append", "", `ok append ""; ok get ""`, false},
 		{"mutex", "", "ok acquire nil", false},
+		{"mutex", "", "fail acquire nil; ok acquire nil", false},
+		{"mutex", "", "1 invoke acquire nil; ok acquire nil; 1 fail acquire nil", true},
 		{"mutex", "", "ok acquire nil; fail acquire nil", true},
 		{"mutex", "", "info acquire nil; ok release nil", true},
 		{"set", "", "fail add 1; info add 2; ok read []; ok read nil", false},
@@ -88,7 +93,7 @@ func TestAValidHistoryMustShowAWriteTakingEffect(t *testing.T) {
 		{lists, "", "fail txn [[:append 1 1]]; ok txn [[:r 1 nil]]; ok txn [[:append 1 2]]", false},
 		{lists, weak, "ok txn [[:append 1 1]]; ok txn [[:r 1 []]]", false},
 		{lists, weak, "ok txn [[:append 1 1] [:r 1 [1]]]; ok txn [[:r 1 []]]", false},
-		{lists, weak, "ok txn [[:append 1 1] [:r 1 [1]]]", true},
+		{lists, weak, "ok txn [[:append 1 1] [:r 1 [1]]]", false},
 		{lists, weak, "info txn [[:append 1 1]]; ok txn [[:append 1 2] [:r 1 [1 2]]]", true},
 	} {
 		_, h := judge(t, c.oracle, c.options, script(t, c.history))
@@ -216,5 +221,44 @@ func TestEachControlIsRejected(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(h.Control()), 0o600))
 		f, _ := judge(t, name, map[string]string{lists: weak}[name], path)
 		assert.Equal(t, oracle.Violation, f.Status, name)
+	}
+}
+
+func TestAWitnessCannotRestOnAReadThatWithinExcuses(t *testing.T) {
+	for name, ops := range map[string][3]string{
+		"set": {"add 1", "read []", "add 2"},
+		lists: {"txn [[:append 1 1]]", "txn [[:r 1 []]]", "txn [[:append 2 1]]"},
+	} {
+		for form, holds := range map[string]bool{
+			"ok %s @1 @2; ok %s final @4 @4; fail %s @20 @21": false,
+			"ok %s @1 @2; ok %s final @9 @9; fail %s @20 @21": true,
+			"ok %s @1 @2; ok %s final @9 @9; ok %s @20 @21":   false,
+			"ok %s @1 @2; ok %s @9 @9; info %s @20 @21":       false,
+		} {
+			text, options := fmt.Sprintf(form, ops[0], ops[1], ops[2]), map[string]string{lists: weak}[name]
+			_, h := judge(t, name, options+`,"within":"5ns"`, script(t, text))
+			_, err := h.Confirm(&oracle.Witness{Ops: []oracle.Op{{Invoke: 0}, {Invoke: 2}}})
+			assert.Equal(t, holds, err == nil, text)
+		}
+	}
+}
+
+func TestAViolationStandsOnlyIfItsOwnTimesAllowIt(t *testing.T) {
+	const interleaved = "1 invoke read nil @1; 2 invoke read nil @2; 1 ok read nil @3; 2 ok read nil @4; "
+	for text, stands := range map[string]bool{
+		interleaved + "ok read 1 @100 @300; ok write 1 @200 @400":                                       false,
+		interleaved + "ok write 1 @100 @300; ok read nil @200 @400":                                     false,
+		interleaved + "ok write 1 @100 @300; ok read nil @299 @400":                                     true,
+		interleaved + "ok write 1 @100 @300; ok read 2 @200 @400":                                       true,
+		"ok write [:a 1] @1 @2; ok read [:a nil] @3 @4; ok read [:b nil] @7 @8; ok read [:b nil] @5 @6": true,
+		"ok write [:a 1]; ok read [:a nil]; ok read [:b nil] @7 @8; ok read [:b nil] @5 @6":             false,
+	} {
+		f, h := judge(t, register, "", script(t, text))
+		require.Equal(t, oracle.Violation, f.Status, text)
+		if _, err := h.Confirm(f.Witness); stands {
+			assert.NoError(t, err, text)
+		} else if assert.Error(t, err, text) {
+			assert.ErrorIs(t, err, h.Disorder, text)
+		}
 	}
 }

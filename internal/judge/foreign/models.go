@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/history"
@@ -31,6 +32,9 @@ type model struct {
 	// certify replays the certificate of an "ok". A model that has none should have a control.
 	certify func(ops []oracle.Op, certificate []int64) error
 	control string
+	// within is the option, of a model that has it, and writes tells the operations that it counts from.
+	within time.Duration
+	writes func(*history.Op) bool
 }
 
 // The controls have times, which the option within needs. The set's read comes later than any that it may be.
@@ -66,7 +70,7 @@ func modelOf(name string, options json.RawMessage) (model, error) {
 	case set.Type.Oracle:
 		return model{
 			keyed: true, vacuity: emptySets, translate: asSet, confirm: set.Type.Checks(options).Confirm,
-			control: setControl,
+			control: setControl, within: workload.WithinOf(options), writes: adds,
 		}, nil
 	case listappend.Type.Oracle:
 		timeless := func(ops []*history.Op) bool {
@@ -76,7 +80,7 @@ func modelOf(name string, options json.RawMessage) (model, error) {
 		return model{
 			timeless: timeless, vacuity: emptyLists, translate: asLists,
 			confirm: listappend.Type.Checks(options).Confirm,
-			control: listControl,
+			control: listControl, within: workload.WithinOf(options), writes: appends,
 		}, nil
 	}
 	// Any other workload's histories are taken as its own clients record them.

@@ -8,50 +8,49 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// unseen is the vacuity of keys that hold one value, and begin with one of first. A write may
-// put that value back, so a read of it counts too if it follows an acknowledged write.
+// unseen is the vacuity of keys that hold one value, and begin with one of first.
 func unseen(first ...string) func([][]*history.Op) error {
 	return func(groups [][]*history.Op) error {
 		for _, ops := range groups {
-			written := int64(history.Forever)
 			for _, op := range ops {
 				seen, reads := op.Value, op.F == "read" || op.F == "get"
 				if op.F == "cas" {
-					seen, _, _ = history.Pair(op.Value)
+					seen, _, reads = history.Pair(op.Value)
 				}
-				if op.Type == oracle.Ok && (reads || op.F == "cas") &&
-					(written < op.Invoke || !slices.Contains(first, string(seen))) {
+				if op.Type == oracle.Ok && reads && !slices.Contains(first, string(seen)) {
 					return nil
-				}
-				if !reads {
-					written = min(written, op.Deadline())
 				}
 			}
 		}
-		return errors.New("no read saw a write, or began after one had succeeded on its key")
+		return errors.New("no read saw anything but the first value")
 	}
 }
 
-// untried is the vacuity of locks.
+// untried is the vacuity of locks. A refusal shows something only if the lock may have been held by then.
 func untried(groups [][]*history.Op) error {
 	for _, ops := range groups {
-		granted, answered := false, 0
+		granted, refused := int64(history.Forever), int64(-1)
 		for _, op := range ops {
 			switch {
-			case op.F == "release" && op.Type == oracle.Ok:
+			case op.Type == oracle.Ok && (op.F == "release" || granted != history.Forever):
 				return nil
-			case op.F == "acquire" && op.Type != oracle.Info:
-				granted, answered = granted || op.Type == oracle.Ok, answered+1
+			case op.Type == oracle.Ok:
+				granted = op.Invoke
+			case op.Type == oracle.Fail && op.F == "acquire":
+				refused = max(refused, op.Return)
 			}
 		}
-		if granted && answered > 1 {
+		if granted < refused {
 			return nil
 		}
 	}
-	return errors.New("no lock was both acquired, and released or asked for again")
+	return errors.New("no lock was acquired, and then released or asked for again")
 }
 
-var errEmpty = errors.New("every read was empty")
+var (
+	errEmpty = errors.New("every read was empty")
+	errOwn   = errors.New("no transaction read an append of another")
+)
 
 func hasElements(list []byte) bool { return history.IsList(list) && len(list) > len("[]") }
 
@@ -63,38 +62,23 @@ func emptySets(groups [][]*history.Op) error {
 	return errEmpty
 }
 
-// emptyLists is the vacuity of transactions. One that reads its own append shows something
-// only if nothing else was there to be read: it would do so too if every commit were lost.
+// emptyLists is the vacuity of transactions. One would read its own append even if every commit were lost.
 func emptyLists(groups [][]*history.Op) error {
-	readOwn, shared := false, false
-	// users holds the first transaction to append to each key, and the first to read it.
-	users := map[bool]map[string]*history.Op{false: {}, true: {}}
+	why := errEmpty
 	for _, op := range groups[0] {
 		if op.Type != oracle.Ok {
 			continue
 		}
 		own := map[string]int{}
 		for _, s := range stepsOf(op) {
-			key := string(s.key)
-			if other := users[!s.appends][key]; other != nil && other != op {
-				shared = true
-			} else if users[s.appends][key] == nil {
-				users[s.appends][key] = op
-			}
-			if s.appends {
+			if key := string(s.key); s.appends {
 				own[key]++
 			} else if len(slices.Collect(history.Elements(s.value))) > own[key] {
 				return nil
-			} else {
-				readOwn = readOwn || hasElements(s.value)
+			} else if hasElements(s.value) {
+				why = errOwn
 			}
 		}
 	}
-	switch {
-	case !readOwn:
-		return errEmpty
-	case shared:
-		return errors.New("no transaction read an append of another")
-	}
-	return nil
+	return why
 }

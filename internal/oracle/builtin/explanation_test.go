@@ -54,10 +54,31 @@ func TestAStepShowsTheElementsAtFaultInALongList(t *testing.T) {
 	for want, more := range map[string][]string{
 		"119,120,121,…,130,120,131": {read("130", "130 120")},
 		"130,999,131":               {read("130", "130 999")},
+		"128,129,131,132":           {strings.Replace(read("130", ""), "]]]", "]]] :final true", 1)},
 		"130,777,131":               {"fail txn [[:append 1 777]]", read("130", "130 777")},
 		"129,131,130,132":           {read("130 131", "131 130"), read("", "")},
 		"120,2,121,…,140,1,141":     {"ok txn [[:append 1 1] [:append 1 2]]", strings.Replace(read("120", "120 2"), "140", "140 1", 1)},
 	} {
 		assert.Contains(t, explanation(t, request(t, "list-append", "", script(appends...)+script(more...))), want)
+	}
+}
+
+func TestLongValuesAreShownWhereTheyDiffer(t *testing.T) {
+	var list string
+	for n := 100; n < 160; n++ {
+		list += fmt.Sprint(" ", n)
+	}
+	for form, want := range map[string][2]string{
+		"[%s]": {"…,129,130,131,…", "…,129,777,131,…"},
+		`"%s"`: {"129 130 131", "129 777 131"},
+	} {
+		value := fmt.Sprintf(form, list)
+		other := strings.Replace(value, "130", "777", 1)
+		// In the first the value was never written, and in the second it was replaced.
+		for _, first := range []string{"ok read nil", "ok write " + other} {
+			steps := explanation(t, request(t, "linearizable-kv", "", script(first, "ok write "+value, "ok read "+other)))
+			assert.Contains(t, steps, want[0])
+			assert.Contains(t, steps, want[1])
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/thesis/thesis/internal/oracle/definition"
@@ -32,28 +33,41 @@ func (w *Within) UnmarshalText(text []byte) error {
 // Promise holds the reads of one history to within. A nil Promise holds them to nothing.
 type Promise struct {
 	within time.Duration
-	// recovered is when the system recovered. A foreign history does not say, so there it is the end of the last write.
+	// recovered is when the system recovered. A foreign history does not say, so there it is the end of the last
+	// write that was not refused.
 	recovered int64
 	foreign   bool
 	stalls    []oracle.Event
 
 	broken, doubt *oracle.Finding
-	// early holds, for each key of a foreign history whose latest read lacks what was not yet due, that read.
-	early map[string]*history.Op
+	// early holds, for each view of a foreign history whose latest read lacks what was not yet due, that read.
+	early map[view]*history.Op
+	// untested holds the keys of a foreign history that owe a write, and have had no read since it was due.
+	untested map[string]bool
+	lasted   time.Duration
 }
+
+// view is a key as one node shows it, or one process where no node is named. Only a read that is marked
+// final opens such a view. Other reads share the one that has no reader.
+type view struct{ key, reader string }
 
 // New returns the promise of a history, or nil if there is none or the world never recovered.
 func New(h definition.History, within Within, writes func(*history.Op) bool) (*Promise, error) {
 	if within == 0 {
 		return nil, nil
 	}
-	p := &Promise{within: time.Duration(within), foreign: h.Events == "", early: map[string]*history.Op{}}
+	p := &Promise{within: time.Duration(within), foreign: h.Events == "", early: map[view]*history.Op{}}
 	if p.foreign {
 		if !slices.ContainsFunc(h.Ops, func(op *history.Op) bool { return op.End != 0 }) {
 			return nil, errors.New("within needs the time of each record, and this history has none")
 		}
+		p.untested = map[string]bool{}
 		for _, op := range h.Ops {
-			if writes(op) {
+			if op.Type != oracle.Fail && !op.Timed() {
+				return nil, op.Errorf("within needs the time of each record, and one of this operation has none")
+			}
+			p.lasted = max(p.lasted, time.Duration(op.End-h.Ops[0].Start))
+			if op.Type != oracle.Fail && writes(op) {
 				p.recovered = max(p.recovered, op.Start, op.End)
 			}
 		}
@@ -85,12 +99,28 @@ func (p *Promise) Early(read *history.Op) bool {
 }
 
 // Covers reports whether a read is one to give to Examine.
-func (p *Promise) Covers(read *history.Op) bool { return p != nil && read.Start >= p.recovered }
+func (p *Promise) Covers(read *history.Op) bool {
+	return p != nil && (read.Start >= p.recovered || p.foreign && read.Final)
+}
+
+// Owe says that a key has an acknowledged write. It comes before the key's reads are examined.
+func (p *Promise) Owe(key string) {
+	if p != nil && p.foreign {
+		p.untested[key] = true
+	}
+}
 
 // Examine takes the reads of a key in their order, each with the write that was first
 // acknowledged of those that it lacks, if any, and that write's element.
 func (p *Promise) Examine(key string, read, lacked *history.Op, element []byte) {
-	delete(p.early, key)
+	seen := view{key, cmp.Or(read.Node, strconv.FormatInt(read.Process, 10))}
+	if !read.Final && p.early[seen] == nil {
+		seen.reader = ""
+	}
+	delete(p.early, view{key: key})
+	if delete(p.early, seen); !p.Early(read) {
+		delete(p.untested, key)
+	}
 	if lacked == nil || p.broken != nil {
 		return
 	}
@@ -103,7 +133,7 @@ func (p *Promise) Examine(key string, read, lacked *history.Op, element []byte) 
 	waited := time.Duration(read.Start - from)
 	if waited <= p.within {
 		if p.foreign {
-			p.early[key] = read
+			p.early[seen] = read
 		}
 		return
 	}
@@ -111,7 +141,7 @@ func (p *Promise) Examine(key string, read, lacked *history.Op, element []byte) 
 	if key != "" {
 		what += " on key " + history.Brief([]byte(key))
 	}
-	shown := (waited + time.Millisecond - 1).Truncate(time.Millisecond)
+	shown := rounded(waited)
 	late := fmt.Sprintf("The element %s did not show %s after %s, and within promises %s", what, shown, since, p.within)
 	if waited-p.stalled(from, read.Start) <= p.within {
 		late += ", but thesis itself was held up meanwhile."
@@ -123,6 +153,14 @@ func (p *Promise) Examine(key string, read, lacked *history.Op, element []byte) 
 	p.broken = &oracle.Finding{
 		Status: oracle.Violation, Message: late + ".", Witness: history.Witness([]*history.Op{lacked, read}, step),
 	}
+}
+
+// rounded rounds up to a millisecond what is longer than one.
+func rounded(d time.Duration) time.Duration {
+	if d < time.Millisecond {
+		return d
+	}
+	return (d + time.Millisecond - 1).Truncate(time.Millisecond)
 }
 
 // stalled is the most that the agent's stalls can have cost a wait: each its own time, and as long again
@@ -146,10 +184,28 @@ func (p *Promise) Finding(class string) *oracle.Finding {
 		p.broken.Class = class
 		return p.broken
 	case len(p.early) > 0:
-		read := p.early[slices.Min(slices.Collect(maps.Keys(p.early)))]
+		read := slices.MinFunc(slices.Collect(maps.Values(p.early)), func(a, b *history.Op) int {
+			return cmp.Compare(a.Invoke, b.Invoke)
+		})
 		return &oracle.Finding{Status: oracle.Unknown, Message: fmt.Sprintf(
-			"The read #%d lacks an acknowledged element, and is the last, but began within %s of the last write.",
-			read.Invoke, p.within)}
+			"The read #%d lacks an acknowledged element, and is its reader's last, "+
+				"but began within %s of the last write.", read.Invoke, p.within)}
 	}
 	return p.doubt
+}
+
+// Notes tells of the keys on which no read came late enough to break the promise.
+func (p *Promise) Notes() []oracle.Note {
+	if p == nil || len(p.untested) == 0 {
+		return nil
+	}
+	where := ""
+	if key := history.Brief([]byte(slices.Max(slices.Collect(maps.Keys(p.untested))))); len(p.untested) > 1 {
+		where = fmt.Sprintf(" on %d keys, such as %s", len(p.untested), key)
+	} else if key != "" {
+		where = " on key " + key
+	}
+	return []oracle.Note{{Kind: "within-untested", Count: int64(len(p.untested)), Text: fmt.Sprintf(
+		"`within` was not tested%s: no read of it began more than %s after the last write, in a history of %s.",
+		where, p.within, rounded(p.lasted))}}
 }

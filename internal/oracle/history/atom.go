@@ -88,7 +88,7 @@ func (s *scanner) number(word []byte) bool {
 	if m == nil {
 		return false
 	}
-	s.respelt = true
+	s.respelt, s.decimal = true, bytes.ContainsAny(word, ".eE")
 	exp, _ := strconv.Atoi(m[4]) // 0 where there is no exponent
 	all := strings.TrimLeft(m[2]+m[3], "0")
 	digits := strings.TrimRight(all, "0")

@@ -17,6 +17,10 @@ func TestAShortenedListKeepsTheElementsAtFault(t *testing.T) {
 	}
 	long := "[" + strings.Join(numbers, ",") + "]"
 	twice := []byte(strings.Replace(long, "170", "130", 1))
+	assert.Equal(t, "[100,101,102,103,104,105,106,…,193,194,195,196,197,198,199]", history.Brief([]byte(long)))
+	assert.Contains(t, history.Brief([]byte(`["`+long)), "…", "text that only begins as a list does")
+	assert.Equal(t, "[100,101,…,168,169,171,172,…,198,199]",
+		history.Showing([]byte(strings.Replace(long, "170,", "", 1)), []byte("170")))
 	assert.Equal(t, "[1,2,3]", history.Showing([]byte("[1,2,3]"), []byte("2")))
 	assert.Equal(t, "[100,101,…,198,199]", history.Showing([]byte(long), []byte("7")))
 	assert.Equal(t, "[100,101,…,129,130,131,…,169,130,171,…,198,199]", history.Showing(twice, []byte("130")))

@@ -98,7 +98,7 @@ func overlapping(ops []*Op) string {
 		if !op.hasStart || !op.hasEnd {
 			continue
 		}
-		if open != nil && open.Process != op.Process && open.End-op.Start > min(open.lasted(), op.lasted())/10 {
+		if open != nil && open.Process != op.Process && Outlasts(open, op) {
 			return fmt.Sprintf("each invoke is beside its completion, but #%d began before #%d had ended",
 				op.Invoke, open.Invoke)
 		}
@@ -126,5 +126,14 @@ func completedLate(ops []*Op, slack float64) string {
 	}
 	return ""
 }
+
+// Outlasts reports whether, by their times, an operation had not ended when another began, by more
+// than a tenth of the shorter.
+func Outlasts(a, b *Op) bool {
+	return a.hasEnd && b.hasStart && a.End-b.Start > min(a.lasted(), b.lasted())/10
+}
+
+// Timed reports whether an operation says when it began and, if it succeeded, when it ended.
+func (o *Op) Timed() bool { return o.hasStart && (o.hasEnd || o.Type != oracle.Ok) }
 
 func (o *Op) lasted() int64 { return max(0, o.End-o.Start) }

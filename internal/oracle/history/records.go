@@ -73,11 +73,16 @@ func (s *scanner) record(r *record) {
 			s.fail("the record has %s twice", name)
 		}
 		start := s.pos
-		s.out, s.respelt = s.out[:mark], false
+		s.out, s.respelt, s.decimal = s.out[:mark], false, false
 		s.value(1)
 		if !known {
 			s.out = s.out[:mark]
 			continue
+		}
+		if field == fieldTime && s.decimal {
+			if _, whole := integer(s.out[mark:]); whole {
+				s.out = append(s.out, ".0"...) // the point tells the unit
+			}
 		}
 		r.fields[field] = s.out[mark:]
 		if field == fieldValue && s.respelt && !s.edn {

@@ -17,6 +17,8 @@ type scanner struct {
 	out []byte
 	// respelt is set when out differs from the input by more than white space.
 	respelt bool
+	// decimal is set by a number that is written with a point or an exponent.
+	decimal bool
 	err     error
 	errPos  int
 }

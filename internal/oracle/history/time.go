@@ -70,7 +70,7 @@ func loggedAt(line []byte) []byte {
 	return appendQuoted(nil, bytes.TrimRight(stamp, " -:,"))
 }
 
-// scaleTimes makes whole numbers of times that have fractions. It takes them for
+// scaleTimes makes whole numbers of times if any has a point. It takes them for
 // seconds or, if they would not fit as nanoseconds, for the first finer unit that does.
 func (p *pairer) scaleTimes() {
 	if len(p.fractions) == 0 {

@@ -55,7 +55,7 @@ func elementLen(v []byte) int {
 		case ']', '}':
 			depth--
 		case '"':
-			for i++; v[i] != '"'; i++ {
+			for i++; i < len(v) && v[i] != '"'; i++ {
 				if v[i] == '\\' {
 					i++
 				}
@@ -116,13 +116,17 @@ func Text(v []byte) string {
 // briefBytes is the most that a value takes of a sentence.
 const briefBytes = 63
 
-// Brief shortens a value, in the middle, to fit a sentence.
+// Brief shortens a value, in the middle, to fit a sentence. A list is cut between elements, unless
+// those at both its ends are too long.
 func Brief(v []byte) string {
 	const half = (briefBytes - len("…")) / 2
 	if len(v) <= briefBytes {
 		return string(v)
 	}
 	head, tail := half, len(v)-half
+	if start, end := between(v, head, tail); start > len("[") || end < len(v)-len("]") {
+		return string(v[:start]) + "…" + string(v[end:])
+	}
 	for head > 0 && !utf8.RuneStart(v[head]) {
 		head--
 	}
@@ -130,4 +134,18 @@ func Brief(v []byte) string {
 		tail++
 	}
 	return string(v[:head]) + "…" + string(v[tail:])
+}
+
+// between widens the part of a list from head to tail to whole elements.
+func between(list []byte, head, tail int) (start, end int) {
+	start, end = len("["), len(list)-len("]")
+	comma := 0
+	for e := range Elements(list) {
+		if comma += len(e) + 1; comma < head {
+			start = comma + 1
+		} else if comma >= tail {
+			return start, comma
+		}
+	}
+	return start, end
 }

@@ -138,10 +138,10 @@ func (c *checker) explain(e edge, p *proof) oracle.Step {
 		missed := k.appends[slices.IndexFunc(k.appends, func(w write) bool { return w.txn == e.to && (w.place == unread || w.place >= r.others) })]
 		if e.kind == claim {
 			return history.Order(from, to, "ww", "#%d read key %s as %s and then appended to it, so the %s that #%d appended comes later.",
-				from.Invoke, k, history.Showing(r.value), history.Brief(missed.value), to.Invoke)
+				from.Invoke, k, history.Showing(r.value, missed.value), history.Brief(missed.value), to.Invoke)
 		}
 		return history.Order(from, to, "rw", "#%d read key %s as %s, before #%d appended %s.",
-			from.Invoke, k, history.Showing(r.value), to.Invoke, history.Brief(missed.value))
+			from.Invoke, k, history.Showing(r.value, missed.value), to.Invoke, history.Brief(missed.value))
 	default:
 		a, b, _ := k.appendsInOrder(e.from, e.to)
 		r := k.readOf(max(a.place, b.place), p.txns)

@@ -22,7 +22,8 @@ func (c *checker) lostAppend(k *key, writers map[string]int32) *oracle.Finding {
 		for i, w := range k.appends {
 			if txn := c.txns[w.txn]; !held[i] && txn.Deadline() < final.Invoke {
 				return c.violation(LostAppend, []int32{w.txn, r.txn}, history.Order(txn, final, "rt",
-					"#%d appended %s to key %s, and finished before the final read #%d began.", txn.Invoke, history.Brief(w.value), k, final.Invoke), c.saw(k, r))
+					"#%d appended %s to key %s, and finished before the final read #%d began.",
+					txn.Invoke, history.Brief(w.value), k, final.Invoke), c.saw(k, r, w.value))
 			}
 		}
 	}
@@ -45,7 +46,7 @@ func (c *checker) lostAfterSight() *oracle.Finding {
 					return c.violation(LostAppend, []int32{w.txn, s.txn, r.txn},
 						c.saw(s.key, s.read, s.element), history.Order(c.txns[s.txn], final, "rt",
 							"So #%d, which appended %s to key %s, had taken effect before the final read #%d began.",
-							c.at(w.txn), history.Brief(w.value), k, final.Invoke), c.saw(k, r))
+							c.at(w.txn), history.Brief(w.value), k, final.Invoke), c.saw(k, r, w.value))
 				}
 			}
 		}

@@ -1,7 +1,10 @@
 package listappend
 
 import (
+	"slices"
+
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/pkg/oracle"
 )
 
 // appends reports whether a transaction has a step that appends.
@@ -22,6 +25,9 @@ func (c *checker) isFinal(txn *history.Op) bool { return txn.Final && !c.promise
 
 // holdToPromise tells the promise of the first acknowledged append that each read of a key lacks.
 func (c *checker) holdToPromise(k *key) {
+	if slices.ContainsFunc(k.appends, func(w write) bool { return c.txns[w.txn].Type == oracle.Ok }) {
+		c.promise.Owe(history.Text(k.name))
+	}
 	for _, r := range k.reads {
 		reader := c.txns[r.txn]
 		if !c.promise.Covers(reader) {

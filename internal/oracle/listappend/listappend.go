@@ -99,7 +99,7 @@ func check(ops []*history.Op, level consistency.Level, steps int64, promise *due
 	if !slices.ContainsFunc(c.keys, func(k *key) bool { return len(k.order) > 0 }) {
 		message += " But every read was empty, so no append was seen to take effect."
 	}
-	return oracle.Finding{Status: oracle.OK, Message: message}, nil
+	return oracle.Finding{Status: oracle.OK, Message: message, Tolerated: promise.Notes()}, nil
 }
 
 // key gathers what was done to one list, in the order of txns.

@@ -66,8 +66,15 @@ func (k *key) unwritten() *anomaly {
 }
 
 func (k *key) neverWritten(op int) *anomaly {
-	return k.newAnomaly(UnwrittenValue, op, nil, history.Say("The register began as %s, and no operation wrote %s in time for the %s.",
-		k.text(initial), k.text(k.acts[op].needs), k.name(op)))
+	seen := k.acts[op].needs
+	steps := []oracle.Step{history.Say("The register began as %s, and no operation wrote %s in time for the %s.",
+		k.text(initial), k.text(seen), k.name(op))}
+	if whole := k.values[seen]; k.text(seen) != string(whole) {
+		if like := k.likest(seen); history.Shared(whole, like) > 1 {
+			steps = append(steps, history.Say("The value most like it is %s.", history.Beside(like, whole)))
+		}
+	}
+	return k.newAnomaly(UnwrittenValue, op, nil, steps...)
 }
 
 // chains forms every chain, that of the initial value first.

@@ -27,6 +27,8 @@ type key struct {
 	ops    []*history.Op
 	acts   []act
 	values [][]byte
+	// sorted holds the values in order, once an explanation has needed that.
+	sorted [][]byte
 	// writers and observers list, for each value, the operations that make and need it.
 	writers, observers index
 	failed             []*history.Op
@@ -184,7 +186,30 @@ func (k *key) suggestInitial(op int) oracle.Step {
 	return history.Say("If the register began as %s, say so with --initial %s.", seen, word)
 }
 
-func (k *key) text(v value) string { return history.Brief(k.values[v]) }
+// text spells a value. One that must be shortened is shown where it parts from the one most like it.
+func (k *key) text(v value) string {
+	whole := k.values[v]
+	if history.Brief(whole) == string(whole) {
+		return string(whole)
+	}
+	return history.Beside(whole, k.likest(v))
+}
+
+// likest returns the other value that begins most as one does, or nil.
+func (k *key) likest(v value) (other []byte) {
+	if k.sorted == nil {
+		k.sorted = slices.SortedFunc(slices.Values(k.values), bytes.Compare)
+	}
+	whole := k.values[v]
+	at, _ := slices.BinarySearchFunc(k.sorted, whole, bytes.Compare)
+	if at > 0 {
+		other = k.sorted[at-1]
+	}
+	if at+1 < len(k.sorted) && history.Shared(whole, k.sorted[at+1]) > history.Shared(whole, other) {
+		other = k.sorted[at+1]
+	}
+	return other
+}
 
 // name describes an operation within a sentence.
 func (k *key) name(op int) string {

@@ -2,6 +2,8 @@ package set
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -20,24 +22,42 @@ func (c *checker) passed() *oracle.Finding {
 		f.Message += " No read is marked final, so only the last had to hold them all."
 	}
 	tolerate := func(s sightings, kind, what, setting string) {
-		elements := "1 element"
-		if s.count > 1 {
-			elements = fmt.Sprint(s.count, " elements")
-		}
 		if s.count > 0 {
-			text := fmt.Sprintf("%s %s, such as %s; %s makes that a FAIL.", elements, what, s.example, setting)
+			text := fmt.Sprintf("%s %s, such as %s; %s makes that a FAIL.",
+				counted(s.count, "element"), what, s.example, setting)
 			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: text})
 		}
 	}
 	tolerate(c.duplicates, "duplicates", "had duplicates in a read", "`duplicates: forbid`")
 	tolerate(c.vanished, "vanished", "whose add was not acknowledged showed and then vanished", "`seen: stays`")
+	if c.stale.count > 0 {
+		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "stale-reads", Count: c.stale.count, Text: fmt.Sprintf(
+			"%s lacked an acknowledged element that an earlier read had shown, such as %s; a set allows stale reads.",
+			counted(c.stale.count, "read"), c.stale.example)})
+	}
+	f.Tolerated = append(f.Tolerated, c.promise.Notes()...)
 	return f
 }
 
-func unread(what string, v []byte, op *history.Op) *oracle.Finding {
-	return &oracle.Finding{Status: oracle.Unknown, Message: fmt.Sprintf(
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func (k *key) unread(what string, v []byte, op *history.Op) *oracle.Finding {
+	f := &oracle.Finding{Status: oracle.Unknown, Message: fmt.Sprintf(
 		"No final read began after %s %s%s (#%d), so whether it was kept is not known.",
 		what, history.Brief(v), op.OnKey(), op.Invoke)}
+	for _, read := range slices.Backward(k.reads) {
+		if k.isFinal(read) && k.promise.Early(read) && read.Invoke > op.Return {
+			f.Message += fmt.Sprintf(" The read #%d began within %s of the last write, too soon to be final.",
+				read.Invoke, time.Duration(k.Within))
+			break
+		}
+	}
+	return f
 }
 
 func violation(class, message string, ops []*history.Op, steps ...oracle.Step) *oracle.Finding {

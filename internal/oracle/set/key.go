@@ -38,6 +38,8 @@ type key struct {
 	numbers  *history.Numbering
 	elements []element
 	reads    []*history.Op
+	// again counts, for each read examined, the elements that it holds and that were known before it.
+	again []int
 	// last is the read that counts as final although it is not marked.
 	last *history.Op
 }
@@ -76,6 +78,7 @@ func (k *key) add(op *history.Op) {
 	}
 	if op.Type == oracle.Ok && (e.acknowledged == nil || op.Return < e.acknowledged.Return) {
 		e.acknowledged = op
+		k.promise.Owe(op.Key)
 	}
 }
 
@@ -97,11 +100,13 @@ func (k *key) judge() *oracle.Finding {
 			k.holdToPromise(read)
 		}
 	}
+	k.countStale()
 	return nil
 }
 
 // examine notes what a read holds.
 func (k *key) examine(read *history.Op) *oracle.Finding {
+	k.again = append(k.again, 0)
 	for v := range history.Elements(read.Value) {
 		n, known := k.numbers.Find(v)
 		if !known {
@@ -110,6 +115,9 @@ func (k *key) examine(read *history.Op) *oracle.Finding {
 		e := &k.elements[n]
 		if e.heldBy != read {
 			e.heldBy, e.times = read, 0
+			if e.knownAt() < read.Invoke {
+				k.again[len(k.again)-1]++
+			}
 		}
 		e.times++
 		switch added := e.added(read); {
@@ -172,9 +180,9 @@ func (k *key) undecided() *oracle.Finding {
 		switch {
 		case e.kept:
 		case e.acknowledged != nil:
-			return unread("the add of", e.acknowledged.Value, e.acknowledged)
+			return k.unread("the add of", e.acknowledged.Value, e.acknowledged)
 		case e.shownBy != nil && k.Seen == stays && !hasFinal:
-			return unread("the read that showed", k.numbers.Values[n], e.shownBy)
+			return k.unread("the read that showed", k.numbers.Values[n], e.shownBy)
 		}
 	}
 	return nil

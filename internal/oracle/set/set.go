@@ -37,6 +37,8 @@ type checker struct {
 	lastIsFinal          bool
 	promise              *due.Promise
 	duplicates, vanished sightings
+	// stale counts reads, not elements.
+	stale sightings
 }
 
 // sightings counts the elements to which one thing happened, and keeps the first as a violation.

@@ -49,8 +49,8 @@ func judge(t *testing.T, dir string, records []oracle.Record, options string, ev
 	return f
 }
 
-// inTurn reads operations parted by semicolons, each "[@SECOND] [final|info|fail] F VALUE". One
-// with no time of its own comes a millisecond after the last.
+// inTurn reads operations parted by semicolons, each "[@SECOND] [nNODE] [final|info|fail] F VALUE".
+// One with no time of its own comes a millisecond after the last.
 func inTurn(text string) (records []oracle.Record) {
 	var now time.Duration
 	for i, line := range strings.Split(text, ";") {
@@ -59,8 +59,12 @@ func inTurn(text string) (records []oracle.Record) {
 			now, _ = time.ParseDuration(words[0][1:] + "s")
 			words = words[1:]
 		}
+		node := "n1"
+		if words[0][0] == 'n' {
+			node, words = words[0], words[1:]
+		}
 		r := oracle.Record{
-			Index: int64(2 * i), Time: int64(now), Process: int64(i), Type: oracle.Invoke, Key: "k",
+			Index: int64(2 * i), Time: int64(now), Process: int64(i), Type: oracle.Invoke, Key: "k", Node: node,
 			Final: words[0] == "final",
 			F:     words[len(words)-2], Value: json.RawMessage(words[len(words)-1]),
 		}
@@ -88,16 +92,18 @@ const strict = `{"duplicates":"forbid","seen":"stays"}`
 
 func TestDuplicatesAndWhatWasSeen(t *testing.T) {
 	for text, want := range map[string][2]string{
-		"add 1; add 2; read [1,1]; final read [1,1,2,2,2]":       {"ok duplicates=2", set.DuplicateElement},
-		"add 1; read [1,1]; final read [1]":                      {"ok duplicates=1", set.DuplicateElement},
-		"add 1; info add 1; final read [1,1]":                    {"ok", "ok"},
-		"add 1; fail add 1; final read [1,1]":                    {"ok duplicates=1", set.DuplicateElement},
-		"add 1; read [1,1]; add 1; final read [1,1]":             {"ok duplicates=1", set.DuplicateElement},
-		"add 1; info add 2; read [1,2]; final read [1]":          {"ok vanished=1", set.VanishedElement},
-		"add 1; info add 2; read [2]; read []; final read [1,2]": {"ok", "ok"},
-		"add 1; info add 2; final read [1]; read [1,2]":          {"ok", "ok"},
-		"add 1; info add 2; final read [1,2]; final read [1]":    {"ok vanished=1", set.VanishedElement},
-		"add 1; add 2; read [1,1,2]; final read [1,1]":           {set.LostAdd, set.LostAdd},
+		"add 1; add 2; read [1,1]; final read [1,1,2,2,2]":              {"ok duplicates=2", set.DuplicateElement},
+		"add 1; read [1,1]; final read [1]":                             {"ok duplicates=1", set.DuplicateElement},
+		"add 1; info add 1; final read [1,1]":                           {"ok", "ok"},
+		"add 1; fail add 1; final read [1,1]":                           {"ok duplicates=1", set.DuplicateElement},
+		"add 1; read [1,1]; add 1; final read [1,1]":                    {"ok duplicates=1", set.DuplicateElement},
+		"add 1; info add 2; read [1,2]; final read [1]":                 {"ok vanished=1", set.VanishedElement},
+		"add 1; info add 2; read [2]; read []; final read [1,2]":        {"ok", "ok"},
+		"add 1; add 2; read [1,2]; read [2]; read []; final read [1,2]": {"ok stale-reads=2", "ok stale-reads=2"},
+		"add 1; read []; read [1]; final read [1]":                      {"ok", "ok"},
+		"add 1; info add 2; final read [1]; read [1,2]":                 {"ok", "ok"},
+		"add 1; info add 2; final read [1,2]; final read [1]":           {"ok vanished=1", set.VanishedElement},
+		"add 1; add 2; read [1,1,2]; final read [1,1]":                  {set.LostAdd, set.LostAdd},
 	} {
 		for i, options := range []string{"", strict} {
 			assert.Equal(t, want[i], summary(judge(t, t.TempDir(), inTurn(text), options, nil)), text)
@@ -109,6 +115,8 @@ func TestWhatWasLetPassHasAnExample(t *testing.T) {
 	f := judge(t, t.TempDir(), inTurn("add 1; info add 2; read [1,2]; final read [1,1]"), "", nil)
 	assert.Contains(t, f.Tolerated[0].Text, "1 on key k, which #6 holds twice")
 	assert.Contains(t, f.Tolerated[1].Text, "2 on key k, which #4 holds and the final read #6 lacks")
+	f = judge(t, t.TempDir(), inTurn("add 1; add 2; read [1,2]; read [1]; final read [1,2]"), "", nil)
+	assert.Contains(t, f.Tolerated[0].Text, "#6, which lacks 2 on key k after #4 held it")
 }
 
 func TestInAWorldAFinalReadBindsNoOther(t *testing.T) {
@@ -136,13 +144,25 @@ func TestWithin(t *testing.T) {
 		{"add 1; @13 read []; @20 final read [1]", []oracle.Event{}, "ok"},
 		{"add 1; @13 read []; @20 final read [1]", stalled, "unknown"},
 		{"add 1; @15 read []; @20 final read [1]", stalled, set.LateAdd},
-		{"add 1; @5 read [] ; @6 add 2; @7 final read [2]; @7.5 final read [1,2]", nil, "ok"},
+		{"add 1; @5 read [] ; @6 add 2; @7 final read [2]; @7.5 final read [1,2]", nil, "ok within-untested=1"},
+		{"add 1; @1 final read []; @1.5 n2 final read [1]", nil, "unknown"},
+		{"add 1; @1 final read []; @3 n2 final read [1]", nil, "unknown"},
+		{"add 1; final read []; add 2; @3 n2 final read [1,2]", nil, "unknown"},
+		{"add 1; @1 final read []; @1.5 n2 final read [1]; @3 final read [1]", nil, "ok"},
+		{"add 1; @1 read []; @3 read [1]", nil, "ok"},
+		{"add 1; @3 read []; @4 read [1]; @30 fail add 2", nil, set.LateAdd},
+		{"add 1; @3 read []; @4 read [1]; @30 info add 2", nil, "ok within-untested=1"},
 		{"add 1; add 2; @1 final read [1,2]; @1.5 final read [2]", nil, "unknown"},
 		{"add 1; add 2; @3 final read [2]", nil, set.LostAdd},
 		{"add 1; @3 read []; @4 read [1]", nil, set.LateAdd},
 	} {
 		assert.Equal(t, c.want, summary(judge(t, t.TempDir(), inTurn(c.text), `{"within":"2s"}`, c.events)), c.text)
 	}
+}
+
+func TestAReadTooEarlyToBeFinalIsSaidToBe(t *testing.T) {
+	f := judge(t, t.TempDir(), inTurn("info add 2; read [2]; final read []"), `{"within":"2s","seen":"stays"}`, nil)
+	assert.Contains(t, f.Message, "#4 began within 2s of the last write")
 }
 
 func TestAWrongOptionIsRefused(t *testing.T) {
@@ -204,10 +224,13 @@ func randomHistory(rng *rand.Rand) (records []oracle.Record) {
 	return records
 }
 
+const staleReads = "stale-reads"
+
 // byDefinition tries every element against every pair of operations, and returns those that each class holds of.
 func byDefinition(ops []oracle.Op) map[string]map[int64]bool {
 	found := map[string]map[int64]bool{
 		set.LostAdd: {}, set.UnwrittenValue: {}, set.DuplicateElement: {}, set.VanishedElement: {},
+		staleReads: {},
 	}
 	count := func(op oracle.Op, element int64) int {
 		return len(slices.DeleteFunc(workload.Integers(op.Value), func(n int64) bool { return n != element }))
@@ -218,17 +241,24 @@ func byDefinition(ops []oracle.Op) map[string]map[int64]bool {
 				continue
 			}
 			held, added := count(read, element), 0
+			acknowledged, shown := false, false
 			for _, op := range ops {
 				adds := op.F == "add" && workload.Integer(op.Value) == element
 				if adds && op.Type != oracle.Fail && op.Invoke < read.Return {
 					added++
 				}
+				acknowledged = acknowledged || adds && op.Type == oracle.Ok
+				shown = shown || op.F == "read" && op.Type == oracle.Ok && op.Return < read.Invoke &&
+					count(op, element) > 0
 				missed := read.Final && held == 0 && op.Type == oracle.Ok && op.Return < read.Invoke
 				if missed && adds {
 					found[set.LostAdd][element] = true
 				} else if missed && op.F == "read" && count(op, element) > 0 {
 					found[set.VanishedElement][element] = true
 				}
+			}
+			if held == 0 && acknowledged && shown {
+				found[staleReads][read.Invoke] = true
 			}
 			if held > 0 && added == 0 {
 				found[set.UnwrittenValue][element] = true
@@ -264,6 +294,9 @@ func TestTheOracleAgreesWithTheDefinitions(t *testing.T) {
 			}
 			if n := len(found[set.VanishedElement]); n > 0 {
 				want += fmt.Sprint(" vanished=", n)
+			}
+			if n := len(found[staleReads]); n > 0 {
+				want += fmt.Sprint(" stale-reads=", n)
 			}
 			require.Equal(t, want, summary(f), story)
 		}
