@@ -49,7 +49,9 @@ func rangeEntry(spec string) any {
 	if err != nil {
 		return spec
 	}
-	return map[string]any{"target": int(parsed[0].Target), "protocol": parsed[0].Protocol, "published": lastPortMark + last}
+	return map[string]any{
+		"target": int(parsed[0].Target), "protocol": parsed[0].Protocol, "published": lastPortMark + last,
+	}
 }
 
 // stepsBetween is negative unless both texts are ports, and in order.

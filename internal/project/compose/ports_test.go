@@ -29,7 +29,8 @@ func TestWideRangesOfPortsAreRead(t *testing.T) {
 // A lock's digest covers the ports and their order.
 func TestRangesOfPortsMeanWhatTheyDoToComposeGo(t *testing.T) {
 	from := func(texts ...string) *rapid.Generator[string] { return rapid.SampledFrom(texts) }
-	numbers := from("8", "9", "8-11", "08-011", "9-12", "8-12", "8-11-x", "98-101", "0-3", "8-8", "11-8", "8-65536", "8-")
+	numbers := from("8", "9", "8-11", "08-011", "9-12", "8-12", "8-11-x",
+		"98-101", "0-3", "8-8", "11-8", "8-65536", "8-")
 	spec := rapid.Custom(func(rt *rapid.T) string {
 		host := from("", "", "", "H:", ":", "127.0.0.1::", "[::1]:H:", "x:H:").Draw(rt, "host")
 		return strings.Replace(host, "H", numbers.Draw(rt, "published"), 1) + numbers.Draw(rt, "target") +

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/compose-spec/compose-go/v2/template"
-
 	"github.com/thesis/thesis/internal/project/yamlsize"
 	"github.com/thesis/thesis/internal/system"
 )
@@ -38,15 +36,21 @@ func newScope(dir string, env map[string]string, passes int64) scope {
 
 // textCost returns the bytes that it takes to fill in a text.
 func (in scope) textCost(text string) (bytes int64, refusal string) {
-	c := costOf(text)
 	// A name that is given no value is passed through.
-	bytes = c.bytes + int64(len(in.env[text]))
-	for _, name := range reference.FindAllStringSubmatch(strings.ReplaceAll(text, "$$", ""), -1) {
-		if bytes <= yamlsize.MaxBytes {
-			bytes += c.ofValue(in.env[name[1]])
+	bytes = int64(len(in.env[text]))
+	for _, piece := range pieces(text) {
+		c := costOf(piece)
+		if c.refusal != "" {
+			return 0, c.refusal
+		}
+		bytes += c.bytes
+		for _, name := range reference.FindAllStringSubmatch(strings.ReplaceAll(piece, "$$", ""), -1) {
+			if bytes <= yamlsize.MaxBytes {
+				bytes += c.ofValue(in.env[name[1]])
+			}
 		}
 	}
-	return bytes, c.refusal
+	return bytes, ""
 }
 
 // commandCost is for a command that is one text, which compose-go splits in a time that grows with its square.
@@ -60,7 +64,7 @@ func (in scope) commandCost(key, text string) int64 {
 
 // fill fills in a text that has been counted. What is wrong with it is found later.
 func (in scope) fill(text string) string {
-	filled, _ := template.Substitute(text, lookupIn(in.env))
+	filled, _ := fillIn(text, lookupIn(in.env))
 	return filled
 }
 
@@ -97,6 +101,10 @@ func costOf(text string) cost {
 			}
 		}
 		c.defaults = max(c.defaults, defaults)
+	}
+	if c.bytes > yamlsize.MaxBytes {
+		c.refusal = fmt.Sprintf("a line has too many defaults: reading the rest of it again for each ${NAME:-default} "+
+			"comes to more than %d MiB, so split the line", yamlsize.MaxBytes>>20)
 	}
 	return c
 }

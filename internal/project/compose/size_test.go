@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
+	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -72,7 +73,9 @@ func TestWhatExpandsPastALimitIsRefusedWhereItDoes(t *testing.T) {
 			"i/.env:16", large},
 		{"defaults", one + "x-a: " + defaults, line4, variables},
 		{"defaults in env", one + "-- .env --\nA='\n'\nB=\"" + defaults + "\"", ".env:3", variables},
-		{"defaults in a row", one + "x-a: " + strings.Repeat("${A:-x}", 20000), line4, large},
+		{"defaults in a row", one + "x-a: " + strings.Repeat("${A:-${B}}", 20000), line4, "split the line"},
+		{"defaults in a row in env", one + "-- .env --\nB=" + strings.Repeat("${A:-x}", 20000), ".env:1",
+			"split the line"},
 		{"many uses", one + "x-a: " + strings.Repeat("$A10", 40) + "\n" + mebibyte, line4, large},
 		{"copied uses", one + "x-a: " + strings.Repeat("${A10:-}", 8) + "\n" + mebibyte, line4, large},
 		{"passed through", one + each(40, "  s%[1]d: {environment: [A10]}\n") + mebibyte, somewhere, large},
@@ -81,8 +84,8 @@ func TestWhatExpandsPastALimitIsRefusedWhereItDoes(t *testing.T) {
 		{"replicas", one + "    environment: [A10]\n    scale: 40\n" + mebibyte, line5, large},
 		{"a command", one + "    command: $A10\n" + mebibyte, line4, large},
 		{"ranges of ports", one + "    ports: [" + each(60, "%[1]d-65535,") + "]", line4, large},
-		{"ranges in parents", one + "    ports: [$P]\n" + each(60, "  s%[1]d: {extends: a}\n") + "-- .env --\nP=1-65535",
-			somewhere, large},
+		{"ranges in parents", one + "    ports: [$P]\n" + each(60, "  s%[1]d: {extends: a}\n") +
+			"-- .env --\nP=1-65535", somewhere, large},
 		{"ranges in replicas", one + "    ports: [1-65535]\n    scale: 200\n", line5, large},
 		{"an included parent", "include: [i.yaml]\nservices:\n" + each(900, "  s%[1]d: {extends: a}\n") +
 			"-- i.yaml --\n" + one + "    labels: " + wide, somewhere, many},
@@ -102,8 +105,8 @@ func TestWhatExpandsPastALimitIsRefusedWhereItDoes(t *testing.T) {
 			"  b: {image: x, volumes_from: [a], scale: 150}", line5, "more than 10000 mounts"},
 		{"binds in binds", one + "    volumes: [" + each(40, "'./d:/%[1]d:ro', './d/%[1]d:/f%[1]d',") + "]\n" +
 			each(40, "-- d/%[1]d --\n"), line4, "more than 1000 mounts"},
-		{"aliases of replicas", one + "    networks: {default: {aliases: [" + each(60, "n%[1]d,") + "]}}\n    scale: 200",
-			somewhere, "more than 10000 networks, aliases"},
+		{"aliases of replicas", one + "    networks: {default: {aliases: [" + each(60, "n%[1]d,") + "]}}\n" +
+			"    scale: 200", somewhere, "more than 10000 networks, aliases"},
 		{"the name", one + "name: $A0\n" + mebibyte, line4, "longer than 255 bytes"},
 	} {
 		t.Run(c[0], func(t *testing.T) {
@@ -150,4 +153,27 @@ func TestAFileOfVariablesMeansWhatItDoesWhenReadWhole(t *testing.T) {
 func TestAnIPRangeWiderThanItsSubnetIsNotSearched(t *testing.T) {
 	sys := load(t, one+"networks: {default: {ipam: {config: [{subnet: 192.168.7.0/24, ip_range: 192.168.7.0/0}]}}}")
 	require.Equal(t, "192.168.7.2/24", sys.Services[0].Addresses[0].Prefix.String())
+}
+
+func TestALongLineOfPlainDefaultsIsRead(t *testing.T) {
+	sys := load(t, one+"    environment: {A: '"+strings.Repeat("{${NOT_SET:-x}},", 5000)+"'}")
+	require.Equal(t, []string{"A=" + strings.Repeat("{x},", 5000)}, sys.Services[0].Env)
+}
+
+func TestATextMeansWhatItDoesWhenFilledInWhole(t *testing.T) {
+	lookup := lookupIn(map[string]string{"A": "a", "E": ""})
+	defer newVariables("", nil).listen()()
+	part := rapid.SampledFrom([]string{
+		strings.Repeat("x", minPiece), "${A:-" + strings.Repeat("y", minPiece) + "}",
+		"${A}", "${E:-$A}", "${E-x}", "${A:+x}",
+		"${A?x}", "${E:-", "${E:-${A}}", "$A", "$$", "$", "{", "}", "\n", "-", "?", ":",
+	})
+	rapid.Check(t, func(rt *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(part, 0, 20).Draw(rt, "parts"), "")
+		want, wantErr := template.Substitute(text, lookup)
+		got, err := fillIn(text, lookup)
+		if require.Equal(rt, wantErr == nil, err == nil); err == nil {
+			require.Equal(rt, want, got)
+		}
+	})
 }

@@ -21,11 +21,22 @@ var (
 func checkSwitches(ctx context.Context, opts Options, sys system.System) (system.System, error) {
 	// only holds, for each way, a variable that does not switch the other.
 	only := map[system.Features]string{}
-	for _, name := range slices.Backward(sortedKeys(opts.Env)) {
-		if !isSwitch(name, opts.Env[name]) {
+	t := &trial{opts: opts, sys: sys}
+	names := slices.DeleteFunc(sortedKeys(opts.Env), func(name string) bool { return !isSwitch(name, opts.Env[name]) })
+	// A tag on an empty value would uncover others without showing it, as in ${EMPTY:+$OTHER}.
+	isEmpty := func(name string) bool { return opts.Env[name] == "" }
+	copied := t.copiedThrough(ctx, slices.DeleteFunc(slices.Clone(names), isEmpty))
+	for _, name := range slices.Backward(names) {
+		if slices.Contains(copied, name) {
 			continue
 		}
-		switch switched := switchedBy(ctx, opts, name, sys); len(switched) {
+		if t.spent() {
+			return system.System{}, schema.ConfigInvalid.
+				Reason("the test sets too many variables to try whether each switches something: "+
+					"after %d readings of the Compose files, %s", t.readings, t.size.Excess()).
+				Try("move those that the profile does not test from its env to .env; docs/limits.md has the limits")
+		}
+		switch switched := t.switchedBy(ctx, name); len(switched) {
 		case 0:
 			return system.System{}, schema.ConfigInvalid.
 				Reason("the test sets the variable %s, which no Compose file reads into a service that runs", name).
@@ -56,18 +67,18 @@ func isSwitch(name, value string) bool {
 
 // switchedBy lists the ways that would run something else if a variable had
 // another value, or none. It tries, since Compose has many ways to read a variable and tells of few.
-func switchedBy(ctx context.Context, opts Options, name string, sys system.System) []system.Features {
-	changed, unset := newReader(opts), newReader(opts)
+func (t *trial) switchedBy(ctx context.Context, name string) []system.Features {
+	changed, unset := newReader(t.opts), newReader(t.opts)
 	changed.vars.values[name] += "1"
 	delete(unset.vars.values, name)
 	for _, r := range []*reader{changed, unset} {
-		other, err := r.system(ctx)
+		other, err := t.read(ctx, r)
 		if err != nil && r == unset {
 			// A variable is demanded even by a text that is overridden or ignored.
 			break
 		}
 		switched := slices.DeleteFunc(slices.Clone(ways), func(way system.Features) bool {
-			return err == nil && reflect.DeepEqual(runOn(way, sys), runOn(way, other))
+			return err == nil && reflect.DeepEqual(runOn(way, t.sys), runOn(way, other))
 		})
 		if len(switched) > 0 {
 			return switched

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -75,5 +76,33 @@ func TestABackendOnWhichAVariableSwitchesNothingIsNotUsed(t *testing.T) {
 				assert.NoError(t, sys.Unmet(backend), service)
 			}
 		}
+	}
+}
+
+func TestManyVariablesAreTriedTogether(t *testing.T) {
+	try := func(rest string, more map[string]string) error {
+		for i := range 200 {
+			more[fmt.Sprint("V", i+1)] = "a"
+		}
+		// Forty readings of this are past the limit on text.
+		text := "x-a: " + each(1000, "$LONG") + "\n" + one + rest + "\n-- .env --\nLONG=" + each(1000, "x")
+		_, err := Load(t.Context(), Options{Dir: project(t, text), Env: more, NeedsEnv: true})
+		return err
+	}
+	uses := each(200, "'V%[1]d=$V%[1]d',")
+	assert.NoError(t, try("    scale: $N\n    environment: ["+uses+"]", map[string]string{"N": "2"}))
+	assert.ErrorContains(t, try("    labels: [$W]\n    environment: ["+uses+"]", map[string]string{"W": "w"}),
+		"the variable W, which no")
+	assert.ErrorContains(t, try("    command: ["+each(200, "'${V%[1]d:+x}',")+"]", map[string]string{}),
+		"too many variables to try")
+}
+
+func TestAVariableThatShowsOnlyOnceAnotherChangesIsRefused(t *testing.T) {
+	for rest, env := range map[string]map[string]string{
+		"environment: ['$K=$W', k=1]": {"K": "k", "W": "w"},
+		"command: ['x$K${K:+$W}']":    {"K": "", "W": ""},
+	} {
+		_, err := Load(t.Context(), Options{Dir: project(t, one+"    "+rest), Env: env, NeedsEnv: true})
+		assert.ErrorContains(t, err, "the variable W, which no", rest)
 	}
 }

@@ -27,7 +27,8 @@ func (r *reader) addTo(t *tally, at spot, service string, n, own int) bool {
 
 // tallyWritten counts the mounts and names that the files give to the replicas of a service.
 func (r *reader) tallyWritten(config types.ServiceConfig) {
-	mounts := len(config.Volumes) + len(config.Tmpfs) + len(config.Configs) + len(config.Secrets) + len(config.VolumesFrom)
+	mounts := len(config.Volumes) + len(config.Tmpfs) + len(config.Configs) + len(config.Secrets) +
+		len(config.VolumesFrom)
 	names := len(config.Networks) + len(config.Links)
 	for _, addresses := range config.ExtraHosts {
 		names += len(addresses)

@@ -103,7 +103,7 @@ func (v *variables) substitute(text string, lookup template.Mapping) (string, er
 		return text, nil
 	}
 	v.unset = ""
-	result, err := template.Substitute(text, v.recording(lookup))
+	result, err := fillIn(text, v.recording(lookup))
 	v.results[text] = result
 	if p, found := v.explain(err); found {
 		v.problems[text] = p
