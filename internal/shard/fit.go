@@ -35,7 +35,11 @@ func checkHistory(test *run.Test) error {
 
 // CheckBudget refuses a batch whose load alone outlasts the profile's budget, even if some
 // pods share it. A budget from the command line means "stop by then", and gets only a note.
+// A batch with faults from the command line can only FAIL, which takes one world.
 func (b Batch) CheckBudget(pods int) error {
+	if len(b.Faults) > 0 {
+		return b.CheckOneFits(b.Test)
+	}
 	return b.checkBudget(b.Test, Part{b.Part.Index, max(b.Part.Count, pods)}.Size(len(b.Worlds)))
 }
 

@@ -31,7 +31,10 @@ func TestProcFaultsAreSeenFromInside(t *testing.T) {
 		assert.Equal(t, []string{sample.Started, sample.Started}, r.life("a"))
 		assert.Equal(t, []string{sample.Started, sample.Continued}, r.life("b"))
 		assert.Equal(t, []string{sample.Started, sample.Terminated, sample.Started}, r.life("c"))
-		assert.Equal(t, map[string]int64{"exits_reaped": 1, "killed_after_grace": 0}, r.fault("proc.restart").Proof)
+		proof := r.fault("proc.restart").Proof
+		assert.Positive(t, proof["traffic_at_c"])
+		delete(proof, "traffic_at_c")
+		assert.Equal(t, map[string]int64{"exits_reaped": 1, "killed_after_grace": 0}, proof)
 		for gauge, kind := range map[string]string{"a": "proc.kill", "b": "proc.pause", "c": "proc.restart"} {
 			assert.Empty(t, r.of(gauge, sample.Beat, r.during(kind)), kind)
 			assert.NotEmpty(t, r.of(gauge, sample.Beat, r.healed()), kind)
