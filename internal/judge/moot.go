@@ -18,7 +18,8 @@ func mootOptions(w schema.World) (notes []schema.Note) {
 	_ = json.Unmarshal(kind.OptionsIn(w), &set)
 	for _, o := range kind.Options {
 		if value, isSet := set[o.Name]; isSet && value != o.Default && o.MootWhenNative != "" && client.Native {
-			text := fmt.Sprintf("with the %s client, %s: %v could never fail: %s", client.Name, o.Name, value, o.MootWhenNative)
+			text := fmt.Sprintf("with the %s client, %s: %v could never fail: %s",
+				client.Name, o.Name, value, o.MootWhenNative)
 			notes = append(notes, schema.Note{Warning: true, Note: oracle.Note{Kind: "moot-option", Text: text}})
 		}
 	}

@@ -10,7 +10,8 @@ import (
 
 // Ops counts operations by how they ended.
 func Ops(c schema.OpCounts) string {
-	return fmt.Sprintf("%s (%d succeeded, %d failed, %d unknown)", text.Plural(c.Total(), "operation"), c.Ok, c.Fail, c.Info)
+	return fmt.Sprintf("%s (%d succeeded, %d failed, %d unknown)",
+		text.Plural(c.Total(), "operation"), c.Ok, c.Fail, c.Info)
 }
 
 // Note words a note, with the oracle that it is about.

@@ -67,7 +67,8 @@ func (m *Member) noteRestart(how string, lasted time.Duration) {
 func (m *Member) noteEnd() {
 	m.note(func(s *State) {
 		in := m.running
-		s.Looping = s.Restarts > 0 && !m.finished.Load() && (in == nil || time.Since(in.began) < 2*s.longest+time.Second)
+		s.Looping = s.Restarts > 0 && !m.finished.Load() &&
+			(in == nil || time.Since(in.began) < 2*s.longest+time.Second)
 		if in == nil {
 			return
 		}

@@ -89,7 +89,8 @@ var symptoms = []struct {
 	{regexp.MustCompile(`HTTP 5\d\d`), answersSo},
 	{regexp.MustCompile(`\(timeout\)|deadline exceeded`),
 		"NAME does not answer: check that client.type and client.tls fit its port, or raise workload.timeout"},
-	{refused, "nothing listens on that port of NAME: correct client.port or, if NAME is only slow, raise timeouts.boot"},
+	{refused, "nothing listens on that port of NAME: " +
+		"correct client.port or, if NAME is only slow, raise timeouts.boot"},
 	{regexp.MustCompile(`reset by peer|EOF|broken pipe`),
 		"NAME hangs up: check that client.type fits its port, and that client.tls is set just if that port has TLS"},
 }

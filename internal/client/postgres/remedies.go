@@ -24,7 +24,8 @@ var remedies = []client.Remedy{
 	client.MayClear.Remedy(`no pg_hba.conf entry|pg_hba.conf rejects`,
 		"let the clients in, with a line such as `host all all 198.18.0.0/16 trust` in pg_hba.conf; "+
 			"a hostssl line needs client.tls"),
-	client.MayClear.Remedy(`SQLSTATE 28(P01|000)`, "set client.user and client.password to a login that the server has"),
+	client.MayClear.Remedy(`SQLSTATE 28(P01|000)`,
+		"set client.user and client.password to a login that the server has"),
 	client.MayClear.Remedy(`SQLSTATE 3D000`, "set client.database to a database that exists, or create it in a job"),
 	client.MayClear.Remedy(`SQLSTATE 42501`,
 		"grant client.user that right; to create its table it needs CREATE on the schema"),

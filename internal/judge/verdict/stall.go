@@ -19,7 +19,8 @@ func allowForStalls(e *evidence.Evidence, found *findings) []schema.Reason {
 	var doubts []error
 	for _, event := range e.Events {
 		if event.Type == oracle.EventLate {
-			doubts = append(doubts, overdue(event.Message, waitOf(event), time.Duration(event.Figures["limit"]), stalls))
+			limit := time.Duration(event.Figures["limit"])
+			doubts = append(doubts, overdue(event.Message, waitOf(event), limit, stalls))
 		}
 	}
 	found.violations = slices.DeleteFunc(found.violations, func(f schema.Finding) bool {

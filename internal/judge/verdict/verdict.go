@@ -62,7 +62,8 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 // excused reports whether the host may have caused a violation. It can make a
 // service crash or stall, but it cannot excuse a wrong answer.
 func excused(e *evidence.Evidence, f schema.Finding, problems []schema.Reason) bool {
-	return (len(f.Witness.Ops) == 0 || restsOnWithin(e, f)) && slices.ContainsFunc(problems, func(r schema.Reason) bool {
+	excusable := len(f.Witness.Ops) == 0 || restsOnWithin(e, f)
+	return excusable && slices.ContainsFunc(problems, func(r schema.Reason) bool {
 		return r.Code == schema.HostDiskFull || r.Code == schema.NodeKilled
 	})
 }

@@ -170,7 +170,7 @@ func (s *search) violation(checked int64) (oracle.Finding, error) {
 			quoted = append(quoted, l.quote(s.log.Service))
 		}
 		if l.number == r.Last.Line && len(l.text) > quoteSize && r.Text != "" {
-			steps = append(steps, oracle.Step{Text: fmt.Sprintf("Line %d is too long to quote. It holds: %s", l.number, r.Text)})
+			steps = []oracle.Step{{Text: fmt.Sprintf("Line %d is too long to quote. It holds: %s", l.number, r.Text)}}
 		}
 		// A trace that names its class last, or is all in one record, has nothing more to show.
 		return len(quoted) < size && (l.number < r.Last.Line || r.First == r.Last && steps == nil)
@@ -178,7 +178,8 @@ func (s *search) violation(checked int64) (oracle.Finding, error) {
 	const hintSize = 60
 	example := fmt.Sprintf("%.*s", hintSize, cmp.Or(r.Text, named))
 	return oracle.Finding{
-		Status: oracle.Violation, Class: "panic", Checked: checked, Witness: &oracle.Witness{Lines: quoted, Steps: steps},
+		Status: oracle.Violation, Class: "panic", Checked: checked,
+		Witness: &oracle.Witness{Lines: quoted, Steps: steps},
 		Message: fmt.Sprintf("%s logged %s, at line %d. %s. "+
 			"If it is expected, give no-panic-log the option ignore: [%s].",
 			s.log.Service, what(r), r.Last.Line, s.rule, yamlQuote(regexp.QuoteMeta(example))),

@@ -41,7 +41,8 @@ func writeWorlds(w io.Writer, worlds []Case) {
 	if len(worlds) == 0 {
 		return
 	}
-	fmt.Fprint(w, "\n| World | Verdict | Cause | Succeeded | Failed | Unknown | Load |\n|---|---|---|--:|--:|--:|--:|\n")
+	fmt.Fprint(w, "\n| World | Verdict | Cause | Succeeded | Failed | Unknown | Load |\n"+
+		"|---|---|---|--:|--:|--:|--:|\n")
 	sorted := troubleFirst(worlds, func(c Case) schema.Verdict { return c.Verdict })
 	for _, c := range sorted[:min(len(sorted), mostRows)] {
 		fmt.Fprintf(w, "| %s | %s | %s | %d | %d | %d | %.1f s |\n",
