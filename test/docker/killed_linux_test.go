@@ -37,7 +37,7 @@ func withOwnEngine(t *testing.T) ownEngine {
 	d := ownEngine{own: testenv.OwnDocker(t)}
 	d.engine = dockertest.Connect(t, d.own.Host)
 	d.Project = harness.WithProfile(t,
-		"worlds: 1, faults: [proc.pause(n3)@300ms..5m]").With("DOCKER_HOST=" + d.own.Host)
+		"worlds: 1, faults: [proc.pause(n3)@300ms..4m]").With("DOCKER_HOST=" + d.own.Host)
 	d.Write("Dockerfile", d.Read("Dockerfile")+"VOLUME /unnamed\n")
 	dockertest.Pack(t, d.engine, "stranger", "sleep")
 	config := &container.Config{
