@@ -39,12 +39,13 @@ echo "$THESIS_OPTIONS" >&2
 
 func TestExecClientThatBreaksItsProtocolCannotPass(t *testing.T) {
 	t.Parallel()
-	const inLoad = `[ "$key" != k0 ] || `
+	// One wrong answer is enough. Every world has a read of k0, if only a final one.
+	const once = `[ "$f $key" != "read k0" ] || [ "$(redis-cli -h db setnx broken 1)" = 0 ] || `
 	for name, c := range map[string]struct{ extra, want string }{
-		"wrong id":      {inLoad + `((id % 5)) || id=0`, "the id must be"},
-		"stray output":  {inLoad + `((id % 5)) || echo hello`, "printed `hello`"},
-		"wrong shape":   {inLoad + `((id % 5)) || value='[1]'`, "`[1]`"},
-		"death":         {inLoad + `((id % 5)) || exit 3`, "exited with status 3"},
+		"wrong id":      {once + `id=0`, "the id must be"},
+		"stray output":  {once + `echo hello`, "printed `hello`"},
+		"wrong shape":   {once + `value='[1]'`, "`[1]`"},
+		"death":         {once + `exit 3`, "exited with status 3"},
 		"unlocked file": {`. ./helper || exit 4`, "exited with status 4"},
 	} {
 		t.Run(name, func(t *testing.T) {
