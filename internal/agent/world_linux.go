@@ -168,6 +168,10 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	held, cancel := w.rec.WithTimeout(ctx, w.World.Timeouts.Window)
 	defer cancel()
 	_ = cluster.Until(held, func() error { _, lack := w.floors.Ops(); return lack })
+	// A node or a shard that takes no writes yet has the rest of the promised time, and must then be asked again.
+	promised, cancel := w.rec.WithTimeout(ctx, w.World.Require.Recovery+w.World.Timeouts.Window)
+	defer cancel()
+	_ = cluster.Until(promised, w.floors.Recovering)
 	return nil
 }
 

@@ -38,10 +38,10 @@ type Tracker struct {
 
 // operation is what is known of one so far.
 type operation struct {
-	// index is that of its invoke, asked the node to which it was first sent, and during the windows then open.
-	index  int64
-	asked  string
-	during []*window
+	// index and began are its invoke's, asked the node to which it was first sent, and during the windows then open.
+	index, began int64
+	asked        string
+	during       []*window
 	// caught lists the windows that have opened since.
 	caught []*window
 	// Record is its latest line, and reads and writes are the keys in that.
@@ -68,7 +68,7 @@ func New(w schema.World) (*Tracker, error) {
 	return &Tracker{
 		world: w, load: load, invoked: map[int64]operation{}, windows: map[int]*window{},
 		ops: newOpCounts(load, w.Workload), finals: newFinalReads(), holders: newHolders(),
-		writers: writers{nodes: map[string]writer{}, work: newWork()},
+		writers: newWriters(w),
 	}, err
 }
 
@@ -97,7 +97,7 @@ func (t *Tracker) Record(r oracle.Record) {
 	op.Record = r
 	op.reads, op.writes = t.load.Keys(r.F, r.Key, r.Value)
 	if r.Type == oracle.Invoke {
-		op.index, op.asked, op.during, op.caught = r.Index, r.Node, t.open, nil
+		op.index, op.began, op.asked, op.during, op.caught = r.Index, r.Time, r.Node, t.open, nil
 		t.invoked[r.Process] = op
 		t.finals.invoke(op)
 		for _, w := range t.open {

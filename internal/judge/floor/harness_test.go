@@ -21,7 +21,9 @@ type world struct {
 	faults int
 }
 
-func newWorld(t *testing.T, planned ...string) *world {
+func newWorld(t *testing.T, planned ...string) *world { return worldOf(t, planOf(t, planned...)) }
+
+func planOf(t *testing.T, planned ...string) schema.World {
 	plan := schema.World{
 		Nodes:    []schema.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}},
 		Workload: schema.Workload{Type: "register", Timeout: time.Second},
@@ -32,6 +34,10 @@ func newWorld(t *testing.T, planned ...string) *world {
 		require.NoError(t, err)
 		plan.Faults = append(plan.Faults, f)
 	}
+	return plan
+}
+
+func worldOf(t *testing.T, plan schema.World) *world {
 	tracker, err := floor.New(plan)
 	require.NoError(t, err)
 	return &world{Tracker: tracker, t: t}

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"cmp"
+
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -26,7 +28,7 @@ func (loadSource) examine(w facts, found *findings) {
 	found.add("operations", "each kind of operation succeeded", measured, schema.FloorOps, lack)
 	recovered, isRecovered := w.Find(oracle.EventRecovered)
 	found.add("recovered", "every node served again after the last heal", figures{"time": recovered.Time},
-		schema.WorldNotRecovered, unless(isRecovered, "the nodes were not seen to recover"))
+		schema.WorldNotRecovered, cmp.Or(unless(isRecovered, "the nodes were not seen to recover"), w.floors.Overdue()))
 	for _, told := range w.floors.Unrecovered() {
 		found.warn("no-more-writes", "%s", told)
 	}

@@ -55,6 +55,21 @@ def ask_store(method: str, key: str, body: Any) -> Answer:
         return response.status, json.load(response)
 
 
+def replica(method: str, key: str, body: Any) -> Answer:
+    """Passes requests on to the store. After a restart, it refuses its first REFUSALS writes."""
+    with lock:
+        if "refusals" not in data:
+            data["refusals"] = int(os.environ["REFUSALS"]) if os.path.exists("/data/ran") else 0
+            open("/data/ran", "w").close()
+        if method != "GET" and data["refusals"]:
+            data["refusals"] -= 1
+            return 503, None
+    try:
+        return ask_store(method, key, body)
+    except OSError:
+        return 502, None
+
+
 def ask_redis(script: str, key: str, token: int = 0) -> int:
     with socket.create_connection(("redis", 6379)) as connection:
         connection.sendall(f'EVAL "{script}" 1 {key} {token}\r\n'.encode())
@@ -83,7 +98,7 @@ def worker(method: str, key: str, body: Any) -> Answer:
 
 
 APPS: dict[str, Callable[[str, str, Any], Answer]] = {
-    app.__name__: app for app in (register, jobs, documents, worker)
+    app.__name__: app for app in (register, jobs, documents, replica, worker)
 }
 
 
