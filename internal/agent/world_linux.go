@@ -148,7 +148,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	w.fabric.ForgetTraffic()
 	w.rec.Phase(oracle.PhaseLoad)
 	began := time.Now()
-	clients.Go(func() { w.load.Run(ctx, loading) })
+	clients.Go(func() { w.load.Run(ctx, loading, w.floors) })
 	clients.Go(func() { w.watchStorage(loading) })
 
 	n := &nemesis.Nemesis{
@@ -168,7 +168,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	held, cancel := w.rec.WithTimeout(ctx, w.World.Timeouts.Window)
 	defer cancel()
 	_ = cluster.Until(held, func() error { _, lack := w.floors.Ops(); return lack })
-	// A node or a shard that takes no writes yet has the rest of the promised time, and must then be asked again.
+	// Under require.recovery it also lasts until each node has served the writes that it owes.
 	promised, cancel := w.rec.WithTimeout(ctx, w.World.Require.Recovery+w.World.Timeouts.Window)
 	defer cancel()
 	_ = cluster.Until(promised, w.floors.Recovering)

@@ -48,6 +48,8 @@ type Generator interface {
 	Complete(req Request, value json.RawMessage) (json.RawMessage, error)
 	// Lasting returns a write that no later write can cover, if it is lost.
 	Lasting(rng *prng.Stream) Request
+	// Write returns a new write of one key, which touches no other.
+	Write(key string) Request
 	// Freeze ends the writes to some keys, and goes on with others. It is told of the keys
 	// that a fault caught in mid-write, and should go on with those.
 	Freeze(caught []string)

@@ -9,25 +9,28 @@ import (
 	"github.com/thesis/thesis/test/harness"
 )
 
-// Both nodes are replicas in front of the store. After a restart, b serves reads and refuses its first writes.
-func TestOneNodeThatWritesDoesNotKeepAPromiseOfRecoveryForAll(t *testing.T) {
+// Both nodes are replicas in front of the store. After a restart, b serves reads and refuses some writes.
+func TestOneWriteDoesNotKeepAPromiseOfRecoveryForAll(t *testing.T) {
+	broken := []schema.Code{schema.WorldNotRecovered}
 	for name, c := range map[string]struct {
 		refusals, promise string
 		want              []schema.Code
 	}{
-		"for ever":              {"1000000", "8s", []schema.Code{schema.WorldNotRecovered}},
-		"for less than allowed": {"30", "1m", nil},
+		"for ever":              {"REFUSED: 0 1000000, KEYS: .", "8s", broken},
+		"after serving some":    {"REFUSED: 25 1000000, KEYS: .", "8s", broken},
+		"of half of the keys":   {"REFUSED: 0 1000000, KEYS: '[13579]$$'", "8s", broken},
+		"for less than allowed": {"REFUSED: 0 30, KEYS: .", "1m", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := app(t, "replicas")
-			p.Edit("compose.yaml", "REFUSALS: 0", "REFUSALS: "+c.refusals)
+			p.Edit("compose.yaml", "REFUSED: 0 0, KEYS: .", c.refusals)
 			p.Edit("thesis.yaml", "recovery: 10s", "recovery: "+c.promise)
 			p.Lock()
 			v := p.Run(2*len(c.want), "--backend", "embedded")
 			assert.Equal(t, c.want, harness.Codes(v))
 			for _, why := range v.Worlds[0].Reasons {
-				assert.Contains(t, why.Message, "b took writes before the first fault")
+				assert.Regexp(t, `^b served none of \d+ writes of k\d+ in a row \(.*503`, why.Message)
 			}
 		})
 	}

@@ -154,10 +154,10 @@ func (l *Load) Close() {
 
 // Run keeps the clients busy until stop ends, and returns when their last
 // operations have. If ctx ends, those are cut short.
-func (l *Load) Run(ctx, stop context.Context) {
+func (l *Load) Run(ctx, stop context.Context, recovery Recovery) {
 	var running sync.WaitGroup
 	for i, w := range l.workers {
-		running.Go(func() { l.drive(ctx, stop, w, prng.New(l.world.Seed, "client", i), i < len(l.world.Nodes)) })
+		running.Go(func() { l.drive(ctx, stop, w, prng.New(l.world.Seed, "client", i), recovery) })
 	}
 	for _, r := range l.roles {
 		running.Go(func() { l.watchRole(stop, r) })
@@ -165,17 +165,27 @@ func (l *Load) Run(ctx, stop context.Context) {
 	running.Wait()
 }
 
-func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, reader bool) {
-	var interval time.Duration
+// interval is the mean time between one client's operations.
+func (l *Load) interval() time.Duration {
 	if rate := l.world.Workload.Rate; rate > 0 {
-		interval = time.Duration(len(l.workers)) * time.Second / time.Duration(rate)
+		return time.Duration(len(l.workers)) * time.Second / time.Duration(rate)
 	}
+	return 0
+}
+
+func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, recovery Recovery) {
+	reader := w.anchored
 	// The gaps are random, with the interval as their mean, so that operations overlap.
 	for next := time.Now(); cluster.Sleep(stop, time.Until(next)); {
 		var req workload.Request
-		if !reader && l.writes.lastingIsDue(w.node) {
+		interval := l.interval()
+		owesEvery, owesMore := recovery.Owes(w.node)
+		switch {
+		case !reader && owesMore:
+			req, interval = l.Lasting(rng), l.hurriedInterval()
+		case !reader && l.writes.lastingIsDue(w.node):
 			req = l.Lasting(rng)
-		} else {
+		default:
 			req = l.Next(rng, reader)
 		}
 		if _, lacks := l.unsupported.Load(req.Operation); lacks {
@@ -186,6 +196,9 @@ func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, rea
 		case req.Optional && reply.Error == client.ErrUnsupported:
 			l.unsupported.Store(req.Operation, true)
 		case !served(reply):
+			if owesEvery {
+				l.insist(ctx, w, req, recovery)
+			}
 			cluster.Sleep(stop, errorPause)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -152,10 +153,14 @@ func (l *Load) probeFresh(ctx context.Context) error {
 
 // AwaitServing returns nil when one node has served a write and every node a read.
 func (l *Load) AwaitServing(ctx context.Context) *Unserved {
-	if unserved := l.writeAnywhere(ctx, false); unserved != nil {
-		return unserved
+	unserved := l.writeAnywhere(ctx, false)
+	if unserved == nil {
+		_, unserved = l.readEverywhere(ctx, false)
 	}
-	_, unserved := l.readEverywhere(ctx, false)
+	if unserved != nil {
+		// It may serve other keys, as a proxy does when one shard is down.
+		unserved.Why += `; the key was "` + workload.ProbeKey + `"`
+	}
 	return unserved
 }
 
@@ -230,7 +235,11 @@ func (l *Load) probe(ctx context.Context, w *worker, req workload.Request) (clie
 		l.malformed(req.F, node, reply.Error)
 	}
 	if reply.Type != oracle.Ok {
-		return reply, l.failure(w.node, "did not serve a "+req.F, w.withRoleAnswers(reply.Error))
+		article := "a "
+		if strings.ContainsAny(req.F[:1], "aeiou") {
+			article = "an "
+		}
+		return reply, l.failure(w.node, "did not serve "+article+req.F, w.withRoleAnswers(reply.Error))
 	}
 	return reply, nil
 }

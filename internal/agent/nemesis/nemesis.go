@@ -108,6 +108,9 @@ func (n *Nemesis) AwaitData(ctx context.Context) error {
 		}
 		return schema.FloorOps.Reason("no write succeeded in %s, so a fault would have had nothing to lose", timeout)
 	})
+	if lack == nil {
+		n.await(ctx, n.World.Timeouts.Window, n.Floors.WritersKnown)
+	}
 	return cmp.Or(ctx.Err(), lack)
 }
 

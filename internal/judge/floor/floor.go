@@ -4,6 +4,7 @@
 package floor
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/thesis/thesis/internal/client"
@@ -31,6 +32,7 @@ type Tracker struct {
 	finals    finalReads
 	holders   holders
 	writers   writers
+	recovery  recovery
 	gaps      gaps
 	// loadEnded is set when only reads that wait for work to show, and final ones, can follow.
 	loadEnded bool
@@ -58,6 +60,12 @@ func (op operation) served() bool { return op.Type == oracle.Ok || op.declined()
 
 func (op operation) wrote() bool { return op.Type == oracle.Ok && len(op.writes) > 0 }
 
+// onOneKey is true of a write that touches no other key. Only its failure says which key is at fault.
+func (op operation) onOneKey() bool {
+	other := func(key string) bool { return key != op.writes[0] }
+	return !slices.ContainsFunc(op.writes, other) && !slices.ContainsFunc(op.reads, other)
+}
+
 func (op operation) unsupported() bool {
 	return op.Type == oracle.Fail && op.Error == client.ErrUnsupported
 }
@@ -68,7 +76,7 @@ func New(w schema.World) (*Tracker, error) {
 	return &Tracker{
 		world: w, load: load, invoked: map[int64]operation{}, windows: map[int]*window{},
 		ops: newOpCounts(load, w.Workload), finals: newFinalReads(), holders: newHolders(),
-		writers: newWriters(w),
+		writers: writers{nodes: map[string]writer{}, work: newWork()}, recovery: newRecovery(w),
 	}, err
 }
 
@@ -77,6 +85,7 @@ func (t *Tracker) Event(e oracle.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.writers.event(e)
+	t.recovery.event(e)
 	switch w := t.windows[e.Fault]; {
 	case e.Type == oracle.EventFault:
 		t.openWindow(e)
@@ -116,7 +125,10 @@ func (t *Tracker) Record(r oracle.Record) {
 	}
 	t.ops.complete(op, t.load)
 	t.gaps.complete(op)
-	t.writers.complete(op)
+	if len(op.writes) > 0 && !op.unsupported() {
+		t.writers.complete(op)
+		t.recovery.complete(op, &t.writers)
+	}
 	t.resume(op)
 	for _, w := range op.during {
 		w.complete(op)

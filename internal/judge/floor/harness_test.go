@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/judge/floor"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -51,6 +52,10 @@ func (w *world) inject(text string, services ...string) int {
 
 func (w *world) heal(number int) {
 	w.Event(oracle.Event{Type: oracle.EventHeal, Index: w.index, Fault: number})
+}
+
+func (w *world) follows(node string) {
+	w.Event(oracle.Event{Type: oracle.EventRole, Service: node, Message: client.Follower})
 }
 
 func (w *world) record(r oracle.Record) {

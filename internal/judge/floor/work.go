@@ -16,27 +16,11 @@ type work struct {
 	// keys is nil once the window has closed, and stopped is then what it showed.
 	keys    map[string]keyWrites
 	stopped []string
-	// excess is the sum of the keys' weights.
-	excess int
 }
 
 // keyWrites counts a key's writes that were served, and those that were not though they
 // were sent to a node that was taking others.
 type keyWrites struct{ served, unserved int }
-
-func (k keyWrites) stopped() bool { return k.served == 0 && k.unserved > 1 }
-
-// weight is how far a key's losses show that some keys have stopped or, if negative, that losses fall by chance.
-func (k keyWrites) weight() int {
-	const farMore = 4
-	switch {
-	case k.stopped():
-		return k.unserved
-	case k.served > 0:
-		return -farMore * k.unserved
-	}
-	return 0
-}
 
 func newWork() work {
 	return work{writers: map[string]bool{}, writingSince: map[string]int64{}, keys: map[string]keyWrites{}}
@@ -54,27 +38,34 @@ func (w *work) complete(op operation) {
 		count := w.keys[key]
 		if op.served() {
 			count.served++
-		} else if writing && op.index > since && !op.unsupported() {
+		} else if writing && op.index > since && !op.unsupported() && op.onOneKey() {
 			count.unserved++
 		}
-		w.excess += count.weight() - w.keys[key].weight()
 		w.keys[key] = count
 	}
 }
 
 func (w *work) close() { w.stopped, w.keys = w.stoppedKeys(), nil }
 
-// someStopped reports whether some keys again and again took no write where others did, as those of a dead
-// shard behind a proxy. They must have lost far more writes than the others, lest it be chance.
-func (w *work) someStopped() bool { return w.excess > 0 }
-
-func (w *work) hasStopped(key string) bool { return w.someStopped() && w.keys[key].stopped() }
-
-func (w *work) stoppedKeys() []string {
+// stoppedKeys lists the keys that again and again took no write where others did, as those of a dead
+// shard behind a proxy. It lists none unless they lost far more writes than the others, lest it be chance.
+func (w *work) stoppedKeys() (stopped []string) {
 	if w.keys == nil {
 		return w.stopped
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.keys)), func(key string) bool { return !w.hasStopped(key) })
+	const farMore = 4
+	excess := 0
+	for key, count := range w.keys {
+		if count.served > 0 {
+			excess -= farMore * count.unserved
+		} else if count.unserved > 1 {
+			excess, stopped = excess+count.unserved, append(stopped, key)
+		}
+	}
+	if excess <= 0 {
+		return nil
+	}
+	return slices.Sorted(slices.Values(stopped))
 }
 
 // Idle says which of the nodes or keys that a fault touched did no work, if any did none.

@@ -1,6 +1,7 @@
 package floor_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -107,4 +108,24 @@ func TestAFaultThatStopsEveryKeyUndeclaredTestedNone(t *testing.T) {
 	number := w.inject("proc.kill(db)@1s..2s", "db")
 	w.write("ka", "a", oracle.Fail)
 	require.EqualError(t, w.Idle(number), "no key took a write in its window")
+}
+
+func TestATransactionThatFailsOnADeadKeyIsNoLossOfItsOtherKeys(t *testing.T) {
+	plan := planOf(t)
+	plan.Workload.Type = "list-append"
+	w := worldOf(t, plan)
+	txn := func(outcome oracle.Type, steps string) {
+		r := oracle.Record{Type: oracle.Invoke, F: "txn", Value: json.RawMessage(steps), Node: "a"}
+		w.record(r)
+		r.Type = outcome
+		w.record(r)
+	}
+	number := w.inject("proc.kill(shard)@1s..2s", "shard")
+	for range 3 {
+		txn(oracle.Ok, `[["append","live",1]]`)
+		txn(oracle.Fail, `[["append","live",2],["append","dead",3]]`)
+		txn(oracle.Fail, `[["append","live",4],["r","dead",null]]`)
+		txn(oracle.Fail, `[["r","dead",null],["append","dead",5]]`)
+	}
+	require.ErrorContains(t, w.Idle(number), "such as dead, took no write")
 }

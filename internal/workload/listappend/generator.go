@@ -48,9 +48,9 @@ func (g generator) Next(rng *prng.Stream, reader bool) workload.Request {
 	return g.send(steps)
 }
 
-func (g generator) Lasting(rng *prng.Stream) workload.Request {
-	return g.send([]Step{g.appendTo(g.ToWrite(rng))})
-}
+func (g generator) Write(key string) workload.Request { return g.send([]Step{g.appendTo(key)}) }
+
+func (g generator) Lasting(rng *prng.Stream) workload.Request { return g.Write(g.ToWrite(rng)) }
 
 func (g generator) Complete(req workload.Request, value json.RawMessage) (json.RawMessage, error) {
 	steps := StepsOf(req.Value)

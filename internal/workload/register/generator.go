@@ -28,12 +28,12 @@ func (g *generator) Next(rng *prng.Stream, reader bool) workload.Request {
 	if old, ok := g.written.Load(key); ok && f == CAS.F {
 		return CAS.On(key, fmt.Appendf(nil, "[%s,%s]", old, g.Unique(key)))
 	}
-	return g.write(key)
+	return g.Write(key)
 }
 
-func (g *generator) write(key string) workload.Request { return Write.On(key, g.Unique(key)) }
+func (g *generator) Write(key string) workload.Request { return Write.On(key, g.Unique(key)) }
 
-func (g *generator) Lasting(*prng.Stream) workload.Request { return g.write(g.ToWriteOnce()) }
+func (g *generator) Lasting(*prng.Stream) workload.Request { return g.Write(g.ToWriteOnce()) }
 
 func (g *generator) Complete(req workload.Request, value json.RawMessage) (json.RawMessage, error) {
 	left := string(req.Value)
@@ -55,7 +55,7 @@ func (g *generator) Complete(req workload.Request, value json.RawMessage) (json.
 func (g *generator) Final() []workload.Request { return g.Each(read) }
 
 func (g *generator) Probe() (_, write workload.Request) {
-	return read(workload.ProbeKey), g.write(workload.ProbeKey)
+	return read(workload.ProbeKey), g.Write(workload.ProbeKey)
 }
 
 func (*generator) Empty(value json.RawMessage) bool { return string(value) == empty }

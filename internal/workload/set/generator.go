@@ -29,9 +29,9 @@ func (g generator) Next(rng *prng.Stream, reader bool) workload.Request {
 	return g.Lasting(rng)
 }
 
-func (g generator) add(key string) workload.Request { return Add.On(key, g.Unique(key)) }
+func (g generator) Write(key string) workload.Request { return Add.On(key, g.Unique(key)) }
 
-func (g generator) Lasting(rng *prng.Stream) workload.Request { return g.add(g.ToWrite(rng)) }
+func (g generator) Lasting(rng *prng.Stream) workload.Request { return g.Write(g.ToWrite(rng)) }
 
 func (g generator) Complete(req workload.Request, value json.RawMessage) (json.RawMessage, error) {
 	if req.Operation == Add {
@@ -53,7 +53,7 @@ func (g generator) Complete(req workload.Request, value json.RawMessage) (json.R
 func (g generator) Final() []workload.Request { return g.Each(read) }
 
 func (g generator) Probe() (_, write workload.Request) {
-	return read(workload.ProbeKey), g.add(workload.ProbeKey)
+	return read(workload.ProbeKey), g.Write(workload.ProbeKey)
 }
 
 func (generator) Empty(value json.RawMessage) bool { return string(value) == "[]" }

@@ -1,8 +1,10 @@
 """Small applications on Python's stock threading HTTP server. The argument names the one to run."""
 
+import itertools
 import json
 import os
 import random
+import re
 import socket
 import sys
 import threading
@@ -56,13 +58,16 @@ def ask_store(method: str, key: str, body: Any) -> Answer:
 
 
 def replica(method: str, key: str, body: Any) -> Answer:
-    """Passes requests on to the store. After a restart, it refuses its first REFUSALS writes."""
+    """Passes requests on to the store. After a restart, it refuses some writes of the keys that match KEYS.
+
+    Those are numbered from 0, and REFUSED is the range of numbers, as `FROM TO`.
+    """
     with lock:
-        if "refusals" not in data:
-            data["refusals"] = int(os.environ["REFUSALS"]) if os.path.exists("/data/ran") else 0
+        if "refused" not in data:
+            data["refused"] = range(*map(int, os.environ["REFUSED"].split())) if os.path.exists("/data/ran") else ()
+            data["numbers"] = itertools.count()
             open("/data/ran", "w").close()
-        if method != "GET" and data["refusals"]:
-            data["refusals"] -= 1
+        if method != "GET" and re.search(os.environ["KEYS"], key) and next(data["numbers"]) in data["refused"]:
             return 503, None
     try:
         return ask_store(method, key, body)

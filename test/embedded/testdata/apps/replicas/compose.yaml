@@ -6,5 +6,5 @@ services:
   a: &replica
     <<: *app
     entrypoint: [python3, /apps.py, replica]
-    environment: {REFUSALS: 0}
+    environment: {REFUSED: 0 0, KEYS: .}
   b: *replica
