@@ -21,6 +21,7 @@ import (
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/judge/floor"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -41,6 +42,7 @@ type world struct {
 	fabric     *fabric.Switch
 	cluster    *cluster.Cluster
 	load       *load.Load
+	recovery   *load.Recovery
 	// hasFailingDisk says that the services write to FUSE.
 	hasFailingDisk bool
 	// scenario is nil in a world that has a schedule.
@@ -146,9 +148,10 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	defer clients.Wait()
 	defer stop()
 	w.fabric.ForgetTraffic()
+	w.recovery = w.load.NewRecovery(w.floors)
 	w.rec.Phase(oracle.PhaseLoad)
 	began := time.Now()
-	clients.Go(func() { w.load.Run(ctx, loading, w.floors) })
+	clients.Go(func() { w.load.Run(ctx, loading, w.recovery) })
 	clients.Go(func() { w.watchStorage(loading) })
 
 	n := &nemesis.Nemesis{
@@ -159,6 +162,7 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	w.recovery.Begin()
 	if err := w.recover(ctx); err != nil {
 		return err
 	}
@@ -168,8 +172,8 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	held, cancel := w.rec.WithTimeout(ctx, w.World.Timeouts.Window)
 	defer cancel()
 	_ = cluster.Until(held, func() error { _, lack := w.floors.Ops(); return lack })
-	// Under require.recovery it also lasts until each node has served the writes that it owes.
-	promised, cancel := w.rec.WithTimeout(ctx, w.World.Require.Recovery+w.World.Timeouts.Window)
+	// Under require.recovery it also lasts until each node that took writes, or a standby in its place, takes one.
+	promised, cancel := w.rec.WithTimeout(ctx, w.World.Require.Recovery)
 	defer cancel()
 	_ = cluster.Until(promised, w.floors.Recovering)
 	return nil
@@ -201,12 +205,20 @@ func (w *world) recover(ctx context.Context) error {
 	waiting, cancel := w.rec.WithTimeout(ctx, patience)
 	defer cancel()
 	unserved := w.awaitHealthy(waiting)
-	if unserved == nil {
+	healthy := unserved == nil
+	if healthy {
 		unserved = w.load.AwaitServing(waiting)
 	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case unserved != nil && healthy && w.floors.ClientsServed():
+		// With no event, no oracle says that the nodes did not serve.
+		return schema.WorldNotRecovered.
+			Reason("%s after the last heal, the clients had been served, but not the key %q: %s",
+				patience, workload.ProbeKey, unserved.Why).
+			At(unserved.Nodes[0]).
+			Try("if the system limits its clients' rate, lower workload.rate; if not, look for a shard that is down")
 	case unserved != nil:
 		w.rec.Event(oracle.Event{Type: oracle.EventUnrecovered, Services: unserved.Nodes, Message: unserved.Why})
 		return schema.WorldNotRecovered.Reason("%s after the last heal, %s", patience, unserved.Why).
@@ -228,6 +240,7 @@ func (w *world) awaitHealthy(ctx context.Context) *load.Unserved {
 func (w *world) finalReads(ctx context.Context) error {
 	w.rec.Phase(oracle.PhaseFinal)
 	w.load.FinalReads(ctx)
+	w.recovery.RewriteKeys(ctx)
 	return nil
 }
 

@@ -154,7 +154,7 @@ func (l *Load) Close() {
 
 // Run keeps the clients busy until stop ends, and returns when their last
 // operations have. If ctx ends, those are cut short.
-func (l *Load) Run(ctx, stop context.Context, recovery Recovery) {
+func (l *Load) Run(ctx, stop context.Context, recovery *Recovery) {
 	var running sync.WaitGroup
 	for i, w := range l.workers {
 		running.Go(func() { l.drive(ctx, stop, w, prng.New(l.world.Seed, "client", i), recovery) })
@@ -165,41 +165,33 @@ func (l *Load) Run(ctx, stop context.Context, recovery Recovery) {
 	running.Wait()
 }
 
-// interval is the mean time between one client's operations.
-func (l *Load) interval() time.Duration {
-	if rate := l.world.Workload.Rate; rate > 0 {
-		return time.Duration(len(l.workers)) * time.Second / time.Duration(rate)
-	}
-	return 0
-}
-
-func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, recovery Recovery) {
+func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, recovery *Recovery) {
 	reader := w.anchored
+	var interval time.Duration
+	if rate := l.world.Workload.Rate; rate > 0 {
+		interval = time.Duration(len(l.workers)) * time.Second / time.Duration(rate)
+	}
 	// The gaps are random, with the interval as their mean, so that operations overlap.
 	for next := time.Now(); cluster.Sleep(stop, time.Until(next)); {
 		var req workload.Request
-		interval := l.interval()
-		owesEvery, owesMore := recovery.Owes(w.node)
-		switch {
-		case !reader && owesMore:
-			req, interval = l.Lasting(rng), l.hurriedInterval()
-		case !reader && l.writes.lastingIsDue(w.node):
+		if !reader && l.writes.lastingIsDue(w.node) {
 			req = l.Lasting(rng)
-		default:
+		} else {
 			req = l.Next(rng, reader)
 		}
 		if _, lacks := l.unsupported.Load(req.Operation); lacks {
 			continue
 		}
 		next = time.Now().Add(time.Duration(rng.IntN(2*int(interval) + 1)))
+		// Asked first, since a request from before recovery may be of a key that has since been frozen.
+		_, owed := recovery.writers.Owes(w.node)
 		switch reply := l.perform(ctx, w, req, false); {
 		case req.Optional && reply.Error == client.ErrUnsupported:
 			l.unsupported.Store(req.Operation, true)
 		case !served(reply):
-			if owesEvery {
-				l.insist(ctx, w, req, recovery)
+			if cluster.Sleep(stop, errorPause) && owed {
+				recovery.retry(ctx, w, req)
 			}
-			cluster.Sleep(stop, errorPause)
 		}
 	}
 }

@@ -153,14 +153,10 @@ func (l *Load) probeFresh(ctx context.Context) error {
 
 // AwaitServing returns nil when one node has served a write and every node a read.
 func (l *Load) AwaitServing(ctx context.Context) *Unserved {
-	unserved := l.writeAnywhere(ctx, false)
-	if unserved == nil {
-		_, unserved = l.readEverywhere(ctx, false)
+	if unserved := l.writeAnywhere(ctx, false); unserved != nil {
+		return unserved
 	}
-	if unserved != nil {
-		// It may serve other keys, as a proxy does when one shard is down.
-		unserved.Why += `; the key was "` + workload.ProbeKey + `"`
-	}
+	_, unserved := l.readEverywhere(ctx, false)
 	return unserved
 }
 

@@ -2,35 +2,122 @@ package load
 
 import (
 	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Recovery says what a node owes under require.recovery, as floor.Tracker does.
-type Recovery interface {
-	Owes(node string) (every, more bool)
+const (
+	// leastTries keeps a few timeouts from being taken for a part that is down.
+	leastTries = 4
+	// mostRewritten bounds the keys that are written again at each node.
+	mostRewritten = 256
+)
+
+// Writers says which nodes owe writes under require.recovery, as floor.Tracker does.
+type Writers interface {
+	Owes(node string) (writes, steadily bool)
 }
 
-// hurriedInterval is the interval of a client whose node owes writes. It is shorter than the usual one only
-// where that would fit too few into the promised time, since a system may limit its clients' rate.
-func (l *Load) hurriedInterval() time.Duration {
-	const enough = 32
-	return min(l.interval(), l.world.Require.Recovery/enough)
+// Recovery holds every node and key to require.recovery, of which the probes try only one.
+type Recovery struct {
+	load    *Load
+	writers Writers
+	// deadline is set before any node owes a write.
+	deadline time.Time
+	broken   atomic.Bool
 }
 
-// insist writes the keys of a request that was not served, each alone and in turn, until all have been served or
-// the node owes no more. Only that tells a shard that is down from an error that falls by chance.
-func (l *Load) insist(ctx context.Context, w *worker, unserved workload.Request, recovery Recovery) {
-	_, keys := l.kind.Keys(unserved.F, unserved.Key, unserved.Value)
-	for ; len(keys) > 0 && cluster.Sleep(ctx, max(l.hurriedInterval(), errorPause)); keys = keys[1:] {
-		if owes, _ := recovery.Owes(w.node); !owes {
-			return
+// NewRecovery returns a Recovery whose time has not begun.
+func (l *Load) NewRecovery(writers Writers) *Recovery { return &Recovery{load: l, writers: writers} }
+
+// Begin starts the promised time, at the last heal.
+func (r *Recovery) Begin() { r.deadline = time.Now().Add(r.load.world.Require.Recovery) }
+
+// retry has a client write again, in the history, the keys of a request that it was not served.
+func (r *Recovery) retry(ctx context.Context, w *worker, unserved workload.Request) {
+	_, keys := r.load.kind.Keys(unserved.F, unserved.Key, unserved.Value)
+	for _, key := range keys {
+		r.insist(ctx, w.node, key, func(req workload.Request) client.Reply { return r.load.perform(ctx, w, req, false) })
+	}
+}
+
+// RewriteKeys writes the world's keys once more at each node, in a random order, for at most timeouts.window.
+// It must follow the final reads: it stays out of the history, and would cover a lost write.
+func (r *Recovery) RewriteKeys(ctx context.Context) {
+	l := r.load
+	if !slices.ContainsFunc(l.world.NodeNames(), r.owed) {
+		return
+	}
+	starting, cancel := l.rec.WithTimeout(ctx, l.world.Timeouts.Window)
+	defer cancel()
+	spare := spares{probers: slices.DeleteFunc(slices.Clone(l.probers), func(w *worker) bool { return r.owed(w.node) })}
+	l.atEachNode(func(node int) {
+		w := l.probers[node]
+		send := func(req workload.Request) client.Reply {
+			reply, _ := w.ask(ctx, req)
+			if reply.Type != oracle.Ok && spare.take(ctx, req) {
+				return client.Succeeded(nil)
+			}
+			return reply
 		}
-		if reply := l.perform(ctx, w, l.Write(keys[0]), false); !served(reply) && reply.Error != client.ErrUnsupported {
-			keys = append(keys, keys[0])
+		reads, rng := l.Final(), prng.New(l.world.Seed, "rewrite", node)
+		for n := 0; n < mostRewritten && len(reads) > 0 && r.owed(w.node) && starting.Err() == nil; n++ {
+			at := rng.IntN(len(reads))
+			keys, _ := l.kind.Keys(reads[at].F, reads[at].Key, reads[at].Value)
+			reads = slices.Delete(reads, at, at+1)
+			for _, key := range keys {
+				r.insist(ctx, w.node, key, send)
+			}
+		}
+	})
+}
+
+// spares are the nodes that owed no writes when the load ended. One of them may have taken over since.
+type spares struct {
+	mu      sync.Mutex
+	probers []*worker
+}
+
+// take reports whether one of them serves a write itself.
+func (s *spares) take(ctx context.Context, req workload.Request) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.probers, func(w *worker) bool {
+		reply, node := w.ask(ctx, req)
+		return reply.Type == oracle.Ok && node == w.node
+	})
+}
+
+func (r *Recovery) owed(node string) bool {
+	writes, _ := r.writers.Owes(node)
+	return writes && !r.broken.Load()
+}
+
+// insist sends writes of one key until one succeeds, which tells a shard that is down from an error that falls by
+// chance. It leaves the key at least half of the promised time, so that a brief error past the deadline is none.
+func (r *Recovery) insist(ctx context.Context, node, key string, send func(workload.Request) client.Reply) {
+	promise, first := r.load.world.Require.Recovery, time.Now()
+	for tries := 1; r.owed(node); tries++ {
+		late := time.Now().After(r.deadline) && time.Since(first) > promise/2
+		reply := send(r.load.Write(key))
+		switch {
+		case reply.Type == oracle.Ok || !cluster.Sleep(ctx, min(promise/32, 10*errorPause)):
+			return
+		case late && tries >= leastTries && r.owed(node) && !r.broken.Swap(true):
+			r.load.rec.Problem(schema.WorldNotRecovered.
+				Reason("%s took none of %d writes of %s in a row (%s), though require.recovery (%s) had run out",
+					node, tries, key, reply.Error, promise).At(node).
+				Try("if that is the right answer of a standby, let the client tell roles; " +
+					"if it is a quota's, lift the quota"))
 		}
 	}
 }

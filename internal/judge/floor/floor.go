@@ -32,7 +32,7 @@ type Tracker struct {
 	finals    finalReads
 	holders   holders
 	writers   writers
-	recovery  recovery
+	sinceHeal sinceHeal
 	gaps      gaps
 	// loadEnded is set when only reads that wait for work to show, and final ones, can follow.
 	loadEnded bool
@@ -40,10 +40,10 @@ type Tracker struct {
 
 // operation is what is known of one so far.
 type operation struct {
-	// index and began are its invoke's, asked the node to which it was first sent, and during the windows then open.
-	index, began int64
-	asked        string
-	during       []*window
+	// index is that of its invoke, asked the node to which it was first sent, and during the windows then open.
+	index  int64
+	asked  string
+	during []*window
 	// caught lists the windows that have opened since.
 	caught []*window
 	// Record is its latest line, and reads and writes are the keys in that.
@@ -76,7 +76,7 @@ func New(w schema.World) (*Tracker, error) {
 	return &Tracker{
 		world: w, load: load, invoked: map[int64]operation{}, windows: map[int]*window{},
 		ops: newOpCounts(load, w.Workload), finals: newFinalReads(), holders: newHolders(),
-		writers: writers{nodes: map[string]writer{}, work: newWork()}, recovery: newRecovery(w),
+		writers: writers{nodes: map[string]writer{}, kinds: map[string]tally{}, work: newWork()},
 	}, err
 }
 
@@ -85,7 +85,7 @@ func (t *Tracker) Event(e oracle.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.writers.event(e)
-	t.recovery.event(e)
+	t.sinceHeal.event(e)
 	switch w := t.windows[e.Fault]; {
 	case e.Type == oracle.EventFault:
 		t.openWindow(e)
@@ -106,7 +106,7 @@ func (t *Tracker) Record(r oracle.Record) {
 	op.Record = r
 	op.reads, op.writes = t.load.Keys(r.F, r.Key, r.Value)
 	if r.Type == oracle.Invoke {
-		op.index, op.began, op.asked, op.during, op.caught = r.Index, r.Time, r.Node, t.open, nil
+		op.index, op.asked, op.during, op.caught = r.Index, r.Node, t.open, nil
 		t.invoked[r.Process] = op
 		t.finals.invoke(op)
 		for _, w := range t.open {
@@ -125,10 +125,8 @@ func (t *Tracker) Record(r oracle.Record) {
 	}
 	t.ops.complete(op, t.load)
 	t.gaps.complete(op)
-	if len(op.writes) > 0 && !op.unsupported() {
-		t.writers.complete(op)
-		t.recovery.complete(op, &t.writers)
-	}
+	t.writers.complete(op)
+	t.sinceHeal.complete(op)
 	t.resume(op)
 	for _, w := range op.during {
 		w.complete(op)

@@ -18,24 +18,21 @@ func promising(t *testing.T, promise time.Duration, route string) *world {
 }
 
 // recover has a fault come and go, after which the probes are served at once. Before it, a and b
-// took writes, and c did not. The heal is at an hour.
+// took writes, and c did not.
 func (w *world) recover() *world {
 	w.write("k", "a", oracle.Ok)
 	w.write("k", "b", oracle.Ok)
 	w.write("k", "c", oracle.Fail)
 	w.heal(w.inject("proc.kill(a)@1s..2s", "a"))
-	w.now = time.Hour
-	w.Event(oracle.Event{Type: oracle.EventPhase, Phase: oracle.PhaseRecover, Time: int64(w.now)})
-	w.Event(oracle.Event{Type: oracle.EventRecovered, Index: w.index})
+	w.Event(oracle.Event{Type: oracle.EventPhase, Phase: oracle.PhaseRecover, Index: w.index})
+	w.Event(oracle.Event{Type: oracle.EventRecovered})
 	w.write("k", "b", oracle.Ok)
 	return w
 }
 
-// refuse has a node refuse a key at some milliseconds after the heal.
-func (w *world) refuse(key, node string, times ...time.Duration) {
-	for _, ms := range times {
-		w.now = time.Hour + ms*time.Millisecond
-		w.begin("write", key, node)(oracle.Fail, node, "read\nonly")
+func (w *world) refuseTen(node string) {
+	for range 10 {
+		w.write("k", node, oracle.Fail)
 	}
 }
 
@@ -50,11 +47,11 @@ func TestWhichNodesOweWritesAfterRecovery(t *testing.T) {
 		"a standby takes over":        {"", nothing, func(w *world) { w.write("k", "c", oracle.Ok) }, "bc"},
 		"and hands back": {"", nothing, func(w *world) {
 			w.write("k", "c", oracle.Ok)
-			w.write("k", "c", oracle.Fail)
+			w.refuseTen("c")
 			w.write("k", "a", oracle.Ok)
 		}, "ab"},
 		"one standby is not enough for two": {"", nothing, func(w *world) {
-			w.write("k", "b", oracle.Fail)
+			w.refuseTen("b")
 			w.write("k", "c", oracle.Ok)
 		}, "abc"},
 		"one has stepped down":    {"", nothing, func(w *world) { w.follows("a") }, "b"},
@@ -67,13 +64,11 @@ func TestWhichNodesOweWritesAfterRecovery(t *testing.T) {
 			c.after(w.recover())
 			owing := ""
 			for _, node := range []string{"a", "b", "c"} {
-				if every, _ := w.Owes(node); every {
+				if writes, _ := w.Owes(node); writes {
 					owing += node
 				}
 			}
 			assert.Equal(t, c.owing, owing)
-			w.refuse("k", "a", 0, 500, 1000, 1001)
-			assert.Equal(t, owing[0] == 'a', w.Overdue() != nil)
 		})
 	}
 }
@@ -81,9 +76,9 @@ func TestWhichNodesOweWritesAfterRecovery(t *testing.T) {
 func TestNothingIsOwedThatWasNotPromised(t *testing.T) {
 	w := promising(t, 0, "")
 	assert.True(t, w.WritersKnown())
-	w.recover().refuse("k", "a", 0, 500, 1000, 1001)
+	writes, _ := w.recover().Owes("a")
+	assert.False(t, writes)
 	assert.NoError(t, w.Recovering())
-	assert.NoError(t, w.Overdue())
 }
 
 func TestTheFirstFaultWaitsUntilEachNodeWasSentAWrite(t *testing.T) {
@@ -97,61 +92,45 @@ func TestTheFirstFaultWaitsUntilEachNodeWasSentAWrite(t *testing.T) {
 	assert.True(t, promising(t, time.Second, client.RouteLeader).WritersKnown())
 }
 
-func TestTheLoadLastsUntilEachWriterHasServedEnough(t *testing.T) {
-	for route, writers := range map[string][]string{"": {"a", "b"}, client.RouteLeader: {"b"}} {
-		w := promising(t, time.Second, route).recover()
-		if len(writers) > 1 {
-			w.write("k", "a", oracle.Ok)
-		}
-		for _, node := range writers {
-			for range 31 {
-				w.write("k", node, oracle.Info)
-				require.Error(t, w.Recovering())
-				w.write("k", node, oracle.Ok)
-			}
-		}
+func TestTheLoadLastsUntilEachWriterOrItsStandbyHasServed(t *testing.T) {
+	for _, node := range []string{"a", "c"} {
+		w := promising(t, time.Second, "").recover()
+		w.write("k", node, oracle.Info)
+		require.EqualError(t, w.Recovering(), "a has served no write since recovery")
+		w.write("k", node, oracle.Ok)
 		assert.NoError(t, w.Recovering())
 	}
+	assert.NoError(t, promising(t, time.Second, client.RouteLeader).recover().Recovering())
 }
 
-func TestWhenAKeyThatIsRefusedIsOverdue(t *testing.T) {
-	for name, c := range map[string]struct {
-		refused []time.Duration
-		overdue bool
-	}{
-		"past the deadline":           {[]time.Duration{0, 10, 20, 1001}, true},
-		"until the deadline":          {[]time.Duration{0, 10, 20, 1000}, false},
-		"a few timeouts":              {[]time.Duration{0, 1000, 2000}, false},
-		"briefly, at the deadline":    {[]time.Duration{900, 1000, 1100, 1400}, false},
-		"for long, once it came back": {[]time.Duration{3000, 3100, 3200, 3501}, true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := promising(t, time.Second, "").recover()
-			w.refuse("dead", "a", 0, 0, 0, 0)
-			w.write("dead", "a", oracle.Ok)
-			for _, at := range c.refused {
-				require.NoError(t, w.Overdue())
-				w.write("live", "a", oracle.Ok)
-				w.write("dead", "b", oracle.Ok)
-				w.refuse("dead", "a", at)
-			}
-			w.write("dead", "a", oracle.Ok)
-			if !c.overdue {
-				assert.NoError(t, w.Overdue())
-				return
-			}
-			assert.EqualError(t, w.Overdue(),
-				`a served none of 4 writes of dead in a row ("read\nonly"), though require.recovery (1s) had run out`)
-			assert.NoError(t, w.Recovering(), "more load would change nothing")
-		})
+func TestARefusalUnderLoadMeansNothingAtANodeThatAlwaysShedSome(t *testing.T) {
+	for served, want := range map[int]bool{8: false, 9: true} {
+		w := promising(t, time.Second, "")
+		w.write("k", "a", oracle.Fail)
+		for range served {
+			w.write("k", "a", oracle.Ok)
+		}
+		w.recover()
+		writes, steadily := w.Owes("a")
+		assert.Equal(t, []bool{true, want}, []bool{writes, steadily})
+		_, steadily = w.Owes("b")
+		assert.True(t, steadily)
 	}
 }
 
-func TestAWriteFromBeforeRecoveryBeginsNoRefusals(t *testing.T) {
-	w := promising(t, time.Second, "")
-	end := w.begin("write", "k", "a")
-	w.recover()
-	end(oracle.Info, "a", "timeout")
-	w.refuse("k", "a", 2000, 2001, 2002, 2003)
-	assert.NoError(t, w.Overdue())
+func TestClientsCanShowWhatTheProbesAskFor(t *testing.T) {
+	for _, missing := range []string{"", "a", "b", "c", "write"} {
+		w := newWorld(t)
+		late := w.begin("write", "k", "a")
+		w.read("k", "a", oracle.Ok)
+		w.Event(oracle.Event{Type: oracle.EventPhase, Phase: oracle.PhaseRecover, Index: w.index})
+		late(oracle.Ok, "a", "")
+		outcomes := map[string]oracle.Type{"a": oracle.Ok, "b": oracle.Ok, "c": oracle.Ok, "write": oracle.Ok}
+		outcomes[missing] = oracle.Info
+		w.write("k", "b", outcomes["write"])
+		for _, node := range []string{"a", "b", "c"} {
+			w.read("k", node, outcomes[node])
+		}
+		assert.Equal(t, missing == "", w.ClientsServed(), missing)
+	}
 }

@@ -2,6 +2,8 @@ package floor
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -17,14 +19,26 @@ type writers struct {
 	// followersWrite says that a follower took writes before the first fault, as in etcd.
 	followersWrite bool
 	nodes          map[string]writer
-	// work follows the writes since recovery.
-	work work
+	// kinds counts each kind of write since recovery, and work follows their keys.
+	kinds map[string]tally
+	work  work
+}
+
+type tally struct{ served, refused int }
+
+func (t tally) plus(op operation) tally {
+	if op.served() {
+		return tally{t.served + 1, t.refused}
+	}
+	return tally{t.served, t.refused + 1}
 }
 
 type writer struct {
 	before, follows bool
 	// asked says that it has been sent a write, and standby that it served neither that nor any before the first fault.
 	asked, standby bool
+	// calm counts its writes before the first fault.
+	calm tally
 	// served counts its writes since recovery, and refused those since the last that it served.
 	served, refused int
 }
@@ -40,14 +54,20 @@ func (w *writers) event(e oracle.Event) {
 }
 
 func (w *writers) complete(op operation) {
+	if len(op.writes) == 0 || op.unsupported() {
+		return
+	}
 	node := w.nodes[op.asked]
 	if !node.asked {
 		node.asked, node.standby = true, !op.served()
 	}
 	switch {
-	case !w.faulted && op.wrote():
-		node.before, node.standby = true, false
-	case w.faulted && w.recovered:
+	case !w.faulted:
+		if node.calm = node.calm.plus(op); op.wrote() {
+			node.before, node.standby = true, false
+		}
+	case w.recovered:
+		w.kinds[op.F] = w.kinds[op.F].plus(op)
 		if node.refused++; op.served() {
 			node.served, node.refused = node.served+1, 0
 		}
@@ -72,7 +92,7 @@ func (w *writers) shouldWrite(name string) bool {
 	}
 	vacant := 0
 	for other, n := range w.nodes {
-		switch writing := other != name && n.served > 0 && n.refused == 0; {
+		switch writing := other != name && n.served > 0 && n.refused < leastRefused; {
 		case n.standby && writing:
 			vacant--
 		case !n.standby && !writing:
@@ -83,7 +103,7 @@ func (w *writers) shouldWrite(name string) bool {
 }
 
 // Unrecovered tells of each node that took writes before the faults and takes none in the end,
-// though it has not stepped down, and of keys that take none.
+// though it has not stepped down, and of keys and kinds of write that are never served.
 func (t *Tracker) Unrecovered() (told []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -96,6 +116,11 @@ func (t *Tracker) Unrecovered() (told []string) {
 	if keys := t.writers.work.stoppedKeys(); len(keys) > 0 {
 		told = append(told, fmt.Sprintf("%d of the keys, such as %s, took no write after recovery while others did",
 			len(keys), keys[0]))
+	}
+	for _, f := range slices.Sorted(maps.Keys(t.writers.kinds)) {
+		if count := t.writers.kinds[f]; count.served == 0 && count.refused >= leastRefused {
+			told = append(told, fmt.Sprintf("none of %d %s operations was served after recovery", count.refused, f))
+		}
 	}
 	return told
 }

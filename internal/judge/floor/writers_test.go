@@ -42,3 +42,15 @@ func TestKeysThatTakeNoMoreWritesAreToldOf(t *testing.T) {
 	w.write("dead", "a", oracle.Ok)
 	assert.Empty(t, w.Unrecovered())
 }
+
+func TestAKindOfWriteThatIsNeverServedAgainIsToldOf(t *testing.T) {
+	w := newWorld(t)
+	w.heal(w.inject("proc.kill(a)@1s..2s", "a"))
+	w.Event(oracle.Event{Type: oracle.EventRecovered})
+	for range 10 {
+		assert.Empty(t, w.Unrecovered())
+		w.write("k", "a", oracle.Ok)
+		w.begin("cas", "k", "a")(oracle.Fail, "a", "HTTP 503")
+	}
+	assert.Equal(t, []string{"none of 10 cas operations was served after recovery"}, w.Unrecovered())
+}

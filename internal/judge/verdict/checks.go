@@ -1,7 +1,7 @@
 package verdict
 
 import (
-	"cmp"
+	"slices"
 
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -27,8 +27,10 @@ func (loadSource) examine(w facts, found *findings) {
 	measured, lack := w.floors.Ops()
 	found.add("operations", "each kind of operation succeeded", measured, schema.FloorOps, lack)
 	recovered, isRecovered := w.Find(oracle.EventRecovered)
+	isRecovered = isRecovered &&
+		!slices.ContainsFunc(w.Problems(), func(r schema.Reason) bool { return r.Code == schema.WorldNotRecovered })
 	found.add("recovered", "every node served again after the last heal", figures{"time": recovered.Time},
-		schema.WorldNotRecovered, cmp.Or(unless(isRecovered, "the nodes were not seen to recover"), w.floors.Overdue()))
+		schema.WorldNotRecovered, unless(isRecovered, "the nodes were not seen to recover"))
 	for _, told := range w.floors.Unrecovered() {
 		found.warn("no-more-writes", "%s", told)
 	}
