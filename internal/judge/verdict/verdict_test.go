@@ -111,6 +111,17 @@ func TestEachConditionOfAPassIsNeeded(t *testing.T) {
 	}
 }
 
+func TestAKeyThatDidNotRecoverCostsThePassAndCutsNoWorldShort(t *testing.T) {
+	tr := passing()
+	problem(schema.WorldNotRecovered)(tr)
+	// Only a world that ran to its end has its other lacks for reasons.
+	tr.History[9].Type = oracle.Fail
+	r := tr.decide(t)
+	require.Len(t, r.Reasons, 2)
+	assert.Equal(t, schema.WorldNotRecovered, r.Reasons[0].Code)
+	assert.True(t, slices.ContainsFunc(r.Checks, func(c schema.Check) bool { return c.Name == "recovered" && !c.Met }))
+}
+
 func TestAttemptsAreEnoughOnlyWhenHalfTheNodesAreFaulted(t *testing.T) {
 	tr := passing()
 	tr.World.Nodes = tr.World.Nodes[:2]
