@@ -173,6 +173,8 @@ func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, rec
 	}
 	// The gaps are random, with the interval as their mean, so that operations overlap.
 	for next := time.Now(); cluster.Sleep(stop, time.Until(next)); {
+		// Asked first, since a request from before recovery may be of a key that has since been frozen.
+		retries := recovery.retriesAt(w.node)
 		var req workload.Request
 		if !reader && l.writes.lastingIsDue(w.node) {
 			req = l.Lasting(rng)
@@ -183,13 +185,11 @@ func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, rec
 			continue
 		}
 		next = time.Now().Add(time.Duration(rng.IntN(2*int(interval) + 1)))
-		// Asked first, since a request from before recovery may be of a key that has since been frozen.
-		_, owed := recovery.writers.Owes(w.node)
 		switch reply := l.perform(ctx, w, req, false); {
 		case req.Optional && reply.Error == client.ErrUnsupported:
 			l.unsupported.Store(req.Operation, true)
 		case !served(reply):
-			if cluster.Sleep(stop, errorPause) && owed {
+			if cluster.Sleep(stop, errorPause) && retries {
 				recovery.retry(ctx, w, req)
 			}
 		}

@@ -42,6 +42,15 @@ func (l *Load) NewRecovery(writers Writers) *Recovery { return &Recovery{load: l
 // Begin starts the promised time, at the last heal.
 func (r *Recovery) Begin() { r.deadline = time.Now().Add(r.load.world.Require.Recovery) }
 
+// retriesAt reports whether a node's clients must now retry. Every operation asks, so without a promise it takes no lock.
+func (r *Recovery) retriesAt(node string) bool {
+	if r.load.world.Require.Recovery == 0 {
+		return false
+	}
+	_, steadily := r.writers.Owes(node)
+	return steadily
+}
+
 // retry has a client write again, in the history, the keys of a request that it was not served.
 func (r *Recovery) retry(ctx context.Context, w *worker, unserved workload.Request) {
 	_, keys := r.load.kind.Keys(unserved.F, unserved.Key, unserved.Value)
@@ -59,6 +68,7 @@ func (r *Recovery) RewriteKeys(ctx context.Context) {
 	}
 	starting, cancel := l.rec.WithTimeout(ctx, l.world.Timeouts.Window)
 	defer cancel()
+	reads := l.Final()
 	spare := spares{probers: slices.DeleteFunc(slices.Clone(l.probers), func(w *worker) bool { return r.owed(w.node) })}
 	l.atEachNode(func(node int) {
 		w := l.probers[node]
@@ -69,11 +79,11 @@ func (r *Recovery) RewriteKeys(ctx context.Context) {
 			}
 			return reply
 		}
-		reads, rng := l.Final(), prng.New(l.world.Seed, "rewrite", node)
-		for n := 0; n < mostRewritten && len(reads) > 0 && r.owed(w.node) && starting.Err() == nil; n++ {
-			at := rng.IntN(len(reads))
-			keys, _ := l.kind.Keys(reads[at].F, reads[at].Key, reads[at].Value)
-			reads = slices.Delete(reads, at, at+1)
+		for _, read := range prng.Choose(prng.New(l.world.Seed, "rewrite", node), reads, min(len(reads), mostRewritten)) {
+			if starting.Err() != nil {
+				return
+			}
+			keys, _ := l.kind.Keys(read.F, read.Key, read.Value)
 			for _, key := range keys {
 				r.insist(ctx, w.node, key, send)
 			}
