@@ -62,10 +62,10 @@ var (
 
 // forbidden holds the rules that layers cannot express.
 func forbidden(pkg, other string) bool {
-	const table, levels = "internal/client/all", "internal/oracle/consistency"
+	const table, levels, reader = "internal/client/all", "internal/oracle/consistency", "internal/oracle/history"
 	return ofOracle(pkg) && !ofOracle(other) ||
 		path.Dir(other) == "internal/client" && other != table && pkg != table ||
-		ofWorkload(pkg) && strings.HasPrefix(other, "internal/oracle/") && other != levels
+		ofWorkload(pkg) && strings.HasPrefix(other, "internal/oracle/") && other != levels && other != reader
 }
 
 func breaches(depth map[string]int, graph map[string][]string) (found []string) {

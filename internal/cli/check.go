@@ -54,7 +54,7 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
 			if cmd.Flags().Changed("initial") {
 				question.Initial = initialValue(initial)
 			}
-			for name := range workloads.OptionOwners() {
+			for name := range workloads.FlagOwners() {
 				if flag := cmd.Flag(name); flag.Changed {
 					question.Options[name] = flag.Value.String()
 				}
@@ -72,10 +72,10 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
 	f := cmd.Flags()
 	f.StringVar(&question.Model, "model", "", "the `model`: "+modelChoices())
 	f.StringVar(&initial, "initial", "", "a register's first `value`, in JSON (default null)")
-	for name, owners := range workloads.OptionOwners() {
+	for name, owners := range workloads.FlagOwners() {
 		var usages []string
 		for _, kind := range owners {
-			option, _ := kind.Option(name)
+			option, _ := kind.Flag(name)
 			usages = append(usages, option.Usage)
 		}
 		f.String(name, "", strings.Join(slices.Compact(usages), "; "))

@@ -127,8 +127,8 @@ func (a *app) flagChoices(f *pflag.Flag) choices {
 		return oneOf("pass", "fail", "inconclusive", "budget_exhausted")
 	}
 	var words []string
-	for _, kind := range workloads.OptionOwners()[f.Name] {
-		option, _ := kind.Option(f.Name)
+	for _, kind := range workloads.FlagOwners()[f.Name] {
+		option, _ := kind.Flag(f.Name)
 		words = append(words, option.Choices...)
 	}
 	if words != nil {

@@ -113,6 +113,13 @@ type LeaderBound interface {
 	NeedsLeaderRoute() error
 }
 
+// Retrier is Options by which some operations are sent again after an unknown outcome, with the same ID.
+// The user has promised that the system then applies them at most once.
+type Retrier interface {
+	// Retries says how many times.
+	Retries(workload.Operation) int
+}
+
 // RouteLeader is the route that follows the leader.
 const RouteLeader = "leader"
 
@@ -124,6 +131,8 @@ type Endpoint struct {
 	Nodes []string
 	// Workload is the type of the workload, for a setup that depends on it.
 	Workload string
+	// WorkloadOptions holds those of its options that are not at their defaults, as a JSON object, or nil.
+	WorkloadOptions json.RawMessage
 	// Dial connects, from the client's own address, to a name or address in the world.
 	Dial    func(ctx context.Context, address string) (net.Conn, error)
 	Secrets map[string]string

@@ -26,9 +26,9 @@ type Reply struct {
 // The errors that thesis itself understands.
 const (
 	// ErrMismatch: a cas found another value.
-	ErrMismatch = "mismatch"
+	ErrMismatch = workload.Mismatch
 	// ErrConflict: a transaction was rolled back for the sake of another.
-	ErrConflict = "conflict"
+	ErrConflict = workload.Conflict
 	// ErrUnsupported: the client has no such operation.
 	ErrUnsupported = "unsupported"
 	// ErrTimeout: no answer came in time. What the client was waiting for may follow, after a colon.

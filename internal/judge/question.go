@@ -61,10 +61,10 @@ func (q Question) options(brief bool) (json.RawMessage, error) {
 	}
 	kind, _ := workloads.JudgedBy(name)
 	for _, flag := range slices.Sorted(maps.Keys(q.Options)) {
-		option, known := kind.Option(flag)
+		option, known := kind.Flag(flag)
 		if !known {
 			var owners []string
-			for _, owner := range workloads.OptionOwners()[flag] {
+			for _, owner := range workloads.FlagOwners()[flag] {
 				owners = append(owners, owner.Name)
 			}
 			return nil, fmt.Errorf("--%s is only for the %s model", flag, strings.Join(owners, " or the "))
@@ -169,8 +169,8 @@ const suspectTheOracle = "see which thesis-oracle runs ($THESIS_ORACLE), or repo
 
 // certify checks an oracle's "ok": by its certificate or, if the model has none, by a control.
 func (q Question) certify(ctx context.Context, h *foreign.History, path string, certificate []int64) error {
-	if h.Control() != "" {
-		if err := q.control(ctx, h.Control()); err != nil {
+	if h.Control != "" {
+		if err := q.control(ctx, h.Control); err != nil {
 			return err
 		}
 	} else if certificate == nil {
@@ -185,8 +185,8 @@ func (q Question) certify(ctx context.Context, h *foreign.History, path string, 
 		return schema.OracleBadCertificate.Reason("the oracle said ok, but its certificate does not hold: %v", err).
 			Try(suspectTheOracle)
 	}
-	if h.Vacuity != nil {
-		return schema.HistoryVacuous.Reason("no write was seen to take effect: %v", h.Vacuity)
+	if h.Vacuous != nil {
+		return schema.HistoryVacuous.Reason("no write was seen to take effect: %v", h.Vacuous)
 	}
 	return nil
 }

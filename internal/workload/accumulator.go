@@ -23,7 +23,7 @@ type Accumulator interface {
 // Within is the promise that acknowledged work shows within so long of recovery.
 var Within = Option{
 	Name:    "within",
-	Usage:   "for set and list-append, how long after the last write each may take to show, as a `duration`",
+	Usage:   "how long after the last write each may take to show, as a `duration`",
 	Default: "",
 	Parse: func(written string) (any, error) {
 		if written == "" {

@@ -19,6 +19,25 @@ type Operation struct {
 	Returns bool
 	// Optional says that a client may lack it. It is then left out of the default mix.
 	Optional bool
+	// Declines, if set, is the error with which a system at work says no to it, such as "held".
+	Declines string
+}
+
+// The errors with which a system at work says no.
+const (
+	// Mismatch: a cas found another value.
+	Mismatch = "mismatch"
+	// Conflict: a transaction was rolled back for the sake of another.
+	Conflict = "conflict"
+	// Held: a lock has another holder.
+	Held = "held"
+	// Insufficient: an account has less than a transfer asks for.
+	Insufficient = "insufficient"
+)
+
+// Declined reports whether the error of a failed operation is one of those.
+func Declined(err string) bool {
+	return err == Mismatch || err == Conflict || err == Held || err == Insufficient
 }
 
 // Request is an operation with its arguments.
@@ -26,10 +45,16 @@ type Request struct {
 	Operation
 	Key   string
 	Value json.RawMessage
+	// Owner names one hold of a lock: it is new for an acquire, and the same for its release.
+	Owner string
+	// ID is unique in a world, and the same if the request is sent again. The load sets it.
+	ID int64
 }
 
 // On returns a request for the operation.
-func (o Operation) On(key string, value json.RawMessage) Request { return Request{o, key, value} }
+func (o Operation) On(key string, value json.RawMessage) Request {
+	return Request{Operation: o, Key: key, Value: value}
+}
 
 // Operation returns the operation of a name, or the zero value if the workload has none.
 func (t Type) Operation(f string) Operation {
@@ -50,7 +75,7 @@ func (t Type) Sent(mix []schema.Weight) []Operation {
 func (t Type) Keys(f, key string, value json.RawMessage) (reads, writes []string) {
 	switch {
 	case t.Access != nil:
-		return t.Access(value)
+		return t.Access(f, key, value)
 	case t.Operation(f).ReadOnly:
 		return []string{key}, nil
 	}

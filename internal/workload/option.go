@@ -40,9 +40,14 @@ func (o Option) Read(written string) (any, error) {
 }
 
 // Option finds one of the workload's options.
-func (t Type) Option(name string) (Option, bool) {
-	if at := slices.IndexFunc(t.Options, func(o Option) bool { return o.Name == name }); at >= 0 {
-		return t.Options[at], true
+func (t Type) Option(name string) (Option, bool) { return find(t.Options, name) }
+
+// Flag finds one of the options that thesis check has for the workload.
+func (t Type) Flag(name string) (Option, bool) { return find(slices.Concat(t.Options, t.Flags), name) }
+
+func find(options []Option, name string) (Option, bool) {
+	if at := slices.IndexFunc(options, func(o Option) bool { return o.Name == name }); at >= 0 {
+		return options[at], true
 	}
 	return Option{}, false
 }

@@ -5,6 +5,7 @@ package workload
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -22,14 +23,20 @@ type Type struct {
 	Mix []schema.Weight
 	// Kinds names an operation as the mix does. If it is nil, an operation's one kind is its F.
 	Kinds func(reads, writes []string) []string
-	// Access says which keys an operation reads and which it writes. If it is nil, a
+	// Access says which keys an operation counts as reading and which as writing. If it is nil, a
 	// read-only operation reads its key and any other writes it.
-	Access func(value json.RawMessage) (reads, writes []string)
+	Access func(f, key string, value json.RawMessage) (reads, writes []string)
+	// NoFinalReads says that the system keeps nothing that a last look could find to be lost.
+	NoFinalReads bool
 	// Options are its own keys in the workload section of thesis.yaml.
 	Options []Option
+	// Flags are further options, which only thesis check has.
+	Flags []Option
 	// New and Checks are given the options of its oracle, which is where a world keeps Options.
 	New    func(w schema.Workload, options json.RawMessage) Generator
 	Checks func(options json.RawMessage) Checks
+	// Foreign says how thesis check takes a history that was recorded elsewhere.
+	Foreign func(options json.RawMessage) Foreign
 	// Floors, if set, adds to the floors that every workload has.
 	Floors func(schema.Workload) []Floor
 	// Describe, if set, words an operation of any history, with a phrase for each of its steps.
@@ -37,11 +44,13 @@ type Type struct {
 	Describe func(oracle.Op) []string
 	// Anomalies explains the classes of violation that its oracle names.
 	Anomalies map[string]Anomaly
+	// Chart, if set, draws a violation from the operations that Confirm is given.
+	Chart func(options json.RawMessage, witness, all []oracle.Op) Chart
 }
 
 // Generator makes the operations of one world. It is safe for concurrent use.
 type Generator interface {
-	// Next returns an operation, which writes nothing if the client is a reader.
+	// Next returns an operation, which counts as a read if the client is a reader.
 	Next(rng *prng.Stream, reader bool) Request
 	// Complete checks a successful reply, learns from it, and returns the value
 	// for the history.
@@ -55,10 +64,35 @@ type Generator interface {
 	Freeze(caught []string)
 	// Final returns a read of every key that was used.
 	Final() []Request
-	// Probe returns a read and a new write of ProbeKey.
+	// Probe returns a read and a new write that stay out of the history, as those of ProbeKey do. If no
+	// write can, that one is the zero Request, and the clients' own writes must show that the system serves.
 	Probe() (read, write Request)
 	// Empty reports whether the completed value of a probe's read shows no data.
 	Empty(value json.RawMessage) bool
+}
+
+// Opener is a Generator whose system must be given its first state.
+type Opener interface {
+	// Open is sent until it succeeds at one node. The load begins once every node's probe is Empty.
+	Open() Request
+}
+
+// Sequencer is a Generator some of whose operations oblige their client to go on, as an acquire does.
+type Sequencer interface {
+	// Then is told how each request ended, and gives what the same client must send next, after a pause.
+	Then(rng *prng.Stream, req Request, ended oracle.Type, value json.RawMessage) (next Request, pause time.Duration, ok bool)
+}
+
+// Doubter is a Generator that must know of each request whose outcome is unknown.
+type Doubter interface {
+	Unknown(req Request)
+}
+
+// Pager is a Generator whose final reads and probes take several requests each, as the drain of a queue does.
+// Where an Accumulator is given the value of such a read, that is the JSON list of its pages' values.
+type Pager interface {
+	// Page gives the request that follows a page's completed value, if any. It must not go on for ever.
+	Page(req Request, value json.RawMessage) (next Request, more bool)
 }
 
 // Checks are how the runner tests a workload's oracle. They share no checking
@@ -78,7 +112,8 @@ type Floor struct {
 	// Figure names the count in a world's result, What says in words what was counted,
 	// and Hint what to try if there were too few.
 	Figure, What, Hint string
-	Counts             func(reads, writes []string) bool
+	// Counts is given each completion of the load.
+	Counts func(oracle.Record) bool
 }
 
 // OptionsIn returns the options of the workload's oracle in a world.

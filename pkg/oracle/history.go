@@ -55,10 +55,28 @@ type Op struct {
 	Key     string `json:"key,omitempty"`
 	// Value is the completion's for an ok operation, otherwise the invoke's.
 	Value json.RawMessage `json:"value,omitempty"`
+	// Asked is the invoke's value, where the completion's is an answer that does not repeat it: the
+	// element of a send, whose Value is its offset.
+	Asked json.RawMessage `json:"asked,omitempty"`
 	Node  string          `json:"node,omitempty"`
 	Error string          `json:"error,omitempty"`
 	Final bool            `json:"final,omitempty"`
 }
+
+// Complete ends the operation with its completion.
+func (op *Op) Complete(r Record) {
+	op.Return, op.End, op.Type, op.Node, op.Error = r.Index, r.Time, r.Type, r.Node, r.Error
+	if r.Type != Ok {
+		return
+	}
+	if KeepsAsked(op.F) {
+		op.Asked = op.Value
+	}
+	op.Value = r.Value
+}
+
+// KeepsAsked reports whether a successful operation of some name has Asked.
+func KeepsAsked(f string) bool { return f == "send" || f == "poll" }
 
 // ReadLines decodes JSON Lines, such as a history's Records or a world's Events.
 func ReadLines[T any](r io.Reader) ([]T, error) {
@@ -97,11 +115,7 @@ func Pair(history []Record) ([]Op, error) {
 		case !isOpen || ops[at].F != r.F || ops[at].Key != r.Key:
 			return nil, fmt.Errorf("line %d: process %d completes an operation that it did not invoke", i+1, r.Process)
 		default:
-			op := &ops[at]
-			op.Return, op.End, op.Type, op.Node, op.Error = r.Index, r.Time, r.Type, r.Node, r.Error
-			if r.Type == Ok {
-				op.Value = r.Value
-			}
+			ops[at].Complete(r)
 			delete(open, r.Process)
 		}
 	}

@@ -69,12 +69,21 @@ type Finding struct {
 	Checked int64 `json:"checked,omitempty"`
 	// Witness is required of a violation.
 	Witness *Witness `json:"witness,omitempty"`
+	// Others are the further classes of violation that the evidence has, one entry for each.
+	Others []Anomaly `json:"others,omitempty"`
 	// Certificate is the linearization that was found: the Invoke position of
 	// every ok operation and of each info operation that took effect. Only the
 	// order among operations on one key matters.
 	Certificate []int64 `json:"certificate,omitempty"`
 	// Tolerated names what the oracle met and took for no violation, so that a PASS hides nothing.
 	Tolerated []Note `json:"tolerated,omitempty"`
+}
+
+// Anomaly is one class of violation, with its own witness.
+type Anomaly struct {
+	Class   string   `json:"class"`
+	Message string   `json:"message"`
+	Witness *Witness `json:"witness"`
 }
 
 // Note tells of one kind of thing that was seen, and is no violation.

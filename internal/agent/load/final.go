@@ -18,6 +18,9 @@ const relapseReads = 8
 // FinalReads waits for the system to settle and for its work to show, and then reads every key at
 // every node. Only those last reads are marked final. It keeps its own time limits.
 func (l *Load) FinalReads(ctx context.Context) {
+	if l.kind.NoFinalReads {
+		return
+	}
 	for _, w := range l.workers {
 		w.anchored = true
 	}
@@ -55,7 +58,7 @@ func (l *Load) readAll(ctx context.Context, node int, reads []workload.Request, 
 	// A malformed answer has cost the world its PASS, and would only come again.
 	answered := func(i int) bool { return replies[i].Type == oracle.Ok || replies[i].Malformed }
 	read := func(w *worker, i int) bool {
-		replies[i] = l.perform(ctx, w, reads[i], final)
+		replies[i] = l.inPages(reads[i], func(req workload.Request) client.Reply { return l.perform(ctx, w, req, final) })
 		return answered(i)
 	}
 	// Two clients share the reads, since a key may be read twice. After an error, one goes on alone.

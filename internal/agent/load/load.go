@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
@@ -41,7 +42,7 @@ type Load struct {
 	// addresses holds each node's host:port.
 	addresses map[string]string
 	redactor  *strings.Replacer
-	// workers make the history. The first at each node only reads.
+	// workers make the history. The first at each node sends only what counts as a read.
 	workers []*worker
 	// probers and roles, one of each at every node, stay out of it.
 	probers []*worker
@@ -57,6 +58,8 @@ type Load struct {
 	oneLeader bool
 	// unsupported holds each optional operation that the client has said it lacks.
 	unsupported sync.Map
+	// lastID is that of the latest request.
+	lastID atomic.Int64
 }
 
 // ControlHost names the address from which thesis probes and asks for roles.
@@ -95,7 +98,9 @@ func Open(spec wire.Spec, rec *wire.Recorder, programHosts []backend.ClientHost)
 	if l.options, err = clients.OptionsOf(w.Client); err != nil {
 		return nil, err
 	}
-	shared := client.Endpoint{Workload: w.Workload.Type, Secrets: spec.Secrets, Files: spec.Client.Files}
+	shared := client.Endpoint{
+		Workload: w.Workload.Type, WorkloadOptions: kind.OptionsIn(w), Secrets: spec.Secrets, Files: spec.Client.Files,
+	}
 	for _, node := range w.Nodes {
 		l.addresses[node.Name] = net.JoinHostPort(node.Name, strconv.Itoa(node.Port))
 		shared.Nodes = append(shared.Nodes, l.addresses[node.Name])
@@ -107,7 +112,10 @@ func Open(spec wire.Spec, rec *wire.Recorder, programHosts []backend.ClientHost)
 		if programHosts != nil {
 			e.Run, l.startup = l.runner(programHosts[host], hosts[host].Name), firstStartup
 		}
-		return &worker{load: l, endpoint: e, node: home, anchored: anchored, process: int64(host - 1), clients: map[string]client.Client{}}
+		return &worker{
+			load: l, endpoint: e, node: home, anchored: anchored, process: int64(host - 1),
+			clients: map[string]client.Client{}, rng: prng.New(w.Seed, "sequence", host),
+		}
 	}
 	for i, host := range hosts[1:] {
 		l.workers = append(l.workers, newWorker(i+1, host.Home, i < len(w.Nodes)))
@@ -198,18 +206,23 @@ func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, rec
 
 // served reports whether the node that gave a reply is at work.
 func served(reply client.Reply) bool {
-	return reply.Type == oracle.Ok || reply.Error == client.ErrMismatch || reply.Error == client.ErrConflict
+	return reply.Type == oracle.Ok || reply.Type == oracle.Fail && workload.Declined(reply.Error)
 }
 
-// perform puts one operation in the history: its invoke before it is sent, and
-// its completion after the reply.
+// perform puts an operation in the history, and then those that must follow it.
 func (l *Load) perform(ctx context.Context, w *worker, req workload.Request, final bool) client.Reply {
+	return w.inSequence(ctx, req, func(req workload.Request) client.Reply { return l.record(ctx, w, req, final) })
+}
+
+// record puts one operation in the history: its invoke before it is sent, and
+// its completion after the reply.
+func (l *Load) record(ctx context.Context, w *worker, req workload.Request, final bool) client.Reply {
 	rec := oracle.Record{Process: w.process, Type: oracle.Invoke, F: req.F, Key: req.Key, Value: req.Value, Node: w.first(), Final: final}
 	l.rec.Record(rec)
 	var reply client.Reply
 	if _, keys := l.kind.Keys(req.F, req.Key, req.Value); len(keys) > 0 {
 		end := l.writes.begin(rec.Node, keys)
-		defer func() { end(reply.Type == oracle.Ok) }()
+		defer func() { end(reply) }()
 	}
 	reply, rec.Node = w.ask(ctx, req)
 	rec.Type, rec.Error = reply.Type, reply.Error
@@ -238,8 +251,7 @@ func (l *Load) malformed(what, node, why string) {
 // tell makes an error fit to keep: short, and without secrets.
 func (l *Load) tell(message string) string {
 	const longest = 400
-	switch message {
-	case client.ErrMismatch, client.ErrConflict, client.ErrUnsupported:
+	if workload.Declined(message) || message == client.ErrUnsupported {
 		return message
 	}
 	return text.Clip(strings.ToValidUTF8(l.redactor.Replace(message), "\ufffd"), longest)

@@ -82,7 +82,8 @@ func (l *Load) AwaitReady(ctx context.Context) error {
 	var malformed error
 	l.complain = func(why schema.Reason) { malformed = why; giveUp() }
 	defer func() { l.complain = l.rec.Problem }()
-	for _, step := range []func(context.Context) error{l.setup, l.probeFresh, l.warmUp, l.countLeaders, l.awaitWorker} {
+	steps := []func(context.Context) error{l.setup, l.open, l.probeFresh, l.warmUp, l.countLeaders, l.awaitWorker}
+	for _, step := range steps {
 		if err := step(ctx); malformed != nil || err != nil {
 			return cmp.Or(malformed, err)
 		}
@@ -141,8 +142,8 @@ func (l *Load) probeFresh(ctx context.Context) error {
 			return schema.WorldNotFresh.Reason("%s returned %.100s for a key that nothing had written", node, reply.Value).At(node)
 		}
 	}
-	if unserved == nil {
-		unserved = l.writeAnywhere(ctx, true)
+	if unserved == nil && l.hasProbeWrite() {
+		unserved = l.writeAnywhere(ctx, l.probeWrite, true)
 	}
 	if unserved == nil {
 		// Only now is there a value to find in an answer.
@@ -153,17 +154,33 @@ func (l *Load) probeFresh(ctx context.Context) error {
 
 // AwaitServing returns nil when one node has served a write and every node a read.
 func (l *Load) AwaitServing(ctx context.Context) *Unserved {
-	if unserved := l.writeAnywhere(ctx, false); unserved != nil {
-		return unserved
+	var unserved *Unserved
+	if l.hasProbeWrite() {
+		unserved = l.writeAnywhere(ctx, l.probeWrite, false)
+	} else {
+		unserved = l.awaitClientsWrite(ctx)
 	}
-	_, unserved := l.readEverywhere(ctx, false)
+	if unserved == nil {
+		_, unserved = l.readEverywhere(ctx, false)
+	}
 	return unserved
 }
 
+func (l *Load) probeRead() workload.Request {
+	read, _ := l.Probe()
+	return read
+}
+
+func (l *Load) probeWrite() workload.Request {
+	_, write := l.Probe()
+	return write
+}
+
+func (l *Load) hasProbeWrite() bool { return l.probeWrite().F != "" }
+
 // readEverywhere, while booting, gives up when any node has a permanent error.
 func (l *Load) readEverywhere(ctx context.Context, booting bool) ([]client.Reply, *Unserved) {
-	read, _ := l.Probe()
-	replies, errs, stuck := l.probeAll(ctx, func() workload.Request { return read }, func(_, stuck int) bool {
+	replies, errs, stuck := l.probeAll(ctx, l.probeRead, func(_, stuck int) bool {
 		return booting && stuck > 0
 	})
 	u, _ := unserved(errs)
@@ -174,8 +191,7 @@ func (l *Load) readEverywhere(ctx context.Context, booting bool) ([]client.Reply
 }
 
 // writeAnywhere, while booting, gives up when every node has a permanent error.
-func (l *Load) writeAnywhere(ctx context.Context, booting bool) *Unserved {
-	next := func() workload.Request { _, write := l.Probe(); return write }
+func (l *Load) writeAnywhere(ctx context.Context, next func() workload.Request, booting bool) *Unserved {
 	_, errs, stuck := l.probeAll(ctx, next, func(served, stuck int) bool {
 		return served > 0 || booting && stuck == len(l.probers)
 	})
@@ -226,7 +242,7 @@ func (l *Load) probeAll(
 // probe sends a request that stays out of the history. A server that is starting
 // may answer anything, but a client of the user's must always keep to its protocol.
 func (l *Load) probe(ctx context.Context, w *worker, req workload.Request) (client.Reply, error) {
-	reply, node := w.ask(ctx, req)
+	reply, node := w.askAside(ctx, req)
 	if reply.Malformed && l.isProgram() {
 		l.malformed(req.F, node, reply.Error)
 	}

@@ -101,11 +101,10 @@ func (l *Load) warmUp(ctx context.Context) error {
 		return nil
 	}
 	began := time.Now()
-	read, _ := l.Probe()
 	var warming errgroup.Group
 	for _, w := range l.workers {
 		warming.Go(func() error {
-			return cluster.Until(ctx, func() error { _, err := l.probe(ctx, w, read); return err })
+			return cluster.Until(ctx, func() error { _, err := l.probe(ctx, w, l.probeRead()); return err })
 		})
 	}
 	if err := warming.Wait(); err != nil {

@@ -73,7 +73,7 @@ func (r *Recovery) RewriteKeys(ctx context.Context) {
 	l.atEachNode(func(node int) {
 		w := l.probers[node]
 		send := func(req workload.Request) client.Reply {
-			reply, _ := w.ask(ctx, req)
+			reply, _ := w.askAside(ctx, req)
 			if reply.Type != oracle.Ok && spare.take(ctx, req) {
 				return client.Succeeded(nil)
 			}
@@ -102,7 +102,7 @@ func (s *spares) take(ctx context.Context, req workload.Request) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.ContainsFunc(s.probers, func(w *worker) bool {
-		reply, node := w.ask(ctx, req)
+		reply, node := w.askAside(ctx, req)
 		return reply.Type == oracle.Ok && node == w.node
 	})
 }
@@ -114,13 +114,13 @@ func (r *Recovery) owed(node string) bool {
 
 // insist sends writes of one key until one succeeds, which tells a shard that is down from an error that falls by
 // chance. It leaves the key at least half of the promised time, so that a brief error past the deadline is none.
-func (r *Recovery) insist(ctx context.Context, node, key string, send func(workload.Request) client.Reply) {
+func (r *Recovery) insist(ctx context.Context, node, key string, send sender) {
 	promise, first := r.load.world.Require.Recovery, time.Now()
 	for tries := 1; r.owed(node); tries++ {
 		late := time.Now().After(r.deadline) && time.Since(first) > promise/2
 		reply := send(r.load.Write(key))
 		switch {
-		case reply.Type == oracle.Ok || !cluster.Sleep(ctx, min(promise/32, 10*errorPause)):
+		case reply.Type == oracle.Ok || isHeld(reply) || !cluster.Sleep(ctx, min(promise/32, 10*errorPause)):
 			return
 		case late && tries >= leastTries && r.owed(node) && !r.broken.Swap(true):
 			r.load.rec.Problem(schema.WorldNotRecovered.
@@ -130,4 +130,9 @@ func (r *Recovery) insist(ctx context.Context, node, key string, send func(workl
 					"if it is a quota's, lift the quota"))
 		}
 	}
+}
+
+// isHeld reports the one refusal that a key at work may give again and again, while others take turns at it.
+func isHeld(reply client.Reply) bool {
+	return reply.Type == oracle.Fail && reply.Error == workload.Held
 }

@@ -94,7 +94,11 @@ func (l *Load) hasCaughtUp(ctx context.Context, m *markers) error {
 	var looking errgroup.Group
 	for _, w := range l.probers {
 		looking.Go(func() error {
-			reply, err := l.probe(ctx, w, read)
+			var err error
+			reply := l.inPages(read, func(req workload.Request) (reply client.Reply) {
+				reply, err = l.probe(ctx, w, req)
+				return reply
+			})
 			shows := func(marker workload.Request) bool { return accumulator.Shows(reply.Value, marker) }
 			for i, written := range m.written {
 				if err == nil && m.refusals[i] == nil && !slices.ContainsFunc(written, shows) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -32,6 +33,8 @@ type worker struct {
 	roleless bool
 	// roleAnswers holds, for each node that has one, the error of its last role query, or an answer that may be one.
 	roleAnswers map[string]string
+	// rng is for the requests that must follow another.
+	rng *prng.Stream
 }
 
 // call gives one exchange with a node its time, and an exec client's program more to start in.
@@ -96,6 +99,37 @@ func (w *worker) first() string {
 // ask routes a request, and returns the validated reply and the node that gave it.
 func (w *worker) ask(ctx context.Context, req workload.Request) (reply client.Reply, node string) {
 	l := w.load
+	req.ID = l.lastID.Add(1)
+	if reply, node = w.retrying(ctx, req); reply.Type == oracle.Ok {
+		var err error
+		if reply.Value, err = l.Complete(req, reply.Value); err != nil {
+			reply = client.Malformed("%v", err)
+		}
+	}
+	if doubter, ok := l.Generator.(workload.Doubter); ok && reply.Type == oracle.Info {
+		doubter.Unknown(req)
+	}
+	reply.Error = l.tell(reply.Error)
+	return reply, node
+}
+
+// retrying sends a request again after an unknown outcome, if the client's options ask for that. Only a success
+// ends the doubt: a refusal says nothing of the tries before it.
+func (w *worker) retrying(ctx context.Context, req workload.Request) (reply client.Reply, node string) {
+	left := 0
+	if retrier, ok := w.load.options.(client.Retrier); ok {
+		left = retrier.Retries(req.Operation)
+	}
+	reply, node = w.attempt(ctx, req)
+	for ; left > 0 && reply.Type == oracle.Info && !reply.Malformed && cluster.Sleep(ctx, errorPause); left-- {
+		if again, at := w.attempt(ctx, req); again.Type != oracle.Fail {
+			reply, node = again, at
+		}
+	}
+	return reply, node
+}
+
+func (w *worker) attempt(ctx context.Context, req workload.Request) (reply client.Reply, node string) {
 	node, err := w.route(ctx)
 	if err != nil {
 		reply = client.Reply{Type: oracle.Fail, Error: "not sent: " + err.Error()}
@@ -105,12 +139,6 @@ func (w *worker) ask(ctx context.Context, req workload.Request) (reply client.Re
 	if w.leader, w.lastTried = node, node; !served(reply) {
 		w.leader = ""
 	}
-	if reply.Type == oracle.Ok {
-		if reply.Value, err = l.Complete(req, reply.Value); err != nil {
-			reply = client.Malformed("%v", err)
-		}
-	}
-	reply.Error = l.tell(reply.Error)
 	return reply, node
 }
 

@@ -1,13 +1,17 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math/bits"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/pkg/oracle"
 )
 
 const (
@@ -25,6 +29,9 @@ type writes struct {
 	open []*write
 	// took holds how long the latest successes took.
 	took []time.Duration
+	// latest is when the newest of the successes began, and refusal how the last of the others ended.
+	latest  time.Time
+	refusal struct{ node, why string }
 	// sent counts the operations of each node's writers since a fault last began or was healed.
 	// It is nil before the first.
 	sent map[string]uint
@@ -37,17 +44,22 @@ type write struct {
 }
 
 // begin notes that a write is sent to a node, and returns the function that notes its end.
-func (all *writes) begin(node string, keys []string) (end func(succeeded bool)) {
+func (all *writes) begin(node string, keys []string) (end func(client.Reply)) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	w := &write{node, keys, time.Now()}
 	all.open = append(all.open, w)
-	return func(succeeded bool) {
+	return func(reply client.Reply) {
 		all.mu.Lock()
 		defer all.mu.Unlock()
 		all.open = slices.DeleteFunc(all.open, func(other *write) bool { return other == w })
-		if succeeded {
-			all.took = append(all.took[max(0, len(all.took)+1-timesKept):], time.Since(w.began))
+		if reply.Type != oracle.Ok {
+			all.refusal.node, all.refusal.why = node, reply.Error
+			return
+		}
+		all.took = append(all.took[max(0, len(all.took)+1-timesKept):], time.Since(w.began))
+		if w.began.After(all.latest) {
+			all.latest = w.began
 		}
 	}
 }
@@ -79,6 +91,22 @@ func (all *writes) lastingIsDue(node string) bool {
 	}
 	all.sent[node]++
 	return all.sent[node] != 2 && bits.OnesCount(all.sent[node]) == 1
+}
+
+// awaitClientsWrite returns nil when a write that a client begins from now on has succeeded.
+func (l *Load) awaitClientsWrite(ctx context.Context) (unserved *Unserved) {
+	for now := time.Now(); ; {
+		l.writes.mu.Lock()
+		served, refusal := l.writes.latest.After(now), l.writes.refusal
+		l.writes.mu.Unlock()
+		if served {
+			return nil
+		} else if !cluster.Sleep(ctx, errorPause) {
+			node := cmp.Or(refusal.node, l.world.Nodes[0].Name)
+			why := fmt.Sprintf("no node served a client's write (%s: %s)", node, cmp.Or(refusal.why, "no answer"))
+			return &Unserved{Nodes: []string{node}, Why: why}
+		}
+	}
 }
 
 // AwaitWrite waits a little for a write to be half done at one of some services or, if none of them

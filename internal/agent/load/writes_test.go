@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -39,9 +40,9 @@ func TestAFaultWaitsALittleForAWriteAtItsTarget(t *testing.T) {
 			succeeds, fails := l.writes.begin("n1", nil), l.writes.begin("n1", nil)
 			l.writes.begin("n1", nil) // This one is stuck, and so is not half done.
 			time.Sleep(c.usual)
-			succeeds(true)
+			succeeds(client.Succeeded(nil))
 			time.Sleep(time.Hour)
-			fails(false)
+			fails(client.Refused("no"))
 			time.AfterFunc(295*ms, func() { l.writes.begin("n1", nil) })
 			began := time.Now()
 			l.AwaitWrite(t.Context(), []string{c.target})

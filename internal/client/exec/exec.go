@@ -109,6 +109,7 @@ type execRequest struct {
 	F     string          `json:"f"`
 	Key   string          `json:"key,omitempty"`
 	Value json.RawMessage `json:"value,omitempty"`
+	Owner string          `json:"owner,omitempty"`
 }
 
 func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
@@ -118,7 +119,7 @@ func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
 		c.process = c.start()
 	}
 	c.lastID++
-	sent := execRequest{c.lastID, req.F, req.Key, req.Value}
+	sent := execRequest{c.lastID, req.F, req.Key, req.Value, req.Owner}
 	line, _ := json.Marshal(sent)
 	for requests, request := c.process.requests, append(line, '\n'); ; {
 		var reply client.Reply

@@ -99,10 +99,7 @@ func (h History) Ops(visit func(oracle.Op)) error {
 		case !isOpen || op.F != r.F || op.Key != r.Key:
 			return fmt.Errorf("process %d completes an operation that it did not invoke", r.Process)
 		default:
-			op.Return, op.End, op.Type, op.Node, op.Error = r.Index, r.Time, r.Type, r.Node, r.Error
-			if r.Type == oracle.Ok {
-				op.Value = r.Value
-			}
+			op.Complete(r)
 			delete(open, r.Process)
 			visit(op)
 		}

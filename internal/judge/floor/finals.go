@@ -40,6 +40,9 @@ func (f finalReads) complete(op operation) {
 	}
 }
 
+// NeedsFinals reports whether the workload has final reads.
+func (t *Tracker) NeedsFinals() bool { return !t.load.NoFinalReads }
+
 // Finals returns how many keys were used and how many the final reads covered,
 // and a key or a node that they missed, if any.
 func (t *Tracker) Finals() (figures map[string]int64, lack error) {

@@ -51,9 +51,9 @@ type operation struct {
 	reads, writes []string
 }
 
-// declined reports a mismatch or a conflict, which only a system at work can answer.
+// declined reports a refusal, such as a mismatch, which only a system at work can answer.
 func (op operation) declined() bool {
-	return op.Type == oracle.Fail && (op.Error == client.ErrMismatch || op.Error == client.ErrConflict)
+	return op.Type == oracle.Fail && workload.Declined(op.Error)
 }
 
 func (op operation) served() bool { return op.Type == oracle.Ok || op.declined() }

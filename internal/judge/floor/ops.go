@@ -31,17 +31,17 @@ func (c *opCounts) complete(op operation, load workload.Type) {
 	if op.unsupported() && load.Operation(op.F).Optional {
 		c.unsupported[op.F] = true
 	}
+	for _, f := range c.own {
+		if f.Counts(op.Record) {
+			c.succeeded[f.Figure]++
+		}
+	}
 	if op.Type != oracle.Ok {
 		return
 	}
 	c.written = c.written || op.wrote()
 	for _, kind := range load.KindsOf(op.F, op.reads, op.writes) {
 		c.succeeded[kind]++
-	}
-	for _, f := range c.own {
-		if f.Counts(op.reads, op.writes) {
-			c.succeeded[f.Figure]++
-		}
 	}
 }
 

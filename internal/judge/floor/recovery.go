@@ -23,11 +23,10 @@ func (s *sinceHeal) event(e oracle.Event) {
 }
 
 func (s *sinceHeal) complete(op operation) {
-	switch {
-	case s.readAt == nil || op.index < s.from || op.Type != oracle.Ok:
-	case op.wrote():
-		s.wrote = true
-	default:
+	if s.readAt == nil || op.index < s.from || op.Type != oracle.Ok {
+		return
+	}
+	if s.wrote = s.wrote || op.wrote(); len(op.reads) > 0 {
 		s.readAt[op.asked] = true
 	}
 }

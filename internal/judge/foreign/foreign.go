@@ -10,7 +10,6 @@ import (
 	"runtime"
 
 	"github.com/thesis/thesis/internal/oracle/history"
-	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -21,8 +20,8 @@ type History struct {
 	groups [][]*history.Op
 	// Disorder says why the order of the records cannot be taken for time, if the model needs it to be.
 	Disorder error
-	// Vacuity says why the history would be valid even if the system had stored nothing.
-	Vacuity error
+	// Vacuous says why the history would be valid even if the system had stored nothing.
+	Vacuous error
 	// Notes tells what was let pass.
 	Notes []oracle.Note
 }
@@ -37,15 +36,15 @@ func Read(r io.Reader, name string, options json.RawMessage, memory int64) (*His
 	if h.ops, _, err = history.Read(r, memory); err != nil {
 		return nil, err
 	}
-	if h.groups = [][]*history.Op{h.ops}; m.keyed {
+	if h.groups = [][]*history.Op{h.ops}; m.Keyed {
 		if h.groups, err = history.ByKey(h.ops); err != nil {
 			return nil, err
 		}
 	}
-	if m.vacuity != nil {
-		h.Vacuity = m.vacuity(h.groups)
+	if m.Vacuity != nil {
+		h.Vacuous = m.Vacuity(h.groups)
 	}
-	if m.timeless != nil && m.timeless(h.ops) {
+	if m.Timeless != nil && m.Timeless(h.ops) {
 		return h, nil
 	}
 	if history.Uninvoked(h.ops) {
@@ -64,19 +63,16 @@ func Read(r io.Reader, name string, options json.RawMessage, memory int64) (*His
 // ErrUninvoked is the Disorder of a history that has only completions.
 var ErrUninvoked = errors.New("the history has no invokes, so it does not say what finished before what began")
 
-// Control is a small history that the model's oracle must reject, or "" if its "ok" has a certificate.
-func (h *History) Control() string { return h.control }
-
 // Certify replays the certificate that "ok" must come with, if the model has one. It uses the history up.
 func (h *History) Certify(certificate []int64) error {
-	if h.certify == nil {
+	if h.checks.Certify == nil {
 		return nil
 	}
 	ops := h.translated(nil)
 	// A large history is otherwise held twice, and the replay's garbage comes on top.
 	h.ops, h.groups = nil, nil
 	runtime.GC()
-	return h.certify(ops, certificate)
+	return h.checks.Certify(ops, certificate)
 }
 
 // Confirm finds a witness's operations in the history, checks that they cannot all be
@@ -101,15 +97,10 @@ func (h *History) Confirm(claimed *oracle.Witness) (*oracle.Witness, error) {
 			all[i].Return, all[i].Start, all[i].End = history.Forever-1, 0, 0
 		}
 	}
-	var witness []oracle.Op
-	for _, op := range cited {
-		if at, found := workload.Find(all, op.Invoke); found {
-			witness = append(witness, all[at])
-		}
-	}
-	if err = h.confirm(witness, all); err != nil && h.Disorder != nil {
+	witness := among(all, cited)
+	if err = h.checks.Confirm(witness, all); err != nil && h.Disorder != nil {
 		return nil, h.Disorder
-	} else if err != nil && h.keyed && history.Shortened(claimed) {
+	} else if err != nil && h.Keyed && history.Shortened(claimed) {
 		err = h.confirmAround(witness, all)
 	}
 	if err != nil && denied != "" {

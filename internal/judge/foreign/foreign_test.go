@@ -97,7 +97,7 @@ func TestAValidHistoryMustShowAWriteTakingEffect(t *testing.T) {
 		{lists, weak, "info txn [[:append 1 1]]; ok txn [[:append 1 2] [:r 1 [1 2]]]", true},
 	} {
 		_, h := judge(t, c.oracle, c.options, script(t, c.history))
-		assert.Equal(t, c.shows, h.Vacuity == nil, "%s: %v", c.history, h.Vacuity)
+		assert.Equal(t, c.shows, h.Vacuous == nil, "%s: %v", c.history, h.Vacuous)
 	}
 }
 
@@ -218,7 +218,7 @@ func TestEachControlIsRejected(t *testing.T) {
 	for name, history := range map[string]string{"set": "ok read []", lists: "ok txn []"} {
 		path := script(t, history)
 		_, h := judge(t, name, "", path)
-		require.NoError(t, os.WriteFile(path, []byte(h.Control()), 0o600))
+		require.NoError(t, os.WriteFile(path, []byte(h.Control), 0o600))
 		f, _ := judge(t, name, map[string]string{lists: weak}[name], path)
 		assert.Equal(t, oracle.Violation, f.Status, name)
 	}

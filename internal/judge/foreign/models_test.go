@@ -18,7 +18,7 @@ func TestANewWorkloadsOwnChecksAreUsed(t *testing.T) {
 	t.Cleanup(func() { workloads.Types = before })
 	workloads.Types = []workload.Type{{Oracle: "new", Checks: func(json.RawMessage) workload.Checks {
 		return workload.Checks{Confirm: func(_, _ []oracle.Op) error { return refusal }}
-	}}}
+	}, Foreign: func(json.RawMessage) workload.Foreign { return workload.Foreign{} }}}
 	h, err := Read(strings.NewReader("0 :invoke :read nil\n0 :ok :read 1\n"), "new", []byte("{}"), 1<<30)
 	require.NoError(t, err)
 	_, err = h.Confirm(&oracle.Witness{Ops: []oracle.Op{{}}})

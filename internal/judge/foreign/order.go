@@ -21,7 +21,7 @@ func (h *History) inOrder(witness []*history.Op) bool {
 	}
 	groups := slices.DeleteFunc(slices.Clone(h.groups), func(ops []*history.Op) bool { return !keys[ops[0].Key] })
 	untimed := func(op *history.Op) bool { return !op.Timed() }
-	return h.keyed && !slices.ContainsFunc(slices.Concat(groups...), untimed) && history.Disorder(h.ops, groups) == ""
+	return h.Keyed && !slices.ContainsFunc(slices.Concat(groups...), untimed) && history.Disorder(h.ops, groups) == ""
 }
 
 // overlapByTimes has each operation of a witness complete, among all, below the invokes of those

@@ -122,7 +122,7 @@ func TestTheRunnerBearsOutTheOraclesAndNoLie(t *testing.T) {
 				case oracle.Violation:
 					_, err := h.Confirm(f.Witness)
 					require.NoError(t, err, "seed %d: %s\n%s", seed, sample.JSON(f), text)
-					if h.Control() == "" {
+					if h.Control == "" {
 						require.Error(t, h.Certify(successes(text)), "seed %d", seed)
 					}
 				case oracle.OK:

@@ -1,19 +1,10 @@
 package foreign
 
 import (
-	"slices"
 	"time"
 
-	"github.com/thesis/thesis/internal/oracle/history"
-	"github.com/thesis/thesis/internal/workload/set"
 	"github.com/thesis/thesis/pkg/oracle"
 )
-
-func adds(op *history.Op) bool { return op.F == set.Add.F }
-
-func appends(op *history.Op) bool {
-	return slices.ContainsFunc(stepsOf(op), func(s step) bool { return s.appends })
-}
 
 // allowWithin rewrites translated operations for a workload's checks, which count within from each
 // write and believe every mark. Here it counts from the last write, and no read before that is final.
@@ -23,7 +14,7 @@ func (h *History) allowWithin(all []oracle.Op) {
 	}
 	var last int64
 	for _, op := range h.ops {
-		if op.Type != oracle.Fail && h.writes(op) {
+		if op.Type != oracle.Fail && h.Writes(op) {
 			last = max(last, op.Start, op.End)
 		}
 	}

@@ -33,26 +33,20 @@ func (h *History) find(claims []oracle.Op) (cited []*history.Op, err error) {
 // translated returns, in the form that the model's checks take, the operations that
 // bear on a witness, or all of them if there is none.
 func (h *History) translated(witness []*history.Op) []oracle.Op {
-	if h.translate != nil {
-		return h.translate(h.ops, witness)
+	if h.Translate != nil {
+		return h.Translate(h.ops, witness)
 	}
-	return onKeysOf(h.ops, witness)
+	return workload.OnKeysOf(h.ops, witness)
 }
 
-// onKeysOf copies the operations on the keys of a witness, or all of them if there is none.
-func onKeysOf(ops, witness []*history.Op) []oracle.Op {
-	if witness != nil {
-		keys := map[string]bool{}
-		for _, op := range witness {
-			keys[op.Key] = true
+// among returns what some operations were translated to.
+func among(all []oracle.Op, cited []*history.Op) (witness []oracle.Op) {
+	for _, op := range cited {
+		for at, _ := workload.Find(all, op.Invoke); at < len(all) && all[at].Invoke == op.Invoke; at++ {
+			witness = append(witness, all[at])
 		}
-		ops = slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return !keys[op.Key] })
 	}
-	copies := make([]oracle.Op, len(ops))
-	for i, op := range ops {
-		copies[i] = op.Op
-	}
-	return copies
+	return witness
 }
 
 // confirmAround confirms a witness that leaves operations out, by putting back ever
@@ -66,7 +60,7 @@ func (h *History) confirmAround(witness, all []oracle.Op) error {
 	}
 	for radius := 4; ; radius *= 2 {
 		around := all[max(0, end-radius):min(len(all), end+radius)]
-		err := h.confirm(slices.Concat(witness, around), all)
+		err := h.checks.Confirm(slices.Concat(witness, around), all)
 		if err == nil || errors.Is(err, workload.ErrTooHard) || len(around) == len(all) {
 			return err
 		}

@@ -34,6 +34,8 @@ func (loadSource) examine(w facts, found *findings) {
 	for _, told := range w.floors.Unrecovered() {
 		found.warn("no-more-writes", "%s", told)
 	}
-	measured, lack = w.floors.Finals()
-	found.add("final-reads", "final reads covered every key", measured, schema.FloorFinalReads, lack)
+	if w.floors.NeedsFinals() {
+		measured, lack = w.floors.Finals()
+		found.add("final-reads", "final reads covered every key", measured, schema.FloorFinalReads, lack)
+	}
 }

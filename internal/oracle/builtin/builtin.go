@@ -8,14 +8,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/oracle/bank"
+	"github.com/thesis/thesis/internal/oracle/counter"
 	"github.com/thesis/thesis/internal/oracle/definition"
 	"github.com/thesis/thesis/internal/oracle/health"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/kvappend"
 	"github.com/thesis/thesis/internal/oracle/listappend"
+	"github.com/thesis/thesis/internal/oracle/lock"
+	"github.com/thesis/thesis/internal/oracle/log"
 	"github.com/thesis/thesis/internal/oracle/mutex"
+	"github.com/thesis/thesis/internal/oracle/queue"
 	"github.com/thesis/thesis/internal/oracle/register"
+	"github.com/thesis/thesis/internal/oracle/rwregister"
 	"github.com/thesis/thesis/internal/oracle/set"
+	"github.com/thesis/thesis/internal/oracle/uniqueids"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -26,6 +33,13 @@ var Oracles = []definition.Oracle{
 	mutex.Oracle,
 	set.Oracle,
 	listappend.Oracle,
+	rwregister.Oracle,
+	bank.Oracle,
+	queue.Oracle,
+	log.Oracle,
+	lock.Oracle,
+	counter.Oracle,
+	uniqueids.Oracle,
 	definition.WithoutOptions("no-crash", health.NoCrash),
 	definition.WithOptions("no-panic-log", health.NoPanicLog),
 	definition.WithoutOptions("recovers", health.Recovers),

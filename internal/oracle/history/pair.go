@@ -157,7 +157,10 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 	op.hasEnd = p.setTime(op, &op.End, r.fields[fieldTime])
 	op.Node, op.Error = p.name(r.fields[fieldNode]), p.name(r.fields[fieldError])
 	op.Final = op.Final || string(r.fields[fieldFinal]) == "true"
-	if kind == oracle.Ok && (isRead(op.F) || !isNull(value)) {
+	if kind == oracle.Ok && oracle.KeepsAsked(op.F) {
+		op.Asked = op.Value
+	}
+	if kind == oracle.Ok && (isRead(op.F) || op.Asked != nil || !isNull(value)) {
 		p.setValue(op, r)
 	}
 	return nil
@@ -179,7 +182,10 @@ func (p *pairer) finish() error {
 }
 
 // modelled lists the operations of every model.
-var modelled = []string{"read", "write", "cas", "get", "put", "append", "add", "acquire", "release", "txn"}
+var modelled = []string{
+	"read", "write", "cas", "get", "put", "append", "add", "acquire", "release", "txn",
+	"broadcast", "transfer", "enqueue", "dequeue", "drain", "send", "poll", "generate",
+}
 
 func isWrite(f string) bool { return f == "write" || f == "put" || f == "append" || f == "add" }
 
@@ -195,7 +201,8 @@ func isNull(v []byte) bool { return v == nil || string(v) == Null }
 // read, and change nothing that was to be written.
 func answers(op *Op, value []byte) bool {
 	switch {
-	case isNull(value), isNull(op.Value), bytes.Equal(op.Value, value), op.F == "acquire", op.F == "release":
+	case isNull(value), isNull(op.Value), bytes.Equal(op.Value, value), op.F == "acquire", op.F == "release",
+		oracle.KeepsAsked(op.F):
 		return true
 	case isRead(op.F):
 		asked, hole, _ := Pair(op.Value)

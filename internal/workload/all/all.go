@@ -3,12 +3,20 @@ package all
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/thesis/thesis/internal/text/suggest"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/bank"
+	"github.com/thesis/thesis/internal/workload/counter"
 	"github.com/thesis/thesis/internal/workload/listappend"
+	"github.com/thesis/thesis/internal/workload/lock"
+	"github.com/thesis/thesis/internal/workload/log"
+	"github.com/thesis/thesis/internal/workload/queue"
 	"github.com/thesis/thesis/internal/workload/register"
+	"github.com/thesis/thesis/internal/workload/rwregister"
 	"github.com/thesis/thesis/internal/workload/set"
+	"github.com/thesis/thesis/internal/workload/uniqueids"
 )
 
 // Types lists the workloads.
@@ -16,7 +24,16 @@ var Types = []workload.Type{
 	register.Type,
 	set.Type,
 	listappend.Type,
+	bank.Type,
+	queue.Type,
+	log.Type,
+	lock.Type,
+	counter.Type,
+	uniqueids.Type,
 }
+
+// checkOnly lists the models that thesis check has, and that are no workload of a world.
+var checkOnly = []workload.Type{rwregister.Type}
 
 // Lookup finds a workload by name.
 func Lookup(name string) (workload.Type, error) {
@@ -30,9 +47,9 @@ func Lookup(name string) (workload.Type, error) {
 	return workload.Type{}, fmt.Errorf("unknown workload type %q%s", name, suggest.For(name, names))
 }
 
-// JudgedBy finds the workload whose oracle has a name.
+// JudgedBy finds the workload or model whose oracle has a name.
 func JudgedBy(oracle string) (workload.Type, bool) {
-	for _, t := range Types {
+	for _, t := range slices.Concat(Types, checkOnly) {
 		if t.Oracle == oracle {
 			return t, true
 		}
@@ -42,9 +59,20 @@ func JudgedBy(oracle string) (workload.Type, bool) {
 
 // OptionOwners gives, by the name of each option, the workloads that have it.
 func OptionOwners() map[string][]workload.Type {
+	return ownersAmong(Types, func(t workload.Type) []workload.Option { return t.Options })
+}
+
+// FlagOwners is OptionOwners for the flags of thesis check.
+func FlagOwners() map[string][]workload.Type {
+	return ownersAmong(slices.Concat(Types, checkOnly), func(t workload.Type) []workload.Option {
+		return slices.Concat(t.Options, t.Flags)
+	})
+}
+
+func ownersAmong(types []workload.Type, of func(workload.Type) []workload.Option) map[string][]workload.Type {
 	owners := map[string][]workload.Type{}
-	for _, t := range Types {
-		for _, o := range t.Options {
+	for _, t := range types {
+		for _, o := range of(t) {
 			owners[o.Name] = append(owners[o.Name], t)
 		}
 	}

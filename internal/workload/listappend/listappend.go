@@ -8,6 +8,7 @@ import (
 
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -40,12 +41,13 @@ var Type = workload.Type{
 		return generator{workload.NewKeyspace(w.Keys, size), w.Mix, w.Keys == 1, &committed{}}
 	},
 	Checks:    checks,
+	Foreign:   foreign,
 	Floors:    floors,
 	Describe:  describe,
 	Anomalies: anomalies,
 }
 
-func access(value json.RawMessage) (reads, writes []string) {
+func access(_, _ string, value json.RawMessage) (reads, writes []string) {
 	for _, step := range StepsOf(value) {
 		if step.Appends() {
 			writes = append(writes, step.Key)
@@ -75,8 +77,9 @@ func floors(w schema.Workload) []workload.Floor {
 		Figure: "across_keys",
 		What:   "transactions that read one key and appended to another",
 		Hint:   "read the errors in the history; if the system has no transactions across keys, set workload.keys to 1",
-		Counts: func(reads, writes []string) bool {
-			return slices.ContainsFunc(reads, func(key string) bool {
+		Counts: func(r oracle.Record) bool {
+			reads, writes := access(r.F, r.Key, r.Value)
+			return r.Type == oracle.Ok && slices.ContainsFunc(reads, func(key string) bool {
 				return slices.ContainsFunc(writes, func(other string) bool { return other != key })
 			})
 		},

@@ -16,7 +16,7 @@ const name = "register"
 var (
 	Read  = workload.Operation{Workload: name, F: "read", ReadOnly: true, Returns: true}
 	Write = workload.Operation{Workload: name, F: "write"}
-	CAS   = workload.Operation{Workload: name, F: "cas", Optional: true}
+	CAS   = workload.Operation{Workload: name, F: "cas", Optional: true, Declines: workload.Mismatch}
 )
 
 // Type is the workload.
@@ -29,6 +29,7 @@ var Type = workload.Type{
 		return &generator{Keyspace: workload.NewKeyspace(w.Keys, 0), mix: w.Mix}
 	},
 	Checks:    checks,
+	Foreign:   foreign,
 	Describe:  describe,
 	Anomalies: anomalies,
 }

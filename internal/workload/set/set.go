@@ -29,6 +29,7 @@ var Type = workload.Type{
 	Checks: func(options json.RawMessage) workload.Checks {
 		return workload.Checks{Plant: plantLostAdd, Confirm: rulesOf(options).confirm}
 	},
+	Foreign:   foreign,
 	Anomalies: anomalies,
 }
 

@@ -1,0 +1,16 @@
+// Package counter judges the counter model.
+package counter
+
+import (
+	"errors"
+
+	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// Oracle is this model's oracle.
+var Oracle = definition.OfHistory("counter", check, "counter")
+
+func check(definition.History, definition.Options) (oracle.Finding, error) {
+	return oracle.Finding{}, errors.New("this model cannot be judged yet")
+}

@@ -1,0 +1,16 @@
+// Package log judges the log model.
+package log
+
+import (
+	"errors"
+
+	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// Oracle is this model's oracle.
+var Oracle = definition.OfHistory("log", check, "log")
+
+func check(definition.History, definition.Options) (oracle.Finding, error) {
+	return oracle.Finding{}, errors.New("this model cannot be judged yet")
+}

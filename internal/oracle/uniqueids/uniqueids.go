@@ -1,0 +1,16 @@
+// Package uniqueids judges the unique-ids model.
+package uniqueids
+
+import (
+	"errors"
+
+	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// Oracle is this model's oracle.
+var Oracle = definition.OfHistory("unique-ids", check, "unique-ids")
+
+func check(definition.History, definition.Options) (oracle.Finding, error) {
+	return oracle.Finding{}, errors.New("this model cannot be judged yet")
+}
