@@ -130,7 +130,7 @@ func (a *app) check(ctx context.Context, file string, question judge.Question, p
 	}
 	result.Verdict, result.Reasons = verdict.History(result.Finding, flaw)
 	result.ExitCode = result.Verdict.ExitCode()
-	if err := a.reportCheck(page, file, path, byteSize(question.MaxMemory), result); err != nil {
+	if err := a.reportCheck(page, file, path, question, result); err != nil {
 		return err
 	}
 	return a.showVerdict(result.Verdict, checkDocument(result), result.explain)
@@ -142,9 +142,12 @@ func (r checkResult) explain(w io.Writer) {
 		fmt.Fprintf(w, "PASS: %s, %s\n  %s\n", r.Model,
 			text.Plural(f.Checked, "successful operation"), text.OneLine(f.Message))
 	case schema.Fail:
-		fmt.Fprint(w, "FAIL: ")
-		bug := schema.Bug{Oracle: r.Model, Class: f.Class}
-		terminal.Finding(w, schema.Finding{Bug: bug, Message: f.Message, Witness: *f.Witness}, nil)
+		lead := "FAIL: "
+		for _, violation := range present.Violations(r.Model, f) {
+			fmt.Fprint(w, lead)
+			terminal.Finding(w, violation, nil)
+			lead = "\nAlso: "
+		}
 	default:
 		terminal.Printf(w, "%s ", r.Verdict)
 		terminal.Reason(w, "", r.Reasons[0])

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/judge"
 	"github.com/thesis/thesis/internal/present/html"
 	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/text"
@@ -152,12 +153,13 @@ func (r *checkReport) prepare(cmd *cobra.Command, dir, history string) error {
 
 // reportCheck writes the report, if one was asked for. Its failure takes away a
 // PASS, and no other verdict.
-func (a *app) reportCheck(r checkReport, name, path string, memory byteSize, result checkResult) error {
+func (a *app) reportCheck(r checkReport, name, path string, q judge.Question, result checkResult) error {
 	if r.file == "" {
 		return nil
 	}
 	page, err := html.Check(html.Checked{
-		Name: name, Path: path, Model: result.Model, Command: r.command, Memory: int64(memory),
+		Name: name, Path: path, Model: result.Model, Command: r.command, Memory: q.MaxMemory,
+		Options: q.OracleOptions(),
 		Verdict: result.Verdict, Finding: result.Finding, Reasons: result.Reasons, Thesis: version.Build(),
 	})
 	if err == nil {

@@ -7,14 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// The most that a result keeps of a finding: notes, and characters of a sentence and of a name.
+// The most that a result keeps of a finding: notes, further classes, and characters of a sentence and of a name.
 const (
 	maxNotes    = 20
+	maxOthers   = 20
 	maxSentence = 2000
 	maxName     = 200
 )
@@ -52,7 +54,7 @@ func parseFinding(answer []byte) (oracle.Finding, error) {
 		err = fmt.Errorf("its schema is not %s", oracle.FindingSchema)
 	case !slices.Contains(statuses, f.Status):
 		err = fmt.Errorf("its status is not one of %v", statuses)
-	case f.Status == oracle.OK && f.Witness != nil:
+	case f.Status == oracle.OK && (f.Witness != nil || len(f.Others) > 0):
 		err = errors.New("it says ok, and yet has a witness")
 	case !isCount(f.Checked):
 		err = errors.New("checked is not a count")
@@ -64,6 +66,18 @@ func parseFinding(answer []byte) (oracle.Finding, error) {
 	return f, err
 }
 
+// anomaliesOf lists the classes of a violation, its own first.
+func anomaliesOf(f oracle.Finding) []oracle.Anomaly {
+	var all history.Violations
+	all.Add(&f)
+	return all
+}
+
+// unconfirmed tells of a class whose witness does not hold, in a finding that has another whose witness does.
+func unconfirmed(flaw error) oracle.Note {
+	return oracle.Note{Kind: "unconfirmed", Text: fmt.Sprintf("Not listed: %v.", flaw)}
+}
+
 func isCount(n int64) bool { return n >= 0 && n <= schema.MaxInt }
 
 func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
@@ -73,6 +87,10 @@ func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
 func (j Judge) abridged(f oracle.Finding, file string) oracle.Finding {
 	clip := func(s string, most int) string { return text.Clip(j.hidden(s), most) }
 	f.Message, f.Class = clip(f.Message, maxSentence), text.Clip(f.Class, maxName)
+	f.Others = slices.Clone(f.Others[:min(maxOthers, len(f.Others))])
+	for i, a := range f.Others {
+		f.Others[i].Message, f.Others[i].Class = clip(a.Message, maxSentence), text.Clip(a.Class, maxName)
+	}
 	f.Tolerated = slices.Clone(f.Tolerated)
 	for i, n := range f.Tolerated {
 		f.Tolerated[i].Kind, f.Tolerated[i].Text = clip(n.Kind, maxName), clip(n.Text, maxSentence)

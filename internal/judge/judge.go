@@ -175,7 +175,7 @@ func (j Judge) control(ctx context.Context, e *evidence.Evidence, o schema.Oracl
 	}
 	defer os.RemoveAll(dir)
 	planted, path := *e, filepath.Join(dir, schema.HistoryFile)
-	if err := evidence.CopyHistory(e.Path(schema.HistoryFile), path, anomaly.Values); err != nil {
+	if err := evidence.CopyHistory(e.Path(schema.HistoryFile), path, anomaly); err != nil {
 		return t, err
 	}
 	if planted.History, _, err = evidence.OpenHistory(path); err != nil {
@@ -229,15 +229,31 @@ func (j Judge) ask(
 		Flaw: a.Undecided(o.Name), Tolerated: f.Tolerated,
 	}
 	if f.Status == oracle.Violation {
-		c, _ := checksOf(o)
-		if witness, flaw := confirmWitness(e, logs, f.Witness, c); flaw != nil {
-			t.Flaw = schema.OracleBadWitness.Reason("%s found a violation (%.200s), but %v", o.Name, f.Message, flaw)
-		} else {
-			bug := schema.Bug{Oracle: o.Name, Class: cmp.Or(f.Class, "violation")}
-			t.Violation = &schema.Finding{Bug: bug, Message: f.Message, Witness: witness}
-		}
+		confirmAll(&t, e, logs, o, f)
 	}
 	return t, f, err
+}
+
+// confirmAll keeps each violation of a finding whose witness holds. The answer is of no use if none does.
+func confirmAll(t *verdict.OracleResult, e *evidence.Evidence, logs []oracle.Log, o schema.Oracle, f oracle.Finding) {
+	c, _ := checksOf(o)
+	var flaws []error
+	for _, a := range anomaliesOf(f) {
+		witness, flaw := confirmWitness(e, logs, a.Witness, c)
+		if flaw != nil {
+			flaws = append(flaws, fmt.Errorf("%s found a violation (%.200s), but %w", o.Name, a.Message, flaw))
+			continue
+		}
+		bug := schema.Bug{Oracle: o.Name, Class: cmp.Or(a.Class, "violation")}
+		t.Violations = append(t.Violations, schema.Finding{Bug: bug, Message: a.Message, Witness: witness})
+	}
+	if t.Violations == nil {
+		t.Flaw = schema.OracleBadWitness.Reason("%v", flaws[0])
+		return
+	}
+	for _, flaw := range flaws {
+		t.Tolerated = append(t.Tolerated, unconfirmed(flaw))
+	}
 }
 
 // keep stores what an oracle printed, without secrets.

@@ -42,6 +42,12 @@ func (q Question) Validate() error {
 	return nil
 }
 
+// OracleOptions returns the options that the oracle is given, of a valid question.
+func (q Question) OracleOptions() json.RawMessage {
+	options, _ := q.options(true)
+	return options
+}
+
 // options returns the oracle's options.
 func (q Question) options(brief bool) (json.RawMessage, error) {
 	options := map[string]any{"max_steps": q.MaxSteps, "max_memory": q.MaxMemory, "brief": brief}
@@ -110,7 +116,7 @@ func (q Question) Ask(ctx context.Context, path, name string) (f oracle.Finding,
 	f.Tolerated = append(f.Tolerated, h.Notes...)
 	switch {
 	case f.Status == oracle.Violation:
-		flaw = q.confirm(h, &f)
+		flaw = confirmClasses(h, &f)
 	case h.Disorder != nil:
 		flaw = disordered(h.Disorder)
 	case f.Status == oracle.OK:
@@ -149,20 +155,42 @@ func (q Question) ask(ctx context.Context, path string, brief bool) (oracle.Find
 	return answer.Finding, answer.Err
 }
 
-// confirm checks the witness of a violation, and puts in its place the operations as the file has them.
-func (q Question) confirm(h *foreign.History, f *oracle.Finding) error {
-	witness, err := h.Confirm(f.Witness)
+// confirmClasses keeps each class of a violation whose witness holds. It returns why the first does not, if none does.
+func confirmClasses(h *foreign.History, f *oracle.Finding) error {
+	var held history.Violations
+	var flaws []error
+	for _, a := range anomaliesOf(*f) {
+		if flaw := confirmClass(*h, &a); flaw != nil {
+			flaws = append(flaws, flaw)
+		} else {
+			held = append(held, a)
+		}
+	}
+	if held == nil {
+		return flaws[0]
+	}
+	f.Class, f.Message, f.Witness, f.Others = held[0].Class, held[0].Message, held[0].Witness, held[1:]
+	for _, flaw := range flaws {
+		f.Tolerated = append(f.Tolerated, unconfirmed(flaw))
+	}
+	return nil
+}
+
+// confirmClass checks one witness, and puts in its place the operations as the file has them. What it
+// learns of the order of the lines holds only for that witness, so it is given a copy of the History.
+func confirmClass(h foreign.History, a *oracle.Anomaly) error {
+	witness, err := h.Confirm(a.Witness)
 	const fails = "the oracle found a violation (%.200s), but %v"
 	switch {
 	case err == nil:
-		f.Witness = witness
+		a.Witness = witness
 		return nil
 	case errors.Is(err, h.Disorder):
 		return disordered(err)
 	case errors.Is(err, workload.ErrTooHard):
-		return schema.OracleLimit.Reason(fails, f.Message, err).Try("record unique values, which need no search")
+		return schema.OracleLimit.Reason(fails, a.Message, err).Try("record unique values, which need no search")
 	}
-	return schema.OracleBadWitness.Reason(fails, f.Message, err).Try(suspectTheOracle)
+	return schema.OracleBadWitness.Reason(fails, a.Message, err).Try(suspectTheOracle)
 }
 
 const suspectTheOracle = "see which thesis-oracle runs ($THESIS_ORACLE), or report it with the history"

@@ -7,6 +7,7 @@ import (
 	"github.com/thesis/thesis/internal/workload"
 	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // Anomaly explains a class of violation.
@@ -23,3 +24,12 @@ func Explain(name, class string) Anomaly { return workloadOf(name).Anomalies[cla
 
 // Steps is Op with a phrase for each step of a transaction.
 func Steps(name string, op oracle.Op) []string { return workloadOf(name).Steps(op) }
+
+// Violations lists the classes of a finding of thesis check, whose witnesses have been confirmed.
+func Violations(model string, f oracle.Finding) (all []schema.Finding) {
+	for _, a := range append([]oracle.Anomaly{{Class: f.Class, Message: f.Message, Witness: f.Witness}}, f.Others...) {
+		bug := schema.Bug{Oracle: model, Class: a.Class}
+		all = append(all, schema.Finding{Bug: bug, Message: a.Message, Witness: *a.Witness})
+	}
+	return all
+}

@@ -72,7 +72,7 @@ type markers struct {
 func (l *Load) hasCaughtUp(ctx context.Context, m *markers) error {
 	accumulator, ok := l.Generator.(workload.Accumulator)
 	// Where roles cannot be told, a follower that serves reads is taken for the leader.
-	if !ok || l.followsLeader() && l.oneLeader {
+	if !ok || !l.hasProbeWrite() || l.followsLeader() && l.oneLeader {
 		return nil
 	}
 	if m.written == nil {

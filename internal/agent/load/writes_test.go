@@ -58,9 +58,9 @@ func TestAHealWaitsForTheWritesThatAreNotStuck(t *testing.T) {
 			l := twoNodes()
 			end := l.writes.begin("n1", nil)
 			time.Sleep(80 * ms)
-			end(true)
+			end(client.Succeeded(nil))
 			end = l.writes.begin("n2", nil)
-			defer time.AfterFunc(takes, func() { end(true) }).Stop()
+			defer time.AfterFunc(takes, func() { end(client.Succeeded(nil)) }).Stop()
 			time.AfterFunc(30*ms, func() { l.writes.begin("n1", nil) }) // This one is on a key that is not frozen.
 			began := time.Now()
 			time.Sleep(10 * ms)
@@ -73,7 +73,7 @@ func TestAHealWaitsForTheWritesThatAreNotStuck(t *testing.T) {
 func TestTheKeysBeingWrittenAtAFaultedNodeAreCaught(t *testing.T) {
 	l, f := twoNodes(), &freezer{}
 	l.Generator = f
-	l.writes.begin("n2", []string{"done"})(true)
+	l.writes.begin("n2", []string{"done"})(client.Succeeded(nil))
 	l.writes.begin("n1", []string{"a"})
 	l.writes.begin("n2", []string{"b", "c"})
 	l.Disturb([]string{"n2"})

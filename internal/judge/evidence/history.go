@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -59,17 +60,17 @@ func eachLine(path string, visit func(index int64, line []byte) error) (uint32, 
 	return sum.Sum32(), lines.Err()
 }
 
-// CopyHistory writes a new copy of a history's file, with other values in the records at some positions.
-func CopyHistory(from, to string, values map[int64]json.RawMessage) error {
+// CopyHistory writes a new copy of a history's file, with an anomaly planted in it.
+func CopyHistory(from, to string, anomaly workload.Planted) error {
 	f, err := create(to, MaxHistory*2)
 	if err != nil {
 		return err
 	}
 	_, err = eachLine(from, func(index int64, line []byte) (err error) {
-		if value, replaced := values[index]; replaced {
+		if anomaly.Changes(index) {
 			var r oracle.Record
 			if err = json.Unmarshal(line, &r); err == nil {
-				r.Value = value
+				anomaly.Apply(&r)
 				line, err = json.Marshal(r)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -70,7 +71,7 @@ func TestAHistoryIsPairedAsItIsInMemory(t *testing.T) {
 
 func TestACopyDiffersOnlyInTheValuesGiven(t *testing.T) {
 	_, path := stored(t, overlapping())
-	require.NoError(t, CopyHistory(path, path+".copy", map[int64]json.RawMessage{4: []byte("[7]")}))
+	require.NoError(t, CopyHistory(path, path+".copy", workload.Planted{Values: map[int64]json.RawMessage{4: []byte("[7]")}}))
 	copied, err := readLines[oracle.Record](path + ".copy")
 	require.NoError(t, err)
 	want := overlapping()

@@ -12,8 +12,8 @@ import (
 // OracleResult is one oracle's answer, after the runner has checked it.
 type OracleResult struct {
 	schema.OracleRun
-	// Violation is set if the oracle named one and its witness holds.
-	Violation *schema.Finding
+	// Violations are those that the oracle named whose witnesses hold, one of each class.
+	Violations []schema.Finding
 	// Tolerated is what the oracle met and let pass.
 	Tolerated []oracle.Note
 	// Flaw is a schema.Reason that says why the answer is of no use.
@@ -32,8 +32,8 @@ type oracleSource struct{}
 
 func (oracleSource) examine(w facts, found *findings) {
 	for _, result := range w.results {
-		if result.Violation != nil && !result.Control {
-			found.violations = append(found.violations, withWait(w, *result.Violation))
+		for i := 0; i < len(result.Violations) && !result.Control; i++ {
+			found.violations = append(found.violations, withWait(w, result.Violations[i]))
 		}
 	}
 	find := func(matches func(OracleResult) bool) OracleResult {
@@ -65,8 +65,8 @@ func (oracleSource) examine(w facts, found *findings) {
 	}
 	control := find(func(t OracleResult) bool { return t.Control })
 	lack, measured := control.Flaw, figures{}
-	if control.Violation != nil {
-		measured["witness_operations"] = int64(len(control.Violation.Witness.Ops))
+	if len(control.Violations) > 0 {
+		measured["witness_operations"] = int64(len(control.Violations[0].Witness.Ops))
 	} else if lack == nil {
 		lack = fmt.Errorf("no oracle rejected a history with an anomaly planted")
 	}

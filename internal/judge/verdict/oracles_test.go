@@ -52,7 +52,7 @@ func TestAnOKBelowMinCheckedIsNoPass(t *testing.T) {
 		assert.Equal(t, schema.OracleCheckedTooLittle, r.Reasons[0].Code)
 	}
 	tr := withOwnOracle(3, 0, "")
-	tr.results[3].Status, tr.results[3].Violation = oracle.Violation, violation
+	tr.results[3].Status, tr.results[3].Violations = oracle.Violation, violation
 	assert.Equal(t, schema.Fail, tr.decide(t).Verdict, "one wrong thing is enough")
 }
 

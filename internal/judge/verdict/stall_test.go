@@ -27,9 +27,9 @@ func accused(witness ...oracle.Event) *sample {
 	t := passing()
 	t.World.Require.Recovery, t.World.Workload.Timeout = 10*time.Second, 500*time.Millisecond
 	t.results[1].Status = oracle.Violation
-	t.results[1].Violation = &schema.Finding{
+	t.results[1].Violations = []schema.Finding{{
 		Bug: schema.Bug{Oracle: t.results[1].Name}, Witness: oracle.Witness{Events: witness},
-	}
+	}}
 	return t
 }
 
@@ -41,7 +41,7 @@ func TestAStallExcusesOnlyWhatItMayHaveCaused(t *testing.T) {
 	crash := func() *sample { return accused(atSecond(30, oracle.EventExit)) }
 	wrong := func() *sample {
 		w := slow()
-		w.results[1].Violation.Witness.Ops = violation.Witness.Ops
+		w.results[1].Violations[0].Witness.Ops = violation.Witness.Ops
 		return w
 	}
 	asserted := func() *sample {

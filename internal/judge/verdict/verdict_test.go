@@ -101,7 +101,7 @@ func TestEachConditionOfAPassIsNeeded(t *testing.T) {
 		"an oracle hit a limit":      {func(t *sample) { t.results[1].Flaw = schema.OracleLimit.Reason("x") }, schema.OracleLimit},
 		"a bad certificate":          {func(t *sample) { t.results[0].BadCertificate = assert.AnError }, schema.OracleBadCertificate},
 		"no control":                 {func(t *sample) { t.results = t.results[:2] }, schema.ControlMissed},
-		"the control was silent":     {func(t *sample) { t.results[2].Violation = nil }, schema.ControlMissed},
+		"the control was silent":     {func(t *sample) { t.results[2].Violations = nil }, schema.ControlMissed},
 	} {
 		spoiled := passing()
 		c.spoil(spoiled)

@@ -40,7 +40,7 @@ func TestALossNamesWithinAndOnlyABrokenPromiseIsExcusedByTheHost(t *testing.T) {
 		onFullDisk schema.Verdict
 	}{0: {"set workload.within", schema.Fail}, 2e9: {"the 2s that workload.within allows", schema.Inconclusive}} {
 		s := afterWaiting(1, within)
-		s.results[0].Violation = &schema.Finding{Witness: oracle.Witness{Ops: []oracle.Op{{Final: true}}}}
+		s.results[0].Violations = []schema.Finding{{Witness: oracle.Witness{Ops: []oracle.Op{{Final: true}}}}}
 		r := s.decide(t)
 		require.Equal(t, schema.Fail, r.Verdict)
 		assert.Contains(t, r.Violations[0].Message, c.message)

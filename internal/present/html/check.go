@@ -1,12 +1,15 @@
 package html
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 
+	"github.com/thesis/thesis/internal/oracle/builtin"
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/present"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -16,6 +19,8 @@ type Checked struct {
 	// Name is what the user called the file at Path.
 	Name, Path string
 	Model      string
+	// Options are those that the model's oracle was given.
+	Options json.RawMessage
 	// Command judges it again, a word an element.
 	Command []string
 	// Memory bounds what reading it may take.
@@ -58,16 +63,18 @@ func Check(c Checked) (r Report, err error) {
 			w.lack("The history has no times, so there are no charts.")
 		}
 	}
-	if f := c.Finding; c.Verdict == schema.Fail {
-		witness := *f.Witness
+	if c.Verdict == schema.Fail {
+		w.Violations = present.Violations(c.Model, c.Finding)
+	}
+	for i := range w.Violations {
+		witness := &w.Violations[i].Witness
 		witness.Ops = slices.Clone(witness.Ops)
-		for i := range witness.Ops {
-			shift(&witness.Ops[i], origin)
+		for n := range witness.Ops {
+			shift(&witness.Ops[n], origin)
 		}
-		bug := schema.Bug{Oracle: c.Model, Class: f.Class}
-		w.Violations = []schema.Finding{{Bug: bug, Message: f.Message, Witness: witness}}
 	}
 	w.addFindings()
+	w.addCharts(ops, builtin.OracleOf(c.Model), c.Options)
 	w.Overview = overview(w.conditions, w.Traffic, w.Violations)
 	r.HTML, err = render(fmt.Sprintf("%s: %s", c.Verdict, c.Name), "check", struct {
 		Checked

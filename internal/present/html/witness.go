@@ -23,11 +23,11 @@ const (
 // finding is a violation, ready to be shown.
 type finding struct {
 	schema.Finding
-	ID              string
-	World           *world
-	Anomaly         present.Anomaly
-	Times           present.Times
-	Timeline, Graph *drawing
+	ID                     string
+	World                  *world
+	Anomaly                present.Anomaly
+	Times                  present.Times
+	Timeline, Graph, Chart *drawing
 	// Hatched says that the timeline shows a fault, and Dashed an unknown outcome.
 	Hatched, Dashed bool
 	// Top marks one that is shown above the worlds, and Seen counts the worlds with its bug.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/oracle/history"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -61,6 +62,10 @@ func (w *world) load(b *corpus.Bundle, logBudget int64) (err error) {
 		ops, err := readHistory(r, math.MaxInt64)
 		if err == nil {
 			w.Traffic = newTraffic(ops, w.conditions.end)
+		}
+		if err == nil && w.Plan != nil {
+			kind, _ := workloads.Lookup(w.Plan.Workload.Type)
+			w.addCharts(ops, kind.Oracle, kind.OptionsIn(*w.Plan))
 		}
 		return err
 	})

@@ -63,8 +63,8 @@ func Plant(t *testing.T, c workload.Checks, history []oracle.Record) (says strin
 	each := func(visit func(oracle.Op)) { require.NoError(t, evidence.History(Visit(history)).Ops(visit)) }
 	planted := c.Plant(each, prng.New(1, "test", 0))
 	history = slices.Clone(history)
-	for at, value := range planted.Values {
-		history[at].Value = value
+	for at := range history {
+		planted.Apply(&history[at])
 	}
 	ops, err := oracle.Pair(history)
 	require.NoError(t, err)
