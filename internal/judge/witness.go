@@ -3,6 +3,7 @@ package judge
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -50,6 +51,8 @@ func confirmWitness(
 			return w, fmt.Errorf("line %d of the log of %q is not what it quotes", line.Line, line.Service)
 		}
 	}
+	ops := w.Ops
+	w.Ops = storable(ops)
 	if _, err := schema.Canonical(w); err != nil {
 		return w, fmt.Errorf("its witness cannot be stored: %w", err)
 	}
@@ -57,12 +60,25 @@ func confirmWitness(
 		return w, nil
 	}
 	return w, sparingly(func() error {
-		related, err := sharingKeys(e, w.Ops)
+		related, err := sharingKeys(e, ops)
 		if err != nil {
 			return err
 		}
-		return c.Confirm(w.Ops, related)
+		return c.Confirm(ops, related)
 	})
+}
+
+// storable quotes each value that a result cannot hold as it is, such as an integer of 64 bits.
+func storable(ops []oracle.Op) []oracle.Op {
+	ops = slices.Clone(ops)
+	for i := range ops {
+		for _, value := range []*json.RawMessage{&ops[i].Value, &ops[i].Asked} {
+			if _, err := schema.Canonical(*value); err != nil {
+				*value, _ = json.Marshal(string(*value))
+			}
+		}
+	}
+	return ops
 }
 
 // citedOps returns, by their invokes, the history's operations that some claims name.

@@ -9,9 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/judge/evidence"
+	"github.com/thesis/thesis/internal/judge/verdict"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/internal/workload/workloadtest"
 	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 func TestAWitnessMustBeInTheEvidence(t *testing.T) {
@@ -69,4 +71,45 @@ func TestAWitnessIsConfirmedAmongTheOperationsOnItsKeys(t *testing.T) {
 	}
 	_, err := confirmWitness(e, nil, &oracle.Witness{Ops: []oracle.Op{{Invoke: 4}}}, workload.Checks{Confirm: confirm})
 	assert.ErrorIs(t, err, assert.AnError)
+}
+
+func TestAWitnessMayHoldANumberThatAResultCannot(t *testing.T) {
+	e := &evidence.Evidence{World: schema.World{Workload: schema.Workload{Type: "set"}}}
+	history, ops := workloadtest.InTurn(t, "read 1234567890123456789")
+	e.History = workloadtest.Visit(history)
+	w, err := confirmWitness(e, nil, &oracle.Witness{Ops: ops}, workload.Checks{Confirm: func(witness, _ []oracle.Op) error {
+		assert.Equal(t, ops, witness, "the check sees the number itself")
+		return nil
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, `"1234567890123456789"`, string(w.Ops[0].Value))
+}
+
+func TestEachClassWhoseWitnessHoldsIsAViolation(t *testing.T) {
+	history, ops := workloadtest.InTurn(t, "write 1")
+	e := &evidence.Evidence{History: workloadtest.Visit(history)}
+	real, invented := &oracle.Witness{Ops: ops}, &oracle.Witness{Ops: []oracle.Op{{Invoke: 9}}}
+	judged := func(first *oracle.Witness, others ...oracle.Anomaly) (r verdict.OracleResult, classes []string) {
+		confirmAll(&r, e, nil, schema.Oracle{Name: "own"},
+			oracle.Finding{Status: oracle.Violation, Class: "a", Witness: first, Others: others})
+		for _, v := range r.Violations {
+			classes = append(classes, v.Class)
+		}
+		return r, classes
+	}
+	r, classes := judged(real, oracle.Anomaly{Class: "b", Witness: real}, oracle.Anomaly{Class: "a", Witness: real})
+	assert.Equal(t, []string{"a", "b"}, classes)
+	assert.Empty(t, r.Tolerated)
+
+	r, classes = judged(invented, oracle.Anomaly{Class: "b", Witness: real})
+	assert.Equal(t, []string{"b"}, classes)
+	assert.NoError(t, r.Flaw)
+	assert.Contains(t, r.Tolerated[0].Text, "no such operation as its #9")
+
+	r, classes = judged(invented, oracle.Anomaly{Class: "b"})
+	assert.Empty(t, classes)
+	assert.ErrorContains(t, r.Flaw, "no such operation as its #9")
+
+	_, err := parseFinding([]byte(`{"status":"ok","others":[{"class":"b"}]}`))
+	assert.ErrorContains(t, err, "says ok")
 }

@@ -16,7 +16,7 @@ func TestAHistoryPassesOnlyIfExaminedAndFailsOnlyWithAWitness(t *testing.T) {
 		code    schema.Code
 	}{
 		{oracle.Finding{Status: oracle.OK, Checked: 1}, schema.Pass, ""},
-		{oracle.Finding{Status: oracle.Violation, Witness: &violation.Witness}, schema.Fail, ""},
+		{oracle.Finding{Status: oracle.Violation, Witness: &violation[0].Witness}, schema.Fail, ""},
 		{oracle.Finding{Status: oracle.OK}, schema.Inconclusive, schema.OracleUnknown},
 		{oracle.Finding{Checked: 1}, schema.Inconclusive, schema.OracleUnknown},
 		{oracle.Finding{Status: oracle.Limit, Checked: 1}, schema.Inconclusive, schema.OracleLimit},

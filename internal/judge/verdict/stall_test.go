@@ -41,7 +41,7 @@ func TestAStallExcusesOnlyWhatItMayHaveCaused(t *testing.T) {
 	crash := func() *sample { return accused(atSecond(30, oracle.EventExit)) }
 	wrong := func() *sample {
 		w := slow()
-		w.results[1].Violations[0].Witness.Ops = violation.Witness.Ops
+		w.results[1].Violations[0].Witness.Ops = violation[0].Witness.Ops
 		return w
 	}
 	asserted := func() *sample {

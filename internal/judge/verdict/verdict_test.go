@@ -21,7 +21,7 @@ type sample struct {
 	results []OracleResult
 }
 
-var violation = &schema.Finding{Witness: oracle.Witness{Ops: []oracle.Op{{}}}}
+var violation = []schema.Finding{{Witness: oracle.Witness{Ops: []oracle.Op{{}}}}}
 
 func passing() *sample {
 	t := &sample{}
@@ -53,7 +53,7 @@ func passing() *sample {
 	t.results = []OracleResult{
 		{OracleRun: schema.OracleRun{Name: "kv", Status: oracle.OK}, NeedsCertificate: true},
 		{OracleRun: schema.OracleRun{Name: "no-crash", Status: oracle.OK}},
-		{OracleRun: schema.OracleRun{Name: "kv", Status: oracle.Violation, Control: true}, Violation: violation},
+		{OracleRun: schema.OracleRun{Name: "kv", Status: oracle.Violation, Control: true}, Violations: violation},
 	}
 	return t
 }
@@ -133,12 +133,12 @@ func TestAttemptsAreEnoughOnlyWhenHalfTheNodesAreFaulted(t *testing.T) {
 
 func TestTheHostExcusesACrashAndNeverAWrongAnswer(t *testing.T) {
 	tr := passing()
-	tr.results[1].Status, tr.results[1].Violation = oracle.Violation, &schema.Finding{}
+	tr.results[1].Status, tr.results[1].Violations = oracle.Violation, []schema.Finding{{}}
 	assert.Equal(t, schema.Fail, tr.decide(t).Verdict)
 	problem(schema.HostDiskFull)(tr)
 	assert.Equal(t, schema.Inconclusive, tr.decide(t).Verdict)
 	without(oracle.EventEnd)(tr)
-	tr.results[0].Status, tr.results[0].Violation = oracle.Violation, violation
+	tr.results[0].Status, tr.results[0].Violations = oracle.Violation, violation
 	assert.Equal(t, schema.Fail, tr.decide(t).Verdict)
 }
 
