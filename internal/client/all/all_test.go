@@ -22,6 +22,7 @@ func TestOptionsThatWouldBeIgnoredAreRefused(t *testing.T) {
 	for _, c := range [][3]string{
 		{"etcd", `{"password": "p"}`, "password needs user"},
 		{"redis", `{"sentinel": {"password": "p"}}`, "sentinel needs both"},
+		{"postgres", `{"transfer": "atomically"}`, "must be read-then-write or atomic"},
 		{"postgres", `{"settings": {"Default_Transaction_Isolation": "read committed"}}`, "use isolation"},
 	} {
 		_, err := OptionsOf(schema.Client{Type: c[0], Options: json.RawMessage(c[1])})
@@ -36,7 +37,7 @@ func TestUnknownType(t *testing.T) {
 
 func TestAnOperationWithNoHandlerIsNeverSent(t *testing.T) {
 	for _, op := range []workload.Operation{
-		{Workload: "bank", F: "transfer"}, {Workload: "register", F: "delete"}, {Workload: "counter", F: "increment"},
+		{Workload: "shop", F: "transfer"}, {Workload: "register", F: "delete"}, {Workload: "counter", F: "increment"},
 	} {
 		for _, kind := range Types {
 			options := map[string]string{"http": plainHTTP}[kind.Name]
@@ -56,7 +57,7 @@ func TestTheReadOfOneWorkloadIsNotAnothers(t *testing.T) {
 	for _, kind := range []client.Type{etcd.Type, postgres.Type, redis.Type} {
 		other := register.Read
 		assert.True(t, kind.Defaults().Serves(other))
-		other.Workload = "counter"
+		other.Workload = "gauge"
 		assert.False(t, kind.Defaults().Serves(other))
 	}
 }

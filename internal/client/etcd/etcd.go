@@ -3,6 +3,7 @@ package etcd
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -56,7 +57,7 @@ func (o *options) Open(e client.Endpoint) (client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &node{user: o.User.In(e.Secrets), password: o.Password.In(e.Secrets)}
+	c := &node{workloadOptions: e.WorkloadOptions, user: o.User.In(e.Secrets), password: o.Password.In(e.Secrets)}
 	c.api, err = clientv3.New(clientv3.Config{
 		Endpoints: []string{e.Address},
 		Logger:    zap.NewNop(),
@@ -79,8 +80,9 @@ func (o *options) Open(e client.Endpoint) (client.Client, error) {
 }
 
 type node struct {
-	api  *clientv3.Client
-	read []clientv3.OpOption
+	api             *clientv3.Client
+	read            []clientv3.OpOption
+	workloadOptions json.RawMessage
 	// The client logs in by itself, since the library would wait for that in Open.
 	user, password, token string
 	// unconnected is why the last call waited in vain for a connection, if it did.

@@ -2,106 +2,99 @@ package etcd
 
 import (
 	"context"
-	"strings"
+	"fmt"
+	"strconv"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/bank"
+	"github.com/thesis/thesis/internal/workload/counter"
 	"github.com/thesis/thesis/internal/workload/listappend"
+	"github.com/thesis/thesis/internal/workload/lock"
+	"github.com/thesis/thesis/internal/workload/queue"
 	"github.com/thesis/thesis/internal/workload/register"
 	"github.com/thesis/thesis/internal/workload/set"
+	"github.com/thesis/thesis/internal/workload/uniqueids"
 )
 
+// The error of a handler leaves the outcome of a write unknown.
 var handlers = map[workload.Operation]func(*node, context.Context, workload.Request) (client.Reply, error){
-	register.Read:  (*node).get,
-	register.Write: (*node).put,
-	register.CAS:   (*node).swap,
-	set.Add:        (*node).add,
-	set.Read:       (*node).members,
-	listappend.Txn: (*node).transact,
+	bank.Open:          (*node).openAccounts,
+	bank.Read:          (*node).balances,
+	bank.Transfer:      (*node).transfer,
+	counter.Add:        (*node).increase,
+	counter.Read:       (*node).count,
+	listappend.Txn:     (*node).transact,
+	lock.Acquire:       (*node).acquire,
+	lock.Release:       (*node).release,
+	queue.Dequeue:      (*node).dequeue,
+	queue.Enqueue:      (*node).add,
+	register.CAS:       (*node).swap,
+	register.Read:      (*node).get,
+	register.Write:     (*node).put,
+	set.Add:            (*node).add,
+	set.Read:           (*node).members,
+	uniqueids.Generate: (*node).generate,
 }
 
-func (c *node) get(ctx context.Context, req workload.Request) (client.Reply, error) {
-	got, err := c.api.Get(ctx, req.Key, c.read...)
-	if err != nil || len(got.Kvs) == 0 {
-		return client.Succeeded(client.Null), err
-	}
-	return client.Succeeded(client.Stored(string(got.Kvs[0].Value))), nil
+// unwritten ends a handler that met an error before it sent its write.
+func (c *node) unwritten(ctx context.Context, err error) (client.Reply, error) {
+	c.notice(err)
+	return client.Unsent(ctx, err), nil
 }
 
-func (c *node) put(ctx context.Context, req workload.Request) (client.Reply, error) {
-	_, err := c.api.Put(ctx, req.Key, string(req.Value))
-	return client.Succeeded(nil), err
-}
-
-func (c *node) swap(ctx context.Context, req workload.Request) (client.Reply, error) {
-	old, replacement := register.OldAndNew(req.Value)
-	got, err := c.api.Txn(ctx).
-		If(clientv3.Compare(clientv3.Value(req.Key), "=", old)).
-		Then(clientv3.OpPut(req.Key, replacement)).
-		Commit()
-	if err == nil && !got.Succeeded {
-		return client.Refused(client.ErrMismatch), nil
-	}
-	return client.Succeeded(nil), err
-}
-
-func (c *node) add(ctx context.Context, req workload.Request) (client.Reply, error) {
-	req.Key += "/" + string(req.Value)
-	return c.put(ctx, req)
-}
-
-func (c *node) members(ctx context.Context, req workload.Request) (client.Reply, error) {
-	got, err := c.api.Get(ctx, req.Key+"/", append(c.read, clientv3.WithPrefix())...)
+// valuesUnder reads the values of the keys with a prefix, in the order of those keys.
+func (c *node) valuesUnder(ctx context.Context, prefix string) (client.Reply, error) {
+	got, err := c.api.Get(ctx, prefix, append(c.read, clientv3.WithPrefix())...)
 	if err != nil {
 		return client.Reply{}, err
 	}
-	members := make([]string, len(got.Kvs))
+	values := make([]string, len(got.Kvs))
 	for i, kv := range got.Kvs {
-		members[i] = string(kv.Value)
+		values[i] = string(kv.Value)
 	}
-	return client.Succeeded(client.StoredList(members)), nil
+	return client.Succeeded(client.StoredList(values)), nil
 }
 
-// transact reads every key at one revision, and writes only if none has changed since.
-func (c *node) transact(ctx context.Context, req workload.Request) (client.Reply, error) {
-	steps := listappend.StepsOf(req.Value)
-	gets := make([]clientv3.Op, len(steps))
-	for i, step := range steps {
-		gets[i] = clientv3.OpGet(step.Key, c.read...)
+// update reads the integers at some keys, with 0 for none, and lets change alter them or decline. It writes them
+// back only if no key has changed since.
+func (c *node) update(ctx context.Context, change func(map[string]int64) error, keys ...string) (client.Reply, error) {
+	gets := make([]clientv3.Op, len(keys))
+	for i, key := range keys {
+		gets[i] = clientv3.OpGet(key, c.read...)
 	}
 	got, err := c.api.Txn(ctx).Then(gets...).Commit()
 	if err != nil {
-		c.notice(err)
-		return client.Unsent(ctx, err), nil
-	} else if len(got.Responses) != len(steps) {
-		return client.Malformed("%d answers came for %d reads", len(got.Responses), len(steps)), nil
+		return c.unwritten(ctx, err)
+	} else if len(got.Responses) != len(keys) {
+		return client.Malformed("%d answers came for %d reads", len(got.Responses), len(keys)), nil
 	}
-	lists, changed := map[string][]string{}, map[string]bool{}
+	values := map[string]int64{}
 	var unchanged []clientv3.Cmp
-	for i, step := range steps {
+	for i, key := range keys {
 		var revision int64
 		for _, kv := range got.Responses[i].GetResponseRange().GetKvs() {
-			lists[step.Key], revision = strings.Split(string(kv.Value), ","), kv.ModRevision
+			if values[key], err = strconv.ParseInt(string(kv.Value), 10, 64); err != nil {
+				return client.Malformed("%s holds %.100q, which no client wrote", key, kv.Value), nil
+			}
+			revision = kv.ModRevision
 		}
-		unchanged = append(unchanged, clientv3.Compare(clientv3.ModRevision(step.Key), "=", revision))
+		unchanged = append(unchanged, clientv3.Compare(clientv3.ModRevision(key), "=", revision))
 	}
-	for i, step := range steps {
-		if step.Appends() {
-			lists[step.Key], changed[step.Key] = append(lists[step.Key], string(step.Value)), true
-		} else {
-			steps[i].Value = client.StoredList(lists[step.Key])
-		}
+	if declined := change(values); declined != nil {
+		return client.Refused(declined), nil
 	}
 	var puts []clientv3.Op
-	for key := range changed {
-		puts = append(puts, clientv3.OpPut(key, strings.Join(lists[key], ",")))
+	for key, value := range values {
+		puts = append(puts, clientv3.OpPut(key, fmt.Sprint(value)))
 	}
-	if len(puts) > 0 {
-		if got, err = c.api.Txn(ctx).If(unchanged...).Then(puts...).Commit(); err == nil && !got.Succeeded {
-			return client.Refused(client.ErrConflict), nil
-		}
+	if got, err = c.api.Txn(ctx).If(unchanged...).Then(puts...).Commit(); err == nil && !got.Succeeded {
+		return client.Refused(client.ErrConflict), nil
 	}
-	return client.Succeeded(listappend.EncodeSteps(steps)), err
+	return client.Succeeded(nil), err
 }
+
+// absent is true of a key that does not exist.
+func absent(key string) clientv3.Cmp { return clientv3.Compare(clientv3.CreateRevision(key), "=", 0) }

@@ -3,6 +3,7 @@ package postgres
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -20,7 +21,9 @@ import (
 var Type = client.Type{
 	Name: "postgres",
 	Defaults: func() client.Options {
-		return &options{User: client.Plain("postgres"), Database: "postgres", Isolation: "serializable"}
+		return &options{
+			User: client.Plain("postgres"), Database: "postgres", Isolation: "serializable", Transfer: readThenWrite,
+		}
 	},
 	Product: client.Product{Names: `postgres|patroni|spilo|timescale|citus`, Port: 5432},
 	Native:  true,
@@ -31,6 +34,8 @@ type options struct {
 	Password  client.Secret `json:"password"`
 	Database  string        `json:"database"`
 	Isolation string        `json:"isolation"`
+	// Transfer is how a bank changes a balance: readThenWrite or atomically.
+	Transfer string `json:"transfer"`
 	// Settings are set for each session.
 	Settings map[string]string `json:"settings"`
 	// Setup holds statements to run once the table exists.
@@ -44,6 +49,9 @@ func (o *options) Validate() error {
 	// SQL's own spelling is as good.
 	if o.Isolation = strings.ToLower(strings.ReplaceAll(o.Isolation, " ", "-")); !slices.Contains(isolations, o.Isolation) {
 		return fmt.Errorf("isolation is %q, and must be one of %s", o.Isolation, strings.Join(isolations, ", "))
+	}
+	if o.Transfer != readThenWrite && o.Transfer != atomically {
+		return fmt.Errorf("transfer is %q, and must be %s or %s", o.Transfer, readThenWrite, atomically)
 	}
 	for name := range o.Settings {
 		if strings.HasSuffix(strings.ToLower(name), "transaction_isolation") {
@@ -71,28 +79,31 @@ func (o *options) Open(e client.Endpoint) (client.Client, error) {
 	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
 	config.DialFunc = func(ctx context.Context, _, address string) (net.Conn, error) { return e.Dial(ctx, address) }
 	config.TLSConfig, err = o.TLS.Config(e)
-	return &node{options: o, table: tables[e.Workload], config: config}, err
+	return &node{options: o, table: tables[e.Workload], workloadOptions: e.WorkloadOptions, config: config}, err
 }
 
 // node uses pgx's lowest layer, which has no pool and repeats nothing.
 type node struct {
 	*options
-	table  string
-	config *pgconn.Config
-	conn   *pgconn.PgConn
+	table           string
+	workloadOptions json.RawMessage
+	config          *pgconn.Config
+	conn            *pgconn.PgConn
 }
 
-// query returns the first column of each row.
-func (c *node) query(ctx context.Context, sql string, args ...string) (column []string, err error) {
+// query returns the cells of the result, row after row.
+func (c *node) query(ctx context.Context, sql string, args ...string) (cells []string, err error) {
 	params := make([][]byte, len(args))
 	for i, arg := range args {
 		params[i] = []byte(arg)
 	}
 	result := c.conn.ExecParams(ctx, sql, params, nil, nil, nil).Read()
 	for _, row := range result.Rows {
-		column = append(column, string(row[0]))
+		for _, cell := range row {
+			cells = append(cells, string(cell))
+		}
 	}
-	return column, result.Err
+	return cells, result.Err
 }
 
 func (c *node) connect(ctx context.Context) (err error) {

@@ -3,6 +3,7 @@ package redis
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -86,7 +87,7 @@ func (o *options) Open(e client.Endpoint) (client.Client, error) {
 	linkTo := func(address string, user, password client.Secret) *link {
 		return &link{dial: e.Dial, address: address, user: user.In(e.Secrets), password: password.In(e.Secrets)}
 	}
-	c := &node{options: o, server: linkTo(e.Address, o.User, o.Password)}
+	c := &node{options: o, workloadOptions: e.WorkloadOptions, server: linkTo(e.Address, o.User, o.Password)}
 	for _, address := range o.Sentinel.Addresses {
 		c.sentinels = append(c.sentinels, linkTo(address, o.Sentinel.User, o.Sentinel.Password))
 	}
@@ -95,7 +96,8 @@ func (o *options) Open(e client.Endpoint) (client.Client, error) {
 
 type node struct {
 	*options
-	server *link
+	workloadOptions json.RawMessage
+	server          *link
 	// sentinels starts with the one to ask next.
 	sentinels []*link
 }
@@ -107,7 +109,7 @@ func (c *node) Do(ctx context.Context, req workload.Request) (reply client.Reply
 	}
 	err := c.server.use(ctx, func(conn *redis.Conn) (err error) {
 		var wrote bool
-		reply, wrote, err = handle(ctx, conn, req)
+		reply, wrote, err = handle(ctx, session{conn, c.workloadOptions}, req)
 		// A nil that is not GET's is no error of the server's, though the library makes it one.
 		if _, answered := errors.AsType[redis.Error](err); !answered || errors.Is(err, redis.Nil) {
 			err = c.server.socket.Blame(err)

@@ -8,6 +8,7 @@ var remedies = []client.Remedy{
 		"remove client.wait, or let the server have the command WAIT"),
 	client.Permanent.Remedy(client.OwnError+`ERR unknown command`,
 		"set client.port to the port of a server that has this command: not a Sentinel, nor one that renames it"),
+	client.Permanent.Remedy(client.OwnError+`ERR Invalid stream ID`, "use Redis 7 or later for the log workload"),
 	client.MayClear.Remedy(`asking the Sentinel .*(NOAUTH|WRONGPASS|NOPERM)`,
 		"set client.sentinel.user and client.sentinel.password to a login of the Sentinels"),
 	client.MayClear.Remedy(`asking the Sentinel .*knows no master`,
