@@ -30,6 +30,9 @@ func (s Secret) In(secrets map[string]string) string {
 	return s.text
 }
 
+// Text returns the secret as it is written, or "" if it is a variable's.
+func (s Secret) Text() string { return s.text }
+
 // MarshalJSON implements json.Marshaler.
 func (s Secret) MarshalJSON() ([]byte, error) {
 	if s.env != "" {

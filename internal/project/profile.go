@@ -29,6 +29,8 @@ type Profile struct {
 	Faults []plan.Fault `json:"faults"`
 	// Scenario, if set, stands in place of Faults.
 	Scenario *Scenario `json:"scenario"`
+	// Warnings are about settings that are valid, but may not do what was meant. Each begins with its place.
+	Warnings []string `json:"-"`
 }
 
 // Schedule holds the settings that only a profile has.

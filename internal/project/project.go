@@ -87,7 +87,11 @@ func Load(dir string) (*Project, error) {
 	if p.base, err = p.resolve("", top); err != nil {
 		return nil, err
 	}
-	return p, p.loadProfiles(top, p.Source.Find("profiles"))
+	if err := p.loadProfiles(top, p.Source.Find("profiles")); err != nil {
+		return p, err
+	}
+	p.warnOfUnused()
+	return p, nil
 }
 
 // read decodes the top level of thesis.yaml.

@@ -25,7 +25,7 @@ func (p *Project) resolve(name string, layers ...sections) (*Profile, error) {
 		return nil, p.At("client").Errorf("client is missing").Try("say how to talk to the nodes: client: {type: etcd, port: 2379}")
 	}
 	for _, step := range []func(*Profile) error{
-		p.complete, p.checkClient, p.checkRoute, p.checkMix, p.checkOracles, p.storeOptions,
+		p.complete, p.checkClient, p.checkRoute, p.checkMix, p.fitClient, p.checkOracles, p.storeOptions,
 	} {
 		if err := step(profile); err != nil {
 			return nil, err

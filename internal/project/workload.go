@@ -59,10 +59,15 @@ func (p *Project) checkMix(profile *Profile) error {
 			return at.Errorf("the %s workload cannot do without %s; give it a weight", kind.Name, f)
 		}
 	}
-	if err := client.CheckServes(profile.Client.Options, kind.Sent(profile.Workload.weights())); err != nil {
-		return at.Errorf("this %s client %v", profile.Client.Type, err)
+	err := client.CheckServes(profile.Client.Options, kind.Sent(profile.Workload.weights()))
+	if err == nil {
+		return nil
 	}
-	return nil
+	refusal := at.Errorf("this %s client %v", profile.Client.Type, err)
+	if _, hasRequests := profile.Client.Options.(client.Fitter); hasRequests {
+		return refusal.Try("give the client a request under that name, or set workload.type to the one that it serves")
+	}
+	return refusal
 }
 
 // storeOptions hands the workload's options to its oracle, which is where the lock and a world keep them.

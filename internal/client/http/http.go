@@ -4,7 +4,6 @@ package http
 import (
 	"bufio"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,14 +11,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/workload"
-	"github.com/thesis/thesis/internal/workload/register"
 )
 
 // Type is the client.
@@ -57,11 +54,8 @@ func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
 	if !c.Serves(req.Operation) {
 		return client.NoHandler(req)
 	}
-	h, values := c.handler(req.Operation), map[string]string{"key": req.Key, "value": string(req.Value)}
-	if req.Operation == register.CAS {
-		values["old"], values["value"] = register.OldAndNew(req.Value)
-	}
-	a, err := c.send(ctx, h.template, values)
+	r, u := c.request(req.F), usages[req.Operation]
+	a, err := c.send(ctx, r.template, u.valuesOf(req))
 	switch {
 	case errors.Is(err, client.ErrNotSent):
 		return client.Unsent(ctx, err)
@@ -71,40 +65,30 @@ func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
 		return client.Redirected(a.location, a)
 	case a.matches(c.Refused):
 		return client.Refused(a)
-	case a.matches(h.special):
-		return h.means
-	case !a.isOK(h.plainRequest):
+	case req.Declines != "" && a.matches(r.declined):
+		return client.Refused(req.Declines)
+	case u.nothing != "" && a.matches(r.absent):
+		return c.absent(req, u, a)
+	case !a.isOK(r.plainRequest):
 		return client.Broke(ctx, req, a)
-	case h.valued != nil:
-		return h.valued.valueOf(a)
+	case !req.Returns:
+		return client.Succeeded(nil)
 	}
-	return client.Succeeded(nil)
+	if u.nothing != "" {
+		c.found.Store(true)
+	}
+	return r.valueOf(a, u.decode)
 }
 
-// valueOf finds the value in an answer. Systems that store text give a number
-// back as a string, which is the same value.
-func (r valuedRequest) valueOf(a answer) client.Reply {
-	found := gjson.Parse(a.body)
-	if r.Value != "" {
-		found = found.Get(r.Value)
+// absent is the reply for an answer which says that there is nothing. A wrong path gives a 404 too, and would make
+// all the data seem lost. So outside the probes a 404 counts only once the path has given a 2xx.
+func (c *node) absent(req workload.Request, u usage, a answer) client.Reply {
+	if a.is2xx() {
+		c.found.Store(true)
+	} else if a.status == http.StatusNotFound && !u.lenient && req.Key != workload.ProbeKey && !c.found.Load() {
+		return client.Refused(fmt.Sprintf("no %s has found anything yet, so its path may be wrong: %v", req.F, a))
 	}
-	text := strings.TrimSpace(a.body)
-	switch {
-	case r.Value != "" && (!gjson.Valid(a.body) || !found.Exists()):
-		return client.Malformed("the answer has no %q, and is not one that absent names: %v", r.Value, a)
-	case found.Type == gjson.String && gjson.Valid(a.body):
-		text = found.Str
-	case r.Value != "":
-		text = found.Raw
-	}
-	if r.Base64 && text != "null" {
-		decoded, err := base64.StdEncoding.DecodeString(text)
-		if err != nil {
-			return client.Malformed("the value is not base64: %v", a)
-		}
-		text = string(decoded)
-	}
-	return client.Succeeded(json.RawMessage(text))
+	return client.Succeeded(json.RawMessage(u.nothing))
 }
 
 func (c *node) Role(ctx context.Context) (string, error) {
@@ -144,7 +128,7 @@ func (c *node) send(ctx context.Context, t template, values map[string]string) (
 }
 
 func (c *node) build(ctx context.Context, t template, values map[string]string) (*http.Request, error) {
-	body := expand(t.Body, values, func(s string) string { return s })
+	body := expand(t.Body, values, asItIs)
 	target := "http://" + c.Address + expand(t.Path, values, url.QueryEscape)
 	req, err := http.NewRequestWithContext(ctx, strings.ToUpper(t.Method), target, strings.NewReader(body))
 	if err != nil {
@@ -154,12 +138,31 @@ func (c *node) build(ctx context.Context, t template, values map[string]string) 
 		req.Header.Set("Content-Type", "application/json")
 	}
 	for name, value := range c.Headers {
-		req.Header.Set(name, value.In(c.Secrets))
+		switch text := value.Text(); {
+		case values == nil && c.isForOperations(text):
+		case isTemplate(text):
+			req.Header.Set(name, expand(text, values, asItIs))
+		default:
+			req.Header.Set(name, value.In(c.Secrets))
+		}
+	}
+	for name, value := range t.Headers {
+		req.Header.Set(name, headerOf(value, values, c.Secrets))
 	}
 	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 	}
 	return req, nil
+}
+
+// isForOperations reports whether a shared header uses a variable of the workload, which a setup and a role query lack.
+func (c *node) isForOperations(header string) bool {
+	for op, u := range usages {
+		if op.Workload == c.Workload && slices.ContainsFunc(namesIn(header), u.has) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *node) exchange(req *http.Request) (a answer, reusable bool, err error) {

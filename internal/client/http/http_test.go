@@ -157,7 +157,14 @@ func TestHTTPSetupSetsAndTransactions(t *testing.T) {
 func TestHTTPRefusesOptionsThatCannotWork(t *testing.T) {
 	for options, want := range map[string]string{
 		`"read": {"path": "kv/$key"}`:           "starts with /",
-		`"read": {"path": "/kv"}`:               "must use $key",
+		`"read": {"path": "/kv/$owner"}`:        "read cannot use $owner (write $$ for a dollar sign); it has $id, $key",
+		`"read": {"headers": {"A": "$nonce"}}`:  "read cannot use $nonce",
+		`"read": {"headers": {"A B": "c"}}`:     `read: the header "A B" cannot be sent`,
+		`"setup": [{"path": "/$id"}]`:           "setup cannot use $id",
+		`"write": {"retry": 11}`:                "write: retry must be from 0 to 10",
+		`"write": {"retry": -1}`:                "write: retry must be from 0 to 10",
+		`"transfer": {"retry": 1}`:              "transfer needs a path",
+		`"dequeue": {"absent": [{}]}`:           "would match them all",
 		`"write": {"body": "$valeu"}`:           "cannot use $valeu",
 		`"cas": {"mismatch": []}`:               "cas needs mismatch",
 		`"role": {"path": "/status"}`:           "role needs leader",
@@ -189,7 +196,7 @@ func TestHTTPTellsGarbageFromABrokenConnection(t *testing.T) {
 
 func TestAWholeBodyIsNotCutDownToAValue(t *testing.T) {
 	for body, want := range map[string]string{`"7"`: `7`, "7\n": `7`, `"7" junk`: `"7" junk`} {
-		assert.Equal(t, want, string(valuedRequest{}.valueOf(answer{body: body}).Value))
+		assert.Equal(t, want, string(request{}.valueOf(answer{body: body}, nil).Value))
 	}
 }
 

@@ -11,6 +11,8 @@ var remedies = []client.Remedy{
 	// These quote a body, which may hold any of the words below.
 	client.MayClear.Remedy(`^the answer to .* must be those steps`,
 		"check the txn's path, and its value, which says where in the answer the steps are"),
+	client.MayClear.Remedy(`^(an? (dequeue|send|poll|acquire|generate) returned|the value of the request is)`,
+		"check the request's path, and its value, which says where in the answer the value is"),
 	client.MayClear.Remedy(`^(a read returned what is|the answer has no|the value is not base64)`,
 		"check the read's path, and its value, which says where in the answer the value is; "+
 			"if this answer means that there is no value yet, name it in the read's absent"),
