@@ -36,6 +36,16 @@ func Open(t *testing.T, kind client.Type, options string, e client.Endpoint) cli
 	return c
 }
 
+// Ready is Open for a client that has been set up.
+func Ready(t *testing.T, kind client.Type, options string, e client.Endpoint) client.Client {
+	t.Helper()
+	c := Open(t, kind, options, e)
+	if p, ok := c.(client.Preparer); ok {
+		require.NoError(t, p.Setup(t.Context()))
+	}
+	return c
+}
+
 // Do sends one request.
 func Do(t *testing.T, c client.Client, op workload.Operation, key, value string) client.Reply {
 	t.Helper()
@@ -43,16 +53,18 @@ func Do(t *testing.T, c client.Client, op workload.Operation, key, value string)
 	if value != "" {
 		req.Value = json.RawMessage(value)
 	}
-	return send(t, c, req)
+	return Send(t, c, req)
 }
 
 // DoAs sends one request for the owner of a lock.
 func DoAs(t *testing.T, c client.Client, op workload.Operation, key, owner string) client.Reply {
 	t.Helper()
-	return send(t, c, workload.Request{Operation: op, Key: key, Owner: owner})
+	return Send(t, c, workload.Request{Operation: op, Key: key, Owner: owner})
 }
 
-func send(t *testing.T, c client.Client, req workload.Request) client.Reply {
+// Send sends a request that is already made.
+func Send(t *testing.T, c client.Client, req workload.Request) client.Reply {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	defer cancel()
 	return c.Do(ctx, req)

@@ -53,11 +53,7 @@ func BehavesInEveryWorkload(t *testing.T, kind client.Type, options string, e cl
 		t.Run(b.workload.Name, func(t *testing.T) {
 			b.check(t, func(workloadOptions string) client.Client {
 				e.Workload, e.WorkloadOptions = b.workload.Name, json.RawMessage(workloadOptions)
-				c := Open(t, kind, options, e)
-				if p, ok := c.(client.Preparer); ok {
-					require.NoError(t, p.Setup(t.Context()))
-				}
-				return c
+				return Ready(t, kind, options, e)
 			})
 		})
 	}

@@ -51,6 +51,11 @@ func TestPostgres(t *testing.T) {
 
 	t.Run("only what no entrypoint can change is permanent", func(t *testing.T) { testRemedies(t, e) })
 
+	t.Run("a write is unknown once its COMMIT is sent", func(t *testing.T) { testLostCommits(t, e) })
+	t.Run("transfers that overlap", func(t *testing.T) { testOverlappingTransfers(t, e) })
+	t.Run("a dequeue skips an element that another has locked", func(t *testing.T) { testSkipLocked(t, e) })
+	t.Run("two sends cannot take one offset", func(t *testing.T) { testOverlappingSends(t, e) })
+
 	// A trigger that fires at the COMMIT shows what each error there is taken for.
 	e.Workload = register.Type.Name
 	c := clienttest.Open(t, Type, `{"isolation": "REPEATABLE READ", "settings": {"application_name": "mine"}, "setup": [

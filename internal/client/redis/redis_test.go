@@ -18,7 +18,10 @@ import (
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/client/clienttest"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/bank"
 	"github.com/thesis/thesis/internal/workload/listappend"
+	"github.com/thesis/thesis/internal/workload/lock"
+	"github.com/thesis/thesis/internal/workload/queue"
 	"github.com/thesis/thesis/internal/workload/register"
 	"github.com/thesis/thesis/internal/workload/set"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -57,6 +60,14 @@ func TestRedisReplicaRefuses(t *testing.T) {
 	c := clienttest.Open(t, Type, `{}`, client.Endpoint{Address: startRedis(t, "--replicaof", host, port)})
 	require.Equal(t, oracle.Fail, clienttest.Do(t, c, register.Write, "k0", "1").Type)
 	require.Equal(t, oracle.Fail, clienttest.Do(t, c, listappend.Txn, "", `[["append","k1",1]]`).Type)
+	for _, req := range clienttest.Writes {
+		// These two scripts find nothing to change, and so Redis has nothing to refuse.
+		if req.Operation != bank.Transfer && req.Operation != lock.Release {
+			reply := clienttest.Send(t, c, req)
+			assert.Equal(t, oracle.Fail, reply.Type, req.F)
+			assert.Contains(t, reply.Error, "READONLY", req.F)
+		}
+	}
 	role, err := c.Role(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, client.Follower, role)
@@ -75,6 +86,34 @@ func TestRedisWriteWithoutItsReplicasIsUnknown(t *testing.T) {
 	}()
 	require.Equal(t, client.Unknown("timeout"), c.Do(ctx, register.Write.On("k0", json.RawMessage("1"))))
 	require.Equal(t, "1", clienttest.Must(t, c, register.Read, "k0", ""))
+}
+
+func TestRedisWaitsForReplicasAfterEachWriteAndNothingElse(t *testing.T) {
+	t.Parallel()
+	e := client.Endpoint{Address: startRedis(t, "--rename-command", "WAIT", "")}
+	c := clienttest.Open(t, Type, `{"wait": 1}`, e)
+	for _, req := range clienttest.Writes {
+		reply := clienttest.Send(t, c, req)
+		assert.Equal(t, oracle.Info, reply.Type, req.F)
+		assert.Contains(t, reply.Error, "written, but WAIT", req.F)
+	}
+	assert.Equal(t, "[4,6]", clienttest.Must(t, c, bank.Read, "", ""))
+	assert.Equal(t, "null", clienttest.Must(t, c, queue.Dequeue, "wq", ""))
+	assert.Equal(t, client.Refused(workload.Insufficient), clienttest.Do(t, c, bank.Transfer, "", `{"to":1,"amount":5}`))
+	assert.Equal(t, oracle.Info, clienttest.DoAs(t, c, lock.Acquire, "wl", "a").Type)
+	assert.Equal(t, client.Refused(workload.Held), clienttest.DoAs(t, c, lock.Acquire, "wl", "b"))
+}
+
+func TestRedisRedirectsEachWrite(t *testing.T) {
+	t.Parallel()
+	replies := map[string]string{"hello": "-ERR unknown command\r\n", "ping": "+PONG\r\n"}
+	for _, command := range []string{"eval", "INCRBY", "incr", "SET", "xadd", "lpush", "rpop"} {
+		replies[command] = "-MOVED 7 n2:6379\r\n"
+	}
+	c := clienttest.Open(t, Type, `{}`, clienttest.Saying(replies, ""))
+	for _, req := range clienttest.Writes {
+		assert.Equal(t, client.Redirected("n2:6379", "MOVED 7 n2:6379"), clienttest.Send(t, c, req), req.F)
+	}
 }
 
 func TestRedisErrors(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/client/clienttest"
 	"github.com/thesis/thesis/internal/workload/listappend"
+	"github.com/thesis/thesis/internal/workload/log"
 	"github.com/thesis/thesis/internal/workload/register"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -49,4 +50,15 @@ func TestOnlyAnUnknownCommandIsPermanent(t *testing.T) {
 	// The next Sentinel may be a real one.
 	assert.Equal(t, client.MayClear,
 		client.RemedyFor(&options{}, "not sent: asking the Sentinel s1:1: ERR unknown command 'SENTINEL'").Outlook)
+}
+
+func TestALogOnAnOldServerIsRefusedForGood(t *testing.T) {
+	t.Parallel()
+	e := clienttest.Saying(map[string]string{
+		"hello": "-ERR unknown command\r\n", "ping": "+PONG\r\n",
+		"xadd": "-ERR Invalid stream ID specified as stream command argument\r\n",
+	}, "")
+	remedy := client.RemedyFor(&options{}, clienttest.Do(t, clienttest.Open(t, Type, `{}`, e), log.Send, "k0", "1").Error)
+	assert.Equal(t, client.Permanent, remedy.Outlook)
+	assert.Contains(t, remedy.Hint, "Redis 7")
 }
