@@ -136,6 +136,9 @@ func ByKey(ops []*Op) ([][]*Op, error) {
 	}
 	var groups [][]*Op
 	index := map[string]int{}
+	if len(ops) > 0 && !slices.ContainsFunc(ops, func(o *Op) bool { return o.Key != ops[0].Key }) {
+		return [][]*Op{slices.Clone(ops)}, nil
+	}
 	for _, o := range ops {
 		i, ok := index[o.Key]
 		if !ok {

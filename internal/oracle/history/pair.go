@@ -26,11 +26,11 @@ const (
 // pairer joins records into operations.
 type pairer struct {
 	ops          []*Op
-	open         map[int64]*Op
+	open         openOps
 	position     int64
 	used, memory int64
 	// names holds one copy of each f, key, node and error, by its JSON.
-	names map[string]string
+	names names
 	// processes numbers, from -1 downwards, the processes that have names.
 	processes map[string]int64
 	slab      []Op
@@ -46,7 +46,7 @@ type pairer struct {
 }
 
 func newPairer(memory int64) *pairer {
-	return &pairer{memory: memory, open: map[int64]*Op{}, names: map[string]string{}, processes: map[string]int64{}}
+	return &pairer{memory: memory, processes: map[string]int64{}}
 }
 
 func (p *pairer) add(r *record) error {
@@ -73,7 +73,7 @@ func (p *pairer) join(r *record) error {
 		return fmt.Errorf("final is %s, and must be true or false", Brief(final))
 	}
 	process := p.process(who)
-	op := p.open[process]
+	op := p.open.of(process)
 	switch kind := oracle.Type(p.keyword(r.fields[fieldType])); {
 	case kind == oracle.Invoke && op != nil:
 		return fmt.Errorf("process %s invokes an operation while that of line %d is still open", Brief(who), op.Line)
@@ -81,7 +81,8 @@ func (p *pairer) join(r *record) error {
 		return fmt.Errorf("this is an invoke, but line %d completes an operation that was not invoked", p.ops[0].Line)
 	case kind == oracle.Invoke:
 		op = p.invoke(r, process)
-		p.open[process], op.hasStart = op, p.setTime(op, &op.Start, r.fields[fieldTime])
+		op.hasStart = p.setTime(op, &op.Start, r.fields[fieldTime])
+		p.open.put(process, op)
 		return nil
 	case kind != oracle.Ok && kind != oracle.Fail && kind != oracle.Info:
 		return fmt.Errorf("the type is %s, and must be invoke, ok, fail or info", Brief(r.fields[fieldType]))
@@ -94,7 +95,7 @@ func (p *pairer) join(r *record) error {
 	case op == nil:
 		return fmt.Errorf("process %s completes an operation that it did not invoke", Brief(who))
 	default:
-		delete(p.open, process)
+		p.open.put(process, nil)
 		return p.complete(op, r, kind)
 	}
 }
@@ -260,13 +261,11 @@ func (p *pairer) name(v []byte) string {
 	if isNull(v) {
 		return ""
 	}
-	name, ok := p.names[string(v)]
-	if !ok {
-		name = Text(v)
-		p.names[string(v)] = name
+	text, isNew := p.names.of(v)
+	if isNew {
 		p.used += bytesPerName + bytesPerKept*int64(len(v))
 	}
-	return name
+	return text
 }
 
 // keyword is name for a field that some JSON writers give with its colon.
@@ -284,15 +283,4 @@ func (p *pairer) process(v []byte) int64 {
 		p.processes[name] = int64(-1 - len(p.processes))
 	}
 	return p.processes[name]
-}
-
-func integer(v []byte) (int64, bool) {
-	if len(v) == 0 || v[0] > '9' || v[0] == '"' {
-		return 0, false
-	}
-	n, err := strconv.ParseInt(string(v), 10, 64)
-	if err != nil {
-		return 0, false
-	}
-	return n, true
 }

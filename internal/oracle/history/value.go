@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -148,4 +149,22 @@ func between(list []byte, head, tail int) (start, end int) {
 		}
 	}
 	return start, end
+}
+
+// integer reads a canonical value that is a whole number of 64 bits.
+func integer(v []byte) (n int64, ok bool) {
+	const safeDigits = 18
+	if len(v) > safeDigits && v[0] != '"' || len(v) > 0 && v[0] == '-' {
+		if n, err := strconv.ParseInt(string(v), 10, 64); err == nil {
+			return n, true
+		}
+		return 0, false
+	}
+	for _, c := range v {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = 10*n + int64(c-'0')
+	}
+	return n, len(v) > 0
 }
