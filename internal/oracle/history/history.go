@@ -38,6 +38,8 @@ type Op struct {
 	// hasStart and hasEnd say which of its records have a time, and strangeTime
 	// that one has something else in its place.
 	hasStart, hasEnd, strangeTime bool
+	// Moved says that a Kafka consumer was moved in its logs: by :seek-to-beginning?, or in a :rebalance-log.
+	Moved bool
 }
 
 // Error is a fault in a history file.
@@ -132,6 +134,12 @@ func ByKey(ops []*Op) ([][]*Op, error) {
 				return nil, o.Errorf("the value %s is not [key value], as that of every invoke is", Brief(o.Value))
 			}
 			o.Key, o.Value, o.spelling, o.askedPair, o.askedKey = Text(key), value, nil, false, false
+			if asked, argument, kept := Pair(o.Asked); kept && string(asked) != string(key) {
+				return nil, o.Errorf("this completes an operation on key %s, but it was invoked on %s",
+					Brief(key), Brief(asked))
+			} else if kept {
+				o.Asked = argument
+			}
 		}
 	}
 	var groups [][]*Op
@@ -175,8 +183,11 @@ func Observed(ops []*Op) bool {
 }
 
 func (o *Op) observes() bool {
-	if !isTransaction(o.F) {
-		return !isWrite(o.F)
+	switch {
+	case o.IsKafka():
+		return o.polls()
+	case !isTransaction(o.F):
+		return !isWrite(o.F) && o.F != "send" && !o.Assigns()
 	}
 	for step := range Elements(o.Value) {
 		var parts [3][]byte

@@ -108,16 +108,19 @@ func (p *pairer) invoke(r *record, process int64) *Op {
 	p.slab, p.ops = p.slab[1:], append(p.ops, op)
 	p.used += bytesPerOp
 	op.Invoke, op.Return, op.Process, op.Type = p.position, oracle.Never, process, oracle.Info
-	op.F, op.Key, op.Node = p.keyword(r.fields[fieldF]), p.name(r.fields[fieldKey]), p.name(r.fields[fieldNode])
+	op.F, op.Key, op.Node = p.function(r.fields[fieldF]), p.name(r.fields[fieldKey]), p.name(r.fields[fieldNode])
 	op.Final = string(r.fields[fieldFinal]) == "true"
-	if p.setValue(op, r); isTransaction(op.F) {
+	op.Moved = moves(r)
+	if p.setValue(op, r); op.IsKafka() || op.Assigns() {
+		return op
+	} else if isTransaction(op.F) {
 		p.padReads(op)
 	}
 	p.written = p.written || r.fields[fieldValue] != nil && isWrite(op.F)
 	first, second, isPair := Pair(op.Value)
 	if op.askedPair = isPair && (op.F != "cas" || IsList(second)); op.askedPair && !isTransaction(op.F) {
 		p.name(first) // it may be a key, so it is charged as one
-		op.askedKey = !isWrite(op.F) && isNull(second)
+		op.askedKey = !isWrite(op.F) && op.F != "send" && isNull(second)
 	}
 	return op
 }
@@ -140,7 +143,7 @@ func (p *pairer) padReads(op *Op) {
 func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 	f, key, value := r.fields[fieldF], r.fields[fieldKey], r.fields[fieldValue]
 	switch {
-	case !isNull(f) && p.keyword(f) != op.F:
+	case !isNull(f) && p.function(f) != op.F:
 		return fmt.Errorf("this completes %s, but line %d invoked %q", Brief(f), op.Line, Brief([]byte(op.F)))
 	case !isNull(key) && p.name(key) != op.Key:
 		return fmt.Errorf("this completes an operation on key %s, but line %d invoked one on %q", Brief(key), op.Line, Brief([]byte(op.Key)))
@@ -158,13 +161,26 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 	op.hasEnd = p.setTime(op, &op.End, r.fields[fieldTime])
 	op.Node, op.Error = p.name(r.fields[fieldNode]), p.name(r.fields[fieldError])
 	op.Final = op.Final || string(r.fields[fieldFinal]) == "true"
-	if kind == oracle.Ok && oracle.KeepsAsked(op.F) {
+	op.Moved = op.Moved || moves(r)
+	switch {
+	case op.IsKafka():
+		// Whatever its outcome, it may have been told offsets and records.
+		if kind == oracle.Ok && !isNull(value) || answersKafka(op.Value, value) {
+			p.setValue(op, r)
+		}
+	case kind != oracle.Ok:
+	case oracle.KeepsAsked(op.F):
 		op.Asked = op.Value
-	}
-	if kind == oracle.Ok && (isRead(op.F) || op.Asked != nil || !isNull(value)) {
+		p.setValue(op, r)
+	case isRead(op.F) || !isNull(value):
 		p.setValue(op, r)
 	}
 	return nil
+}
+
+func moves(r *record) bool {
+	rebalances := r.fields[fieldRebalances]
+	return string(r.fields[fieldSeek]) == "true" || IsList(rebalances) && len(rebalances) > len("[]")
 }
 
 // finish refuses a history whose reads or writes keep their values elsewhere. One
@@ -185,7 +201,7 @@ func (p *pairer) finish() error {
 // modelled lists the operations of every model.
 var modelled = []string{
 	"read", "write", "cas", "get", "put", "append", "add", "acquire", "release", "txn",
-	"broadcast", "transfer", "enqueue", "dequeue", "drain", "send", "poll", "generate",
+	"broadcast", "transfer", "enqueue", "dequeue", "drain", "send", "poll", "assign", "subscribe", "generate",
 }
 
 func isWrite(f string) bool { return f == "write" || f == "put" || f == "append" || f == "add" }
@@ -202,8 +218,11 @@ func isNull(v []byte) bool { return v == nil || string(v) == Null }
 // read, and change nothing that was to be written.
 func answers(op *Op, value []byte) bool {
 	switch {
-	case isNull(value), isNull(op.Value), bytes.Equal(op.Value, value), op.F == "acquire", op.F == "release",
-		oracle.KeepsAsked(op.F):
+	case isNull(value), isNull(op.Value), bytes.Equal(op.Value, value), op.F == "acquire", op.F == "release":
+		return true
+	case op.IsKafka():
+		return answersKafka(op.Value, value)
+	case oracle.KeepsAsked(op.F), op.Assigns(), op.F == "debug-topic-partitions":
 		return true
 	case isRead(op.F):
 		asked, hole, _ := Pair(op.Value)
@@ -270,6 +289,14 @@ func (p *pairer) name(v []byte) string {
 
 // keyword is name for a field that some JSON writers give with its colon.
 func (p *pairer) keyword(v []byte) string { return strings.TrimPrefix(p.name(v), ":") }
+
+// function is the keyword of an f. Maelstrom judges a broadcast as an add.
+func (p *pairer) function(v []byte) string {
+	if f := p.keyword(v); f != "broadcast" {
+		return f
+	}
+	return "add"
+}
 
 func (p *pairer) process(v []byte) int64 {
 	if n, ok := integer(v); ok && n >= 0 {

@@ -18,6 +18,8 @@ const (
 	fieldNode
 	fieldError
 	fieldFinal
+	fieldSeek
+	fieldRebalances
 	fieldCount
 )
 
@@ -51,6 +53,10 @@ func fieldNamed(quoted []byte) (field int, known bool) {
 		return fieldError, true
 	case `"final"`, `"final?"`:
 		return fieldFinal, true
+	case `"seek-to-beginning?"`:
+		return fieldSeek, true
+	case `"rebalance-log"`:
+		return fieldRebalances, true
 	}
 	return 0, false
 }
