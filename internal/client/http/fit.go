@@ -104,7 +104,8 @@ func (o *options) fitHeader(name string, operations []workload.Operation) (*clie
 
 func (o *options) Unused(operations []workload.Operation) (warnings []client.Remark) {
 	for _, name := range requestNames() {
-		if o.request(name).Path == "" || slices.ContainsFunc(operations, func(op workload.Operation) bool { return op.F == name }) {
+		isSent := slices.ContainsFunc(operations, func(op workload.Operation) bool { return op.F == name })
+		if isSent || o.request(name).Path == "" {
 			continue
 		}
 		var owners []string

@@ -78,7 +78,8 @@ func asToken(raw rawValue) string {
 
 // asID keeps different texts different: a string stays one, and a bare body such as 007 or 12e4 becomes one.
 func asID(raw rawValue) string {
-	isJSON := !raw.isBody || integer.MatchString(raw.text) || strings.IndexAny(raw.text, "{[") == 0 && gjson.Valid(raw.text)
+	isCompound := strings.IndexAny(raw.text, "{[") == 0 && gjson.Valid(raw.text)
+	isJSON := !raw.isBody || isCompound || integer.MatchString(raw.text)
 	if !raw.isString && (isJSON || raw.text == "") {
 		return raw.text
 	}

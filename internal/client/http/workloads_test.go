@@ -133,7 +133,8 @@ func TestAnswersOfEachWorkload(t *testing.T) {
 		{uniqueids.Generate, ``, 200, ``, is(``)},
 	} {
 		address := listen(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(c.status); fmt.Fprint(w, c.body) })
-		node := clienttest.Open(t, Type, fmt.Sprintf(`{%q: {"path": "/"%s}}`, c.op.F, c.options), client.Endpoint{Address: address})
+		options := fmt.Sprintf(`{%q: {"path": "/"%s}}`, c.op.F, c.options)
+		node := clienttest.Open(t, Type, options, client.Endpoint{Address: address})
 		assert.Equal(t, c.want, clienttest.Do(t, node, c.op, "k0", ""), "%s %s", c.op.F, c.body)
 	}
 }
