@@ -4,46 +4,45 @@ import (
 	"slices"
 
 	"github.com/thesis/thesis/internal/oracle/consistency"
+	"github.com/thesis/thesis/internal/oracle/dependency"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// findCycle looks for the gravest kind of cycle first, so that a history is given
-// the same class at every level that forbids it.
-func (c *checker) findCycle(steps int64) *oracle.Finding {
+// findCycles reports a cycle of each class, the gravest first. It returns the finding of a search that gave up.
+func (c *checker) findCycles(steps int64) (gaveUp *oracle.Finding) {
 	g, lostUpdate := c.infer()
-	const untimed = ww | wr | rw | claim | onward
-	component, count := plainGraph(g.nodes, g.edges, untimed|rt).components()
-	if count == g.nodes {
-		return lostUpdate
+	tangled, component := g.Tangled()
+	var gravest []dependency.Edge
+	if tangled != nil {
+		gravest = tangled.Gravest()
 	}
-	// Only an edge within a component can be part of a cycle.
-	g.edges = slices.DeleteFunc(g.edges, func(e edge) bool { return component[e.from] != component[e.to] })
-	for _, pass := range []struct {
-		level consistency.Level
-		graph func() *graph
-	}{
-		{consistency.ReadCommitted, func() *graph { return plainGraph(g.nodes, g.edges, ww) }},
-		{consistency.ReadCommitted, func() *graph { return plainGraph(g.nodes, g.edges, ww|wr) }},
-		{consistency.SnapshotIsolation, func() *graph { return snapshotGraph(g.nodes, g.edges, func(node int32) int32 { return node }) }},
-		{consistency.Serializable, func() *graph { return plainGraph(g.nodes, g.edges, untimed) }},
-		{consistency.StrictSerializable, func() *graph { return plainGraph(g.nodes, g.edges, untimed|rt) }},
-	} {
-		switch {
-		case pass.level > c.level:
-		case pass.level > consistency.ReadCommitted && lostUpdate != nil:
-			return lostUpdate
-		default:
-			if cycle := pass.graph().cycle(cycleEffort); cycle != nil {
-				p := c.prove(cycle)
-				return c.violation(p.class, p.txns, p.steps...)
-			}
+	if gravest != nil && slices.Contains([]string{dependency.G0, dependency.G1c}, dependency.Classify(gravest)) {
+		c.reportCycle(gravest)
+	}
+	c.found.Add(lostUpdate)
+	if len(c.found) > 0 || gravest != nil {
+		// The verdict is known, and further classes are not worth a long wait.
+		steps = min(steps, dependency.Effort)
+	}
+	switch {
+	case gravest != nil:
+		c.reportCycle(gravest)
+		cycles, _ := tangled.Survey(steps)
+		for _, cycle := range cycles {
+			c.reportCycle(cycle)
 		}
-	}
-	if c.level == consistency.SnapshotIsolation {
-		return g.orderTails(component, steps)
+	case tangled != nil && c.isolation == consistency.Snapshot:
+		return c.orderTails(tangled.Edges, component, steps)
 	}
 	return nil
+}
+
+func (c *checker) reportCycle(cycle []dependency.Edge) {
+	if !c.found.Has(dependency.Classify(cycle)) {
+		p := c.prove(cycle)
+		c.found.Add(c.violation(p.class, p.txns, p.steps...))
+	}
 }
 
 // proof shows that some transactions have no order.
@@ -52,98 +51,60 @@ type proof struct {
 	txns  []int32
 	steps []oracle.Step
 	// assumes lists the assumed edges that it rests on.
-	assumes []edge
+	assumes []dependency.Edge
 }
 
-func (c *checker) prove(cycle []edge) *proof {
-	cycle = c.shorten(cycle)
-	p := &proof{class: classify(cycle)}
+func (c *checker) prove(cycle []dependency.Edge) *proof {
+	cycle = dependency.Shorten(cycle, c.joins)
+	p := &proof{class: dependency.Classify(cycle)}
 	for _, e := range cycle {
-		p.txns = append(p.txns, e.from)
+		p.txns = append(p.txns, e.From)
 	}
 	for _, e := range cycle {
-		if e.kind == assumed {
+		if e.Kind == dependency.Assumed {
 			p.assumes = append(p.assumes, e)
 		}
 		p.steps = append(p.steps, c.explain(e, p))
 	}
-	p.steps = append(p.steps, history.Say("So #%d would have to come before itself.", c.at(cycle[0].from)))
+	p.steps = append(p.steps, history.Say("So #%d would have to come before itself.", c.at(cycle[0].From)))
 	return p
 }
 
-// shorten starts a cycle at its first transaction, takes out the hubs, and joins
-// ww edges that follow each other on one key.
-func (c *checker) shorten(cycle []edge) []edge {
-	first := slices.Index(cycle, slices.MinFunc(cycle, func(a, b edge) int { return int(a.from - b.from) }))
-	var short []edge
-	for _, e := range slices.Concat(cycle[first:], cycle[:first]) {
-		if n := len(short) - 1; e.kind == onward || n >= 0 && e.kind == ww && short[n].kind == ww && short[n].key == e.key && c.follows(short[n].from, e) {
-			short[n].to = e.to
-		} else {
-			short = append(short, e)
-		}
+// joins reports whether two WW edges in a row are on one key, where the second leads on to a later append.
+func (c *checker) joins(a, b dependency.Edge) bool {
+	if a.Kind&b.Kind != dependency.WW || a.Key != b.Key || a.From == b.To {
+		return false
 	}
-	return short
-}
-
-// follows reports whether a ww edge leads on to a later append than one of txn.
-func (c *checker) follows(txn int32, e edge) bool {
-	_, _, ok := c.keys[e.key].appendsInOrder(txn, e.to)
-	return ok && txn != e.to
-}
-
-func classify(cycle []edge) string {
-	var kinds kind
-	misses, adjacent := 0, false
-	for i, e := range cycle {
-		if kinds |= e.kind; e.kind == rw {
-			misses++
-			adjacent = adjacent || cycle[(i+1)%len(cycle)].kind == rw
-		}
-	}
-	class := G0
-	switch {
-	case adjacent:
-		class = G2Item
-	case misses > 1:
-		class = GNonadjacent
-	case kinds&(rw|claim) != 0:
-		class = GSingle
-	case kinds&wr != 0:
-		class = G1c
-	}
-	if kinds&rt != 0 {
-		class += RealTime
-	}
-	return class
+	_, _, ok := c.keys[a.Key].appendsInOrder(a.From, b.To)
+	return ok
 }
 
 // explain puts an edge in a sentence, and adds to p any read that it cites.
-func (c *checker) explain(e edge, p *proof) oracle.Step {
-	from, to := c.txns[e.from], c.txns[e.to]
-	if e.kind == rt {
-		return history.Order(from, to, "rt", "#%d finished before #%d began.", from.Invoke, to.Invoke)
+func (c *checker) explain(e dependency.Edge, p *proof) oracle.Step {
+	from, to := c.txns[e.From], c.txns[e.To]
+	if e.Kind == dependency.RT || e.Kind == dependency.Process {
+		return dependency.ExplainOrder(e.Kind, from, to)
 	}
-	k := c.keys[e.key]
-	switch e.kind {
-	case assumed:
+	k := c.keys[e.Key]
+	switch e.Kind {
+	case dependency.Assumed:
 		return history.Order(from, to, "ww", "#%d appended to key %s before #%d did, as supposed.", from.Invoke, k, to.Invoke)
-	case wr:
-		r := k.reads[e.read]
+	case dependency.WR:
+		r := k.reads[e.Read]
 		seen := k.appends[k.order[r.others-1]].value
 		return history.Order(from, to, "wr", "#%d appended %s to key %s, and #%d saw it: it read %s.",
 			from.Invoke, history.Brief(seen), k, to.Invoke, history.Showing(r.value, seen))
-	case rw, claim:
-		r := k.reads[e.read]
-		missed := k.appends[slices.IndexFunc(k.appends, func(w write) bool { return w.txn == e.to && (w.place == unread || w.place >= r.others) })]
-		if e.kind == claim {
+	case dependency.RW, dependency.Claim:
+		r := k.reads[e.Read]
+		missed := k.appends[slices.IndexFunc(k.appends, func(w write) bool { return w.txn == e.To && (w.place == unread || w.place >= r.others) })]
+		if e.Kind == dependency.Claim {
 			return history.Order(from, to, "ww", "#%d read key %s as %s and then appended to it, so the %s that #%d appended comes later.",
 				from.Invoke, k, history.Showing(r.value, missed.value), history.Brief(missed.value), to.Invoke)
 		}
 		return history.Order(from, to, "rw", "#%d read key %s as %s, before #%d appended %s.",
 			from.Invoke, k, history.Showing(r.value, missed.value), to.Invoke, history.Brief(missed.value))
 	default:
-		a, b, _ := k.appendsInOrder(e.from, e.to)
+		a, b, _ := k.appendsInOrder(e.From, e.To)
 		r := k.readOf(max(a.place, b.place), p.txns)
 		p.txns = append(p.txns, r.txn)
 		return history.Order(from, to, "ww", "#%d appended %s to key %s before #%d appended %s: #%d read %s.",

@@ -8,16 +8,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/internal/oracle/dependency"
 	"github.com/thesis/thesis/internal/oracle/due"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// The classes of violation. That of a cycle which needs real time ends in RealTime.
+// The classes of violation. Package dependency has those of cycles.
 const (
 	LostAppend        = "lost-append"
 	LateAppend        = "late-append"
@@ -25,24 +25,21 @@ const (
 	DuplicateElements = "duplicate-elements"
 	IncompatibleOrder = "incompatible-order"
 	Internal          = "internal"
-	G0                = "G0"
 	G1a               = "G1a"
 	G1b               = "G1b"
-	G1c               = "G1c"
-	GSingle           = "G-single"
-	GNonadjacent      = "G-nonadjacent"
-	G2Item            = "G2-item"
-	RealTime          = "-realtime"
 )
 
 // checker holds a history. A transaction is named by its index in txns.
 type checker struct {
-	level consistency.Level
-	txns  []*history.Op
+	level     consistency.Level
+	isolation consistency.Isolation
+	txns      []*history.Op
 	// committed is true of an ok transaction, and of an info one whose append was read.
 	committed []bool
 	keys      []*key
 	promise   *due.Promise
+	// found holds what the level forbids, and allowed what read-uncommitted lets pass.
+	found, allowed history.Violations
 }
 
 // Oracle is this model's oracle.
@@ -67,12 +64,13 @@ func Check(ops []*history.Op, level consistency.Level, steps int64) (oracle.Find
 }
 
 func check(ops []*history.Op, level consistency.Level, steps int64, promise *due.Promise) (oracle.Finding, error) {
-	c := &checker{level: level, txns: ops, committed: make([]bool, len(ops)), promise: promise}
+	c := &checker{
+		level: level, isolation: level.Rules().Isolation, txns: ops, committed: make([]bool, len(ops)), promise: promise,
+	}
 	if err := c.parse(); err != nil {
 		return oracle.Finding{}, err
 	}
-	// A lost append leaves other anomalies behind it by chance, so it is named before them.
-	var lost, first *oracle.Finding
+	var lost *oracle.Finding
 	for _, k := range c.keys {
 		writers, err := c.writers(k)
 		if err != nil {
@@ -81,25 +79,32 @@ func check(ops []*history.Op, level consistency.Level, steps int64, promise *due
 		if lost == nil {
 			lost = c.lostAppend(k, writers)
 		}
-		if first == nil {
-			first = c.inferOrder(k, writers)
-		}
 		c.holdToPromise(k)
+		c.orderKey(k, writers)
 	}
-	if first = cmp.Or(lost, first); first == nil {
-		first = c.lostAfterSight()
+	// A lost append leaves other anomalies behind it by chance, so it is named before them.
+	ofReads := c.found.Finding()
+	c.found = nil
+	c.found.Add(lost)
+	c.found.Add(ofReads)
+	if lost == nil && c.isolation > consistency.Uncommitted {
+		c.found.Add(c.lostAfterSight())
 	}
-	if first == nil {
-		first = c.findCycle(steps)
-	}
-	if first = cmp.Or(first, promise.Finding(LateAppend)); first != nil {
-		return *first, nil
+	gaveUp, late := c.findCycles(steps), promise.Finding(LateAppend)
+	c.found.Add(late)
+	if f := cmp.Or(c.found.Finding(), gaveUp, late); f != nil {
+		return *f, nil
 	}
 	message := fmt.Sprintf("The history has no anomaly that %s forbids.", level)
-	if !slices.ContainsFunc(c.keys, func(k *key) bool { return len(k.order) > 0 }) {
+	if !slices.ContainsFunc(c.keys, (*key).wasSeen) {
 		message += " But every read was empty, so no append was seen to take effect."
 	}
-	return oracle.Finding{Status: oracle.OK, Message: message, Tolerated: promise.Notes()}, nil
+	notes := append(promise.Notes(), dependency.Allowed(c.allowed, level)...)
+	return oracle.Finding{Status: oracle.OK, Message: message, Tolerated: notes}, nil
+}
+
+func (k *key) wasSeen() bool {
+	return slices.ContainsFunc(k.reads, func(r read) bool { return len(r.value) > len(emptyList) })
 }
 
 // key gathers what was done to one list, in the order of txns.
@@ -191,30 +196,25 @@ func (k *key) String() string { return history.Brief([]byte(history.Text(k.name)
 
 // violation reports the transactions that steps speak of.
 func (c *checker) violation(class string, txns []int32, steps ...oracle.Step) *oracle.Finding {
-	base, late := strings.CutSuffix(class, RealTime)
-	message := meanings[base]
-	if late {
-		message = "Transactions took effect in an order that real time rules out"
-	}
 	return &oracle.Finding{
 		Status: oracle.Violation, Class: class, Witness: history.Witness(history.Pick(c.txns, txns), steps...),
-		Message: fmt.Sprintf("%s, which %s forbids.", message, c.level),
+		Message: dependency.Message(class, meanings, c.level),
 	}
 }
 
 var meanings = map[string]string{
-	LostAppend:        "A committed append is missing from a final read",
-	UnwrittenValue:    "A read holds an element that nobody appended",
-	DuplicateElements: "A read holds an element twice",
-	IncompatibleOrder: "The appends to a key have no single order",
-	Internal:          "A read contradicts its own transaction",
-	G0:                "Transactions overwrote each other (a write cycle)",
-	G1a:               "A read holds the append of a transaction that failed (an aborted read)",
-	G1b:               "A read saw a transaction half done (an intermediate read)",
-	G1c:               "Transactions each saw the effect of the other (circular information flow)",
-	GSingle:           "A transaction missed an append that it had to follow (read skew, or a lost update)",
-	GNonadjacent:      "Transactions saw the appends of others in opposite orders (a long fork)",
-	G2Item:            "Transactions each missed an append of the next (write skew)",
+	LostAppend:              "A committed append is missing from a final read",
+	UnwrittenValue:          "A read holds an element that nobody appended",
+	DuplicateElements:       "A read holds an element twice",
+	IncompatibleOrder:       "The appends to a key have no single order",
+	Internal:                "A read contradicts its own transaction",
+	dependency.G0:           "Transactions overwrote each other (a write cycle)",
+	G1a:                     "A read holds the append of a transaction that failed (an aborted read)",
+	G1b:                     "A read saw a transaction half done (an intermediate read)",
+	dependency.G1c:          "Transactions each saw the effect of the other (circular information flow)",
+	dependency.GSingle:      "A transaction missed an append that it had to follow (read skew, or a lost update)",
+	dependency.GNonadjacent: "Transactions saw the appends of others in opposite orders (a long fork)",
+	dependency.G2Item:       "Transactions each missed an append of the next (write skew)",
 }
 
 // at is the position by which a step names a transaction.

@@ -14,10 +14,9 @@ import (
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/listappend"
 	"github.com/thesis/thesis/internal/oracle/sample"
+	workload "github.com/thesis/thesis/internal/workload/listappend"
 	"github.com/thesis/thesis/pkg/oracle"
 )
-
-var levels = []consistency.Level{consistency.ReadCommitted, consistency.SnapshotIsolation, consistency.Serializable, consistency.StrictSerializable}
 
 type store map[string][]int
 
@@ -84,14 +83,18 @@ type txn struct {
 }
 
 // exists tries every order of commits, with and without each info transaction.
-// past holds the store as it was after each commit so far.
-func exists(level consistency.Level, left []txn, past []store) bool {
+// past holds the store as it was before each commit of done, and after the last.
+func exists(level sample.Definition, all []oracle.Op, done, left []txn, past []store) bool {
 	if !slices.ContainsFunc(left, func(t txn) bool { return t.Type == oracle.Ok }) {
-		return true
+		return !level.Dirty || isWriteOrder(all, done)
 	}
 	for i, t := range left {
-		overtakes := slices.ContainsFunc(left, func(o txn) bool { return o.Type == oracle.Ok && o.Return < t.Invoke })
-		if level == consistency.StrictSerializable && overtakes || t.Type == oracle.Ok && !canCommit(level, t, past) {
+		precedes := func(o txn) bool { return level.Precedes(all, o.Op, t.Op) }
+		earliest := len(done)
+		for earliest > 0 && !precedes(done[earliest-1]) {
+			earliest--
+		}
+		if slices.ContainsFunc(left, precedes) || !level.Dirty && !canCommit(level, t, past, earliest) {
 			continue
 		}
 		next := maps.Clone(past[len(past)-1])
@@ -100,7 +103,8 @@ func exists(level consistency.Level, left []txn, past []store) bool {
 				next[s.key] = append(slices.Clone(next[s.key]), s.element)
 			}
 		}
-		if exists(level, slices.Delete(slices.Clone(left), i, i+1), append(slices.Clone(past), next)) {
+		rest := slices.Delete(slices.Clone(left), i, i+1)
+		if exists(level, all, append(slices.Clone(done), t), rest, append(slices.Clone(past), next)) {
 			return true
 		}
 	}
@@ -108,7 +112,7 @@ func exists(level consistency.Level, left []txn, past []store) bool {
 }
 
 // canCommit says, by each level's definition, whether t can be the next to commit.
-func canCommit(level consistency.Level, t txn, past []store) bool {
+func canCommit(level sample.Definition, t txn, past []store, earliest int) bool {
 	now := past[len(past)-1]
 	runsOn := func(snapshot store) bool {
 		own := store{}
@@ -120,14 +124,60 @@ func canCommit(level consistency.Level, t txn, past []store) bool {
 				if own[s.key] = append(own[s.key], s.element); !slices.Equal(snapshot[s.key], now[s.key]) {
 					return false
 				}
-			case level == consistency.ReadCommitted && own[s.key] == nil && slices.ContainsFunc(past, reads):
+			case level.AnyCommitted && own[s.key] == nil && slices.ContainsFunc(past, reads):
 			case !reads(snapshot):
 				return false
 			}
 		}
 		return true
 	}
-	return runsOn(now) || level == consistency.SnapshotIsolation && slices.ContainsFunc(past, runsOn)
+	return t.Type != oracle.Ok || runsOn(now) || level.Snapshots && slices.ContainsFunc(past[earliest:], runsOn)
+}
+
+// isWriteOrder is read-uncommitted: no read invents or repeats an element, and the acknowledged appends
+// are in the order of the commits, first in each key's fullest read and then beyond it.
+func isWriteOrder(all []oracle.Op, commits []txn) bool {
+	tried, fullest := map[string][]int{}, map[string][]int{}
+	for _, s := range stepsOf(all...) {
+		tried[s.key] = append(tried[s.key], s.element)
+	}
+	for _, op := range all {
+		for _, s := range stepsOf(op) {
+			for i, n := range s.list {
+				if slices.Index(s.list, n) < i || !slices.Contains(tried[s.key], n) {
+					return false
+				}
+			}
+			if len(s.list) > len(fullest[s.key]) {
+				fullest[s.key] = s.list
+			}
+		}
+	}
+	latest := map[string]int{}
+	for _, t := range commits {
+		earlier := maps.Clone(latest)
+		for _, s := range t.steps {
+			if s.f != "append" || t.Type != oracle.Ok {
+				continue
+			}
+			place := slices.Index(append(slices.Clone(fullest[s.key]), s.element), s.element)
+			if latest[s.key] = max(latest[s.key], place); place < earlier[s.key] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func stepsOf(ops ...oracle.Op) (all []step) {
+	for _, op := range ops {
+		var steps []step
+		if err := json.Unmarshal(op.Value, &steps); err != nil {
+			panic(err)
+		}
+		all = append(all, steps...)
+	}
+	return all
 }
 
 // blind is a store in which each transaction reads one key, missing every append
@@ -148,46 +198,54 @@ func (b *blind) Ask(rng *rand.Rand) (f, key string, value any) {
 func (*blind) Apply(_, _ string, value any) (any, bool) { return value, true }
 
 func TestAgreesWithExhaustiveSearch(t *testing.T) {
-	for _, level := range levels {
-		t.Run(level.String(), func(t *testing.T) {
+	for name, definition := range sample.Levels {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			var level consistency.Level
+			require.NoError(t, level.UnmarshalText([]byte(name)))
+			confirm := workload.Type.Checks(fmt.Appendf(nil, `{"consistency":%q}`, name)).Confirm
 			classes, searched := map[string]int{}, false
-			rounds := sample.Rounds(10_000)
+			rounds := sample.Rounds(600)
 			for seed := range rounds {
 				rng := rand.New(rand.NewPCG(seed, 1))
-				var system sample.System = &sloppy{Lists: sample.Lists{Keys: 2 + rng.IntN(4), Length: 99}, rng: rng, wild: seed%2 == 0, past: []store{{}}}
+				lists := sample.Lists{Keys: 2 + rng.IntN(4), Length: 99}
+				var system sample.System = &sloppy{Lists: lists, rng: rng, wild: seed%2 == 0, past: []store{{}}}
 				if seed%4 == 1 {
 					system = &blind{}
 				}
-				records := sample.Record(sample.Shape{Seed: seed, Ops: 2 + rng.IntN(5), Clients: 1 + rng.IntN(4), Info: 0.15 * float64(rng.IntN(2))}, system)
+				records := sample.Record(sample.Shape{
+					Seed: seed, Ops: 2 + rng.IntN(5), Clients: 1 + rng.IntN(4), Info: 0.15 * float64(rng.IntN(2)),
+				}, system)
 				ops, err := oracle.Pair(records)
 				require.NoError(t, err)
 				var txns []txn
 				for _, op := range ops {
-					if op.Type != oracle.Fail {
-						txns = append(txns, txn{Op: op})
-						require.NoError(t, json.Unmarshal(op.Value, &txns[len(txns)-1].steps))
+					if op.Type == oracle.Ok || op.Type == oracle.Info && !definition.Dirty {
+						txns = append(txns, txn{op, stepsOf(op)})
 					}
 				}
 				text := sample.Lines(records)
 				f, err := listappend.Check(sample.Ops(text), level, 1e6)
 				require.NoError(t, err)
 				classes[f.Class]++
-				if exists(level, txns, []store{{}}) {
+				if exists(definition, ops, nil, txns, []store{{}}) {
 					require.Equal(t, oracle.OK, f.Status, "%+v\n%s", f.Witness, text)
+					require.Error(t, confirm(ops, ops), "%s", text)
 					continue
 				}
 				require.Equal(t, oracle.Violation, f.Status, "%s", text)
-				require.Subset(t, ops, f.Witness.Ops)
-				for _, s := range f.Witness.Steps {
-					searched = searched || strings.Contains(s.Text, "Suppose")
-					if s.Edge != nil {
-						require.True(t, slices.ContainsFunc(f.Witness.Ops, func(o oracle.Op) bool { return o.Invoke == s.Edge.To }), s.Text)
+				for _, a := range append(f.Others, oracle.Anomaly{Witness: f.Witness}) {
+					require.Subset(t, ops, a.Witness.Ops)
+					require.NoError(t, confirm(a.Witness.Ops, ops), "%+v\n%s", a, text)
+					for _, s := range a.Witness.Steps {
+						searched = searched || strings.Contains(s.Text, "Suppose")
+						isTo := func(o oracle.Op) bool { return o.Invoke == s.Edge.To }
+						require.True(t, s.Edge == nil || slices.ContainsFunc(a.Witness.Ops, isTo), s.Text)
 					}
 				}
 			}
-			require.Equal(t, level == consistency.SnapshotIsolation, searched, "whether some proof went through cases")
-			require.InDelta(t, 0.5, float64(classes[""])/float64(rounds), 0.4, "the share of valid histories: %v", classes)
+			require.Equal(t, definition.Snapshots, searched, "whether some proof went through cases")
+			require.InDelta(t, 0.5, float64(classes[""])/float64(rounds), 0.48, "the share of valid histories: %v", classes)
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/thesis/thesis/internal/oracle/dependency"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
@@ -19,7 +20,7 @@ type tangle struct {
 	*checker
 	// numbers gives each node of the component its own, from 0.
 	numbers map[int32]int32
-	edges   []edge
+	edges   []dependency.Edge
 	rivals  []rivals
 	steps   int64
 }
@@ -33,8 +34,9 @@ type rivals struct {
 // maxAssumed bounds the depth of the search, and so its memory.
 const maxAssumed = 100_000
 
-func (g *inference) orderTails(component []int32, steps int64) *oracle.Finding {
-	tangles := g.tangles(component)
+// orderTails reports the tangles that have no order. It returns a finding if it gives up.
+func (c *checker) orderTails(edges []dependency.Edge, component []int32, steps int64) *oracle.Finding {
+	tangles := c.tangles(edges, component)
 	for _, id := range slices.Backward(slices.Sorted(maps.Keys(tangles))) {
 		t := tangles[id]
 		t.steps = steps
@@ -43,15 +45,15 @@ func (g *inference) orderTails(component []int32, steps int64) *oracle.Finding {
 			return &oracle.Finding{Status: oracle.Limit, Message: "The search for an order of the appends that no read holds reached its limit on steps."}
 		}
 		if p != nil {
-			return g.violation(p.class, p.txns, p.steps...)
+			c.found.Add(c.violation(p.class, p.txns, p.steps...))
 		}
 	}
 	return nil
 }
 
-func (g *inference) tangles(component []int32) map[int32]*tangle {
+func (c *checker) tangles(edges []dependency.Edge, component []int32) map[int32]*tangle {
 	tangles := map[int32]*tangle{}
-	for key, k := range g.keys {
+	for key, k := range c.keys {
 		together := map[int32][]int32{}
 		for _, txn := range k.tail {
 			together[component[txn]] = append(together[component[txn]], txn)
@@ -61,16 +63,16 @@ func (g *inference) tangles(component []int32) map[int32]*tangle {
 				continue
 			}
 			if tangles[id] == nil {
-				tangles[id] = &tangle{checker: g.checker, numbers: map[int32]int32{}}
+				tangles[id] = &tangle{checker: c, numbers: map[int32]int32{}}
 			}
 			tangles[id].rivals = append(tangles[id].rivals, rivals{int32(key), txns})
 		}
 	}
-	for _, e := range g.edges {
-		if t := tangles[component[e.from]]; t != nil {
+	for _, e := range edges {
+		if t := tangles[component[e.From]]; t != nil {
 			t.edges = append(t.edges, e)
-			if _, ok := t.numbers[e.from]; !ok {
-				t.numbers[e.from] = int32(len(t.numbers))
+			if _, ok := t.numbers[e.From]; !ok {
+				t.numbers[e.From] = int32(len(t.numbers))
 			}
 		}
 	}
@@ -84,7 +86,7 @@ func (t *tangle) solve(depth int) *proof {
 		return nil
 	}
 	choice, p := t.next()
-	if p != nil || choice.kind != assumed {
+	if p != nil || choice.Kind != dependency.Assumed {
 		return p
 	}
 	var cases [2]*proof
@@ -95,10 +97,10 @@ func (t *tangle) solve(depth int) *proof {
 		if p == nil || !slices.Contains(p.assumes, choice) {
 			return p
 		}
-		p.assumes = slices.DeleteFunc(p.assumes, func(e edge) bool { return e == choice })
+		p.assumes = slices.DeleteFunc(p.assumes, func(e dependency.Edge) bool { return e == choice })
 		p.steps = slices.Insert(p.steps, 0, history.Say("No read shows the order of two appends to key %s. Suppose that #%d went before #%d.",
-			t.keys[choice.key], t.at(choice.from), t.at(choice.to)))
-		cases[i], choice.from, choice.to = p, choice.to, choice.from
+			t.keys[choice.Key], t.at(choice.From), t.at(choice.To)))
+		cases[i], choice.From, choice.To = p, choice.To, choice.From
 	}
 	a, b := cases[0], cases[1]
 	// Holding a proof costs far more than a step, and one of many cases grows quickly.
@@ -107,22 +109,23 @@ func (t *tangle) solve(depth int) *proof {
 }
 
 // next finds a cycle or, in one order of the starts and commits, two rivals that overlap.
-func (t *tangle) next() (edge, *proof) {
+func (t *tangle) next() (dependency.Edge, *proof) {
 	number := func(node int32) int32 { return t.numbers[node] }
-	g := snapshotGraph(int32(len(t.numbers)), t.edges, number)
-	rank, count := g.components()
-	if count < g.size() {
-		return edge{}, t.prove(g.cycle(0))
+	g := dependency.Snapshots(int32(len(t.numbers)), t.edges, number)
+	rank, count := g.Components()
+	if count < g.Size() {
+		return dependency.Edge{}, t.prove(g.Cycle(0))
 	}
+	commit := func(txn int32) int32 { return dependency.Commit(number(txn)) }
 	for _, r := range t.rivals {
 		t.steps -= int64(len(r.txns))
 		// What comes later has the lower rank.
-		slices.SortFunc(r.txns, func(a, b int32) int { return cmp.Compare(rank[commit(number(b))], rank[commit(number(a))]) })
+		slices.SortFunc(r.txns, func(a, b int32) int { return cmp.Compare(rank[commit(b)], rank[commit(a)]) })
 		for i, later := range r.txns[1:] {
-			if rank[start(number(later))] > rank[commit(number(r.txns[i]))] {
-				return edge{from: r.txns[i], to: later, key: r.key, kind: assumed}, nil
+			if rank[dependency.Start(number(later))] > rank[commit(r.txns[i])] {
+				return dependency.Edge{From: r.txns[i], To: later, Key: r.key, Kind: dependency.Assumed}, nil
 			}
 		}
 	}
-	return edge{}, nil
+	return dependency.Edge{}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/isolation"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -18,11 +19,9 @@ const control = `{:time 1 :process 0 :type :invoke :f :txn :value [[:append 1 1]
 `
 
 func foreign(options json.RawMessage) workload.Foreign {
-	var given struct{ Consistency consistency.Level }
-	_ = json.Unmarshal(options, &given)
 	return workload.Foreign{
 		Timeless: func(ops []*history.Op) bool {
-			return given.Consistency != 0 && given.Consistency != consistency.StrictSerializable &&
+			return isolation.RulesOf(options).Order != consistency.RealTime &&
 				workload.WithinOf(options) == 0 && !workload.HasFinal(ops)
 		},
 		Vacuity: emptyLists, Translate: asLists, Control: control,
@@ -50,6 +49,7 @@ func foreignSteps(op *history.Op) (steps []foreignStep) {
 }
 
 // asLists numbers the keys and elements, and keeps only the steps on the witness's keys.
+// It keeps every unknown outcome, since that ends a session.
 func asLists(ops, witness []*history.Op) (all []oracle.Op) {
 	keys, n := history.NewNumbering(0), workload.NewNumbers()
 	for _, op := range witness {
@@ -67,7 +67,7 @@ func asLists(ops, witness []*history.Op) (all []oracle.Op) {
 				steps = append(steps, Step{F: "r", Key: strconv.Itoa(key), Value: n.List(s.value)})
 			}
 		}
-		if steps != nil {
+		if steps != nil || op.Type == oracle.Info {
 			all = append(all, op.Op)
 			all[len(all)-1].Value = EncodeSteps(steps)
 		}

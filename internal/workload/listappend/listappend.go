@@ -4,10 +4,9 @@ package listappend
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
-	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/isolation"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -31,12 +30,7 @@ var Type = workload.Type{
 	Mix:        []schema.Weight{{F: appending, Weight: 1}, {F: reading, Weight: 1}},
 	Kinds:      kinds,
 	Access:     access,
-	Options: []workload.Option{{
-		Name:    "consistency",
-		Usage:   "the `level` for list-append: " + strings.Join(consistency.Names, ", ") + " (the default)",
-		Default: consistency.StrictSerializable.String(),
-		Choices: consistency.Names,
-	}, workload.Within},
+	Options:    []workload.Option{isolation.Option, workload.Within},
 	New: func(w schema.Workload, _ json.RawMessage) workload.Generator {
 		return generator{workload.NewKeyspace(w.Keys, size), w.Mix, w.Keys == 1, &committed{}}
 	},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -13,7 +14,7 @@ import (
 
 // plant makes a transaction see only half of another, which only the search for
 // cycles can find. Where the level allows that, or there is no place for it, it
-// makes two reads disagree on an order.
+// makes two reads disagree on an order or, where even that is allowed, one hold an element twice.
 func (l level) plant(ops workload.Ops, rng *prng.Stream) workload.Planted {
 	type site struct {
 		reader oracle.Op
@@ -25,11 +26,15 @@ func (l level) plant(ops workload.Ops, rng *prng.Stream) workload.Planted {
 	by := func(invoke int64, key string) func(int64) bool {
 		return func(n int64) bool { w, ok := writer[key][n]; return ok && w == invoke }
 	}
-	var halves, orders workload.Choice[site]
+	var halves, orders, lists workload.Choice[site]
 	ops(func(op oracle.Op) {
 		reads := readsOf(op)
 		for _, r := range reads {
 			if r.own > 0 || len(r.list) == 0 {
+				continue
+			}
+			if l.dirty() {
+				lists.Offer(rng, site{reader: op, read: r})
 				continue
 			}
 			if len(r.list) > 1 && len(r.list) < longest[r.key] {
@@ -50,7 +55,11 @@ func (l level) plant(ops workload.Ops, rng *prng.Stream) workload.Planted {
 		return workload.Planted{Says: says, Values: map[int64]json.RawMessage{s.reader.Return: EncodeSteps(steps)}}
 	}
 	switch {
-	case halves.Offered > 0 && l != readCommitted:
+	case lists.Offered > 0:
+		s := lists.Chosen
+		return rewrite(s, append(s.read.list, s.read.list[0]),
+			fmt.Sprintf("#%d reads an element of %s twice", s.reader.Invoke, s.read.key))
+	case halves.Offered > 0 && l.Isolation >= consistency.Snapshot:
 		s := halves.Chosen
 		return rewrite(s, s.read.list[:slices.IndexFunc(s.read.list, by(s.half, s.read.key))],
 			fmt.Sprintf("#%d sees an append of #%d, and misses the one to %s", s.reader.Invoke, s.half, s.read.key))

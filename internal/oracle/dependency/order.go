@@ -1,0 +1,90 @@
+package dependency
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/thesis/thesis/internal/oracle/consistency"
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// Sessions numbers the session of each transaction, if an order needs that. A session is what one process
+// ran, up to an unknown outcome: that transaction may still be running, and the client begins anew.
+func Sessions(order consistency.Order, txns []*history.Op) []int32 {
+	if order != consistency.Session {
+		return nil
+	}
+	sessions, open := make([]int32, len(txns)), map[int64]int32{}
+	for i, op := range txns {
+		if _, begun := open[op.Process]; !begun {
+			open[op.Process] = int32(i)
+		}
+		if sessions[i] = open[op.Process]; op.Type == oracle.Info {
+			delete(open, op.Process)
+		}
+	}
+	return sessions
+}
+
+// AddOrder adds the edges of the rules' Order, among the transactions that committed.
+func (g *Graph) AddOrder(txns []*history.Op, committed []bool, sessions []int32) {
+	switch {
+	case g.Rules.Order == consistency.Session:
+		g.addSessions(committed, sessions)
+	case g.Rules.Order == consistency.RealTime && !history.Uninvoked(txns):
+		g.addRealTime(txns, committed)
+	}
+}
+
+func (g *Graph) addSessions(committed []bool, sessions []int32) {
+	last := map[int32]int32{}
+	for i, session := range sessions {
+		if !committed[i] {
+			continue
+		}
+		if before, begun := last[session]; begun {
+			g.Add(Edge{From: before, To: int32(i), Kind: Process})
+		}
+		last[session] = int32(i)
+	}
+}
+
+// addRealTime makes a hub of each moment at which something began after something else had finished.
+func (g *Graph) addRealTime(txns []*history.Op, committed []bool) {
+	finished := ByReturn(txns)
+	now := int32(-1)
+	for i, op := range txns {
+		for before := now; len(finished) > 0 && txns[finished[0]].Return < op.Invoke; finished = finished[1:] {
+			if now == before {
+				if now = g.Hub(); before >= 0 {
+					g.Add(Edge{From: before, To: now, Kind: Later})
+				}
+			}
+			g.Add(Edge{From: finished[0], To: now, Kind: RT})
+		}
+		if now >= 0 && committed[i] {
+			g.Add(Edge{From: now, To: int32(i), Kind: Later})
+		}
+	}
+}
+
+// ByReturn lists the transactions that succeeded, in the order in which they finished.
+func ByReturn(txns []*history.Op) []int32 {
+	finished := make([]int32, 0, len(txns))
+	for i, op := range txns {
+		if op.Type == oracle.Ok {
+			finished = append(finished, int32(i))
+		}
+	}
+	slices.SortFunc(finished, func(a, b int32) int { return cmp.Compare(txns[a].Return, txns[b].Return) })
+	return finished
+}
+
+// ExplainOrder puts a Process or an RT edge in a sentence.
+func ExplainOrder(kind Kind, from, to *history.Op) oracle.Step {
+	if kind == Process {
+		return history.Order(from, to, "process", "One process ran #%d and then #%d.", from.Invoke, to.Invoke)
+	}
+	return history.Order(from, to, "rt", "#%d finished before #%d began.", from.Invoke, to.Invoke)
+}
