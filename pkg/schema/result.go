@@ -109,7 +109,7 @@ type RealizedFault struct {
 // Availability counts the operations that were under way in a window by how they ended, whenever that was.
 type Availability struct {
 	Succeeded int64 `json:"succeeded"`
-	// Declined are those of Succeeded that were answered with a mismatch or a conflict: the system was at work.
+	// Declined are those of Succeeded that were refused as a mismatch, a conflict or the like: the system was at work.
 	Declined int64 `json:"declined"`
 	Failed   int64 `json:"failed"`
 	Unknown  int64 `json:"unknown"`
