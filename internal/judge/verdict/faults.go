@@ -93,7 +93,7 @@ func describeAvailability(a schema.Availability) string {
 	if a.Total() > 0 {
 		declined := ""
 		if a.Declined > 0 {
-			declined = fmt.Sprintf(", counting %d answered with a mismatch or a conflict", a.Declined)
+			declined = fmt.Sprintf(", counting %d that the system declined, as with a mismatch", a.Declined)
 		}
 		counts = fmt.Sprintf("%d of %d operations succeeded (%d%%%s)",
 			a.Succeeded, a.Total(), 100*a.Succeeded/a.Total(), declined)
