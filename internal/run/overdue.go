@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/thesis/thesis/internal/client"
+	clients "github.com/thesis/thesis/internal/client/all"
 	"github.com/thesis/thesis/internal/workload"
 	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -14,7 +16,7 @@ import (
 // longest is more than a world can last if each of its waits runs out.
 func longest(w schema.World) time.Duration {
 	t := w.Timeouts
-	waits := float64(4*t.Window + t.Recover + w.Require.Recovery + w.Workload.Timeout + within(w))
+	waits := float64(4*t.Window + t.Recover + w.Require.Recovery + operation(w) + within(w))
 	planned, faults := w.Duration, len(w.Faults)
 	if s := w.Scenario; s != nil {
 		// When its time is up, a call may be under way and faults in effect.
@@ -22,6 +24,19 @@ func longest(w schema.World) time.Duration {
 	}
 	// Besides its faults, it waits for a first write, for recovery and for the final reads.
 	return time.Duration(min(float64(t.Boot+planned+time.Minute)+waits*float64(faults+3), 1<<62))
+}
+
+// operation is the longest that one may take, with its retries.
+func operation(w schema.World) time.Duration {
+	kind, _ := workloads.Lookup(w.Workload.Type)
+	options, _ := clients.OptionsOf(w.Client)
+	retries := 0
+	if retrier, ok := options.(client.Retrier); ok {
+		for _, op := range kind.Operations {
+			retries = max(retries, retrier.Retries(op))
+		}
+	}
+	return time.Duration(1+retries) * w.Workload.Timeout
 }
 
 func within(w schema.World) time.Duration {
@@ -46,7 +61,7 @@ func (w *watched) Record(rec oracle.Record, line []byte) error {
 // untilOverdue returns a context that ends once the world has lasted too long, and its reads have ceased.
 func (w *watched) untilOverdue(ctx context.Context, world schema.World) (context.Context, context.CancelFunc) {
 	overdue := schema.StreamBroken.Reason("the agent outlived every timeout of its world")
-	silence := 2*world.Timeouts.Recover + within(world) + world.Workload.Timeout + time.Minute
+	silence := 2*world.Timeouts.Recover + within(world) + operation(world) + time.Minute
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		defer cancel(overdue)

@@ -55,6 +55,9 @@ func (r Runner) Prepare(ctx context.Context) (*run.Test, error) {
 	if err != nil {
 		return test, err
 	}
+	for _, warning := range test.Profile.Warnings {
+		r.Note("warning: " + warning)
+	}
 	return test, checkHistory(test)
 }
 

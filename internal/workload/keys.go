@@ -65,6 +65,15 @@ func (k *Keyspace) replace(at int) {
 	}
 }
 
+// Retire freezes a key now, if it is active.
+func (k *Keyspace) Retire(key string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if at := k.find(key); at >= 0 {
+		k.replace(at)
+	}
+}
+
 // Freeze freezes half of the active keys that have been written, so that no later write can cover
 // a lost one. The other half stay contended, so that a stalled writer has something to overwrite:
 // the caught keys first, in their order, and then the newest.

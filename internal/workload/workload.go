@@ -48,7 +48,8 @@ type Type struct {
 	Chart func(options json.RawMessage, witness, all []oracle.Op) Chart
 }
 
-// Generator makes the operations of one world. It is safe for concurrent use.
+// Generator makes the operations of one world. It is safe for concurrent use. Each client has its own
+// rng, which it gives to Next, Lasting and Then.
 type Generator interface {
 	// Next returns an operation, which counts as a read if the client is a reader.
 	Next(rng *prng.Stream, reader bool) Request
@@ -114,6 +115,10 @@ type Floor struct {
 	Figure, What, Hint string
 	// Counts is given each completion of the load.
 	Counts func(oracle.Record) bool
+	// Recovered counts only those that follow recovery.
+	Recovered bool
+	// Least is how many are needed, if that is more than require.each_op.
+	Least int
 }
 
 // OptionsIn returns the options of the workload's oracle in a world.

@@ -114,7 +114,7 @@ func Open(spec wire.Spec, rec *wire.Recorder, programHosts []backend.ClientHost)
 		}
 		return &worker{
 			load: l, endpoint: e, node: home, anchored: anchored, process: int64(host - 1),
-			clients: map[string]client.Client{}, rng: prng.New(w.Seed, "sequence", host),
+			clients: map[string]client.Client{}, rng: prng.New(w.Seed, "probe", host),
 		}
 	}
 	for i, host := range hosts[1:] {
@@ -165,7 +165,8 @@ func (l *Load) Close() {
 func (l *Load) Run(ctx, stop context.Context, recovery *Recovery) {
 	var running sync.WaitGroup
 	for i, w := range l.workers {
-		running.Go(func() { l.drive(ctx, stop, w, prng.New(l.world.Seed, "client", i), recovery) })
+		w.rng, w.stopped = prng.New(l.world.Seed, "client", i), stop.Done()
+		running.Go(func() { l.drive(ctx, stop, w, recovery) })
 	}
 	for _, r := range l.roles {
 		running.Go(func() { l.watchRole(stop, r) })
@@ -173,8 +174,8 @@ func (l *Load) Run(ctx, stop context.Context, recovery *Recovery) {
 	running.Wait()
 }
 
-func (l *Load) drive(ctx, stop context.Context, w *worker, rng *prng.Stream, recovery *Recovery) {
-	reader := w.anchored
+func (l *Load) drive(ctx, stop context.Context, w *worker, recovery *Recovery) {
+	reader, rng := w.anchored, w.rng
 	var interval time.Duration
 	if rate := l.world.Workload.Rate; rate > 0 {
 		interval = time.Duration(len(l.workers)) * time.Second / time.Duration(rate)

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"time"
 
-	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -19,7 +19,14 @@ func (w *worker) inSequence(ctx context.Context, req workload.Request, send send
 	sequencer, ok := w.load.Generator.(workload.Sequencer)
 	for reply := first; ok; reply = send(req) {
 		next, pause, more := sequencer.Then(w.rng, req, reply.Type, reply.Value)
-		if req = next; !more || !cluster.Sleep(ctx, pause) {
+		if req = next; more {
+			select {
+			case <-time.After(pause):
+			case <-w.stopped:
+			case <-ctx.Done():
+			}
+		}
+		if !more || ctx.Err() != nil {
 			break
 		}
 	}

@@ -168,3 +168,33 @@ func TestWithNoWriteForAProbeAClientsWriteShowsRecovery(t *testing.T) {
 		})
 	}
 }
+
+func TestTheEndOfTheLoadCutsAPauseShortAndStillSendsTheSequel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, s := scriptedLoad(t, new(sequels), value("7"))
+		stop, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		began := time.Now()
+		l.workers[0].stopped = stop.Done()
+		l.perform(t.Context(), l.workers[0], step.On("k0", []byte("1")), false)
+		assert.Len(t, s.sent, 2)
+		assert.Equal(t, time.Millisecond, time.Since(began))
+	})
+}
+
+func (opened) Write(string) workload.Request { return workload.Operation{F: "write"}.On("", nil) }
+
+func TestWithoutMarkersNodesThatDifferMustEachChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		one, two, three := value("1"), value("2"), value("3")
+		l, s := scriptedLoad(t, new(opened), one, one, two, one, one, two, value("null"), three, three, two, three, three, one)
+		var m markers
+		assert.ErrorContains(t, l.movesTogether(t.Context(), &m), "[n1 n2 n3] did not change")
+		time.Sleep(notable)
+		assert.Error(t, l.movesTogether(t.Context(), &m))
+		assert.Equal(t, "write", s.sent[6].F)
+		assert.ErrorContains(t, l.movesTogether(t.Context(), &m), "[n3] did not change")
+		assert.NoError(t, l.movesTogether(t.Context(), &m), "they differ, but all are in touch")
+		assert.NoError(t, l.movesTogether(t.Context(), new(markers)), "they agree")
+	})
+}

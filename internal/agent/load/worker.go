@@ -33,8 +33,9 @@ type worker struct {
 	roleless bool
 	// roleAnswers holds, for each node that has one, the error of its last role query, or an answer that may be one.
 	roleAnswers map[string]string
-	// rng is for the requests that must follow another.
-	rng *prng.Stream
+	rng         *prng.Stream
+	// stopped is closed when the load ends, which cuts short the pause before a request that must follow another.
+	stopped <-chan struct{}
 }
 
 // call gives one exchange with a node its time, and an exec client's program more to start in.

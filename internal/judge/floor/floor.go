@@ -123,7 +123,7 @@ func (t *Tracker) Record(r oracle.Record) {
 	if r.Final || t.loadEnded {
 		return
 	}
-	t.ops.complete(op, t.load)
+	t.ops.complete(op, t.load, t.writers.recovered)
 	t.gaps.complete(op)
 	t.writers.complete(op)
 	t.sinceHeal.complete(op)

@@ -27,12 +27,12 @@ func newOpCounts(load workload.Type, w schema.Workload) opCounts {
 	return c
 }
 
-func (c *opCounts) complete(op operation, load workload.Type) {
+func (c *opCounts) complete(op operation, load workload.Type, recovered bool) {
 	if op.unsupported() && load.Operation(op.F).Optional {
 		c.unsupported[op.F] = true
 	}
 	for _, f := range c.own {
-		if f.Counts(op.Record) {
+		if (recovered || !f.Recovered) && f.Counts(op.Record) {
 			c.succeeded[f.Figure]++
 		}
 	}
@@ -60,6 +60,7 @@ func (t *Tracker) Ops() (figures map[string]int64, lack error) {
 	figures = map[string]int64{}
 	need := int64(t.world.Require.EachOp)
 	for _, f := range t.ops.own {
+		need := max(need, int64(f.Least))
 		if figures[f.Figure] = t.ops.succeeded[f.Figure]; figures[f.Figure] < need {
 			lack = schema.FloorOps.Reason("%d %s succeeded, and at least %d must", figures[f.Figure], f.What, need).
 				Try("%s", f.Hint)
