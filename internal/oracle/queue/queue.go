@@ -1,16 +1,101 @@
-// Package queue judges the queue model.
+// Package queue checks that each element that was enqueued comes out as often as is promised, and that
+// nothing else does. It asks nothing of their order.
 package queue
 
 import (
-	"errors"
+	"cmp"
+	"slices"
 
 	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/internal/oracle/due"
+	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// The classes of violation.
+const (
+	// UnwrittenValue: an element came out of a key that nobody had put it in.
+	UnwrittenValue = "unwritten-value"
+	// LostElement: more acknowledged elements never came out of a drained key than unknown dequeues can have taken.
+	LostElement = "lost-element"
+	// DuplicateDelivery: an element came out more often than it had been enqueued.
+	DuplicateDelivery = "duplicate-delivery"
+	// LateElement: with within, a key was empty though an element that came out later was overdue.
+	LateElement = "late-element"
+)
+
+// The operations. Jepsen's drain dequeues until the queue is empty, and returns a list.
+const (
+	enqueue = "enqueue"
+	dequeue = "dequeue"
+	drain   = "drain"
 )
 
 // Oracle is this model's oracle.
 var Oracle = definition.OfHistory("queue", check, "queue")
 
-func check(definition.History, definition.Options) (oracle.Finding, error) {
-	return oracle.Finding{}, errors.New("this model cannot be judged yet")
+// checker holds what the keys of a history share.
+type checker struct {
+	options
+	definition.History
+	// unmarked says that nothing tells the final drain from the load, so each key's last answer decides.
+	unmarked bool
+	// queuesLists says that some element is a list, so a dequeue that returns one is no batch.
+	queuesLists bool
+	promise     *due.Promise
+
+	acknowledged, delivered int
+	unwritten, duplicates   sightings
+	// Of the acknowledged elements that never came out, some are lost, unknown dequeues excuse others, and
+	// for the undrained no drain has looked.
+	lost, excused, undrained sightings
+	// doubtful counts the excused elements of keys where one more would have been excused too, and
+	// exposed the elements whose loss nothing could have excused.
+	doubtful, exposed int
+	// open is the first reason why the history cannot pass.
+	open *oracle.Finding
 }
+
+// sightings counts the elements to which one thing happened. It has an example, and a violation if that is one.
+type sightings struct {
+	// Of the count, the violation tells of so many if that is more than one.
+	count, told int
+	example     string
+	first       *oracle.Finding
+}
+
+func check(h definition.History, o options) (oracle.Finding, error) {
+	groups, err := history.ByKey(h.Ops)
+	if err != nil {
+		return oracle.Finding{}, err
+	}
+	c := &checker{options: o, History: h, unmarked: h.Foreign && !slices.ContainsFunc(h.Ops, isMarked)}
+	c.queuesLists = slices.ContainsFunc(h.Ops, func(op *history.Op) bool {
+		return op.F == enqueue && history.IsList(op.Value)
+	})
+	if c.promise, err = due.New(h, o.Within, func(op *history.Op) bool { return op.F == enqueue }); err != nil {
+		return oracle.Finding{}, err
+	}
+	for _, group := range groups {
+		k, err := c.newKey(group)
+		if err != nil {
+			return oracle.Finding{}, err
+		}
+		k.follow()
+		k.account()
+		k.holdToPromise()
+	}
+	var wrong history.Violations
+	wrong.Add(c.unwritten.violation("came out and had not been enqueued"))
+	if o.forbidsLosses() {
+		wrong.Add(c.lost.violation("were lost"))
+	}
+	if o.forbidsDuplicates() {
+		wrong.Add(c.duplicates.violation("came out again"))
+	}
+	promised := c.promise.Finding(LateElement)
+	wrong.Add(promised)
+	return *cmp.Or(wrong.Finding(), promised, c.open, c.unseen(), c.passed()), nil
+}
+
+func isMarked(op *history.Op) bool { return op.Final || op.F == drain }

@@ -2,7 +2,11 @@
 package uniqueids
 
 import (
+	"encoding/json"
+	"strings"
+
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -11,10 +15,30 @@ const name = "unique-ids"
 // Generate returns any JSON value.
 var Generate = workload.Operation{Workload: name, F: "generate", Returns: true}
 
+// ids is the key that every operation counts as reading and writing. No request or record has it.
+var ids = []string{"ids"}
+
 // Type is the workload.
 var Type = workload.Type{
-	Name:       name,
-	Oracle:     name,
-	Operations: []workload.Operation{Generate},
-	Mix:        []schema.Weight{{F: Generate.F, Weight: 1}},
+	Name:         name,
+	Oracle:       name,
+	Operations:   []workload.Operation{Generate},
+	Mix:          []schema.Weight{{F: Generate.F, Weight: 1}},
+	Access:       func(string, string, json.RawMessage) (reads, writes []string) { return ids, ids },
+	NoFinalReads: true,
+	New:          func(schema.Workload, json.RawMessage) workload.Generator { return generator{} },
+	Checks:       func(json.RawMessage) workload.Checks { return workload.Checks{Plant: plant, Confirm: confirm} },
+	Foreign:      foreign,
+	Describe:     describe,
+	Anomalies: map[string]workload.Anomaly{"duplicate-id": {
+		Meaning: "The system gave out the same id twice.", F: Generate.F, Blame: "this id was taken",
+	}},
+	Chart: chart,
+}
+
+func describe(op oracle.Op) []string {
+	if op.F != Generate.F || op.Type != oracle.Ok {
+		return nil
+	}
+	return []string{strings.TrimSpace(op.F+" "+op.Key) + " → " + string(op.Value)}
 }

@@ -1,0 +1,101 @@
+package queue
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// note counts the elements of some enqueues.
+func (s *sightings) note(enqueues []*history.Op) {
+	if s.count += len(enqueues); s.example == "" && len(enqueues) > 0 {
+		s.example = named(enqueues[0])
+	}
+}
+
+func named(enqueue *history.Op) string {
+	return fmt.Sprintf("%s%s (#%d)", history.Brief(enqueue.Value), enqueue.OnKey(), enqueue.Invoke)
+}
+
+// violation returns the first, if there is any, and says how many there are in all.
+func (s sightings) violation(what string) *oracle.Finding {
+	if s.count > max(s.told, 1) && s.first != nil {
+		s.first.Message += fmt.Sprintf(" In all, %d elements %s.", s.count, what)
+	}
+	return s.first
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func unknown(format string, args ...any) *oracle.Finding {
+	return &oracle.Finding{Status: oracle.Unknown, Message: fmt.Sprintf(format, args...)}
+}
+
+// unsought tells of an element that never came out, and that no drain looked for to its end.
+func (k *key) unsought(enqueue *history.Op) *oracle.Finding {
+	why := "no final drain that began after it found the queue empty"
+	switch e := k.ending; {
+	case e.unfinished != nil:
+		why = fmt.Sprintf("the last dequeue (#%d) did not find the queue empty", e.unfinished.Invoke)
+	case e.unanswered != nil:
+		why = fmt.Sprintf("%s did not answer the final drain (#%d)",
+			history.Brief([]byte(e.unanswered.Node)), e.unanswered.Invoke)
+	case e.early != nil:
+		why = fmt.Sprintf("the last %s (#%d) began within %s of the last write, too soon to be final",
+			e.early.F, e.early.Invoke, time.Duration(k.Within))
+	}
+	return unknown("The acknowledged element %s never came out, but %s. So whether it was kept is not known.",
+		named(enqueue), why)
+}
+
+func crashed(drain, enqueue *history.Op) *oracle.Finding {
+	return unknown("The acknowledged element %s never came out, but the outcome of the drain #%d is unknown, "+
+		"and that may have taken any number.", named(enqueue), drain.Invoke)
+}
+
+func endless(last *history.Op) *oracle.Finding {
+	return unknown("The final drain%s did not find the queue empty: its last dequeue (#%d) returned %s. "+
+		"So what else it held is not known.", last.OnKey(), last.Invoke, history.Brief(last.Value))
+}
+
+// unseen tells of a history that would have passed even if the queue had lost most of its elements.
+func (c *checker) unseen() *oracle.Finding {
+	switch {
+	case c.forbidsLosses() && c.doubtful > c.exposed:
+		return unknown("Of %s, %d never came out, such as %s. So many dequeues have an unknown outcome that "+
+			"they excuse these and more, so a loss could not have been seen.",
+			counted(c.acknowledged, "acknowledged element"), c.excused.count, c.excused.example)
+	case c.delivered == 0:
+		return unknown("No element came out, so nothing shows that the queue keeps any.")
+	}
+	return nil
+}
+
+// passed says what held, and what the options let pass.
+func (c *checker) passed() *oracle.Finding {
+	missing := c.lost.count + c.excused.count + c.undrained.count
+	f := &oracle.Finding{Status: oracle.OK, Message: fmt.Sprintf(
+		"Of %s, %d came out, and nothing came out that had not been enqueued.",
+		counted(c.acknowledged, "acknowledged element"), c.acknowledged-missing)}
+	if c.duplicates.count == 0 {
+		f.Message += " None came out again."
+	}
+	tolerate := func(s sightings, kind, text string) {
+		if s.count > 0 {
+			text = fmt.Sprintf(text, counted(s.count, "element"), s.example)
+			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: int64(s.count), Text: text})
+		}
+	}
+	tolerate(c.duplicates, "duplicates", "%s came out again, such as %s; `delivery: exactly-once` makes that a FAIL.")
+	tolerate(c.lost, "lost", "%s went in and never came out, such as %s; `delivery: exactly-once` makes that a FAIL.")
+	tolerate(c.excused, "excused", "%s never came out, such as %s; a dequeue of unknown outcome may have taken each.")
+	tolerate(c.undrained, "undrained", "%s never came out, such as %s; no drain is known to have looked for them all.")
+	return f
+}

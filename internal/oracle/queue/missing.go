@@ -1,0 +1,73 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// account tells the checker what became of the acknowledged elements that never came out.
+//
+// An unknown dequeue may take effect at any time after its invoke, and an element may be out of sight at an
+// empty answer and come out later. So no timing shows that it did not take a given element, and they are only counted.
+func (k *key) account() {
+	due, others, acknowledged := k.missing()
+	at := slices.IndexFunc(k.unknown, func(op *history.Op) bool { return op.F == drain })
+	k.acknowledged += acknowledged
+	if at < 0 {
+		k.exposed += max(acknowledged-len(k.unknown), 0)
+	}
+	switch {
+	case len(due) == 0:
+	case at >= 0:
+		k.undrained.note(due)
+		k.needs(crashed(k.unknown[at], due[0]))
+	case len(due) > len(k.unknown):
+		k.lost.note(due[len(k.unknown):])
+		k.excused.note(due[:len(k.unknown)])
+		if k.lost.first == nil {
+			k.lost.first, k.lost.told = k.loss(due), k.lost.count
+		}
+	default:
+		if k.excused.note(due); len(due) < len(k.unknown) {
+			k.doubtful += len(due)
+		}
+	}
+	if k.undrained.note(others); len(others) > 0 {
+		k.needs(k.unsought(others[0]))
+	}
+	// Whatever delivery allows, a queue that does not come to an end has not shown all that it holds.
+	if last := k.ending.unfinished; last != nil && !k.unmarked {
+		k.open = cmp.Or(k.open, endless(last))
+	} else if !k.Foreign && k.ending.empty == nil && k.ending.unanswered == nil {
+		k.open = cmp.Or(k.open, unknown("No final drain%s was made, so what it held is not known.", k.onKey))
+	}
+}
+
+// needs keeps the history from a PASS, if it promises that nothing is lost.
+func (k *key) needs(open *oracle.Finding) {
+	if k.forbidsLosses() {
+		k.open = cmp.Or(k.open, open)
+	}
+}
+
+// missing lists the acknowledged enqueues whose elements never came out: those that the drain owed, and the others.
+func (k *key) missing() (due, others []*history.Op, acknowledged int) {
+	for i, op := range slices.Backward(k.enqueues) {
+		if op.Type != oracle.Ok {
+			continue
+		}
+		acknowledged++
+		switch e, owed := &k.elements[k.numberOf[i]], k.ending.owes(op); {
+		case owed && e.due > 0:
+			e.due, due = e.due-1, append(due, op)
+		case !owed && e.others > 0:
+			e.others, others = e.others-1, append(others, op)
+		}
+	}
+	slices.Reverse(due)
+	slices.Reverse(others)
+	return due, others, acknowledged
+}
