@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/set"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -75,7 +76,7 @@ func (pages) Page(req workload.Request, _ json.RawMessage) (workload.Request, bo
 type opened struct{ countdown }
 
 func (opened) Open() workload.Request                { return workload.Operation{F: "open"}.On("", []byte("1")) }
-func (opened) Probe() (read, write workload.Request) { return step.On("", nil), write }
+func (opened) Probe() (read, write workload.Request) { return set.Read.On("", nil), write }
 func (opened) Empty(value json.RawMessage) bool      { return string(value) == "1" }
 
 func scriptedLoad(t *testing.T, g workload.Generator, replies ...client.Reply) (*Load, *scripted) {
