@@ -66,6 +66,8 @@ func garble(rng *rand.Rand, records []oracle.Record) {
 		step := &steps[rng.IntN(len(steps))]
 		if list, _ := step[2].([]any); len(list) > 0 && rng.IntN(4) == 0 {
 			rng.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+		} else if len(list) > 0 && rng.IntN(20) == 0 {
+			step[2] = append(list, list[0])
 		} else if len(list) > 0 {
 			step[2] = list[:rng.IntN(len(list))]
 		}
