@@ -1,0 +1,125 @@
+package bank
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+const unknownOpening = "The history does not show the balances that the bank opened with, so its final reads " +
+	"cannot be judged. Give --balance, or begin the history with an open or a read."
+
+func undecided(message string) oracle.Finding {
+	return oracle.Finding{Status: oracle.Unknown, Message: message}
+}
+
+func (c *checker) limit(read *history.Op) oracle.Finding {
+	return oracle.Finding{Status: oracle.Limit, Message: fmt.Sprintf("The search for unknown transfers that explain "+
+		"the final read (#%d) gave up at max_steps.", read.Invoke)}
+}
+
+// passed says what held of every read, then what held of the last, and what was let pass.
+func (c *checker) passed(finals string) oracle.Finding {
+	every := fmt.Sprintf("Every read, of %d, adds up to %d", len(c.reads), c.opening.total)
+	if c.overdrawn.count == 0 {
+		every += " and has no negative balance"
+	}
+	f := oracle.Finding{Status: oracle.OK, Message: every + ". " + finals}
+	tolerate := func(s sightings, kind, what, setting string) {
+		if s.count > 0 {
+			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: fmt.Sprintf(
+				"%s %s, such as #%d; %s makes that a FAIL.", counted(int(s.count), "read"), what, s.first.Invoke, setting)})
+		}
+	}
+	tolerate(c.overdrawn, "negative-balances", "had a negative balance", "`negative: forbid`")
+	tolerate(c.partial, "absent-accounts", "left out an account, which was taken to be empty", "`--accounts`")
+	return f
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func violation(class, message string, ops []*history.Op, steps ...oracle.Step) *oracle.Finding {
+	witness := history.Witness(ops, steps...)
+	return &oracle.Finding{Status: oracle.Violation, Class: class, Message: message, Witness: witness}
+}
+
+func (c *checker) wrongAccounts(read *history.Op, s *statement) *oracle.Finding {
+	return violation(WrongAccounts, "A read "+s.flaw+".", []*history.Op{read},
+		history.Say("The bank has %s, and the read (#%d) returned %s.",
+			counted(int(c.count()), "account"), read.Invoke, history.Showing(read.Value, s.blamed)))
+}
+
+func (c *checker) wrongTotal(read *history.Op, s *statement) *oracle.Finding {
+	want, ops := c.opening.total, []*history.Op{read}
+	source := history.Say("The bank opened with %d in all, and no transfer changes that.", want)
+	if from := c.opening.totalFrom; from != nil {
+		ops = append(ops, from)
+		source = history.Say("The first %s (#%d) adds up to %d, and no transfer changes that.", from.F, from.Invoke, want)
+	}
+	return violation(WrongTotal, fmt.Sprintf("A read's balances add up to %d, and not to %d.", s.total, want), ops,
+		source, history.Say("The read (#%d) returned %s, which is %s.",
+			read.Invoke, history.Brief(read.Value), apart(s.total-want)))
+}
+
+func apart(gap int64) string {
+	if gap < 0 {
+		return fmt.Sprint(-gap, " too little")
+	}
+	return fmt.Sprint(gap, " too much")
+}
+
+func negativeBalance(read *history.Op, s *statement) *oracle.Finding {
+	account := history.Brief(s.negative)
+	return violation(NegativeBalance, fmt.Sprintf("Account %s was overdrawn, to %s.", account, unquoted(s.debt)),
+		[]*history.Op{read}, history.Say("The read (#%d) returned %s, and a transfer that account %s cannot pay "+
+			"must be refused.", read.Invoke, history.Showing(read.Value, s.debt), account))
+}
+
+func (c *checker) wrongBalances(read *history.Op, a *audit, gap []int64) oracle.Finding {
+	ops := []*history.Op{read}
+	if c.opening.from != nil {
+		ops = append(ops, c.opening.from)
+	}
+	steps := []oracle.Step{history.Say("The read (#%d) differs from what the %s would leave: it has %s.",
+		read.Invoke, counted(a.owed, "acknowledged transfer"), c.differences(gap, a))}
+	if a.transfers > 0 {
+		steps = append(steps, history.Say("No choice among the %s of unknown outcome makes up the difference.",
+			counted(a.transfers, "transfer")))
+	}
+	var blames []string
+	for _, one := range c.culprits(a, gap) {
+		ops, blames = append(ops, one.Op), append(blames, c.blame(one))
+		step := history.Say("It would add up if %s.", c.blame(one))
+		if one.mishap == lost {
+			step.Edge = &oracle.Edge{From: one.Invoke, To: read.Invoke, Kind: "rt"}
+		}
+		steps = append(steps, step)
+	}
+	message := "The final balances are not what the transfers would leave: some were lost or applied twice."
+	if len(blames) > 0 {
+		message = "The final balances are wrong, as if " + strings.Join(blames, ", or ") + "."
+	}
+	return *violation(WrongBalances, message, ops, steps...)
+}
+
+// differences words the first few accounts of a gap.
+func (c *checker) differences(gap []int64, a *audit) string {
+	const shown = 5
+	var all []string
+	for account, by := range gap {
+		if by != 0 {
+			all = append(all, fmt.Sprintf("%d in account %s, not %d", a.expected[account]+by, c.name(account), a.expected[account]))
+		}
+	}
+	if len(all) > shown {
+		all = append(all[:shown], "and "+counted(len(all)-shown, "more difference"))
+	}
+	return strings.Join(all, "; ")
+}
