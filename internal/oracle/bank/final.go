@@ -108,7 +108,7 @@ func (c *checker) judgeFinalReads() oracle.Finding {
 func (c *checker) judgeLastRead(all []*history.Op) oracle.Finding {
 	passed := c.passed("No read is marked final, so a lost transfer would not have been noticed.")
 	read := c.reads[len(c.reads)-1]
-	if len(c.found) > 0 || c.opening.balances == nil || c.opening.guessed {
+	if len(c.found) > 0 || c.opening.balances == nil || c.opening.assumed {
 		return passed
 	}
 	glance := func(s span) (a *audit, gap []int64, found answer) {

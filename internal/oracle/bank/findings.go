@@ -93,6 +93,10 @@ func (c *checker) wrongBalances(read *history.Op, a *audit, gap []int64) oracle.
 		steps = append(steps, history.Say("No choice among the %s of unknown outcome makes up the difference.",
 			counted(a.transfers, "transfer")))
 	}
+	if c.opening.assumed {
+		steps = append(steps, history.Say("Each account is taken to have opened with %d, the default of --balance.",
+			defaultBalance))
+	}
 	var blames []string
 	for _, one := range c.culprits(a, gap) {
 		ops, blames = append(ops, one.Op), append(blames, c.blame(one))
@@ -115,7 +119,8 @@ func (c *checker) differences(gap []int64, a *audit) string {
 	var all []string
 	for account, by := range gap {
 		if by != 0 {
-			all = append(all, fmt.Sprintf("%d in account %s, not %d", a.expected[account]+by, c.name(account), a.expected[account]))
+			want := a.expected[account]
+			all = append(all, fmt.Sprintf("%d in account %s, not %d", want+by, c.name(account), want))
 		}
 	}
 	if len(all) > shown {

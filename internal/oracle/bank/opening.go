@@ -17,8 +17,9 @@ type opening struct {
 	// balances are nil if they are not known, and from is the operation that gave them, if any.
 	balances []int64
 	from     *history.Op
-	// guessed says that nothing gave them, so they can support a PASS but no FAIL.
-	guessed bool
+	// assumed says that nothing gave them, so they are taken to have been equal. Unless they are then those of this
+	// workload's default, that is guessed, and can support a PASS but no FAIL.
+	assumed, guessed bool
 }
 
 func (b *books) findOpening(o options) (first opening, err error) {
@@ -45,7 +46,7 @@ func (b *books) findOpening(o options) (first opening, err error) {
 	case s.flaw == "" && s.total == first.total && !slices.ContainsFunc(b.transfers, tooSoon):
 		first.balances, first.from = slices.Clone(s.balances), read
 	case first.total%n == 0:
-		first.balances = b.each(first.total / n)
+		first.balances, first.assumed = b.each(first.total/n), true
 		first.guessed = first.total != n*defaultBalance || !history.IsList(read.Value)
 	}
 	return first, nil

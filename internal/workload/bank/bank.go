@@ -10,7 +10,11 @@ import (
 
 const name = "bank"
 
-// The operations. An open has the list of first balances, and a read returns the list of balances.
+// key stands for all of the accounts wherever a key is counted. No record has it.
+const key = "accounts"
+
+// The operations. An open has the list of first balances, and must change nothing in a bank that is open.
+// A read returns the list of balances.
 var (
 	Open     = workload.Operation{Workload: name, F: "open"}
 	Read     = workload.Operation{Workload: name, F: "read", ReadOnly: true, Returns: true}
@@ -23,6 +27,27 @@ var Type = workload.Type{
 	Oracle:     name,
 	Operations: []workload.Operation{Open, Read, Transfer},
 	Mix:        []schema.Weight{{F: Read.F, Weight: 1}, {F: Transfer.F, Weight: 2}},
+	Access:     access,
+	Options:    options,
+	Flags:      flags,
+	New: func(w schema.Workload, options json.RawMessage) workload.Generator {
+		return newGenerator(w.Mix, rulesOf(options))
+	},
+	Checks: func(options json.RawMessage) workload.Checks {
+		r := rulesOf(options)
+		return workload.Checks{Plant: r.plant, Confirm: r.confirm}
+	},
+	Foreign:   foreign,
+	Describe:  describe,
+	Anomalies: anomalies,
+	Chart:     chart,
+}
+
+func access(f, _ string, _ json.RawMessage) (reads, writes []string) {
+	if f == Read.F {
+		return []string{key}, nil
+	}
+	return nil, []string{key}
 }
 
 // Move is the value of a transfer.
@@ -36,11 +61,4 @@ type Move struct {
 func MoveOf(value json.RawMessage) (m Move) {
 	_ = json.Unmarshal(value, &m)
 	return m
-}
-
-// AllowsNegative reports whether the workload's options let an account be overdrawn.
-func AllowsNegative(options json.RawMessage) bool {
-	var o struct{ Negative string }
-	_ = json.Unmarshal(options, &o)
-	return o.Negative == "allow"
 }
