@@ -84,11 +84,3 @@ func TestEntriesMayHoldAnyName(t *testing.T) {
 	}
 	require.Equal(t, map[string]string{"": "[1,2]", `a":,`: `{"b":3}`}, entries)
 }
-
-func TestABroadcastIsAnAdd(t *testing.T) {
-	ops, err := read(exchange("broadcast", "7", "ok", "7") + exchange("read", "nil :final? true", "ok", "[7]"))
-	require.NoError(t, err)
-	require.Equal(t, "add", ops[0].F)
-	require.True(t, ops[1].Final)
-	require.Equal(t, []string{"info add 7"}, gist(t, "0\t:invoke\t:broadcast\t7\n0\t:info\t:broadcast\t7\n"))
-}

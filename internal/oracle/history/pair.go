@@ -152,14 +152,17 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 			Beside(value, op.Value), op.Line, Beside(op.Value, value))
 	case kind == oracle.Ok && isNull(value) && isTransaction(op.F) && op.observes():
 		return errors.New("this completes a transaction without saying what it read")
-	case kind == oracle.Ok && isRead(op.F) && value == nil:
+	case kind == oracle.Ok && returns(op.F) && value == nil:
 		p.valueless = cmp.Or(p.valueless, r.line)
-	case kind == oracle.Ok && isRead(op.F):
+	case kind == oracle.Ok && returns(op.F):
 		p.valued = true
 	}
 	op.Return, op.Type = p.position, kind
 	op.hasEnd = p.setTime(op, &op.End, r.fields[fieldTime])
 	op.Node, op.Error = p.name(r.fields[fieldNode]), p.name(r.fields[fieldError])
+	if kind == oracle.Fail && op.F == "dequeue" && op.Error == "" && !IsList(value) {
+		op.Error = p.name(value) // Jepsen tells of an empty queue with the value :exhausted.
+	}
 	op.Final = op.Final || string(r.fields[fieldFinal]) == "true"
 	op.Moved = op.Moved || moves(r)
 	switch {
@@ -204,7 +207,12 @@ var modelled = []string{
 	"broadcast", "transfer", "enqueue", "dequeue", "drain", "send", "poll", "assign", "subscribe", "generate",
 }
 
-func isWrite(f string) bool { return f == "write" || f == "put" || f == "append" || f == "add" }
+func isWrite(f string) bool {
+	return f == "write" || f == "put" || f == "append" || f == "add" || f == "enqueue"
+}
+
+// returns reports whether the success of an operation that is no transaction must say what it read.
+func returns(f string) bool { return isRead(f) || f == "dequeue" || f == "drain" || f == "generate" }
 
 func isReadStep(f []byte) bool { return isRead(strings.Trim(string(f), `":`)) }
 
