@@ -21,11 +21,6 @@ const (
 	ByRealTime   = "-realtime"
 )
 
-// Ending is that of the classes which need an order.
-func Ending(order consistency.Order) string {
-	return map[consistency.Order]string{consistency.Session: ByProcess, consistency.RealTime: ByRealTime}[order]
-}
-
 // Shorten starts a cycle at its first transaction and takes out the hubs. It makes one of each two edges
 // in a row that are of one process, or that joins accepts. That may be nil.
 func Shorten(cycle []Edge, joins func(a, b Edge) bool) []Edge {
@@ -42,24 +37,29 @@ func Shorten(cycle []Edge, joins func(a, b Edge) bool) []Edge {
 	return short
 }
 
-// Classify names a cycle.
-func Classify(cycle []Edge) string {
-	cycle = Shorten(cycle, nil)
+// Classify names a cycle. Given one for each case of a proof, it names the least grave, which is all
+// that is certain: the history has that or a graver.
+func Classify(cycles ...[]Edge) string {
 	var kinds Kind
-	misses, adjacent := 0, false
-	for i, e := range cycle {
-		if kinds |= e.Kind; e.Kind == RW {
-			misses++
-			adjacent = adjacent || cycle[(i+1)%len(cycle)].Kind == RW
+	most, adjacent := 0, false
+	for _, cycle := range cycles {
+		cycle, misses := Shorten(cycle, nil), 0
+		for i, e := range cycle {
+			if kinds |= e.Kind; e.Kind == RW {
+				misses++
+				adjacent = adjacent || cycle[(i+1)%len(cycle)].Kind == RW
+			}
 		}
+		most = max(most, misses)
 	}
 	class := G0
 	switch {
 	case adjacent:
 		class = G2Item
-	case misses > 1:
+	case most > 1:
 		class = GNonadjacent
-	case kinds&(RW|Claim) != 0:
+	case kinds&(RW|Claim) != 0, len(cycles) > 1:
+		// Only a level that forbids lost updates leaves an order of writes no way out.
 		class = GSingle
 	case kinds&WR != 0:
 		class = G1c

@@ -85,6 +85,9 @@ func Start(node int32) int32 { return 2 * node }
 // Commit is the moment at which its writes show.
 func Commit(node int32) int32 { return 2*node + 1 }
 
+// NodeOf is the reverse of Start and of Commit.
+func NodeOf(moment int32) int32 { return moment / 2 }
+
 // Components numbers the strongly connected components, by Tarjan's algorithm, so
 // that no arc leads to a higher number. The graph has a cycle if they are fewer than its nodes.
 func (g *Layout) Components() (component []int32, count int32) {

@@ -205,17 +205,18 @@ func TestAgreesWithExhaustiveSearch(t *testing.T) {
 			require.NoError(t, level.UnmarshalText([]byte(name)))
 			confirm := workload.Type.Checks(fmt.Appendf(nil, `{"consistency":%q}`, name)).Confirm
 			classes, searched := map[string]int{}, false
-			rounds := sample.Rounds(600)
-			for seed := range rounds {
+			const rounds = 400
+			for seed := range uint64(rounds) {
 				rng := rand.New(rand.NewPCG(seed, 1))
 				lists := sample.Lists{Keys: 2 + rng.IntN(4), Length: 99}
 				var system sample.System = &sloppy{Lists: lists, rng: rng, wild: seed%2 == 0, past: []store{{}}}
-				if seed%4 == 1 {
-					system = &blind{}
-				}
-				records := sample.Record(sample.Shape{
+				shape := sample.Shape{
 					Seed: seed, Ops: 2 + rng.IntN(5), Clients: 1 + rng.IntN(4), Info: 0.15 * float64(rng.IntN(2)),
-				}, system)
+				}
+				if seed%4 == 1 {
+					system, shape.Clients = &blind{}, 12
+				}
+				records := sample.Record(shape, system)
 				ops, err := oracle.Pair(records)
 				require.NoError(t, err)
 				var txns []txn
@@ -245,7 +246,7 @@ func TestAgreesWithExhaustiveSearch(t *testing.T) {
 				}
 			}
 			require.Equal(t, definition.Snapshots, searched, "whether some proof went through cases")
-			require.InDelta(t, 0.5, float64(classes[""])/float64(rounds), 0.48, "the share of valid histories: %v", classes)
+			require.InDelta(t, 0.5, float64(classes[""])/rounds, 0.48, "the share of valid histories: %v", classes)
 		})
 	}
 }

@@ -76,8 +76,8 @@ func (s *Schedule) Before(a, b int) Fact { return Fact{s.commit(a), b} }
 // lacks the other's write, from snapshot isolation up.
 func (s *Schedule) Missed(a, b int) Fact { return Fact{a, s.commit(b)} }
 
-// Know adds a fact.
-func (s *Schedule) Know(f Fact) { s.facts = append(s.facts, f) }
+// Know adds facts.
+func (s *Schedule) Know(facts ...Fact) { s.facts = append(s.facts, facts...) }
 
 // Either adds two sets of facts, of which one must hold.
 func (s *Schedule) Either(one, other []Fact) {
