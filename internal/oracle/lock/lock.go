@@ -1,16 +1,132 @@
-// Package lock judges the lock model.
+// Package lock checks that a lock has one holder at a time, and that its fencing tokens only grow.
 package lock
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"time"
 
 	"github.com/thesis/thesis/internal/oracle/definition"
+	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
+)
+
+// The classes of violation.
+const (
+	// TwoHolders: neither of two holds can have ended before the other was granted.
+	TwoHolders = "two-holders"
+	// StaleToken: a hold has a lower token than one before it.
+	StaleToken = "stale-token"
+	// RepeatedToken: two holds have one token.
+	RepeatedToken = "repeated-token"
+)
+
+const (
+	acquire = "acquire"
+	release = "release"
+	// heldError is how a client that knows the word says that a lock has another holder.
+	heldError = "held"
 )
 
 // Oracle is this model's oracle.
 var Oracle = definition.OfHistory("lock", check, "lock")
 
-func check(definition.History, definition.Options) (oracle.Finding, error) {
-	return oracle.Finding{}, errors.New("this model cannot be judged yet")
+type options struct {
+	definition.Options
+	Lease lease `json:"lease"`
+}
+
+// lease is how long after its acquire was invoked a hold is owed. If it is 0, a hold lasts until its release.
+type lease time.Duration
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (l *lease) UnmarshalText(text []byte) error {
+	d, err := time.ParseDuration(string(text))
+	if len(text) > 0 && (err != nil || d <= 0) {
+		return fmt.Errorf("lease is a duration above 0s, not %.40q", text)
+	}
+	*l = lease(d)
+	return nil
+}
+
+// checker holds what the keys of a history share.
+type checker struct {
+	lease time.Duration
+	// saysHeld is set if the client tells a lock that is held from other refusals.
+	saysHeld bool
+	// One violation of each class, if there is any.
+	overlap, stale, repeated *oracle.Finding
+	// excused tells of two holds at once that a stray release may explain.
+	excused *oracle.Finding
+	tally
+}
+
+func check(h definition.History, o options) (oracle.Finding, error) {
+	groups, err := history.ByKey(h.Ops)
+	if err != nil {
+		return oracle.Finding{}, err
+	}
+	c := &checker{lease: time.Duration(o.Lease)}
+	if err := c.checkTimes(h.Ops); err != nil {
+		return oracle.Finding{}, err
+	}
+	c.saysHeld = slices.ContainsFunc(h.Ops, func(op *history.Op) bool { return op.F == acquire && op.Error == heldError })
+	for _, ops := range groups {
+		k, err := newKey(ops, c.lease)
+		if err != nil {
+			return oracle.Finding{}, err
+		}
+		c.judge(k)
+	}
+	var wrong history.Violations
+	for _, f := range []*oracle.Finding{c.overlap, c.stale, c.repeated} {
+		wrong.Add(f)
+	}
+	switch {
+	case wrong != nil:
+		return *wrong.Finding(), nil
+	case c.excused != nil:
+		return *c.excused, nil
+	case c.contended == 0:
+		return c.uncontended(), nil
+	}
+	return c.passed(), nil
+}
+
+func (c *checker) checkTimes(ops []*history.Op) error {
+	if c.lease == 0 {
+		return nil
+	}
+	if !slices.ContainsFunc(ops, func(op *history.Op) bool { return op.End != 0 }) {
+		return errors.New("lease needs the time of each record, and this history has none")
+	}
+	for _, op := range ops {
+		if op.Type == oracle.Ok && !op.Timed() {
+			return op.Errorf("lease needs the time of each record, and one of this operation has none")
+		}
+	}
+	return nil
+}
+
+func (c *checker) judge(k *key) {
+	first, second := k.overlap()
+	overlapped := first != nil
+	if k.allowStrays() && overlapped {
+		if c.excused == nil {
+			c.excused = excused(first, second)
+		}
+		first, second = k.overlap()
+	}
+	if first != nil && c.overlap == nil {
+		c.overlap = twoHolders(first, second, c.lease)
+	}
+	rising := k.byToken()
+	if earlier, later := stale(rising, overlapped); earlier != nil && c.stale == nil {
+		c.stale = staleToken(earlier, later)
+	}
+	if earlier, later := repeated(rising); earlier != nil && c.repeated == nil {
+		c.repeated = repeatedToken(earlier, later)
+	}
+	c.count(k, c.saysHeld)
 }

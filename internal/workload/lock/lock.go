@@ -2,10 +2,15 @@
 package lock
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
+	"strings"
 	"time"
 
+	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -19,10 +24,43 @@ var (
 
 // Type is the workload.
 var Type = workload.Type{
-	Name:       name,
-	Oracle:     name,
-	Operations: []workload.Operation{Acquire, Release},
-	Mix:        []schema.Weight{{F: Acquire.F, Weight: 1}},
+	Name:         name,
+	Oracle:       name,
+	Operations:   []workload.Operation{Acquire, Release},
+	Mix:          []schema.Weight{{F: Acquire.F, Weight: 1}},
+	Access:       access,
+	NoFinalReads: true,
+	Options:      []workload.Option{leaseOption},
+	New: func(w schema.Workload, options json.RawMessage) workload.Generator {
+		return newGenerator(w, LeaseOf(options))
+	},
+	Checks: func(options json.RawMessage) workload.Checks {
+		r := rules{LeaseOf(options)}
+		return workload.Checks{Plant: r.plant, Confirm: r.confirm}
+	},
+	Foreign:   foreign,
+	Floors:    floors,
+	Describe:  describe,
+	Anomalies: anomalies,
+	Chart: func(options json.RawMessage, witness, all []oracle.Op) workload.Chart {
+		return rules{LeaseOf(options)}.chart(witness, all)
+	},
+}
+
+var leaseOption = workload.Option{
+	Name:    "lease",
+	Usage:   "how long after its acquire was invoked a lock must stay held, as a `duration` (default until its release)",
+	Default: "",
+	Parse: func(written string) (any, error) {
+		if written == "" {
+			return "", nil
+		}
+		d, err := spec.Duration(written)
+		if err == nil && d == 0 {
+			err = errors.New("it must be more than 0s; leave it out if a lock is held until its release")
+		}
+		return d.String(), err
+	},
 }
 
 // LeaseOf returns the lease in the workload's options, or 0 if a hold lasts until its release.
@@ -31,4 +69,46 @@ func LeaseOf(options json.RawMessage) time.Duration {
 	_ = json.Unmarshal(options, &o)
 	lease, _ := time.ParseDuration(o.Lease)
 	return lease
+}
+
+// access takes an acquire for a read too, since its answer shows whether the lock is held.
+func access(f, key string, _ json.RawMessage) (reads, writes []string) {
+	if writes = []string{key}; f == Acquire.F {
+		reads = writes
+	}
+	return reads, writes
+}
+
+// floors asks for releases: a lock that is never free again has no second holder to get wrong.
+func floors(schema.Workload) []workload.Floor {
+	return []workload.Floor{{
+		Figure: Release.F,
+		What:   "release operations",
+		Hint:   "read the errors in the history",
+		Counts: func(r oracle.Record) bool { return r.F == Release.F && r.Type == oracle.Ok },
+	}}
+}
+
+func describe(op oracle.Op) []string {
+	phrase, token := strings.TrimSpace(op.F+" "+op.Key), cmp.Or(string(op.Value), null)
+	switch {
+	case token == null:
+	case op.F == Acquire.F:
+		phrase += " → token " + token
+	default:
+		phrase += " with token " + token
+	}
+	return []string{phrase}
+}
+
+var anomalies = map[string]workload.Anomaly{
+	"two-holders": {
+		Meaning: "The system gave a lock to one client while another still held it.",
+		F:       Acquire.F, Blame: "the lock was held",
+	},
+	"stale-token": {
+		Meaning: "A later holder of a lock got a lower fencing token, so a store would prefer the earlier holder's writes.",
+		F:       Acquire.F, Blame: "its token is too low",
+	},
+	"repeated-token": {Meaning: "Two holds of a lock got the same fencing token, so a store could not tell them apart."},
 }
