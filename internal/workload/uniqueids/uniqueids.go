@@ -29,11 +29,22 @@ var Type = workload.Type{
 	New:          func(schema.Workload, json.RawMessage) workload.Generator { return generator{} },
 	Checks:       func(json.RawMessage) workload.Checks { return workload.Checks{Plant: plant, Confirm: confirm} },
 	Foreign:      foreign,
+	Floors:       floors,
 	Describe:     describe,
 	Anomalies: map[string]workload.Anomaly{"duplicate-id": {
 		Meaning: "The system gave out the same id twice.", F: Generate.F, Blame: "this id was taken",
 	}},
 	Chart: chart,
+}
+
+// floors keeps the load going until a counter that has begun again is past the ids that the boot's probes took,
+// which are not in the history. Those are at most two for each client.
+func floors(w schema.Workload) []workload.Floor {
+	return []workload.Floor{{
+		Figure: "after_recovery", What: "generate operations after recovery", Recovered: true, Least: 4 * w.Clients,
+		Hint:   "raise workload.rate or timeouts.window, or lower workload.clients",
+		Counts: func(r oracle.Record) bool { return r.Type == oracle.Ok },
+	}}
 }
 
 func describe(op oracle.Op) []string {

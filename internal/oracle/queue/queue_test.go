@@ -1,0 +1,269 @@
+package queue_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/judge/foreign"
+	"github.com/thesis/thesis/internal/oracle/queue"
+	"github.com/thesis/thesis/internal/oracle/sample"
+	queueload "github.com/thesis/thesis/internal/workload/queue"
+	"github.com/thesis/thesis/pkg/oracle"
+)
+
+const (
+	atLeastOnce = `{}`
+	exactlyOnce = `{"delivery":"exactly-once"}`
+	atMostOnce  = `{"delivery":"at-most-once"}`
+)
+
+// ask gives the oracle the history of a world that recovered at time 0 or, if there is no such world, a foreign one.
+func ask(t *testing.T, dir, text, options string, world bool) (oracle.Finding, error) {
+	t.Helper()
+	req := oracle.Request{History: filepath.Join(dir, "history"), Complete: true}
+	require.NoError(t, os.WriteFile(req.History, []byte(text), 0o600))
+	if world {
+		req.World, req.Events = "a world", filepath.Join(dir, "events")
+		require.NoError(t, os.WriteFile(req.Events, sample.JSON(oracle.Event{Type: oracle.EventRecovered}), 0o600))
+	}
+	judge, err := queue.Oracle.Build(json.RawMessage(options))
+	if err != nil {
+		return oracle.Finding{}, err
+	}
+	return judge(req)
+}
+
+func anomaliesOf(f oracle.Finding) []oracle.Anomaly {
+	if f.Status != oracle.Violation {
+		return nil
+	}
+	return append([]oracle.Anomaly{{Class: f.Class, Message: f.Message, Witness: f.Witness}}, f.Others...)
+}
+
+// judgeForeign has the runner confirm each witness, as thesis check does.
+func judgeForeign(t *testing.T, dir, text, options string) oracle.Finding {
+	t.Helper()
+	f, err := ask(t, dir, text, options, false)
+	require.NoError(t, err, text)
+	for _, a := range anomaliesOf(f) {
+		h, err := foreign.Read(strings.NewReader(text), "queue", json.RawMessage(options), 1<<30)
+		require.NoError(t, err)
+		_, err = h.Confirm(a.Witness)
+		require.NoError(t, err, "%s\n%s", a.Message, text)
+		require.NotEmpty(t, queueload.Type.Anomalies[a.Class].Meaning)
+	}
+	return f
+}
+
+// judgeWorld has the runner confirm each witness, as thesis run does.
+func judgeWorld(t *testing.T, dir string, records []oracle.Record, options string) oracle.Finding {
+	t.Helper()
+	text := string(sample.Lines(records))
+	f, err := ask(t, dir, text, options, true)
+	require.NoError(t, err)
+	ops, err := oracle.Pair(records)
+	require.NoError(t, err)
+	for _, a := range anomaliesOf(f) {
+		confirm := queueload.Type.Checks(json.RawMessage(options)).Confirm
+		require.NoError(t, confirm(a.Witness.Ops, ops), "%s\n%s", a.Message, text)
+	}
+	return f
+}
+
+// inTurn reads operations parted by semicolons, each "[@SECOND] [nNODE] [kKEY] [final] [info|fail] F VALUE",
+// where F may be "in" or "out". One with no time of its own comes a millisecond after the last.
+func inTurn(text string) (records []oracle.Record) {
+	var now time.Duration
+	for i, line := range strings.Split(text, ";") {
+		now += time.Millisecond
+		words, ended := strings.Fields(line), oracle.Ok
+		r := oracle.Record{Index: int64(2 * i), Process: int64(i), Type: oracle.Invoke, Key: "k", Node: "n1"}
+		for _, word := range words[:len(words)-2] {
+			switch {
+			case word[0] == '@':
+				now, _ = time.ParseDuration(word[1:] + "s")
+			case word[0] == 'n':
+				r.Node = word
+			case word[0] == 'k':
+				r.Key = word
+			case word == "final":
+				r.Final = true
+			default:
+				ended = oracle.Type(word)
+			}
+		}
+		value := json.RawMessage(words[len(words)-1])
+		f := words[len(words)-2]
+		r.F, r.Time = cmp.Or(map[string]string{"in": "enqueue", "out": "dequeue"}[f], f), int64(now)
+		if r.F == "enqueue" {
+			r.Value = value
+		}
+		records = append(records, r)
+		r.Index, r.Type, r.Value = r.Index+1, ended, value
+		records = append(records, r)
+	}
+	return records
+}
+
+func linesOf(text string) string { return string(sample.Lines(inTurn(text))) }
+
+func summary(f oracle.Finding) string {
+	var words []string
+	for _, a := range anomaliesOf(f) {
+		words = append(words, a.Class)
+	}
+	if words == nil {
+		words = []string{string(f.Status)}
+	}
+	for _, note := range f.Tolerated {
+		words = append(words, fmt.Sprint(note.Kind, "=", note.Count))
+	}
+	return strings.Join(words, " ")
+}
+
+func TestEachDeliveryHasItsVerdict(t *testing.T) {
+	const (
+		end     = "; final out null"
+		lost    = queue.LostElement
+		again   = queue.DuplicateDelivery
+		unknown = "unknown"
+	)
+	all := func(verdict string) [3]string { return [3]string{verdict, verdict, verdict} }
+	dir := t.TempDir()
+	for text, want := range map[string][3]string{
+		"in 1; in 2; out 2; final out 1" + end:                         all("ok"),
+		"in 1; info in 2; info in 3; out 3; out 1" + end:               all("ok"),
+		"in 1; out null" + end + "; n2 final out 1; n2 final out null": all("ok"),
+		"in 1; in 1; out 1; out 1" + end:                               all("ok"),
+		"in 1; out 1; final out 1" + end:                               {"ok duplicates=1", again, again},
+		"in 1; in 2; out 1" + end:                                      {lost, lost, "ok lost=1"},
+		"in 1; in 1; out 1" + end:                                      {lost, lost, "ok lost=1"},
+		"in 1; out 1; out 1; in 1" + end:                               {lost, lost + " " + again, again},
+		"in 1; in 2; out 1; out 1; out 3" + end: {
+			"unwritten-value " + lost, "unwritten-value " + lost + " " + again, "unwritten-value " + again,
+		},
+		"fail in 1; out 1":       all(queue.UnwrittenValue),
+		"out 1; info in 1":       all(queue.UnwrittenValue),
+		"k2 info in 1; k3 out 1": all(queue.UnwrittenValue),
+
+		"info out null; in 1; in 2; out 1" + end:                             all("ok excused=1"),
+		"in 1; in 2; out 1" + end + "; final info out null":                  all("ok excused=1"),
+		"in 1; in 2; in 3; out 1; info out null; info out null" + end:        all("ok excused=2"),
+		"in 1; in 2; in 3; out 1; info out null" + end:                       {lost, lost, "ok lost=1 excused=1"},
+		"in 1; in 2; out 1; fail out null" + end:                             {lost, lost, "ok lost=1"},
+		"in 1; in 2; out 1; k2 info out null; k2 final out null" + end:       {lost, lost, "ok lost=1"},
+		"in 1; out 1; info out null; info out null" + end:                    all("ok"),
+		"in 1; in 2; out 1; info out null; info out null" + end:              {unknown, unknown, "ok excused=1"},
+		"in 1; info out null" + end:                                          all(unknown),
+		"in 1" + end:                                                         {lost, lost, unknown},
+		"in 1; in 2; final out 1":                                            all(unknown),
+		"in 1; final out 1; final out 1; n2 final out null":                  {unknown, again, again},
+		"in 1; in 2; out 1" + end + "; n2 final fail out null":               {unknown, unknown, "ok undrained=1"},
+		"in 1; out 1" + end + "; in 2":                                       {unknown, unknown, "ok undrained=1"},
+		"in 1; in 2; out 1; n2 final fail out null; n2 final out null" + end: {lost, lost, "ok lost=1"},
+	} {
+		for i, options := range []string{atLeastOnce, exactlyOnce, atMostOnce} {
+			assert.Equal(t, want[i], summary(judgeWorld(t, dir, inTurn(text), options)), "%s %s", text, options)
+			assert.Equal(t, want[i], summary(judgeForeign(t, dir, linesOf(text), options)), "%s %s", text, options)
+		}
+	}
+}
+
+func TestOnlyAForeignHistoryMayDoWithoutMarks(t *testing.T) {
+	dir := t.TempDir()
+	for text, want := range map[string]string{
+		"in 1; out 1":                                  "ok",
+		"in 1; in 2; out 1; out null":                  queue.LostElement,
+		"in 1; in 2; out 1; n2 out null; fail out 0":   queue.LostElement,
+		"in 1; in 2; out null; out 1":                  "unknown",
+		"in 1; in 2; out 1":                            "unknown",
+		"in 1; in 2; drain [2,1]":                      "ok",
+		"in 1; in 2; drain [2,1,1]":                    "ok duplicates=1",
+		"in 1; in 2; drain [2]; fail drain null":       queue.LostElement,
+		"in 1; drain null":                             queue.LostElement,
+		"in 1; drain [1,2]":                            queue.UnwrittenValue,
+		"in 1; in 2; in 3; info drain null; drain [2]": "unknown",
+		"in 1; in 2; out 1; out null; fail drain null": "unknown",
+		`in [1]; in "a"; out [1.0]; out "a"`:           "ok",
+	} {
+		assert.Equal(t, want, summary(judgeForeign(t, dir, linesOf(text), atLeastOnce)), text)
+	}
+	for _, cutShort := range []string{"in 1; out 1; out null", "in 1; in 2; out 1; out null"} {
+		assert.Equal(t, "unknown", summary(judgeWorld(t, dir, inTurn(cutShort), atLeastOnce)), cutShort)
+	}
+}
+
+func TestJepsenSaysEmptyByFailing(t *testing.T) {
+	const history = `{:process 0 :type :invoke :f :enqueue :value [:q 1]} {:process 0 :type :ok :f :enqueue :value [:q 1]}
+		{:process 0 :type :invoke :f :dequeue :value [:q nil]} {:process 0 :type :fail :f :dequeue %s}`
+	for ending, want := range map[string]string{
+		":error :empty": queue.LostElement, ":error :exhausted": queue.LostElement, ":error :no-leader": "unknown",
+	} {
+		assert.Equal(t, want, summary(judgeForeign(t, t.TempDir(), fmt.Sprintf(history, ending), atLeastOnce)), ending)
+	}
+}
+
+func TestWithinBoundsHowLongAQueueMayLookEmpty(t *testing.T) {
+	const within, end = `{"within":"1s"}`, "; @9 final out null"
+	dir := t.TempDir()
+	for text, want := range map[string]string{
+		"in 1; @0.5 out null; @5 out 1" + end:                        "ok",
+		"in 1; @2 out null; out 1" + end:                             queue.LateElement,
+		"in 1; info out null; @2 out null; out 1" + end:              "ok",
+		"in 1; @2 out null; info out null; out 1" + end:              queue.LateElement,
+		"in 1; in 2; info out null; @2 out null; out 1; out 2" + end: queue.LateElement,
+		"in 1; in 2; out 1" + end:                                    queue.LostElement,
+	} {
+		assert.Equal(t, want, summary(judgeWorld(t, dir, inTurn(text), within)), text)
+		assert.Equal(t, want, summary(judgeForeign(t, dir, linesOf(text), within)), text)
+	}
+	f := judgeForeign(t, dir, linesOf("in 1; in 2; out 1; @0.5 out null"), within)
+	assert.Contains(t, f.Message, "too soon to be final")
+	assert.Equal(t, oracle.Unknown, f.Status)
+}
+
+func TestAWitnessSaysWhatBecameOfTheElement(t *testing.T) {
+	dir := t.TempDir()
+	for text, want := range map[string]string{
+		"fail in 1; out 1":                          "its enqueue (#0) failed",
+		"out 1; info in 1":                          "finished before the first enqueue of it (#2) began",
+		"k2 info in 1; k3 out 1":                    "#0 had sent to another queue on key k2",
+		"out 1; out 2":                              "In all, 2 elements came out and had not been enqueued",
+		"in 1; drain [1,1,1]":                       "came out 3 times, and was enqueued only once",
+		"in 1; in 2; in 3; info out null; out null": "3 acknowledged elements on key k never came out, and at least 2",
+	} {
+		assert.Contains(t, string(sample.JSON(judgeForeign(t, dir, linesOf(text), exactlyOnce))), want, text)
+	}
+}
+
+func TestWhatIsNoQueueIsRefusedByLine(t *testing.T) {
+	dir := t.TempDir()
+	for text, want := range map[string]string{
+		"in 1; read 1":  `line 4: f is "read", but the queue model has only enqueue, dequeue and drain`,
+		"in 1; in null": `line 3: an enqueue needs a "value"`,
+		"in 1; drain 1": "line 4: a drain returns a list, not 1",
+		"in 1; out [1]": "line 4: a dequeue returns one element, not the list [1]",
+	} {
+		_, err := ask(t, dir, linesOf(text), atLeastOnce, false)
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := ask(t, dir, linesOf("in 1"), `{"delivery":"twice"}`, false)
+	assert.ErrorContains(t, err, `not "twice"`)
+}
+
+func TestTheSampleIsValidAndTheControlIsNot(t *testing.T) {
+	dir := t.TempDir()
+	assert.Equal(t, oracle.OK, judgeWorld(t, dir, sample.Queue(2000), exactlyOnce).Status)
+	for _, options := range []string{atLeastOnce, atMostOnce, `{"within":"1h"}`} {
+		assert.Equal(t, oracle.Violation, judgeForeign(t, dir, queueload.Type.Foreign(nil).Control, options).Status)
+	}
+}
