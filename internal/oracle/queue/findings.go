@@ -55,7 +55,7 @@ func (k *key) unsought(enqueue *history.Op) *oracle.Finding {
 		named(enqueue), why)
 }
 
-func crashed(drain, enqueue *history.Op) *oracle.Finding {
+func unaccounted(drain, enqueue *history.Op) *oracle.Finding {
 	return unknown("The acknowledged element %s never came out, but the outcome of the drain #%d is unknown, "+
 		"and that may have taken any number.", named(enqueue), drain.Invoke)
 }

@@ -14,16 +14,16 @@ import (
 // empty answer and come out later. So no timing shows that it did not take a given element, and they are only counted.
 func (k *key) account() {
 	due, others, acknowledged := k.missing()
-	at := slices.IndexFunc(k.unknown, func(op *history.Op) bool { return op.F == drain })
+	crashed := k.crashedDrain()
 	k.acknowledged += acknowledged
-	if at < 0 {
+	if crashed == nil {
 		k.exposed += max(acknowledged-len(k.unknown), 0)
 	}
 	switch {
 	case len(due) == 0:
-	case at >= 0:
+	case crashed != nil:
 		k.undrained.note(due)
-		k.needs(crashed(k.unknown[at], due[0]))
+		k.needs(unaccounted(crashed, due[0]))
 	case len(due) > len(k.unknown):
 		k.lost.note(due[len(k.unknown):])
 		k.excused.note(due[:len(k.unknown)])
@@ -44,6 +44,14 @@ func (k *key) account() {
 	} else if !k.Foreign && k.ending.empty == nil && k.ending.unanswered == nil {
 		k.open = cmp.Or(k.open, unknown("No final drain%s was made, so what it held is not known.", k.onKey))
 	}
+}
+
+// crashedDrain returns the first drain whose outcome is unknown, if any. It may have taken every element.
+func (k *key) crashedDrain() *history.Op {
+	if at := slices.IndexFunc(k.unknown, func(op *history.Op) bool { return op.F == drain }); at >= 0 {
+		return k.unknown[at]
+	}
+	return nil
 }
 
 // needs keeps the history from a PASS, if it promises that nothing is lost.

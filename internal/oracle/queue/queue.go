@@ -20,7 +20,7 @@ const (
 	LostElement = "lost-element"
 	// DuplicateDelivery: an element came out more often than it had been enqueued.
 	DuplicateDelivery = "duplicate-delivery"
-	// LateElement: with within, a key was empty though an element that came out later was overdue.
+	// LateElement: with within, a node found a key empty, and later gave an element that had then been overdue.
 	LateElement = "late-element"
 )
 

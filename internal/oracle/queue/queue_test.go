@@ -217,6 +217,7 @@ func TestWithinBoundsHowLongAQueueMayLookEmpty(t *testing.T) {
 	dir := t.TempDir()
 	for text, want := range map[string]string{
 		"in 1; @0.5 out null; @5 out 1" + end:                        "ok",
+		"in 1; @2 n2 out null; out 1" + end:                          "ok",
 		"in 1; @2 out null; out 1" + end:                             queue.LateElement,
 		"in 1; info out null; @2 out null; out 1" + end:              "ok",
 		"in 1; @2 out null; info out null; out 1" + end:              queue.LateElement,
@@ -226,7 +227,9 @@ func TestWithinBoundsHowLongAQueueMayLookEmpty(t *testing.T) {
 		assert.Equal(t, want, summary(judgeWorld(t, dir, inTurn(text), within)), text)
 		assert.Equal(t, want, summary(judgeForeign(t, dir, linesOf(text), within)), text)
 	}
-	f := judgeForeign(t, dir, linesOf("in 1; in 2; out 1; @0.5 out null"), within)
+	f := judgeForeign(t, dir, linesOf("in 1; info drain null; @2 out null; out 1; drain []"), within)
+	assert.Equal(t, oracle.OK, f.Status)
+	f = judgeForeign(t, dir, linesOf("in 1; in 2; out 1; @0.5 out null"), within)
 	assert.Contains(t, f.Message, "too soon to be final")
 	assert.Equal(t, oracle.Unknown, f.Status)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// life holds the operations that concern one element of a key. A drain is among the deliveries once for each
-// time that it lists the element.
+// life holds the operations that concern one element of a key, in order of invocation. A drain is among the
+// deliveries once for each time that it lists the element.
 type life struct{ enqueues, deliveries []oracle.Op }
 
 // ledger is the operations on one key.
@@ -115,7 +115,7 @@ func (r rules) lost(empty oracle.Op, l ledger) map[string]int {
 	})
 }
 
-// late counts the copies of each element that were overdue at an empty answer, and came out only after it.
+// late counts the copies of each element that were overdue at an empty answer, and came out at its node after it.
 // It returns nil if unknown dequeues can have been holding them all.
 func (r rules) late(empty oracle.Op, l ledger) map[string]int {
 	if r.within == 0 {
@@ -126,7 +126,8 @@ func (r rules) late(empty oracle.Op, l ledger) map[string]int {
 		return op.Type == oracle.Ok && op.Return < empty.Invoke && time.Duration(empty.Start-op.End) > r.within
 	}
 	return unexcused(l, begun, func(e life) int {
-		return max(min(count(e.enqueues, overdue), len(e.deliveries))-count(e.deliveries, begun), 0)
+		ofOverdue := e.deliveries[:min(count(e.enqueues, overdue), len(e.deliveries))]
+		return count(ofOverdue, func(op oracle.Op) bool { return !begun(op) && op.Node == empty.Node })
 	})
 }
 

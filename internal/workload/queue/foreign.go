@@ -39,9 +39,7 @@ func asQueue(ops, witness []*history.Op) []oracle.Op {
 		if op.F == Dequeue.F && op.Type == oracle.Fail && (why == "empty" || why == "exhausted") {
 			op.Type, op.Value = oracle.Ok, json.RawMessage(history.Null)
 		}
-		if op.Final = op.Final || op.F == drain || !marked; !marked {
-			op.Node = ""
-		}
+		op.Final = op.Final || op.F == drain || !marked
 	}
 	return all
 }
