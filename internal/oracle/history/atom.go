@@ -29,6 +29,35 @@ func (s *scanner) token() []byte {
 	return s.buf[start:end]
 }
 
+// plain passes a string or a whole number that is canonical as it stands, and returns it.
+// At any other value it stays where it is, and returns nil.
+func (s *scanner) plain() []byte {
+	rest, n := s.buf[s.pos:], 1
+	switch {
+	case len(rest) == 0:
+		return nil
+	case rest[0] == '"':
+		for n < len(rest) && !endsPlain[rest[n]] {
+			n++
+		}
+		if n == len(rest) || rest[n] != '"' {
+			return nil
+		}
+		n++
+	case '1' <= rest[0] && rest[0] <= '9':
+		for n < len(rest) && rest[n]-'0' <= 9 {
+			n++
+		}
+		if n == len(rest) || !endsToken[rest[n]] || n > zeros {
+			return nil
+		}
+	default:
+		return nil
+	}
+	s.pos += n
+	return rest[:n:n]
+}
+
 // atom reads a number, a constant or, in EDN, a keyword, symbol or character.
 func (s *scanner) atom() {
 	start := s.pos

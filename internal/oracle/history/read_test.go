@@ -120,6 +120,14 @@ func TestTheBuffersEdgeChangesNothing(t *testing.T) {
 	}
 }
 
+// The reader expects each record to be laid out as the last was.
+func TestARecordMayDifferFromTheLast(t *testing.T) {
+	const first = `{:process 0 :type :invoke :f"write" :value 1}`
+	require.Equal(t, []string{"ok write 1"}, gist(t, first+`{:process 0 :type :ok :fast 1 :values 2}`))
+	_, err := read(first + `{:value 1 :type :ok :process 0 :value 1}`)
+	require.ErrorContains(t, err, `the record has "value" twice`)
+}
+
 func TestAWorldsHistoryReadsAsPairDoes(t *testing.T) {
 	records := sample.Record(sample.Shape{Ops: 3000, Clients: 9, Info: 0.1}, &sample.Register{})[:5995]
 	records = append(records,
@@ -163,7 +171,7 @@ func TestBadFilesAreRefusedWithTheirLine(t *testing.T) {
 		"x jepsen.util - 0 :invoke :cas [1 2]\nx jepsen.util - 0 :": "line 2: the operation is cut off",
 		"x jepsen.util - 0 :invoke :cas [1\n":                       "line 1: the operation is cut off",
 		"0 :invoke :read nil\n0 :o":                                 "line 2: the operation is cut off",
-		"process,type\n0,invoke\n":                                  "line 1: the file is not a history",
+		"all is well\n":                                             "line 1: the file is not a history",
 		gzipped(t, lines)[:60]:                                      "cut off or damaged",
 		zstded(t, lines)[:60]:                                       "cut off or damaged",
 

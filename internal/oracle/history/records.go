@@ -20,6 +20,8 @@ const (
 	fieldFinal
 	fieldSeek
 	fieldRebalances
+	// fieldOther stands for all that mean nothing.
+	fieldOther
 	fieldCount
 )
 
@@ -31,38 +33,40 @@ type record struct {
 	line     int
 }
 
-func fieldNamed(quoted []byte) (field int, known bool) {
+func (r *record) has(field int) bool { return field != fieldOther && r.fields[field] != nil }
+
+func fieldNamed(quoted []byte) int {
 	switch string(quoted) {
 	case `"index"`:
-		return fieldIndex, true
+		return fieldIndex
 	case `"time"`:
-		return fieldTime, true
+		return fieldTime
 	case `"process"`:
-		return fieldProcess, true
+		return fieldProcess
 	case `"type"`:
-		return fieldType, true
+		return fieldType
 	case `"f"`:
-		return fieldF, true
+		return fieldF
 	case `"key"`:
-		return fieldKey, true
+		return fieldKey
 	case `"value"`:
-		return fieldValue, true
+		return fieldValue
 	case `"node"`:
-		return fieldNode, true
+		return fieldNode
 	case `"error"`:
-		return fieldError, true
+		return fieldError
 	case `"final"`, `"final?"`:
-		return fieldFinal, true
+		return fieldFinal
 	case `"seek-to-beginning?"`:
-		return fieldSeek, true
+		return fieldSeek
 	case `"rebalance-log"`:
-		return fieldRebalances, true
+		return fieldRebalances
 	}
-	return 0, false
+	return fieldOther
 }
 
 // record reads one map, which in EDN may have a tag.
-func (s *scanner) record(r *record) {
+func (s *scanner) record(r *record, labels *labels) {
 	if s.edn && s.space() == '#' {
 		s.token()
 	}
@@ -71,47 +75,68 @@ func (s *scanner) record(r *record) {
 		return
 	}
 	s.pos++
-	for first := true; s.more('}', first, 0); first = false {
-		mark := len(s.out)
-		name := s.fieldName()
-		field, known := fieldNamed(name)
-		if known && r.fields[field] != nil {
-			s.fail("the record has %s twice", name)
+	for n := 0; ; n++ {
+		field, more := s.nextField(r, &labels[min(n, len(labels)-1)], n == 0)
+		if !more {
+			return
 		}
-		start := s.pos
-		s.out, s.respelt, s.decimal = s.out[:mark], false, false
-		s.value(1)
-		if !known {
-			s.out = s.out[:mark]
-			continue
-		}
-		if field == fieldTime && s.decimal {
-			if _, whole := integer(s.out[mark:]); whole {
-				s.out = append(s.out, ".0"...) // the point tells the unit
-			}
-		}
-		r.fields[field] = s.out[mark:]
-		if field == fieldValue && s.respelt && !s.edn {
-			r.spelling = bytes.TrimSpace(s.buf[start:s.pos])
+		if r.fields[field] = s.plain(); r.fields[field] == nil {
+			s.fieldValue(r, field)
 		}
 	}
 }
 
-// fieldName is name, with a short cut for the usual spelling in JSON.
-func (s *scanner) fieldName() []byte {
-	if rest := s.buf[s.pos:]; !s.edn && len(rest) > 0 && rest[0] == '"' {
-		end := 1
-		for end < len(rest) && !endsPlain[rest[end]] {
-			end++
-		}
-		if end+1 < len(rest) && rest[end] == '"' && rest[end+1] == ':' {
-			s.pos += end + 2
-			return rest[:end+1]
-		}
+// label is the text that led from one value of a record to the next, such as `,"time":`.
+// A program writes its records alike, so the label that the last record had in a place is tried first.
+type label struct {
+	text  []byte
+	field int
+}
+
+// labels has a place for each of a record's first fields. The rest share the last.
+type labels [16]label
+
+// nextField passes a field's name, or else the end of the record.
+func (s *scanner) nextField(r *record, last *label, first bool) (field int, more bool) {
+	const longest = 64
+	start := s.pos
+	if len(last.text) > 0 && bytes.HasPrefix(s.buf[start:], last.text) && !r.has(last.field) {
+		s.pos += len(last.text)
+		return last.field, true
+	}
+	if !s.more('}', first, 0) {
+		return 0, false
 	}
 	mark := len(s.out)
 	s.name(0)
-	return s.out[mark:]
+	if field = fieldNamed(s.out[mark:]); r.has(field) {
+		s.fail("the record has %s twice", s.out[mark:])
+	}
+	s.out = s.out[:mark]
+	// In EDN only white space shows that a name has ended.
+	named := s.pos
+	if s.space(); s.pos < min(len(s.buf), start+longest) && (s.pos > named || !s.edn) {
+		*last = label{append(last.text[:0], s.buf[start:s.pos]...), field}
+	}
+	return field, true
+}
+
+// fieldValue reads a value that is not plain.
+func (s *scanner) fieldValue(r *record, field int) {
+	start, mark := s.pos, len(s.out)
+	s.respelt, s.decimal = false, false
+	s.value(1)
+	switch {
+	case field == fieldOther:
+		s.out = s.out[:mark]
+	case field == fieldTime && s.decimal:
+		if _, whole := integer(s.out[mark:]); whole {
+			s.out = append(s.out, ".0"...) // the point tells the unit
+		}
+	case field == fieldValue && s.respelt && !s.edn:
+		r.spelling = bytes.TrimSpace(s.buf[start:s.pos])
+	}
+	r.fields[field] = s.out[mark:]
 }
 
 // frame is the vector, list or array around a file's records, if there is one.
@@ -123,7 +148,7 @@ type frame struct {
 }
 
 // step passes one bracket, comma or record, and reports whether it was a record.
-func (f *frame) step(s *scanner, r *record) (isRecord bool) {
+func (f *frame) step(s *scanner, r *record, labels *labels) (isRecord bool) {
 	switch c := s.peek(0); {
 	case s.pos == len(s.buf):
 		return false
@@ -145,7 +170,7 @@ func (f *frame) step(s *scanner, r *record) (isRecord bool) {
 		s.unexpected(`"," or "]"`)
 	default:
 		r.line = s.pos
-		s.record(r)
+		s.record(r, labels)
 		f.comma, isRecord = f.end != 0 && !s.edn, true
 	}
 	f.started = true
@@ -158,12 +183,13 @@ func readRecords(in *input, p *pairer, edn bool) error {
 	var (
 		f     frame
 		s     scanner
+		last  labels
 		index = int64(-1)
 	)
 	for len(in.rest()) > 0 || !in.eof {
 		s = scanner{buf: in.rest(), edn: edn, out: s.out[:0]}
 		next, r := f, record{}
-		isRecord := next.step(&s, &r)
+		isRecord := next.step(&s, &r, &last)
 		if !in.eof && s.pos == len(s.buf) && (s.err == nil || s.errPos == len(s.buf)) {
 			if err := in.fill(); err != nil {
 				return err
