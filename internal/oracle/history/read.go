@@ -33,10 +33,16 @@ func Read(r io.Reader, memory int64) (ops []*Op, used int64, err error) {
 	if err := in.skipBlank(); err != nil {
 		return nil, 0, err
 	}
+	head, line := bytes.Clone(in.rest()[:min(len(in.rest()), headBytes)]), in.line
 	if isJSON, isEDN := sniff(in.rest()); isJSON || isEDN {
 		err = readRecords(in, p, isEDN)
 	} else {
 		err = readLog(in, p)
+	}
+	if err != nil && len(p.ops) == 0 {
+		if why := otherForm(head); why != "" {
+			return nil, 0, &Error{line, why}
+		}
 	}
 	return p.ops, p.used, cmp.Or(err, p.finish())
 }
