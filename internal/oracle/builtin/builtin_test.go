@@ -57,7 +57,7 @@ func TestModels(t *testing.T) {
 	counter = append(counter, "ok read 29")
 	for _, c := range []struct{ why, oracle, options, history, want string }{
 		{"a timeout may apply late", register, "", script("info write 1", "ok write 2", "ok read 2", "ok read 1"), "ok"},
-		{"a timeout once seen has happened", register, "", script("info write 1", "ok read 1", "ok read nil"), "stale-read 3"},
+		{"a timeout once seen has happened", register, "", script("info write 1", "ok read 1", "ok read nil"), "rolled-back-write 3"},
 		{"a timeout applies once", register, "", script("ok write 0", "info write 1", "ok read 1", "ok write 0", "ok read 1"), "stale-read 4"},
 		{"a failed cas says nothing", register, "", script("ok write 1", "fail cas [1 2]", "ok read 1"), "ok"},
 		{"a failed write did not happen", register, "", script("fail write 1", "ok read 1"), "unwritten-value 2"},

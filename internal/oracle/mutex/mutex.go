@@ -42,15 +42,44 @@ func Check(ops []*history.Op, limits search.Limits) (oracle.Finding, error) {
 		l.visible = search.Visible(l.ops, func(int) bool { return true })
 		problems[i] = search.Problem[bool]{Model: l, Ops: l.ops}
 	}
+	first := decide(problems, limits)
+	if first.Status != oracle.Violation {
+		return first, nil
+	}
+	var found history.Violations
+	found.Add(&first)
 	for _, p := range problems {
-		for _, f := range []string{"acquire", "release"} {
-			// The search explains a short stretch better.
-			if core := surplus(p.Ops, f); len(core) > history.Handful {
-				return explain(p, search.Result{Core: core, Ending: core[len(core)-history.Handful:]}), nil
+		for f, class := range classes {
+			if !found.Has(class) {
+				found.Add(counted(p, surplus(p.Ops, f, f == "release")))
 			}
 		}
 	}
-	return search.Keys(problems, limits, func(i int, r search.Result) oracle.Finding { return explain(problems[i], r) }), nil
+	return *found.Finding(), nil
+}
+
+// classes holds the class of each operation that happens once too often.
+var classes = map[string]string{"acquire": TwoHolders, "release": UnheldRelease}
+
+// decide finds a certificate, or one violation.
+func decide(problems []search.Problem[bool], limits search.Limits) oracle.Finding {
+	for _, p := range problems {
+		for _, f := range []string{"acquire", "release"} {
+			// The search explains a short stretch better.
+			if core := surplus(p.Ops, f, false); len(core) > history.Handful {
+				return *counted(p, core)
+			}
+		}
+	}
+	return search.Keys(problems, limits, func(i int, r search.Result) oracle.Finding { return explain(problems[i], r) })
+}
+
+// counted explains a surplus, or returns nil if there is none.
+func counted(p search.Problem[bool], core []int) *oracle.Finding {
+	if core == nil {
+		return nil
+	}
+	return new(explain(p, search.Result{Core: core, Ending: core[max(0, len(core)-history.Handful):]}))
 }
 
 // lock is a search.Model whose state says whether it is held.

@@ -26,3 +26,24 @@ func TestOneAcquireTooManyIsFoundByCounting(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, oracle.OK, f.Status)
 }
+
+func TestBothClassesAreListed(t *testing.T) {
+	for turns, want := range map[string][]string{
+		"acquire acquire release":         {mutex.TwoHolders},
+		"acquire acquire release release": {mutex.TwoHolders, mutex.UnheldRelease},
+		"release acquire acquire":         {mutex.UnheldRelease, mutex.TwoHolders},
+	} {
+		var text string
+		for f := range strings.FieldsSeq(turns) {
+			text += "0 :invoke :" + f + " nil\n0 :ok :" + f + " nil\n"
+		}
+		f, err := mutex.Check(sample.Ops([]byte(text)), search.Limits{Steps: 1e6, Memory: 1 << 30})
+		require.NoError(t, err)
+		classes := []string{f.Class}
+		for _, a := range f.Others {
+			classes = append(classes, a.Class)
+			require.False(t, sample.Plain(a.Witness.Ops, "release", sample.MutexStep), turns)
+		}
+		require.Equal(t, want, classes, turns)
+	}
+}

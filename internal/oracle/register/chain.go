@@ -55,7 +55,7 @@ func (k *key) unwritten() *anomaly {
 			return k.neverWritten(op)
 		}
 		if w := int(writers[0]); k.ops[op].Deadline() < k.ops[w].Invoke {
-			if k.mayBeFirst(op) {
+			if k.mayBeFirst(op) || len(k.refusedBefore(op)) > 0 {
 				return k.neverWritten(op)
 			}
 			return k.newAnomaly(UnwrittenValue, op, []int{w}, k.precedes(op, w),
@@ -74,7 +74,11 @@ func (k *key) neverWritten(op int) *anomaly {
 			steps = append(steps, history.Say("The value most like it is %s.", history.Beside(like, whole)))
 		}
 	}
-	return k.newAnomaly(UnwrittenValue, op, nil, steps...)
+	a := k.newAnomaly(UnwrittenValue, op, nil, steps...)
+	if refused := k.refusedBefore(op); len(refused) > 0 {
+		a.refused, a.message = refused[0], k.saw(op, "which only a refused "+refused[0].F+" had tried to write")
+	}
+	return a
 }
 
 // chains forms every chain, that of the initial value first.
@@ -124,9 +128,7 @@ func (k *key) follow(c *chain, members []int32, writer int32) ([]int32, *anomaly
 		for _, op := range k.observers.of(v) {
 			switch {
 			case k.acts[op].makes != none && writer >= 0:
-				return nil, k.newAnomaly(LostUpdate, int(op), []int{int(writer)},
-					history.Say("The %s and the %s both took effect.", k.name(int(writer)), k.name(int(op))),
-					history.Say("The register held %s only once, so only one of them can have found it.", k.text(v)))
+				return nil, k.fork(int(writer), int(op))
 			case k.acts[op].makes != none:
 				writer = op
 			case k.ops[op].Return < c.lastStart:
@@ -140,6 +142,13 @@ func (k *key) follow(c *chain, members []int32, writer int32) ([]int32, *anomaly
 			return members, nil
 		}
 	}
+}
+
+// fork explains two compare-and-sets that took effect on one value.
+func (k *key) fork(first, second int) *anomaly {
+	return k.newAnomaly(LostUpdate, second, []int{first},
+		history.Say("The %s and the %s both took effect.", k.name(first), k.name(second)),
+		history.Say("The register held %s only once, so only one of them can have found it.", k.text(k.acts[first].needs)))
 }
 
 // backwards explains an operation that ended before one earlier in its chain began.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/thesis/thesis/internal/oracle/history"
@@ -32,7 +33,9 @@ type key struct {
 	// writers and observers list, for each value, the operations that make and need it.
 	writers, observers index
 	failed             []*history.Op
-	visible            func(source, op int) bool
+	// refused holds those by the value that they would have written, once an explanation has needed that.
+	refused map[string][]*history.Op
+	visible func(source, op int) bool
 }
 
 func newKey(ops []*history.Op, first []byte) (*key, error) {
@@ -152,17 +155,22 @@ func (k *key) indexBy(field func(act) value) index {
 	return index{starts, ops}
 }
 
-// refusedWriter finds a failed operation that began in time to write what another saw.
-func (k *key) refusedWriter(op int) *history.Op {
-	v := k.acts[op].needs
-	i := slices.IndexFunc(k.failed, func(failed *history.Op) bool {
-		_, makes, _ := parse(failed) // it was parsed before
-		return bytes.Equal(makes, k.values[v]) && failed.Invoke < k.ops[op].Deadline()
-	})
-	if i < 0 || len(k.writers.of(v)) > 0 {
-		return nil
+// refusedBefore lists the failed operations that began in time to write what another saw.
+func (k *key) refusedBefore(op int) []*history.Op {
+	if k.refused == nil {
+		k.refused = map[string][]*history.Op{}
+		for _, failed := range k.failed {
+			_, makes, _ := parse(failed) // it was parsed before
+			k.refused[string(makes)] = append(k.refused[string(makes)], failed)
+		}
 	}
-	return k.failed[i]
+	all := k.refused[string(k.values[k.acts[op].needs])]
+	return all[:sort.Search(len(all), func(i int) bool { return all[i].Invoke > k.ops[op].Deadline() })]
+}
+
+// after is the first operation to begin after a position, or the number of operations.
+func (k *key) after(position int64) int {
+	return sort.Search(len(k.ops), func(i int) bool { return k.ops[i].Invoke > position })
 }
 
 // mayBeFirst reports whether an operation may have seen the register's first value:

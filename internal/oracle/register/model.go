@@ -17,8 +17,27 @@ func (k *key) problem() search.Problem[value] {
 // sourceless finds the first operation that no write can explain, which a search
 // might never reach. If it saw the initial value, a write that preceded it comes too.
 func (k *key) sourceless() []int {
-	// lastToEnd[w] is the writer that ends last among w and the earlier ones of its value.
-	lastToEnd, firstToEnd := make([]int32, len(k.ops)), -1
+	lastToEnd, firstToEnd := k.writersByEnd()
+	for op, a := range k.acts {
+		if a.needs == none || k.ops[op].Type != oracle.Ok {
+			continue
+		}
+		writers := k.writersBefore(op)
+		switch n := len(writers); {
+		case n > 0 && (int(lastToEnd[writers[n-1]]) == op || k.visible(int(lastToEnd[writers[n-1]]), op)):
+		case a.needs != initial:
+			return []int{op}
+		case firstToEnd >= 0 && k.ops[firstToEnd].Deadline() < k.ops[op].Invoke:
+			return []int{firstToEnd, op}
+		}
+	}
+	return nil
+}
+
+// writersByEnd finds, for each writer, the last to end among it and the earlier ones of its value.
+// It also finds the first of all to end, or -1.
+func (k *key) writersByEnd() (lastToEnd []int32, firstToEnd int) {
+	lastToEnd, firstToEnd = make([]int32, len(k.ops)), -1
 	for v := range k.values {
 		last := int32(-1)
 		for _, w := range k.writers.of(value(v)) {
@@ -31,21 +50,13 @@ func (k *key) sourceless() []int {
 			}
 		}
 	}
-	for op, a := range k.acts {
-		if a.needs == none || k.ops[op].Type != oracle.Ok {
-			continue
-		}
-		writers := k.writers.of(a.needs)
-		n := sort.Search(len(writers), func(i int) bool { return k.ops[writers[i]].Invoke > k.ops[op].Return })
-		switch {
-		case n > 0 && (int(lastToEnd[writers[n-1]]) == op || k.visible(int(lastToEnd[writers[n-1]]), op)):
-		case a.needs != initial:
-			return []int{op}
-		case firstToEnd >= 0 && k.ops[firstToEnd].Deadline() < k.ops[op].Invoke:
-			return []int{firstToEnd, op}
-		}
-	}
-	return nil
+	return lastToEnd, firstToEnd
+}
+
+// writersBefore lists the operations that began in time to write what another saw.
+func (k *key) writersBefore(op int) []int32 {
+	writers := k.writers.of(k.acts[op].needs)
+	return writers[:sort.Search(len(writers), func(i int) bool { return k.ops[writers[i]].Invoke > k.ops[op].Deadline() })]
 }
 
 // Step implements search.Model.

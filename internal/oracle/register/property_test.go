@@ -12,6 +12,7 @@ import (
 	"github.com/thesis/thesis/internal/oracle/register"
 	"github.com/thesis/thesis/internal/oracle/sample"
 	"github.com/thesis/thesis/internal/oracle/search"
+	workload "github.com/thesis/thesis/internal/workload/register"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -69,6 +70,20 @@ func agree(t *testing.T, records []oracle.Record) oracle.Finding {
 		return f
 	}
 	require.Equal(t, oracle.Violation, f.Status, "%s\n%s", f.Message, text)
+	var all history.Violations
+	all.Add(&f)
+	require.Len(t, all, 1+len(f.Others), "a class is listed twice")
+	for _, a := range all {
+		requireTrue(t, a, ops, text)
+	}
+	return f
+}
+
+// requireTrue has porcupine and the runner reject a witness.
+func requireTrue(t *testing.T, f oracle.Anomaly, ops []oracle.Op, text []byte) {
+	t.Helper()
+	require.NoError(t, workload.Type.Checks(nil).Confirm(f.Witness.Ops, ops), "%s\n%s", f.Message, text)
+	require.NotEmpty(t, workload.Type.Anomalies[f.Class].Meaning)
 	require.Subset(t, ops, f.Witness.Ops)
 	require.False(t, sample.Plain(f.Witness.Ops, history.Null, sample.RegisterStep), "%s", text)
 	for _, step := range f.Witness.Steps {
@@ -77,7 +92,6 @@ func agree(t *testing.T, records []oracle.Record) oracle.Finding {
 			require.True(t, from.Type == oracle.Ok && from.Return < e.To, "%s\n%s", step.Text, text)
 		}
 	}
-	return f
 }
 
 func TestAgreesWithPorcupine(t *testing.T) {

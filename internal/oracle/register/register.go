@@ -17,17 +17,19 @@ import (
 
 // The classes of violation.
 const (
-	// UnwrittenValue: an operation saw a value that had not been written.
+	// UnwrittenValue: an operation saw a value that had not been written, or only by a write that was refused.
 	UnwrittenValue = "unwritten-value"
 	// StaleRead: a read returned a value that had been replaced.
 	StaleRead = "stale-read"
+	// RolledBackWrite: a write that had been acknowledged or read was undone, and the value before it came back.
+	RolledBackWrite = "rolled-back-write"
 	// LostUpdate: a compare-and-set succeeded on a value that had been replaced.
 	LostUpdate = "lost-update"
 )
 
-// precedence decides which class is reported of a history that shows several, so
+// precedence decides which class comes first in a history that shows several, so
 // that reruns of one bug tend to agree.
-var precedence = []string{UnwrittenValue, StaleRead, LostUpdate}
+var precedence = []string{UnwrittenValue, StaleRead, RolledBackWrite, LostUpdate}
 
 // Options adjust a check.
 type Options struct {
@@ -70,8 +72,9 @@ func Check(ops []*history.Op, opts Options) (oracle.Finding, error) {
 	var (
 		certificate = make([]int64, 0, len(ops))
 		worst       *anomaly
-		repeating   []*key
-		problems    []search.Problem[value]
+		// wrong holds the keys with unique values that are not linearizable.
+		wrong, repeating []*key
+		problems         []search.Problem[value]
 	)
 	for _, group := range groups {
 		k, err := newKey(group, opts.Initial)
@@ -83,20 +86,34 @@ func Check(ops []*history.Op, opts Options) (oracle.Finding, error) {
 			continue
 		}
 		var a *anomaly
-		if certificate, a = k.linearize(certificate); a != nil && (worst == nil || a.compare(worst) < 0) {
-			worst = a
+		if certificate, a = k.linearize(certificate); a != nil {
+			wrong, worst = append(wrong, k), earlier(worst, a)
 		}
 	}
-	if worst != nil {
-		return worst.finding(opts), nil
+	if worst == nil {
+		finding := search.Keys(problems, opts.Limits, func(i int, r search.Result) oracle.Finding {
+			worst = repeating[i].searched(r)
+			return oracle.Finding{}
+		})
+		if finding.Status == oracle.OK {
+			finding.Certificate = append(certificate, finding.Certificate...)
+		}
+		if worst == nil {
+			return finding, nil
+		}
 	}
-	finding := search.Keys(problems, opts.Limits, func(i int, r search.Result) oracle.Finding {
-		return repeating[i].searched(r).finding(opts)
-	})
-	if finding.Status == oracle.OK {
-		finding.Certificate = append(certificate, finding.Certificate...)
+	return report(everyClass(worst, wrong, repeating, opts), opts), nil
+}
+
+// report lists the anomalies that porcupine confirms. If there is none, it says why the first is not.
+func report(anomalies []*anomaly, opts Options) oracle.Finding {
+	var confirmed history.Violations
+	findings := make([]oracle.Finding, len(anomalies))
+	for i, a := range anomalies {
+		findings[i] = a.finding(opts)
+		confirmed.Add(&findings[i])
 	}
-	return finding, nil
+	return *cmp.Or(confirmed.Finding(), &findings[0])
 }
 
 // anomaly is a violation on one key.
@@ -108,6 +125,16 @@ type anomaly struct {
 	// omitted counts the operations of the proof that are not in core.
 	omitted int
 	steps   []oracle.Step
+	// refused is a failed operation that would have written what the first of core saw.
+	refused *history.Op
+}
+
+// earlier returns the anomaly to report first. Either may be nil.
+func earlier(a, b *anomaly) *anomaly {
+	if a == nil || b != nil && b.compare(a) < 0 {
+		return b
+	}
+	return a
 }
 
 func (a *anomaly) compare(b *anomaly) int {
@@ -138,14 +165,13 @@ func (a *anomaly) finding(opts Options) oracle.Finding {
 			a.steps = append(a.steps, history.Omitted(a.omitted))
 		}
 	}
-	if a.class == UnwrittenValue {
-		if refused := a.refusedWriter(a.core[0]); refused != nil {
-			whole = append(whole, refused)
-			a.steps = append(a.steps, history.Say("The %s #%d would have written it, but it failed, so it did not happen.", refused.F, refused.Invoke))
-		}
-		if opts.Foreign && a.mayBeFirst(a.core[0]) {
-			a.steps = append(a.steps, a.suggestInitial(a.core[0]))
-		}
+	if a.refused != nil {
+		whole = append(whole, a.refused)
+		a.steps = append(a.steps, history.Say("The %s #%d would have written it, but it failed. "+
+			"So either that answer was wrong, or it could be seen before it was rolled back.", a.refused.F, a.refused.Invoke))
+	}
+	if a.class == UnwrittenValue && opts.Foreign && a.mayBeFirst(a.core[0]) {
+		a.steps = append(a.steps, a.suggestInitial(a.core[0]))
 	}
 	return oracle.Finding{Status: oracle.Violation, Class: a.class, Message: a.message, Witness: history.Witness(whole, a.steps...)}
 }
@@ -168,10 +194,6 @@ func (a *anomaly) confirm(witness []*history.Op, opts Options) *oracle.Finding {
 
 // newAnomaly blames an operation for the value that it saw.
 func (k *key) newAnomaly(class string, culprit int, others []int, steps ...oracle.Step) *anomaly {
-	what := "A read" + k.ops[culprit].OnKey() + " returned"
-	if k.acts[culprit].makes != none {
-		what = "A compare-and-set" + k.ops[culprit].OnKey() + " succeeded on"
-	}
 	why := "which had been replaced"
 	switch {
 	case class == UnwrittenValue:
@@ -179,8 +201,18 @@ func (k *key) newAnomaly(class string, culprit int, others []int, steps ...oracl
 	case k.acts[culprit].needs == initial && string(k.values[initial]) == history.Null:
 		why = "as if nothing had been written"
 	}
-	message := fmt.Sprintf("%s %s, %s.", what, k.text(k.acts[culprit].needs), why)
-	return &anomaly{key: k, class: class, message: message, core: append([]int{culprit}, others...), steps: steps}
+	return &anomaly{
+		key: k, class: class, message: k.saw(culprit, why), core: append([]int{culprit}, others...), steps: steps,
+	}
+}
+
+// saw is the sentence that says what an operation saw, and why it should not have.
+func (k *key) saw(op int, why string) string {
+	what := "A read" + k.ops[op].OnKey() + " returned"
+	if k.acts[op].makes != none {
+		what = "A compare-and-set" + k.ops[op].OnKey() + " succeeded on"
+	}
+	return fmt.Sprintf("%s %s, %s.", what, k.text(k.acts[op].needs), why)
 }
 
 // lateClass is the class of an operation that saw a value after it was replaced.

@@ -3,7 +3,6 @@ package register
 import (
 	"maps"
 	"slices"
-	"sort"
 
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -28,7 +27,7 @@ func (k *key) staleRead() *anomaly {
 		old, from := -1, 0
 		if a.needs != initial {
 			old = int(k.writers.of(a.needs)[0])
-			from = sort.Search(len(k.ops), func(i int) bool { return k.ops[i].Invoke > k.ops[old].Deadline() })
+			from = k.after(k.ops[old].Deadline())
 		}
 		if newer := int(soonest[from]); newer >= 0 && k.ops[newer].Deadline() < k.ops[read].Invoke {
 			return k.replaced(read, old, newer)

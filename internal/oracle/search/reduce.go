@@ -75,7 +75,7 @@ func (s *solver[S]) sourcesOf(core []int) []int {
 // around lists the ok operations that completed nearest to a position, up to radius each way.
 func (s *solver[S]) around(position int64, radius int) []int {
 	if s.byReturn == nil {
-		s.byReturn = completed(s.Ops, func(int) bool { return true })
+		s.byReturn = Completed(s.Ops, func(int) bool { return true })
 	}
 	at := sort.Search(len(s.byReturn), func(i int) bool { return s.Ops[s.byReturn[i]].Return > position })
 	return s.byReturn[max(0, at-radius):min(len(s.byReturn), at+radius)]
@@ -132,8 +132,8 @@ func (s *solver[S]) ending(core []int, frontier int64) []int {
 	return core[max(0, len(core)-history.Handful):]
 }
 
-// completed lists the ok operations that pass a test, as they completed.
-func completed(ops []*history.Op, test func(op int) bool) []int {
+// Completed lists the ok operations that pass a test, as they completed.
+func Completed(ops []*history.Op, test func(op int) bool) []int {
 	var list []int
 	for i, op := range ops {
 		if op.Type == oracle.Ok && test(i) {
@@ -152,7 +152,7 @@ func Visible(ops []*history.Op, hides func(op int) bool) func(source, op int) bo
 	return func(source, op int) bool {
 		if hiddenBefore == nil {
 			hiddenBefore = make([]int64, len(ops))
-			hiders, latest := completed(ops, hides), int64(-1)
+			hiders, latest := Completed(ops, hides), int64(-1)
 			for i, o := range ops {
 				for ; len(hiders) > 0 && ops[hiders[0]].Return < o.Invoke; hiders = hiders[1:] {
 					latest = max(latest, ops[hiders[0]].Invoke)

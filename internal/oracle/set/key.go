@@ -33,6 +33,11 @@ func (e *element) added(read *history.Op) []*history.Op {
 	return e.tries[:n]
 }
 
+// owedTo reports whether an add of the element was acknowledged before a read began.
+func (e *element) owedTo(read *history.Op) bool {
+	return e.acknowledged != nil && e.acknowledged.Return < read.Invoke
+}
+
 type key struct {
 	*checker
 	numbers  *history.Numbering
@@ -84,33 +89,41 @@ func (k *key) add(op *history.Op) {
 
 func (k *key) isFinal(read *history.Op) bool { return read.Final || read == k.last }
 
-// judge returns a violation that no option allows, if there is one, and tells the checker of the rest.
-func (k *key) judge() *oracle.Finding {
+// judge tells the checker what the key's reads show.
+func (k *key) judge() {
 	for _, read := range k.reads {
-		if f := k.examine(read); f != nil {
-			return f
-		}
+		k.examine(read)
+		var lost []*history.Op
 		if k.isFinal(read) && !k.promise.Early(read) {
-			if lost := k.lackedBy(read); len(lost) > 0 {
-				return loss(read, lost)
+			if lost = k.lackedBy(read); len(lost) > 0 && !k.found.Has(LostAdd) {
+				k.found.Add(loss(read, lost))
 			}
 			k.countVanished(read)
 		}
-		if k.promise.Covers(read) {
+		if len(lost) == 0 && k.promise.Covers(read) {
 			k.holdToPromise(read)
 		}
 	}
-	k.countStale()
-	return nil
+	if len(k.found) == 0 {
+		k.countStale()
+	}
+}
+
+// unadded notes that a read holds what had not been added.
+func (k *key) unadded(read *history.Op, v []byte, e element) {
+	if !k.found.Has(UnwrittenValue) {
+		k.found.Add(unadded(read, v, e))
+	}
 }
 
 // examine notes what a read holds.
-func (k *key) examine(read *history.Op) *oracle.Finding {
+func (k *key) examine(read *history.Op) {
 	k.again = append(k.again, 0)
 	for v := range history.Elements(read.Value) {
 		n, known := k.numbers.Find(v)
 		if !known {
-			return unadded(read, v, element{})
+			k.unadded(read, v, element{})
+			continue
 		}
 		e := &k.elements[n]
 		if e.heldBy != read {
@@ -122,7 +135,8 @@ func (k *key) examine(read *history.Op) *oracle.Finding {
 		e.times++
 		switch added := e.added(read); {
 		case len(added) == 0:
-			return unadded(read, v, *e)
+			k.unadded(read, v, *e)
+			continue
 		case int(e.times) > len(added) && !e.doubled:
 			e.doubled = true
 			if k.duplicates.count++; k.duplicates.first == nil {
@@ -135,13 +149,12 @@ func (k *key) examine(read *history.Op) *oracle.Finding {
 			e.shownBy = read
 		}
 	}
-	return nil
 }
 
 // lackedBy lists the adds that were acknowledged before the read just examined began, and are not in it.
 func (k *key) lackedBy(read *history.Op) (lacked []*history.Op) {
 	for _, e := range k.elements {
-		if e.acknowledged != nil && e.acknowledged.Return < read.Invoke && e.heldBy != read {
+		if e.owedTo(read) && e.heldBy != read {
 			lacked = append(lacked, e.acknowledged)
 		}
 	}
@@ -149,10 +162,11 @@ func (k *key) lackedBy(read *history.Op) (lacked []*history.Op) {
 }
 
 // countVanished counts what a read had shown before the final read just examined began, and is not in that.
+// It leaves out what was lost.
 func (k *key) countVanished(final *history.Op) {
 	for n := range k.elements {
 		e := &k.elements[n]
-		if e.shownBy != nil && e.shownBy.Return < final.Invoke && e.heldBy != final && !e.gone {
+		if e.shownBy != nil && e.shownBy.Return < final.Invoke && e.heldBy != final && !e.gone && !e.owedTo(final) {
 			e.gone = true
 			if k.vanished.count++; k.vanished.first == nil {
 				k.vanished.first, k.vanished.example = vanishing(final, k.numbers.Values[n], *e)

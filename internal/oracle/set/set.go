@@ -34,7 +34,9 @@ type checker struct {
 	options
 	foreign bool
 	// lastIsFinal says that each key's last successful read is final, as in Jepsen.
-	lastIsFinal          bool
+	lastIsFinal bool
+	// found holds the violations, which at first are only those that no option allows.
+	found                history.Violations
 	promise              *due.Promise
 	duplicates, vanished sightings
 	// stale counts reads, not elements.
@@ -58,22 +60,22 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 	if c.promise, err = due.New(h, o.Within, func(op *history.Op) bool { return op.F == "add" }); err != nil {
 		return oracle.Finding{}, err
 	}
-	var wrong, open *oracle.Finding
+	var open *oracle.Finding
 	for _, group := range groups {
 		k, err := c.newKey(group)
 		if err != nil {
 			return oracle.Finding{}, err
 		}
-		if wrong == nil {
-			wrong = k.judge()
-			open = cmp.Or(open, k.undecided())
-		}
+		k.judge()
+		open = cmp.Or(open, k.undecided())
 	}
 	if o.Seen == stays {
-		wrong = cmp.Or(wrong, c.vanished.first)
+		c.found.Add(c.vanished.first)
 	}
 	if o.Duplicates == forbid {
-		wrong = cmp.Or(wrong, c.duplicates.first)
+		c.found.Add(c.duplicates.first)
 	}
-	return *cmp.Or(wrong, c.promise.Finding(LateAdd), open, c.passed()), nil
+	promised := c.promise.Finding(LateAdd)
+	c.found.Add(promised)
+	return *cmp.Or(c.found.Finding(), promised, open, c.passed()), nil
 }

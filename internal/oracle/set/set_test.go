@@ -43,8 +43,10 @@ func judge(t *testing.T, dir string, records []oracle.Record, options string, ev
 	if f.Status == oracle.Violation {
 		ops, err := oracle.Pair(records)
 		require.NoError(t, err)
-		require.NoError(t, setload.Type.Checks(json.RawMessage(options)).Confirm(f.Witness.Ops, ops), f.Message)
-		require.NotEmpty(t, setload.Type.Anomalies[f.Class].Meaning)
+		for _, a := range append(f.Others, oracle.Anomaly{Class: f.Class, Message: f.Message, Witness: f.Witness}) {
+			require.NoError(t, setload.Type.Checks(json.RawMessage(options)).Confirm(a.Witness.Ops, ops), a.Message)
+			require.NotEmpty(t, setload.Type.Anomalies[a.Class].Meaning)
+		}
 	}
 	return f
 }
@@ -302,4 +304,22 @@ func TestTheOracleAgreesWithTheDefinitions(t *testing.T) {
 		}
 	}
 	assert.Len(t, met, 5, "a PASS and each class must occur: %v", met)
+}
+
+func TestEveryClassIsListed(t *testing.T) {
+	const strict = `{"duplicates":"forbid","seen":"stays"}`
+	for history, want := range map[string]string{
+		"add 1; read [1]; final read []":                           "lost-add",
+		"add 1; read [9]; final read [1]":                          "unwritten-value",
+		"fail add 1; read [1]; final read []":                      "unwritten-value",
+		"add 1; final read [9]":                                    "unwritten-value lost-add",
+		"add 1; info add 2; read [1,1,2]; final read []; read [9]": "lost-add unwritten-value vanished-element duplicate-element",
+	} {
+		f := judge(t, t.TempDir(), inTurn(history), strict, nil)
+		classes := f.Class
+		for _, a := range f.Others {
+			classes += " " + a.Class
+		}
+		assert.Equal(t, want, classes, history)
+	}
 }

@@ -19,7 +19,11 @@ var anomalies = map[string]workload.Anomaly{
 		Meaning: "An update took effect on a value that another had already replaced, so one of the two is lost.",
 		F:       CAS.F, Blame: "on an old value",
 	},
-	"unwritten-value": workload.UnwrittenValue,
+	"rolled-back-write": {
+		Meaning: "A write had been acknowledged or read. Then the system undid it, and went back to the value before it.",
+		F:       Read.F, Blame: "a write is gone",
+	},
+	"unwritten-value": {Meaning: "A client saw a value that no client had written by then, or whose write was refused."},
 }
 
 func describe(op oracle.Op) []string {
