@@ -12,6 +12,7 @@ import (
 
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/text"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -93,7 +94,7 @@ func (s *Stored) addJournal(c *corpus.Corpus, from string) error {
 	for _, t := range trials {
 		if t.Run.Lock == s.Lock && t.Run.System == s.System.Digest {
 			s.Trials++
-			if slices.Contains(t.Bugs, s.Bug) {
+			if slices.ContainsFunc(t.Bugs, func(bug schema.Bug) bool { return workloads.SameBug(bug, s.Bug) }) {
 				s.Reproduced++
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/thesis/thesis/internal/run"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -76,7 +77,7 @@ func rateOf(bug schema.Bug, outcomes ...schema.Outcome) (r schema.Rate) {
 		if o.Verdict.IsTrial() {
 			r.Trials++
 		}
-		if slices.ContainsFunc(o.Violations, func(f schema.Finding) bool { return f.Bug == bug }) {
+		if slices.ContainsFunc(o.Violations, func(f schema.Finding) bool { return workloads.SameBug(f.Bug, bug) }) {
 			r.Reproduced++
 		}
 	}

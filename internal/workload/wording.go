@@ -13,6 +13,8 @@ type Anomaly struct {
 	Meaning string
 	// Blame says what is wrong with the operation at which a witness's arrows end, if that is an F.
 	F, Blame string
+	// CaseOf, if set, is the class that the same bug has in a history that shows less.
+	CaseOf string
 }
 
 // UnwrittenValue explains a class that most oracles have.

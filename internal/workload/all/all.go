@@ -2,6 +2,7 @@
 package all
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/thesis/thesis/internal/workload/rwregister"
 	"github.com/thesis/thesis/internal/workload/set"
 	"github.com/thesis/thesis/internal/workload/uniqueids"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // Types lists the workloads.
@@ -77,4 +79,11 @@ func ownersAmong(types []workload.Type, of func(workload.Type) []workload.Option
 		}
 	}
 	return owners
+}
+
+// SameBug reports whether a bug that is looked for again may show as another.
+func SameBug(a, b schema.Bug) bool {
+	kind, _ := JudgedBy(a.Oracle)
+	broad := func(class string) string { return cmp.Or(kind.Anomalies[class].CaseOf, class) }
+	return a.Oracle == b.Oracle && broad(a.Class) == broad(b.Class)
 }

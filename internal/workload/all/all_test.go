@@ -12,20 +12,24 @@ import (
 	"github.com/thesis/thesis/internal/oracle/builtin"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/internal/workload"
+	"github.com/thesis/thesis/internal/workload/bank"
 	"github.com/thesis/thesis/internal/workload/listappend"
 	"github.com/thesis/thesis/internal/workload/set"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-func TestFinalReadsCoverEveryKeyAndReadersNeverWrite(t *testing.T) {
+func TestFinalReadsCoverEveryKeyAndReadersRead(t *testing.T) {
 	for _, kind := range Types {
 		g, rng, used := kind.New(schema.Workload{Keys: 2, Mix: kind.Mix}, nil), prng.New(1, "test", 0), map[string]bool{}
 		for i := range 2000 {
 			req := g.Next(rng, i%4 == 0)
 			reads, writes := kind.Keys(req.F, req.Key, req.Value)
 			require.Contains(t, kind.Operations, req.Operation)
-			require.False(t, i%4 == 0 && len(writes) > 0)
+			if i%4 == 0 {
+				require.NotEmpty(t, reads, kind.Name)
+				require.True(t, len(writes) == 0 || kind.NoFinalReads, kind.Name)
+			}
 			for _, key := range append(reads, writes...) {
 				used[key] = true
 			}
@@ -33,7 +37,10 @@ func TestFinalReadsCoverEveryKeyAndReadersNeverWrite(t *testing.T) {
 				g.Freeze(nil)
 			}
 		}
-		require.Greater(t, len(used), 2)
+		if kind.NoFinalReads {
+			continue
+		}
+		require.True(t, len(used) > 2 || kind.Name == bank.Type.Name, "%s froze no key", kind.Name)
 		for _, req := range g.Final() {
 			reads, _ := kind.Keys(req.F, req.Key, req.Value)
 			delete(used, reads[0])
@@ -43,7 +50,7 @@ func TestFinalReadsCoverEveryKeyAndReadersNeverWrite(t *testing.T) {
 }
 
 func TestNoLaterWriteCoversALastingOne(t *testing.T) {
-	for _, kind := range Types {
+	for _, kind := range slices.DeleteFunc(slices.Clone(Types), func(t workload.Type) bool { return t.NoFinalReads }) {
 		g, rng := kind.New(schema.Workload{Keys: 1, Mix: kind.Mix}, nil), prng.New(1, "test", 0)
 		req := g.Lasting(rng)
 		_, lasting := kind.Keys(req.F, req.Key, req.Value)
@@ -52,7 +59,9 @@ func TestNoLaterWriteCoversALastingOne(t *testing.T) {
 			reads, _ := kind.Keys(r.F, r.Key, r.Value)
 			return slices.Equal(reads, lasting)
 		}), kind.Name)
-		if _, keepsAll := g.(workload.Accumulator); keepsAll {
+		// A workload that takes within keeps all of its writes, at least under some options.
+		_, accumulates := g.(workload.Accumulator)
+		if _, within := kind.Option(workload.Within.Name); accumulates || within {
 			continue
 		}
 		for range 200 {
@@ -61,6 +70,14 @@ func TestNoLaterWriteCoversALastingOne(t *testing.T) {
 			require.NotContains(t, writes, lasting[0], kind.Name)
 		}
 	}
+}
+
+func TestALostWriteIsOneBugWhetherOrNotItsRollbackShows(t *testing.T) {
+	kv := func(class string) schema.Bug { return schema.Bug{Oracle: "linearizable-kv", Class: class} }
+	require.True(t, SameBug(kv("stale-read"), kv("rolled-back-write")))
+	require.True(t, SameBug(kv("rolled-back-write"), kv("stale-read")))
+	require.False(t, SameBug(kv("stale-read"), kv("lost-update")))
+	require.False(t, SameBug(kv("stale-read"), schema.Bug{Oracle: "own", Class: "stale-read"}))
 }
 
 func TestWithOneKeyNoTransactionSpansTwo(t *testing.T) {
@@ -103,6 +120,8 @@ func TestEveryWorkloadIsWhole(t *testing.T) {
 		checks := kind.Checks(nil)
 		require.NotNil(t, checks.Plant, "%s plants no anomaly", kind.Name)
 		require.NotNil(t, checks.Confirm, "%s confirms no witness", kind.Name)
+		require.NotNil(t, kind.Foreign(nil).Vacuity, "%s passes a history that shows nothing", kind.Name)
+		require.True(t, checks.Certify != nil || kind.Foreign(nil).Control != "", "%s has no control", kind.Name)
 		require.NoError(t, builtin.CheckOptions(kind.Oracle, nil))
 		require.True(t, slices.IsSortedFunc(kind.Mix, func(a, b schema.Weight) int { return strings.Compare(a.F, b.F) }))
 		for _, op := range kind.Operations {

@@ -20,6 +20,7 @@ var anomalies = map[string]workload.Anomaly{
 		F:       CAS.F, Blame: "on an old value",
 	},
 	"rolled-back-write": {
+		CaseOf:  "stale-read",
 		Meaning: "A write had been acknowledged or read. Then the system undid it, and went back to the value before it.",
 		F:       Read.F, Blame: "a write is gone",
 	},
