@@ -33,7 +33,7 @@ func (g *Graph) AddOrder(txns []*history.Op, committed []bool, sessions []int32)
 	case g.Rules.Order == consistency.Session:
 		g.addSessions(committed, sessions)
 	case g.Rules.Order == consistency.RealTime && !history.Uninvoked(txns):
-		g.addRealTime(txns, committed)
+		g.addRealTime(txns, committed, 0, Later)
 	}
 }
 
@@ -50,12 +50,18 @@ func (g *Graph) addSessions(committed []bool, sessions []int32) {
 	}
 }
 
+// AddCommitOrder has each of some transactions commit after all that had finished more than slack records
+// before it began. No level asks for this, but it can guide a search.
+func (g *Graph) AddCommitOrder(txns []*history.Op, which []bool, slack int64) {
+	g.addRealTime(txns, which, slack, Onward)
+}
+
 // addRealTime makes a hub of each moment at which something began after something else had finished.
-func (g *Graph) addRealTime(txns []*history.Op, committed []bool) {
+func (g *Graph) addRealTime(txns []*history.Op, which []bool, slack int64, fromHub Kind) {
 	finished := ByReturn(txns)
 	now := int32(-1)
 	for i, op := range txns {
-		for before := now; len(finished) > 0 && txns[finished[0]].Return < op.Invoke; finished = finished[1:] {
+		for before := now; len(finished) > 0 && txns[finished[0]].Return+slack < op.Invoke; finished = finished[1:] {
 			if now == before {
 				if now = g.Hub(); before >= 0 {
 					g.Add(Edge{From: before, To: now, Kind: Later})
@@ -63,8 +69,8 @@ func (g *Graph) addRealTime(txns []*history.Op, committed []bool) {
 			}
 			g.Add(Edge{From: finished[0], To: now, Kind: RT})
 		}
-		if now >= 0 && committed[i] {
-			g.Add(Edge{From: now, To: int32(i), Kind: Later})
+		if now >= 0 && which[i] {
+			g.Add(Edge{From: now, To: int32(i), Kind: fromHub})
 		}
 	}
 }

@@ -19,7 +19,8 @@ const (
 )
 
 // reportLeast reports a proof's anomaly under each of the weakest rules that forbid it.
-func (c *checker) reportLeast(p proof, steps *int64) {
+// It is false if it finds that none do, or runs out of steps.
+func (c *checker) reportLeast(p proof, steps *int64) bool {
 	left := int64(stepsToNarrow)
 	defer func() { *steps -= stepsToNarrow - max(0, left) }()
 	level := c.level.Rules()
@@ -37,9 +38,7 @@ func (c *checker) reportLeast(p proof, steps *int64) {
 			}
 		}
 	}
-	if broken == nil {
-		c.report(p)
-	}
+	return broken != nil
 }
 
 // shrink leaves out of a proof ever smaller groups of transactions, where the rest still break the rules.

@@ -6,7 +6,6 @@ package rwregister
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/definition"
@@ -97,49 +96,6 @@ func Check(ops []*history.Op, level consistency.Level, steps int64) (oracle.Find
 		Status: oracle.OK, Tolerated: dependency.Allowed(c.allowed, level),
 		Message: fmt.Sprintf("The history has no anomaly that %s forbids.", level),
 	}, nil
-}
-
-// findCycles reports a cycle of each class. It is false if it ran out of steps.
-func (c *checker) findCycles(steps int64) (decided bool) {
-	g := c.infer(c.level.Rules())
-	var s *search
-	if c.isolation >= consistency.Snapshot {
-		s = g.newSearch()
-	}
-	if s == nil {
-		blamed := c.survey(g, min(steps, dependency.Effort))
-		if c.isolation < consistency.Snapshot {
-			return true
-		}
-		g.Edges = slices.DeleteFunc(g.Edges, func(e dependency.Edge) bool { return blamed[e] })
-		s = g.newSearch()
-	}
-	for s.steps = steps; ; {
-		if len(c.found) > 0 {
-			// The verdict is known, and further classes are not worth a long wait.
-			s.steps = min(s.steps, stepsForOthers)
-		}
-		r := s.refute()
-		if r == nil {
-			return s.steps >= 0
-		}
-		c.reportLeast(g.proveByCases(r), &s.steps)
-	}
-}
-
-const stepsForOthers = 10 * dependency.Effort
-
-// survey reports the cycles that hold whatever the order of the writes, and returns the edges to blame.
-func (c *checker) survey(g *inference, effort int64) map[dependency.Edge]bool {
-	tangled, _ := g.Tangled()
-	if tangled == nil {
-		return nil
-	}
-	cycles, blamed := tangled.Survey(effort)
-	for _, cycle := range cycles {
-		c.report(g.proveByCycle(cycle))
-	}
-	return blamed
 }
 
 // report keeps a proof, if its class is new.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thesis/thesis/internal/oracle/consistency"
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/rwregister"
 	"github.com/thesis/thesis/internal/oracle/sample"
 	"github.com/thesis/thesis/internal/workload/isolation"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -81,4 +82,15 @@ func TestAgreesWithTheRunnerOnLongerHistories(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Unless it is kept near real time, the search takes over a hundred times these steps.
+func TestVeryOldSnapshotsAreDecided(t *testing.T) {
+	ops := record(sample.Shape{Seed: 1, Ops: 2000, Clients: 10}, sample.Registers{Keys: 10, Writes: 256}, 200, true)
+	f, _ := judge(t, consistency.SnapshotIsolation, 3e6, ops)
+	require.Equal(t, oracle.OK, f.Status)
+	f, _ = judge(t, consistency.SnapshotIsolation, 1e3, ops)
+	require.Equal(t, oracle.Limit, f.Status)
+	f, _ = judge(t, consistency.SnapshotIsolation, 1e3, append(ops, sample.Transactions("1 [:r :x 1]")...))
+	require.Equal(t, rwregister.UnwrittenValue, f.Class)
 }
