@@ -22,7 +22,7 @@ func named(enqueue *history.Op) string {
 // violation returns the first, if there is any, and says how many there are in all.
 func (s sightings) violation(what string) *oracle.Finding {
 	if s.count > max(s.told, 1) && s.first != nil {
-		s.first.Message += fmt.Sprintf(" In all, %d elements %s.", s.count, what)
+		s.first.Message += fmt.Sprintf(" In all, %d %s.", s.count, what)
 	}
 	return s.first
 }
@@ -87,15 +87,18 @@ func (c *checker) passed() *oracle.Finding {
 	if c.duplicates.count == 0 {
 		f.Message += " None came out again."
 	}
-	tolerate := func(s sightings, kind, text string) {
+	tolerate := func(s sightings, kind, noun, text string) {
 		if s.count > 0 {
-			text = fmt.Sprintf(text, counted(s.count, "element"), s.example)
+			text = fmt.Sprintf(text, counted(s.count, noun), s.example)
 			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: int64(s.count), Text: text})
 		}
 	}
-	tolerate(c.duplicates, "duplicates", "%s came out again, such as %s; `delivery: exactly-once` makes that a FAIL.")
-	tolerate(c.lost, "lost", "%s went in and never came out, such as %s; `delivery: exactly-once` makes that a FAIL.")
-	tolerate(c.excused, "excused", "%s never came out, such as %s; a dequeue of unknown outcome may have taken each.")
-	tolerate(c.undrained, "undrained", "%s never came out, such as %s; no drain is known to have looked for them all.")
+	const stricter = ", such as %s; `delivery: exactly-once` makes that a FAIL."
+	tolerate(c.duplicates, "duplicates", "dequeue", "%s repeated an element that had already come out"+stricter)
+	tolerate(c.lost, "lost", "element", "%s went in and never came out"+stricter)
+	tolerate(c.excused, "excused", "element",
+		"%s never came out, such as %s; a dequeue of unknown outcome may have taken each.")
+	tolerate(c.undrained, "undrained", "element",
+		"%s never came out, such as %s; no drain is known to have looked for them all.")
 	return f
 }

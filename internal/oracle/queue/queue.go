@@ -56,7 +56,7 @@ type checker struct {
 	open *oracle.Finding
 }
 
-// sightings counts the elements to which one thing happened. It has an example, and a violation if that is one.
+// sightings counts how often one thing happened to an element. It has an example, and a violation if that is one.
 type sightings struct {
 	// Of the count, the violation tells of so many if that is more than one.
 	count, told int
@@ -86,12 +86,12 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		k.holdToPromise()
 	}
 	var wrong history.Violations
-	wrong.Add(c.unwritten.violation("came out and had not been enqueued"))
+	wrong.Add(c.unwritten.violation("elements came out that had not been enqueued"))
 	if o.forbidsLosses() {
-		wrong.Add(c.lost.violation("were lost"))
+		wrong.Add(c.lost.violation("elements were lost"))
 	}
 	if o.forbidsDuplicates() {
-		wrong.Add(c.duplicates.violation("came out again"))
+		wrong.Add(c.duplicates.violation("deliveries were repeats"))
 	}
 	promised := c.promise.Finding(LateElement)
 	wrong.Add(promised)

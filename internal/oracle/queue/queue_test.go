@@ -26,14 +26,20 @@ const (
 	atMostOnce  = `{"delivery":"at-most-once"}`
 )
 
+// write makes a file anew, since ext4 waits for the disk when one is written over.
+func write(t *testing.T, dir, name string, data []byte) string {
+	path := filepath.Join(dir, name)
+	require.NoError(t, os.RemoveAll(path))
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	return path
+}
+
 // ask gives the oracle the history of a world that recovered at time 0 or, if there is no such world, a foreign one.
 func ask(t *testing.T, dir, text, options string, world bool) (oracle.Finding, error) {
 	t.Helper()
-	req := oracle.Request{History: filepath.Join(dir, "history"), Complete: true}
-	require.NoError(t, os.WriteFile(req.History, []byte(text), 0o600))
+	req := oracle.Request{History: write(t, dir, "history", []byte(text)), Complete: true}
 	if world {
-		req.World, req.Events = "a world", filepath.Join(dir, "events")
-		require.NoError(t, os.WriteFile(req.Events, sample.JSON(oracle.Event{Type: oracle.EventRecovered}), 0o600))
+		req.World, req.Events = "a world", write(t, dir, "events", sample.JSON(oracle.Event{Type: oracle.EventRecovered}))
 	}
 	judge, err := queue.Oracle.Build(json.RawMessage(options))
 	if err != nil {
@@ -206,7 +212,7 @@ func TestJepsenSaysEmptyByFailing(t *testing.T) {
 	const history = `{:process 0 :type :invoke :f :enqueue :value [:q 1]} {:process 0 :type :ok :f :enqueue :value [:q 1]}
 		{:process 0 :type :invoke :f :dequeue :value [:q nil]} {:process 0 :type :fail :f :dequeue %s}`
 	for ending, want := range map[string]string{
-		":error :empty": queue.LostElement, ":error :exhausted": queue.LostElement, ":error :no-leader": "unknown",
+		":error :empty": queue.LostElement, ":value :exhausted": queue.LostElement, ":error :no-leader": "unknown",
 	} {
 		assert.Equal(t, want, summary(judgeForeign(t, t.TempDir(), fmt.Sprintf(history, ending), atLeastOnce)), ending)
 	}
@@ -240,7 +246,7 @@ func TestAWitnessSaysWhatBecameOfTheElement(t *testing.T) {
 		"fail in 1; out 1":                          "its enqueue (#0) failed",
 		"out 1; info in 1":                          "finished before the first enqueue of it (#2) began",
 		"k2 info in 1; k3 out 1":                    "#0 had sent to another queue on key k2",
-		"out 1; out 2":                              "In all, 2 elements came out and had not been enqueued",
+		"out 1; out 2":                              "In all, 2 elements came out that had not been enqueued",
 		"in 1; drain [1,1,1]":                       "came out 3 times, and was enqueued only once",
 		"in 1; in 2; in 3; info out null; out null": "3 acknowledged elements on key k never came out, and at least 2",
 	} {
@@ -266,7 +272,9 @@ func TestWhatIsNoQueueIsRefusedByLine(t *testing.T) {
 func TestTheSampleIsValidAndTheControlIsNot(t *testing.T) {
 	dir := t.TempDir()
 	assert.Equal(t, oracle.OK, judgeWorld(t, dir, sample.Queue(2000), exactlyOnce).Status)
-	for _, options := range []string{atLeastOnce, atMostOnce, `{"within":"1h"}`} {
-		assert.Equal(t, oracle.Violation, judgeForeign(t, dir, queueload.Type.Foreign(nil).Control, options).Status)
+	for options, class := range map[string]string{
+		atLeastOnce: queue.LostElement, `{"within":"1h"}`: queue.LostElement, atMostOnce: queue.DuplicateDelivery,
+	} {
+		assert.Equal(t, class, judgeForeign(t, dir, queueload.Type.Foreign(nil).Control, options).Class)
 	}
 }

@@ -23,6 +23,7 @@ import (
 func judge(t *testing.T, dir, text string) (oracle.Finding, error) {
 	t.Helper()
 	req := oracle.Request{History: filepath.Join(dir, "history"), Complete: true}
+	require.NoError(t, os.RemoveAll(req.History))
 	require.NoError(t, os.WriteFile(req.History, []byte(text), 0o600))
 	ask, err := uniqueids.Oracle.Build(nil)
 	require.NoError(t, err)

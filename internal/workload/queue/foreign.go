@@ -11,11 +11,13 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// control has an element that nobody enqueued, which no delivery allows.
+// control loses one element and repeats another. Its drain comes later than any that within may allow.
 const control = `{:time 1 :process 0 :type :invoke :f :enqueue :value 1}
 {:time 2 :process 0 :type :ok :f :enqueue :value 1}
-{:time 3 :process 0 :type :invoke :f :drain :value nil}
-{:time 4 :process 0 :type :ok :f :drain :value [1 2]}
+{:time 3 :process 0 :type :invoke :f :enqueue :value 2}
+{:time 4 :process 0 :type :ok :f :enqueue :value 2}
+{:time 9000000000000001 :process 0 :type :invoke :f :drain :value nil}
+{:time 9000000000000002 :process 0 :type :ok :f :drain :value [2 2]}
 `
 
 func foreign(json.RawMessage) workload.Foreign {
