@@ -76,9 +76,15 @@ FILE is thesis JSON Lines, Jepsen EDN or JSON, or a Jepsen log; plain, gzip or z
 		var usages []string
 		for _, kind := range owners {
 			option, _ := kind.Flag(name)
-			usages = append(usages, option.Usage)
+			if !slices.Contains(usages, option.Usage) {
+				usages = append(usages, option.Usage)
+			}
 		}
-		f.String(name, "", strings.Join(slices.Compact(usages), "; "))
+		// Only the first word in backquotes names the flag's value.
+		for i := 1; i < len(usages); i++ {
+			usages[i] = strings.ReplaceAll(usages[i], "`", "")
+		}
+		f.String(name, "", strings.Join(usages, "; "))
 	}
 	f.Var(bounded[int64]{&question.MaxSteps, 1, 1 << 53}, "max-steps", "give up after this many steps of search")
 	f.Var(&memory, "max-memory",

@@ -11,7 +11,7 @@ import (
 )
 
 // Accumulator is a Generator whose writes all stay in sight, though they may take time to show.
-// Its final reads wait for them, and its workload has the option Within.
+// Its final reads wait for them, for as long as the option Within says if its workload has that.
 type Accumulator interface {
 	// Shows reports whether the completed value of a probe's read holds a probe's write.
 	Shows(value json.RawMessage, write Request) bool
@@ -35,6 +35,12 @@ var Within = Option{
 		}
 		return d.String(), err
 	},
+}
+
+// TakesWithin reports whether the workload has that option.
+func (t Type) TakesWithin() bool {
+	_, has := t.Option(Within.Name)
+	return has
 }
 
 // WithinOf returns what the options of a workload's oracle promise, or 0.

@@ -204,7 +204,7 @@ func (w *wait) giveUp() {
 			limit, w.lacking())
 	}
 	hint := "read the nodes' logs, or raise timeouts.recover"
-	if w.accumulator != nil && w.within == 0 {
+	if w.kind.TakesWithin() && w.within == 0 {
 		hint += "; with workload.within, work that takes longer than that to show is a FAIL"
 	}
 	w.rec.Problem(why.Try("%s", hint))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/judge/evidence"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -56,8 +57,10 @@ func withWait(w facts, f schema.Finding) schema.Finding {
 	case waited.Figures["within"] > 0:
 		f.Message += fmt.Sprintf(" The final reads waited for the %s that workload.within allows.", limit)
 	default:
-		f.Message += fmt.Sprintf(" The final reads waited %s, and nothing more showed in the last %s."+
-			" If the system may take longer, set workload.within.", took, limit)
+		f.Message += fmt.Sprintf(" The final reads waited %s, and nothing more showed in the last %s.", took, limit)
+		if kind, _ := workloads.JudgedBy(f.Oracle); kind.TakesWithin() {
+			f.Message += " If the system may take longer, set workload.within."
+		}
 	}
 	return f
 }

@@ -40,13 +40,25 @@ func TestALossNamesWithinAndOnlyABrokenPromiseIsExcusedByTheHost(t *testing.T) {
 		onFullDisk schema.Verdict
 	}{0: {"set workload.within", schema.Fail}, 2e9: {"the 2s that workload.within allows", schema.Inconclusive}} {
 		s := afterWaiting(1, within)
-		s.results[0].Violations = []schema.Finding{{Witness: oracle.Witness{Ops: []oracle.Op{{Final: true}}}}}
+		s.results[0].Violations = []schema.Finding{
+			{Bug: schema.Bug{Oracle: "set"}, Witness: oracle.Witness{Ops: []oracle.Op{{Final: true}}}},
+		}
 		r := s.decide(t)
 		require.Equal(t, schema.Fail, r.Verdict)
 		assert.Contains(t, r.Violations[0].Message, c.message)
 		problem(schema.HostDiskFull)(s)
 		assert.Equal(t, c.onFullDisk, s.decide(t).Verdict)
 	}
+}
+
+func TestALossDoesNotSuggestWithinToAWorkloadThatLacksIt(t *testing.T) {
+	s := afterWaiting(1, 0)
+	s.results[0].Violations = []schema.Finding{
+		{Bug: schema.Bug{Oracle: "bank"}, Witness: oracle.Witness{Ops: []oracle.Op{{Final: true}}}},
+	}
+	message := s.decide(t).Violations[0].Message
+	assert.Contains(t, message, "The final reads waited")
+	assert.NotContains(t, message, "within")
 }
 
 func TestReadsThatWaitAfterTheLoadMeetNoFloorOfIt(t *testing.T) {

@@ -60,8 +60,7 @@ func TestNoLaterWriteCoversALastingOne(t *testing.T) {
 			return slices.Equal(reads, lasting)
 		}), kind.Name)
 		// A workload that takes within keeps all of its writes, at least under some options.
-		_, accumulates := g.(workload.Accumulator)
-		if _, within := kind.Option(workload.Within.Name); accumulates || within {
+		if _, accumulates := g.(workload.Accumulator); accumulates || kind.TakesWithin() {
 			continue
 		}
 		for range 200 {
