@@ -28,7 +28,8 @@ var remedies = []client.Remedy{
 	client.MayClear.Remedy(`\bOOM\b`, "raise the server's maxmemory"),
 	client.MayClear.Remedy(`MISCONF`, "give the server a writable folder to save in, or start it with `--save \"\"`"),
 	client.MayClear.Remedy(`LOADING`, "raise timeouts.boot: the server is still loading its data"),
-	client.OfFollower.Remedy(`READONLY`, "add the primary to nodes: each of them is a replica"),
+	client.OfFollower.Remedy(`READONLY`,
+		"add the primary to nodes; if it is there, set client.route to leader, since a replica cannot serve this"),
 }
 
 func (*options) Remedies() []client.Remedy { return remedies }
