@@ -77,7 +77,7 @@ func TestAStaleReadIsShownWithNoMoreThanItNeeds(t *testing.T) {
 	text := "1 [:w :s 1]; 4 [:r :s 1] [:w :x 1]; 2 [:r :x 1] [:w :s 2]; 4 [:r :s 2] [:w :y 1]; 3 [:r :s 1]"
 	f, _ := judge(t, consistency.StrictSerializable, 1e7, sample.Transactions(text))
 	require.Len(t, f.Witness.Ops, 3)
-	require.Contains(t, string(sample.JSON(f.Witness.Steps)), "#8 read key s as 1, before #4 wrote 2.")
+	require.Contains(t, string(sample.JSON(f.Witness.Steps)), "#8 read key s as 1, before #4 wrote 2")
 }
 
 func TestAWeakLevelTellsWhatItLetPass(t *testing.T) {
@@ -106,5 +106,17 @@ func TestAValueThatIsReadNeedsOneWriter(t *testing.T) {
 		}
 		require.NoError(t, err)
 		require.Equal(t, oracle.OK, f.Status, text)
+	}
+}
+
+func TestKeysBeginAsZeroOnlyIfNothingSaysOtherwise(t *testing.T) {
+	for text, want := range map[string]string{
+		"1 [:r :x 0]; 2 [:w :x 1]; 3 [:r :x 1] [:r :y 0]": "initial-zero",
+		"2 [:w :x 1]; 3 [:r :x 0]":                        "G-single-realtime",
+		"1 [:r :x 0] [:r :y nil]":                         "unwritten-value",
+		"1 [:r :x 0] [:w :y 0]":                           "unwritten-value",
+	} {
+		f, classes := judge(t, consistency.StrictSerializable, 1e7, sample.Transactions(text))
+		require.Contains(t, fmt.Sprint(classes, f.Tolerated), want, text)
 	}
 }

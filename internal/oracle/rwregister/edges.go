@@ -20,7 +20,7 @@ type run struct {
 type inference struct {
 	*checker
 	dependency.Graph
-	// runs are grouped by key. They leave out each key's first, which begins with null.
+	// runs are grouped by key. They leave out each key's first, which begins with its initial version.
 	runs []run
 }
 

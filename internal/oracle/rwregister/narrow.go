@@ -59,7 +59,8 @@ func (c *checker) shrink(p proof, rules consistency.Rules, steps *int64) proof {
 // judgeAlone looks for a cycle among some committed transactions. It passes over what they read of others.
 func (c *checker) judgeAlone(ops []*history.Op, rules consistency.Rules, steps *int64) (proof, bool) {
 	part := &checker{
-		isolation: rules.Isolation, txns: ops, committed: slices.Repeat([]bool{true}, len(ops)), partial: true,
+		isolation: rules.Isolation, initial: c.initial, partial: true,
+		txns: ops, committed: slices.Repeat([]bool{true}, len(ops)),
 	}
 	for i := 0; i < len(ops) && rules.Order == consistency.Session; i++ {
 		at, _ := slices.BinarySearchFunc(c.txns, ops[i], func(a, b *history.Op) int {

@@ -15,7 +15,7 @@ type proof struct {
 	steps func() []oracle.Step
 }
 
-// proof is of some transactions, among which none stands for the writer of a key's null.
+// proof is of some transactions, among which none stands for the writer of an initial version.
 func (c *checker) proof(class string, txns []int32, steps func() []oracle.Step) proof {
 	txns = slices.DeleteFunc(txns, func(txn int32) bool { return txn == none })
 	slices.Sort(txns)

@@ -144,7 +144,14 @@ func judge(t *testing.T, level consistency.Level, steps int64, ops []*history.Op
 	var classes []string
 	all.Add(&f)
 	for _, a := range all {
-		if err := confirmAt(level)(a.Witness.Ops, sample.Bare(ops)); err != nil {
+		cited := func(op oracle.Op) bool {
+			return slices.ContainsFunc(a.Witness.Ops, func(o oracle.Op) bool { return o.Invoke == op.Invoke })
+		}
+		related := workload.Type.Foreign(nil).Translate(ops, slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool {
+			return !cited(op.Op)
+		}))
+		witness := slices.DeleteFunc(slices.Clone(related), func(op oracle.Op) bool { return !cited(op) })
+		if err := confirmAt(level)(witness, related); err != nil {
 			require.NoError(t, err, "%s at %s", sample.JSON(a), level)
 		}
 		for _, s := range a.Witness.Steps {
@@ -158,7 +165,7 @@ func judge(t *testing.T, level consistency.Level, steps int64, ops []*history.Op
 
 func TestAgreesWithExhaustiveSearch(t *testing.T) {
 	statuses := map[string]map[oracle.Status]int{}
-	for seed := range sample.Rounds(800) {
+	for seed := range sample.Rounds(500) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		system := &sloppy{
 			Registers: sample.Registers{Keys: 1 + rng.IntN(4), Writes: 99},

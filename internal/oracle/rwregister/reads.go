@@ -12,7 +12,7 @@ import (
 
 const none = -1
 
-// version is a key's null, or the last write to it of a transaction that did not fail.
+// version is a key's initial value, or the last write to it of a transaction that did not fail.
 type version struct {
 	value       []byte
 	key, writer int32
@@ -42,7 +42,8 @@ type write struct {
 // register is one key, while its steps are gone through.
 type register struct {
 	*checker
-	key, null int32
+	// first is its initial version.
+	key, first int32
 	// writes are sorted by value. Of those of one value, the first is the one that a read is taken to have seen.
 	writes []write
 }
@@ -59,7 +60,7 @@ func (c *checker) observe() error {
 	r := register{checker: c}
 	for key, steps := range keys {
 		r.begin(key, steps)
-		for own := r.null + 1; len(steps) > 0; {
+		for own := r.first + 1; len(steps) > 0; {
 			n := 1
 			for n < len(steps) && steps[n].txn == steps[0].txn {
 				n++
@@ -81,8 +82,8 @@ func (c *checker) observe() error {
 
 // begin makes the versions of a key, and sorts its writes.
 func (r *register) begin(key int32, steps []step) {
-	r.key, r.null, r.writes = key, int32(len(r.versions)), r.writes[:0]
-	r.versions = append(r.versions, version{[]byte(history.Null), key, none, none, none})
+	r.key, r.first, r.writes = key, int32(len(r.versions)), r.writes[:0]
+	r.versions = append(r.versions, version{r.initial, key, none, none, none})
 	for _, s := range steps {
 		if s.writes {
 			r.writes = append(r.writes, write{s.value, s.txn, none, r.txns[s.txn].Type == oracle.Fail, none})
@@ -154,13 +155,13 @@ func (r *register) follow(steps []step, replacement int32) error {
 // versionSeen finds the version that a read saw, or none. It says whether it has named the read's anomaly.
 func (r *register) versionSeen(s step, before []step) (seen int32, named bool, err error) {
 	at, written := slices.BinarySearchFunc(r.writes, s.value, compareValues)
-	if string(s.value) == history.Null {
+	if bytes.Equal(s.value, r.initial) {
 		if written && !r.writes[at].failed {
 			return none, false, r.txns[r.writes[at].txn].Errorf(
 				"null is written to key %s here and read at line %d, but rw-register needs null to be a key's first value",
 				r.name(r.key), r.txns[s.txn].Line)
 		}
-		return r.null, false, nil
+		return r.first, false, nil
 	}
 	if !written {
 		r.wrongRead(UnwrittenValue, s, s.txn, "No transaction writes %[2]s to it.")

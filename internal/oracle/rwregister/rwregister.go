@@ -66,7 +66,9 @@ type checker struct {
 	committed []bool
 	sessions  []int32
 	keys      [][]byte
-	// versions and reads are grouped by key. A key's first version is its null.
+	// initial is what a key holds before any write.
+	initial []byte
+	// versions and reads are grouped by key. A key's first version is the initial one.
 	versions []version
 	reads    []read
 	// found holds what the level forbids, and allowed what it lets pass. Neither is kept of a part of a history.
@@ -92,10 +94,13 @@ func Check(ops []*history.Op, level consistency.Level, steps int64) (oracle.Find
 		const gaveUp = "The search for an order of the writes reached its limit on steps."
 		return oracle.Finding{Status: oracle.Limit, Message: gaveUp}, nil
 	}
-	return oracle.Finding{
-		Status: oracle.OK, Tolerated: dependency.Allowed(c.allowed, level),
-		Message: fmt.Sprintf("The history has no anomaly that %s forbids.", level),
-	}, nil
+	notes := dependency.Allowed(c.allowed, level)
+	if string(c.initial) != history.Null {
+		const text = "Keys were taken to begin as 0, which is read and never written, since no read returned null."
+		notes = append(notes, oracle.Note{Kind: "initial-zero", Text: text})
+	}
+	message := fmt.Sprintf("The history has no anomaly that %s forbids.", level)
+	return oracle.Finding{Status: oracle.OK, Message: message, Tolerated: notes}, nil
 }
 
 // report keeps a proof, if its class is new.

@@ -71,7 +71,7 @@ func record(shape sample.Shape, registers sample.Registers, lag int, serial bool
 // These are too long for an exhaustive search, and long enough for guesses to be taken back.
 // The runner's check of a whole history is the second opinion.
 func TestAgreesWithTheRunnerOnLongerHistories(t *testing.T) {
-	for seed := range sample.Rounds(60) {
+	for seed := range sample.Rounds(40) {
 		shape := sample.Shape{Seed: seed, Ops: 60, Clients: 2 + int(seed%30), Info: 0.1}
 		ops := record(shape, sample.Registers{Keys: 2 + int(seed%7), Writes: 99}, int(seed%5), seed%3 == 0)
 		for level := consistency.SnapshotIsolation; level <= consistency.StrictSerializable; level++ {

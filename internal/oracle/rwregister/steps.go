@@ -49,7 +49,9 @@ func (c *checker) parse() (iter.Seq2[int32, []step], error) {
 			steps = append(steps, step{value: parts[2], txn: int32(i), writes: writes})
 		}
 	}
-	c.keys = names.Values
+	if c.keys = names.Values; !c.partial {
+		c.initial = initialOf(steps)
+	}
 	c.versions, c.reads = make([]version, 0, len(onKey)+len(steps)/2), make([]read, 0, len(steps)/2)
 	return func(yield func(int32, []step) bool) {
 		var group []step
@@ -63,4 +65,17 @@ func (c *checker) parse() (iter.Seq2[int32, []step], error) {
 			}
 		}
 	}, nil
+}
+
+// initialOf is null or, for a store that answers 0 in its place, that. Maelstrom passes such a store.
+func initialOf(steps []step) []byte {
+	initial := history.Null
+	for _, s := range steps {
+		if zero := string(s.value) == "0"; zero && !s.writes {
+			initial = "0"
+		} else if zero || string(s.value) == history.Null {
+			return []byte(history.Null)
+		}
+	}
+	return []byte(initial)
 }

@@ -48,19 +48,29 @@ func (c *checker) explain(e dependency.Edge) oracle.Step {
 			from.Invoke, c.value(v), c.name(c.versions[v].key), to.Invoke)
 	case dependency.RW:
 		v := c.reads[e.Read].version
-		why := ""
-		if next := c.versions[v].next; next != none {
-			why = " in its place"
-		}
 		return history.Order(from, to, "rw", "#%d read key %s as %s, before #%d wrote %s%s.",
-			from.Invoke, c.name(c.versions[v].key), c.value(v), to.Invoke, c.rival(v, e.To), why)
+			from.Invoke, c.name(c.versions[v].key), c.value(v), to.Invoke, c.rival(v, e.To), c.whyLater(v))
 	}
-	why := "as supposed"
-	if e.Kind == dependency.Claim {
-		why = "since each write from the key's null up to that replaced what its writer had read"
+	return history.Order(from, to, "ww", "#%d wrote %s to key %s before #%d wrote %s%s.",
+		from.Invoke, c.value(e.Read), c.name(c.versions[e.Read].key), to.Invoke, c.rival(e.Read, e.To), c.whyLater(e.Read))
+}
+
+// whyLater is the clause that says why another write follows a version.
+func (c *checker) whyLater(v int32) string {
+	first := v
+	for c.linked(first) {
+		first = c.replaced(first)
 	}
-	return history.Order(from, to, "ww", "#%d wrote %s to key %s before #%d wrote %s, %s.",
-		from.Invoke, c.value(e.Read), c.name(c.versions[e.Read].key), to.Invoke, c.rival(e.Read, e.To), why)
+	switch {
+	case c.versions[v].next != none:
+		return " in its place"
+	case c.versions[v].writer == none:
+		return ""
+	case c.versions[first].writer == none:
+		const clause = ". The writes up to %s came first, since they began from %s and each read what it replaced"
+		return fmt.Sprintf(clause, c.value(v), c.value(first))
+	}
+	return ", given that order of the writes"
 }
 
 // rival is the value that a transaction wrote to the key of a version.

@@ -1,6 +1,7 @@
 package rwregister
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -24,6 +25,7 @@ func foreign(options json.RawMessage) workload.Foreign {
 }
 
 // related keeps the transactions on a witness's keys, and every unknown outcome, since that ends a session.
+// If keys begin as 0, it has reads of that return null.
 func related(ops, witness []*history.Op) (all []oracle.Op) {
 	keys := map[string]bool{}
 	for _, op := range witness {
@@ -31,20 +33,47 @@ func related(ops, witness []*history.Op) (all []oracle.Op) {
 			keys[s.key] = true
 		}
 	}
+	zero := beginAsZero(ops)
 	for _, op := range ops {
 		if op.Type == oracle.Info || slices.ContainsFunc(stepsOf(op.Op), func(s step) bool { return keys[s.key] }) {
-			all = append(all, op.Op)
+			if all = append(all, op.Op); zero {
+				all[len(all)-1].Value = withNullForZero(op.Value)
+			}
 		}
 	}
 	return all
 }
 
+// beginAsZero reports whether nothing is null and no write is of 0, so that a read of 0 is of a key that is unset.
+func beginAsZero(ops []*history.Op) bool {
+	return !slices.ContainsFunc(ops, func(op *history.Op) bool {
+		return slices.ContainsFunc(stepsOf(op.Op), func(s step) bool {
+			return s.value == history.Null || s.writes && s.value == "0"
+		})
+	})
+}
+
+func withNullForZero(txn []byte) []byte {
+	var steps [][]byte
+	for text := range history.Elements(txn) {
+		if start, isZero := bytes.CutSuffix(text, []byte(",0]")); isZero {
+			text = slices.Concat(start, []byte(",null]"))
+		}
+		steps = append(steps, text)
+	}
+	return slices.Concat([]byte("["), bytes.Join(steps, []byte(",")), []byte("]"))
+}
+
 // unseen is the vacuity of transactions. One would read its own write even if every commit were lost.
 func unseen(groups [][]*history.Op) error {
+	initial := history.Null
+	if beginAsZero(groups[0]) {
+		initial = "0"
+	}
 	for _, op := range groups[0] {
 		steps := stepsOf(op.Op)
 		for _, s := range steps {
-			if !s.writes && s.value != history.Null && !slices.Contains(steps, step{s.cell, true}) {
+			if !s.writes && s.value != initial && !slices.Contains(steps, step{s.cell, true}) {
 				return nil
 			}
 		}

@@ -25,6 +25,7 @@ func TestTheControlIsWrongAtEveryLevelAndOnlyTwoNeedTime(t *testing.T) {
 func TestAPassNeedsAReadOfAnothersWrite(t *testing.T) {
 	for text, shows := range map[string]bool{
 		"1 [:w :x 1] [:r :x 1]; 2 [:r :x nil]": false,
+		"1 [:w :x 1]; 2 [:r :x 0]":             false,
 		"1 [:w :x 1]; 2 info [:r :x 1]":        false,
 		"1 [:w :x 1]; 2 [:r :x 1] [:w :y 1]":   true,
 	} {
