@@ -146,3 +146,15 @@ func (k *key) overlap() (first, second *hold) {
 	}
 	return nil, nil
 }
+
+// overlapButForFailures is overlap, were a release that failed to leave its hold certain.
+func (k *key) overlapButForFailures() (first, second *hold) {
+	failed := func(op *history.Op) bool { return op != nil && op.F == release && op.Type == oracle.Fail }
+	if !slices.ContainsFunc(k.holds, func(h *hold) bool { return failed(h.release) }) {
+		return nil, nil
+	}
+	// These operations have all been read once without an error.
+	strict, _ := newKey(slices.DeleteFunc(slices.Clone(k.ops), failed), k.lease)
+	strict.allowStrays()
+	return strict.overlap()
+}

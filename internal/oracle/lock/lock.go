@@ -59,6 +59,8 @@ type checker struct {
 	overlap, stale, repeated *oracle.Finding
 	// excused tells of two holds at once that a stray release may explain.
 	excused *oracle.Finding
+	// regranted tells of a grant that came while the only releases of the hold before it had failed.
+	regranted string
 	tally
 }
 
@@ -88,6 +90,9 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		return *wrong.Finding(), nil
 	case c.excused != nil:
 		return *c.excused, nil
+	case c.regranted != "" && h.Foreign:
+		const strictly = " The model mutex takes a failed release not to have happened, and so calls this a violation."
+		return oracle.Finding{Status: oracle.Unknown, Message: c.regranted + strictly}, nil
 	case c.contended == 0:
 		return c.uncontended(), nil
 	}
@@ -127,6 +132,9 @@ func (c *checker) judge(k *key) {
 	}
 	if earlier, later := repeated(rising); earlier != nil && c.repeated == nil {
 		c.repeated = repeatedToken(earlier, later)
+	}
+	if c.overlap == nil && c.regranted == "" {
+		c.regranted = regranted(k.overlapButForFailures())
 	}
 	c.count(k, c.saysHeld)
 }

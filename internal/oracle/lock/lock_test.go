@@ -86,7 +86,7 @@ func TestVerdicts(t *testing.T) {
 		{0, contended + "1 ok! acquire", "two-holders: Nothing released"},
 		{0, contended + "1 ok! acquire; 0 ok! release", "two-holders: invoked only after"},
 		{0, contended + "0 invoke release; 1 ok! acquire; 0 ok release", "ok: 2 holds and 1 acquire"},
-		{0, contended + "0 fail! release; 1 ok! acquire", "ok: refused-release"},
+		{0, contended + "0 fail! release; 1 ok! acquire", "ok: failed-release"},
 		{0, contended + "0 ok! acquire", "ok: reentrant"},
 		{0, "1 info! acquire;" + contended + "0 info! release; 2 ok! acquire", "ok: 2 operations"},
 		{0, "0 ok! acquire; 0 ok! release; 1 ok! acquire", "unknown: could not have been seen"},
@@ -111,7 +111,7 @@ func TestVerdicts(t *testing.T) {
 		{leased, contended + "wait; 1 ok! acquire; 0 ok! release; 2 ok! acquire", "unknown: the release #6"},
 		{leased, contended + "0 info! release; 1 ok! acquire; 2 ok! acquire", "two-holders: #6"},
 		{leased, fenced + "wait; 1 ok! acquire 2; 0 ok! release 1; 2 ok! acquire 3", "two-holders: #4"},
-		{4, "0 invoke acquire; 8 info! acquire; 1 ok! acquire; 0 ok acquire", "ok|unknown: "},
+		{4, "0 invoke acquire; 8 info! acquire; 1 ok! acquire; 0 ok acquire", "unknown: longer than the lease"},
 		{5, "0 invoke acquire; 8 info! acquire; 1 ok! acquire; 0 ok acquire", "two-holders: Nor can the second"},
 
 		{0, "0 ok! acquire 2; 0 ok! release 2; 1 ok! acquire 1", "stale-token: the token 1 after it had given 2"},
@@ -128,7 +128,7 @@ func TestVerdicts(t *testing.T) {
 		if classes == nil {
 			classes = []string{string(f.Status)}
 		}
-		assert.Regexp(t, "^("+verdict+")$", strings.Join(classes, " "), c.steps)
+		assert.Equal(t, verdict, strings.Join(classes, " "), c.steps)
 		assert.Contains(t, string(sample.JSON(f)), says, c.steps)
 	}
 }
@@ -141,6 +141,15 @@ func TestOnlyHeldCountsAsContentionWhereTheClientKnowsTheWord(t *testing.T) {
 	all[5].Error = heldError
 	f, _ = judge(t, all, 0)
 	assert.Equal(t, oracle.OK, f.Status)
+}
+
+func TestAForeignGrantAfterOnlyAFailedReleaseIsNoPass(t *testing.T) {
+	for retry, want := range map[string]oracle.Status{"": oracle.Unknown, "0 ok! release;": oracle.OK} {
+		ops := sample.Ops(sample.Lines(records(contended + "0 fail! release;" + retry + "1 ok! acquire")))
+		f, err := check(definition.History{Ops: ops, Foreign: true}, options{})
+		require.NoError(t, err)
+		assert.Equal(t, want, f.Status, f.Message)
+	}
 }
 
 func TestBadInputIsRefusedByItsLine(t *testing.T) {

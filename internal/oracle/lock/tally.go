@@ -14,8 +14,8 @@ type tally struct {
 	// contended counts the acquires that met a certain hold of another process, and were refused or kept waiting.
 	contended int64
 	// expired counts the holds whose lease may have run out before they were granted.
-	expired                                   int64
-	unknown, renewed, doubted, untokened, cut sightings
+	expired                              int64
+	unknown, renewed, doubted, untokened sightings
 }
 
 // sightings counts the operations to which one thing happened.
@@ -49,7 +49,6 @@ func (t *tally) count(k *key, saysHeld bool) {
 		t.untokened.see(h.Op, h.token == nil)
 		t.renewed.see(h.Op, h.renews != nil)
 		t.doubted.see(h.Op, h.stray != nil)
-		t.cut.see(h.release, h.release != nil && h.release.Type == oracle.Fail)
 	}
 	// next is the first certain hold that had not ended when the operation was invoked.
 	next := 0
@@ -123,7 +122,9 @@ func (c *checker) passed() oracle.Finding {
 		tolerate(c.untokened, "no-token", "acquire", "returned no token, though others did")
 	}
 	tolerate(c.unknown, "unknown", "operation", "had an unknown outcome")
-	tolerate(c.cut, "refused-release", "release", "failed; a hold is owed only until its release is invoked")
+	if c.regranted != "" {
+		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "failed-release", Text: c.regranted})
+	}
 	tolerate(c.renewed, "reentrant", "acquire", "succeeded for a process that had not released the lock")
 	tolerate(c.doubted, "stray-release", "hold", "may have been ended by a release that was meant for another")
 	if c.expired > 0 {
