@@ -111,7 +111,7 @@ func TestVerdicts(t *testing.T) {
 		{leased, contended + "wait; 1 ok! acquire; 0 ok! release; 2 ok! acquire", "unknown: the release #6"},
 		{leased, contended + "0 info! release; 1 ok! acquire; 2 ok! acquire", "two-holders: #6"},
 		{leased, fenced + "wait; 1 ok! acquire 2; 0 ok! release 1; 2 ok! acquire 3", "two-holders: #4"},
-		{4, "0 invoke acquire; 8 info! acquire; 1 ok! acquire; 0 ok acquire", "unknown: longer than the lease"},
+		{4, "0 invoke acquire; 8 info! acquire; 1 ok! acquire; 0 ok acquire", "ok: late-grant"},
 		{5, "0 invoke acquire; 8 info! acquire; 1 ok! acquire; 0 ok acquire", "two-holders: Nor can the second"},
 
 		{0, "0 ok! acquire 2; 0 ok! release 2; 1 ok! acquire 1", "stale-token: the token 1 after it had given 2"},

@@ -93,18 +93,16 @@ func TestAnUnknownAddDoesNotEndTheWaitForAnAcknowledgedOne(t *testing.T) {
 	assert.Len(t, g.Final(), 3, "a new key takes the place of one with unknown adds")
 }
 
-func TestAMarkerShowsWhateverOthersWereLost(t *testing.T) {
+func TestAMarkerShowsWhateverOthersWereLostOrRepeated(t *testing.T) {
 	g, sums := newGenerator(schema.Workload{}), map[string]int64{}
 	for i := range 3 * bitsPerKey {
 		_, marker := g.Probe()
 		acknowledge(t, g, marker)
-		kept := i%3 > 0
-		if kept {
-			sums[marker.Key] += workload.Integer(marker.Value)
-		}
+		times := []int64{0, 2, 1, 1}[i%4]
+		sums[marker.Key] += times * workload.Integer(marker.Value)
 		look, _ := g.Probe()
 		shows := g.Shows(strconv.AppendInt(nil, sums[look.Key], 10), marker)
-		require.Equal(t, kept && look.Key == marker.Key, shows, i)
+		require.Equal(t, times == 1 && look.Key == marker.Key, shows, i)
 		require.Less(t, sums[marker.Key], int64(1)<<31)
 	}
 	assert.Len(t, g.Final(), 2)

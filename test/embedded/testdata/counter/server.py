@@ -1,4 +1,4 @@
-"""A service of counters that logs each add before it answers. $BUG gets the log wrong."""
+"""A service of counters that logs each add before it answers. With $BUG, a restart counts the log twice."""
 
 import collections
 import json
@@ -19,8 +19,7 @@ class Handler(socketserver.StreamRequestHandler):
             if f == "read":
                 value = counters.get(key)
             else:
-                if BUG != "forgetful":
-                    log.write(json.dumps([key, value]) + "\n")
+                log.write(json.dumps([key, value]) + "\n")
                 counters[key] += value
         self.wfile.write(json.dumps({"type": "ok", "value": value}).encode() + b"\n")
 

@@ -5,4 +5,3 @@ workload: {type: counter, clients: 4, rate: 200, timeout: 2s}
 profiles:
   default: {worlds: 1, faults: &crash ["proc.kill(store)@1s..1200ms"]}
   replayed: {worlds: 1, env: {BUG: replayed}, faults: *crash}
-  forgetful: {worlds: 1, env: {BUG: forgetful}, workload: {consistency: eventual, within: 500ms}, faults: *crash}

@@ -1,4 +1,4 @@
-"""A lock service that logs each change before it answers. $BUG leaves something out of the log."""
+"""A lock service that logs each change before it answers. With $BUG, it grants a lock that is held."""
 
 import json
 import os
@@ -28,8 +28,7 @@ def perform(f: str, key: str, token: Any) -> dict[str, Any]:
         token = last + 1
     elif holders.get(key) != token:
         return {"type": "fail", "error": "not the holder"}
-    if BUG != "forgetful":
-        log.write(json.dumps([f, key, token]) + "\n")
+    log.write(json.dumps([f, key, token]) + "\n")
     apply(f, key, token)
     return {"type": "ok", "value": token}
 

@@ -1,0 +1,7 @@
+package embedded
+
+import "testing"
+
+func TestALockMustHaveOneHolderThroughAKill(t *testing.T) {
+	profilesFind(t, "lock", map[string]string{"default": "", "unchecked": "lock/two-holders"})
+}
