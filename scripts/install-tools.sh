@@ -2,7 +2,8 @@
 # Source this, as root on Debian, to install what the tests need and put it on PATH.
 
 packages=(bash-completion zip etcd-server docker.io tini iproute2 jq shellcheck zstd mypy python3 postgresql redis-server redis-sentinel
-  chromium fonts-dejavu-core node-typescript containerd containernetworking-plugins curl openssl)
+  chromium fonts-dejavu-core node-typescript containerd containernetworking-plugins curl openssl
+  nginx-light python3-psycopg2 python3-typeshed)
 # Counted, since dpkg-query fails on a package that it has never heard of.
 installed=$(dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed || true)
 if [ "$installed" != "${#packages[@]}" ]; then

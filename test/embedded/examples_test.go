@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -31,15 +32,23 @@ var exampleRows = []struct{ example, profile, bug string }{
 	{"exec", "default", ""},
 	{"exec", "set", ""},
 	{"exec", "list-append", ""},
+	// Its other bugs need a fault to meet a request, so scripts/calibrate/payments.sh runs them.
+	{"payments", "default", ""},
+	{"payments", "not-atomic", "bank/wrong-total"},
 }
 
 // readyExample is an example whose programs this host has.
 func readyExample(t *testing.T, name string) *harness.Project {
 	t.Helper()
 	testenv.NeedWorlds(t)
-	if name == "postgres" {
+	switch name {
+	case "postgres":
 		testenv.NeedPostgres(t)
-	} else {
+	case "payments":
+		testenv.NeedPostgres(t)
+		testenv.NeedProgram(t, "/usr/sbin/nginx")
+		testenv.Need(t, "python3-psycopg2", exec.Command("/usr/bin/python3", "-c", "import psycopg2").Run())
+	default:
 		testenv.NeedProgram(t,
 			map[string]string{"redis": "redis-server", "redis-sentinel": "redis-sentinel", "exec": "python3"}[name])
 	}

@@ -1,0 +1,77 @@
+version: 1
+nodes: [proxy]
+client:
+  type: http
+  port: 8080
+  # $id is new for each operation, and the same when it is sent again.
+  headers: {Idempotency-Key: $id}
+
+  open: {method: PUT, path: /accounts, body: $value}
+  read: {path: /accounts, value: "#.balance"}
+  transfer:
+    path: /transfers
+    body: '{"from": $from, "to": $to, "amount": $amount}'
+    insufficient: {status: 402}
+    retry: 5
+
+  enqueue: {path: /queues/$key/jobs, body: '{"invoice": $value}', retry: 5}
+  dequeue: {path: /queues/$key/take, value: invoice, retry: 5}
+
+  acquire: {path: /locks/$key/acquire, value: token, held: {status: 423}}
+  release: {path: /locks/$key/release, body: '{"token": $value}'}
+workload: {type: bank, clients: 8, rate: 100, timeout: 2s}
+
+# Each bug's profile follows a correct one that differs from it only in BUG.
+profiles:
+  # Money is neither made nor lost, though replicas die in the middle of transfers.
+  default: &transfers
+    worlds: 1
+    env: {BUG: none}
+    faults: &kills
+      - proc.kill(api1)@500ms..1s
+      - proc.kill(api2)@2s..2500ms
+
+  # The debit and the credit are two transactions.
+  not-atomic: {<<: *transfers, env: {BUG: not-atomic}}
+
+  # A paused replica carries out a request long after the client has sent it again.
+  retries: &retries
+    worlds: 1
+    env: {BUG: none}
+    faults: &pauses
+      - proc.pause(api1)@500ms..1500ms
+      - proc.pause(api2)@2s..3s
+
+  # The idempotency key is ignored.
+  charged-twice: {<<: *retries, env: {BUG: charged-twice}}
+
+  # Each job that was accepted gives one receipt, though its worker dies.
+  jobs: &jobs
+    worlds: 1
+    env: {BUG: none}
+    workload: {type: queue, delivery: exactly-once, within: 2s, keys: 2}
+    faults: *kills
+
+  # A worker acknowledges its jobs before it has done them.
+  early-ack: {<<: *jobs, env: {BUG: early-ack}}
+
+  # A total is read and written back under a lock, whose holder is paused past its lease.
+  fencing: &fencing
+    worlds: 1
+    env: {BUG: none}
+    client:
+      add: {path: /totals/$key, body: '{"amount": $value}'}
+      read: {path: /totals/$key, value: amount}
+      refused: [{status: 409}, {status: 423}]
+    workload: {type: counter, within: 500ms, clients: 12, rate: 200}
+    faults: *pauses
+
+  # The write does not check the lock's token.
+  no-fencing: {<<: *fencing, env: {BUG: no-fencing}}
+
+  # The lock itself keeps its promise, with or without fencing: one holder within a lease, and tokens that grow.
+  lock:
+    worlds: 1
+    env: {BUG: none}
+    workload: {type: lock, lease: 300ms, keys: 2}
+    faults: *pauses
