@@ -1,7 +1,6 @@
 package dependency
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/thesis/thesis/internal/oracle/consistency"
@@ -58,16 +57,17 @@ func (g *Graph) AddCommitOrder(txns []*history.Op, which []bool, slack int64) {
 
 // addRealTime makes a hub of each moment at which something began after something else had finished.
 func (g *Graph) addRealTime(txns []*history.Op, which []bool, slack int64, fromHub Kind) {
-	finished := ByReturn(txns)
+	finished := Completions(txns)
+	slices.Sort(finished)
 	now := int32(-1)
 	for i, op := range txns {
-		for before := now; len(finished) > 0 && txns[finished[0]].Return+slack < op.Invoke; finished = finished[1:] {
+		for before := now; len(finished) > 0 && finished[0] < At(op.Invoke-slack, 0); finished = finished[1:] {
 			if now == before {
 				if now = g.Hub(); before >= 0 {
 					g.Add(Edge{From: before, To: now, Kind: Later})
 				}
 			}
-			g.Add(Edge{From: finished[0], To: now, Kind: RT})
+			g.Add(Edge{From: finished[0].Node(), To: now, Kind: RT})
 		}
 		if now >= 0 && which[i] {
 			g.Add(Edge{From: now, To: int32(i), Kind: fromHub})
@@ -75,15 +75,23 @@ func (g *Graph) addRealTime(txns []*history.Op, which []bool, slack int64, fromH
 	}
 }
 
-// ByReturn lists the transactions that succeeded, in the order in which they finished.
-func ByReturn(txns []*history.Op) []int32 {
-	finished := make([]int32, 0, len(txns))
+// Timed is a node and a position or a rank, which sorts by that as fast as an integer does.
+type Timed int64
+
+// At times a node.
+func At(position int64, node int32) Timed { return Timed(position<<32 | int64(node)) }
+
+// Node returns the node.
+func (t Timed) Node() int32 { return int32(t) }
+
+// Completions times each transaction that succeeded by when it finished. They are not sorted.
+func Completions(txns []*history.Op) []Timed {
+	finished := make([]Timed, 0, len(txns))
 	for i, op := range txns {
 		if op.Type == oracle.Ok {
-			finished = append(finished, int32(i))
+			finished = append(finished, At(op.Return, int32(i)))
 		}
 	}
-	slices.SortFunc(finished, func(a, b int32) int { return cmp.Compare(txns[a].Return, txns[b].Return) })
 	return finished
 }
 

@@ -80,6 +80,19 @@ func TestAStaleReadIsShownWithNoMoreThanItNeeds(t *testing.T) {
 	require.Contains(t, string(sample.JSON(f.Witness.Steps)), "#8 read key s as 1, before #4 wrote 2")
 }
 
+func TestALongRunOfReplacementsStaysOutOfTheWitness(t *testing.T) {
+	text := "1 [:w :x 0];"
+	for n := 1; n < 2000; n++ {
+		if n != 1000 {
+			text += fmt.Sprintf("1 [:r :x %d] [:w :x %d];", n-1, n)
+		} else {
+			text += "1 [:w :x 1000];"
+		}
+	}
+	f, _ := judge(t, consistency.StrictSerializable, 1e8, sample.Transactions(text+"2 [:r :x 999]"))
+	require.Len(t, f.Witness.Ops, 3)
+}
+
 func TestAWeakLevelTellsWhatItLetPass(t *testing.T) {
 	f, _ := judge(t, consistency.ReadUncommitted, 1e7, sample.Transactions(aborted+internal+lostUpdate))
 	require.Equal(t, oracle.OK, f.Status)

@@ -28,7 +28,7 @@ func (c *checker) findCycles(steps int64) (decided bool) {
 		s = g.newSearch()
 	}
 	if g.Rules.Order != consistency.RealTime && len(c.found) == 0 {
-		if c.pursue(s, &steps, c.attempt(steps)) || len(c.found) == 0 && c.fitsNearRealTime(&steps) {
+		if c.pursue(s, &steps, c.attempt(steps)/4) || len(c.found) == 0 && c.fitsNearRealTime(&steps) {
 			return true
 		}
 	}

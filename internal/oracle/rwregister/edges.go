@@ -11,7 +11,8 @@ type run struct {
 	first, last int32
 	// hub follows every read of the last, and is none if there is no such read.
 	hub int32
-	// lastBegun and lastEnded are the latest invoke and completion among its last writer and those readers.
+	// lastBegun and lastEnded are the latest invoke among its last writer and those readers,
+	// and the latest completion among those readers.
 	lastBegun, lastEnded int64
 }
 

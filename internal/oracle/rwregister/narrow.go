@@ -14,15 +14,15 @@ import (
 const (
 	// stepsToSetUp is charged for each transaction that is judged again.
 	stepsToSetUp = 200
-	// stepsToNarrow bounds the work on one proof.
-	stepsToNarrow = 5_000_000
+	// The work on one proof is bounded by stepsToNarrow, beyond judging all of it so many times again.
+	stepsToNarrow, timesAgain = 5_000_000, 30
 )
 
 // reportLeast reports a proof's anomaly under each of the weakest rules that forbid it.
 // It is false if it finds that none do, or runs out of steps.
 func (c *checker) reportLeast(p proof, steps *int64) bool {
-	left := int64(stepsToNarrow)
-	defer func() { *steps -= stepsToNarrow - max(0, left) }()
+	share := int64(stepsToNarrow + timesAgain*stepsToSetUp*len(p.ops))
+	left := share
 	level := c.level.Rules()
 	var broken []consistency.Rules
 	for _, order := range slices.Compact([]consistency.Order{consistency.AnyOrder, level.Order}) {
@@ -38,6 +38,7 @@ func (c *checker) reportLeast(p proof, steps *int64) bool {
 			}
 		}
 	}
+	*steps -= share - left
 	return broken != nil
 }
 

@@ -71,19 +71,16 @@ func (s *search) commit(n int32) int32 {
 
 // byCompletion lists the transactions that succeeded as they finished, with each run's hub after its last reader.
 func (s *search) byCompletion() []int32 {
-	var timed []int64
+	timed := dependency.Completions(s.txns)
 	for _, r := range s.runs {
 		if r.hub != none {
-			timed = append(timed, r.lastEnded<<32|int64(r.hub))
+			timed = append(timed, dependency.At(r.lastEnded, r.hub))
 		}
-	}
-	for _, txn := range dependency.ByReturn(s.txns) {
-		timed = append(timed, s.txns[txn].Return<<32|int64(txn))
 	}
 	slices.Sort(timed)
 	nodes := make([]int32, len(timed))
 	for i, t := range timed {
-		nodes[i] = s.commit(int32(t))
+		nodes[i] = s.commit(t.Node())
 	}
 	return nodes
 }
@@ -93,10 +90,10 @@ func (s *search) lineUp() {
 	n := len(s.runs)
 	s.line, s.place, s.waiting = make([]int32, n), make([]int32, n), make([]bool, n)
 	s.bounds, s.firstBound = make([]bound, 0, 3*n), make([]int32, s.Nodes)
-	ranked := make([]int64, n)
+	ranked := make([]dependency.Timed, n)
 	for i, r := range s.runs {
 		first, last := s.versions[r.first].writer, s.versions[r.last].writer
-		ranked[i], s.waiting[i] = int64(s.nodes[s.commit(first)].rank)<<32|int64(i), true
+		ranked[i], s.waiting[i] = dependency.At(int64(s.nodes[s.commit(first)].rank), int32(i)), true
 		for _, at := range slices.Compact([]int32{first, last, r.hub}) {
 			if at != none {
 				s.bounds = append(s.bounds, bound{int32(i), s.firstBound[at]})
@@ -111,7 +108,7 @@ func (s *search) lineUp() {
 		end[r.key] = int32(i + 1)
 	}
 	for _, r := range slices.Backward(ranked) {
-		run, at := int32(r), &end[s.runs[int32(r)].key]
+		run, at := r.Node(), &end[s.runs[r.Node()].key]
 		*at--
 		s.line[*at], s.place[run], s.pending = run, *at, append(s.pending, run)
 	}
@@ -166,7 +163,8 @@ func (s *search) likelier(p pair) pair {
 		return max(0, s.txns[s.versions[a.last].writer].Invoke-b.Deadline()), a.lastBegun - b.Deadline()
 	}
 	written, used := lateness(p)
-	if otherWritten, otherUsed := lateness(p.reversed()); cmp.Or(otherWritten-written, int64(cmp.Compare(otherUsed, used))) < 0 {
+	otherWritten, otherUsed := lateness(p.reversed())
+	if cmp.Or(cmp.Compare(otherWritten, written), cmp.Compare(otherUsed, used)) < 0 {
 		return p.reversed()
 	}
 	return p

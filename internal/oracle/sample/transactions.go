@@ -12,19 +12,19 @@ import (
 // Transactions reads a history in which each transaction is "PROCESS STEPS", with the steps in EDN, and
 // "fail" or "info" before them if it is that. Those parted by "|" overlap, and those parted by ";" do not.
 func Transactions(text string) []*history.Op {
-	var lines string
+	var lines []byte
 	for together := range strings.SplitSeq(strings.TrimSuffix(text, ";"), ";") {
-		var completions string
+		var completions []byte
 		for txn := range strings.SplitSeq(together, "|") {
 			at := strings.Index(txn, "[")
 			words := append(strings.Fields(txn[:at]), "ok")
 			const record = "{:process %s :type :%s :f :txn :value [%s]}\n"
-			lines += fmt.Sprintf(record, words[0], "invoke", txn[at:])
-			completions += fmt.Sprintf(record, words[0], words[1], txn[at:])
+			lines = fmt.Appendf(lines, record, words[0], "invoke", txn[at:])
+			completions = fmt.Appendf(completions, record, words[0], words[1], txn[at:])
 		}
-		lines += completions
+		lines = append(lines, completions...)
 	}
-	return Ops([]byte(lines))
+	return Ops(lines)
 }
 
 // Registers is a strictly serializable store of registers. A key is given up after Writes writes.
