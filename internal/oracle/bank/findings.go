@@ -22,11 +22,14 @@ func (c *checker) limit(read *history.Op) oracle.Finding {
 
 // passed says what held of every read, then what held of the last, and what was let pass.
 func (c *checker) passed(finals string) oracle.Finding {
-	every := fmt.Sprintf("Every read, of %d, adds up to %d", len(c.reads), c.opening.total)
+	every := fmt.Sprintf("In %s, the total is always %d", counted(len(c.reads), "read"), c.opening.total)
 	if c.overdrawn.count == 0 {
-		every += " and has no negative balance"
+		every += " and no balance is negative"
 	}
 	f := oracle.Finding{Status: oracle.OK, Message: every + ". " + finals}
+	if c.opening.assumed && c.marked {
+		f.Message += " The accounts are taken to have opened with equal balances."
+	}
 	tolerate := func(s sightings, kind, what, setting string) {
 		if s.count > 0 {
 			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: fmt.Sprintf(

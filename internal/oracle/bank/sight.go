@@ -63,8 +63,11 @@ func (c *checker) judgeSight(a *audit, gap []int64) oracle.Finding {
 	case byTransfer.seen == byTransfer.all:
 		return c.passed(kept + ". Those could not have hidden the loss of any one.")
 	default:
-		return c.passed(fmt.Sprintf("%s. The loss of one would have shown for %s acknowledged transfers; "+
-			"for the others, the unknown ones could hide it.", kept, byTransfer))
+		f := c.passed(fmt.Sprintf("%s. A loss would have shown for %s acknowledged transfers.", kept, byTransfer))
+		text := fmt.Sprintf("%s had an unknown outcome, so for %d%% of the acknowledged ones a loss would not have shown.",
+			counted(a.transfers, "transfer"), 100-100*byTransfer.seen/byTransfer.sampled)
+		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "unknown-transfers", Count: int64(a.transfers), Text: text})
+		return f
 	}
 	if hard {
 		short += " For some, the search gave up at max_steps."

@@ -11,9 +11,9 @@ import (
 // number of final balances that are right, so a few dozen would make all of them right. Any number of like ones add
 // little. So a client sends a varied transfer only if it can expect an answer, and otherwise the plain one.
 type caution struct {
-	// room is how many more varied transfers may be unknown, and flying is how many are under way.
+	// room is how many more varied transfers can be unknown at little cost, and flying is how many are under way.
 	room, flying int
-	// epoch rises whenever the system may have changed: at each fault and heal, and each setback.
+	// epoch rises at each setback, after which every client must show that it is still served.
 	epoch int
 	// setbacks counts, since the last fault or heal, the times that a client expected an answer and had none.
 	setbacks int
@@ -35,7 +35,7 @@ type standing struct {
 // and for no more than can be searched in a moment.
 func newCaution(accounts int, balance, plain int64) caution {
 	bits := float64(accounts-2)*math.Log2(2*float64(balance)) + math.Log2(float64(plain))
-	return caution{room: min(max(int(bits)-3, 1), 30+2*accounts), clients: map[*prng.Stream]*standing{}}
+	return caution{room: min(int(bits)-3, 30+2*accounts), clients: map[*prng.Stream]*standing{}}
 }
 
 func (c *caution) of(client *prng.Stream) *standing {
@@ -46,11 +46,12 @@ func (c *caution) of(client *prng.Stream) *standing {
 }
 
 // mayVary is told that a client is about to send a transfer, and reports whether that may be a varied one. No outage
-// can take more than a quarter of the room that is left, and each setback asks for a longer streak.
+// can take more than a quarter of the room that is left, and each setback asks for a longer streak. When no room is
+// left they still go one at a time: it is better that a world cannot PASS than that it is blind to its last faults.
 func (c *caution) mayVary(client *prng.Stream) bool {
 	s := c.of(client)
 	s.sent = c.epoch
-	s.varied = c.flying < (c.room+3)/4 && s.served == c.epoch && s.streak >= 1<<(2*min(c.setbacks, 8))
+	s.varied = c.flying < max(1, (c.room+3)/4) && s.served == c.epoch && s.streak >= 1<<(2*min(c.setbacks, 8))
 	if s.varied {
 		c.flying++
 	}
@@ -68,7 +69,7 @@ func (c *caution) ended(client *prng.Stream, outcome oracle.Type) {
 			c.room--
 		}
 		if s.varied && s.sent == c.epoch {
-			c.epoch, c.setbacks = c.epoch+1, c.setbacks+1
+			c.setBack()
 		}
 	default:
 	}
@@ -77,5 +78,15 @@ func (c *caution) ended(client *prng.Stream, outcome oracle.Type) {
 	}
 }
 
-// disturb is told that a fault has begun, or is about to be healed.
-func (c *caution) disturb() { c.epoch, c.setbacks = c.epoch+1, 0 }
+// setBack takes one setback for an outage, which spares the clients of other nodes. Another shows that answers
+// are lost by chance, and then no client's streak says much.
+func (c *caution) setBack() {
+	if c.epoch, c.setbacks = c.epoch+1, c.setbacks+1; c.setbacks > 1 {
+		for _, s := range c.clients {
+			s.streak = 0
+		}
+	}
+}
+
+// disturb is told that a fault has begun, or is about to be healed. The transfers that meet it should be varied.
+func (c *caution) disturb() { c.setbacks = 0 }
