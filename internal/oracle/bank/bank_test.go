@@ -99,7 +99,7 @@ func holds(t *testing.T, world bool, rows []row) {
 func TestWorlds(t *testing.T) {
 	const three, allows = `{"accounts":3}`, `{"accounts":3,"negative":"allow"}`
 	holds(t, true, []row{
-		{"0>2 3; read [100,100,100]; final read [97,100,103]", three, "^ok: .* the 1 acknowledged transfer would leave.$"},
+		{"0>2 3; read [100,100,100]; final read [97,100,103]", three, "^ok.* 1 acknowledged transfer would leave.$"},
 		{"0>2 3; final read [97,100,103,100,100]", "", "^ok"},
 		{"0>2 3; final read [7,10,13]", `{"accounts":3,"balance":10}`, "^ok"},
 		{"0>2 3; read [100,100,100]", three, "^unknown: No final read"},
@@ -129,9 +129,9 @@ func TestWorlds(t *testing.T) {
 
 		{"0>2 3; info 1>2 5; final read [97,100,103]; final read [97,95,108]", three, "^ok.* could not have hidden"},
 		{"0>2 3; 1>2 4; info 0>2 3; final read [97,96,107]", three, "^ok.* 1 of the 2 ack.* tolerated unknown-transfers"},
-		{"0>2 3; info 0>1 3; info 1>2 3; final read [97,100,103]", three, "^unknown.* 0 of the 1 different transfers"},
+		{"0>2 3; info 0>1 3; info 1>2 3; final read [97,100,103]", three, "^unknown.* 0 of the 1 different"},
 		{"0>2 3; info 0>2 3; final read [94,100,106]", three, "^ok.* could not have hidden"},
-		{strings.Repeat("0>1 1;", 10) + "1>2 4; info 0>1 1; final read [90,106,104]", three, "^unknown.* needs a tenth"},
+		{strings.Repeat("0>1 1;", 10) + "1>2 4; info 0>1 1; final read [90,106,104]", three, "^unknown.* a tenth"},
 		{"0>2 3; info 0>1 2; info 1>2 2; final read [95,100,105]", `{"accounts":3,"max_steps":1}`, "^limit"},
 	})
 }
@@ -139,7 +139,7 @@ func TestWorlds(t *testing.T) {
 func TestForeignHistories(t *testing.T) {
 	const jepsen = "read {'0':10,'1':0,'2':0}; 0>1 3; "
 	holds(t, false, []row{
-		{jepsen + "read {'0':7,'1':'3','2':'0.00'}", "", "^ok: In 2 reads, the total is always 10.* not have been noticed.$"},
+		{jepsen + "read {'0':7,'1':'3','2':'0.00'}", "", "^ok: In 2 reads, .* 10 .* not have been noticed.$"},
 		{jepsen + "read {'0':7,'1':3,'2':0}", `{"total":11}`, "wrong-total .* 10, and not to 11"},
 		{jepsen + "read {'0':7,'1':4,'2':0}", "", "wrong-total .* 11, and not to 10"},
 		{jepsen + "read {'0':7,'1':3,'2':null}", "", "wrong-accounts"},
@@ -149,7 +149,7 @@ func TestForeignHistories(t *testing.T) {
 		{jepsen + "read {'0':7,'1':3}", "", "^ok.* tolerated absent-accounts"},
 		{jepsen + "read {'0':7,'1':3}", `{"accounts":3}`, "wrong-accounts A read lacks account 2"},
 		{"read {'a':10}; 'a'>'b' 3; final read {'a':7,'b':3}", "", "^ok"},
-		{"read {'a':10}; 'a'>'b' 3; final read {'a':4,'b':6}", "", "of 3 from account a to account b was applied twice"},
+		{"read {'a':10}; 'a'>'b' 3; final read {'a':4,'b':6}", "", "from account a to account b was applied twice"},
 		{"read [5,5]; fail 0>7 1; info 0>8 1; 1>1 4; 0>1 -2; final read [7,3]", "", "^ok"},
 
 		{jepsen + "read {'0':10,'1':0,'2':0}", "", "^ok.* tolerated stale-reads"},

@@ -106,7 +106,7 @@ func (b *books) moveOf(op *history.Op) (move, error) {
 	}
 	n, whole := integer(amount)
 	if from == nil || to == nil || string(from) == history.Null || string(to) == history.Null || !whole {
-		return move{}, op.Errorf("a transfer needs a from, a to and a whole amount of at most %d digits, and this has %s",
+		return move{}, op.Errorf("a transfer needs a from, a to and a whole amount of at most %d digits, not %s",
 			mostDigits, history.Brief(op.Value))
 	}
 	return move{int32(b.names.Of(unquoted(from))), int32(b.names.Of(unquoted(to))), n}, nil

@@ -1,7 +1,10 @@
 package bank
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/thesis/thesis/internal/oracle/history"
@@ -32,8 +35,9 @@ func (c *checker) passed(finals string) oracle.Finding {
 	}
 	tolerate := func(s sightings, kind, what, setting string) {
 		if s.count > 0 {
-			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: fmt.Sprintf(
-				"%s %s, such as #%d; %s makes that a FAIL.", counted(int(s.count), "read"), what, s.first.Invoke, setting)})
+			text := fmt.Sprintf("%s %s, such as #%d; %s makes that a FAIL.",
+				counted(int(s.count), "read"), what, s.first.Invoke, setting)
+			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: text})
 		}
 	}
 	tolerate(c.overdrawn, "negative-balances", "had a negative balance", "`negative: forbid`")
@@ -64,7 +68,8 @@ func (c *checker) wrongTotal(read *history.Op, s *statement) *oracle.Finding {
 	source := history.Say("The bank opened with %d in all, and no transfer changes that.", want)
 	if from := c.opening.totalFrom; from != nil {
 		ops = append(ops, from)
-		source = history.Say("The first %s (#%d) adds up to %d, and no transfer changes that.", from.F, from.Invoke, want)
+		source = history.Say("The first %s (#%d) adds up to %d, and no transfer changes that.",
+			from.F, from.Invoke, want)
 	}
 	return violation(WrongTotal, fmt.Sprintf("A read's balances add up to %d, and not to %d.", s.total, want), ops,
 		source, history.Say("The read (#%d) returned %s, which is %s.",
@@ -119,12 +124,20 @@ func (c *checker) wrongBalances(read *history.Op, a *audit, gap []int64) oracle.
 // differences words the first few accounts of a gap.
 func (c *checker) differences(gap []int64, a *audit) string {
 	const shown = 5
-	var all []string
+	var accounts []int
 	for account, by := range gap {
 		if by != 0 {
-			want := a.expected[account]
-			all = append(all, fmt.Sprintf("%d in account %s, not %d", want+by, c.name(account), want))
+			accounts = append(accounts, account)
 		}
+	}
+	slices.SortFunc(accounts, func(x, y int) int {
+		first, second := c.names.Values[x], c.names.Values[y]
+		return cmp.Or(cmp.Compare(len(first), len(second)), bytes.Compare(first, second))
+	})
+	var all []string
+	for _, account := range accounts {
+		want := a.expected[account]
+		all = append(all, fmt.Sprintf("%d in account %s, not %d", want+gap[account], c.name(account), want))
 	}
 	if len(all) > shown {
 		all = append(all[:shown], "and "+counted(len(all)-shown, "more difference"))

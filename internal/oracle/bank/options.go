@@ -37,7 +37,7 @@ func (o options) Validate() error {
 	case o.Accounts > 0 && *o.Total != o.Accounts*o.Balance:
 		return fmt.Errorf("%d accounts of %d do not make the total %d", o.Accounts, o.Balance, *o.Total)
 	case *o.Total%o.Balance != 0 || o.accounts() < 1 || o.accounts() > mostAccounts:
-		return fmt.Errorf("no number of accounts of %d, up to %d, makes the total %d", o.Balance, mostAccounts, *o.Total)
+		return fmt.Errorf("no number of accounts of %d, up to %d, adds up to %d", o.Balance, mostAccounts, *o.Total)
 	}
 	return o.Options.Validate()
 }

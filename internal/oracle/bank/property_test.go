@@ -118,12 +118,13 @@ func TestTheOracleAndTheRunnerAgreeWithBruteForce(t *testing.T) {
 		if seed%2 == 0 {
 			b.faulty = rng
 		}
-		records := sample.Record(sample.Shape{Seed: seed, Ops: 4 + rng.IntN(12), Clients: 3, Info: 0.6 * rng.Float64()}, b)
+		shape := sample.Shape{Seed: seed, Ops: 4 + rng.IntN(12), Clients: 3, Info: 0.6 * rng.Float64()}
+		records := sample.Record(shape, b)
 		for i := range records {
 			records[i].Final = records[i].F == "read" && seed%3 == 0
 		}
 		for _, r := range inTurn("final read " + string(sample.JSON(b.balances))) {
-			r.Index += int64(len(records)) &^ 1
+			r.Index += int64(2 * shape.Ops)
 			r.Time = 1000 * r.Index
 			records = append(records, r)
 		}

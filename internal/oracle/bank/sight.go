@@ -64,7 +64,8 @@ func (c *checker) judgeSight(a *audit, gap []int64) oracle.Finding {
 		return c.passed(kept + ". Those could not have hidden the loss of any one.")
 	default:
 		f := c.passed(fmt.Sprintf("%s. A loss would have shown for %s acknowledged transfers.", kept, byTransfer))
-		text := fmt.Sprintf("%s had an unknown outcome, so for %d%% of the acknowledged ones a loss would not have shown.",
+		text := fmt.Sprintf(
+			"%s had an unknown outcome, so for %d%% of the acknowledged ones a loss would not have shown.",
 			counted(a.transfers, "transfer"), 100-100*byTransfer.seen/byTransfer.sampled)
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "unknown-transfers", Count: int64(a.transfers), Text: text})
 		return f

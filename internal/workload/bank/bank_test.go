@@ -128,7 +128,8 @@ func TestTheChartDrawsThePromiseThatWasBroken(t *testing.T) {
 		return all
 	}
 	require.Equal(t, map[string][]workload.Point{
-		"total": {{At: 1, Value: 300}, {At: 5, Value: 297}}, "lowest balance": {{At: 1, Value: 100}, {At: 5, Value: 97}},
+		"total":          {{At: 1, Value: 300}, {At: 5, Value: 297}},
+		"lowest balance": {{At: 1, Value: 100}, {At: 5, Value: 97}},
 	}, lines("read [97,100,100]"))
 	require.Equal(t, map[string][]workload.Point{"money out of place": {{At: 1}, {At: 5, Value: 3}}},
 		lines("final read [94,100,106]"))

@@ -28,7 +28,8 @@ func foreign(options json.RawMessage) workload.Foreign {
 
 func (r rules) withTerms(ops, _ []*history.Op) []oracle.Op {
 	value, _ := json.Marshal(r.discover(ops))
-	return slices.Insert(workload.OnKeysOf(ops, nil), 0, oracle.Op{Invoke: -1, Type: oracle.Ok, F: termsF, Value: value})
+	first := oracle.Op{Invoke: -1, Type: oracle.Ok, F: termsF, Value: value}
+	return slices.Insert(workload.OnKeysOf(ops, nil), 0, first)
 }
 
 // unmoved refuses a history in which no read shows that money has moved.
@@ -38,7 +39,8 @@ func (r rules) unmoved(groups [][]*history.Op) error {
 	for _, op := range ops {
 		if !isAnswer(op) || len(op.Value) <= len(history.Null) && len(amountsOf(op.Op)) == 0 {
 			continue
-		} else if last != nil && string(op.Value) != string(last.Value) && differ(amountsOf(op.Op), amountsOf(last.Op)) {
+		}
+		if last != nil && string(op.Value) != string(last.Value) && differ(amountsOf(op.Op), amountsOf(last.Op)) {
 			return nil
 		}
 		last = op

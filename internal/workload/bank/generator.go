@@ -153,9 +153,9 @@ func (g *generator) Empty(value json.RawMessage) bool { return string(value) == 
 
 func (*generator) Shows(json.RawMessage, workload.Request) bool { return false }
 
-// Lacks can tell only whether balances add up, and not which transfers they lack. So it counts all of them, less one for
-// each different answer so far, and a node that works off a backlog is seen to make progress. Stale balances may add
-// up by chance, so none are believed the first time: the wait then sees them stand still.
+// Lacks can tell only whether balances add up, and not which transfers they lack. So it counts all of them, less one
+// for each different answer so far, and a node that works off a backlog is seen to make progress. Stale balances may
+// add up by chance, so none are believed the first time: the wait then sees them stand still.
 func (g *generator) Lacks(_ workload.Request, value json.RawMessage) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()

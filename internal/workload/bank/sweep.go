@@ -129,7 +129,8 @@ func sweep(links []link, gap []int64, work int) error {
 				if work--; work < 0 {
 					return workload.ErrTooHard
 				}
-				if gap[l.a], gap[l.b] = gapA+times*l.amount, gapB-times*l.amount; a.covers(gap[l.a]) && b.covers(gap[l.b]) {
+				gap[l.a], gap[l.b] = gapA+times*l.amount, gapB-times*l.amount
+				if a.covers(gap[l.a]) && b.covers(gap[l.b]) {
 					state = pack(state[:0], gap)
 					next[string(state)] = struct{}{}
 				}

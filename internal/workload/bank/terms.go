@@ -60,7 +60,8 @@ func (t terms) hasAccounts(amounts map[string]int64, asMap bool) bool {
 // discover finds the terms of a history that was recorded elsewhere, as docs/workloads/bank.md says.
 func (r rules) discover(ops []*history.Op) terms {
 	t := terms{Accounts: map[string]bool{}, Total: r.Total}
-	if at := slices.IndexFunc(ops, func(op *history.Op) bool { return op.F == Open.F && op.Type != oracle.Fail }); at >= 0 {
+	opens := func(op *history.Op) bool { return op.F == Open.F && op.Type != oracle.Fail }
+	if at := slices.IndexFunc(ops, opens); at >= 0 {
 		t.open(amountsOf(ops[at].Op))
 		return t
 	}

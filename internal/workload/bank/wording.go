@@ -32,7 +32,7 @@ var anomalies = map[string]workload.Anomaly{
 		F:       Read.F, Blame: "the accounts are wrong",
 	},
 	"wrong-balances": {
-		Meaning: "The total is right, but the system lost a transfer, applied one twice, or applied one that it refused.",
+		Meaning: "The total is right, but a transfer was lost, applied twice, or applied though it was refused.",
 		F:       Read.F, Blame: "the balances are wrong",
 	},
 }

@@ -57,7 +57,9 @@ def transfer(source: int, target: int, amount: int) -> bool:
 
 
 def answer(request: dict[str, Any]) -> Any:
-    f, value = request["f"], request.get("value")
+    f, value = request["f"], request.get("value", [])
+    if f == "read" and not balances:
+        return {"type": "fail", "error": "no balances yet"}
     if f == "read" and BUG == "torn":
         return {"type": "ok", "value": list(balances)}
     if f != "read" and IS_REPLICA:
