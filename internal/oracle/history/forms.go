@@ -9,8 +9,8 @@ import (
 const headBytes = 16 << 10
 
 const (
-	splitInTwo = `write each operation as two records in order of time, an "invoke" and then an "ok", "fail" or "info", ` +
-		`each with "process", "type", "f" and "value"`
+	splitInTwo = `write each operation as two records in order of time, ` +
+		`an "invoke" and then an "ok", "fail" or "info", each with "process", "type", "f" and "value"`
 	checkHistory = "check the history.edn of the same test"
 )
 

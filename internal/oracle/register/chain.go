@@ -148,7 +148,8 @@ func (k *key) follow(c *chain, members []int32, writer int32) ([]int32, *anomaly
 func (k *key) fork(first, second int) *anomaly {
 	return k.newAnomaly(LostUpdate, second, []int{first},
 		history.Say("The %s and the %s both took effect.", k.name(first), k.name(second)),
-		history.Say("The register held %s only once, so only one of them can have found it.", k.text(k.acts[first].needs)))
+		history.Say("The register held %s only once, so only one of them can have found it.",
+			k.text(k.acts[first].needs)))
 }
 
 // backwards explains an operation that ended before one earlier in its chain began.

@@ -86,7 +86,7 @@ func TestEveryClassIsListedByItsCause(t *testing.T) {
 
 func TestTheExplanationNamesTheWriteAtFault(t *testing.T) {
 	for history, want := range map[string]string{
-		"write 1; fail cas [1,2]; read 2":        "A read on key k returned 2, which only a refused cas had tried to write.",
+		"write 1; fail cas [1,2]; read 2":        "returned 2, which only a refused cas had tried to write.",
 		"write 1; write 2; fail write 1; read 1": "which had been replaced, and which only a refused write tried",
 		"write 1; write 2; final read 1":         "The write of 2 on key k was acknowledged, and then rolled back to 1.",
 		"write 1; info write 2; read 2; read 1":  "The write of 2 on key k was read, and then rolled back to 1.",

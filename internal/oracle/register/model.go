@@ -55,8 +55,8 @@ func (k *key) writersByEnd() (lastToEnd []int32, firstToEnd int) {
 
 // writersBefore lists the operations that began in time to write what another saw.
 func (k *key) writersBefore(op int) []int32 {
-	writers := k.writers.of(k.acts[op].needs)
-	return writers[:sort.Search(len(writers), func(i int) bool { return k.ops[writers[i]].Invoke > k.ops[op].Deadline() })]
+	writers, end := k.writers.of(k.acts[op].needs), k.ops[op].Deadline()
+	return writers[:sort.Search(len(writers), func(i int) bool { return k.ops[writers[i]].Invoke > end })]
 }
 
 // Step implements search.Model.

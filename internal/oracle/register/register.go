@@ -168,7 +168,8 @@ func (a *anomaly) finding(opts Options) oracle.Finding {
 	if a.refused != nil {
 		whole = append(whole, a.refused)
 		a.steps = append(a.steps, history.Say("The %s #%d would have written it, but it failed. "+
-			"So either that answer was wrong, or it could be seen before it was rolled back.", a.refused.F, a.refused.Invoke))
+			"So either that answer was wrong, or it could be seen before it was rolled back.",
+			a.refused.F, a.refused.Invoke))
 	}
 	if a.class == UnwrittenValue && opts.Foreign && a.mayBeFirst(a.core[0]) {
 		a.steps = append(a.steps, a.suggestInitial(a.core[0]))

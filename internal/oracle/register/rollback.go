@@ -120,6 +120,7 @@ func (s *survey) rolledBack(r replacement, sign oracle.Step) *anomaly {
 	a := s.replaced(r.op, r.old, r.newer)
 	a.class = RolledBackWrite
 	a.message = "The write of " + gone + s.ops[r.op].OnKey() + " was " + had + ", and then rolled back to " + back + "."
-	a.steps = append(a.steps, history.Say("Nothing that began after the read #%d saw %s.", s.ops[r.op].Invoke, gone), sign)
+	never := history.Say("Nothing that began after the read #%d saw %s.", s.ops[r.op].Invoke, gone)
+	a.steps = append(a.steps, never, sign)
 	return a
 }

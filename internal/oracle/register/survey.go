@@ -174,7 +174,8 @@ func (s *survey) heldThroughout(v []byte, during *history.Op) bool {
 func (s *survey) orRefused(a *anomaly) *anomaly {
 	if a.refused = s.refusal(a.core[0]); a.refused != nil {
 		a.class = UnwrittenValue
-		a.message = s.saw(a.core[0], "which had been replaced, and which only a refused "+a.refused.F+" tried to write again")
+		a.message = s.saw(a.core[0],
+			"which had been replaced, and which only a refused "+a.refused.F+" tried to write again")
 	}
 	return a
 }

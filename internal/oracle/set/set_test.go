@@ -309,11 +309,12 @@ func TestTheOracleAgreesWithTheDefinitions(t *testing.T) {
 func TestEveryClassIsListed(t *testing.T) {
 	const strict = `{"duplicates":"forbid","seen":"stays"}`
 	for history, want := range map[string]string{
-		"add 1; read [1]; final read []":                           "lost-add",
-		"add 1; read [9]; final read [1]":                          "unwritten-value",
-		"fail add 1; read [1]; final read []":                      "unwritten-value",
-		"add 1; final read [9]":                                    "unwritten-value lost-add",
-		"add 1; info add 2; read [1,1,2]; final read []; read [9]": "lost-add unwritten-value vanished-element duplicate-element",
+		"add 1; read [1]; final read []":      "lost-add",
+		"add 1; read [9]; final read [1]":     "unwritten-value",
+		"fail add 1; read [1]; final read []": "unwritten-value",
+		"add 1; final read [9]":               "unwritten-value lost-add",
+		"add 1; info add 2; read [1,1,2]; final read []; read [9]": "lost-add unwritten-value " +
+			"vanished-element duplicate-element",
 	} {
 		f := judge(t, t.TempDir(), inTurn(history), strict, nil)
 		classes := f.Class
