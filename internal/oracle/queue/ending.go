@@ -44,7 +44,8 @@ func (c *checker) endingOf(ops []*history.Op) (e ending) {
 		answered[node] = true
 	}
 	// A request whose record names no node cannot have been to another.
-	if at := slices.IndexFunc(failed, func(op *history.Op) bool { return op.Node != "" && !answered[op.Node] }); at >= 0 {
+	isUnanswered := func(op *history.Op) bool { return op.Node != "" && !answered[op.Node] }
+	if at := slices.IndexFunc(failed, isUnanswered); at >= 0 {
 		e.unanswered = failed[at]
 	}
 	if e.unfinished != nil || e.unanswered != nil || e.early != nil {

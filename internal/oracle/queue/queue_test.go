@@ -34,7 +34,7 @@ func write(t *testing.T, dir, name string, data []byte) string {
 	return path
 }
 
-// ask gives the oracle the history of a world that recovered at time 0 or, if there is no such world, a foreign one.
+// ask gives the oracle a foreign history, or that of a world which recovered at time 0.
 func ask(t *testing.T, dir, text, options string, world bool) (oracle.Finding, error) {
 	t.Helper()
 	req := oracle.Request{History: write(t, dir, "history", []byte(text)), Complete: true}
@@ -209,7 +209,8 @@ func TestOnlyAForeignHistoryMayDoWithoutMarks(t *testing.T) {
 }
 
 func TestJepsenSaysEmptyByFailing(t *testing.T) {
-	const history = `{:process 0 :type :invoke :f :enqueue :value [:q 1]} {:process 0 :type :ok :f :enqueue :value [:q 1]}
+	const history = `{:process 0 :type :invoke :f :enqueue :value [:q 1]}
+		{:process 0 :type :ok :f :enqueue :value [:q 1]}
 		{:process 0 :type :invoke :f :dequeue :value [:q nil]} {:process 0 :type :fail :f :dequeue %s}`
 	for ending, want := range map[string]string{
 		":error :empty": queue.LostElement, ":value :exhausted": queue.LostElement, ":error :no-leader": "unknown",

@@ -97,8 +97,8 @@ func (k *key) loss(missing []*history.Op) *oracle.Finding {
 	if n := len(k.unknown); n > 0 {
 		message = fmt.Sprintf("%d acknowledged elements%s never came out, and at least %d of them must have been lost.",
 			len(missing), k.onKey, len(missing)-n)
-		steps = append(steps, history.Say("Of the %d that never came out, the %s of unknown outcome can have taken only %d.",
-			len(missing), counted(n, "dequeue"), n))
+		steps = append(steps, history.Say("%d never came out, and dequeues of unknown outcome can have taken only %d.",
+			len(missing), n))
 	} else if len(missing) > 1 {
 		message = fmt.Sprintf("%d acknowledged elements%s were lost.", len(missing), k.onKey)
 	}

@@ -76,7 +76,7 @@ func passed(given, unknown int64) oracle.Finding {
 	f := oracle.Finding{Status: oracle.OK, Message: fmt.Sprintf("All %d ids that were given out differ.", given)}
 	if unknown > 0 {
 		f.Tolerated = []oracle.Note{{Kind: "unseen-ids", Count: unknown, Text: fmt.Sprintf(
-			"The outcome of %d of the requests is unknown, so any ids that they were given were not compared.", unknown)}}
+			"The outcome of %d of the requests is unknown, so their ids, if any, were not compared.", unknown)}}
 	}
 	return f
 }

@@ -21,7 +21,9 @@ func chart(_ json.RawMessage, witness, all []oracle.Op) workload.Chart {
 	l := ledgerOf(key, all)
 	for _, e := range l.lives {
 		slices.SortFunc(e.deliveries, func(a, b oracle.Op) int { return cmp.Compare(a.Return, b.Return) })
-		acknowledged := slices.DeleteFunc(slices.Clone(e.enqueues), func(op oracle.Op) bool { return op.Type != oracle.Ok })
+		acknowledged := slices.DeleteFunc(slices.Clone(e.enqueues), func(op oracle.Op) bool {
+			return op.Type != oracle.Ok
+		})
 		for _, op := range acknowledged {
 			waiting = append(waiting, workload.Point{At: op.Return, Value: 1})
 		}

@@ -63,7 +63,8 @@ func TestWhatIsPlantedSuitsTheDeliveryAndTheHistory(t *testing.T) {
 }
 
 func TestTheChartShowsWhatWasLeftAndWhatCameAgain(t *testing.T) {
-	_, ops := workloadtest.InTurn(t, "enqueue 1", "enqueue 2", "dequeue 1", "dequeue 1", "dequeue 9", "info dequeue null")
+	_, ops := workloadtest.InTurn(t,
+		"enqueue 1", "enqueue 2", "dequeue 1", "dequeue 1", "dequeue 9", "info dequeue null")
 	last := map[string]float64{}
 	for _, line := range chart(nil, ops, ops).Lines {
 		last[line.Name] = line.Points[len(line.Points)-1].Value

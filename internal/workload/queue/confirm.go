@@ -61,7 +61,8 @@ func (r rules) confirm(witness, all []oracle.Op) error {
 		}
 		for _, owed := range []map[string]int{r.lost(answer, l), r.late(answer, l)} {
 			if slices.ContainsFunc(witness, func(op oracle.Op) bool {
-				return isAcknowledged(op) && op.Key == answer.Key && op.Return < answer.Invoke && owed[string(op.Value)] > 0
+				return isAcknowledged(op) && op.Key == answer.Key && op.Return < answer.Invoke &&
+					owed[string(op.Value)] > 0
 			}) {
 				return nil
 			}

@@ -17,7 +17,7 @@ const (
 var options = []workload.Option{
 	{
 		Name:    "delivery",
-		Usage:   "the `rule` for how often an element comes out: at-least-once (the default), exactly-once or at-most-once",
+		Usage:   "a queue's `promise`: at-least-once (the default), exactly-once or at-most-once",
 		Default: atLeastOnce,
 		Choices: []string{atLeastOnce, exactlyOnce, atMostOnce},
 	},

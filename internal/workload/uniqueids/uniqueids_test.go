@@ -27,7 +27,8 @@ func TestAWitnessNeedsTwoOperationsWithOneID(t *testing.T) {
 }
 
 func TestAPlantedRepeatIsRealAndNeedsTwoIDs(t *testing.T) {
-	workloadtest.Plants(t, Type.Checks(nil), "the id 1 is given out twice", "generate 1", "info generate 2", "generate 3")
+	workloadtest.Plants(t, Type.Checks(nil), "the id 1 is given out twice",
+		"generate 1", "info generate 2", "generate 3")
 }
 
 func TestAnIDIsAnyValueThatCanBeCompared(t *testing.T) {
