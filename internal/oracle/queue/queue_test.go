@@ -39,7 +39,8 @@ func ask(t *testing.T, dir, text, options string, world bool) (oracle.Finding, e
 	t.Helper()
 	req := oracle.Request{History: write(t, dir, "history", []byte(text)), Complete: true}
 	if world {
-		req.World, req.Events = "a world", write(t, dir, "events", sample.JSON(oracle.Event{Type: oracle.EventRecovered}))
+		recovered := sample.JSON(oracle.Event{Type: oracle.EventRecovered})
+		req.World, req.Events = "a world", write(t, dir, "events", recovered)
 	}
 	judge, err := queue.Oracle.Build(json.RawMessage(options))
 	if err != nil {
