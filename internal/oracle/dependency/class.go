@@ -28,7 +28,8 @@ func Shorten(cycle []Edge, joins func(a, b Edge) bool) []Edge {
 	var short []Edge
 	for _, e := range slices.Concat(cycle[first:], cycle[:first]) {
 		n := len(short) - 1
-		if e.Kind&(Onward|Later) != 0 || n >= 0 && (e.Kind&short[n].Kind == Process || joins != nil && joins(short[n], e)) {
+		if e.Kind&(Onward|Later) != 0 ||
+			n >= 0 && (e.Kind&short[n].Kind == Process || joins != nil && joins(short[n], e)) {
 			short[n].To = e.To
 		} else {
 			short = append(short, e)

@@ -54,7 +54,8 @@ func TestEachClassThatTheLevelForbidsIsListed(t *testing.T) {
 		{consistency.StrongSessionSerializable, writeSkew + ownStale, "G2-item G-single-process"},
 		{consistency.StrongSessionSerializable, staleRead, ""},
 		{consistency.StrongSessionSerializable, "1 [:append :x 1]; 1 info [:r :y nil]; 1 [:r :x []]", ""},
-		{consistency.StrongSessionSerializable, "1 [:append :x 1]; 1 fail [:r :y nil]; 1 [:r :x []]", "G-single-process"},
+		{consistency.StrongSessionSerializable, "1 [:append :x 1]; 1 fail [:r :y nil]; 1 [:r :x []]",
+			"G-single-process"},
 		{consistency.StrictSerializable, writeSkew + staleRead, "G2-item G-single-realtime"},
 		{consistency.StrictSerializable, staleRead + lostUpdate, "G-single G-single-realtime"},
 		{consistency.ReadCommitted, garbled, "duplicate-elements unwritten-value G1b internal incompatible-order"},
@@ -81,5 +82,6 @@ func TestRunningOutOfStepsLeavesAViolationStanding(t *testing.T) {
 func TestReadUncommittedTellsWhatItLetPass(t *testing.T) {
 	f, _ := judge(t, consistency.ReadUncommitted, 1e6, abortedRead)
 	require.Equal(t, oracle.OK, f.Status)
-	require.Contains(t, fmt.Sprint(f.Tolerated), "G1a, which read-uncommitted allows. For example: #4 read key e as [1].")
+	require.Contains(t, fmt.Sprint(f.Tolerated),
+		"G1a, which read-uncommitted allows. For example: #4 read key e as [1].")
 }

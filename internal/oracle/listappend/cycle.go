@@ -88,7 +88,8 @@ func (c *checker) explain(e dependency.Edge, p *proof) oracle.Step {
 	k := c.keys[e.Key]
 	switch e.Kind {
 	case dependency.Assumed:
-		return history.Order(from, to, "ww", "#%d appended to key %s before #%d did, as supposed.", from.Invoke, k, to.Invoke)
+		return history.Order(from, to, "ww", "#%d appended to key %s before #%d did, as supposed.",
+			from.Invoke, k, to.Invoke)
 	case dependency.WR:
 		r := k.reads[e.Read]
 		seen := k.appends[k.order[r.others-1]].value
@@ -96,9 +97,12 @@ func (c *checker) explain(e dependency.Edge, p *proof) oracle.Step {
 			from.Invoke, history.Brief(seen), k, to.Invoke, history.Showing(r.value, seen))
 	case dependency.RW, dependency.Claim:
 		r := k.reads[e.Read]
-		missed := k.appends[slices.IndexFunc(k.appends, func(w write) bool { return w.txn == e.To && (w.place == unread || w.place >= r.others) })]
+		missed := k.appends[slices.IndexFunc(k.appends, func(w write) bool {
+			return w.txn == e.To && (w.place == unread || w.place >= r.others)
+		})]
 		if e.Kind == dependency.Claim {
-			return history.Order(from, to, "ww", "#%d read key %s as %s and then appended to it, so the %s that #%d appended comes later.",
+			return history.Order(from, to, "ww",
+				"#%d read key %s as %s and then appended to it, so the %s that #%d appended comes later.",
 				from.Invoke, k, history.Showing(r.value, missed.value), history.Brief(missed.value), to.Invoke)
 		}
 		return history.Order(from, to, "rw", "#%d read key %s as %s, before #%d appended %s.",
@@ -120,7 +124,9 @@ func (k *key) appendsInOrder(from, to int32) (a, b write, ok bool) {
 		return a, b, false
 	}
 	a = k.appends[k.order[i]]
-	j := slices.IndexFunc(k.appends, func(w write) bool { return w.txn == to && (w.place == unread || w.place > a.place) })
+	j := slices.IndexFunc(k.appends, func(w write) bool {
+		return w.txn == to && (w.place == unread || w.place > a.place)
+	})
 	if j < 0 {
 		return a, b, false
 	}

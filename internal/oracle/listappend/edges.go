@@ -54,7 +54,8 @@ func (g *inference) addKey(key int32) {
 	}
 	// What no read holds comes after all that some read does.
 	for _, w := range k.appends {
-		if w.place == unread && g.committed[w.txn] && w.txn != last && (len(k.tail) == 0 || k.tail[len(k.tail)-1] != w.txn) {
+		if w.place == unread && g.committed[w.txn] && w.txn != last &&
+			(len(k.tail) == 0 || k.tail[len(k.tail)-1] != w.txn) {
 			if k.tail = append(k.tail, w.txn); last >= 0 {
 				g.link(dependency.WW, last, w.txn, key, 0)
 			}
@@ -109,7 +110,8 @@ func (g *inference) addMissedTail(key int32) *oracle.Finding {
 
 func (c *checker) lostUpdate(k *key, a, b read) *oracle.Finding {
 	missed := func(r read, other int32) oracle.Step {
-		return history.Order(c.txns[r.txn], c.txns[other], "rw", "#%d read key %s as %s, without the append of #%d, and then appended to it.",
+		return history.Order(c.txns[r.txn], c.txns[other], "rw",
+			"#%d read key %s as %s, without the append of #%d, and then appended to it.",
 			c.at(r.txn), k, history.Showing(r.value), c.at(other))
 	}
 	return c.violation(dependency.GSingle, []int32{a.txn, b.txn}, missed(a, b.txn), missed(b, a.txn),

@@ -42,7 +42,8 @@ func (c *checker) lostAfterSight() *oracle.Finding {
 				continue
 			}
 			for _, w := range k.appends {
-				if s, seen := sights[w.txn]; seen && (w.place == unread || w.place >= r.length) && c.txns[s.txn].Return < final.Invoke {
+				s, seen := sights[w.txn]
+				if seen && (w.place == unread || w.place >= r.length) && c.txns[s.txn].Return < final.Invoke {
 					return c.violation(LostAppend, []int32{w.txn, s.txn, r.txn},
 						c.saw(s.key, s.read, s.element), history.Order(c.txns[s.txn], final, "rt",
 							"So #%d, which appended %s to key %s, had taken effect before the final read #%d began.",

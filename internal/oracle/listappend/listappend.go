@@ -65,7 +65,8 @@ func Check(ops []*history.Op, level consistency.Level, steps int64) (oracle.Find
 
 func check(ops []*history.Op, level consistency.Level, steps int64, promise *due.Promise) (oracle.Finding, error) {
 	c := &checker{
-		level: level, isolation: level.Rules().Isolation, txns: ops, committed: make([]bool, len(ops)), promise: promise,
+		level: level, isolation: level.Rules().Isolation, txns: ops,
+		committed: make([]bool, len(ops)), promise: promise,
 	}
 	if err := c.parse(); err != nil {
 		return oracle.Finding{}, err
@@ -150,9 +151,11 @@ func (c *checker) parse() error {
 			var parts [3][]byte
 			whole := history.Unpack(step, parts[:])
 			f, value := string(parts[0]), parts[2]
-			isRead := (f == `"r"` || f == `":r"` || f == `"read"`) && (history.IsList(value) || string(value) == history.Null)
+			isRead := (f == `"r"` || f == `":r"` || f == `"read"`) &&
+				(history.IsList(value) || string(value) == history.Null)
 			if !whole || !isAppend(f) && !isRead {
-				return op.Errorf("a step of a transaction is [append key element] or [r key list], not %s", history.Brief(step))
+				return op.Errorf("a step of a transaction is [append key element] or [r key list], not %s",
+					history.Brief(step))
 			}
 			n := names.Of(parts[1])
 			if n == len(c.keys) {
@@ -183,7 +186,8 @@ func (c *checker) writers(k *key) (map[string]int32, error) {
 		case !repeated, c.failed(k.appends[earlier].txn):
 			writers[string(w.value)] = int32(i)
 		case !c.failed(w.txn):
-			return nil, c.txns[w.txn].Errorf("%s is appended to key %s here and at line %d, but list-append needs each element of a key to be unique",
+			return nil, c.txns[w.txn].Errorf(
+				"%s is appended to key %s here and at line %d, but list-append needs each element of a key to be unique",
 				history.Brief(w.value), k, c.txns[k.appends[earlier].txn].Line)
 		}
 	}

@@ -50,7 +50,8 @@ func (c *checker) siftReads(k *key, writers map[string]int32) {
 	var sound []read
 	for _, r := range k.reads {
 		spelt := c.spell(k, r, writers)
-		if r.length = int32(len(k.order)); spelt && c.checkOwn(k, &r) && c.checkWhole(k, r) && c.checkProgramOrder(k, r) {
+		r.length = int32(len(k.order))
+		if spelt && c.checkOwn(k, &r) && c.checkWhole(k, r) && c.checkProgramOrder(k, r) {
 			sound = append(sound, r)
 		}
 	}

@@ -42,7 +42,8 @@ func (c *checker) orderTails(edges []dependency.Edge, component []int32, steps i
 		t.steps = steps
 		p := t.solve(0)
 		if steps = t.steps; steps < 0 {
-			return &oracle.Finding{Status: oracle.Limit, Message: "The search for an order of the appends that no read holds reached its limit on steps."}
+			const gaveUp = "The search for an order of the appends that no read holds reached its limit on steps."
+			return &oracle.Finding{Status: oracle.Limit, Message: gaveUp}
 		}
 		if p != nil {
 			c.found.Add(c.violation(p.class, p.txns, p.steps...))
@@ -98,7 +99,8 @@ func (t *tangle) solve(depth int) *proof {
 			return p
 		}
 		p.assumes = slices.DeleteFunc(p.assumes, func(e dependency.Edge) bool { return e == choice })
-		p.steps = slices.Insert(p.steps, 0, history.Say("No read shows the order of two appends to key %s. Suppose that #%d went before #%d.",
+		p.steps = slices.Insert(p.steps, 0, history.Say(
+			"No read shows the order of two appends to key %s. Suppose that #%d went before #%d.",
 			t.keys[choice.Key], t.at(choice.From), t.at(choice.To)))
 		cases[i], choice.From, choice.To = p, choice.To, choice.From
 	}

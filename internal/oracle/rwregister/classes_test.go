@@ -96,7 +96,8 @@ func TestALongRunOfReplacementsStaysOutOfTheWitness(t *testing.T) {
 func TestAWeakLevelTellsWhatItLetPass(t *testing.T) {
 	f, _ := judge(t, consistency.ReadUncommitted, 1e7, sample.Transactions(aborted+internal+lostUpdate))
 	require.Equal(t, oracle.OK, f.Status)
-	require.Regexp(t, "G1a, which read-uncommitted allows.*internal, which.*lost-update, which", fmt.Sprint(f.Tolerated))
+	require.Regexp(t, "G1a, which read-uncommitted allows.*internal, which.*lost-update, which",
+		fmt.Sprint(f.Tolerated))
 }
 
 func TestAValueThatIsReadNeedsOneWriter(t *testing.T) {
@@ -104,7 +105,7 @@ func TestAValueThatIsReadNeedsOneWriter(t *testing.T) {
 		"1 [:w :x 1]; 2 [:w :x 1]; 3 [:r :x 1]":      "line 3: 1 is written to key x here and at line 1",
 		"1 [:w :x 1]; 2 info [:w :x 1]; 3 [:r :x 1]": "line 3: 1 is written to key x here and at line 1",
 		"1 [:w :x nil]; 2 [:r :x nil]":               "line 1: null is written to key x here and read at line 3",
-		"1 [:append :x 1]":                           "line 1: a step of a transaction is [w key value] or [r key value]",
+		"1 [:append :x 1]":                           "line 1: a step of a transaction is [w key value] or",
 		"1 [:w :x]":                                  "line 1: a step of a transaction is",
 
 		"1 [:w :x 1]; 2 [:w :x 1]; 2 [:w :x 2]; 3 [:r :x 2]": "",

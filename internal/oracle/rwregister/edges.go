@@ -14,6 +14,8 @@ type run struct {
 	// lastBegun and lastEnded are the latest invoke among its last writer and those readers,
 	// and the latest completion among those readers.
 	lastBegun, lastEnded int64
+	// due is the position by which the first was known to have been written.
+	due int64
 }
 
 // inference holds the edges that are certain, and the runs, whose order is not.
@@ -53,7 +55,8 @@ func (g *inference) link(kind dependency.Kind, from, to, evidence int32) {
 
 // addMisses makes the runs, and puts each read before the writes that are known to follow what it saw.
 func (g *inference) addMisses() {
-	runs, endedBy := make([]run, 0, len(g.versions)), make([]int32, len(g.versions))
+	// runOf is set for the first and the last version of each run.
+	runs, runOf := make([]run, 0, len(g.versions)), make([]int32, len(g.versions))
 	for i, v := range g.versions {
 		if first := int32(i); !g.linked(first) && (v.writer == none || g.committed[v.writer]) {
 			r := run{key: v.key, first: first, last: first, hub: none}
@@ -63,19 +66,25 @@ func (g *inference) addMisses() {
 			if writer := g.versions[r.last].writer; writer != none {
 				r.lastBegun = g.txns[writer].Invoke
 			}
-			endedBy[r.last], runs = int32(len(runs)), append(runs, r)
+			if v.writer != none {
+				r.due = g.txns[v.writer].Deadline()
+			}
+			runOf[r.first], runOf[r.last], runs = int32(len(runs)), int32(len(runs)), append(runs, r)
 		}
 	}
 	for i, r := range g.reads {
 		if r.version == none {
 			continue
 		}
+		reader := g.txns[r.txn]
+		if begun := &runs[runOf[r.version]]; begun.first == r.version {
+			begun.due = min(begun.due, reader.Return)
+		}
 		if next := g.versions[r.version].next; next == none {
-			ended := &runs[endedBy[r.version]]
+			ended := &runs[runOf[r.version]]
 			if ended.hub == none {
 				ended.hub = g.Hub()
 			}
-			reader := g.txns[r.txn]
 			ended.lastBegun, ended.lastEnded = max(ended.lastBegun, reader.Invoke), max(ended.lastEnded, reader.Return)
 			g.link(dependency.RW, r.txn, ended.hub, int32(i))
 		} else if r.replacement == none {

@@ -28,7 +28,7 @@ func (c *checker) reportLeast(p proof, steps *int64) bool {
 	for _, order := range slices.Compact([]consistency.Order{consistency.AnyOrder, level.Order}) {
 		for isolation := consistency.Snapshot; isolation <= level.Isolation; isolation++ {
 			rules := consistency.Rules{Isolation: isolation, Order: order}
-			if slices.ContainsFunc(broken, func(weaker consistency.Rules) bool { return weaker.Isolation <= isolation }) {
+			if slices.ContainsFunc(broken, func(r consistency.Rules) bool { return r.Isolation <= isolation }) {
 				continue
 			}
 			if again, ok := c.judgeAlone(p.ops, rules, &left); ok {

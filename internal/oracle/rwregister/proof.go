@@ -33,9 +33,10 @@ type citation struct {
 func (c *citation) cycle(cycle []dependency.Edge) {
 	for _, e := range dependency.Shorten(cycle, nil) {
 		c.cited = append(c.cited, e.From)
-		if e.Kind == dependency.Claim {
+		switch e.Kind {
+		case dependency.Claim:
 			c.run(e.Read)
-		} else if e.Kind == dependency.RW {
+		case dependency.RW:
 			v := c.reads[e.Read].version
 			if c.cited = append(c.cited, c.versions[v].writer); c.versions[v].next == none {
 				c.run(v)

@@ -147,9 +147,8 @@ func judge(t *testing.T, level consistency.Level, steps int64, ops []*history.Op
 		cited := func(op oracle.Op) bool {
 			return slices.ContainsFunc(a.Witness.Ops, func(o oracle.Op) bool { return o.Invoke == op.Invoke })
 		}
-		related := workload.Type.Foreign(nil).Translate(ops, slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool {
-			return !cited(op.Op)
-		}))
+		named := slices.DeleteFunc(slices.Clone(ops), func(op *history.Op) bool { return !cited(op.Op) })
+		related := workload.Type.Foreign(nil).Translate(ops, named)
 		witness := slices.DeleteFunc(slices.Clone(related), func(op oracle.Op) bool { return !cited(op) })
 		if err := confirmAt(level)(witness, related); err != nil {
 			require.NoError(t, err, "%s at %s", sample.JSON(a), level)

@@ -158,7 +158,7 @@ func (r *register) versionSeen(s step, before []step) (seen int32, named bool, e
 	if bytes.Equal(s.value, r.initial) {
 		if written && !r.writes[at].failed {
 			return none, false, r.txns[r.writes[at].txn].Errorf(
-				"null is written to key %s here and read at line %d, but rw-register needs null to be a key's first value",
+				"null is written to key %s here and read at line %d, but rw-register keeps null for a key's first value",
 				r.name(r.key), r.txns[s.txn].Line)
 		}
 		return r.first, false, nil
@@ -171,7 +171,7 @@ func (r *register) versionSeen(s step, before []step) (seen int32, named bool, e
 	switch w := r.writes[at]; {
 	case w.twin != none:
 		return none, false, r.txns[w.twin].Errorf(
-			"%s is written to key %s here and at line %d, but rw-register needs each value that is read to have one writer",
+			"%s is written to key %s here and at line %d, but rw-register needs one writer of each value that is read",
 			history.Brief(s.value), r.name(r.key), r.txns[w.txn].Line)
 	case w.failed:
 		r.wrongRead(G1a, s, w.txn, "#%d, which writes %s, failed, so it did not happen.")

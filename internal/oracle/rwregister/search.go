@@ -156,11 +156,11 @@ func (s *search) fits(p pair) bool {
 
 // likelier picks the order of two runs that real time agrees with better, whether or not the level goes by it.
 func (s *search) likelier(p pair) pair {
-	// lateness is how long after the second run's first write had finished the first run was still being
+	// lateness is how long after the second run was due the first run was still being
 	// written, and still in use.
 	lateness := func(p pair) (written, used int64) {
-		a, b := s.runs[p.first], s.txns[s.versions[s.runs[p.second].first].writer]
-		return max(0, s.txns[s.versions[a.last].writer].Invoke-b.Deadline()), a.lastBegun - b.Deadline()
+		a, b := s.runs[p.first], s.runs[p.second]
+		return max(0, s.txns[s.versions[a.last].writer].Invoke-b.due), a.lastBegun - b.due
 	}
 	written, used := lateness(p)
 	otherWritten, otherUsed := lateness(p.reversed())

@@ -84,10 +84,11 @@ func TestAgreesWithTheRunnerOnLongerHistories(t *testing.T) {
 	}
 }
 
-// Unless it is kept near real time, the search takes over a hundred times these steps.
+// Unless it is kept near real time, the search of this history loses its way.
 func TestVeryOldSnapshotsAreDecided(t *testing.T) {
-	ops := record(sample.Shape{Seed: 1, Ops: 2000, Clients: 10}, sample.Registers{Keys: 10, Writes: 256}, 200, true)
-	f, _ := judge(t, consistency.SnapshotIsolation, 3e6, ops)
+	shape := sample.Shape{Ops: 3000, Clients: 10, Info: 0.05}
+	ops := record(shape, sample.Registers{Keys: 10, Writes: 256}, 200, true)
+	f, _ := judge(t, consistency.SnapshotIsolation, 1e7, ops)
 	require.Equal(t, oracle.OK, f.Status)
 	f, _ = judge(t, consistency.SnapshotIsolation, 1e3, ops)
 	require.Equal(t, oracle.Limit, f.Status)

@@ -52,7 +52,8 @@ func (c *checker) explain(e dependency.Edge) oracle.Step {
 			from.Invoke, c.name(c.versions[v].key), c.value(v), to.Invoke, c.rival(v, e.To), c.whyLater(v))
 	}
 	return history.Order(from, to, "ww", "#%d wrote %s to key %s before #%d wrote %s%s.",
-		from.Invoke, c.value(e.Read), c.name(c.versions[e.Read].key), to.Invoke, c.rival(e.Read, e.To), c.whyLater(e.Read))
+		from.Invoke, c.value(e.Read), c.name(c.versions[e.Read].key), to.Invoke,
+		c.rival(e.Read, e.To), c.whyLater(e.Read))
 }
 
 // whyLater is the clause that says why another write follows a version.
@@ -120,7 +121,8 @@ func (g *inference) order(p pair) string {
 		if r.first == r.last {
 			return g.value(r.first)
 		}
-		return fmt.Sprintf("%s (and on to %s, by transactions that read and replaced it)", g.value(r.first), g.value(r.last))
+		return fmt.Sprintf("%s (and on to %s, by transactions that read and replaced it)",
+			g.value(r.first), g.value(r.last))
 	}
 	a, b := g.runs[p.first], g.runs[p.second]
 	return fmt.Sprintf("key %s was set to %s before it was set to %s", g.name(a.key), values(a), values(b))
