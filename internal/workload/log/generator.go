@@ -74,7 +74,7 @@ func (g *generator) toPoll(rng *prng.Stream, key string) int64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	p := g.log(key)
-	switch choice, known := rng.IntN(8), len(p.offsets); {
+	switch choice, known := rng.IntN(10), len(p.offsets); {
 	case known == 0 || choice == 0:
 		return 0
 	case choice == 1:
