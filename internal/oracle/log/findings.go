@@ -98,10 +98,10 @@ func (k *key) brokenOff(read *finalRead) *oracle.Finding {
 }
 
 func (t *kafkaTest) unpolled(unseen sightings) *oracle.Finding {
-	why := "No final poll of its key got to the end, so whether it was kept is not known."
+	why := "No final poll got to the end of its key."
 	if t.unrecorded > 0 {
-		why = "Some successful polls have no result in this file, so whether it was kept is not known. " + seeTheText
+		why = "The file has no result for " + counted(t.unrecorded, "successful poll") + ". " + seeTheText
 	}
-	return unknown("No recorded poll shows %d of the %d acknowledged sends, such as the %s. %s",
-		unseen.count, t.acknowledged, unseen.example, why)
+	return unknown("The polls show only %d of the %d acknowledged sends, so it is not known whether the %s was kept. %s",
+		t.acknowledged-unseen.count, t.acknowledged, unseen.example, why)
 }

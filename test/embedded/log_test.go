@@ -1,0 +1,9 @@
+package embedded
+
+import "testing"
+
+func TestALogMustKeepEachRecordOnceThroughAKill(t *testing.T) {
+	profilesFind(t, "log", map[string]string{
+		"default": "", "no-flush": "log/lost-send", "resend": "log/duplicate-record",
+	})
+}
