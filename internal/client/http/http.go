@@ -71,22 +71,24 @@ func (c *node) Do(ctx context.Context, req workload.Request) client.Reply {
 		return c.absent(req, u, a)
 	case !a.isOK(r.plainRequest):
 		return client.Broke(ctx, req, a)
-	case !req.Returns:
-		return client.Succeeded(nil)
-	}
-	if u.nothing != "" {
+	case u.nothing != "":
 		c.found.Store(true)
+	default:
+		c.written.Store(true)
+	}
+	if !req.Returns {
+		return client.Succeeded(nil)
 	}
 	return r.valueOf(a, u.decode)
 }
 
 // absent is the reply for an answer which says that there is nothing. A wrong path gives a 404 too, and would make
-// all the data seem lost. So outside the probes a 404 counts only once the path has given a 2xx.
+// all the data seem lost. So after a write a 404 counts only if the path has worked, which the boot then waits for.
 func (c *node) absent(req workload.Request, u usage, a answer) client.Reply {
 	if a.is2xx() {
 		c.found.Store(true)
-	} else if a.status == http.StatusNotFound && !u.lenient && req.Key != workload.ProbeKey && !c.found.Load() {
-		return client.Refused(fmt.Sprintf("no %s has found anything yet, so its path may be wrong: %v", req.F, a))
+	} else if a.status == http.StatusNotFound && !u.lenient && c.written.Load() && !c.found.Load() {
+		return client.Refused(fmt.Sprintf("no %s has found what was written, so its path may be wrong: %v", req.F, a))
 	}
 	return client.Succeeded(json.RawMessage(u.nothing))
 }

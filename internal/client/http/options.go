@@ -37,8 +37,9 @@ type options struct {
 	// Redirect matches the refusals whose Location names the node to ask.
 	Redirect []answerPattern `json:"redirect"`
 
-	// found is set once any client of the world has had a 2xx for the request that has absent.
-	found atomic.Bool
+	// found is set once any client of the world has had a success for the request that has absent, and written once
+	// any has had one for another request.
+	found, written atomic.Bool
 }
 
 // plainRequest is stored whole in the list of setup, so a new member must be left out while it is empty.

@@ -139,7 +139,7 @@ func TestAnswersOfEachWorkload(t *testing.T) {
 	}
 }
 
-func TestA404IsNoDataUntilThePathHasWorked(t *testing.T) {
+func TestAfterAWriteA404IsNoDataUntilThePathHasWorked(t *testing.T) {
 	t.Parallel()
 	address := listen(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/full" {
@@ -147,13 +147,18 @@ func TestA404IsNoDataUntilThePathHasWorked(t *testing.T) {
 		}
 		fmt.Fprint(w, 7)
 	})
-	for op, nothing := range map[workload.Operation]string{queue.Dequeue: "null", log.Poll: "[]", counter.Read: "0"} {
-		c := clienttest.Open(t, Type, fmt.Sprintf(`{%q: {"path": "/$key"}}`, op.F), client.Endpoint{Address: address})
-		assert.Equal(t, nothing, clienttest.Must(t, c, op, workload.ProbeKey, ""))
-		reply := clienttest.Do(t, c, op, "k0", "")
+	for _, c := range []struct {
+		write, read workload.Operation
+		nothing     string
+	}{{queue.Enqueue, queue.Dequeue, "null"}, {log.Send, log.Poll, "[]"}, {counter.Add, counter.Read, "0"}} {
+		options := fmt.Sprintf(`{%q: {"path": "/full"}, %q: {"path": "/$key"}}`, c.write.F, c.read.F)
+		node := clienttest.Open(t, Type, options, client.Endpoint{Address: address})
+		assert.Equal(t, c.nothing, clienttest.Must(t, node, c.read, "k0", ""))
+		clienttest.Must(t, node, c.write, "k0", "7")
+		reply := clienttest.Do(t, node, c.read, "k0", "")
 		assert.Equal(t, oracle.Fail, reply.Type)
 		assert.Contains(t, client.RemedyFor(defaults(), reply.Error).Hint, "correct the request's path")
-		clienttest.Must(t, c, op, "full", "")
-		assert.Equal(t, nothing, clienttest.Must(t, c, op, "k0", ""))
+		clienttest.Must(t, node, c.read, "full", "")
+		assert.Equal(t, c.nothing, clienttest.Must(t, node, c.read, "k0", ""))
 	}
 }
