@@ -1,7 +1,27 @@
 package embedded
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"testing"
 
-func TestACounterMustCountEachAddOnceThroughAKill(t *testing.T) {
-	profilesFind(t, "counter", map[string]string{"default": "", "replayed": "counter/overcount"})
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/test/harness"
+)
+
+func TestACorrectCounterPassesAKill(t *testing.T) {
+	profilesFind(t, "counter", map[string]string{"default": ""})
+}
+
+// On a key with an unknown add, the same bug may also show as a second class.
+func TestACounterThatReplaysItsLogTwiceOvercounts(t *testing.T) {
+	testenv.NeedWorlds(t)
+	t.Parallel()
+	p := harness.NewProject(t)
+	require.NoError(t, os.CopyFS(p.Dir, os.DirFS(filepath.Join("testdata", "counter"))))
+	p.Lock()
+	found := p.Run(1, "--profile", "replayed", "--backend", "embedded").Worlds[0].Violations
+	require.Equal(t, "counter/overcount", found[0].String())
 }

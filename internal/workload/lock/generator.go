@@ -17,9 +17,8 @@ const (
 	// A brief hold lasts up to briefHold, and twice as long as its acquire took, of which slowAcquire counts.
 	briefHold   = 4 * time.Millisecond
 	slowAcquire = 50 * time.Millisecond
-	// A long hold lasts up to longHold. With a lease it may take three quarters of that, up to longLeasedHold.
-	longHold       = 3 * time.Second
-	longLeasedHold = 8 * time.Second
+	// A long hold lasts up to longHold, and at most three quarters of the lease.
+	longHold = 8 * time.Second
 	// A release is sent at most mostReleases times, after pauses that begin with firstPause and grow fourfold.
 	mostReleases = 4
 	firstPause   = 20 * time.Millisecond
@@ -50,8 +49,8 @@ type turn struct {
 
 type generator struct {
 	lease time.Duration
-	// longHolds is how many clients may be in a long hold at once, or twice that just after a fault's start or heal.
-	longHolds int
+	// room holds, for each length that can be long, how many long holds there may then be.
+	room map[length]int
 
 	mu   sync.Mutex
 	keys *keys
@@ -62,8 +61,12 @@ type generator struct {
 
 func newGenerator(w schema.Workload, lease time.Duration) *generator {
 	k := newKeys(w.Keys)
-	longHolds := max(1, min(w.Clients/6, len(k.active)/4))
-	return &generator{lease: lease, longHolds: longHolds, keys: k, turns: map[string]*turn{}}
+	// Half of the clients, and at least one key, are always left to take turns.
+	room := map[length]int{
+		mayBeLong: max(1, min(w.Clients/3, len(k.active)/2)),
+		lasting:   max(1, min(w.Clients/2, len(k.active)-1)),
+	}
+	return &generator{lease: lease, room: room, keys: k, turns: map[string]*turn{}}
 }
 
 func (g *generator) newOwner() string {
@@ -185,20 +188,13 @@ func (g *generator) acquired(rng *prng.Stream, t *turn, ended oracle.Type) (hold
 	g.keys.grant(t.key)
 	took, longest := time.Since(t.began), longHold
 	if g.lease > 0 {
-		longest = min(g.lease-g.lease/4-took, longLeasedHold)
+		longest = min(g.lease-g.lease/4-took, longHold)
 	}
-	t.long = t.length == mayBeLong && g.holdingLong < g.longHolds || t.length == lasting && g.holdingLong < 2*g.longHolds
-	switch {
-	case t.length == momentary:
-	case !t.long:
-		hold = min(upTo(rng, briefHold+2*min(took, slowAcquire)), longest)
-	case t.length == lasting:
-		hold = longest/2 + upTo(rng, longest/2)
-	default:
-		hold = upTo(rng, longest>>rng.IntN(3))
-	}
-	if t.long {
+	if t.long = g.holdingLong < g.room[t.length]; t.long {
 		g.holdingLong++
+		hold = longest/4 + upTo(rng, longest-longest/4)
+	} else if t.length != momentary {
+		hold = min(upTo(rng, briefHold+2*min(took, slowAcquire)), longest)
 	}
 	return max(hold, 0), true
 }
