@@ -76,7 +76,8 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		return oracle.Finding{}, err
 	}
 	c := &checker{eventual: o.Consistency == eventual, steps: h.Limits.Steps, wrong: map[string]*oracle.Finding{}}
-	c.lastIsFinal = h.Foreign && c.eventual && !slices.ContainsFunc(h.Ops, func(op *history.Op) bool { return op.Final })
+	marked := slices.ContainsFunc(h.Ops, func(op *history.Op) bool { return op.Final })
+	c.lastIsFinal = h.Foreign && c.eventual && !marked
 	c.needsFinals = c.eventual || !h.Foreign
 	// At linearizable, every add is due at once.
 	if c.eventual {

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/oracle/definition"
-	"github.com/thesis/thesis/internal/oracle/due"
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/oracle/sample"
 	"github.com/thesis/thesis/internal/oracle/search"
@@ -62,7 +61,7 @@ func judge(t *testing.T, all []oracle.Record, o options, foreign bool) (f oracle
 }
 
 func TestVerdicts(t *testing.T) {
-	strict, lax, promised := options{}, options{Consistency: eventual}, options{Consistency: eventual, Within: due.Within(2)}
+	strict, lax, promised := options{}, options{Consistency: eventual}, options{Consistency: eventual, Within: 2}
 	const world, foreign = false, true
 	for _, c := range []struct {
 		options
@@ -134,7 +133,8 @@ func TestAFinalReadWithTooManySumsIsNoPass(t *testing.T) {
 	for i := range 12 {
 		steps += "info add " + strconv.Itoa(3<<i+1) + ";"
 	}
-	h := definition.History{Ops: sample.Ops(sample.Lines(inTurn(t, steps+"final read 1"))), Limits: search.Limits{Steps: 100}}
+	ops := sample.Ops(sample.Lines(inTurn(t, steps+"final read 1")))
+	h := definition.History{Ops: ops, Limits: search.Limits{Steps: 100}}
 	f, err := check(h, options{})
 	require.NoError(t, err)
 	assert.Equal(t, oracle.Limit, f.Status)

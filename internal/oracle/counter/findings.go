@@ -44,7 +44,8 @@ func (k *key) lacking(read number, v view, what string) (string, *oracle.Witness
 	ops, acknowledged := k.acknowledgement(read, v)
 	steps := []oracle.Step{acknowledged}
 	if bound != k.acknowledged[v.acks].sum() {
-		steps = append(steps, history.Say("With the adds that may also have happened, that leaves %s %d.", limit, bound))
+		steps = append(steps,
+			history.Say("With the adds that may also have happened, that leaves %s %d.", limit, bound))
 	}
 	if add := k.onlyOf(bound-read.n, read); add != nil && add.Deadline() < read.Invoke {
 		ops, steps = append(ops, add), append(steps, history.Order(add, read.Op, "rt",
@@ -84,7 +85,9 @@ func (k *key) overcount(read number, v view) (string, *oracle.Witness) {
 func (k *key) impossible(read number, v view) (string, *oracle.Witness) {
 	const shown = 6
 	ops, acknowledged := k.acknowledgement(read, v)
-	open := slices.DeleteFunc(slices.Clone(k.adds[:v.adds]), func(add number) bool { return add.Deadline() < read.Invoke })
+	open := slices.DeleteFunc(slices.Clone(k.adds[:v.adds]), func(add number) bool {
+		return add.Deadline() < read.Invoke
+	})
 	var amounts []string
 	for _, add := range open[:min(shown, len(open))] {
 		ops, amounts = append(ops, add.Op), append(amounts, fmt.Sprint(add.n))

@@ -48,7 +48,8 @@ func (t tally) blind() *oracle.Finding {
 			t.firstHidden.Invoke, t.firstHidden.OnKey(), counted(t.hidden, "add"), t.hidden+t.sighted)}
 	case t.sighted == 0:
 		return &oracle.Finding{
-			Status: oracle.Unknown, Message: "No read succeeded after an acknowledged add, so a loss could not have been seen.",
+			Status:  oracle.Unknown,
+			Message: "No read succeeded after an acknowledged add, so a loss could not have been seen.",
 		}
 	}
 	return nil
@@ -76,7 +77,7 @@ func (c *checker) passed() *oracle.Finding {
 			c.firstStale.Invoke, c.firstStale.OnKey()))
 	}
 	tolerate("unknown-adds", c.unknownAdds, "add", " had an unknown outcome, and could hide a loss of the same amount.")
-	tolerate("hidden-adds", c.hidden, "acknowledged add", " could have been lost unseen among those of unknown outcome.")
+	tolerate("hidden-adds", c.hidden, "acknowledged add", " could have been lost unseen among the unknown ones.")
 	tolerate("unread-adds", c.unread, "acknowledged add", " had no read that began later.")
 	f.Tolerated = append(f.Tolerated, c.promise.Notes()...)
 	return f

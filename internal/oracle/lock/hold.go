@@ -85,7 +85,8 @@ func (k *key) pair() error {
 		case op.Type == oracle.Ok:
 			t, ok := tokenOf(op.Value)
 			if !ok {
-				return op.Errorf("an acquire returned %s, which is neither an integer token nor null", history.Brief(op.Value))
+				return op.Errorf("an acquire returned %s, which is neither an integer token nor null",
+					history.Brief(op.Value))
 			}
 			h := &slab[len(k.holds)]
 			*h = hold{Op: op, token: t, renews: ofProcess[op.Process], until: history.Forever, lapse: history.Forever}

@@ -73,7 +73,9 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 	if err := c.checkTimes(h.Ops); err != nil {
 		return oracle.Finding{}, err
 	}
-	c.saysHeld = slices.ContainsFunc(h.Ops, func(op *history.Op) bool { return op.F == acquire && op.Error == heldError })
+	c.saysHeld = slices.ContainsFunc(h.Ops, func(op *history.Op) bool {
+		return op.F == acquire && op.Error == heldError
+	})
 	for _, ops := range groups {
 		k, err := newKey(ops, c.lease)
 		if err != nil {

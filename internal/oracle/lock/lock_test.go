@@ -32,7 +32,8 @@ func records(text string) (all []oracle.Record) {
 			process, _ := strconv.ParseInt(words[0], 10, 64)
 			now++
 			all = append(all, oracle.Record{
-				Index: int64(len(all)), Time: now, Process: process, Type: oracle.Type(kind), F: words[2], Value: []byte(value),
+				Index: int64(len(all)), Time: now, Process: process, Type: oracle.Type(kind),
+				F: words[2], Value: []byte(value),
 			})
 		}
 		kind, whole := strings.CutSuffix(words[1], "!")
@@ -63,7 +64,8 @@ func judge(t *testing.T, all []oracle.Record, d time.Duration) (f oracle.Finding
 	var found history.Violations
 	found.Add(&f)
 	for _, a := range found {
-		require.NoError(t, lockload.Type.Checks(optionsOf(d)).Confirm(a.Witness.Ops, sample.Bare(ops)), "%s\n%s", a.Message, text)
+		flaw := lockload.Type.Checks(optionsOf(d)).Confirm(a.Witness.Ops, sample.Bare(ops))
+		require.NoError(t, flaw, "%s\n%s", a.Message, text)
 		require.NotEmpty(t, lockload.Type.Anomalies[a.Class].Meaning)
 		classes = append(classes, a.Class)
 	}
@@ -92,7 +94,7 @@ func TestVerdicts(t *testing.T) {
 		{0, "0 ok! acquire; 0 ok! release; 1 ok! acquire", "unknown: could not have been seen"},
 		{0, "0 ok! acquire; 0 fail! acquire", "unknown: could not have been seen"},
 		{0, "0 ok! acquire; 1 invoke acquire; 0 ok! release; 1 ok acquire", "ok: 1 acquire that met one"},
-		{0, "0 invoke acquire; 1 invoke acquire; wait; 0 ok acquire; 0 ok! release; 1 ok acquire", "unknown: could not"},
+		{0, "0 invoke acquire; 1 invoke acquire; wait; 0 ok acquire; 0 ok! release; 1 ok acquire", "unknown: seen"},
 
 		{0, contended + "0 info! release; 1 ok! acquire; 2 ok! acquire", "two-holders: #6"},
 		{0, contended + "0 info! release; 3 ok! release; 1 ok! acquire; 2 ok! acquire", "unknown: the release #4"},
@@ -115,12 +117,12 @@ func TestVerdicts(t *testing.T) {
 		{5, "0 invoke acquire; 8 info! acquire; 1 ok! acquire; 0 ok acquire", "two-holders: Nor can the second"},
 
 		{0, "0 ok! acquire 2; 0 ok! release 2; 1 ok! acquire 1", "stale-token: the token 1 after it had given 2"},
-		{0, "1 invoke acquire; 0 ok! acquire 2; 0 ok! release 2; 1 ok acquire 1", "stale-token: So that hold came later"},
+		{0, "1 invoke acquire; 0 ok! acquire 2; 0 ok! release 2; 1 ok acquire 1", "stale-token: came later"},
 		{0, `0 ok! acquire 7; 0 ok! release 7; 0 ok! acquire "007"`, "repeated-token: the token 7"},
 		{0, "0 ok! acquire 2; 1 ok! acquire 1; 2 ok! acquire 1", "two-holders stale-token repeated-token: "},
 		{0, fenced + "0 ok! acquire 1", "ok: reentrant"},
 		{0, fenced + "0 ok! release 1; 1 ok! acquire", "ok: no-token"},
-		{0, `0 ok! acquire -10; 9 fail! acquire; 0 ok! acquire -9; 0 ok! acquire 9; 0 ok! acquire "10"`, "ok: Tokens only grew"},
+		{0, `0 ok! acquire -10; 9 fail! acquire; 0 ok! acquire -9; 0 ok! acquire 9; 0 ok! acquire "10"`, "ok: grew"},
 		{0, "0 ok! acquire 18446744073709551617; 0 ok! acquire 18446744073709551616", "stale-token: "},
 	} {
 		f, classes := judge(t, records(c.steps), c.lease)

@@ -24,7 +24,8 @@ func haphazard(rng *rand.Rand, fenced bool) (all []oracle.Record) {
 	last, holders := 0, 0
 	for len(all) < 20 {
 		process := rng.IntN(len(clients))
-		c, r := &clients[process], oracle.Record{Process: int64(process), Type: oracle.Invoke, F: acquire, Value: []byte("null")}
+		c := &clients[process]
+		r := oracle.Record{Process: int64(process), Type: oracle.Invoke, F: acquire, Value: []byte("null")}
 		switch outcome := rng.IntN(12); {
 		case c.open == nil && c.token != nil:
 			if r.F, r.Value, holders = release, c.token, 0; outcome > 1 {
@@ -85,7 +86,8 @@ func possible(ops []oracle.Op, records int64, lease time.Duration, fenced bool) 
 			overdue = overdue || op.Type == oracle.Ok && op.Return == s.next
 			grows := !fenced || s.latest < 0 || workload.Integer(op.Value) > workload.Integer(ops[s.latest].Value)
 			if op.F == release && search(state{s.next, s.done | 1<<i, s.latest, s.held && fenced}) ||
-				op.F == acquire && op.Type == oracle.Ok && !s.held && grows && search(state{s.next, s.done | 1<<i, i, true}) {
+				op.F == acquire && op.Type == oracle.Ok && !s.held && grows &&
+					search(state{s.next, s.done | 1<<i, i, true}) {
 				return true
 			}
 		}

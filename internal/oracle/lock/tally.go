@@ -96,7 +96,8 @@ func (c *checker) uncontended() oracle.Finding {
 	message := "No acquire was refused or kept waiting while another process certainly held the lock, " +
 		"so two holders could not have been seen."
 	if c.expired > 0 {
-		message += fmt.Sprintf(" Of %s, %d took longer than the lease of %s.", counted(c.holds, "grant"), c.expired, c.lease)
+		message += fmt.Sprintf(" Of %s, %d took longer than the lease of %s.",
+			counted(c.holds, "grant"), c.expired, c.lease)
 	}
 	if c.doubted.count > 0 {
 		message += fmt.Sprintf(" A stray release may have ended %s.", counted(c.doubted.count, "hold"))
@@ -129,7 +130,8 @@ func (c *checker) passed() oracle.Finding {
 	tolerate(c.doubted, "stray-release", "hold", "may have been ended by a release that was meant for another")
 	if c.expired > 0 {
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "late-grant", Count: c.expired, Text: fmt.Sprintf(
-			"%s took longer than the lease of %s, and so gave no certain hold.", counted(c.expired, "acquire"), c.lease)})
+			"%s took longer than the lease of %s, and so gave no certain hold.",
+			counted(c.expired, "acquire"), c.lease)})
 	}
 	return f
 }

@@ -66,7 +66,8 @@ func TestMakesFindsEverySumAndNoOther(t *testing.T) {
 
 func TestAnswersAreValidated(t *testing.T) {
 	for answer, want := range map[string]string{
-		`7`: "7", `"-7"`: "-7", `7.0`: "7", `null`: "0", `7.5`: "", `[7]`: "", `"x"`: "", `"inf"`: "", `1e30`: "", ``: "",
+		`7`: "7", `"-7"`: "-7", `7.0`: "7", `null`: "0",
+		`7.5`: "", `[7]`: "", `"x"`: "", `"inf"`: "", `1e30`: "", ``: "",
 	} {
 		got, err := newGenerator(schema.Workload{}).Complete(read("k0"), json.RawMessage(answer))
 		assert.Equal(t, want, string(got), answer)

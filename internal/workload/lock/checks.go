@@ -111,7 +111,9 @@ func anyPair(witness, all []oracle.Op, is func(a, b hold) bool) bool {
 		}
 	}
 	return slices.ContainsFunc(holds, func(a hold) bool {
-		return slices.ContainsFunc(holds, func(b hold) bool { return a.Key == b.Key && a.Invoke != b.Invoke && is(a, b) })
+		return slices.ContainsFunc(holds, func(b hold) bool {
+			return a.Key == b.Key && a.Invoke != b.Invoke && is(a, b)
+		})
 	})
 }
 

@@ -49,7 +49,7 @@ var Type = workload.Type{
 
 var leaseOption = workload.Option{
 	Name:    "lease",
-	Usage:   "how long after its acquire was invoked a lock must stay held, as a `duration` (default until its release)",
+	Usage:   "how long after its acquire was invoked a lock must stay held, as a `duration`",
 	Default: "",
 	Parse: func(written string) (any, error) {
 		if written == "" {
@@ -107,8 +107,8 @@ var anomalies = map[string]workload.Anomaly{
 		F:       Acquire.F, Blame: "the lock was held",
 	},
 	"stale-token": {
-		Meaning: "A later holder of a lock got a lower fencing token, so a store would prefer the earlier holder's writes.",
+		Meaning: "A later holder of a lock got a lower fencing token, so a store would prefer the earlier one.",
 		F:       Acquire.F, Blame: "its token is too low",
 	},
-	"repeated-token": {Meaning: "Two holds of a lock got the same fencing token, so a store could not tell them apart."},
+	"repeated-token": {Meaning: "Two holds of a lock got the same fencing token, so no store can tell them apart."},
 }

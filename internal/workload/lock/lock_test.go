@@ -112,7 +112,8 @@ func TestAGrantIsReleasedByItsOwnerWithinTheLease(t *testing.T) {
 			req := g.Next(rng, reader)
 			next, hold, ok := g.Then(rng, req, oracle.Ok, []byte("7"))
 			require.True(t, ok)
-			require.Equal(t, workload.Request{Operation: Release, Key: req.Key, Value: []byte("7"), Owner: req.Owner}, next)
+			want := workload.Request{Operation: Release, Key: req.Key, Value: []byte("7"), Owner: req.Owner}
+			require.Equal(t, want, next)
 			require.False(t, reader && hold > briefHold || owners[req.Owner])
 			_, _, ok = g.Then(rng, next, oracle.Ok, nil)
 			require.False(t, ok)
