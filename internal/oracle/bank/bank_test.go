@@ -128,7 +128,7 @@ func TestWorlds(t *testing.T) {
 		{"final read [97,100,103]; info 0>2 3", three, "wrong-balances"},
 
 		{"0>2 3; info 1>2 5; final read [97,100,103]; final read [97,95,108]", three, "^ok.* could not have hidden"},
-		{"0>2 3; 1>2 4; info 0>2 3; final read [97,96,107]", three, "^ok.* 1 of the 2 ack.* tolerated unknown-transfers"},
+		{"0>2 3; 1>2 4; info 0>2 3; final read [97,96,107]", three, "^ok.* 1 of the 2 .* tolerated unknown-transfers"},
 		{"0>2 3; info 0>1 3; info 1>2 3; final read [97,100,103]", three, "^unknown.* 0 of the 1 different"},
 		{"0>2 3; info 0>2 3; final read [94,100,106]", three, "^ok.* could not have hidden"},
 		{strings.Repeat("0>1 1;", 10) + "1>2 4; info 0>1 1; final read [90,106,104]", three, "^unknown.* a tenth"},

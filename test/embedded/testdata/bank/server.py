@@ -29,7 +29,7 @@ def follow() -> None:
     while True:
         try:
             threading.Timer(LAG, balances.__setitem__, (slice(None), ask_primary({"f": "read"})["value"])).start()
-        except (OSError, ValueError):
+        except (OSError, ValueError, KeyError):  # The primary is down, or not open yet.
             pass
         time.sleep(0.05)
 
