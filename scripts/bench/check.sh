@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures thesis check beside plain porcupine and encoding/json. HISTORIES names a
-# folder of public histories with an expected.tsv.
+# folder of public histories with an expected.tsv, and MODEL the only model to measure.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 histories=${HISTORIES:-../shared/histories}

@@ -2,22 +2,18 @@
 
 // Command check measures thesis check beside plain porcupine and encoding/json.
 // Its arguments are the thesis binary and any folders that hold an expected.tsv.
+// MODEL, if set, names the only model to measure.
 package main
 
 import (
-	"bufio"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -36,9 +32,8 @@ var limits = search.Limits{Steps: 200_000_000, Memory: 2 << 30}
 
 func main() {
 	log.SetFlags(0)
-	// A child's peak memory starts at its parent's, so the histories are made in a process apart.
-	if len(os.Args) == 3 && os.Args[1] == "-write" {
-		writeHistories(os.Args[2])
+	if len(os.Args) == 4 && os.Args[1] == apart {
+		allSeries[must(strconv.Atoi(os.Args[2]))].prepare(os.Args[3])
 		return
 	}
 	if len(os.Args) < 2 {
@@ -46,8 +41,15 @@ func main() {
 	}
 	dir := must(os.MkdirTemp("", "thesis-bench-"))
 	defer func() { _ = os.RemoveAll(dir) }()
-	must(exec.Command(must(os.Executable()), "-write", dir).Output())
-	wholeCommand(os.Args[1], dir)
+	only := os.Getenv("MODEL")
+	for i, s := range allSeries {
+		if only == "" || only == s.model {
+			s.measure(i, os.Args[1], dir)
+		}
+	}
+	if only != "" {
+		return
+	}
 	for _, table := range os.Args[2:] {
 		public(table)
 	}
@@ -61,83 +63,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// best is the shortest of some runs, which other work on the host disturbs least.
-func best(runs int, work func()) time.Duration {
-	times := make([]time.Duration, runs)
-	for i := range times {
-		start := time.Now()
-		work()
-		times[i] = time.Since(start)
-	}
-	return slices.Min(times)
-}
-
 func ratio[N time.Duration | int64](a, b N) float64 { return float64(a) / float64(b) }
-
-// series is a kind of history, measured at a size and at ten times that.
-type series struct {
-	name, model string
-	shape       sample.Shape
-	system      func() sample.System
-}
-
-var allSeries = []series{
-	{"register, 50 clients, 5% info", "register", sample.Shape{Ops: 100_000, Clients: 50, Info: 0.05},
-		func() sample.System { return &sample.Register{} }},
-	{"register, 5 values, 5 clients", "register", sample.Shape{Ops: 10_000, Clients: 5},
-		func() sample.System { return &sample.Register{Values: 5} }},
-	{"list-append, 20 clients, 5% info", "list-append", sample.Shape{Ops: 10_000, Clients: 20, Info: 0.05},
-		func() sample.System { return &sample.Lists{Keys: 10, Length: 32} }},
-}
-
-func path(dir string, series, scale int) string {
-	return filepath.Join(dir, fmt.Sprintf("%d-x%d.jsonl", series, scale))
-}
-
-func writeHistories(dir string) {
-	for i, s := range allSeries {
-		for _, scale := range []int{1, 10} {
-			shape := s.shape
-			shape.Ops *= scale
-			must(0, os.WriteFile(path(dir, i, scale), sample.Lines(sample.Record(shape, s.system())), 0o600))
-		}
-	}
-}
-
-func wholeCommand(thesis, dir string) {
-	run := func(file, model string) (took time.Duration, mib int64) {
-		took = best(5, func() {
-			cmd := exec.Command(thesis, "check", file, "--model", model)
-			must(cmd.Output())
-			mib = max(mib, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10)
-		})
-		return took.Round(time.Millisecond), mib
-	}
-	for i, s := range allSeries {
-		small, smallMiB := run(path(dir, i, 1), s.model)
-		large, largeMiB := run(path(dir, i, 10), s.model)
-		fmt.Printf("check, %s: %d operations %s, %d MiB; %d operations %s, %d MiB: %.1fx the time, %.1fx the memory (aim: at most 12x)\n",
-			s.name, s.shape.Ops, small, smallMiB, 10*s.shape.Ops, large, largeMiB, ratio(large, small), ratio(largeMiB, smallMiB))
-		if i == 0 {
-			decoding := best(2, func() { decode(path(dir, i, 10)) })
-			fmt.Printf("check, %s: encoding/json only decodes those in %s: %.1fx as long (aim: at least 1x, and under 500 MiB)\n",
-				s.name, decoding.Round(time.Millisecond), ratio(decoding, large))
-		}
-	}
-}
-
-func decode(file string) {
-	f := must(os.Open(file))
-	defer func() { _ = f.Close() }()
-	for dec := json.NewDecoder(bufio.NewReaderSize(f, 1<<16)); ; {
-		var r oracle.Record
-		err := dec.Decode(&r)
-		if errors.Is(err, io.EOF) {
-			return
-		}
-		must(r, err)
-	}
-}
 
 // patience bounds a run of plain porcupine, whose time is then only a lower bound.
 const patience = 10 * time.Second
