@@ -135,8 +135,8 @@ func (s series) measure(index int, thesis, dir string) {
 			if out, err := cmd.CombinedOutput(); err != nil {
 				log.Fatalf("%s: %v\n%s", cmd, err, out)
 			}
-			state := cmd.ProcessState
-			return cost{time.Since(start), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss >> 10}
+			state, usage := cmd.ProcessState, cmd.ProcessState.SysUsage().(*syscall.Rusage)
+			return cost{time.Since(start), state.UserTime() + state.SystemTime(), usage.Maxrss >> 10}
 		})
 	}
 	small, large := check(1), check(10)
