@@ -44,7 +44,7 @@ func tableUnder(t *testing.T, heading string) map[string]map[string]string {
 	return table
 }
 
-// equipped returns a client's options with what it needs for a workload, which for http is a request for each operation.
+// equipped returns a client's options for a workload. Those of http have a request for each operation.
 func equipped(t *testing.T, kind client.Type, w workload.Type) client.Options {
 	options := kind.Defaults()
 	if kind.Name == http.Type.Name {
@@ -62,8 +62,9 @@ func TestTheManualSaysWhichClientServesWhichWorkload(t *testing.T) {
 		require.Len(t, table[w.Name], len(Types), w.Name)
 		for _, kind := range Types {
 			refusal := client.CheckServes(equipped(t, kind, w), w.Operations)
-			assert.NotEmpty(t, table[w.Name][kind.Name], "%s on %s", w.Name, kind.Name)
-			assert.Equal(t, table[w.Name][kind.Name] == "No", refusal != nil, "%s on %s: %v", w.Name, kind.Name, refusal)
+			how := table[w.Name][kind.Name]
+			assert.NotEmpty(t, how, "%s on %s", w.Name, kind.Name)
+			assert.Equal(t, how == "No", refusal != nil, "%s on %s: %v", w.Name, kind.Name, refusal)
 			assert.True(t, kind.Native || refusal == nil, "%s must serve every workload: %v", kind.Name, refusal)
 		}
 	}

@@ -120,7 +120,8 @@ func serve(t *testing.T, kv etcdserverpb.KVServer) client.Endpoint {
 func TestEtcdDoubtsAnOperationOnlyOnceItsWriteIsSent(t *testing.T) {
 	t.Parallel()
 	failing, unreadable := &contested{writeErr: rpctypes.ErrGRPCNoLeader}, &contested{readErr: rpctypes.ErrGRPCNoLeader}
-	doubtful, beaten := clienttest.Open(t, Type, `{}`, serve(t, failing)), clienttest.Open(t, Type, `{}`, serve(t, &contested{}))
+	doubtful := clienttest.Open(t, Type, `{}`, serve(t, failing))
+	beaten := clienttest.Open(t, Type, `{}`, serve(t, &contested{}))
 	e := serve(t, unreadable)
 	e.WorkloadOptions = []byte(`{"lease": "1s"}`)
 	early := clienttest.Open(t, Type, `{}`, e)

@@ -55,7 +55,8 @@ func testOverlappingTransfers(t *testing.T, e client.Endpoint) {
 		{"read-committed", readThenWrite, "", "[9,15]"},
 		{"read-committed", atomically, "", "[5,15]"},
 	} {
-		c := clienttest.Ready(t, Type, fmt.Sprintf(`{"isolation": %q, "transfer": %q}`, want.isolation, want.transfer), e)
+		given := fmt.Sprintf(`{"isolation": %q, "transfer": %q}`, want.isolation, want.transfer)
+		c := clienttest.Ready(t, Type, given, e)
 		rival(t, e, "DELETE FROM thesis_bank")
 		clienttest.Must(t, c, bank.Open, "", "[10,10]")
 		other := rival(t, e, "BEGIN; UPDATE thesis_bank SET balance = CASE id WHEN 0 THEN 6 ELSE 14 END")

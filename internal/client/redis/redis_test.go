@@ -99,7 +99,8 @@ func TestRedisWaitsForReplicasAfterEachWriteAndNothingElse(t *testing.T) {
 	}
 	assert.Equal(t, "[4,6]", clienttest.Must(t, c, bank.Read, "", ""))
 	assert.Equal(t, "null", clienttest.Must(t, c, queue.Dequeue, "wq", ""))
-	assert.Equal(t, client.Refused(workload.Insufficient), clienttest.Do(t, c, bank.Transfer, "", `{"to":1,"amount":5}`))
+	assert.Equal(t, client.Refused(workload.Insufficient),
+		clienttest.Do(t, c, bank.Transfer, "", `{"to":1,"amount":5}`))
 	assert.Equal(t, oracle.Info, clienttest.DoAs(t, c, lock.Acquire, "wl", "a").Type)
 	assert.Equal(t, client.Refused(workload.Held), clienttest.DoAs(t, c, lock.Acquire, "wl", "b"))
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/thesis/thesis/internal/workload/register"
 )
 
-const casScript = `if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end redis.call('SET', KEYS[1], ARGV[2]) return 1`
+const casScript = `if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end ` +
+	`redis.call('SET', KEYS[1], ARGV[2]) return 1`
 
 func get(ctx context.Context, conn session, req workload.Request) (client.Reply, bool, error) {
 	reply, err := valueOr(conn.Get(ctx, req.Key), "null")

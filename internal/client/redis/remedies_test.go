@@ -58,7 +58,8 @@ func TestALogOnAnOldServerIsRefusedForGood(t *testing.T) {
 		"hello": "-ERR unknown command\r\n", "ping": "+PONG\r\n",
 		"xadd": "-ERR Invalid stream ID specified as stream command argument\r\n",
 	}, "")
-	remedy := client.RemedyFor(&options{}, clienttest.Do(t, clienttest.Open(t, Type, `{}`, e), log.Send, "k0", "1").Error)
+	reply := clienttest.Do(t, clienttest.Open(t, Type, `{}`, e), log.Send, "k0", "1")
+	remedy := client.RemedyFor(&options{}, reply.Error)
 	assert.Equal(t, client.Permanent, remedy.Outlook)
 	assert.Contains(t, remedy.Hint, "Redis 7")
 }
