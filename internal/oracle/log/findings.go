@@ -63,13 +63,16 @@ func (t *kafkaTest) passedKafka(unseen sightings) *oracle.Finding {
 		}
 		f.Tolerated = append(f.Tolerated,
 			oracle.Note{Kind: "unrecorded-polls", Count: t.unrecorded, Text: text + " " + seeTheText})
+	} else if len(t.wrong) == 0 {
+		tolerate(f, "not-read-again", t.unrevisited(), "key", "%s had a record that no poll showed after the last "+
+			"send, such as %s, so it may since have been lost; a Kafka test asks only that some poll shows each.")
 	}
 	tolerate(f, "moved-consumers", t.jumps, "poll", "%s did not go on from the client's last, such as %s; "+
 		"a rebalance may move a consumer, and so may a poll that failed.")
 	if t.transactions > 0 {
-		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "unjudged-isolation", Count: t.transactions, Text: fmt.Sprintf(
-			"The isolation of %s was not judged: no cycle was looked for, nor a poll of a transaction's own send.",
-			counted(t.transactions, "transaction"))})
+		text := "The isolation of " + counted(t.transactions, "transaction") +
+			" was not judged: no cycle was looked for, nor a poll of a transaction's own send."
+		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "unjudged-isolation", Count: t.transactions, Text: text})
 	}
 	return f
 }
@@ -102,6 +105,7 @@ func (t *kafkaTest) unpolled(unseen sightings) *oracle.Finding {
 	if t.unrecorded > 0 {
 		why = "The file has no result for " + counted(t.unrecorded, "successful poll") + ". " + seeTheText
 	}
-	return unknown("The polls show only %d of the %d acknowledged sends, so it is not known whether the %s was kept. %s",
+	return unknown(
+		"The polls show only %d of the %d acknowledged sends, so it is not known whether the %s was kept. %s",
 		t.acknowledged-unseen.count, t.acknowledged, unseen.example, why)
 }

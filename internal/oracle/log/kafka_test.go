@@ -33,6 +33,7 @@ func TestKafkaVerdicts(t *testing.T) {
 	unsure := "1 info send [[:send 2 :x] [:send 1 :y]] > [[:send 2 :x] [:send 1 [1 :y]]]; "
 	for script, want := range map[string]string{
 		three + polled(a) + polled("") + polled(b+c):                "ok",
+		sent(0, ":a") + polled(a) + sent(2, ":b") + polled(b):       "ok not-read-again",
 		three + polled(b+c) + whole:                                 "ok",
 		three + polled(a) + polled(c) + whole:                       "skipped-record",
 		three + polled(a) + polled("") + polled(c) + whole:          "skipped-record",
@@ -136,7 +137,8 @@ func kafkaRun(rng *rand.Rand) (calls []call) {
 		case 1, 2, 3:
 			poll(process, key, 1+rng.IntN(3))
 		default:
-			m, outcome := message{key, 2 * len(logs[key]), value}, []oracle.Type{oracle.Ok, oracle.Ok, oracle.Fail}[rng.IntN(3)]
+			m := message{key, 2 * len(logs[key]), value}
+			outcome := []oracle.Type{oracle.Ok, oracle.Ok, oracle.Fail}[rng.IntN(3)]
 			if (outcome == oracle.Ok) != errs() {
 				logs[key] = append(logs[key], m)
 			}
@@ -254,7 +256,8 @@ func anyKafka(rng *rand.Rand) string {
 			key, value := rng.IntN(2), rng.IntN(5)
 			record := func() string { return fmt.Sprintf("[%d %d]", value+rng.IntN(8)/7, value) }
 			if send := fmt.Sprintf("[:send %d ", key); rng.IntN(2) == 0 {
-				asked, answered = asked+fmt.Sprint(send, value, "]"), answered+send+pick(record(), record(), fmt.Sprint(value))+"]"
+				asked += fmt.Sprint(send, value, "]")
+				answered += send + pick(record(), record(), fmt.Sprint(value)) + "]"
 				continue
 			}
 			var page string
@@ -264,7 +267,8 @@ func anyKafka(rng *rand.Rand) string {
 			result := fmt.Sprintf("[:poll {%d [%s]}]", key, page)
 			asked, answered = asked+"[:poll]", answered+pick(result, result, result, result, "[:poll]")
 		}
-		lines = append(lines, fmt.Sprintf("%s%stxn [%s] > [%s]", head, pick("", "", "", "rebalanced "), asked, answered))
+		head += pick("", "", "", "rebalanced ")
+		lines = append(lines, fmt.Sprintf("%stxn [%s] > [%s]", head, asked, answered))
 	}
 	return strings.Join(lines, ";")
 }

@@ -159,7 +159,8 @@ func TestAWorldsVerdicts(t *testing.T) {
 		two + "poll 0 > [[3 7] [3 7]]":                     "disordered-poll",
 		two + "poll 4 > [[3 7] [5 8]]":                     "disordered-poll",
 		"info send 7; poll 0 > [[0 7]]; final poll 0 > []": "vanished-record",
-		two + "poll 0 > [[5 9] [6 7]]; final poll 0 > []":  "lost-send inconsistent-offset unwritten-value duplicate-record skipped-record",
+		two + "poll 0 > [[5 9] [6 7]]; final poll 0 > []": "lost-send inconsistent-offset " +
+			"unwritten-value duplicate-record skipped-record",
 
 		two + "poll 0 > [[3 7] [5 8]]; poll 6 > []":       "unknown",
 		two + "poll 0 > []":                               "unknown",
@@ -191,7 +192,8 @@ func TestForeignVerdicts(t *testing.T) {
 		`send "a" > 0; send "a" > 1; poll 0 > [[0 "a"] [1 "a"]]`:                                "ok",
 		`send "a" > 0; send "a" > 1; poll 0 > [[0 "a"] [1 "a"] [2 "a"]]`:                        "duplicate-record",
 		"send 7 > 9007199254740993; send 8 > 9007199254740992; poll 0 > [[9007199254740993 7]]": "skipped-record",
-		"send [:x 7] > [:x 0]; send [:y 8] > [:y 0]; poll [:x 0] > [:x [[0 8]]]":                "inconsistent-offset unwritten-value",
+		"send [:x 7] > [:x 0]; send [:y 8] > [:y 0]; poll [:x 0] > [:x [[0 8]]]": "inconsistent-offset " +
+			"unwritten-value",
 	} {
 		require.Equal(t, want, gist(asForeign(t, inTurn(script), defaults)), script)
 	}
@@ -252,7 +254,8 @@ func TestWhatIsNotALogIsRefusedWithItsLine(t *testing.T) {
 func TestAWitnessKeepsTheGapOfALongPageInSight(t *testing.T) {
 	var sends, page []string
 	for n := range 60 {
-		sends, page = append(sends, fmt.Sprintf("send %d > %d", n+100, n)), append(page, fmt.Sprintf("[%d %d]", n, n+100))
+		sends = append(sends, fmt.Sprintf("send %d > %d", n+100, n))
+		page = append(page, fmt.Sprintf("[%d %d]", n, n+100))
 	}
 	script := fmt.Sprintf("%s; poll 0 > %s", strings.Join(sends, ";"), slices.Delete(page, 30, 31))
 	f := asWorld(t, inTurn(script), defaults, "")

@@ -40,6 +40,25 @@ func (t *kafkaTest) judgeUnseen(ops []*history.Op) *oracle.Finding {
 	return t.passedKafka(unseen)
 }
 
+// unrevisited counts the keys with a record that no poll showed again once every send had ended.
+// It follows a history in which nothing is wrong.
+func (t *kafkaTest) unrevisited() (keys sightings) {
+	for _, k := range t.topics {
+		var late []*page
+		for i := range k.pages {
+			if k.pages[i].op.Invoke > t.quiet {
+				late = append(late, &k.pages[i])
+			}
+		}
+		if r := k.firstUnread(late); r != nil {
+			if keys.count++; keys.count == 1 {
+				keys.example = fmt.Sprintf("offset %d%s", r.offset, k.of("of"))
+			}
+		}
+	}
+	return keys
+}
+
 // judgePassedBy judges each record that no successful poll showed, though one showed a later record.
 func (t *kafkaTest) judgePassedBy(k *topic) {
 	beyond := k.onward(func(r *record) *history.Op { return r.shownBy })

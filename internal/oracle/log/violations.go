@@ -93,7 +93,8 @@ func (k *key) unsent(r *record) *oracle.Finding {
 		return violation(UnwrittenValue, message, []*history.Op{poll, e.refused},
 			history.Say("%s, but its send (#%d) failed, so it did not happen.", shows, e.refused.Invoke))
 	}
-	return violation(UnwrittenValue, message, []*history.Op{poll}, history.Say("%s, and nothing sends it there.", shows))
+	return violation(UnwrittenValue, message, []*history.Op{poll},
+		history.Say("%s, and nothing sends it there.", shows))
 }
 
 func (k *key) twice(a, b *record) string {
@@ -188,7 +189,8 @@ func (k *key) lostAfter(p *page, owed func(*record) bool) *oracle.Finding {
 	for _, r := range lost[:min(shown, len(lost))] {
 		ops = append(ops, r.acknowledged)
 		steps = append(steps, history.Order(r.acknowledged, p.op, "rt",
-			"%s before the final poll #%d began, which finds nothing from offset %d on.", k.told(r), p.op.Invoke, p.from))
+			"%s before the final poll #%d began, which finds nothing from offset %d on.",
+			k.told(r), p.op.Invoke, p.from))
 	}
 	if !k.marked {
 		steps = append(steps, history.Say(
@@ -202,7 +204,8 @@ func (k *key) vanished(p *page, r *record) *oracle.Finding {
 	message := fmt.Sprintf("The value %s was seen at offset %d%s, and then vanished.", k.text(r), r.offset, k.of("of"))
 	return violation(VanishedRecord, message, []*history.Op{k.elements[r.element].tried, r.shownBy, p.op},
 		history.Order(r.shownBy, p.op, "rt",
-			"The poll #%d shows it, and finished before the final poll #%d began, which finds nothing from offset %d on.",
+			"The poll #%d shows it, and finished before the final poll #%d began, "+
+				"which finds nothing from offset %d on.",
 			r.shownBy.Invoke, p.op.Invoke, p.from))
 }
 
@@ -217,6 +220,7 @@ func (k *topic) passedBy(r, later *record) *oracle.Finding {
 // neverPolled tells of a send of a Kafka test that even the final polls did not show.
 func (k *topic) neverPolled(send *history.Op, element int32) *oracle.Finding {
 	return violation(LostSend, k.loss(element), []*history.Op{send, k.end}, history.Order(send, k.end, "rt",
-		"No successful poll shows the %s (#%d). After every send had ended, the final poll #%d found no more of that key.",
+		"No successful poll shows the %s (#%d). "+
+			"After every send had ended, the final poll #%d found no more of that key.",
 		k.called(element), send.Invoke, k.end.Invoke))
 }

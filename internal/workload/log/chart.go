@@ -29,13 +29,14 @@ func chart(options json.RawMessage, witness, all []oracle.Op) workload.Chart {
 	wrong := workload.Line{
 		Name: "offset at fault", Dots: true, Points: []workload.Point{{At: f.by.Return, Value: float64(f.offset)}},
 	}
-	lines := slices.DeleteFunc([]workload.Line{sent, polled, wrong}, func(l workload.Line) bool { return l.Points == nil })
+	lines := []workload.Line{sent, polled, wrong}
+	lines = slices.DeleteFunc(lines, func(l workload.Line) bool { return l.Points == nil })
 	for _, line := range lines {
 		slices.SortStableFunc(line.Points, func(a, b workload.Point) int { return cmp.Compare(a.At, b.At) })
 	}
 	return workload.Chart{
-		Caption: "The offsets of the log " + cmp.Or(f.by.Key, "at fault") + ". In a correct log no offset is given twice, " +
-			"and the polls follow the sends up to the highest.",
+		Caption: "The offsets of the log " + cmp.Or(f.by.Key, "at fault") +
+			". In a correct log no offset is given twice, and the polls follow the sends up to the highest.",
 		Lines: lines,
 	}
 }

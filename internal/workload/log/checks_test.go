@@ -49,13 +49,16 @@ func TestTheChartMarksTheOffsetAtFault(t *testing.T) {
 	for _, line := range chart(nil, ops, ops).Lines {
 		points = append(points, line.Points)
 	}
-	require.Equal(t, [][]workload.Point{{{At: 1, Value: 3}, {At: 3, Value: 5}}, {{At: 5, Value: 5}}, {{At: 5, Value: 3}}}, points)
+	require.Equal(t, [][]workload.Point{
+		{{At: 1, Value: 3}, {At: 3, Value: 5}}, {{At: 5, Value: 5}}, {{At: 5, Value: 3}},
+	}, points)
 	require.Empty(t, chart(nil, ops[:2], ops).Lines)
 }
 
 func TestOperationsAreWordedInEitherForm(t *testing.T) {
-	_, ops := workloadtest.Records(t, `0 invoke send 7; 0 ok send 3; 0 invoke send 8; 1 invoke poll 2; 1 ok poll [[3,7]];
-		1 invoke poll 4; 2 invoke txn null; 2 ok txn [["send",1,[3,7]],["poll",{"1":[[3,7]],"2":[]}],["poll"]];
+	_, ops := workloadtest.Records(t, `0 invoke send 7; 0 ok send 3; 0 invoke send 8; 1 invoke poll 2;
+		1 ok poll [[3,7]]; 1 invoke poll 4;
+		2 invoke txn null; 2 ok txn [["send",1,[3,7]],["poll",{"1":[[3,7]],"2":[]}],["poll"]];
 		2 invoke poll null; 2 ok poll [["poll",{}]]; 2 invoke assign [1]`)
 	var steps []string
 	for _, op := range ops {
@@ -71,7 +74,8 @@ func TestAHistoryWhosePollsAreAllEmptyIsVacuous(t *testing.T) {
 	for value, vacuous := range map[string]bool{
 		"[]": true, "[[:poll {1 []}]]": true, "[[:poll]]": true, "[[0 7]]": false, "[[:poll {1 [[0 7]]}]]": false,
 	} {
-		ops := sample.Ops([]byte("{:process 0 :type :invoke :f :poll}{:process 0 :type :ok :f :poll :value " + value + "}"))
+		const poll = "{:process 0 :type :invoke :f :poll} {:process 0 :type :ok :f :poll :value "
+		ops := sample.Ops([]byte(poll + value + "}"))
 		require.Equal(t, vacuous, emptyLogs([][]*history.Op{ops}) != nil, value)
 	}
 }

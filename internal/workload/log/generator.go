@@ -100,8 +100,8 @@ func (g *generator) Complete(req workload.Request, value json.RawMessage) (json.
 	}
 	page, ok := decodePage(value)
 	if !ok {
-		return nil, fmt.Errorf("a poll returned what is not a list of [offset, integer], with offsets from 0 to 2^53: `%s`",
-			value)
+		return nil, fmt.Errorf(
+			"a poll returned what is not a list of [offset, integer], with offsets from 0 to 2^53: `%s`", value)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

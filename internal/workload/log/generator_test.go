@@ -24,7 +24,10 @@ func complete(t *testing.T, g *generator, req workload.Request, answer string) j
 
 func TestAnswersAreHeldToTheirShapeAlone(t *testing.T) {
 	for f, cases := range map[workload.Operation]map[string]string{
-		Send: {`3`: "3", `"3"`: "3", `9007199254740992`: "9007199254740992", `9007199254740993`: "", `-1`: "", `1.5`: "", `null`: "", ``: ""},
+		Send: {
+			`3`: "3", `"3"`: "3", `9007199254740992`: "9007199254740992", `9007199254740993`: "",
+			`-1`: "", `1.5`: "", `null`: "", ``: "",
+		},
 		Poll: {
 			`[[3, "7"], ["1", -7]]`: "[[3,7],[1,-7]]", `null`: "[]", `[7]`: "", `[[1]]`: "", `[[1,2,3]]`: "",
 			`[[-1,7]]`: "", `[[1,null]]`: "", `[[1,"x"]]`: "", `{}`: "", ``: "",

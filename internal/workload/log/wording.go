@@ -22,7 +22,9 @@ var anomalies = map[string]workload.Anomaly{
 	"skipped-record": {
 		Meaning: "A poll went past a record without returning it, so a reader that goes on from there never sees it.",
 	},
-	"disordered-poll": {Meaning: "A poll returned records out of order, or from before the offset where it had to begin."},
+	"disordered-poll": {
+		Meaning: "A poll returned records out of order, or from before the offset where it had to begin.",
+	},
 	"disordered-send": {Meaning: "A client's later send was stored before its earlier one."},
 	"late-send": {
 		Meaning: "The system said that it had taken a record, and took longer to show it than was promised.",
