@@ -95,7 +95,7 @@ func TestTheSchemaAndTheReaderAgree(t *testing.T) {
 		{"[]", "[proc.murder(n1)@1s..2s]", false},
 		{"[]", "[], duration: 10", false},
 		{"[]", "[], worlds: 1.5", false},
-		{"[]", "[], workload: {type: queue}", false},
+		{"[]", "[], workload: {type: stack}", false},
 		{"[]", "[], client: {raeds: serializable}", false},
 		{"[]", "[], oracles: [linearizable-kv, {name: mine, comand: x}]", false},
 		{"  default: {faults: []}", "  {}", false},
