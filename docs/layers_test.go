@@ -119,6 +119,7 @@ var inert = []string{
 	"github.com/agnivade/levenshtein", "github.com/anishathalye/porcupine", "github.com/distribution/reference",
 	"github.com/opencontainers/go-digest", "github.com/tidwall/gjson", "github.com/tidwall/match",
 	"github.com/tidwall/pretty", "golang.org/x/sync", "golang.org/x/sys", "golang.org/x/text",
+	"github.com/klauspost/compress",
 }
 
 // otherModules lists the modules that a package depends on, but for the inert ones.
