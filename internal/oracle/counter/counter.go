@@ -16,7 +16,7 @@ import (
 const (
 	// LostAdd: a final read lacks what was acknowledged before it began.
 	LostAdd = "lost-add"
-	// Overcount: a read counts more than had been attempted when it ended.
+	// Overcount: a read, and at eventual a final one, counts more than had been attempted when it ended.
 	Overcount = "overcount"
 	// ImpossibleSum: a final or last read is within its bounds, but no choice of the adds in doubt gives it.
 	ImpossibleSum = "impossible-sum"

@@ -90,7 +90,8 @@ func TestVerdicts(t *testing.T) {
 
 		{lax, world, "add 3; read 3; read 0; final read 3", "ok: stale-reads"},
 		{lax, world, "add 3; read 0", "unknown: No final read"},
-		{lax, world, "add 3; read 4; final read 3", "overcount: "},
+		{lax, world, "add 3; read 4; final read 3", "ok: excess-reads"},
+		{lax, world, "add 3; read 3; final read 4", "overcount: "},
 		{lax, foreign, "add 3; read 0; read 3", "ok: No read is marked final"},
 		{lax, foreign, "add 3; read 3; read 0", "lost-add: "},
 		{lax, foreign, "add 3; final read 3; add 1", "unknown: No final read began after the add of 1"},

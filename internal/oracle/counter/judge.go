@@ -46,6 +46,8 @@ func (c *checker) bound(k *key, read number, v view, final, owesAll bool) bool {
 	switch {
 	case k.allows(v, read.n):
 		return true
+	case !k.allows(view{0, v.adds}, read.n) && c.eventual && !final:
+		c.excess, c.firstExcess = c.excess+1, cmp.Or(c.firstExcess, read.Op)
 	case !k.allows(view{0, v.adds}, read.n):
 		c.found(Overcount, func() (string, *oracle.Witness) { return k.overcount(read, v) })
 	case !owesAll:

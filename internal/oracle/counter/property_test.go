@@ -32,10 +32,10 @@ func reachable(ops []oracle.Op, read oracle.Op, upToDate bool) []int64 {
 	return all
 }
 
-// readsHold judges each read by itself: a final one must be a sum, and any other within the range of the sums.
+// readsHold judges each read by itself: a final one must be a sum, and at linearizable any other within the range of the sums.
 func readsHold(ops []oracle.Op, level string) bool {
 	return !slices.ContainsFunc(ops, func(read oracle.Op) bool {
-		if read.F != "read" || read.Type != oracle.Ok {
+		if read.F != "read" || read.Type != oracle.Ok || level == eventual && !read.Final {
 			return false
 		}
 		n, sums := workload.Integer(read.Value), reachable(ops, read, level == linearizable || read.Final)

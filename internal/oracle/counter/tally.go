@@ -10,11 +10,11 @@ import (
 
 // tally counts what a history put to the test, and what it let pass.
 type tally struct {
-	reads, stale, unknownAdds int64
+	reads, stale, excess, unknownAdds int64
 	// Each acknowledged add is one of these: its key's closing read could have shown a loss, or adds of
 	// unknown outcome could have hidden that from it, or it began too soon.
-	sighted, hidden, unread int64
-	firstStale, firstHidden *history.Op
+	sighted, hidden, unread              int64
+	firstStale, firstExcess, firstHidden *history.Op
 }
 
 // cover counts the acknowledged adds of a key by what its closing read, if any, can have shown of them.
@@ -75,6 +75,11 @@ func (c *checker) passed() *oracle.Finding {
 		tolerate("stale-reads", c.stale, "read", fmt.Sprintf(
 			" lacked an acknowledged add, such as #%d%s; `consistency: linearizable` makes that a FAIL.",
 			c.firstStale.Invoke, c.firstStale.OnKey()))
+	}
+	if c.firstExcess != nil {
+		tolerate("excess-reads", c.excess, "read", fmt.Sprintf(
+			" counted more than had been attempted, such as #%d%s; `consistency: linearizable` makes that a FAIL.",
+			c.firstExcess.Invoke, c.firstExcess.OnKey()))
 	}
 	tolerate("unknown-adds", c.unknownAdds, "add", " had an unknown outcome, and could hide a loss of the same amount.")
 	tolerate("hidden-adds", c.hidden, "acknowledged add", " could have been lost unseen among the unknown ones.")

@@ -66,12 +66,3 @@ func excused(first, second *hold) *oracle.Finding {
 			"freed it in between, though it was meant for neither. A lock that returns tokens leaves no such doubt.",
 		first.Invoke, second.Invoke, first.OnKey(), stray.Invoke)}
 }
-
-// regranted tells of two holds that only a failed release keeps apart. It is "" if there are none.
-func regranted(first, second *hold) string {
-	if first == nil {
-		return ""
-	}
-	return fmt.Sprintf("The acquire #%d took the lock%s though the release of #%d had failed. That holder had stopped "+
-		"using it, but either its session ended or the lock lost the hold.", second.Invoke, first.OnKey(), first.Invoke)
-}

@@ -14,7 +14,7 @@ import (
 type hold struct {
 	*history.Op
 	token token
-	// release is the first that was invoked for it, whatever its outcome, or nil.
+	// release is the first for it that did not fail, or nil.
 	release *history.Op
 	// renews is the hold that its process still had, as the holder of a reentrant lock does, or nil.
 	renews *hold
@@ -74,10 +74,11 @@ func (k *key) pair() error {
 	}
 	for _, op := range k.ops {
 		switch {
+		case op.F == release && op.Type == oracle.Fail:
 		case op.F == release:
 			named, _ := tokenOf(op.Value)
 			own, other := ofProcess[op.Process], ofToken[string(named)]
-			if endsOwn, endsOther := end(own, op), end(other, op); !endsOwn && !endsOther && op.Type != oracle.Fail {
+			if endsOwn, endsOther := end(own, op), end(other, op); !endsOwn && !endsOther {
 				k.orphans = append(k.orphans, op)
 			}
 		case op.F != acquire:
@@ -146,16 +147,4 @@ func (k *key) overlap() (first, second *hold) {
 		longest = append(longest, h)
 	}
 	return nil, nil
-}
-
-// overlapButForFailures is overlap, were a release that failed to leave its hold certain.
-func (k *key) overlapButForFailures() (first, second *hold) {
-	failed := func(op *history.Op) bool { return op != nil && op.F == release && op.Type == oracle.Fail }
-	if !slices.ContainsFunc(k.holds, func(h *hold) bool { return failed(h.release) }) {
-		return nil, nil
-	}
-	// These operations have all been read once without an error.
-	strict, _ := newKey(slices.DeleteFunc(slices.Clone(k.ops), failed), k.lease)
-	strict.allowStrays()
-	return strict.overlap()
 }

@@ -55,12 +55,12 @@ type checker struct {
 	lease time.Duration
 	// saysHeld is set if the client tells a lock that is held from other refusals.
 	saysHeld bool
+	// compared is set if some lock gave two tokens.
+	compared bool
 	// One violation of each class, if there is any.
 	overlap, stale, repeated *oracle.Finding
 	// excused tells of two holds at once that a stray release may explain.
 	excused *oracle.Finding
-	// regranted tells of a grant that came while the only releases of the hold before it had failed.
-	regranted string
 	tally
 }
 
@@ -92,9 +92,11 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		return *wrong.Finding(), nil
 	case c.excused != nil:
 		return *c.excused, nil
-	case c.regranted != "" && h.Foreign:
-		const strictly = " The model mutex takes a failed release not to have happened, and so calls this a violation."
-		return oracle.Finding{Status: oracle.Unknown, Message: c.regranted + strictly}, nil
+	case c.contended == 0 && h.Foreign && c.compared:
+		// Its tokens were put to the test. The clients of a world must contend as well.
+		f := c.passed()
+		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "uncontended", Text: c.uncontended().Message})
+		return f, nil
 	case c.contended == 0:
 		return c.uncontended(), nil
 	}
@@ -129,14 +131,12 @@ func (c *checker) judge(k *key) {
 		c.overlap = twoHolders(first, second, c.lease)
 	}
 	rising := k.byToken()
+	c.compared = c.compared || len(rising) > 1
 	if earlier, later := stale(rising, overlapped); earlier != nil && c.stale == nil {
 		c.stale = staleToken(earlier, later)
 	}
 	if earlier, later := repeated(rising); earlier != nil && c.repeated == nil {
 		c.repeated = repeatedToken(earlier, later)
-	}
-	if c.overlap == nil && c.regranted == "" {
-		c.regranted = regranted(k.overlapButForFailures())
 	}
 	c.count(k, c.saysHeld)
 }

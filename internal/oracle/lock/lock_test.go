@@ -88,7 +88,8 @@ func TestVerdicts(t *testing.T) {
 		{0, contended + "1 ok! acquire", "two-holders: Nothing released"},
 		{0, contended + "1 ok! acquire; 0 ok! release", "two-holders: invoked only after"},
 		{0, contended + "0 invoke release; 1 ok! acquire; 0 ok release", "ok: 2 holds and 1 acquire"},
-		{0, contended + "0 fail! release; 1 ok! acquire", "ok: failed-release"},
+		{0, contended + "0 fail! release; 1 ok! acquire", "two-holders: "},
+		{0, contended + "0 fail! release; 0 info! release; 1 ok! acquire", "ok: "},
 		{0, contended + "0 ok! acquire", "ok: reentrant"},
 		{0, "1 info! acquire;" + contended + "0 info! release; 2 ok! acquire", "ok: 2 operations"},
 		{0, "0 ok! acquire; 0 ok! release; 1 ok! acquire", "unknown: could not have been seen"},
@@ -145,12 +146,20 @@ func TestOnlyHeldCountsAsContentionWhereTheClientKnowsTheWord(t *testing.T) {
 	assert.Equal(t, oracle.OK, f.Status)
 }
 
-func TestAForeignGrantAfterOnlyAFailedReleaseIsNoPass(t *testing.T) {
-	for retry, want := range map[string]oracle.Status{"": oracle.Unknown, "0 ok! release;": oracle.OK} {
-		ops := sample.Ops(sample.Lines(records(contended + "0 fail! release;" + retry + "1 ok! acquire")))
-		f, err := check(definition.History{Ops: ops, Foreign: true}, options{})
+func TestWithoutContentionOnlyAForeignHistoryOfTokensPasses(t *testing.T) {
+	for _, c := range []struct {
+		steps   string
+		foreign bool
+		want    oracle.Status
+	}{
+		{"0 ok! acquire 1; 0 ok! release 1; 1 ok! acquire 2", true, oracle.OK},
+		{"0 ok! acquire 1; 0 ok! release 1; 1 ok! acquire 2", false, oracle.Unknown},
+		{"0 ok! acquire; 0 ok! release; 1 ok! acquire", true, oracle.Unknown},
+	} {
+		f, err := check(definition.History{Ops: sample.Ops(sample.Lines(records(c.steps))), Foreign: c.foreign}, options{})
 		require.NoError(t, err)
-		assert.Equal(t, want, f.Status, f.Message)
+		assert.Equal(t, c.want, f.Status, c.steps)
+		assert.Contains(t, string(sample.JSON(f)), "two holders could not have been seen")
 	}
 }
 

@@ -35,7 +35,10 @@ func haphazard(rng *rand.Rand, fenced bool) (all []oracle.Record) {
 		case outcome < 2:
 			r, r.Type = *c.open, oracle.Info
 		case outcome < 3 || c.open.F == acquire && holders > 0 && outcome < 10:
-			r, r.Type = *c.open, oracle.Fail
+			// A client whose release failed still holds the lock, and would only renew its hold by asking for it.
+			if r, r.Type = *c.open, oracle.Fail; r.F == release {
+				c.token = r.Value
+			}
 		default:
 			if r, r.Type = *c.open, oracle.Ok; r.F == acquire {
 				if last += 2; fenced {
@@ -65,8 +68,8 @@ func possible(ops []oracle.Op, records int64, lease time.Duration, fenced bool) 
 		expired := lease > 0 && time.Duration(s.next+1-grant.Start) >= lease
 		for _, op := range ops[s.latest+1:] {
 			own := op.Process == grant.Process || fenced && string(op.Value) == string(grant.Value)
-			if op.F == release && own {
-				return expired || op.Invoke < s.next && (fenced || op.Type == oracle.Fail)
+			if op.F == release && own && op.Type != oracle.Fail {
+				return expired || op.Invoke < s.next && fenced
 			}
 		}
 		return expired

@@ -6,7 +6,6 @@ import (
 	"sort"
 
 	"github.com/thesis/thesis/internal/oracle/history"
-	"github.com/thesis/thesis/pkg/oracle"
 )
 
 // allowStrays ends each hold where a stray release may have, and reports whether there is any such release.
@@ -32,7 +31,7 @@ func (k *key) allowStrays() (found bool) {
 				h.until, h.stray, found = max(first, h.Invoke), strays[0], true
 			}
 		}
-		if r := h.release; r != nil && r.Type != oracle.Fail {
+		if r := h.release; r != nil {
 			by, at := freed(h)
 			if first < by || k.lease > 0 && (by == history.Forever || by >= h.lapse || k.expired(h, at)) {
 				heap.Push(&strays, r)

@@ -123,9 +123,6 @@ func (c *checker) passed() oracle.Finding {
 		tolerate(c.untokened, "no-token", "acquire", "returned no token, though others did")
 	}
 	tolerate(c.unknown, "unknown", "operation", "had an unknown outcome")
-	if c.regranted != "" {
-		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "failed-release", Text: c.regranted})
-	}
 	tolerate(c.renewed, "reentrant", "acquire", "succeeded for a process that had not released the lock")
 	tolerate(c.doubted, "stray-release", "hold", "may have been ended by a release that was meant for another")
 	if c.expired > 0 {

@@ -30,7 +30,7 @@ func (r rules) owes(read, add oracle.Op) bool {
 func (r rules) confirm(witness, all []oracle.Op) error {
 	failure := errors.New("its witness shows no read that counts too much or too little")
 	for _, read := range witness {
-		if !isAnswer(read) {
+		if !isAnswer(read) || r.eventual && !read.Final && r.within == 0 {
 			continue
 		}
 		adds := slices.DeleteFunc(slices.Clone(all), func(op oracle.Op) bool {

@@ -28,8 +28,9 @@ func TestAWitnessHoldsOnlyWhereItIsWrong(t *testing.T) {
 		"add 3; add 4; read 4":              2,
 		"add 3; final read 0":               3,
 		"add 3; info add 5; final read 5":   3,
-		"fail add 3; read 3":                3,
-		"read 3; add 3":                     3,
+		"fail add 3; final read 3":          3,
+		"fail add 3; read 3":                2,
+		"read 3; add 3":                     2,
 	} {
 		_, ops := workloadtest.InTurn(t, strings.Split(lines, ";")...)
 		for i := range ops {

@@ -41,7 +41,7 @@ func holdOf(grant oracle.Op, all []oracle.Op) hold {
 	reissued := false
 	for _, op := range all {
 		switch {
-		case op.Key != grant.Key || op.Invoke <= grant.Invoke:
+		case op.Key != grant.Key || op.Invoke <= grant.Invoke || op.Type == oracle.Fail:
 		case op.F == Release.F && (op.Process == grant.Process || !reissued && names(op)):
 			h.givenUp = op.Invoke
 			return h
@@ -73,7 +73,7 @@ func freedByAnother(a, b hold, all []oracle.Op) bool {
 	holds := map[int64]bool{}
 	for _, op := range all {
 		switch {
-		case op.Key != a.Key:
+		case op.Key != a.Key || op.Type == oracle.Fail:
 		case isGrant(op):
 			holds[op.Process] = true
 		case op.F == Release.F:

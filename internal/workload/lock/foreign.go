@@ -20,21 +20,26 @@ func foreign(json.RawMessage) workload.Foreign {
 	return workload.Foreign{Keyed: true, Vacuity: uncontended, Control: control}
 }
 
-// uncontended is the vacuity of a history that a lock which lets everyone in would have given too.
+// uncontended is the vacuity of a history that a lock which lets everyone in, with any token, would have given too.
 func uncontended(groups [][]*history.Op) error {
 	for _, ops := range groups {
 		// holders have been granted the lock, or will be, and have not yet invoked its release.
 		holders := map[int64]bool{}
 		// answered is the latest completion of an acquire that was refused.
-		answered := int64(-1)
+		answered, tokens := int64(-1), 0
 		for _, op := range ops {
 			if op.F == Release.F {
-				delete(holders, op.Process)
+				if op.Type != oracle.Fail {
+					delete(holders, op.Process)
+				}
 				continue
+			}
+			if isGrant(op.Op) && tokenOf(op.Value) != nil {
+				tokens++
 			}
 			others := len(holders) > 1 || len(holders) == 1 && !holders[op.Process]
 			switch {
-			case op.Type != oracle.Info && others, op.Type == oracle.Ok && op.Return < answered:
+			case op.Type != oracle.Info && others, op.Type == oracle.Ok && op.Return < answered, tokens > 1:
 				return nil
 			case op.Type == oracle.Ok:
 				holders[op.Process] = true

@@ -39,7 +39,7 @@ func TestAWitnessHoldsOnlyWhereItIsWrong(t *testing.T) {
 		"0 ok acquire null; 1 ok acquire null":                      2,
 		"0 ok acquire null; 1 fail release null; 2 ok acquire null": 1,
 		"0 ok acquire 1; 1 ok release 9; 2 ok acquire 2":            1,
-		"0 ok acquire null; 0 fail release null; 1 ok acquire null": 0,
+		"0 ok acquire null; 0 fail release null; 1 ok acquire null": 1,
 		"0 ok acquire null; 1 info release null; 2 ok acquire null": 0,
 		"0 ok acquire 1; 1 ok release 1; 2 ok acquire 2":            0,
 		"0 ok acquire 1; 0 ok acquire 1":                            0,
@@ -62,10 +62,11 @@ func TestOneHoldIsNoPlaceForAnAnomaly(t *testing.T) {
 
 func TestAHistoryWithNoContentionIsVacuous(t *testing.T) {
 	for text, vacuous := range map[string]bool{
-		"0 ok acquire 1; 0 ok release 1; 1 ok acquire 2": true,
-		"0 ok acquire 1; 0 fail acquire null":            true,
-		"0 ok acquire 1; 1 info acquire null":            true,
-		"0 ok acquire 1; 1 fail acquire null":            false,
+		"0 ok acquire 1; 0 ok release 1; 1 ok acquire 2":          false,
+		"0 ok acquire null; 0 ok release null; 1 ok acquire null": true,
+		"0 ok acquire 1; 0 fail acquire null":                     true,
+		"0 ok acquire 1; 1 info acquire null":                     true,
+		"0 ok acquire 1; 1 fail acquire null":                     false,
 	} {
 		var ops []*history.Op
 		for _, op := range inTurn(t, text) {
