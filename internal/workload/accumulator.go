@@ -2,12 +2,9 @@ package workload
 
 import (
 	"encoding/json"
-	"errors"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/thesis/thesis/internal/fault/spec"
 )
 
 // Accumulator is a Generator whose writes all stay in sight, though they may take time to show.
@@ -21,21 +18,7 @@ type Accumulator interface {
 }
 
 // Within is the promise that acknowledged work shows within so long of recovery.
-var Within = Option{
-	Name:    "within",
-	Usage:   "how long after the last write each may take to show, as a `duration`",
-	Default: "",
-	Parse: func(written string) (any, error) {
-		if written == "" {
-			return "", nil
-		}
-		d, err := spec.Duration(written)
-		if err == nil && d == 0 {
-			err = errors.New("it must be more than 0s; leave it out to promise nothing")
-		}
-		return d.String(), err
-	},
-}
+var Within = DurationOption("within", "how long after the last write each may take to show", "to promise nothing")
 
 // TakesWithin reports whether the workload has that option.
 func (t Type) TakesWithin() bool {

@@ -1,10 +1,12 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/internal/text/suggest"
 )
 
@@ -50,4 +52,19 @@ func find(options []Option, name string) (Option, bool) {
 		return options[at], true
 	}
 	return Option{}, false
+}
+
+// DurationOption is an option that is a time, or else is left out for the reason that without gives.
+func DurationOption(name, usage, without string) Option {
+	return Option{Name: name, Usage: usage + ", as a `duration`", Default: "",
+		Parse: func(written string) (any, error) {
+			if written == "" {
+				return "", nil
+			}
+			d, err := spec.Duration(written)
+			if err == nil && d == 0 {
+				err = errors.New("it must be more than 0s; leave it out " + without)
+			}
+			return d.String(), err
+		}}
 }

@@ -81,7 +81,9 @@ type Opener interface {
 // Sequencer is a Generator some of whose operations oblige their client to go on, as an acquire does.
 type Sequencer interface {
 	// Then is told how each request ended, and gives what the same client must send next, after a pause.
-	Then(rng *prng.Stream, req Request, ended oracle.Type, value json.RawMessage) (next Request, pause time.Duration, ok bool)
+	Then(
+		rng *prng.Stream, req Request, ended oracle.Type, value json.RawMessage,
+	) (next Request, pause time.Duration, ok bool)
 }
 
 // Doubter is a Generator that must know of each request whose outcome is unknown.

@@ -58,7 +58,8 @@ func (l *Load) readAll(ctx context.Context, node int, reads []workload.Request, 
 	// A malformed answer has cost the world its PASS, and would only come again.
 	answered := func(i int) bool { return replies[i].Type == oracle.Ok || replies[i].Malformed }
 	read := func(w *worker, i int) bool {
-		replies[i] = l.inPages(reads[i], func(req workload.Request) client.Reply { return l.perform(ctx, w, req, final) })
+		replies[i] = l.inPages(reads[i],
+			func(req workload.Request) client.Reply { return l.perform(ctx, w, req, final) })
 		return answered(i)
 	}
 	// Two clients share the reads, since a key may be read twice. After an error, one goes on alone.

@@ -22,7 +22,8 @@ func (l *Load) open(ctx context.Context) error {
 		err := cluster.Until(ctx, func() error {
 			reply, err := l.probe(ctx, w, l.probeRead())
 			if err == nil && !l.Empty(reply.Value) {
-				return fmt.Errorf("%s shows %.100s after %s %.100s", w.node, reply.Value, opener.Open().F, opener.Open().Value)
+				return fmt.Errorf("%s shows %.100s after %s %.100s", w.node, reply.Value, opener.Open().F,
+					opener.Open().Value)
 			}
 			return err
 		})

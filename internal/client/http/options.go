@@ -189,7 +189,8 @@ func (o *options) Validate() error {
 		problems, patterns = append(problems, step.orPost().validate("setup")), append(patterns, step.OK...)
 	}
 	if o.CAS.Path != "" && len(o.CAS.Mismatch) == 0 {
-		problems = append(problems, errors.New("cas needs mismatch: the answer which says that the old value was another"))
+		problems = append(problems,
+			errors.New("cas needs mismatch: the answer which says that the old value was another"))
 	}
 	if o.Role.isGiven() || o.Role.Method != http.MethodGet || len(o.Role.Leader) > 0 {
 		problems = append(problems, o.Role.validate("role"))

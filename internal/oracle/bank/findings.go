@@ -25,7 +25,7 @@ func (c *checker) limit(read *history.Op) oracle.Finding {
 
 // passed says what held of every read, then what held of the last, and what was let pass.
 func (c *checker) passed(finals string) oracle.Finding {
-	every := fmt.Sprintf("In %s, the total is always %d", counted(len(c.reads), "read"), c.opening.total)
+	every := fmt.Sprintf("In %s, the total is always %d", history.Counted(len(c.reads), "read"), c.opening.total)
 	if c.overdrawn.count == 0 {
 		every += " and no balance is negative"
 	}
@@ -36,7 +36,7 @@ func (c *checker) passed(finals string) oracle.Finding {
 	tolerate := func(s sightings, kind, what, setting string) {
 		if s.count > 0 {
 			text := fmt.Sprintf("%s %s, such as #%d; %s makes that a FAIL.",
-				counted(int(s.count), "read"), what, s.first.Invoke, setting)
+				history.Counted(int(s.count), "read"), what, s.first.Invoke, setting)
 			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: text})
 		}
 	}
@@ -45,22 +45,10 @@ func (c *checker) passed(finals string) oracle.Finding {
 	return f
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-func violation(class, message string, ops []*history.Op, steps ...oracle.Step) *oracle.Finding {
-	witness := history.Witness(ops, steps...)
-	return &oracle.Finding{Status: oracle.Violation, Class: class, Message: message, Witness: witness}
-}
-
 func (c *checker) wrongAccounts(read *history.Op, s *statement) *oracle.Finding {
-	return violation(WrongAccounts, "A read "+s.flaw+".", []*history.Op{read},
+	return history.Violation(WrongAccounts, "A read "+s.flaw+".", []*history.Op{read},
 		history.Say("The bank has %s, and the read (#%d) returned %s.",
-			counted(int(c.count()), "account"), read.Invoke, history.Showing(read.Value, s.blamed)))
+			history.Counted(int(c.count()), "account"), read.Invoke, history.Showing(read.Value, s.blamed)))
 }
 
 func (c *checker) wrongTotal(read *history.Op, s *statement) *oracle.Finding {
@@ -71,7 +59,8 @@ func (c *checker) wrongTotal(read *history.Op, s *statement) *oracle.Finding {
 		source = history.Say("The first %s (#%d) adds up to %d, and no transfer changes that.",
 			from.F, from.Invoke, want)
 	}
-	return violation(WrongTotal, fmt.Sprintf("A read's balances add up to %d, and not to %d.", s.total, want), ops,
+	return history.Violation(WrongTotal, fmt.Sprintf("A read's balances add up to %d, and not to %d.", s.total, want),
+		ops,
 		source, history.Say("The read (#%d) returned %s, which is %s.",
 			read.Invoke, history.Brief(read.Value), apart(s.total-want)))
 }
@@ -85,7 +74,8 @@ func apart(gap int64) string {
 
 func negativeBalance(read *history.Op, s *statement) *oracle.Finding {
 	account := history.Brief(s.negative)
-	return violation(NegativeBalance, fmt.Sprintf("Account %s was overdrawn, to %s.", account, unquoted(s.debt)),
+	return history.Violation(NegativeBalance,
+		fmt.Sprintf("Account %s was overdrawn, to %s.", account, unquoted(s.debt)),
 		[]*history.Op{read}, history.Say("The read (#%d) returned %s, and a transfer that account %s cannot pay "+
 			"must be refused.", read.Invoke, history.Showing(read.Value, s.debt), account))
 }
@@ -96,10 +86,10 @@ func (c *checker) wrongBalances(read *history.Op, a *audit, gap []int64) oracle.
 		ops = append(ops, c.opening.from)
 	}
 	steps := []oracle.Step{history.Say("The read (#%d) differs from what the %s would leave: it has %s.",
-		read.Invoke, counted(a.owed, "acknowledged transfer"), c.differences(gap, a))}
+		read.Invoke, history.Counted(a.owed, "acknowledged transfer"), c.differences(gap, a))}
 	if a.transfers > 0 {
 		steps = append(steps, history.Say("No choice among the %s of unknown outcome makes up the difference.",
-			counted(a.transfers, "transfer")))
+			history.Counted(a.transfers, "transfer")))
 	}
 	if c.opening.assumed {
 		steps = append(steps, history.Say("Each account is taken to have opened with %d, the default of --balance.",
@@ -118,7 +108,7 @@ func (c *checker) wrongBalances(read *history.Op, a *audit, gap []int64) oracle.
 	if len(blames) > 0 {
 		message = "The final balances are wrong, as if " + strings.Join(blames, ", or ") + "."
 	}
-	return *violation(WrongBalances, message, ops, steps...)
+	return *history.Violation(WrongBalances, message, ops, steps...)
 }
 
 // differences words the first few accounts of a gap.
@@ -140,7 +130,7 @@ func (c *checker) differences(gap []int64, a *audit) string {
 		all = append(all, fmt.Sprintf("%d in account %s, not %d", want+gap[account], c.name(account), want))
 	}
 	if len(all) > shown {
-		all = append(all[:shown], "and "+counted(len(all)-shown, "more difference"))
+		all = append(all[:shown], "and "+history.Counted(len(all)-shown, "more difference"))
 	}
 	return strings.Join(all, "; ")
 }

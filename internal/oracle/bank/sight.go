@@ -3,6 +3,7 @@ package bank
 import (
 	"fmt"
 
+	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -23,11 +24,11 @@ func (s share) String() string {
 // if the transfers in doubt cannot explain the balances without it. That must hold for half of the kinds of transfer,
 // which measures how likely any wrong balances were to show, and for a tenth of the transfers themselves.
 func (c *checker) judgeSight(a *audit, gap []int64) oracle.Finding {
-	kept := "The final balances are what the " + counted(a.owed, "acknowledged transfer") + " would leave"
+	kept := "The final balances are what the " + history.Counted(a.owed, "acknowledged transfer") + " would leave"
 	if a.transfers == 0 {
 		return c.passed(kept + ".")
 	}
-	kept += ", with some or none of the " + counted(a.transfers, "transfer") + " of unknown outcome"
+	kept += ", with some or none of the " + history.Counted(a.transfers, "transfer") + " of unknown outcome"
 	var kinds []move
 	owed, met := make([]move, 0, a.owed), map[move]bool{}
 	for _, t := range c.transfers {
@@ -66,7 +67,7 @@ func (c *checker) judgeSight(a *audit, gap []int64) oracle.Finding {
 		f := c.passed(fmt.Sprintf("%s. A loss would have shown for %s acknowledged transfers.", kept, byTransfer))
 		text := fmt.Sprintf(
 			"%s had an unknown outcome, so for %d%% of the acknowledged ones a loss would not have shown.",
-			counted(a.transfers, "transfer"), 100-100*byTransfer.seen/byTransfer.sampled)
+			history.Counted(a.transfers, "transfer"), 100-100*byTransfer.seen/byTransfer.sampled)
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "unknown-transfers", Count: int64(a.transfers), Text: text})
 		return f
 	}

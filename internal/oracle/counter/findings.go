@@ -32,7 +32,7 @@ func (k *key) acknowledgement(read number, v view) (ops []*history.Op, _ oracle.
 	last := k.acks[v.acks-1]
 	return []*history.Op{read.Op, last.Op}, history.Order(last.Op, read.Op, "rt",
 		"Before the read (#%d) began, %s had been acknowledged, up to #%d, for a total of %d.",
-		read.Invoke, counted(int64(v.acks), "add"), last.Invoke, k.acknowledged[v.acks].sum())
+		read.Invoke, history.Counted(int64(v.acks), "add"), last.Invoke, k.acknowledged[v.acks].sum())
 }
 
 func (k *key) lacking(read number, v view, what string) (string, *oracle.Witness) {
@@ -66,7 +66,7 @@ func (k *key) overcount(read number, v view) (string, *oracle.Witness) {
 	}
 	ops := []*history.Op{read.Op}
 	steps := []oracle.Step{history.Say("Before the read (#%d) ended, %s had begun that did not fail. That makes %s %d.",
-		read.Invoke, counted(int64(v.adds), "add"), limit, bound)}
+		read.Invoke, history.Counted(int64(v.adds), "add"), limit, bound)}
 	if add := k.onlyOf(read.n-bound, read); add != nil {
 		what := "had been applied twice"
 		if add.Type == oracle.Fail {
@@ -97,7 +97,8 @@ func (k *key) impossible(read number, v view) (string, *oracle.Witness) {
 	}
 	step := history.Say("It returned %d, so it counts %d from the %s that may also have happened (%s). "+
 		"No choice among those comes to that.",
-		read.n, read.n-k.acknowledged[v.acks].sum(), counted(int64(len(open)), "add"), strings.Join(amounts, ", "))
+		read.n, read.n-k.acknowledged[v.acks].sum(), history.Counted(int64(len(open)), "add"),
+		strings.Join(amounts, ", "))
 	message := fmt.Sprintf("A read%s returned %d, which is not the sum of the acknowledged adds and any of the others.",
 		read.OnKey(), read.n)
 	return message, history.Witness(ops, acknowledged, step)

@@ -45,7 +45,7 @@ func (t tally) blind() *oracle.Finding {
 		return &oracle.Finding{Status: oracle.Unknown, Message: fmt.Sprintf(
 			"So many adds had an unknown outcome that reads such as #%d%s could not have shown "+
 				"the loss of all that was acknowledged: %s of %d.",
-			t.firstHidden.Invoke, t.firstHidden.OnKey(), counted(t.hidden, "add"), t.hidden+t.sighted)}
+			t.firstHidden.Invoke, t.firstHidden.OnKey(), history.Counted(t.hidden, "add"), t.hidden+t.sighted)}
 	case t.sighted == 0:
 		return &oracle.Finding{
 			Status:  oracle.Unknown,
@@ -62,13 +62,15 @@ func (c *checker) passed() *oracle.Finding {
 	if f.Message = "Every read lay"; c.eventual {
 		f.Message = "Every final read lay"
 	}
-	f.Message += fmt.Sprintf(seen, counted(c.sighted+c.hidden, "acknowledged add"), counted(c.reads, "read"))
+	f.Message += fmt.Sprintf(seen, history.Counted(c.sighted+c.hidden, "acknowledged add"),
+		history.Counted(c.reads, "read"))
 	if c.lastIsFinal {
 		f.Message += " No read is marked final, so only the last had to count them all."
 	}
 	tolerate := func(kind string, count int64, noun, what string) {
 		if count > 0 {
-			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: count, Text: counted(count, noun) + what})
+			f.Tolerated = append(f.Tolerated,
+				oracle.Note{Kind: kind, Count: count, Text: history.Counted(count, noun) + what})
 		}
 	}
 	if c.firstStale != nil {
@@ -86,11 +88,4 @@ func (c *checker) passed() *oracle.Finding {
 	tolerate("unread-adds", c.unread, "acknowledged add", " had no read that began later.")
 	f.Tolerated = append(f.Tolerated, c.promise.Notes()...)
 	return f
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

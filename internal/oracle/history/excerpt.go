@@ -68,7 +68,7 @@ func BesideGaps(list []byte, values [][]byte) map[string]bool {
 	}
 	beside := map[string]bool{}
 	for _, v := range values {
-		n, whole := integer(v)
+		n, whole := Integer(v)
 		if at, held := slices.BinarySearch(numbers, n); whole && !held && at > 0 && at < len(numbers) {
 			beside[fmt.Sprint(numbers[at-1])], beside[fmt.Sprint(numbers[at])] = true, true
 		}

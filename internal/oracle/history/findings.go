@@ -1,10 +1,24 @@
 package history
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/thesis/thesis/pkg/oracle"
 )
+
+// Violation is a finding whose witness is some operations, and the steps that explain them.
+func Violation(class, message string, ops []*Op, steps ...oracle.Step) *oracle.Finding {
+	return &oracle.Finding{Status: oracle.Violation, Class: class, Message: message, Witness: Witness(ops, steps...)}
+}
+
+// Counted gives a number and a noun, in the plural unless that is 1.
+func Counted[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
 
 // Violations keeps the first violation of each class, in the order in which the classes were met.
 type Violations []oracle.Anomaly

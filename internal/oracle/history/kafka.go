@@ -45,7 +45,7 @@ func ReadKafkaStep(step []byte) (s KafkaStep, ok bool) {
 		s = KafkaStep{Sends: true, Key: parts[1], Value: parts[2]}
 		if offset, value, isPair := Pair(s.Value); isPair && isNull(offset) {
 			s.Value = value
-		} else if _, isOffset := integer(offset); isPair && isOffset {
+		} else if _, isOffset := Integer(offset); isPair && isOffset {
 			s.Offset, s.Value = offset, value
 		}
 		return s, whole
@@ -103,6 +103,3 @@ func Entries(v []byte) iter.Seq2[[]byte, []byte] {
 		}
 	}
 }
-
-// Integer reads a canonical value that is a whole number of 64 bits.
-func Integer(v []byte) (int64, bool) { return integer(v) }

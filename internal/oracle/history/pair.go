@@ -307,7 +307,7 @@ func (p *pairer) function(v []byte) string {
 }
 
 func (p *pairer) process(v []byte) int64 {
-	if n, ok := integer(v); ok && n >= 0 {
+	if n, ok := Integer(v); ok && n >= 0 {
 		return n
 	}
 	name := p.name(v)

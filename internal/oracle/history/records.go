@@ -130,7 +130,7 @@ func (s *scanner) fieldValue(r *record, field int) {
 	case field == fieldOther:
 		s.out = s.out[:mark]
 	case field == fieldTime && s.decimal:
-		if _, whole := integer(s.out[mark:]); whole {
+		if _, whole := Integer(s.out[mark:]); whole {
 			s.out = append(s.out, ".0"...) // the point tells the unit
 		}
 	case field == fieldValue && s.respelt && !s.edn:
@@ -204,7 +204,7 @@ func readRecords(in *input, p *pairer, edn bool) error {
 		}
 		if f = next; isRecord {
 			r.line = in.lineAt(r.line)
-			if n, ok := integer(r.fields[fieldIndex]); ok && n >= 0 {
+			if n, ok := Integer(r.fields[fieldIndex]); ok && n >= 0 {
 				if n <= index {
 					return &Error{r.line, fmt.Sprintf("index %d follows index %d: the lines are repeated or out of order", n, index)}
 				}

@@ -17,7 +17,7 @@ type fraction struct {
 // setTime reads a record's time: a number in any unit, in quotes or not, or a
 // timestamp. It reports whether there was one.
 func (p *pairer) setTime(op *Op, to *int64, field []byte) (known bool) {
-	if *to, known = integer(field); known || isNull(field) {
+	if *to, known = Integer(field); known || isNull(field) {
 		return known
 	}
 	text := Text(field)

@@ -151,8 +151,8 @@ func between(list []byte, head, tail int) (start, end int) {
 	return start, end
 }
 
-// integer reads a canonical value that is a whole number of 64 bits.
-func integer(v []byte) (n int64, ok bool) {
+// Integer reads a canonical value that is a whole number of 64 bits.
+func Integer(v []byte) (n int64, ok bool) {
 	const safeDigits = 18
 	if len(v) > safeDigits && v[0] != '"' || len(v) > 0 && v[0] == '-' {
 		if n, err := strconv.ParseInt(string(v), 10, 64); err == nil {

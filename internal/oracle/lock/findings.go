@@ -9,11 +9,6 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-func violation(class, message string, ops []*history.Op, steps ...oracle.Step) *oracle.Finding {
-	witness := history.Witness(ops, steps...)
-	return &oracle.Finding{Status: oracle.Violation, Class: class, Message: message, Witness: witness}
-}
-
 func twoHolders(first, second *hold, lease time.Duration) *oracle.Finding {
 	ops := []*history.Op{first.Op, second.Op}
 	steps := []oracle.Step{history.Order(first.Op, second.Op, "rt",
@@ -32,7 +27,7 @@ func twoHolders(first, second *hold, lease time.Duration) *oracle.Finding {
 	if second.until <= second.Return {
 		steps = append(steps, history.Say("Nor can the second have ended before the first succeeded."))
 	}
-	return violation(TwoHolders, "The lock"+first.OnKey()+" was acquired while it was held.", ops, steps...)
+	return history.Violation(TwoHolders, "The lock"+first.OnKey()+" was acquired while it was held.", ops, steps...)
 }
 
 func staleToken(earlier, later *hold) *oracle.Finding {
@@ -45,14 +40,14 @@ func staleToken(earlier, later *hold) *oracle.Finding {
 			"So that hold came later, and yet its token is %s.", earlier.Invoke, high, later.Invoke, low)
 	}
 	message := fmt.Sprintf("The lock%s gave the token %s after it had given %s.", later.OnKey(), low, high)
-	return violation(StaleToken, message, []*history.Op{earlier.Op, later.Op}, step)
+	return history.Violation(StaleToken, message, []*history.Op{earlier.Op, later.Op}, step)
 }
 
 func repeatedToken(earlier, later *hold) *oracle.Finding {
 	shared := history.Brief(later.token)
 	step := history.Say("The acquires #%d and #%d both returned %s.", earlier.Invoke, later.Invoke, shared)
 	message := fmt.Sprintf("The lock%s gave the token %s to two holds.", later.OnKey(), shared)
-	return violation(RepeatedToken, message, []*history.Op{earlier.Op, later.Op}, step)
+	return history.Violation(RepeatedToken, message, []*history.Op{earlier.Op, later.Op}, step)
 }
 
 // excused tells of two holds that overlap, unless a stray release ended one. It is nil if none can have.

@@ -97,10 +97,10 @@ func (c *checker) uncontended() oracle.Finding {
 		"so two holders could not have been seen."
 	if c.expired > 0 {
 		message += fmt.Sprintf(" Of %s, %d took longer than the lease of %s.",
-			counted(c.holds, "grant"), c.expired, c.lease)
+			history.Counted(c.holds, "grant"), c.expired, c.lease)
 	}
 	if c.doubted.count > 0 {
-		message += fmt.Sprintf(" A stray release may have ended %s.", counted(c.doubted.count, "hold"))
+		message += fmt.Sprintf(" A stray release may have ended %s.", history.Counted(c.doubted.count, "hold"))
 	}
 	return oracle.Finding{Status: oracle.Unknown, Message: message}
 }
@@ -109,15 +109,16 @@ func (c *checker) uncontended() oracle.Finding {
 func (c *checker) passed() oracle.Finding {
 	f := oracle.Finding{Status: oracle.OK, Message: fmt.Sprintf(
 		"No lock had two holders at once, over %s and %s that met one.",
-		counted(c.holds, "hold"), counted(c.contended, "acquire"))}
+		history.Counted(c.holds, "hold"), history.Counted(c.contended, "acquire"))}
 	tolerate := func(s sightings, kind, noun, what string) {
 		if s.count > 0 {
 			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: fmt.Sprintf(
-				"%s, such as #%d%s, %s.", counted(s.count, noun), s.first.Invoke, s.first.OnKey(), what)})
+				"%s, such as #%d%s, %s.", history.Counted(s.count, noun), s.first.Invoke, s.first.OnKey(), what)})
 		}
 	}
 	if c.tokens == 0 {
-		f.Message += " No acquire returned a token, so fencing was not tested."
+		f.Tolerated = append(f.Tolerated,
+			oracle.Note{Kind: "no-tokens", Text: "No acquire returned a token, so fencing was not tested."})
 	} else {
 		f.Message += " Tokens only grew."
 		tolerate(c.untokened, "no-token", "acquire", "returned no token, though others did")
@@ -128,14 +129,7 @@ func (c *checker) passed() oracle.Finding {
 	if c.expired > 0 {
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "late-grant", Count: c.expired, Text: fmt.Sprintf(
 			"%s took longer than the lease of %s, and so gave no certain hold.",
-			counted(c.expired, "acquire"), c.lease)})
+			history.Counted(c.expired, "acquire"), c.lease)})
 	}
 	return f
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

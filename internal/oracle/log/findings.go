@@ -3,15 +3,9 @@ package log
 import (
 	"fmt"
 
+	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
 )
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
 
 func atNode(node string) string {
 	if node == "" {
@@ -23,7 +17,7 @@ func atNode(node string) string {
 // held is the finding that nothing is wrong. It is given a clause on the acknowledged sends.
 func (c *checker) held(kept string) *oracle.Finding {
 	f := &oracle.Finding{Status: oracle.OK, Message: fmt.Sprintf(
-		"Sends and polls agreed on %s, and no poll skipped one; %s.", counted(c.records, "record"), kept)}
+		"Sends and polls agreed on %s, and no poll skipped one; %s.", history.Counted(c.records, "record"), kept)}
 	if c.Duplicates != allow {
 		f.Message += " None was stored twice."
 	}
@@ -37,7 +31,7 @@ func (c *checker) held(kept string) *oracle.Finding {
 
 func tolerate(f *oracle.Finding, kind string, s sightings, noun, format string) {
 	if s.count > 0 {
-		text := fmt.Sprintf(format, counted(s.count, noun), s.example)
+		text := fmt.Sprintf(format, history.Counted(s.count, noun), s.example)
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: text})
 	}
 }
@@ -56,10 +50,11 @@ func (t *kafkaTest) passedKafka(unseen sightings) *oracle.Finding {
 			t.acknowledged-unseen.count, t.acknowledged))
 	}
 	if t.unrecorded > 0 {
-		text := counted(t.unrecorded, "successful poll") + " could not be judged, having no result in this file."
+		text := history.Counted(t.unrecorded,
+			"successful poll") + " could not be judged, having no result in this file."
 		if unseen.count > 0 {
 			text += fmt.Sprintf(" They alone can have shown %s, such as the %s, and stopped as they do once they "+
-				"have caught up.", counted(unseen.count, "acknowledged send"), unseen.example)
+				"have caught up.", history.Counted(unseen.count, "acknowledged send"), unseen.example)
 		}
 		f.Tolerated = append(f.Tolerated,
 			oracle.Note{Kind: "unrecorded-polls", Count: t.unrecorded, Text: text + " " + seeTheText})
@@ -70,7 +65,7 @@ func (t *kafkaTest) passedKafka(unseen sightings) *oracle.Finding {
 	tolerate(f, "moved-consumers", t.jumps, "poll", "%s did not go on from the client's last, such as %s; "+
 		"a rebalance may move a consumer, and so may a poll that failed.")
 	if t.transactions > 0 {
-		text := "The isolation of " + counted(t.transactions, "transaction") +
+		text := "The isolation of " + history.Counted(t.transactions, "transaction") +
 			" was not judged: no cycle was looked for, nor a poll of a transaction's own send."
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "unjudged-isolation", Count: t.transactions, Text: text})
 	}
@@ -103,7 +98,7 @@ func (k *key) brokenOff(read *finalRead) *oracle.Finding {
 func (t *kafkaTest) unpolled(unseen sightings) *oracle.Finding {
 	why := "No final poll got to the end of its key."
 	if t.unrecorded > 0 {
-		why = "The file has no result for " + counted(t.unrecorded, "successful poll") + ". " + seeTheText
+		why = "The file has no result for " + history.Counted(t.unrecorded, "successful poll") + ". " + seeTheText
 	}
 	return unknown(
 		"The polls show only %d of the %d acknowledged sends, so it is not known whether the %s was kept. %s",

@@ -8,12 +8,6 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// violation leaves out the operations that are nil.
-func violation(class, message string, ops []*history.Op, steps ...oracle.Step) *oracle.Finding {
-	witness := history.Witness(slices.DeleteFunc(ops, func(op *history.Op) bool { return op == nil }), steps...)
-	return &oracle.Finding{Status: oracle.Violation, Class: class, Message: message, Witness: witness}
-}
-
 func (k *key) valueOf(r *record) []byte { return k.numbers.Values[r.element] }
 
 // text is a record's value, to fit a sentence.
@@ -76,7 +70,7 @@ func (k *key) inconsistent(a, b *record) *oracle.Finding {
 		a, b = b, a
 	}
 	message := fmt.Sprintf("Offset %d%s holds both %s and %s.", a.offset, k.of("of"), k.text(a), k.text(b))
-	return violation(InconsistentOffset, message, []*history.Op{a.proof(), b.proof()},
+	return history.Violation(InconsistentOffset, message, []*history.Op{a.proof(), b.proof()},
 		history.Say("%s.", k.told(a)), history.Say("%s.", k.told(b)))
 }
 
@@ -86,14 +80,15 @@ func (k *key) unsent(r *record) *oracle.Finding {
 	message := fmt.Sprintf("A poll%s shows %s, which had not been sent.", k.of("of"), k.text(r))
 	switch {
 	case e.tried != nil:
-		return violation(UnwrittenValue, message, []*history.Op{poll, e.tried}, history.Order(poll, e.tried, "rt",
-			"%s, but finished before the first send of it (#%d) began.", shows, e.tried.Invoke))
+		return history.Violation(UnwrittenValue, message, []*history.Op{poll, e.tried},
+			history.Order(poll, e.tried, "rt",
+				"%s, but finished before the first send of it (#%d) began.", shows, e.tried.Invoke))
 	case e.refused != nil:
 		message = fmt.Sprintf("A poll%s shows %s, whose send was refused.", k.of("of"), k.text(r))
-		return violation(UnwrittenValue, message, []*history.Op{poll, e.refused},
+		return history.Violation(UnwrittenValue, message, []*history.Op{poll, e.refused},
 			history.Say("%s, but its send (#%d) failed, so it did not happen.", shows, e.refused.Invoke))
 	}
-	return violation(UnwrittenValue, message, []*history.Op{poll},
+	return history.Violation(UnwrittenValue, message, []*history.Op{poll},
 		history.Say("%s, and nothing sends it there.", shows))
 }
 
@@ -107,15 +102,15 @@ func (k *key) duplicate(a, b *record) *oracle.Finding {
 	message := fmt.Sprintf("One send was stored twice: there is %s.", k.twice(a, b))
 	if e.tries != 1 || e.records > 2 {
 		message = fmt.Sprintf("The value %s%s is at %d offsets, for %s.",
-			k.text(a), k.of("of"), e.records, counted(int64(e.tries), "send"))
+			k.text(a), k.of("of"), e.records, history.Counted(int64(e.tries), "send"))
 	}
-	return violation(DuplicateRecord, message, []*history.Op{e.tried, a.proof(), b.proof()},
+	return history.Violation(DuplicateRecord, message, []*history.Op{e.tried, a.proof(), b.proof()},
 		history.Say("%s.", k.told(a)), history.Say("%s.", k.told(b)))
 }
 
 func (k *key) disorderedPoll(p *page) *oracle.Finding {
 	if p.rises {
-		return violation(DisorderedPoll,
+		return history.Violation(DisorderedPoll,
 			fmt.Sprintf("A poll%s went back to offset %d, where it had to begin at %d.", k.of("of"), p.first, p.from),
 			[]*history.Op{p.after, p.op},
 			history.Say("The poll #%d %s and returns %s.", p.op.Invoke, asked(p), around(p, p.first)))
@@ -129,7 +124,8 @@ func (k *key) disorderedPoll(p *page) *oracle.Finding {
 			break
 		}
 	}
-	return violation(DisorderedPoll, fmt.Sprintf("A poll%s has offset %d after offset %d.", k.of("of"), low, high),
+	return history.Violation(DisorderedPoll,
+		fmt.Sprintf("A poll%s has offset %d after offset %d.", k.of("of"), low, high),
 		[]*history.Op{p.op},
 		history.Say("The poll #%d returns %s.", p.op.Invoke, history.Showing(p.list, earlier, later)))
 }
@@ -142,7 +138,7 @@ func (k *key) disorderedSend(earlier, later *history.Op, a, b *record) *oracle.F
 		order = history.Order(earlier, later, "rt", "#%d sent %s before the same client's #%d sent %s.",
 			earlier.Invoke, k.text(a), later.Invoke, k.text(b))
 	}
-	return violation(DisorderedSend, message, []*history.Op{earlier, later, a.proof(), b.proof()},
+	return history.Violation(DisorderedSend, message, []*history.Op{earlier, later, a.proof(), b.proof()},
 		order, history.Say("%s.", k.told(a)), history.Say("%s.", k.told(b)))
 }
 
@@ -163,7 +159,7 @@ func (k *key) skipped(p *page, r *record) *oracle.Finding {
 			"That send had not ended when the poll began. A record must show before any at a higher offset does, "+
 				"since a reader that has gone past it never comes back."))
 	}
-	return violation(SkippedRecord, message, []*history.Op{r.proof(), after, p.op}, steps...)
+	return history.Violation(SkippedRecord, message, []*history.Op{r.proof(), after, p.op}, steps...)
 }
 
 func (k *key) loss(element int32) string {
@@ -172,7 +168,7 @@ func (k *key) loss(element int32) string {
 
 // lostWithin tells of a record that a final poll passes over.
 func (k *key) lostWithin(p *page, r *record) *oracle.Finding {
-	return violation(LostSend, k.loss(r.element), []*history.Op{r.acknowledged, p.op},
+	return history.Violation(LostSend, k.loss(r.element), []*history.Op{r.acknowledged, p.op},
 		history.Order(r.acknowledged, p.op, "rt", "%s before the final poll #%d began, which %s and returns %s.",
 			k.told(r), p.op.Invoke, asked(p), around(p, r.offset)))
 }
@@ -197,12 +193,12 @@ func (k *key) lostAfter(p *page, owed func(*record) bool) *oracle.Finding {
 			"No poll is marked final. That one counts as final because it began after every send had ended, "+
 				"and no poll ever shows what it lacks."))
 	}
-	return violation(LostSend, message, ops, steps...)
+	return history.Violation(LostSend, message, ops, steps...)
 }
 
 func (k *key) vanished(p *page, r *record) *oracle.Finding {
 	message := fmt.Sprintf("The value %s was seen at offset %d%s, and then vanished.", k.text(r), r.offset, k.of("of"))
-	return violation(VanishedRecord, message, []*history.Op{k.elements[r.element].tried, r.shownBy, p.op},
+	return history.Violation(VanishedRecord, message, []*history.Op{k.elements[r.element].tried, r.shownBy, p.op},
 		history.Order(r.shownBy, p.op, "rt",
 			"The poll #%d shows it, and finished before the final poll #%d began, "+
 				"which finds nothing from offset %d on.",
@@ -211,7 +207,7 @@ func (k *key) vanished(p *page, r *record) *oracle.Finding {
 
 // passedBy tells of a record of a Kafka test that the consumers went past.
 func (k *topic) passedBy(r, later *record) *oracle.Finding {
-	return violation(LostSend, k.loss(r.element), []*history.Op{r.acknowledged, later.shownBy},
+	return history.Violation(LostSend, k.loss(r.element), []*history.Op{r.acknowledged, later.shownBy},
 		history.Say("%s.", k.told(r)),
 		history.Say("The poll #%d got as far as offset %d, and no successful poll shows %s.",
 			later.shownBy.Invoke, later.offset, k.text(r)))
@@ -219,7 +215,7 @@ func (k *topic) passedBy(r, later *record) *oracle.Finding {
 
 // neverPolled tells of a send of a Kafka test that even the final polls did not show.
 func (k *topic) neverPolled(send *history.Op, element int32) *oracle.Finding {
-	return violation(LostSend, k.loss(element), []*history.Op{send, k.end}, history.Order(send, k.end, "rt",
+	return history.Violation(LostSend, k.loss(element), []*history.Op{send, k.end}, history.Order(send, k.end, "rt",
 		"No successful poll shows the %s (#%d). "+
 			"After every send had ended, the final poll #%d found no more of that key.",
 		k.called(element), send.Invoke, k.end.Invoke))

@@ -27,13 +27,6 @@ func (s sightings) violation(what string) *oracle.Finding {
 	return s.first
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 func unknown(format string, args ...any) *oracle.Finding {
 	return &oracle.Finding{Status: oracle.Unknown, Message: fmt.Sprintf(format, args...)}
 }
@@ -71,7 +64,7 @@ func (c *checker) unseen() *oracle.Finding {
 	case c.forbidsLosses() && c.doubtful > c.exposed:
 		return unknown("Of %s, %d never came out, such as %s. So many dequeues have an unknown outcome that "+
 			"they excuse these and more, so a loss could not have been seen.",
-			counted(c.acknowledged, "acknowledged element"), c.excused.count, c.excused.example)
+			history.Counted(c.acknowledged, "acknowledged element"), c.excused.count, c.excused.example)
 	case c.delivered == 0:
 		return unknown("No element came out, so nothing shows that the queue keeps any.")
 	}
@@ -83,13 +76,13 @@ func (c *checker) passed() *oracle.Finding {
 	missing := c.lost.count + c.excused.count + c.undrained.count
 	f := &oracle.Finding{Status: oracle.OK, Message: fmt.Sprintf(
 		"Of %s, %d came out, and nothing came out that had not been enqueued.",
-		counted(c.acknowledged, "acknowledged element"), c.acknowledged-missing)}
+		history.Counted(c.acknowledged, "acknowledged element"), c.acknowledged-missing)}
 	if c.duplicates.count == 0 {
 		f.Message += " None came out again."
 	}
 	tolerate := func(s sightings, kind, noun, text string) {
 		if s.count > 0 {
-			text = fmt.Sprintf(text, counted(s.count, noun), s.example)
+			text = fmt.Sprintf(text, history.Counted(s.count, noun), s.example)
 			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: int64(s.count), Text: text})
 		}
 	}

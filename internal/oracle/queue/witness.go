@@ -12,11 +12,6 @@ import (
 // shown is how many operations of one sort a witness has.
 const shown = 3
 
-func violation(class, message string, ops []*history.Op, steps ...oracle.Step) *oracle.Finding {
-	witness := history.Witness(ops, steps...)
-	return &oracle.Finding{Status: oracle.Violation, Class: class, Message: message, Witness: witness}
-}
-
 // unenqueued tells that v came out of a key before any enqueue of it there, with the one that comes nearest.
 func (k *key) unenqueued(answer *history.Op, v []byte) *oracle.Finding {
 	text := history.Brief(v)
@@ -36,16 +31,17 @@ func (k *key) unenqueued(answer *history.Op, v []byte) *oracle.Finding {
 	}
 	switch {
 	case refused != nil:
-		return violation(UnwrittenValue, message, []*history.Op{answer, refused},
+		return history.Violation(UnwrittenValue, message, []*history.Op{answer, refused},
 			history.Say("%s, but its enqueue (#%d) failed, so it did not happen.", returned, refused.Invoke))
 	case later != nil:
-		return violation(UnwrittenValue, message, []*history.Op{answer, later}, history.Order(answer, later, "rt",
-			"%s, but finished before the first enqueue of it (#%d) began.", returned, later.Invoke))
+		return history.Violation(UnwrittenValue, message, []*history.Op{answer, later},
+			history.Order(answer, later, "rt",
+				"%s, but finished before the first enqueue of it (#%d) began.", returned, later.Invoke))
 	case elsewhere != nil:
-		return violation(UnwrittenValue, message, []*history.Op{answer, elsewhere},
+		return history.Violation(UnwrittenValue, message, []*history.Op{answer, elsewhere},
 			history.Say("%s, which #%d had sent to another queue%s.", returned, elsewhere.Invoke, elsewhere.OnKey()))
 	}
-	return violation(UnwrittenValue, message, []*history.Op{answer},
+	return history.Violation(UnwrittenValue, message, []*history.Op{answer},
 		history.Say("%s, and no operation enqueues it.", returned))
 }
 
@@ -75,7 +71,7 @@ func (k *key) duplicate(answer *history.Op, v []byte) (f *oracle.Finding, exampl
 		text, out, in, enqueues[0].Invoke))
 	message := fmt.Sprintf("The element %s%s came out %s, and was enqueued only %s.", text, k.onKey, out, in)
 	example = fmt.Sprintf("%s%s, which #%d returned again", text, k.onKey, answer.Invoke)
-	return violation(DuplicateDelivery, message, slices.Concat(enqueues, deliveries), steps...), example
+	return history.Violation(DuplicateDelivery, message, slices.Concat(enqueues, deliveries), steps...), example
 }
 
 func latest(ops []*history.Op) []*history.Op { return ops[max(len(ops)-shown, 0):] }
@@ -102,7 +98,8 @@ func (k *key) loss(missing []*history.Op) *oracle.Finding {
 	} else if len(missing) > 1 {
 		message = fmt.Sprintf("%d acknowledged elements%s were lost.", len(missing), k.onKey)
 	}
-	return violation(LostElement, message, slices.Concat(cited, latest(k.unknown), []*history.Op{empty}), steps...)
+	return history.Violation(LostElement, message, slices.Concat(cited, latest(k.unknown), []*history.Op{empty}),
+		steps...)
 }
 
 func times(n int) string {

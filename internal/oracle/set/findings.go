@@ -24,7 +24,7 @@ func (c *checker) passed() *oracle.Finding {
 	tolerate := func(s sightings, kind, what, setting string) {
 		if s.count > 0 {
 			text := fmt.Sprintf("%s %s, such as %s; %s makes that a FAIL.",
-				counted(s.count, "element"), what, s.example, setting)
+				history.Counted(s.count, "element"), what, s.example, setting)
 			f.Tolerated = append(f.Tolerated, oracle.Note{Kind: kind, Count: s.count, Text: text})
 		}
 	}
@@ -33,17 +33,10 @@ func (c *checker) passed() *oracle.Finding {
 	if c.stale.count > 0 {
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "stale-reads", Count: c.stale.count, Text: fmt.Sprintf(
 			"%s lacked an acknowledged element that an earlier read had shown, such as %s; a set allows stale reads.",
-			counted(c.stale.count, "read"), c.stale.example)})
+			history.Counted(c.stale.count, "read"), c.stale.example)})
 	}
 	f.Tolerated = append(f.Tolerated, c.promise.Notes()...)
 	return f
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 func (k *key) unread(what string, v []byte, op *history.Op) *oracle.Finding {
@@ -60,11 +53,6 @@ func (k *key) unread(what string, v []byte, op *history.Op) *oracle.Finding {
 	return f
 }
 
-func violation(class, message string, ops []*history.Op, steps ...oracle.Step) *oracle.Finding {
-	witness := history.Witness(ops, steps...)
-	return &oracle.Finding{Status: oracle.Violation, Class: class, Message: message, Witness: witness}
-}
-
 func loss(read *history.Op, lost []*history.Op) *oracle.Finding {
 	const shown = 3
 	ops := []*history.Op{read}
@@ -79,7 +67,7 @@ func loss(read *history.Op, lost []*history.Op) *oracle.Finding {
 	if len(lost) > 1 {
 		message = fmt.Sprintf("%d acknowledged adds%s were lost.", len(lost), read.OnKey())
 	}
-	return violation(LostAdd, message, ops, steps...)
+	return history.Violation(LostAdd, message, ops, steps...)
 }
 
 func unadded(read *history.Op, v []byte, e element) *oracle.Finding {
@@ -97,7 +85,7 @@ func unadded(read *history.Op, v []byte, e element) *oracle.Finding {
 			read.Invoke, text, e.refused.Invoke)
 	}
 	message := fmt.Sprintf("A read%s holds %s, which had not been added.", read.OnKey(), text)
-	return violation(UnwrittenValue, message, ops, why)
+	return history.Violation(UnwrittenValue, message, ops, why)
 }
 
 // duplicate tells that a read holds v more often than there were adds of it.
@@ -115,7 +103,7 @@ func duplicate(read *history.Op, v []byte, adds []*history.Op) (f *oracle.Findin
 		read.OnKey(), text, times(held), times(len(adds)))
 	ops := append([]*history.Op{read}, adds[:min(len(adds), history.Handful-1)]...)
 	example = fmt.Sprintf("%s%s, which #%d holds %s", text, read.OnKey(), read.Invoke, times(held))
-	return violation(DuplicateElement, message, ops, step), example
+	return history.Violation(DuplicateElement, message, ops, step), example
 }
 
 func times(n int) string {
@@ -136,5 +124,5 @@ func vanishing(final *history.Op, v []byte, e element) (f *oracle.Finding, examp
 	message := fmt.Sprintf("The element %s%s was seen, and then vanished.", text, final.OnKey())
 	example = fmt.Sprintf("%s%s, which #%d holds and the final read #%d lacks",
 		text, final.OnKey(), shown.Invoke, final.Invoke)
-	return violation(VanishedElement, message, []*history.Op{e.tries[0], shown, final}, step), example
+	return history.Violation(VanishedElement, message, []*history.Op{e.tries[0], shown, final}, step), example
 }

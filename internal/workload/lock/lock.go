@@ -4,11 +4,9 @@ package lock
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"strings"
 	"time"
 
-	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -47,21 +45,8 @@ var Type = workload.Type{
 	},
 }
 
-var leaseOption = workload.Option{
-	Name:    "lease",
-	Usage:   "how long after its acquire was invoked a lock must stay held, as a `duration`",
-	Default: "",
-	Parse: func(written string) (any, error) {
-		if written == "" {
-			return "", nil
-		}
-		d, err := spec.Duration(written)
-		if err == nil && d == 0 {
-			err = errors.New("it must be more than 0s; leave it out if a lock is held until its release")
-		}
-		return d.String(), err
-	},
-}
+var leaseOption = workload.DurationOption("lease",
+	"how long after its acquire was invoked a lock must stay held", "if a lock is held until its release")
 
 // LeaseOf returns the lease in the workload's options, or 0 if a hold lasts until its release.
 func LeaseOf(options json.RawMessage) time.Duration {

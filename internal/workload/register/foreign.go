@@ -11,5 +11,6 @@ import (
 )
 
 func foreign(options json.RawMessage) workload.Foreign {
-	return workload.Foreign{Keyed: true, Vacuity: workload.Unseen(cmp.Or(gjson.GetBytes(options, "initial").Raw, history.Null))}
+	return workload.Foreign{Keyed: true,
+		Vacuity: workload.Unseen(cmp.Or(gjson.GetBytes(options, "initial").Raw, history.Null))}
 }
