@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,8 @@ import (
 
 	"github.com/thesis/thesis/internal/judge/foreign"
 	"github.com/thesis/thesis/internal/oracle/builtin"
+	"github.com/thesis/thesis/internal/oracle/sample"
+	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -214,13 +217,27 @@ func TestTheRunnerHasChecksOfEveryModel(t *testing.T) {
 	assert.ErrorContains(t, err, "no checks")
 }
 
-func TestEachControlIsRejected(t *testing.T) {
-	for name, history := range map[string]string{"set": "ok read []", lists: "ok txn []"} {
-		path := script(t, history)
-		_, h := judge(t, name, "", path)
-		require.NoError(t, os.WriteFile(path, []byte(h.Control), 0o600))
-		f, _ := judge(t, name, map[string]string{lists: weak}[name], path)
-		assert.Equal(t, oracle.Violation, f.Status, name)
+func TestEachControlIsRejectedUnderEveryOption(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "control")
+	for _, model := range builtin.Models() {
+		kind, _ := workloads.JudgedBy(builtin.OracleOf(model))
+		if kind.Foreign == nil || kind.Foreign(nil).Control == "" {
+			continue
+		}
+		settings := []string{""}
+		for _, o := range slices.Concat(kind.Options, kind.Flags) {
+			for _, written := range append([]string{"3", "100", "1ms", "1h"}, o.Choices...) {
+				if value, err := o.Read(written); err == nil {
+					settings = append(settings, fmt.Sprintf(",%q:%s", o.Name, sample.JSON(value)))
+				}
+			}
+		}
+		for _, setting := range settings {
+			control := kind.Foreign([]byte(`{"brief":true` + setting + "}")).Control
+			require.NoError(t, os.WriteFile(path, []byte(control), 0o600))
+			f, _ := judge(t, kind.Oracle, setting, path)
+			assert.Equal(t, oracle.Violation, f.Status, model+setting)
+		}
 	}
 }
 

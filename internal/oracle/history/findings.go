@@ -8,7 +8,9 @@ import (
 )
 
 // Violation is a finding whose witness is some operations, and the steps that explain them.
+// It leaves out those that are nil.
 func Violation(class, message string, ops []*Op, steps ...oracle.Step) *oracle.Finding {
+	ops = slices.DeleteFunc(slices.Clone(ops), func(op *Op) bool { return op == nil })
 	return &oracle.Finding{Status: oracle.Violation, Class: class, Message: message, Witness: Witness(ops, steps...)}
 }
 

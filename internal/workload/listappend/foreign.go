@@ -15,7 +15,7 @@ import (
 )
 
 const control = `{:time 1 :process 0 :type :invoke :f :txn :value [[:append 1 1] [:r 1 nil]]}
-{:time 2 :process 0 :type :ok :f :txn :value [[:append 1 1] [:r 1 []]]}
+{:time 2 :process 0 :type :ok :f :txn :value [[:append 1 1] [:r 1 [2]]]}
 `
 
 func foreign(options json.RawMessage) workload.Foreign {
