@@ -88,6 +88,8 @@ func Event(e oracle.Event) string {
 		return fmt.Sprintf("fault %d proved its effect", e.Fault)
 	case e.Type == oracle.EventHeal:
 		return fmt.Sprintf("fault %d was healed", e.Fault)
+	case e.Type == oracle.EventUnrecovered:
+		return "the wait for recovery ended: " + e.Message
 	}
 	return strings.Join(strings.Fields(fmt.Sprintln(e.Type, e.Phase, e.Service, services, e.Code, e.Message)), " ")
 }
