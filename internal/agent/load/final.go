@@ -52,14 +52,17 @@ func (l *Load) atEachNode(do func(node int)) {
 }
 
 // readAll makes some reads at a node, and returns the last reply to each. It gives up
-// when none has been answered for as long as timeouts.recover.
+// when no read, or page of one, has been answered for as long as timeouts.recover.
 func (l *Load) readAll(ctx context.Context, node int, reads []workload.Request, final bool) []client.Reply {
-	replies := make([]client.Reply, len(reads))
+	replies, readings := make([]client.Reply, len(reads)), make([]reading, len(reads))
+	for i, read := range reads {
+		readings[i].next = read
+	}
 	// A malformed answer has cost the world its PASS, and would only come again.
 	answered := func(i int) bool { return replies[i].Type == oracle.Ok || replies[i].Malformed }
 	read := func(w *worker, i int) bool {
-		replies[i] = l.inPages(reads[i],
-			func(req workload.Request) client.Reply { return l.perform(ctx, w, req, final) })
+		perform := func(req workload.Request) client.Reply { return l.perform(ctx, w, req, final) }
+		replies[i] = l.finish(&readings[i], perform)
 		return answered(i)
 	}
 	// Two clients share the reads, since a key may be read twice. After an error, one goes on alone.
@@ -83,12 +86,14 @@ func (l *Load) readAll(ctx context.Context, node int, reads []workload.Request, 
 		waiting, cancel := l.rec.WithTimeout(ctx, l.world.Timeouts.Recover)
 		defer cancel()
 		for waiting.Err() == nil {
-			i := left[0]
+			i, pages := left[0], len(readings[left[0]].pages)
 			if left = left[1:]; read(l.workers[node], i) {
 				return true
 			}
 			left = append(left, i)
-			cluster.Sleep(waiting, errorPause)
+			if cluster.Sleep(waiting, errorPause); len(readings[i].pages) > pages {
+				return true
+			}
 		}
 		return false
 	}

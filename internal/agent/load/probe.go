@@ -155,10 +155,14 @@ func (l *Load) probeFresh(ctx context.Context) error {
 // AwaitServing returns nil when one node has served a write and every node a read.
 func (l *Load) AwaitServing(ctx context.Context) *Unserved {
 	var unserved *Unserved
-	if l.hasProbeWrite() {
+	switch {
+	case l.hasProbeWrite():
 		unserved = l.writeAnywhere(ctx, l.probeWrite, false)
-	} else {
-		unserved = l.awaitClientsWrite(ctx)
+	case l.probeRead().ReadOnly:
+		unserved = l.awaitClientsWrites(ctx, 1)
+	default:
+		// Such a read would take from the history what it may have to show, as an id that is given out again.
+		return l.awaitClientsWrites(ctx, len(l.world.Nodes))
 	}
 	if unserved == nil {
 		_, unserved = l.readEverywhere(ctx, false)

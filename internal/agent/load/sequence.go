@@ -43,21 +43,26 @@ func (w *worker) askAside(ctx context.Context, req workload.Request) (_ client.R
 	return first, node
 }
 
-// inPages makes a read whole. If the workload's reads have pages, the value of a success lists them all.
-func (l *Load) inPages(req workload.Request, send sender) client.Reply {
+// reading is a read under way. If the workload's reads have pages, it is at one of them.
+type reading struct {
+	next  workload.Request
+	pages []json.RawMessage
+}
+
+// finish goes on with a read until it is whole, or an error stops it. If it has pages, the value of a success lists them.
+func (l *Load) finish(r *reading, send sender) client.Reply {
 	pager, ok := l.Generator.(workload.Pager)
 	if !ok {
-		return send(req)
+		return send(r.next)
 	}
-	var pages []json.RawMessage
 	for more := true; more; {
-		reply := send(req)
+		reply := send(r.next)
 		if reply.Type != oracle.Ok {
 			return reply
 		}
-		pages = append(pages, reply.Value)
-		req, more = pager.Page(req, reply.Value)
+		r.pages = append(r.pages, reply.Value)
+		r.next, more = pager.Page(r.next, reply.Value)
 	}
-	all, _ := json.Marshal(pages)
+	all, _ := json.Marshal(r.pages)
 	return client.Succeeded(all)
 }

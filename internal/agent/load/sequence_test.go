@@ -129,10 +129,11 @@ func TestASequelFollowsInTheHistoryAndInAProbe(t *testing.T) {
 	})
 }
 
-func TestAFinalReadThatBreaksOffBeginsAgainAtItsFirstPage(t *testing.T) {
+func TestAFinalReadThatBreaksOffGoesOnFromThatPage(t *testing.T) {
 	l, s := scriptedLoad(t, new(pages), value("1"), client.Refused("no"), value("2"), value("3"))
-	replies := l.readAll(t.Context(), 0, []workload.Request{step.On("k0", []byte("1"))}, true)
-	assert.Equal(t, []client.Reply{value("[2,3]")}, replies)
+	replies := l.readAll(t.Context(), 0, []workload.Request{step.On("k0", []byte("2"))}, true)
+	assert.Equal(t, []client.Reply{value("[1,2,3]")}, replies)
+	assert.Equal(t, s.sent[1].Value, s.sent[2].Value)
 	assert.Len(t, s.finals, 3)
 }
 
@@ -158,13 +159,13 @@ func TestWithNoWriteForAProbeAClientsWriteShowsRecovery(t *testing.T) {
 			l, _ := scriptedLoad(t, new(opened), value("1"))
 			early := l.writes.begin("n1", nil)
 			time.Sleep(time.Millisecond)
-			time.AfterFunc(time.Millisecond, func() { early(value("1")); l.writes.begin("n2", nil)(reply) })
+			time.AfterFunc(time.Millisecond, func() { early(value("1")); l.writes.begin("n1", nil)(reply) })
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
 			if unserved := l.AwaitServing(ctx); reply.Type == oracle.Ok {
 				assert.Nil(t, unserved)
 			} else {
-				assert.Equal(t, &Unserved{Nodes: []string{"n2"}, Why: "no node served a client's write (n2: read-only)"}, unserved)
+				assert.Equal(t, "n1 served no client's write (read-only)", unserved.Why)
 			}
 		})
 	}

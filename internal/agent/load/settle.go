@@ -102,7 +102,7 @@ func (l *Load) hasCaughtUp(ctx context.Context, m *markers) error {
 	for _, w := range l.probers {
 		looking.Go(func() error {
 			var err error
-			reply := l.inPages(read, func(req workload.Request) (reply client.Reply) {
+			reply := l.finish(&reading{next: read}, func(req workload.Request) (reply client.Reply) {
 				reply, err = l.probe(ctx, w, req)
 				return reply
 			})

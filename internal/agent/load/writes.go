@@ -29,9 +29,9 @@ type writes struct {
 	open []*write
 	// took holds how long the latest successes took.
 	took []time.Duration
-	// latest is when the newest of the successes began, and refusal how the last of the others ended.
-	latest  time.Time
-	refusal struct{ node, why string }
+	// latest holds when each node's newest success began, and refusals the error of its last other write.
+	latest   map[string]time.Time
+	refusals map[string]string
 	// sent counts the operations of each node's writers since a fault last began or was healed.
 	// It is nil before the first.
 	sent map[string]uint
@@ -53,13 +53,16 @@ func (all *writes) begin(node string, keys []string) (end func(client.Reply)) {
 		all.mu.Lock()
 		defer all.mu.Unlock()
 		all.open = slices.DeleteFunc(all.open, func(other *write) bool { return other == w })
+		if all.latest == nil {
+			all.latest, all.refusals = map[string]time.Time{}, map[string]string{}
+		}
 		if reply.Type != oracle.Ok {
-			all.refusal.node, all.refusal.why = node, reply.Error
+			all.refusals[node] = reply.Error
 			return
 		}
 		all.took = append(all.took[max(0, len(all.took)+1-timesKept):], time.Since(w.began))
-		if w.began.After(all.latest) {
-			all.latest = w.began
+		if w.began.After(all.latest[node]) {
+			all.latest[node] = w.began
 		}
 	}
 }
@@ -93,18 +96,25 @@ func (all *writes) lastingIsDue(node string) bool {
 	return all.sent[node] != 2 && bits.OnesCount(all.sent[node]) == 1
 }
 
-// awaitClientsWrite returns nil when a write that a client begins from now on has succeeded.
-func (l *Load) awaitClientsWrite(ctx context.Context) (unserved *Unserved) {
+// unservedSince tells of those of some nodes that have served no write which began after a time, or returns nil.
+func (all *writes) unservedSince(since time.Time, nodes []string) *Unserved {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if nodes = slices.DeleteFunc(nodes, func(n string) bool { return all.latest[n].After(since) }); len(nodes) == 0 {
+		return nil
+	}
+	why := fmt.Sprintf("%s served no client's write (%s)", nodes[0], cmp.Or(all.refusals[nodes[0]], "no answer"))
+	return &Unserved{Nodes: nodes, Why: why}
+}
+
+// awaitClientsWrites returns nil when so many nodes have served a write that a client began from now on.
+func (l *Load) awaitClientsWrites(ctx context.Context, nodes int) *Unserved {
 	for now := time.Now(); ; {
-		l.writes.mu.Lock()
-		served, refusal := l.writes.latest.After(now), l.writes.refusal
-		l.writes.mu.Unlock()
-		if served {
+		unserved := l.writes.unservedSince(now, l.world.NodeNames())
+		if unserved == nil || len(l.world.Nodes)-len(unserved.Nodes) >= nodes {
 			return nil
 		} else if !cluster.Sleep(ctx, errorPause) {
-			node := cmp.Or(refusal.node, l.world.Nodes[0].Name)
-			why := fmt.Sprintf("no node served a client's write (%s: %s)", node, cmp.Or(refusal.why, "no answer"))
-			return &Unserved{Nodes: []string{node}, Why: why}
+			return unserved
 		}
 	}
 }

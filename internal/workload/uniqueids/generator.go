@@ -35,7 +35,7 @@ func (generator) Complete(_ workload.Request, value json.RawMessage) (json.RawMe
 	return value, nil
 }
 
-// Probe has no write, so that after a fault the clients are served before any probe is. The first ids
+// Probe has no write, so that after a fault only the clients are served. The first ids
 // after a restart are the likeliest to be repeats, and those of probes are not in the history.
 func (generator) Probe() (read, write workload.Request) { return generate, workload.Request{} }
 
