@@ -41,11 +41,19 @@ func ExcerptSteps(f schema.Finding, op oracle.Op, room int) []string {
 		if list, err := history.Canonical([]byte(value)); err == nil && history.IsList(list) {
 			beside := history.BesideGaps(list, word.FindAll([]byte(prose(f)), -1))
 			steps[i] = subject + " → " + history.Excerpt(list, room-len(subject)-len(" → "), func(e []byte) bool {
-				return beside[string(e)] || named(history.Brief(e))
+				return beside[string(e)] || named(history.Brief(e)) || namesParts(named, e)
 			})
 		}
 	}
 	return steps
+}
+
+// namesParts reports whether an element is a list, such as a log's [offset value], whose parts are all named.
+func namesParts(named func(string) bool, element []byte) bool {
+	parts := slices.Collect(history.Elements(element))
+	return parts != nil && !slices.ContainsFunc(parts, func(part []byte) bool {
+		return !named(history.Brief(part)) && !named(history.Text(part))
+	})
 }
 
 var (

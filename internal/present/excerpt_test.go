@@ -12,9 +12,10 @@ import (
 )
 
 func TestAnExcerptKeepsWhatTheFindingNames(t *testing.T) {
-	var numbers, words, appends []string
+	var numbers, words, appends, records []string
 	for n := 100; n < 300; n++ {
 		numbers, words = append(numbers, fmt.Sprint(n)), append(words, fmt.Sprintf(`"w %d"`, n))
+		records = append(records, fmt.Sprintf("[%d,%d]", n, n+500))
 		appends = append(appends, fmt.Sprintf(`["append","k%d",%d]`, n, n))
 	}
 	list := func(elements []string) string { return "[" + strings.Join(elements, ", ") + "]" }
@@ -29,6 +30,8 @@ func TestAnExcerptKeepsWhatTheFindingNames(t *testing.T) {
 		{"set", "read", list(words), `It holds "w 200", unasked.`, `read → ["w 100",…,"w 200",…,"w 299"]`},
 		{"list-append", "txn", `[["r","q",` + list(numbers) + `],["append","q",1]]`, "#3 appends 200.",
 			"read q → [100,101,…,199,200,201,…,298,299]; append 1 to q"},
+		{"set", "read", list(records), "It shows 700 at offset 200, and not at 150.",
+			"read → [[100,600],…,[200,700],…,[299,799]]"},
 		{"list-append", "txn", list(appends), "#3 appended 200 to key k200.",
 			"append 100 to k100; …; append 200 to k200; …; append 299 to k299"},
 	} {

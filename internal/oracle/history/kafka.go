@@ -36,6 +36,9 @@ func (o *Op) polls() bool {
 	return false
 }
 
+// Offset reads a place in a log: a whole number, which a system that stores text gives as a string.
+func Offset(v []byte) (int64, bool) { return Integer(bytes.Trim(v, `"`)) }
+
 // ReadKafkaStep takes a step apart, and reports whether it is one.
 func ReadKafkaStep(step []byte) (s KafkaStep, ok bool) {
 	var parts [3][]byte
@@ -45,7 +48,7 @@ func ReadKafkaStep(step []byte) (s KafkaStep, ok bool) {
 		s = KafkaStep{Sends: true, Key: parts[1], Value: parts[2]}
 		if offset, value, isPair := Pair(s.Value); isPair && isNull(offset) {
 			s.Value = value
-		} else if _, isOffset := Integer(offset); isPair && isOffset {
+		} else if _, isOffset := Offset(offset); isPair && isOffset {
 			s.Offset, s.Value = offset, value
 		}
 		return s, whole

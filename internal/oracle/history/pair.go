@@ -160,8 +160,14 @@ func (p *pairer) complete(op *Op, r *record, kind oracle.Type) error {
 	op.Return, op.Type = p.position, kind
 	op.hasEnd = p.setTime(op, &op.End, r.fields[fieldTime])
 	op.Node, op.Error = p.name(r.fields[fieldNode]), p.name(r.fields[fieldError])
-	if kind == oracle.Fail && op.F == "dequeue" && op.Error == "" && !IsList(value) {
-		op.Error = p.name(value) // Jepsen tells of an empty queue with the value :exhausted.
+	if kind == oracle.Fail && op.F == "dequeue" && op.Error == "" {
+		// Jepsen tells of an empty queue with the value :exhausted, or [key :exhausted].
+		if _, why, isPair := Pair(value); isPair && op.askedKey {
+			value = why
+		}
+		if !IsList(value) {
+			op.Error = p.name(value)
+		}
 	}
 	op.Final = op.Final || string(r.fields[fieldFinal]) == "true"
 	op.Moved = op.Moved || moves(r)
@@ -232,7 +238,7 @@ func answers(op *Op, value []byte) bool {
 		return answersKafka(op.Value, value)
 	case oracle.KeepsAsked(op.F), op.Assigns(), op.F == "debug-topic-partitions":
 		return true
-	case isRead(op.F):
+	case returns(op.F):
 		asked, hole, _ := Pair(op.Value)
 		answered, _, isPair := Pair(value)
 		return string(hole) != Null || !isPair || bytes.Equal(asked, answered)

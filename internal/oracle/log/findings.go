@@ -43,7 +43,7 @@ func (c *checker) passed(shownBy string) *oracle.Finding {
 
 const seeTheText = "Maelstrom 0.2.3 leaves the results of its final polls out of history.edn; history.txt has them."
 
-func (t *kafkaTest) passedKafka(unseen sightings) *oracle.Finding {
+func (t *kafkaTest) passedKafka(unseen, unread sightings) *oracle.Finding {
 	f := t.passed("some poll showed")
 	if unseen.count > 0 {
 		f = t.held(fmt.Sprintf("the recorded polls showed %d of the %d acknowledged sends",
@@ -58,10 +58,9 @@ func (t *kafkaTest) passedKafka(unseen sightings) *oracle.Finding {
 		}
 		f.Tolerated = append(f.Tolerated,
 			oracle.Note{Kind: "unrecorded-polls", Count: t.unrecorded, Text: text + " " + seeTheText})
-	} else if len(t.wrong) == 0 {
-		tolerate(f, "not-read-again", t.unrevisited(), "key", "%s had a record that no poll showed after the last "+
-			"send, such as %s, so it may since have been lost; a Kafka test asks only that some poll shows each.")
 	}
+	tolerate(f, "not-read-again", unread, "key", "%s had a record that the last polls did not show again, "+
+		"such as %s, so it may since have been lost; a Kafka test asks only that some poll shows each.")
 	tolerate(f, "moved-consumers", t.jumps, "poll", "%s did not go on from the client's last, such as %s; "+
 		"a rebalance may move a consumer, and so may a poll that failed.")
 	if t.transactions > 0 {

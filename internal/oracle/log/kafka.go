@@ -28,8 +28,11 @@ type kafkaTest struct {
 type topic struct {
 	*key
 	sends []send
-	// end is the first final poll that was given the key, and found no more of it.
-	end *history.Op
+	// end is the first final poll that was given the key, and found no more of it. rereadEnd is the first such
+	// of a client that was rewound.
+	end, rereadEnd *history.Op
+	// rewound holds, for each client sent back to its beginning after every send had ended, where it first was.
+	rewound map[int64]int64
 }
 
 type send struct {
@@ -79,7 +82,7 @@ func (t *kafkaTest) topic(written []byte) *topic {
 	name := history.Text(written)
 	k := t.named[name]
 	if k == nil {
-		k = &topic{key: t.newKey(name, 0)}
+		k = &topic{key: t.newKey(name, 0), rewound: map[int64]int64{}}
 		t.named[name], t.topics = k, append(t.topics, k)
 	}
 	return k

@@ -2,6 +2,7 @@ package log
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -71,6 +72,12 @@ func TestKafkaVerdicts(t *testing.T) {
 		three + "assign [2]; " + polled(a+b) + polled(""):                    "unknown",
 		"send [[:send 1 :a]]; " + polled(a):                                  "ok",
 		"send [[:send 1 :a]]; " + rewind + polled(""):                        "lost-send",
+
+		// A client that begins again must be shown again what was polled before.
+		three + polled(a+b+c) + rewind + polled(""):                        "unknown",
+		three + polled(a+b+c) + rewind + polled(b+c) + "9 " + polled(""):   "unknown",
+		three + polled(a+b+c) + rewind + polled(b+c):                       "ok not-read-again",
+		three + polled(a+b+c) + rewind + polled("") + "9 " + polled(a+b+c): "ok",
 
 		// Final polls that stopped by themselves have caught up, whether or not their results are recorded.
 		three + polled(a+b) + rewind + blank:                          "ok unrecorded-polls",
@@ -221,6 +228,19 @@ func validKafka(calls []call) bool {
 	return true
 }
 
+// rereadsAll reports whether the final client, which reads each key to its end, was shown every known message.
+func rereadsAll(calls []call) bool {
+	reread := map[message]bool{}
+	for _, c := range calls {
+		for _, m := range c.messages {
+			if c.outcome == oracle.Ok {
+				reread[m] = c.process == 2
+			}
+		}
+	}
+	return !slices.Contains(slices.Collect(maps.Values(reread)), false)
+}
+
 func TestKafkaTestsAreJudgedByJepsensDefinitions(t *testing.T) {
 	met := map[string]int{}
 	for seed := range sample.Rounds(600) {
@@ -232,7 +252,8 @@ func TestKafkaTestsAreJudgedByJepsensDefinitions(t *testing.T) {
 		text := inTurn(strings.Join(lines, ";"))
 		f := asForeign(t, text, defaults)
 		if met[f.Class]++; validKafka(calls) {
-			require.Equal(t, oracle.OK, f.Status, "%s\n%s", f.Message, text)
+			want := map[bool]oracle.Status{true: oracle.OK, false: oracle.Unknown}[rereadsAll(calls)]
+			require.Equal(t, want, f.Status, "%s\n%s", f.Message, text)
 			require.Error(t, confirmForeign(t, text, defaults, history.Witness(sample.Ops(text))), "%s", text)
 		} else {
 			require.Equal(t, oracle.Violation, f.Status, "%s", text)

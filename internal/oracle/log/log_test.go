@@ -133,6 +133,57 @@ const (
 	defaults = "{}"
 )
 
+func TestAFinalReadMayGoOnFromThePageThatFailed(t *testing.T) {
+	const begun = two + "1 final @a poll 0 > [[3 7]]; 1 final info @a poll 4; 2 final fail @a poll 4"
+	for rest, want := range map[string]string{
+		"; 2 final @a poll 4 > [[5 8]]; 2 final @a poll 6 > []": "ok",
+		"; 2 final @a poll 4 > []":                              "lost-send",
+		"; 2 final @b poll 4 > [[5 8]]; 2 final @b poll 6 > []": "unknown",
+		"": "unknown",
+	} {
+		require.Equal(t, want, gist(asWorld(t, inTurn(begun+rest), defaults, "")), rest)
+	}
+}
+
+func TestAnOffsetMayBeAString(t *testing.T) {
+	const sends = `send 7 > "3"; send 8 > "5"; `
+	for script, want := range map[string]string{
+		sends + `final poll "0" > [["3" 7] [5 8]]`:  "ok",
+		sends + `poll "0" > [["5" 8]]`:              "skipped-record",
+		sends + `poll 0 > [["3" 7]]; poll "4" > []`: "lost-send",
+		`send [[:send 1 7]] > [[:send 1 ["3" 7]]]; ` +
+			`poll [[:poll]] > [[:poll {1 [["3" 7] ["4" 7]]}]]`: "duplicate-record",
+	} {
+		require.Equal(t, want, gist(asForeign(t, inTurn(script), defaults)), script)
+	}
+}
+
+func TestAnArrowEndsAtThePollThatIsBlamed(t *testing.T) {
+	for _, script := range []string{
+		two + "poll 0 > [[5 8]]",
+		"send 8 > 5; poll 0 > [[5 8]]; send 7 > 3",
+		sent(0, ":a") + sent(2, ":b") + "poll [[:poll]] > [[:poll {1 [[2 :b]]}]]",
+		sent(0, ":a") + polled("[0 :a]") + "poll [[:poll]] > [[:poll {1 [[0 :a]]}]]",
+	} {
+		f := asForeign(t, inTurn(script), defaults)
+		var ends []int64
+		for _, step := range f.Witness.Steps {
+			if step.Edge != nil {
+				ends = append(ends, step.Edge.To)
+			}
+		}
+		require.Len(t, ends, 1, script)
+		at := slices.IndexFunc(f.Witness.Ops, func(op oracle.Op) bool { return op.Invoke == ends[0] })
+		require.Equal(t, "poll", f.Witness.Ops[at].F, script)
+		require.Equal(t, "poll", workload.Type.Anomalies[f.Class].F, script)
+	}
+}
+
+func TestAKafkaStepIsWordedHoweverItIsSpelt(t *testing.T) {
+	op := oracle.Op{F: "poll", Type: oracle.Ok, Value: []byte(`[["poll", {"1": [[0, 7]]}]]`)}
+	require.Equal(t, []string{"poll 1 → [[0,7]]"}, workload.Type.Steps(op))
+}
+
 func TestAWorldsVerdicts(t *testing.T) {
 	for script, want := range map[string]string{
 		two + readTwo: "ok",

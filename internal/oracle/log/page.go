@@ -25,7 +25,7 @@ type page struct {
 
 // offsetOf reads an offset, which must have a next.
 func offsetOf(v []byte) (int64, bool) {
-	offset, ok := history.Integer(v)
+	offset, ok := history.Offset(v)
 	return offset, ok && offset < math.MaxInt64
 }
 

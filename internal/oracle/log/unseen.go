@@ -37,23 +37,41 @@ func (t *kafkaTest) judgeUnseen(ops []*history.Op) *oracle.Finding {
 	if unseen.count > 0 && (!caughtUp || 2*unseen.count > t.acknowledged) {
 		t.open = cmp.Or(t.open, t.unpolled(unseen))
 	}
-	return t.passedKafka(unseen)
+	var unread sightings
+	if t.unrecorded == 0 && len(t.wrong) == 0 {
+		unread = t.judgeRereads()
+	}
+	return t.passedKafka(unseen, unread)
 }
 
-// unrevisited counts the keys with a record that no poll showed again once every send had ended.
+// rereads reports whether a poll is by a client that had been sent back to the key's beginning for its final polls.
+func (k *topic) rereads(poll *history.Op) bool {
+	at, rewound := k.rewound[poll.Process]
+	return rewound && at < poll.Invoke
+}
+
+// judgeRereads counts the keys with a record that no poll showed again once every send had ended. Where some clients
+// began a key again, only their polls count, and if one of them found no more, the history is open.
 // It follows a history in which nothing is wrong.
-func (t *kafkaTest) unrevisited() (keys sightings) {
+func (t *kafkaTest) judgeRereads() (keys sightings) {
 	for _, k := range t.topics {
 		var late []*page
-		for i := range k.pages {
-			if k.pages[i].op.Invoke > t.quiet {
+		for i, p := range k.pages {
+			if k.rereads(p.op) || len(k.rewound) == 0 && p.op.Invoke > t.quiet {
 				late = append(late, &k.pages[i])
 			}
 		}
-		if r := k.firstUnread(late); r != nil {
-			if keys.count++; keys.count == 1 {
-				keys.example = fmt.Sprintf("offset %d%s", r.offset, k.of("of"))
-			}
+		r := k.firstUnread(late)
+		if r == nil {
+			continue
+		}
+		if keys.count++; keys.count == 1 {
+			keys.example = fmt.Sprintf("offset %d%s", r.offset, k.of("of"))
+		}
+		if t.open == nil && k.rereadEnd != nil {
+			t.open = k.unread(r, fmt.Sprintf(
+				"The final polls began again at the beginning, and #%d found no more, but none showed",
+				k.rereadEnd.Invoke))
 		}
 	}
 	return keys
@@ -95,6 +113,11 @@ func (t *kafkaTest) findEnds(ops []*history.Op) (caughtUp bool) {
 			if op.Moved || !slices.ContainsFunc(written, func(k *topic) bool { return !keys[k] }) {
 				reading[op.Process], began = keys, cmp.Or(began, op.Start)
 			}
+			for k := range keys {
+				if op.Moved && op.F == "assign" {
+					k.rewound[op.Process] = cmp.Or(k.rewound[op.Process], op.Invoke)
+				}
+			}
 		case keys != nil && op.IsKafka():
 			caughtUp = t.endAt(op, keys) || caughtUp
 		}
@@ -117,7 +140,9 @@ func (t *kafkaTest) endAt(op *history.Op, keys map[*topic]bool) (unrecorded bool
 	}
 	maps.DeleteFunc(keys, func(k *topic, _ bool) bool {
 		if !unrecorded && !more[k] {
-			k.end = cmp.Or(k.end, op)
+			if k.end = cmp.Or(k.end, op); k.rereads(op) {
+				k.rereadEnd = cmp.Or(k.rereadEnd, op)
+			}
 		}
 		return !unrecorded && !more[k]
 	})

@@ -65,6 +65,18 @@ func around(p *page, offset int64) string {
 	return history.Showing(p.list, beside[:]...)
 }
 
+// pointing is a step with an arrow to the poll at fault, from the operation whose record it had to follow, if that
+// is another.
+func pointing(from, poll *history.Op, format string, args ...any) oracle.Step {
+	switch {
+	case from == nil || from == poll:
+		return history.Say(format, args...)
+	case endedBefore(from, poll):
+		return history.Order(from, poll, "rt", format, args...)
+	}
+	return history.Order(from, poll, "offset", format, args...)
+}
+
 func (k *key) inconsistent(a, b *record) *oracle.Finding {
 	if b.proof().Invoke < a.proof().Invoke {
 		a, b = b, a
@@ -113,7 +125,7 @@ func (k *key) disorderedPoll(p *page) *oracle.Finding {
 		return history.Violation(DisorderedPoll,
 			fmt.Sprintf("A poll%s went back to offset %d, where it had to begin at %d.", k.of("of"), p.first, p.from),
 			[]*history.Op{p.after, p.op},
-			history.Say("The poll #%d %s and returns %s.", p.op.Invoke, asked(p), around(p, p.first)))
+			pointing(p.after, p.op, "The poll #%d %s and returns %s.", p.op.Invoke, asked(p), around(p, p.first)))
 	}
 	var earlier, later []byte
 	var high, low int64
@@ -152,7 +164,7 @@ func (k *key) skipped(p *page, r *record) *oracle.Finding {
 	begins.after = after
 	steps := []oracle.Step{
 		history.Say("%s.", k.told(r)),
-		history.Say("The poll #%d %s and returns %s.", p.op.Invoke, asked(&begins), around(p, r.offset)),
+		pointing(r.proof(), p.op, "The poll #%d %s and returns %s.", p.op.Invoke, asked(&begins), around(p, r.offset)),
 	}
 	if send := r.acknowledged; send != nil && send.Return > p.op.Invoke {
 		steps = append(steps, history.Say(
@@ -209,7 +221,8 @@ func (k *key) vanished(p *page, r *record) *oracle.Finding {
 func (k *topic) passedBy(r, later *record) *oracle.Finding {
 	return history.Violation(LostSend, k.loss(r.element), []*history.Op{r.acknowledged, later.shownBy},
 		history.Say("%s.", k.told(r)),
-		history.Say("The poll #%d got as far as offset %d, and no successful poll shows %s.",
+		pointing(r.acknowledged, later.shownBy,
+			"The poll #%d got as far as offset %d, and no successful poll shows %s.",
 			later.shownBy.Invoke, later.offset, k.text(r)))
 }
 

@@ -19,10 +19,14 @@ func named(enqueue *history.Op) string {
 	return fmt.Sprintf("%s%s (#%d)", history.Brief(enqueue.Value), enqueue.OnKey(), enqueue.Invoke)
 }
 
-// violation returns the first, if there is any, and says how many there are in all.
-func (s sightings) violation(what string) *oracle.Finding {
+// violation returns the first, if there is any, and says how many there are in all, or at least.
+func (s sightings) violation(what string, mayBeMore bool) *oracle.Finding {
+	bound := ""
+	if mayBeMore {
+		bound = "at least "
+	}
 	if s.count > max(s.told, 1) && s.first != nil {
-		s.first.Message += fmt.Sprintf(" In all, %d %s.", s.count, what)
+		s.first.Message += fmt.Sprintf(" In all, %s%d %s.", bound, s.count, what)
 	}
 	return s.first
 }
@@ -51,6 +55,15 @@ func (k *key) unsought(enqueue *history.Op) *oracle.Finding {
 func unaccounted(drain, enqueue *history.Op) *oracle.Finding {
 	return unknown("The acknowledged element %s never came out, but the outcome of the drain #%d is unknown, "+
 		"and that may have taken any number.", named(enqueue), drain.Invoke)
+}
+
+// poorlyExcused tells of missing elements of which only idle dequeues can have taken some.
+func poorlyExcused(missing []*history.Op, excuses int, empty *history.Op) *oracle.Finding {
+	return unknown("%s never came out, such as %s. Dequeues of unknown outcome can have taken %d before the drain "+
+		"found the queue empty (#%d). So %d must have been lost, or else slow to show, "+
+		"and taken by such a dequeue after that.",
+		history.Counted(len(missing), "acknowledged element"), named(missing[0]), excuses, empty.Invoke,
+		len(missing)-excuses)
 }
 
 func endless(last *history.Op) *oracle.Finding {
@@ -93,5 +106,20 @@ func (c *checker) passed() *oracle.Finding {
 		"%s never came out, such as %s; a dequeue of unknown outcome may have taken each.")
 	tolerate(c.undrained, "undrained", "element",
 		"%s never came out, such as %s; no drain is known to have looked for them all.")
+	if c.forbidsDuplicates() {
+		f.Tolerated = append(f.Tolerated, c.unwatched())
+	}
+	f.Tolerated = append(f.Tolerated, c.promise.Notes()...)
 	return f
+}
+
+// unwatched tells how soon an element had to come out again to be seen.
+func (c *checker) unwatched() oracle.Note {
+	text := "An element that comes out again after the drain is not seen"
+	if c.watched > 0 {
+		text += fmt.Sprintf(", and none was watched for more than %s after it came out",
+			(c.watched + time.Millisecond - 1).Truncate(time.Millisecond))
+	}
+	text += "; a test must outlast the redelivery timeout."
+	return oracle.Note{Kind: "redelivery-untested", Count: 1, Text: text}
 }

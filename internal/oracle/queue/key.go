@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -13,13 +14,15 @@ import (
 // key is one queue.
 type key struct {
 	*checker
-	onKey string
+	name, onKey string
 	// enqueues are those that were not refused, and unknown the dequeues and drains whose outcome is.
 	// Both are in order of invocation.
 	enqueues, unknown []*history.Op
 	// answers are the other dequeues and drains that happened, in the order in which they ended.
 	answers []*history.Op
 	ending  ending
+	// lastNew is where the last request began that returned an element for the first time.
+	lastNew int64
 
 	numbers *history.Numbering
 	// numberOf holds the number of each enqueue's element.
@@ -37,7 +40,7 @@ type element struct {
 }
 
 func (c *checker) newKey(ops []*history.Op) (*key, error) {
-	k := &key{checker: c, onKey: ops[0].OnKey()}
+	k := &key{checker: c, name: ops[0].Key, onKey: ops[0].OnKey()}
 	var batch *history.Op
 	for _, op := range ops {
 		switch {
@@ -138,6 +141,10 @@ func (k *key) deliver(answer *history.Op, v []byte) {
 	if e.spent < e.begun {
 		e.spent++
 		k.delivered++
+		k.lastNew = max(k.lastNew, answer.Invoke)
+		if last := k.answers[len(k.answers)-1]; answer.Timed() && last.Timed() {
+			k.watched = max(k.watched, time.Duration(last.End-answer.End))
+		}
 	} else if k.duplicates.count++; k.duplicates.first == nil {
 		k.duplicates.first, k.duplicates.example = k.duplicate(answer, v)
 	}

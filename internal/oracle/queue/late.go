@@ -27,7 +27,11 @@ func (k *key) holdToPromise() {
 	}
 	empties := map[string][]*history.Op{}
 	for _, op := range k.answers {
-		if k.isEmpty(op) && op.Return < crashed && k.promise.Covers(op) && !k.promise.Early(op) {
+		if !k.promise.Covers(op) || k.promise.Early(op) {
+			continue
+		}
+		// Any answer that comes so late puts the promise to the test.
+		if k.promise.Examine(k.name, op, nil, nil); k.isEmpty(op) && op.Return < crashed {
 			empties[op.Node] = append(empties[op.Node], op)
 		}
 	}

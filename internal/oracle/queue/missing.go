@@ -15,9 +15,13 @@ import (
 func (k *key) account() {
 	due, others, acknowledged := k.missing()
 	crashed := k.crashedDrain()
-	k.acknowledged += acknowledged
+	idle, empty := k.idle()
+	excuses := len(k.unknown) - idle
+	if k.acknowledged += acknowledged; acknowledged > 0 {
+		k.promise.Owe(k.name)
+	}
 	if crashed == nil {
-		k.exposed += max(acknowledged-len(k.unknown), 0)
+		k.exposed += max(acknowledged-excuses, 0)
 	}
 	switch {
 	case len(due) == 0:
@@ -30,8 +34,11 @@ func (k *key) account() {
 		if k.lost.first == nil {
 			k.lost.first, k.lost.told = k.loss(due), k.lost.count
 		}
+	case len(due) > excuses:
+		k.excused.note(due)
+		k.needs(poorlyExcused(due, excuses, empty))
 	default:
-		if k.excused.note(due); len(due) < len(k.unknown) {
+		if k.excused.note(due); len(due) < excuses {
 			k.doubtful += len(due)
 		}
 	}

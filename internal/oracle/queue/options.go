@@ -34,3 +34,11 @@ func (o options) forbidsLosses() bool { return o.Delivery != atMostOnce }
 func (o options) forbidsDuplicates() bool {
 	return o.Delivery == exactlyOnce || o.Delivery == atMostOnce
 }
+
+// fate is what became of an element that the drain did not find. Under within, the drain waits no longer than that.
+func (o options) fate() string {
+	if o.Within > 0 {
+		return "lost or overdue"
+	}
+	return "lost"
+}

@@ -5,6 +5,7 @@ package queue
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/thesis/thesis/internal/oracle/definition"
 	"github.com/thesis/thesis/internal/oracle/due"
@@ -43,6 +44,10 @@ type checker struct {
 	// queuesLists says that some element is a list, so a dequeue that returns one is no batch.
 	queuesLists bool
 	promise     *due.Promise
+	// loadEnd is where the last enqueue began. The dequeues after it are the drain, marked or not.
+	loadEnd int64
+	// watched is the longest that a key was still asked after an element had come out of it.
+	watched time.Duration
 
 	acknowledged, delivered int
 	unwritten, duplicates   sightings
@@ -70,9 +75,11 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		return oracle.Finding{}, err
 	}
 	c := &checker{options: o, History: h, unmarked: h.Foreign && !slices.ContainsFunc(h.Ops, isMarked)}
-	c.queuesLists = slices.ContainsFunc(h.Ops, func(op *history.Op) bool {
-		return op.F == enqueue && history.IsList(op.Value)
-	})
+	for _, op := range h.Ops {
+		if op.F == enqueue {
+			c.loadEnd, c.queuesLists = op.Invoke, c.queuesLists || history.IsList(op.Value)
+		}
+	}
 	if c.promise, err = due.New(h, o.Within, func(op *history.Op) bool { return op.F == enqueue }); err != nil {
 		return oracle.Finding{}, err
 	}
@@ -86,14 +93,14 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		k.holdToPromise()
 	}
 	var wrong history.Violations
-	wrong.Add(c.unwritten.violation("elements came out that had not been enqueued"))
+	wrong.Add(c.unwritten.violation("elements came out that had not been enqueued", false))
 	if o.forbidsLosses() {
-		wrong.Add(c.lost.violation("elements were lost"))
+		wrong.Add(c.lost.violation("elements were "+o.fate(), c.excused.count+c.undrained.count > 0))
 	}
 	if o.forbidsDuplicates() {
-		wrong.Add(c.duplicates.violation("deliveries were repeats"))
+		wrong.Add(c.duplicates.violation("deliveries were repeats", false))
 	}
-	promised := c.promise.Finding(LateElement)
+	promised := c.lateness()
 	wrong.Add(promised)
 	return *cmp.Or(wrong.Finding(), promised, c.open, c.unseen(), c.passed()), nil
 }

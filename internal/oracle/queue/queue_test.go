@@ -123,6 +123,9 @@ func inTurn(text string) (records []oracle.Record) {
 
 func linesOf(text string) string { return string(sample.Lines(inTurn(text))) }
 
+// unwatched is the kind of a note that every PASS has where duplicates are forbidden, and that summary leaves out.
+const unwatched = "redelivery-untested"
+
 func summary(f oracle.Finding) string {
 	var words []string
 	for _, a := range anomaliesOf(f) {
@@ -132,7 +135,9 @@ func summary(f oracle.Finding) string {
 		words = []string{string(f.Status)}
 	}
 	for _, note := range f.Tolerated {
-		words = append(words, fmt.Sprint(note.Kind, "=", note.Count))
+		if note.Kind != unwatched {
+			words = append(words, fmt.Sprint(note.Kind, "=", note.Count))
+		}
 	}
 	return strings.Join(words, " ")
 }
@@ -163,7 +168,7 @@ func TestEachDeliveryHasItsVerdict(t *testing.T) {
 		"k2 info in 1; k3 out 1": all(queue.UnwrittenValue),
 
 		"info out null; in 1; in 2; out 1" + end:                             all("ok excused=1"),
-		"in 1; in 2; out 1" + end + "; final info out null":                  all("ok excused=1"),
+		"in 1; in 2; out 1" + end + "; final info out null":                  {unknown, unknown, "ok excused=1"},
 		"in 1; in 2; in 3; out 1; info out null; info out null" + end:        all("ok excused=2"),
 		"in 1; in 2; in 3; out 1; info out null" + end:                       {lost, lost, "ok lost=1 excused=1"},
 		"in 1; in 2; out 1; fail out null" + end:                             {lost, lost, "ok lost=1"},
@@ -182,6 +187,61 @@ func TestEachDeliveryHasItsVerdict(t *testing.T) {
 			assert.Equal(t, want[i], summary(judgeWorld(t, dir, inTurn(text), options)), "%s %s", text, options)
 			assert.Equal(t, want[i], summary(judgeForeign(t, dir, linesOf(text), options)), "%s %s", text, options)
 		}
+	}
+}
+
+func TestAPassDoesNotRestOnUnknownDequeuesOfADrainedQueue(t *testing.T) {
+	const three, end = "in 1; in 2; in 3; ", "; final out null"
+	dir := t.TempDir()
+	for text, want := range map[string]string{
+		three + "out 1; out 2; out null; info out null" + end:                "unknown",
+		three + "out 1; info out null; out null; info out null" + end:        "unknown",
+		three + "out 1; out 2; out null; info out null; out 2" + end:         "unknown",
+		three + "out 1; out null; info out null" + end:                       queue.LostElement,
+		three + "out 1; out 2; info out null; out null; info out null" + end: "ok excused=1",
+		// The answer "empty" was premature, was another node's, or came during the load.
+		three + "out 1; out null; info out null; out 2" + end:                       "ok excused=1",
+		three + "out 1; out 2; out null; n2 info out null; n2 final out null" + end: "ok excused=1",
+		three + "out 1; out 2; out null; info out null; fail in 4" + end:            "ok excused=1",
+		// A drain goes on after an error, with another process.
+		three + "final out 1; final fail out null; final out 2; final info out null" + end: "ok excused=1",
+	} {
+		for _, f := range []oracle.Finding{
+			judgeWorld(t, dir, inTurn(text), atLeastOnce), judgeForeign(t, dir, linesOf(text), atLeastOnce),
+		} {
+			assert.Equal(t, want, summary(f), text)
+			assert.Equal(t, want == "unknown", strings.Contains(f.Message, "or else slow to show"), f.Message)
+		}
+	}
+}
+
+func TestAPassSaysHowLongItWatchedForRedeliveries(t *testing.T) {
+	records := inTurn("in 1; in 2; @1 out 1; @3 final out 2; @3.5 final out null")
+	for options, says := range map[string]bool{atLeastOnce: false, exactlyOnce: true, atMostOnce: true} {
+		notes := string(sample.JSON(judgeWorld(t, t.TempDir(), records, options).Tolerated))
+		assert.Equal(t, says, strings.Contains(notes, "none was watched for more than 2.5s"), notes)
+	}
+}
+
+func TestAPassSaysWhereWithinWasNotTested(t *testing.T) {
+	for text, want := range map[string]string{
+		"in 1; @0.5 out null; out 1; out null": "ok within-untested=1",
+		"in 1; out 1; @2 out null":             "ok",
+	} {
+		assert.Equal(t, want, summary(judgeForeign(t, t.TempDir(), linesOf(text), `{"within":"1s"}`)), text)
+	}
+}
+
+func TestAViolationClaimsNoMoreThanIsKnown(t *testing.T) {
+	const within, two = `{"within":"1s"}`, "in 1; k2 in 2; k2 in 3; "
+	for _, c := range []struct{ text, options, want string }{
+		{two + "out null; k2 out null", atLeastOnce, "In all, 3 elements were lost."},
+		{two + "k2 info out null; out null; k2 out null", atLeastOnce, "In all, at least 2 elements were lost."},
+		{"in 1; @2 out null", within, "The acknowledged element 1 on key k was lost or overdue."},
+		{two + "@2 out null; k2 out null", within, "In all, 3 elements were lost or overdue."},
+		{"in 1; @2 out null; out 1; out null", within, "The enqueue of 1 (#0) was overdue when the dequeue (#2)"},
+	} {
+		assert.Contains(t, string(sample.JSON(judgeForeign(t, t.TempDir(), linesOf(c.text), c.options))), c.want)
 	}
 }
 
@@ -214,10 +274,25 @@ func TestJepsenSaysEmptyByFailing(t *testing.T) {
 		{:process 0 :type :ok :f :enqueue :value [:q 1]}
 		{:process 0 :type :invoke :f :dequeue :value [:q nil]} {:process 0 :type :fail :f :dequeue %s}`
 	for ending, want := range map[string]string{
-		":error :empty": queue.LostElement, ":value :exhausted": queue.LostElement, ":error :no-leader": "unknown",
+		":value [:q :exhausted]": queue.LostElement,
+		":error :empty":          queue.LostElement, ":value :exhausted": queue.LostElement, ":error :no-leader": "unknown",
 	} {
 		assert.Equal(t, want, summary(judgeForeign(t, t.TempDir(), fmt.Sprintf(history, ending), atLeastOnce)), ending)
 	}
+}
+
+func TestJepsensIndependentKeysAreTakenApart(t *testing.T) {
+	const history = `{:process 0 :type :invoke :f :enqueue :value [1 3]} {:process 0 :type :ok :f :enqueue :value [1 3]}
+		{:process 0 :type :invoke :f :%s :value [1 nil]} {:process 0 :type :ok :f :%[1]s :value %s}`
+	for answer, want := range map[[2]string]string{
+		{"dequeue", "[1 3]"}: "ok", {"dequeue", "[1 nil]"}: queue.LostElement,
+		{"drain", "[1 [3]]"}: "ok", {"drain", "[1 []]"}: queue.LostElement,
+	} {
+		text := fmt.Sprintf(history, answer[0], answer[1])
+		assert.Equal(t, want, summary(judgeForeign(t, t.TempDir(), text, atLeastOnce)), answer)
+	}
+	_, err := ask(t, t.TempDir(), fmt.Sprintf(history, "dequeue", "[2 3]"), atLeastOnce, false)
+	assert.ErrorContains(t, err, "this completes with the value [2,3]")
 }
 
 func TestWithinBoundsHowLongAQueueMayLookEmpty(t *testing.T) {

@@ -89,17 +89,30 @@ func (k *key) loss(missing []*history.Op) *oracle.Finding {
 			"The enqueue of %s (#%d) was acknowledged before %s. It never came out.",
 			history.Brief(op.Value), op.Invoke, found))
 	}
-	message := fmt.Sprintf("The acknowledged element %s%s was lost.", history.Brief(missing[0].Value), k.onKey)
+	message := fmt.Sprintf("The acknowledged element %s%s was %s.", history.Brief(missing[0].Value), k.onKey, k.fate())
 	if n := len(k.unknown); n > 0 {
-		message = fmt.Sprintf("%d acknowledged elements%s never came out, and at least %d of them must have been lost.",
-			len(missing), k.onKey, len(missing)-n)
+		message = fmt.Sprintf("%d acknowledged elements%s never came out, and at least %d of them must have been %s.",
+			len(missing), k.onKey, len(missing)-n, k.fate())
 		steps = append(steps, history.Say("%d never came out, and dequeues of unknown outcome can have taken only %d.",
 			len(missing), n))
 	} else if len(missing) > 1 {
-		message = fmt.Sprintf("%d acknowledged elements%s were lost.", len(missing), k.onKey)
+		message = fmt.Sprintf("%d acknowledged elements%s were %s.", len(missing), k.onKey, k.fate())
 	}
 	return history.Violation(LostElement, message, slices.Concat(cited, latest(k.unknown), []*history.Op{empty}),
 		steps...)
+}
+
+// lateness is the promise's finding, with its witness in a queue's words.
+func (c *checker) lateness() *oracle.Finding {
+	f := c.promise.Finding(LateElement)
+	if f != nil && f.Witness != nil {
+		in, empty := f.Witness.Ops[0], f.Witness.Ops[1]
+		f.Witness.Steps[0].Text = fmt.Sprintf(
+			"The enqueue of %s (#%d) was overdue when the %s (#%d) began, which found the queue empty. "+
+				"It came out later.",
+			history.Brief(in.Value), in.Invoke, empty.F, empty.Invoke)
+	}
+	return f
 }
 
 func times(n int) string {

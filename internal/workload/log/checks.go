@@ -87,7 +87,7 @@ func (r rules) outOfStep(op oracle.Op, witness []oracle.Op) *fault {
 	if op.Type != oracle.Ok || op.F != Poll.F {
 		return nil
 	}
-	from, _ := history.Integer(op.Asked)
+	from, _ := history.Offset(op.Asked)
 	page, held, next := pageOf(op.Value), map[int64]bool{}, from
 	for _, told := range page {
 		if told.offset < next {

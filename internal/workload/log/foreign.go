@@ -55,7 +55,8 @@ func asRequests(ops, witness []*history.Op) []oracle.Op {
 	quiet := quietFrom(ops, func(op *history.Op) bool { return op.F == Send.F })
 	for i, op := range all {
 		highest, known := unseen[op.Key]
-		all[i].Final = known && op.Invoke > quiet && op.F == Poll.F && workload.Integer(op.Asked) <= highest
+		from, _ := history.Offset(op.Asked)
+		all[i].Final = known && op.Invoke > quiet && op.F == Poll.F && from <= highest
 	}
 	return all
 }

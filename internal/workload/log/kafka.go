@@ -190,7 +190,7 @@ func (t *kafkaTest) requests(c *consumer, op *history.Op, witness []*history.Op)
 // follows a send of the witness is also told as a poll that begins after that.
 func (t *kafkaTest) send(op *history.Op, s step, sent map[string]place, witness []*history.Op) []oracle.Op {
 	requests, m := []oracle.Op{request(op, Send, s.key, s.value, s.offset)}, message{s.key, string(s.value)}
-	offset, told := history.Integer(s.offset)
+	offset, told := history.Offset(s.offset)
 	if !told && len(t.shown[m]) == 1 && t.sends[m] == 1 {
 		offset, told = t.shown[m][0], true
 	}
@@ -215,7 +215,7 @@ func (t *kafkaTest) missed(c *consumer, op *history.Op, witness []*history.Op) (
 			if !s.sends() || t.shown[message{s.key, string(s.value)}] != nil || !t.tookEffect(sender, steps) {
 				continue
 			}
-			offset, told := history.Integer(s.offset)
+			offset, told := history.Offset(s.offset)
 			ended := c.final[s.key] && !t.unrecorded
 			for _, polled := range own {
 				page := pageOf(polled.page)

@@ -15,7 +15,7 @@ type record struct {
 func pageOf(list []byte) (page []record) {
 	for pair := range history.Elements(list) {
 		written, value, _ := history.Pair(pair)
-		if offset, ok := history.Integer(written); ok {
+		if offset, ok := history.Offset(written); ok {
 			page = append(page, record{offset, string(value)})
 		}
 	}
@@ -24,7 +24,7 @@ func pageOf(list []byte) (page []record) {
 
 // toldBy lists the records that an operation says exist.
 func toldBy(op oracle.Op) []record {
-	switch offset, told := history.Integer(op.Value); {
+	switch offset, told := history.Offset(op.Value); {
 	case op.Type != oracle.Ok:
 	case op.F == Poll.F:
 		return pageOf(op.Value)

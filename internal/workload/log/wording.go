@@ -21,9 +21,11 @@ var anomalies = map[string]workload.Anomaly{
 	},
 	"skipped-record": {
 		Meaning: "A poll went past a record without returning it, so a reader that goes on from there never sees it.",
+		F:       Poll.F, Blame: "a record is skipped",
 	},
 	"disordered-poll": {
 		Meaning: "A poll returned records out of order, or from before the offset where it had to begin.",
+		F:       Poll.F, Blame: "it went back",
 	},
 	"disordered-send": {Meaning: "A client's later send was stored before its earlier one."},
 	"late-send": {
@@ -34,6 +36,10 @@ var anomalies = map[string]workload.Anomaly{
 }
 
 func describe(op oracle.Op) (phrases []string) {
+	// A witness has its values as the file spells them.
+	if value, err := history.Canonical(op.Value); err == nil {
+		op.Value = value
+	}
 	steps := stepsOf(&history.Op{Op: op})
 	for _, s := range steps {
 		switch {
