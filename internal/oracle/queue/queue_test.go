@@ -275,7 +275,8 @@ func TestJepsenSaysEmptyByFailing(t *testing.T) {
 		{:process 0 :type :invoke :f :dequeue :value [:q nil]} {:process 0 :type :fail :f :dequeue %s}`
 	for ending, want := range map[string]string{
 		":value [:q :exhausted]": queue.LostElement,
-		":error :empty":          queue.LostElement, ":value :exhausted": queue.LostElement, ":error :no-leader": "unknown",
+		":error :empty":          queue.LostElement, ":value :exhausted": queue.LostElement,
+		":error :no-leader": "unknown",
 	} {
 		assert.Equal(t, want, summary(judgeForeign(t, t.TempDir(), fmt.Sprintf(history, ending), atLeastOnce)), ending)
 	}
