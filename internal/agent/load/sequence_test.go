@@ -184,19 +184,91 @@ func TestTheEndOfTheLoadCutsAPauseShortAndStillSendsTheSequel(t *testing.T) {
 	})
 }
 
-func (opened) Write(string) workload.Request { return workload.Operation{F: "write"}.On("", nil) }
+// tally is a system whose answer counts the writes.
+type tally struct {
+	*nodes
+	client.Client
+	// loaded writes were made by the load, just before ended, and sent are the times of those after it.
+	loaded int
+	ended  time.Time
+	sent   []time.Time
+	// replicas answer the reads in turn. Each node gets an equal share of them.
+	replicas []replica
+	reads    int
+}
 
-func TestWithoutMarkersNodesThatDifferMustEachChange(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		one, two, three := value("1"), value("2"), value("3")
-		l, s := scriptedLoad(t, new(opened), one, one, two, one, one, two, value("null"), three, three, two, three, three, one)
-		var m markers
-		assert.ErrorContains(t, l.movesTogether(t.Context(), &m), "[n1 n2 n3] did not change")
-		time.Sleep(notable)
-		assert.Error(t, l.movesTogether(t.Context(), &m))
-		assert.Equal(t, "write", s.sent[6].F)
-		assert.ErrorContains(t, l.movesTogether(t.Context(), &m), "[n3] did not change")
-		assert.NoError(t, l.movesTogether(t.Context(), &m), "they differ, but all are in touch")
-		assert.NoError(t, l.movesTogether(t.Context(), new(markers)), "they agree")
-	})
+// replica shows each write after its lag, times its weight, and has lost some.
+type replica struct {
+	lag          time.Duration
+	lost, weight int
+}
+
+// tallied is the workload of a tally.
+type tallied struct {
+	opened
+	y *tally
+}
+
+func (*tallied) Write(string) workload.Request { return workload.Operation{F: "write"}.On("", nil) }
+
+func (g *tallied) AddsUp(answer json.RawMessage) bool {
+	return workload.Integer(answer) == int64(g.y.loaded+len(g.y.sent))
+}
+
+func (*tallied) Follows(before json.RawMessage, _ workload.Request, after json.RawMessage) bool {
+	return workload.Integer(after) == workload.Integer(before)+1
+}
+
+func (y *tally) Open(client.Endpoint) (client.Client, error) { return y, nil }
+
+func (y *tally) Do(_ context.Context, req workload.Request) client.Reply {
+	if req.F == "write" {
+		y.sent = append(y.sent, time.Now())
+		return value("null")
+	}
+	share := len(y.replicas) / 3
+	r := y.replicas[y.reads/relapseReads%3*share+y.reads%share]
+	y.reads++
+	shown := -r.lost
+	if time.Since(y.ended) >= r.lag {
+		shown += y.loaded
+	}
+	for _, at := range y.sent {
+		if time.Since(at) >= r.lag {
+			shown += r.weight
+		}
+	}
+	return value(strconv.Itoa(shown))
+}
+
+func TestWithoutMarkersNodesSettleWhenTheyShowTheLastWrite(t *testing.T) {
+	const never = 60
+	good, slow, cutOff := replica{0, 0, 1}, replica{30 * time.Second, 0, 1}, replica{time.Hour, 0, 1}
+	lossy, deaf := replica{0, 5, 1}, replica{0, 5, 0}
+	for name, c := range map[string]struct {
+		replicas        []replica
+		seconds, writes int
+	}{
+		"they are right":               {[]replica{good, good, good}, 0, 0},
+		"one lags":                     {[]replica{good, good, slow}, 30, 1},
+		"all lag":                      {[]replica{slow, slow, slow}, 30, 1},
+		"one lags behind each address": {[]replica{good, slow, good, slow, good, slow}, 30, 1},
+		"one has lost writes":          {[]replica{good, good, lossy}, 0, 1},
+		"all have":                     {[]replica{lossy, lossy, lossy}, 0, 1},
+		"all lose the last write too":  {[]replica{deaf, deaf, deaf}, 40, 1},
+		"one applies it twice":         {[]replica{good, good, {0, 5, 2}}, 40, 1},
+		"one is cut off":               {[]replica{good, good, cutOff}, never, 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			y := &tally{nodes: new(nodes), loaded: 100, ended: time.Now(), replicas: c.replicas}
+			l := y.load(t, "")
+			l.options, l.Generator = y, &tallied{y: y}
+			var s standIn
+			for l.movesTogether(t.Context(), &s) != nil && time.Since(y.ended) < never*time.Second {
+				time.Sleep(notable)
+			}
+			assert.Equal(t, c.seconds, int(time.Since(y.ended).Seconds()), name)
+			assert.Len(t, y.sent, c.writes, name)
+		})
+	}
 }

@@ -1,10 +1,8 @@
 package load
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/workload"
-	"github.com/thesis/thesis/pkg/oracle"
 )
 
 const (
@@ -69,8 +66,8 @@ type markers struct {
 	written  [][]workload.Request
 	refusals []error
 	at       time.Time
-	// first holds each node's first answer, where the workload has no write that could be a marker.
-	first []json.RawMessage
+	// standIn serves where the workload has no write that could be a marker.
+	standIn standIn
 }
 
 // hasCaughtUp writes markers if it is time to, and looks for them at every node.
@@ -80,7 +77,7 @@ func (l *Load) hasCaughtUp(ctx context.Context, m *markers) error {
 	if !ok || l.followsLeader() && l.oneLeader {
 		return nil
 	} else if !l.hasProbeWrite() {
-		return l.movesTogether(ctx, m)
+		return l.movesTogether(ctx, &m.standIn)
 	}
 	if m.written == nil {
 		m.written, m.refusals = make([][]workload.Request, len(l.probers)), make([]error, len(l.probers))
@@ -116,41 +113,6 @@ func (l *Load) hasCaughtUp(ctx context.Context, m *markers) error {
 		})
 	}
 	return looking.Wait()
-}
-
-// movesTogether is hasCaughtUp without markers: the nodes must show the same, or else each must show that it is in
-// touch by changing. To give them cause, it writes in the history.
-func (l *Load) movesTogether(ctx context.Context, m *markers) error {
-	shown := make([]json.RawMessage, len(l.probers))
-	for i, w := range l.probers {
-		reply, err := l.probe(ctx, w, l.probeRead())
-		if shown[i] = reply.Value; err != nil {
-			return err
-		}
-	}
-	if m.first == nil {
-		m.first, m.at = shown, time.Now().Add(notable-markEvery)
-	}
-	var still []string
-	for i, w := range l.probers {
-		if bytes.Equal(shown[i], m.first[i]) {
-			still = append(still, w.node)
-		}
-	}
-	if still == nil || !slices.ContainsFunc(shown, func(v json.RawMessage) bool { return !bytes.Equal(v, shown[0]) }) {
-		return nil
-	}
-	if time.Since(m.at) >= markEvery {
-		read := l.probeRead()
-		keys, _ := l.kind.Keys(read.F, read.Key, read.Value)
-		for _, w := range l.workers[:len(l.probers)] {
-			if l.perform(ctx, w, l.Write(keys[0]), false).Type == oracle.Ok {
-				break
-			}
-		}
-		m.at = time.Now()
-	}
-	return fmt.Errorf("the nodes differ, and %v did not change since the load", still)
 }
 
 // awaitWorker keeps the start of a worker, which may come after its nodes serve, from counting against

@@ -169,6 +169,85 @@ func TestForeignHistories(t *testing.T) {
 	})
 }
 
+func TestAGuessedOpeningDecidesNoFail(t *testing.T) {
+	const total, unknown = `{"total":300}`, "^unknown: The history does not show the balances"
+	holds(t, false, []row{
+		{"0>1 3; 1>2 4; final read [147,99,54]", total, unknown},
+		{"0>1 3; 1>2 4; final read [147,99,54]", "", unknown},
+		{"0>1 3; read [147,103,50]; 1>2 4; final read [147,99,54]", "", unknown},
+		{"0>1 3; 1>2 4; final read [97,103,100]", total, unknown},
+		{"0>1 3; 1>2 4; final read [97,99,104]", total, "^ok"},
+
+		{"0>1 3; 1>2 4; final read [97,103,100]", "", "#2 .* was lost"},
+		{"0>1 3; read [97,103,100]; 1>2 4; 0>2 9; final read [97,103,100]", "", "some were lost"},
+		{"0>1 3; read [100,100,100]; 1>2 4; 0>2 9; final read [97,103,100]", "", "some were lost"},
+
+		{"0>1 3; final read [147,103,50]; final read [150,100,50]", total, "wrong-balances Two final reads differ"},
+		{"0>1 3; final read [6,5]; final read [9,2]", "", "wrong-balances Two final reads differ"},
+		{"0>1 3; info 1>0 3; final read [9,2]; final read [6,5]", `{"negative":"allow"}`, unknown},
+		{"final read [9,2]; 0>1 3; final read [6,5]", `{"total":11}`, "^ok"},
+		{"0>1 3; final read [9,2]", "", "wrong-balances .* Account 1 has less"},
+		{"0>1 3; final read [9,2]", `{"negative":"allow"}`, unknown},
+		{"0>1 3; info 1>0 1; final read [9,2]", "", unknown},
+	})
+}
+
+func TestAPassNeedsAnAcknowledgedTransfer(t *testing.T) {
+	holds(t, false, []row{
+		{"open [9,1]; info 0>1 3; final read [6,4]", "", "^unknown: No transfer was acknowledged"},
+		{"open [9,1]; 0>0 3; info 0>1 3; final read [6,4]", "", "^unknown: No transfer was acknowledged"},
+	})
+}
+
+func TestWhatIsOddButBreaksNoPromiseIsNoted(t *testing.T) {
+	const three = `{"accounts":3}`
+	holds(t, true, []row{
+		{"0>1 5; info 1>2 7; final read [95,98,107]; final read [95,105,100]", three, "tolerated unsteady-balances$"},
+		{"0>1 5; info 1>2 7; final read [95,98,107]; final read [95,98,107]", three, "any one.$"},
+		{"final read [100,100,100]; 0>1 5; final read [95,105,100]", three, "would leave.$"},
+		{"0>1 150; 1>0 70; final read [20,180,100]", three, "^ok.* tolerated unfunded-transfers$"},
+		{"0>1 60; 0>1 60; 1>0 70; final read [50,150,100]", three, "^ok.* tolerated unfunded-transfers$"},
+		{"0>1 150; 1>0 70; final read [20,180,100]", `{"accounts":3,"negative":"allow"}`, "would leave.$"},
+		{"info 2>0 50; 0>1 150; final read [0,250,50]", three, "any one.$"},
+	})
+	holds(t, false, []row{{"0>1 150; 1>0 70; final read [20,180,100]", "", "tolerated unfunded-transfers$"}})
+}
+
+func TestAFindingGivesOnlyFiguresThatTheUnknownTransfersLeaveTrue(t *testing.T) {
+	for text, want := range map[string]string{
+		"0>1 3; final read [100,100,100]": "it has 100 in account 0, not 97; 100 in account 1, not 103.",
+		"info 2>0 50; 0>1 120; 1>2 9; final read [30,220,50]": "it has 220 in account 1, not 211; " +
+			"50 in account 2, where they leave at least 59.",
+		"info 2>0 50; 0>1 9; final read [150,100,50]":  "150 in account 0, where they leave at most 141",
+		"info 2>0 50; 0>1 120; final read [10,220,70]": "returned [10,220,70]",
+	} {
+		f, err := judge(t, t.TempDir(), inTurn(text), `{"accounts":3}`, true)
+		require.NoError(t, err)
+		assert.Contains(t, f.Witness.Steps[0].Text, want)
+	}
+}
+
+func TestAFindingNamesTheNodeThatIsWrongAndOneThatIsRight(t *testing.T) {
+	for nodes, want := range map[[2]string]string{
+		{"a", "b"}: "^The final balances at a are wrong, as if .* Those at b are right.$",
+		{"a", "a"}: "^The final balances at a are wrong, as if .* Those of another read there are right.$",
+	} {
+		records := inTurn("0>1 3; final read [100,100]; final read [97,103]")
+		for i := range 4 {
+			records[2+i].Node = nodes[i/2]
+		}
+		f, err := judge(t, t.TempDir(), records, `{"accounts":2}`, true)
+		require.NoError(t, err)
+		assert.Regexp(t, want, f.Message)
+	}
+}
+
+func TestTheNoteOnHiddenLossesNamesTheRemedy(t *testing.T) {
+	f, err := judge(t, t.TempDir(), inTurn("0>2 3; 1>2 4; info 0>2 3; final read [97,96,107]"), `{"accounts":3}`, true)
+	require.NoError(t, err)
+	assert.Contains(t, f.Tolerated[0].Text, "`accounts: 10`")
+}
+
 func TestBadInputIsRefusedByItsLine(t *testing.T) {
 	holds(t, false, []row{
 		{"read [1,1]; add 1", "", `line 3: f is "add"`},

@@ -21,6 +21,14 @@ type move struct {
 
 func (m move) isIdle() bool { return m.from == m.to || m.amount == 0 }
 
+// forwards is the same move with an amount that is not negative.
+func (m move) forwards() move {
+	if m.amount < 0 {
+		return move{m.to, m.from, -m.amount}
+	}
+	return m
+}
+
 // apply carries the move out on some balances so many times.
 func (m move) apply(balances []int64, times int64) {
 	balances[m.from] -= times * m.amount

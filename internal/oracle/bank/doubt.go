@@ -50,7 +50,8 @@ type doubt struct {
 	transfers int
 	// choices are in the order of the search, in which accounts are finished one by one.
 	choices []choice
-	cuts    []cut
+	// cuts begin with that of each account by itself.
+	cuts []cut
 	// hopeless holds the hashes of the states from which a search found nothing.
 	hopeless map[uint64]struct{}
 }

@@ -59,12 +59,9 @@ func (c *checker) judgeFinalReads() oracle.Finding {
 	if len(c.finals) == 0 {
 		return undecided("No final read succeeded, so whether the transfers were kept is not known.")
 	} else if c.opening.balances == nil {
-		return undecided(unknownOpening)
+		return c.judgeOfAnyOpening()
 	}
-	var quiet int64
-	for _, t := range c.transfers {
-		quiet = max(quiet, t.Invoke, t.Return)
-	}
+	quiet := c.quiet()
 	var a *audit
 	var hard *history.Op
 	for i, read := range c.finals {
@@ -82,8 +79,8 @@ func (c *checker) judgeFinalReads() oracle.Finding {
 		case tooHard:
 			hard = read
 		case no:
-			if c.opening.guessed {
-				return undecided(unknownOpening)
+			if c.opening.guessed || c.opening.assumed && !c.bearsOutDefault(a, gap) {
+				return c.judgeOfAnyOpening()
 			}
 			return c.wrongBalances(read, a, gap)
 		case yes:
@@ -100,7 +97,29 @@ func (c *checker) judgeFinalReads() oracle.Finding {
 				"so whether it was kept is not known.", c.phrase(t.move), t.Invoke))
 		}
 	}
+	if a.owed == 0 {
+		return undecided("No transfer was acknowledged, so none could be seen to be lost.")
+	}
 	return c.judgeSight(a, c.gap(c.finals[len(c.finals)-1], a))
+}
+
+// lastFinals are the final reads that began after every transfer had been sent and every answer to one had come.
+func (c *checker) lastFinals() []*history.Op {
+	quiet := c.quiet()
+	return slices.DeleteFunc(slices.Clone(c.finals), func(read *history.Op) bool { return read.Invoke <= quiet })
+}
+
+// quiet is the position of the last record of any transfer.
+func (c *checker) quiet() (last int64) {
+	for _, t := range c.transfers {
+		last = max(last, t.Invoke, t.Return)
+	}
+	return last
+}
+
+// glance is explains with few steps.
+func (c *checker) glance(d *doubt, gap []int64) answer {
+	return c.budget.within(glanceSteps, func() answer { return d.explains(gap, &c.budget) })
 }
 
 // judgeLastRead is for a history with no final reads, in which any read may be stale. Staleness explains a
@@ -114,7 +133,7 @@ func (c *checker) judgeLastRead(all []*history.Op) oracle.Finding {
 	glance := func(s span) (a *audit, gap []int64, found answer) {
 		a = c.newAudit(s)
 		gap = c.gap(read, a)
-		return a, gap, c.budget.within(glanceSteps, func() answer { return a.explains(gap, &c.budget) })
+		return a, gap, c.glance(a.doubt, gap)
 	}
 	fresh, gap, found := glance(span{read.Invoke, read.Return})
 	if found != no {

@@ -42,6 +42,7 @@ func (c *checker) passed(finals string) oracle.Finding {
 	}
 	tolerate(c.overdrawn, "negative-balances", "had a negative balance", "`negative: forbid`")
 	tolerate(c.partial, "absent-accounts", "left out an account, which was taken to be empty", "`--accounts`")
+	f.Tolerated = slices.Concat(f.Tolerated, c.unsteady(), c.unfunded())
 	return f
 }
 
@@ -85,12 +86,12 @@ func (c *checker) wrongBalances(read *history.Op, a *audit, gap []int64) oracle.
 	if c.opening.from != nil {
 		ops = append(ops, c.opening.from)
 	}
-	steps := []oracle.Step{history.Say("The read (#%d) differs from what the %s would leave: it has %s.",
-		read.Invoke, history.Counted(a.owed, "acknowledged transfer"), c.differences(gap, a))}
+	transfers := history.Counted(a.owed, "acknowledged transfer")
 	if a.transfers > 0 {
-		steps = append(steps, history.Say("No choice among the %s of unknown outcome makes up the difference.",
-			history.Counted(a.transfers, "transfer")))
+		transfers += ", with any choice among the " + history.Counted(a.transfers, "transfer") + " of unknown outcome,"
 	}
+	steps := []oracle.Step{history.Say("The read (#%d) differs from what the %s would leave: it %s.",
+		read.Invoke, transfers, c.differences(read, gap, a))}
 	if c.opening.assumed {
 		steps = append(steps, history.Say("Each account is taken to have opened with %d, the default of --balance.",
 			defaultBalance))
@@ -104,21 +105,58 @@ func (c *checker) wrongBalances(read *history.Op, a *audit, gap []int64) oracle.
 		}
 		steps = append(steps, step)
 	}
-	message := "The final balances are not what the transfers would leave: some were lost or applied twice."
-	if len(blames) > 0 {
-		message = "The final balances are wrong, as if " + strings.Join(blames, ", or ") + "."
+	var where, but string
+	if right := c.rightRead(read, a); right != nil {
+		where, but = at(read), " Those"+at(right)+" are right."
+		if right.Node == "" || read.Node == "" {
+			but = " Those of another final read are right."
+		} else if right.Node == read.Node {
+			but = " Those of another read there are right."
+		}
+		steps = append(steps, history.Say("Another final read (#%d)%s returned %s, which adds up.",
+			right.Invoke, at(right), history.Brief(right.Value)))
 	}
+	how := "not what the transfers would leave: some were lost or applied twice"
+	if len(blames) > 0 {
+		how = "wrong, as if " + strings.Join(blames, ", or ")
+	}
+	message := "The final balances" + where + " are " + how + "." + but
 	return *history.Violation(WrongBalances, message, ops, steps...)
 }
 
-// differences words the first few accounts of a gap.
-func (c *checker) differences(gap []int64, a *audit) string {
+// rightRead finds a final read that adds up, and that had the same transfers to show as a wrong one.
+func (c *checker) rightRead(wrong *history.Op, a *audit) *history.Op {
+	finals := c.lastFinals()
+	if !slices.Contains(finals, wrong) {
+		return nil
+	}
+	for _, read := range finals {
+		if string(read.Value) != string(wrong.Value) && c.glance(a.doubt, c.gap(read, a)) == yes {
+			return read
+		}
+	}
+	return nil
+}
+
+// at words the node of an operation, if it has one.
+func at(op *history.Op) string {
+	if op.Node == "" {
+		return ""
+	}
+	return " at " + op.Node
+}
+
+// differences words the first few accounts whose balance is beyond the reach of the transfers in doubt.
+func (c *checker) differences(read *history.Op, gap []int64, a *audit) string {
 	const shown = 5
 	var accounts []int
 	for account, by := range gap {
-		if by != 0 {
+		if r := a.cuts[account]; by < r.low || by > r.high {
 			accounts = append(accounts, account)
 		}
+	}
+	if accounts == nil {
+		return "returned " + history.Brief(read.Value) + ", and no one account shows where the fault is"
 	}
 	slices.SortFunc(accounts, func(x, y int) int {
 		first, second := c.names.Values[x], c.names.Values[y]
@@ -126,11 +164,17 @@ func (c *checker) differences(gap []int64, a *audit) string {
 	})
 	var all []string
 	for _, account := range accounts {
-		want := a.expected[account]
-		all = append(all, fmt.Sprintf("%d in account %s, not %d", want+gap[account], c.name(account), want))
+		base, r := a.expected[account], a.cuts[account]
+		want := fmt.Sprint("not ", base)
+		if r.low < r.high && gap[account] < r.low {
+			want = fmt.Sprint("where they leave at least ", base+r.low)
+		} else if r.low < r.high {
+			want = fmt.Sprint("where they leave at most ", base+r.high)
+		}
+		all = append(all, fmt.Sprintf("%d in account %s, %s", base+gap[account], c.name(account), want))
 	}
 	if len(all) > shown {
 		all = append(all[:shown], "and "+history.Counted(len(all)-shown, "more difference"))
 	}
-	return strings.Join(all, "; ")
+	return "has " + strings.Join(all, "; ")
 }

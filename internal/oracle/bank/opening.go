@@ -17,8 +17,8 @@ type opening struct {
 	// balances are nil if they are not known, and from is the operation that gave them, if any.
 	balances []int64
 	from     *history.Op
-	// assumed says that nothing gave them, so they are taken to have been equal. Unless they are then those of this
-	// workload's default, that is guessed, and can support a PASS but no FAIL.
+	// assumed says that nothing gave them, so they are taken to have been equal. That is guessed, and can support
+	// a PASS but no FAIL, unless they are this workload's default and no total was given.
 	assumed, guessed bool
 }
 
@@ -47,7 +47,7 @@ func (b *books) findOpening(o options) (first opening, err error) {
 		first.balances, first.from = slices.Clone(s.balances), read
 	case first.total%n == 0:
 		first.balances, first.assumed = b.each(first.total/n), true
-		first.guessed = first.total != n*defaultBalance || !history.IsList(read.Value)
+		first.guessed = o.Total != nil || first.total != n*defaultBalance || !history.IsList(read.Value)
 	}
 	return first, nil
 }

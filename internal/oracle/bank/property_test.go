@@ -104,7 +104,7 @@ func bruteForce(ops []oracle.Op) (status oracle.Status, wrong map[int64]bool) {
 			}
 		}
 	}
-	if 2*len(seen) < len(kinds) {
+	if len(kinds) == 0 || 2*len(seen) < len(kinds) {
 		return oracle.Unknown, nil
 	}
 	return oracle.OK, nil
@@ -136,6 +136,11 @@ func TestTheOracleAndTheRunnerAgreeWithBruteForce(t *testing.T) {
 		f, err := judge(t, dir, records, options, seed%4 < 2)
 		require.NoError(t, err)
 		require.Equal(t, want, f.Status, "seed %d: %s\n%s", seed, f.Message, sample.Lines(records))
+		if b.faulty == nil && seed%5 < 2 {
+			require.NotContains(t, told(f, nil), "unfunded", "seed %d", seed)
+			f, err = judge(t, dir, records, fmt.Sprintf(`{"total":%d}`, opening*len(b.balances)), false)
+			require.NotRegexp(t, "^(violation|error)", told(f, err), "seed %d", seed)
+		}
 		for _, op := range ops {
 			if op.Final && op.Type == oracle.Ok {
 				err := bankload.Type.Checks([]byte(options)).Confirm([]oracle.Op{op}, ops)

@@ -53,7 +53,10 @@ func (c *checker) judgeSight(a *audit, gap []int64) oracle.Finding {
 		}
 		return s
 	}
-	const hint = " More accounts or a larger balance make room for more unknown outcomes."
+	hint := " A larger `balance` makes room for more unknown outcomes."
+	if more := max(10, 2*c.count()); more <= mostAccounts {
+		hint = fmt.Sprintf(" `accounts: %d` makes room for more unknown outcomes.", more)
+	}
 	byKind, byTransfer := sample(kinds), sample(owed)
 	var short string
 	switch {
@@ -67,7 +70,7 @@ func (c *checker) judgeSight(a *audit, gap []int64) oracle.Finding {
 		f := c.passed(fmt.Sprintf("%s. A loss would have shown for %s acknowledged transfers.", kept, byTransfer))
 		text := fmt.Sprintf(
 			"%s had an unknown outcome, so for %d%% of the acknowledged ones a loss would not have shown.",
-			history.Counted(a.transfers, "transfer"), 100-100*byTransfer.seen/byTransfer.sampled)
+			history.Counted(a.transfers, "transfer"), 100-100*byTransfer.seen/byTransfer.sampled) + hint
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "unknown-transfers", Count: int64(a.transfers), Text: text})
 		return f
 	}

@@ -7,12 +7,20 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
+// Setbacks are rare while each is paid for by calmCost answers to varied transfers. mostCalm of those can be saved up.
+const (
+	calmCost = 5
+	mostCalm = 3 * calmCost
+)
+
 // caution keeps unknown outcomes from hiding a loss. Each unknown transfer that is unlike the others doubles the
 // number of final balances that are right, so a few dozen would make all of them right. Any number of like ones add
 // little. So a client sends a varied transfer only if it can expect an answer, and otherwise the plain one.
 type caution struct {
 	// room is how many more varied transfers can be unknown at little cost, and flying is how many are under way.
 	room, flying int
+	// reserve is the room that is kept for outages, and calm counts the answers that are saved up.
+	reserve, calm int
 	// epoch rises at each setback, after which every client must show that it is still served.
 	epoch int
 	// setbacks counts, since the last fault or heal, the times that a client expected an answer and had none.
@@ -35,7 +43,8 @@ type standing struct {
 // and for no more than can be searched in a moment.
 func newCaution(accounts int, balance, plain int64) caution {
 	bits := float64(accounts-2)*math.Log2(2*float64(balance)) + math.Log2(float64(plain))
-	return caution{room: min(int(bits)-3, 30+2*accounts), clients: map[*prng.Stream]*standing{}}
+	room := min(int(bits)-3, 30+2*accounts)
+	return caution{room: room, reserve: room / 2, clients: map[*prng.Stream]*standing{}}
 }
 
 func (c *caution) of(client *prng.Stream) *standing {
@@ -75,13 +84,18 @@ func (c *caution) ended(client *prng.Stream, outcome oracle.Type) {
 	}
 	if s.varied {
 		s.varied, c.flying = false, c.flying-1
+		if outcome != oracle.Info {
+			c.calm = min(c.calm+1, mostCalm)
+		}
 	}
 }
 
 // setBack takes one setback for an outage, which spares the clients of other nodes. Another shows that answers
-// are lost by chance, and then no client's streak says much.
+// are lost by chance, and then no client's streak says much, unless that is rare and there is room to spare.
 func (c *caution) setBack() {
-	if c.epoch, c.setbacks = c.epoch+1, c.setbacks+1; c.setbacks > 1 {
+	if c.epoch++; c.setbacks > 0 && c.calm >= calmCost && c.room > c.reserve {
+		c.calm -= calmCost
+	} else if c.setbacks++; c.setbacks > 1 {
 		for _, s := range c.clients {
 			s.streak = 0
 		}

@@ -25,10 +25,10 @@ func (r rules) confirm(witness, all []oracle.Op) (err error) {
 	if slices.ContainsFunc(reads, func(read oracle.Op) bool { return r.isPlainlyWrong(read, t) }) {
 		return nil
 	}
+	if t.Opening == nil {
+		return r.confirmOfAnyOpening(reads, all)
+	}
 	for _, read := range slices.Backward(reads) {
-		if t.Opening == nil {
-			break
-		}
 		switch why := ledgerFor(read, t.Opening, all).refute(amountsOf(read), confirmWork); {
 		case why == nil:
 			return nil
@@ -36,7 +36,34 @@ func (r rules) confirm(witness, all []oracle.Op) (err error) {
 			err = why
 		}
 	}
-	return cmp.Or(err, errors.New("its witness shows no read that the transfers could not have left"))
+	return cmp.Or(err, errNoWrongRead)
+}
+
+var errNoWrongRead = errors.New("its witness shows no read that the transfers could not have left")
+
+// confirmOfAnyOpening finds a final read that only an overdrawn opening would explain, or two that none would.
+func (r rules) confirmOfAnyOpening(reads, all []oracle.Op) error {
+	if len(reads) == 0 {
+		return errNoWrongRead
+	}
+	read, other := reads[0], reads[len(reads)-1]
+	l, most := ledgerFor(read, map[string]int64{}, all), amountsOf(read)
+	for account, moved := range l.certain {
+		most[account] -= moved
+	}
+	// The other read is held to this one, from which the doubtful transfers may first be undone.
+	between := ledgerFor(other, most, all)
+	for e, count := range l.doubtful {
+		between.doubtful[entry{e.to, e.from, e.amount}] += count
+		most[e.from] += count * max(e.amount, 0)
+		most[e.to] += count * max(-e.amount, 0)
+	}
+	if r.Negative != allow && isOverdrawn(most) {
+		return nil
+	} else if err := between.refute(amountsOf(other), confirmWork); !errors.Is(err, errAddsUp) {
+		return err
+	}
+	return errNoWrongRead
 }
 
 // isPlainlyWrong reports whether a read is wrong whatever the transfers did.

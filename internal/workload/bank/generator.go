@@ -153,6 +153,24 @@ func (g *generator) Empty(value json.RawMessage) bool { return string(value) == 
 
 func (*generator) Shows(json.RawMessage, workload.Request) bool { return false }
 
+// AddsUp reports whether some balances may be up to date.
+func (g *generator) AddsUp(value json.RawMessage) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.addsUp(value)
+}
+
+func (g *generator) addsUp(value json.RawMessage) bool {
+	return g.ledger.refute(amountsOf(oracle.Op{Value: value}), glanceWork) != nil
+}
+
+// Follows reports whether one transfer is all that parts two answers.
+func (*generator) Follows(before json.RawMessage, write workload.Request, after json.RawMessage) bool {
+	balances := amountsOf(oracle.Op{Value: before})
+	entryOf(write.Value).applyTo(balances)
+	return !differ(balances, amountsOf(oracle.Op{Value: after}))
+}
+
 // Lacks can tell only whether balances add up, and not which transfers they lack. So it counts all of them, less one
 // for each different answer so far, and a node that works off a backlog is seen to make progress. Stale balances may
 // add up by chance, so none are believed the first time: the wait then sees them stand still.
@@ -166,7 +184,7 @@ func (g *generator) Lacks(_ workload.Request, value json.RawMessage) int {
 	if !met {
 		number = len(g.met)
 		g.met[string(value)] = number
-	} else if g.ledger.refute(amountsOf(oracle.Op{Value: value}), glanceWork) != nil {
+	} else if g.addsUp(value) {
 		return 0
 	}
 	return max(1, g.acknowledged-number)

@@ -104,7 +104,7 @@ func (r rules) discover(ops []*history.Op) terms {
 	case t.Total == nil:
 	case early && whole && sum == *t.Total:
 		t.open(amounts)
-	case !isMap(first.Value) && *t.Total == defaultBalance*int64(len(t.Accounts)):
+	case r.Total == nil && !isMap(first.Value) && *t.Total == defaultBalance*int64(len(t.Accounts)):
 		t.openEach(defaultBalance)
 	}
 	return t

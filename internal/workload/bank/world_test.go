@@ -25,6 +25,8 @@ type world struct {
 	faults, steps int
 	// unknown gives the percentage of a client's transfers that have no answer under a fault. Half of them happen.
 	unknown func(client int) int
+	// steady is the percentage of all transfers, at any time, that have no answer.
+	steady int
 	// bug befalls one transfer just before the last fault: it is applied so many more times than it should be.
 	bug int64
 	// racy checks the funds when a transfer is sent, and not when it is applied.
@@ -78,7 +80,8 @@ func (w world) run(t *testing.T) (records []oracle.Record) {
 			if w.racy && !c.funded || !w.racy && balances[m.From] < m.Amount {
 				c.outcome, times = oracle.Fail, 0
 			}
-			if step < end && step/w.steps%2 == 1 && rng.IntN(100) < w.unknown(i) {
+			faulty := step < end && step/w.steps%2 == 1
+			if faulty && rng.IntN(100) < w.unknown(i) || w.steady > 0 && rng.IntN(100) < w.steady {
 				c.outcome, times = oracle.Info, times*int64(rng.IntN(2))
 			} else if step >= end-2*w.steps-5*len(clients) && times == 1 && balances[m.From] >= (1+w.bug)*m.Amount {
 				times, w.bug = 1+w.bug, 0
@@ -144,6 +147,21 @@ func TestHundredsOfUnknownTransfersHideNoBugAndCostNoPass(t *testing.T) {
 			require.Equal(t, bankoracle.WrongBalances, judge(t, "", w.run(t)).Class, name)
 		}
 	}
+}
+
+func TestALowSteadyRateOfUnknownTransfersLeavesMostOfThemVaried(t *testing.T) {
+	varied, all := 0, 0
+	for seed := range int64(5) {
+		records := world{seed: seed, steps: 2400, steady: 5}.run(t)
+		require.Equal(t, oracle.OK, judge(t, "", records).Status)
+		for _, r := range records {
+			if r.F == Transfer.F && r.Type == oracle.Ok && MoveOf(r.Value).Amount != defaultBalance/3 {
+				varied++
+			}
+		}
+		all += count(records, oracle.Ok)
+	}
+	require.Greater(t, 100*varied/all, 50)
 }
 
 func TestARaceToDebitShowsAsAnOverdraft(t *testing.T) {
