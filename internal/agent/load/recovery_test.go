@@ -115,3 +115,34 @@ func TestAClientKeepsToAKeyThatIsLate(t *testing.T) {
 		})
 	}
 }
+
+// leasing is a workload whose keys are held in turns.
+type leasing struct {
+	workload.Generator
+	lease time.Duration
+}
+
+func (l leasing) Expire() time.Duration { return l.lease }
+
+func TestAKeyMayStayHeldOnlyDuringTheLoadAndForALease(t *testing.T) {
+	const s = time.Second
+	for _, c := range []struct {
+		lease, until time.Duration
+		problems     int
+	}{{0, time.Hour, 1}, {0, 61 * s, 0}, {20 * s, 80 * s, 0}, {20 * s, 90 * s, 1}, {time.Hour, time.Hour, 1}} {
+		synctest.Test(t, func(t *testing.T) {
+			r, n := recovering(t, func(_, key string, since time.Duration) string {
+				if key == "k0" && since < c.until {
+					return workload.Held
+				}
+				return ""
+			})
+			r.load.Generator = leasing{r.load.Generator, c.lease}
+			time.Sleep(time.Minute)
+			r.retry(t.Context(), r.load.workers[3], r.load.Write("k0"))
+			assert.Empty(t, n.problems)
+			r.RewriteKeys(t.Context())
+			assert.Len(t, n.problems, c.problems, c)
+		})
+	}
+}

@@ -94,6 +94,8 @@ func TestVerdicts(t *testing.T) {
 		{lax, world, "add 3; read 3; final read 4", "overcount: "},
 		{lax, foreign, "add 3; read 0; read 3", "ok: No read is marked final"},
 		{lax, foreign, "add 3; read 3; read 0", "lost-add: "},
+		{lax, foreign, "add 3; read 0; info add 1; info read null", "unknown: No final read"},
+		{lax, world, "add 5; info add 7; final read 12; final read 5", "ok: final-reads-differ"},
 		{lax, foreign, "add 3; final read 3; add 1", "unknown: No final read began after the add of 1"},
 		{lax, foreign, "add 3; add -5; info add -4; read 3; final read -6; final read -2", "ok: "},
 		{lax, foreign, "add 3; add -5; info add -4; final read -3", "impossible-sum: "},
@@ -153,4 +155,15 @@ func TestTheControlIsRejectedUnderAnyOptions(t *testing.T) {
 func TestTheSampleIsValid(t *testing.T) {
 	f, _ := judge(t, sample.Counter(2000), options{}, true)
 	assert.Equal(t, oracle.OK, f.Status, f.Message)
+}
+
+func TestEachOfTheClosingReadsMustBeASumForAPass(t *testing.T) {
+	for value, want := range map[string]oracle.Status{
+		"0": oracle.Unknown, "4": oracle.Unknown, "9": oracle.Unknown, "3": oracle.OK, "8": oracle.OK,
+	} {
+		all, _ := workloadtest.Records(t, "0 invoke add 3; 0 ok add 3; 3 invoke add 5; 3 info add 5;"+
+			"1 invoke read null; 2 invoke read null; 1 ok read "+value+"; 2 ok read 3")
+		f, _ := judge(t, all, options{Consistency: eventual}, true)
+		assert.Equal(t, want, f.Status, value)
+	}
 }

@@ -2,9 +2,11 @@ package counter
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/unmarked"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -16,11 +18,15 @@ func (c *checker) judge(k *key) {
 	var last *closing
 	for i, read := range k.reads {
 		v, isLast := k.viewOf(read), i == len(k.reads)-1
-		final := read.Final || c.lastIsFinal && isLast
+		final := read.Final || c.lastIsFinal && isLast && !unmarked.MidRun(k.ops, read.Op)
 		owesAll := !c.eventual || final && !c.promise.Early(read.Op)
 		inBounds := c.bound(k, read, v, final, owesAll)
 		var lacked *history.Op
 		if final || isLast && !c.needsFinals {
+			if last != nil && last.view == v && last.read.n != read.n {
+				c.differing++
+				c.firstDiffering = cmp.Or(c.firstDiffering, [2]*history.Op{last.read.Op, read.Op})
+			}
 			last = c.close(k, read, v, last)
 			switch {
 			case !inBounds || last.allows(read.n):
@@ -37,7 +43,20 @@ func (c *checker) judge(k *key) {
 	if !c.eventual {
 		c.forward(k)
 	}
-	c.cover(k, last)
+	if c.cover(k, last); c.lastIsFinal && last != nil {
+		c.doubt(k, last)
+	}
+}
+
+// doubt withholds a PASS if a read that may be as final as the last is no sum.
+func (c *checker) doubt(k *key, last *closing) {
+	burst := unmarked.ClosingReads(k.ops)
+	for _, read := range k.reads {
+		if burst[read.Op] && c.open == nil && !c.close(k, read, k.viewOf(read), last).allows(read.n) {
+			c.open = unmarked.Doubt(read.Op, fmt.Sprintf(
+				"returned %d, which is not the sum of the acknowledged adds and any of the others", read.n))
+		}
+	}
 }
 
 // bound reports whether a read is within the bounds of one that is up to date.

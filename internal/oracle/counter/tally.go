@@ -15,6 +15,9 @@ type tally struct {
 	// unknown outcome could have hidden that from it, or it began too soon.
 	sighted, hidden, unread              int64
 	firstStale, firstExcess, firstHidden *history.Op
+	// differing counts the final reads that differ from the one before, with no add in between.
+	differing      int64
+	firstDiffering [2]*history.Op
 }
 
 // cover counts the acknowledged adds of a key by what its closing read, if any, can have shown of them.
@@ -82,6 +85,11 @@ func (c *checker) passed() *oracle.Finding {
 		tolerate("excess-reads", c.excess, "read", fmt.Sprintf(
 			" counted more than had been attempted, such as #%d%s; `consistency: linearizable` makes that a FAIL.",
 			c.firstExcess.Invoke, c.firstExcess.OnKey()))
+	}
+	if a, b := c.firstDiffering[0], c.firstDiffering[1]; a != nil {
+		tolerate("final-reads-differ", c.differing, "final read", fmt.Sprintf(
+			" differed from the one before, such as #%d%s, which returned %s after #%d returned %s; "+
+				"each may count or lack an add that was in doubt.", b.Invoke, b.OnKey(), b.Value, a.Invoke, a.Value))
 	}
 	tolerate("unknown-adds", c.unknownAdds, "add", " had an unknown outcome, and could hide a loss of the same amount.")
 	tolerate("hidden-adds", c.hidden, "acknowledged add", " could have been lost unseen among the unknown ones.")

@@ -13,10 +13,22 @@ func twoHolders(first, second *hold, lease time.Duration) *oracle.Finding {
 	ops := []*history.Op{first.Op, second.Op}
 	steps := []oracle.Step{history.Order(first.Op, second.Op, "rt",
 		"The acquire #%d succeeded, and then so did the acquire #%d.", first.Invoke, second.Invoke)}
-	if r := first.release; r == nil {
+	if first.Process == second.Process {
+		steps = append(steps, history.Say("Process %d made both, but no token shows that the second renews the first.",
+			first.Process))
+	}
+	if r := first.refused; r != nil {
+		steps = append(steps, history.Say("A release of the first (#%d) failed, so it did not happen.", r.Invoke))
+		ops = append(ops, r)
+	}
+	switch r := first.release; {
+	case r == nil && first.refused == nil:
 		steps = append(steps, history.Say("Nothing released the first."))
-	} else {
-		steps = append(steps, history.Say("The release of the first (#%d) was invoked only after that.", r.Invoke))
+	case r == nil:
+		steps = append(steps, history.Say("Nothing else released it."))
+	default:
+		steps = append(steps, history.Say(
+			"The release of the first (#%d) was invoked only after the second succeeded.", r.Invoke))
 		ops = append(ops, r)
 	}
 	if lease > 0 {

@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"sort"
@@ -14,9 +15,11 @@ import (
 type hold struct {
 	*history.Op
 	token token
-	// release is the first for it that did not fail, or nil.
-	release *history.Op
-	// renews is the hold that its process still had, as the holder of a reentrant lock does, or nil.
+	// release is the first for it that did not fail, and refused the first before that which did. Either may be nil.
+	release, refused *history.Op
+	// disowned says that its process failed to release it, and prolonged that an unknown acquire may have renewed it.
+	disowned, prolonged bool
+	// renews is the hold of its process that it takes the place of, or nil.
 	renews *hold
 	// until is the first position at which it may have ended. It is certain from its Return up to there, if at all.
 	until int64
@@ -49,7 +52,8 @@ func newKey(ops []*history.Op, lease time.Duration) (*key, error) {
 	return k, nil
 }
 
-// pair finds the holds. A release is for that of its own process, and for the latest that has its token.
+// pair finds the holds. A release is for the latest that has its token and, unless that is another
+// token than its own process holds, for the latest of that process.
 func (k *key) pair() error {
 	grants := 0
 	for _, op := range k.ops {
@@ -59,30 +63,25 @@ func (k *key) pair() error {
 	}
 	slab, ofProcess, ofToken := make([]hold, grants), map[int64]*hold{}, map[string]*hold{}
 	k.holds = make([]*hold, 0, grants)
-	end := func(h *hold, op *history.Op) bool {
-		if h == nil || h.release != nil {
-			return false
-		}
-		h.release, h.until = op, min(h.until, op.Invoke)
-		if ofProcess[h.Process] == h {
-			delete(ofProcess, h.Process)
-		}
-		if ofToken[string(h.token)] == h {
-			delete(ofToken, string(h.token))
-		}
-		return true
-	}
 	for _, op := range k.ops {
+		own := ofProcess[op.Process]
+		if own != nil && own.release != nil {
+			own = nil
+		}
 		switch {
-		case op.F == release && op.Type == oracle.Fail:
 		case op.F == release:
 			named, _ := tokenOf(op.Value)
-			own, other := ofProcess[op.Process], ofToken[string(named)]
-			if endsOwn, endsOther := end(own, op), end(other, op); !endsOwn && !endsOther {
+			other := ofToken[string(named)]
+			if own != nil && other != nil && !bytes.Equal(own.token, named) {
+				own = nil
+			}
+			if endsOwn, endsOther := own.end(op), other.end(op); !endsOwn && !endsOther && op.Type != oracle.Fail {
 				k.orphans = append(k.orphans, op)
 			}
 		case op.F != acquire:
 			return op.WrongModel("lock", "acquire and release")
+		case op.Type == oracle.Info && own != nil:
+			own.prolonged = true
 		case op.Type == oracle.Ok:
 			t, ok := tokenOf(op.Value)
 			if !ok {
@@ -90,9 +89,9 @@ func (k *key) pair() error {
 					history.Brief(op.Value))
 			}
 			h := &slab[len(k.holds)]
-			*h = hold{Op: op, token: t, renews: ofProcess[op.Process], until: history.Forever, lapse: history.Forever}
-			if h.renews != nil {
-				h.renews.until = op.Return
+			*h = hold{Op: op, token: t, until: history.Forever, lapse: history.Forever}
+			if own != nil && k.isRenewal(own, h) {
+				h.renews, own.until = own, op.Return
 			}
 			if k.holds, ofProcess[op.Process] = append(k.holds, h), h; t != nil {
 				ofToken[string(t)] = h
@@ -100,6 +99,26 @@ func (k *key) pair() error {
 		}
 	}
 	return nil
+}
+
+// end takes a release that is for a hold, if there is one, and reports whether it is the first that did not fail.
+func (h *hold) end(op *history.Op) bool {
+	switch {
+	case h == nil || h.release != nil:
+		return false
+	case op.Type == oracle.Fail:
+		h.refused, h.disowned = cmp.Or(h.refused, op), h.disowned || op.Process == h.Process
+		return false
+	}
+	h.release, h.until = op, min(h.until, op.Invoke)
+	return true
+}
+
+// isRenewal reports whether a correct lock may give a process a second hold while it has the first: one that knows
+// its holders by their connections, after a release that failed, or a reentrant one, with the same token.
+func (k *key) isRenewal(first, second *hold) bool {
+	lapsed := k.lease > 0 && time.Duration(second.Start-first.End) >= k.lease && !first.prolonged
+	return first.disowned || first.token != nil && bytes.Equal(first.token, second.token) && !lapsed
 }
 
 // endLeases ends each hold at the first grant that was not complete within its lease. Where

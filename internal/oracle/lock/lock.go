@@ -2,7 +2,6 @@
 package lock
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -70,7 +69,7 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		return oracle.Finding{}, err
 	}
 	c := &checker{lease: time.Duration(o.Lease)}
-	if err := c.checkTimes(h.Ops); err != nil {
+	if err := checkTimes(h, c.lease); err != nil {
 		return oracle.Finding{}, err
 	}
 	c.saysHeld = slices.ContainsFunc(h.Ops, func(op *history.Op) bool {
@@ -101,21 +100,6 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		return c.uncontended(), nil
 	}
 	return c.passed(), nil
-}
-
-func (c *checker) checkTimes(ops []*history.Op) error {
-	if c.lease == 0 {
-		return nil
-	}
-	if !slices.ContainsFunc(ops, func(op *history.Op) bool { return op.End != 0 }) {
-		return errors.New("lease needs the time of each record, and this history has none")
-	}
-	for _, op := range ops {
-		if op.Type == oracle.Ok && !op.Timed() {
-			return op.Errorf("lease needs the time of each record, and one of this operation has none")
-		}
-	}
-	return nil
 }
 
 func (c *checker) judge(k *key) {

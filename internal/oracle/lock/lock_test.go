@@ -88,9 +88,13 @@ func TestVerdicts(t *testing.T) {
 		{0, contended + "1 ok! acquire", "two-holders: Nothing released"},
 		{0, contended + "1 ok! acquire; 0 ok! release", "two-holders: invoked only after"},
 		{0, contended + "0 invoke release; 1 ok! acquire; 0 ok release", "ok: 2 holds and 1 acquire"},
-		{0, contended + "0 fail! release; 1 ok! acquire", "two-holders: "},
+		{0, contended + "0 fail! release; 1 ok! acquire", "two-holders: (#4) failed"},
+		{0, contended + "1 ok! acquire; 0 fail! release", "two-holders: (#6) failed"},
+		{0, fenced + "3 fail! release 1; 0 ok! acquire 2", "two-holders: (#4) failed"},
 		{0, contended + "0 fail! release; 0 info! release; 1 ok! acquire", "ok: "},
-		{0, contended + "0 ok! acquire", "ok: reentrant"},
+		{0, contended + "0 ok! acquire", "two-holders: Process 0 made both"},
+		{0, contended + "0 fail! release; 0 ok! acquire", "ok: reentrant"},
+		{0, contended + "0 ok! release; 1 fail! acquire; 2 fail! acquire; 1 fail! acquire", "ok: never-freed"},
 		{0, "1 info! acquire;" + contended + "0 info! release; 2 ok! acquire", "ok: 2 operations"},
 		{0, "0 ok! acquire; 0 ok! release; 1 ok! acquire", "unknown: could not have been seen"},
 		{0, "0 ok! acquire; 0 fail! acquire", "unknown: could not have been seen"},
@@ -122,9 +126,18 @@ func TestVerdicts(t *testing.T) {
 		{0, `0 ok! acquire 7; 0 ok! release 7; 0 ok! acquire "007"`, "repeated-token: the token 7"},
 		{0, "0 ok! acquire 2; 1 ok! acquire 1; 2 ok! acquire 1", "two-holders stale-token repeated-token: "},
 		{0, fenced + "0 ok! acquire 1", "ok: reentrant"},
+		{0, fenced + "0 ok! acquire 2", "two-holders: Process 0 made both"},
+		{0, fenced + "0 fail! release 1; 0 ok! acquire 2", "ok: reentrant"},
+		{leased, fenced + "0 ok! acquire 1", "ok: reentrant"},
+		{leased, fenced + "wait; 0 ok! acquire 1", "repeated-token: "},
+		{leased, fenced + "0 info! acquire; wait; 0 ok! acquire 1", "ok: reentrant"},
+		{leased, fenced + "wait; 0 ok! acquire 2; 0 ok! release; 1 ok! acquire 3", "ok: grew"},
+		{0, fenced + "0 ok! release 1; 0 ok! acquire 2; 0 ok! release 1; 1 ok! acquire 3", "two-holders: #6"},
+		{0, fenced + "0 ok! release 77; 1 ok! acquire 2", "ok: grew"},
 		{0, fenced + "0 ok! release 1; 1 ok! acquire", "ok: no-token"},
-		{0, `0 ok! acquire -10; 9 fail! acquire; 0 ok! acquire -9; 0 ok! acquire 9; 0 ok! acquire "10"`, "ok: grew"},
-		{0, "0 ok! acquire 18446744073709551617; 0 ok! acquire 18446744073709551616", "stale-token: "},
+		{0, `0 ok! acquire -10; 9 fail! acquire; 0 ok! release; 0 ok! acquire -9; 0 ok! release;
+			0 ok! acquire 9; 0 ok! release; 0 ok! acquire "10"`, "ok: grew"},
+		{0, "0 ok! acquire 18446744073709551617; 0 ok! release; 0 ok! acquire 18446744073709551616", "stale-token: "},
 	} {
 		f, classes := judge(t, records(c.steps), c.lease)
 		verdict, says, _ := strings.Cut(c.want, ": ")
@@ -207,4 +220,33 @@ func TestTheControlsAreRejectedUnderAnyLease(t *testing.T) {
 func TestTheSampleIsValid(t *testing.T) {
 	f, _ := judge(t, sample.Lock(2000), 0)
 	assert.Equal(t, oracle.OK, f.Status, f.Message)
+}
+
+func TestALockIsCalledNeverFreedOnlyWhereNobodyMayHoldIt(t *testing.T) {
+	for _, steps := range []string{"0 info! release", "0 fail! release", "0 ok! release; 3 info! acquire"} {
+		f, _ := judge(t, records(contended+steps+strings.Repeat("; 1 fail! acquire", 3)), 0)
+		assert.Equal(t, oracle.OK, f.Status, steps)
+		assert.NotContains(t, string(sample.JSON(f)), "never-freed", steps)
+	}
+}
+
+func TestALeaseIsNotMeasuredInTimesOfAnotherUnit(t *testing.T) {
+	for _, c := range []struct {
+		first, step int64
+		unit        string
+	}{
+		{17e8, 3, "seconds"}, {17e11, 3e3, "milliseconds"}, {17e14, 3e6, "microseconds"},
+		{17e17, 1e9, ""}, {1e9, 1e9, ""}, {17e8, 1e6, ""}, {17e14, 2e9, ""}, {1, 1, ""},
+	} {
+		all := records("0 ok! acquire 1; 1 ok! acquire 2")
+		for i := range all {
+			all[i].Time = c.first + int64(i)*c.step
+		}
+		h := definition.History{Ops: sample.Ops(sample.Lines(all)), Foreign: true}
+		if _, err := check(h, options{Lease: lease(5 * time.Second)}); c.unit == "" {
+			assert.NoError(t, err, c)
+		} else {
+			assert.ErrorContains(t, err, "look like "+c.unit+" since 1970")
+		}
+	}
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
-// haphazard makes a history of three clients of a lock that is often wrong. Some releases are repeated.
+// haphazard makes a history of three clients of a lock that is often wrong. Some releases are repeated,
+// and some holders ask again.
 func haphazard(rng *rand.Rand, fenced bool) (all []oracle.Record) {
 	type client struct {
 		open  *oracle.Record
@@ -27,7 +28,7 @@ func haphazard(rng *rand.Rand, fenced bool) (all []oracle.Record) {
 		c := &clients[process]
 		r := oracle.Record{Process: int64(process), Type: oracle.Invoke, F: acquire, Value: []byte("null")}
 		switch outcome := rng.IntN(12); {
-		case c.open == nil && c.token != nil:
+		case c.open == nil && c.token != nil && outcome < 10:
 			if r.F, r.Value, holders = release, c.token, 0; outcome > 1 {
 				c.token = nil
 			}
@@ -35,7 +36,6 @@ func haphazard(rng *rand.Rand, fenced bool) (all []oracle.Record) {
 		case outcome < 2:
 			r, r.Type = *c.open, oracle.Info
 		case outcome < 3 || c.open.F == acquire && holders > 0 && outcome < 10:
-			// A client whose release failed still holds the lock, and would only renew its hold by asking for it.
 			if r, r.Type = *c.open, oracle.Fail; r.F == release {
 				c.token = r.Value
 			}
@@ -43,6 +43,9 @@ func haphazard(rng *rand.Rand, fenced bool) (all []oracle.Record) {
 			if r, r.Type = *c.open, oracle.Ok; r.F == acquire {
 				if last += 2; fenced {
 					r.Value = strconv.AppendInt(nil, int64(last-rng.IntN(2)*rng.IntN(2)*rng.IntN(4)), 10)
+				}
+				if c.token != nil && rng.IntN(2) == 0 {
+					r.Value = c.token
 				}
 				c.token, holders = r.Value, 1
 			}
@@ -67,12 +70,31 @@ func possible(ops []oracle.Op, records int64, lease time.Duration, fenced bool) 
 		grant := ops[s.latest]
 		expired := lease > 0 && time.Duration(s.next+1-grant.Start) >= lease
 		for _, op := range ops[s.latest+1:] {
-			own := op.Process == grant.Process || fenced && string(op.Value) == string(grant.Value)
+			own := !fenced && op.Process == grant.Process || fenced && string(op.Value) == string(grant.Value)
 			if op.F == release && own && op.Type != oracle.Fail {
 				return expired || op.Invoke < s.next && fenced
 			}
 		}
 		return expired
+	}
+	renews := func(from, to int) bool {
+		if from < 0 || from > to || ops[from].Process != ops[to].Process {
+			return false
+		}
+		same := fenced && string(ops[from].Value) == string(ops[to].Value)
+		lasts, tried := lease == 0 || time.Duration(ops[to].Start-ops[from].End) < lease, false
+		for _, op := range ops[from+1 : to] {
+			switch {
+			case op.Process != ops[to].Process:
+			case op.F == release && op.Type != oracle.Fail:
+				return false
+			case op.F == release:
+				tried = true
+			case op.Type == oracle.Info:
+				lasts = true
+			}
+		}
+		return same && lasts || tried
 	}
 	seen := map[state]bool{}
 	var search func(state) bool
@@ -88,8 +110,9 @@ func possible(ops []oracle.Op, records int64, lease time.Duration, fenced bool) 
 			}
 			overdue = overdue || op.Type == oracle.Ok && op.Return == s.next
 			grows := !fenced || s.latest < 0 || workload.Integer(op.Value) > workload.Integer(ops[s.latest].Value)
+			renewal := renews(s.latest, i) && (grows || string(op.Value) == string(ops[s.latest].Value))
 			if op.F == release && search(state{s.next, s.done | 1<<i, s.latest, s.held && fenced}) ||
-				op.F == acquire && op.Type == oracle.Ok && !s.held && grows &&
+				op.F == acquire && op.Type == oracle.Ok && (!s.held && grows || renewal) &&
 					search(state{s.next, s.done | 1<<i, i, true}) {
 				return true
 			}

@@ -16,6 +16,8 @@ type tally struct {
 	// expired counts the holds whose lease may have run out before they were granted.
 	expired                              int64
 	unknown, renewed, doubted, untokened sightings
+	// unfreed counts the releases after which a lock was only refused.
+	unfreed sightings
 }
 
 // sightings counts the operations to which one thing happened.
@@ -50,6 +52,8 @@ func (t *tally) count(k *key, saysHeld bool) {
 		t.renewed.see(h.Op, h.renews != nil)
 		t.doubted.see(h.Op, h.stray != nil)
 	}
+	last := k.unfreed(saysHeld)
+	t.unfreed.see(last, last != nil)
 	// next is the first certain hold that had not ended when the operation was invoked.
 	next := 0
 	for _, op := range k.ops {
@@ -57,7 +61,7 @@ func (t *tally) count(k *key, saysHeld bool) {
 		for next < len(certain) && certain[next].until < op.Invoke {
 			next++
 		}
-		refused := op.Type == oracle.Fail && (!saysHeld || op.Error == heldError)
+		refused := isRefusal(op, saysHeld)
 		if op.F != acquire || !refused && op.Type != oracle.Ok {
 			continue
 		}
@@ -69,6 +73,35 @@ func (t *tally) count(k *key, saysHeld bool) {
 			}
 		}
 	}
+}
+
+func isRefusal(op *history.Op, saysHeld bool) bool {
+	return op.F == acquire && op.Type == oracle.Fail && (!saysHeld || op.Error == heldError)
+}
+
+// leastRefusals is how often a lock that nobody holds must be refused for a PASS to tell of it.
+const leastRefusals = 3
+
+// unfreed returns the successful release of a key's last hold, if the key was refused again and again from then on.
+func (k *key) unfreed(saysHeld bool) *history.Op {
+	if len(k.granted) == 0 {
+		return nil
+	}
+	last, refusals := k.granted[len(k.granted)-1], 0
+	if last.release == nil || last.release.Type != oracle.Ok {
+		return nil
+	}
+	for _, op := range k.ops {
+		if op.F == acquire && op.Type == oracle.Info && op.Return > last.Invoke {
+			return nil
+		} else if isRefusal(op, saysHeld) && op.Invoke > last.release.Return {
+			refusals++
+		}
+	}
+	if refusals < leastRefusals {
+		return nil
+	}
+	return last.release
 }
 
 // holdsTried is how many holds one acquire is compared with. It keeps the work linear, and can only lower the count.
@@ -126,6 +159,8 @@ func (c *checker) passed() oracle.Finding {
 	tolerate(c.unknown, "unknown", "operation", "had an unknown outcome")
 	tolerate(c.renewed, "reentrant", "acquire", "succeeded for a process that had not released the lock")
 	tolerate(c.doubted, "stray-release", "hold", "may have been ended by a release that was meant for another")
+	tolerate(c.unfreed, "never-freed", "release",
+		"succeeded, and yet the lock was only refused from then on; `require.recovery` tests for that")
 	if c.expired > 0 {
 		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "late-grant", Count: c.expired, Text: fmt.Sprintf(
 			"%s took longer than the lease of %s, and so gave no certain hold.",

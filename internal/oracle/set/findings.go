@@ -16,7 +16,7 @@ func (c *checker) passed() *oracle.Finding {
 		f.Message += " None appeared more often than it was added."
 	}
 	if c.Seen == stays {
-		f.Message += " None vanished once a read had shown it."
+		f.Message += " Each final read held all that earlier reads had shown."
 	}
 	if c.lastIsFinal {
 		f.Message += " No read is marked final, so only the last had to hold them all."

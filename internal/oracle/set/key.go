@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/oracle/unmarked"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -47,6 +48,9 @@ type key struct {
 	again []int
 	// last is the read that counts as final although it is not marked.
 	last *history.Op
+	// unsure holds the reads that may or may not be final, and doubt tells of the first that lacks something.
+	unsure map[*history.Op]bool
+	doubt  *oracle.Finding
 }
 
 func (c *checker) newKey(ops []*history.Op) (*key, error) {
@@ -66,6 +70,10 @@ func (c *checker) newKey(ops []*history.Op) (*key, error) {
 				k.last = op
 			}
 		}
+	}
+	if k.last != nil {
+		k.unsure = unmarked.ClosingReads(ops)
+		k.unsure[k.last] = unmarked.MidRun(ops, k.last)
 	}
 	return k, nil
 }
@@ -94,7 +102,9 @@ func (k *key) judge() {
 	for _, read := range k.reads {
 		k.examine(read)
 		var lost []*history.Op
-		if k.isFinal(read) && !k.promise.Early(read) {
+		if k.unsure[read] {
+			k.doubt = cmp.Or(k.doubt, k.doubted(read))
+		} else if k.isFinal(read) && !k.promise.Early(read) {
 			if lost = k.lackedBy(read); len(lost) > 0 && !k.found.Has(LostAdd) {
 				k.found.Add(loss(read, lost))
 			}
@@ -159,6 +169,17 @@ func (k *key) lackedBy(read *history.Op) (lacked []*history.Op) {
 		}
 	}
 	return lacked
+}
+
+// doubted tells of an element that the read just examined lacks, and would have to hold if it were final.
+func (k *key) doubted(read *history.Op) *oracle.Finding {
+	for n, e := range k.elements {
+		seen := k.Seen == stays && e.shownBy != nil && e.shownBy.Return < read.Invoke
+		if e.heldBy != read && (e.owedTo(read) || seen) {
+			return unmarked.Doubt(read, "lacks "+history.Brief(k.numbers.Values[n]))
+		}
+	}
+	return nil
 }
 
 // countVanished counts what a read had shown before the final read just examined began, and is not in that.

@@ -67,7 +67,7 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 			return oracle.Finding{}, err
 		}
 		k.judge()
-		open = cmp.Or(open, k.undecided())
+		open = cmp.Or(open, k.doubt, k.undecided())
 	}
 	if o.Seen == stays {
 		c.found.Add(c.vanished.first)

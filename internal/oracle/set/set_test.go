@@ -19,6 +19,7 @@ import (
 	"github.com/thesis/thesis/internal/oracle/set"
 	"github.com/thesis/thesis/internal/workload"
 	setload "github.com/thesis/thesis/internal/workload/set"
+	"github.com/thesis/thesis/internal/workload/workloadtest"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -323,4 +324,44 @@ func TestEveryClassIsListed(t *testing.T) {
 		}
 		assert.Equal(t, want, classes, history)
 	}
+}
+
+func TestAHistoryWithNoFinalMarks(t *testing.T) {
+	const added = "0 invoke add 1; 0 ok add 1;"
+	read := func(process int, value string) string {
+		return fmt.Sprintf("%d invoke read null; %[1]d ok read %s;", process, value)
+	}
+	const together = "1 invoke read null; 2 invoke read null; 1 ok read [1]; 2 ok read [1,2];"
+	const unknown, unanswered = "3 invoke add 2; 3 info add 2;", "4 invoke read null; 4 info read null;"
+	for text, want := range map[string][2]oracle.Status{
+		read(1, "[]") + read(2, "[1]"):                                   {oracle.OK, oracle.OK},
+		read(1, "[]") + read(2, "[]") + read(3, "[1]"):                   {oracle.OK, oracle.OK},
+		read(1, "[]") + read(1, "[]") + read(2, "[1]"):                   {oracle.OK, oracle.OK},
+		read(1, "[]") + read(1, "[1]") + read(0, "[1]") + read(2, "[1]"): {oracle.OK, oracle.OK},
+		read(1, "[]") + read(1, "[]") + read(0, "[1]") + read(2, "[1]"):  {oracle.Unknown, oracle.Unknown},
+		"3 invoke add 2; 3 ok add 2;" + together:                         {oracle.Unknown, oracle.Unknown},
+		"1 invoke read null; 3 invoke add 2; 3 ok add 2; 2 invoke read null; 1 ok read []; 2 ok read [1,2];": {
+			oracle.OK, oracle.OK,
+		},
+		unknown + read(2, "[1,2]") + together: {oracle.OK, oracle.Unknown},
+		read(1, "[]") + unanswered:            {oracle.Violation, oracle.Violation},
+		read(1, "[]") + unknown + unanswered:  {oracle.Unknown, oracle.Unknown},
+		read(1, "[1]") + unknown + unanswered: {oracle.OK, oracle.OK},
+	} {
+		records, _ := workloadtest.Records(t, added+strings.TrimSuffix(text, ";"))
+		path := filepath.Join(t.TempDir(), "history")
+		require.NoError(t, os.WriteFile(path, sample.Lines(records), 0o600))
+		for i, options := range []string{"", strict} {
+			ask, err := set.Oracle.Build(json.RawMessage(options))
+			require.NoError(t, err)
+			f, err := ask(oracle.Request{History: path, Complete: true})
+			require.NoError(t, err)
+			assert.Equal(t, want[i], f.Status, "%s %s: %s", text, options, f.Message)
+		}
+	}
+}
+
+func TestAPassClaimsOnlyThatFinalReadsHeldWhatWasSeen(t *testing.T) {
+	f := judge(t, t.TempDir(), inTurn("add 1; read [1]; read []; final read [1]"), strict, nil)
+	assert.Contains(t, f.Message, "Each final read held all that earlier reads had shown.")
 }

@@ -3,6 +3,7 @@ package counter
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -123,4 +124,32 @@ func TestTheChartHasTheBoundsAndTheReads(t *testing.T) {
 	assert.Equal(t, []workload.Point{{At: 1, Value: 3}, {At: 2, Value: 2}}, lines[0].Points)
 	assert.Equal(t, []workload.Point{{At: 0, Value: 3}}, lines[1].Points)
 	assert.Equal(t, []workload.Point{{At: 7, Value: 7}}, lines[2].Points)
+}
+
+func TestAMarkerShowsSoonAfterAnyLag(t *testing.T) {
+	const nodes = 3
+	for lag := range 20 {
+		g := newGenerator(schema.Workload{})
+		var markers []workload.Request
+		shown := false
+		for second := 0; second <= lag+lag*nodes/bitsPerKey+1 && !shown; second++ {
+			for range nodes {
+				_, marker := g.Probe()
+				acknowledge(t, g, marker)
+				markers = append(markers, marker)
+			}
+			look, _ := g.Probe()
+			var seen int64
+			for _, marker := range markers[:max(0, len(markers)-lag*nodes)] {
+				if marker.Key == look.Key {
+					seen += workload.Integer(marker.Value)
+				}
+			}
+			shown = slices.ContainsFunc(markers, func(marker workload.Request) bool {
+				return g.Shows(strconv.AppendInt(nil, seen, 10), marker)
+			})
+			require.False(t, shown && second < lag)
+		}
+		assert.True(t, shown, "with a lag of %d s", lag)
+	}
 }

@@ -98,7 +98,7 @@ func (g *generator) Final() []workload.Request { return g.Each(read) }
 func (g *generator) Probe() (_, write workload.Request) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return read(g.probes.key()), g.probes.next()
+	return g.probes.look(), g.probes.next()
 }
 
 func (*generator) Empty(value json.RawMessage) bool { return string(value) == "0" }
@@ -106,7 +106,7 @@ func (*generator) Empty(value json.RawMessage) bool { return string(value) == "0
 func (g *generator) Shows(value json.RawMessage, write workload.Request) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return write.Key == g.probes.key() && workload.Integer(value)&workload.Integer(write.Value) != 0
+	return g.probes.shows(workload.Integer(value), write)
 }
 
 // Lacks estimates the adds that a sum lacks from their mean. It is 0 only for a sum that the

@@ -24,7 +24,7 @@ func (r rules) chart(witness, all []oracle.Op) workload.Chart {
 			near, next = append(near, grants[max(next, at-grantsAround):end]...), end
 		}
 	}
-	if anyPair(witness, all, func(a, b hold) bool { return r.overlap(a, b, all) }) {
+	if r.anyPair(witness, all, func(a, b hold) bool { return r.overlap(a, b, all) }) {
 		return workload.Chart{
 			Caption: "How many clients certainly held the lock. A correct lock never has more than one.",
 			Lines:   []workload.Line{{Name: "holders", Points: r.holders(near, all)}},
@@ -48,7 +48,7 @@ func (r rules) chart(witness, all []oracle.Op) workload.Chart {
 func (r rules) holders(grants, all []oracle.Op) (points []workload.Point) {
 	changes := map[int64]int{}
 	for _, grant := range grants {
-		end := holdOf(grant, all).givenUp
+		end := r.holdOf(grant, all).givenUp
 		for _, op := range all {
 			if !r.inLease(grant.Start, op.Start) {
 				end = min(end, op.Invoke)

@@ -26,30 +26,42 @@ func isGrant(op oracle.Op) bool { return op.F == Acquire.F && op.Type == oracle.
 type hold struct {
 	oracle.Op
 	givenUp int64
-	// renewal is the invoke of the grant that its process got next with no release in between, or -1.
+	// renewal is the invoke of the grant with which its process renewed it, or -1.
 	renewal int64
 }
 
 // holdOf follows a grant through a history, which is in the order of its invokes.
-func holdOf(grant oracle.Op, all []oracle.Op) hold {
+func (r rules) holdOf(grant oracle.Op, all []oracle.Op) hold {
 	h, token := hold{grant, never, -1}, tokenOf(grant.Value)
-	names := func(op oracle.Op) bool {
-		other := tokenOf(op.Value)
-		return token != nil && other != nil && token.Cmp(other) == 0
-	}
-	// reissued says that a release which names the token may be for a later grant.
-	reissued := false
+	// given holds the tokens so far. reissued and replaced say that a later grant has this one's token, or its process.
+	given, reissued, replaced := map[string]bool{}, false, false
+	// tried says that its process failed to release it, and asked that it may have renewed it unawares.
+	tried, asked := false, false
 	for _, op := range all {
+		if op.Key != grant.Key {
+			continue
+		}
+		named := tokenOf(op.Value)
+		if isGrant(op) && named != nil {
+			given[named.String()] = true
+		}
+		same := token != nil && named != nil && token.Cmp(named) == 0
+		own := op.Process == grant.Process && !replaced
+		ownRelease := op.F == Release.F && own && (same || named == nil || !given[named.String()])
 		switch {
-		case op.Key != grant.Key || op.Invoke <= grant.Invoke || op.Type == oracle.Fail:
-		case op.F == Release.F && (op.Process == grant.Process || !reissued && names(op)):
+		case op.Invoke <= grant.Invoke:
+		case op.Type == oracle.Fail:
+			tried = tried || ownRelease
+		case ownRelease, op.F == Release.F && same && !reissued:
 			h.givenUp = op.Invoke
 			return h
-		case isGrant(op) && op.Process == grant.Process:
+		case !isGrant(op):
+			asked = asked || own && op.F == Acquire.F
+		case own && (tried || same && (asked || r.inLease(grant.End, op.Start))):
 			h.givenUp, h.renewal = op.Return, op.Invoke
 			return h
-		case isGrant(op):
-			reissued = reissued || names(op)
+		default:
+			reissued, replaced = reissued || same, replaced || own
 		}
 	}
 	return h
@@ -103,11 +115,11 @@ func (r rules) misfenced(a, b hold) bool {
 }
 
 // anyPair reports whether something is true of two holds of one key in a witness.
-func anyPair(witness, all []oracle.Op, is func(a, b hold) bool) bool {
+func (r rules) anyPair(witness, all []oracle.Op, is func(a, b hold) bool) bool {
 	var holds []hold
 	for _, op := range witness {
 		if isGrant(op) {
-			holds = append(holds, holdOf(op, all))
+			holds = append(holds, r.holdOf(op, all))
 		}
 	}
 	return slices.ContainsFunc(holds, func(a hold) bool {
@@ -119,7 +131,7 @@ func anyPair(witness, all []oracle.Op, is func(a, b hold) bool) bool {
 
 // confirm finds, in the witness, two holds that overlap or whose tokens do not grow.
 func (r rules) confirm(witness, all []oracle.Op) error {
-	if anyPair(witness, all, func(a, b hold) bool { return r.overlap(a, b, all) || r.misfenced(a, b) }) {
+	if r.anyPair(witness, all, func(a, b hold) bool { return r.overlap(a, b, all) || r.misfenced(a, b) }) {
 		return nil
 	}
 	return errors.New("its witness shows no two holds that overlap, or whose tokens do not grow")

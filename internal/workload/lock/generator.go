@@ -111,6 +111,16 @@ func (g *generator) Write(name string) workload.Request {
 // Freeze keeps every key, since a lock must be contended on both sides of a fault.
 func (*generator) Freeze([]string) {}
 
+// Expire ends the doubt about each key whose lease has run out since, and returns the lease.
+func (g *generator) Expire() time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, k := range g.keys.all {
+		k.doubted = k.doubted && (g.lease == 0 || time.Since(k.doubtedAt) < g.lease)
+	}
+	return g.lease
+}
+
 // Final names the keys that must still be free to take.
 func (g *generator) Final() (all []workload.Request) {
 	g.mu.Lock()
@@ -156,8 +166,13 @@ func (g *generator) Then(
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	t := g.turns[req.Owner]
+	mayStayHeld := req.Operation == Acquire && ended == oracle.Info ||
+		req.Operation == Release && ended != oracle.Ok && t == nil
+	if k := g.keys.byName[req.Key]; k != nil && mayStayHeld {
+		k.doubt()
+	}
 	if t == nil {
-		// It is a probe, which is released at once, and only once.
+		// It is a probe, or was sent again to a standby. It is released at once, and only once.
 		return release(req, value), 0, req.Operation == Acquire && ended == oracle.Ok
 	}
 	if req.Operation == Acquire {
@@ -181,7 +196,6 @@ func release(of workload.Request, token json.RawMessage) workload.Request {
 // acquired returns how long to hold the lock, if it was granted.
 func (g *generator) acquired(rng *prng.Stream, t *turn, ended oracle.Type) (hold time.Duration, granted bool) {
 	if ended != oracle.Ok {
-		t.key.doubted = t.key.doubted || ended == oracle.Info
 		g.keys.miss(t.key)
 		return 0, false
 	}
@@ -216,7 +230,9 @@ func (g *generator) released(t *turn, ended oracle.Type) (pause time.Duration, a
 	if t.long {
 		g.holdingLong--
 	}
-	t.key.doubted = t.key.doubted || ended != oracle.Ok
+	if ended != oracle.Ok {
+		t.key.doubt()
+	}
 	if anonymous && ended == oracle.Info {
 		// It may yet arrive, so no later hold of this key is certain.
 		g.keys.replace(t.key)

@@ -3,6 +3,7 @@ package lock
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/thesis/thesis/internal/prng"
 )
@@ -21,9 +22,13 @@ type key struct {
 	holders int
 	// granted says that it has been held, and doubted that it may be held by no client, for ever.
 	granted, doubted bool
+	// doubtedAt is the last time that there was cause for that.
+	doubtedAt time.Time
 	// misses counts the acquires since its last grant that came to nothing while no client held it.
 	misses int
 }
+
+func (k *key) doubt() { k.doubted, k.doubtedAt = true, time.Now() }
 
 // keys holds the locks k0, k1, …. It is not safe for concurrent use.
 type keys struct {

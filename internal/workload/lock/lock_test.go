@@ -42,7 +42,9 @@ func TestAWitnessHoldsOnlyWhereItIsWrong(t *testing.T) {
 		"0 ok acquire null; 0 fail release null; 1 ok acquire null": 1,
 		"0 ok acquire null; 1 info release null; 2 ok acquire null": 0,
 		"0 ok acquire 1; 1 ok release 1; 2 ok acquire 2":            0,
-		"0 ok acquire 1; 0 ok acquire 1":                            0,
+		"0 ok acquire 1; 0 ok acquire 2":                            2,
+		"0 ok acquire null; 0 ok acquire null":                      2,
+		"0 ok acquire 1; 0 fail release 1; 0 ok acquire 2":          0,
 		"0 info acquire null; 1 ok acquire null":                    0,
 		"0 ok acquire 1; 0 ok release 1; 0 ok acquire 1":            3,
 		`0 ok acquire "10"; 0 ok release 10; 1 ok acquire 9`:        3,
@@ -52,6 +54,13 @@ func TestAWitnessHoldsOnlyWhereItIsWrong(t *testing.T) {
 			assert.Equal(t, i < holdsAt, rules{lease}.confirm(ops, ops) == nil, "%s, with a lease of %s", text, lease)
 		}
 	}
+}
+
+func TestATokenIsRenewedOnlyWithinItsLease(t *testing.T) {
+	ops := inTurn(t, "0 ok acquire 1; 0 ok acquire 1")
+	assert.Error(t, rules{}.confirm(ops, ops))
+	assert.Error(t, rules{2 * time.Second}.confirm(ops, ops))
+	assert.NoError(t, rules{time.Second}.confirm(ops, ops))
 }
 
 func TestOneHoldIsNoPlaceForAnAnomaly(t *testing.T) {
@@ -176,4 +185,20 @@ func TestEachProbeHasItsOwnKeyAndIsReleasedAtOnce(t *testing.T) {
 	assert.True(t, ok && hold == 0 && next.Operation == Release && next.Key == read.Key)
 	_, _, ok = g.Then(rng, next, oracle.Ok, nil)
 	assert.False(t, ok)
+}
+
+func TestAKeyIsInDoubtUntilItsLeaseHasRunOut(t *testing.T) {
+	for lease, free := range map[time.Duration]bool{0: false, time.Second: true, time.Minute: false} {
+		synctest.Test(t, func(t *testing.T) {
+			g, rng := start(lease)
+			req := g.Write("k0")
+			g.Then(rng, req, oracle.Fail, nil)
+			// A standby is asked the same.
+			g.Then(rng, req, oracle.Info, nil)
+			time.Sleep(2 * time.Second)
+			assert.Equal(t, lease, g.Expire())
+			assert.Equal(t, free, g.Final()[0].Key == "k0", lease)
+			assert.Equal(t, free, g.Write("k0").Key == "k0", lease)
+		})
+	}
 }
