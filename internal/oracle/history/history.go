@@ -35,6 +35,8 @@ type Op struct {
 	// askedPair says that the invoke's value has the form [key value], and askedKey
 	// that it is [key nil] where nothing is written, as only a keyed history has it.
 	askedPair, askedKey bool
+	// Broadcast says that the file calls this add so, as only a Maelstrom test does.
+	Broadcast bool
 	// hasStart and hasEnd say which of its records have a time, and strangeTime
 	// that one has something else in its place.
 	hasStart, hasEnd, strangeTime bool

@@ -109,6 +109,7 @@ func (p *pairer) invoke(r *record, process int64) *Op {
 	p.used += bytesPerOp
 	op.Invoke, op.Return, op.Process, op.Type = p.position, oracle.Never, process, oracle.Info
 	op.F, op.Key, op.Node = p.function(r.fields[fieldF]), p.name(r.fields[fieldKey]), p.name(r.fields[fieldNode])
+	op.Broadcast = op.F == "add" && p.keyword(r.fields[fieldF]) != op.F
 	op.Final = string(r.fields[fieldFinal]) == "true"
 	op.Moved = moves(r)
 	if p.setValue(op, r); op.IsKafka() || op.Assigns() {

@@ -35,6 +35,9 @@ func (c *checker) passed() *oracle.Finding {
 			"%s lacked an acknowledged element that an earlier read had shown, such as %s; a set allows stale reads.",
 			history.Counted(c.stale.count, "read"), c.stale.example)})
 	}
+	if c.doubt != nil {
+		f.Tolerated = append(f.Tolerated, oracle.Note{Kind: "closing-read", Text: c.doubt.Message})
+	}
 	f.Tolerated = append(f.Tolerated, c.promise.Notes()...)
 	return f
 }

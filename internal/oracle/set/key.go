@@ -48,9 +48,8 @@ type key struct {
 	again []int
 	// last is the read that counts as final although it is not marked.
 	last *history.Op
-	// unsure holds the reads that may or may not be final, and doubt tells of the first that lacks something.
+	// unsure holds the reads that may or may not be final.
 	unsure map[*history.Op]bool
-	doubt  *oracle.Finding
 }
 
 func (c *checker) newKey(ops []*history.Op) (*key, error) {
@@ -104,7 +103,8 @@ func (k *key) judge() {
 		var lost []*history.Op
 		if k.unsure[read] {
 			k.doubt = cmp.Or(k.doubt, k.doubted(read))
-		} else if k.isFinal(read) && !k.promise.Early(read) {
+		}
+		if k.isFinal(read) && !k.promise.Early(read) && (!k.unsure[read] || !k.broadcast) {
 			if lost = k.lackedBy(read); len(lost) > 0 && !k.found.Has(LostAdd) {
 				k.found.Add(loss(read, lost))
 			}

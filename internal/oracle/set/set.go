@@ -35,6 +35,10 @@ type checker struct {
 	foreign bool
 	// lastIsFinal says that each key's last successful read is final, as in Jepsen.
 	lastIsFinal bool
+	// broadcast says that the history is of a Maelstrom test, which has final reads even if they are not marked.
+	// Only then does doubt, which tells of a read that may have been one, leave the answer open.
+	broadcast bool
+	doubt     *oracle.Finding
 	// found holds the violations, which at first are only those that no option allows.
 	found                history.Violations
 	promise              *due.Promise
@@ -57,6 +61,7 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 	}
 	marked := slices.ContainsFunc(h.Ops, func(op *history.Op) bool { return op.Final })
 	c := &checker{options: o, foreign: h.Foreign, lastIsFinal: h.Foreign && !marked}
+	c.broadcast = slices.ContainsFunc(h.Ops, func(op *history.Op) bool { return op.Broadcast })
 	if c.promise, err = due.New(h, o.Within, func(op *history.Op) bool { return op.F == "add" }); err != nil {
 		return oracle.Finding{}, err
 	}
@@ -67,7 +72,7 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 			return oracle.Finding{}, err
 		}
 		k.judge()
-		open = cmp.Or(open, k.doubt, k.undecided())
+		open = cmp.Or(open, k.undecided())
 	}
 	if o.Seen == stays {
 		c.found.Add(c.vanished.first)
@@ -76,6 +81,12 @@ func check(h definition.History, o options) (oracle.Finding, error) {
 		c.found.Add(c.duplicates.first)
 	}
 	promised := c.promise.Finding(LateAdd)
-	c.found.Add(promised)
+	// What is lost is always late too.
+	if !c.found.Has(LostAdd) {
+		c.found.Add(promised)
+	}
+	if c.broadcast {
+		open = cmp.Or(c.doubt, open)
+	}
 	return *cmp.Or(c.found.Finding(), promised, open, c.passed()), nil
 }

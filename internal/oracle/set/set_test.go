@@ -326,7 +326,7 @@ func TestEveryClassIsListed(t *testing.T) {
 	}
 }
 
-func TestAHistoryWithNoFinalMarks(t *testing.T) {
+func TestABroadcastWithNoFinalMarks(t *testing.T) {
 	const added = "0 invoke add 1; 0 ok add 1;"
 	read := func(process int, value string) string {
 		return fmt.Sprintf("%d invoke read null; %[1]d ok read %s;", process, value)
@@ -348,7 +348,7 @@ func TestAHistoryWithNoFinalMarks(t *testing.T) {
 		read(1, "[]") + unknown + unanswered:  {oracle.Unknown, oracle.Unknown},
 		read(1, "[1]") + unknown + unanswered: {oracle.OK, oracle.OK},
 	} {
-		records, _ := workloadtest.Records(t, added+strings.TrimSuffix(text, ";"))
+		records, _ := workloadtest.Records(t, strings.ReplaceAll(added+strings.TrimSuffix(text, ";"), " add ", " broadcast "))
 		path := filepath.Join(t.TempDir(), "history")
 		require.NoError(t, os.WriteFile(path, sample.Lines(records), 0o600))
 		for i, options := range []string{"", strict} {
@@ -358,6 +358,22 @@ func TestAHistoryWithNoFinalMarks(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, want[i], f.Status, "%s %s: %s", text, options, f.Message)
 		}
+	}
+}
+
+func TestOfAddsWithNoFinalMarksOnlyTheLastReadDecides(t *testing.T) {
+	for text, want := range map[string]string{
+		"1 invoke read null; 2 invoke read null; 1 ok read []; 2 ok read [1]":                "closing-read",
+		"1 invoke read null; 1 ok read []; 3 invoke add 2; 3 info add 2; 4 invoke read null": set.LostAdd,
+	} {
+		records, _ := workloadtest.Records(t, "0 invoke add 1; 0 ok add 1;"+text)
+		path := filepath.Join(t.TempDir(), "history")
+		require.NoError(t, os.WriteFile(path, sample.Lines(records), 0o600))
+		ask, _ := set.Oracle.Build(nil)
+		f, err := ask(oracle.Request{History: path, Complete: true})
+		require.NoError(t, err)
+		assert.NotEqual(t, oracle.Unknown, f.Status, text)
+		assert.Contains(t, string(sample.JSON(f)), want, text)
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 // edgeKinds says why the tail of an arrow must precede its head.
 var edgeKinds = map[string]string{
 	"ww": "ww: wrote first", "wr": "wr: was seen by", "rw": "rw: missed a write of", "rt": "rt: ended before",
-	"process": "same client, earlier",
+	"process": "same client, earlier", "offset": "has a lower offset",
 }
 
 // graph draws the dependencies between transactions as a ring: along an upper
