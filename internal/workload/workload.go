@@ -5,7 +5,6 @@ package workload
 
 import (
 	"encoding/json"
-	"time"
 
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -70,32 +69,6 @@ type Generator interface {
 	Probe() (read, write Request)
 	// Empty reports whether the completed value of a probe's read shows no data.
 	Empty(value json.RawMessage) bool
-}
-
-// Opener is a Generator whose system must be given its first state.
-type Opener interface {
-	// Open is sent until it succeeds at one node. The load begins once every node's probe is Empty.
-	Open() Request
-}
-
-// Sequencer is a Generator some of whose operations oblige their client to go on, as an acquire does.
-type Sequencer interface {
-	// Then is told how each request ended, and gives what the same client must send next, after a pause.
-	Then(
-		rng *prng.Stream, req Request, ended oracle.Type, value json.RawMessage,
-	) (next Request, pause time.Duration, ok bool)
-}
-
-// Doubter is a Generator that must know of each request whose outcome is unknown.
-type Doubter interface {
-	Unknown(req Request)
-}
-
-// Pager is a Generator whose final reads and probes take several requests each, as the drain of a queue does.
-// Where an Accumulator is given the value of such a read, that is the JSON list of its pages' values.
-type Pager interface {
-	// Page gives the request that follows a page's completed value, if any. It must not go on for ever.
-	Page(req Request, value json.RawMessage) (next Request, more bool)
 }
 
 // Checks are how the runner tests a workload's oracle. They share no checking

@@ -27,12 +27,6 @@ type Writers interface {
 	Owes(node string) (writes, steadily bool)
 }
 
-// lessor is a generator whose keys are held in turns, each for at most a lease if that is not 0.
-type lessor interface {
-	// Expire has Final name the keys, too, that can no longer be held.
-	Expire() (lease time.Duration)
-}
-
 // Recovery holds every node and key to require.recovery, of which the probes try only one.
 type Recovery struct {
 	load    *Load
@@ -112,7 +106,7 @@ func (r *Recovery) RewriteKeys(ctx context.Context) {
 // though for no longer than the world has lasted.
 func (r *Recovery) afterLoad(ctx context.Context) func(node, key string, send sender) {
 	deadline, turn := r.deadline, make(chan struct{}, 1)
-	holder, takesTurns := r.load.Generator.(lessor)
+	holder, takesTurns := r.load.Generator.(workload.Lessor)
 	if takesTurns {
 		wait := min(holder.Expire(), time.Since(r.made)) + r.load.world.Require.Recovery/2
 		deadline = deadline.Add(max(0, wait-time.Until(deadline)))

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,14 +10,6 @@ import (
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 )
-
-// reckoner is a workload whose answers sum up its writes, and do not list them.
-type reckoner interface {
-	// AddsUp reports whether an answer may be up to date.
-	AddsUp(answer json.RawMessage) bool
-	// Follows reports whether a write is all that parts two answers.
-	Follows(before json.RawMessage, write workload.Request, after json.RawMessage) bool
-}
 
 // standIn is one write in the history that stands in for markers.
 type standIn struct {
@@ -46,7 +37,7 @@ func (l *Load) movesTogether(ctx context.Context, s *standIn) error {
 		s.shown, s.still = shown, time.Now()
 	}
 	all := distinct(slices.Concat(shown...))
-	r, reckons := l.Generator.(reckoner)
+	r, reckons := l.Generator.(workload.Reckoner)
 	if len(all) == 1 && (!reckons || r.AddsUp([]byte(all[0]))) {
 		return nil
 	}

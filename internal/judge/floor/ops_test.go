@@ -41,3 +41,22 @@ func TestAnOperationThatAMixAsksForCannotBeWaived(t *testing.T) {
 		require.Equal(t, waived, lack == nil)
 	}
 }
+
+func TestIDsFromBeforeRecoveryDoNotMeetTheFloorAfterIt(t *testing.T) {
+	tracker, err := floor.New(schema.World{
+		Workload: schema.Workload{Type: "unique-ids", Clients: 1},
+		Require:  schema.Require{EachOp: 1},
+	})
+	require.NoError(t, err)
+	lackAfter := func(ids int) error {
+		for range ids {
+			tracker.Record(oracle.Record{Type: oracle.Ok, F: "generate"})
+		}
+		_, lack := tracker.Ops()
+		return lack
+	}
+	require.ErrorContains(t, lackAfter(10), "0 generate operations after recovery")
+	tracker.Event(oracle.Event{Type: oracle.EventRecovered})
+	require.ErrorContains(t, lackAfter(3), "at least 4")
+	require.NoError(t, lackAfter(1))
+}

@@ -15,6 +15,8 @@ import (
 // overdraftEvery is how seldom a transfer asks for more than its account is believed to hold.
 const overdraftEvery = 10
 
+var _ workload.Reckoner = (*generator)(nil)
+
 type generator struct {
 	mix     []schema.Weight
 	opening []int64

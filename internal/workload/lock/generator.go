@@ -47,6 +47,8 @@ type turn struct {
 	releases int
 }
 
+var _ workload.Lessor = (*generator)(nil)
+
 type generator struct {
 	lease time.Duration
 	// room holds, for each length that can be long, how many long holds there may then be.
