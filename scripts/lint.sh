@@ -17,6 +17,9 @@ for module in . testdata/kvfixture; do
     golangci-lint run --config "$config" ./...)
 done
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
-git ls-files -z '*.py' | xargs -0 -n 1 mypy --strict --cache-dir=/dev/null
+# One at a time, since scripts share names. The cache spares each the standard library's types.
+cache=$(mktemp -d)
+trap 'rm -rf "$cache"' EXIT
+git ls-files -z '*.py' | xargs -0 -n 1 mypy --strict --cache-dir="$cache"
 tsc --project internal/present/html
 tsc --strict --checkJs --allowJs --noEmit --target es2020 testdata/kvfixture/failover.js

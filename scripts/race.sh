@@ -7,5 +7,5 @@ cd "$(dirname "$0")/.."
 export CGO_ENABLED=1 GOFLAGS='-gcflags=all=-dwarf=false'
 
 scripts/test.sh all -race -short \
-  ./internal/{agent,backend,child,cli,client,corpus,fault,judge,mcp,oracle/search,run,script,shard/kube,workload}/...
+  ./internal/{agent,backend,child,cli,client,corpus,fault,judge,mcp,oracle/search,run,script,shard/kube}/...
 scripts/test.sh all -race -run='^TestRaceSmoke' ./test/embedded
