@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/thesis/thesis/internal/oracle/builtin"
+	"github.com/thesis/thesis/internal/oracle/history"
 	"github.com/thesis/thesis/internal/workload"
 	workloads "github.com/thesis/thesis/internal/workload/all"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -27,7 +28,9 @@ func Steps(name string, op oracle.Op) []string { return workloadOf(name).Steps(o
 
 // Violations lists the classes of a finding of thesis check, whose witnesses have been confirmed.
 func Violations(model string, f oracle.Finding) (all []schema.Finding) {
-	for _, a := range append([]oracle.Anomaly{{Class: f.Class, Message: f.Message, Witness: f.Witness}}, f.Others...) {
+	var classes history.Violations
+	classes.Add(&f)
+	for _, a := range classes {
 		bug := schema.Bug{Oracle: model, Class: a.Class}
 		all = append(all, schema.Finding{Bug: bug, Message: a.Message, Witness: *a.Witness})
 	}

@@ -19,14 +19,15 @@ func (w *worker) inSequence(ctx context.Context, req workload.Request, send send
 	sequencer, ok := w.load.Generator.(workload.Sequencer)
 	for reply := first; ok; reply = send(req) {
 		next, pause, more := sequencer.Then(w.rng, req, reply.Type, reply.Value)
-		if req = next; more {
-			select {
-			case <-time.After(pause):
-			case <-w.stopped:
-			case <-ctx.Done():
-			}
+		if !more {
+			break
 		}
-		if !more || ctx.Err() != nil {
+		select {
+		case <-time.After(pause):
+		case <-w.stopped:
+		case <-ctx.Done():
+		}
+		if req = next; ctx.Err() != nil {
 			break
 		}
 	}

@@ -4,9 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/thesis/thesis/internal/workload"
-
 	"github.com/thesis/thesis/internal/oracle/history"
+	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/internal/workload/register"
 	"github.com/thesis/thesis/pkg/oracle"
 )
