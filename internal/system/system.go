@@ -3,12 +3,10 @@
 package system
 
 import (
-	"fmt"
 	"io/fs"
 	"net/netip"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -87,6 +85,14 @@ type Service struct {
 	// Logs are absolute patterns, as for path.Match, of files inside the
 	// service. What it writes to them belongs in its log.
 	Logs []string
+	// NetworkOf names the service whose network namespace this one shares. It then has no Addresses of its own.
+	NetworkOf string `json:",omitempty"`
+	// ReplicaOf is the Compose service that runs as several replicas, of which this is one.
+	ReplicaOf string `json:",omitempty"`
+	// HealthPace applies to the image's check too.
+	HealthPace HealthPace `json:",omitzero"`
+	Resolver   Resolver   `json:",omitzero"`
+	Lifecycle  Lifecycle  `json:",omitzero"`
 	Sandbox
 }
 
@@ -96,24 +102,6 @@ type Published struct {
 	IP                  netip.Addr
 	Port, Target, Count int
 	UDP                 bool
-}
-
-// Address is a service's place on one network.
-type Address struct {
-	// Prefix is the IPv4 address, with the length of the network's subnet.
-	Prefix netip.Prefix
-	// Names resolve to the address for the others on that network.
-	Names []string
-	// Generated resolves likewise. It is the name that Compose would make up for
-	// the container, which starts with that of the project folder.
-	Generated string
-}
-
-func (a Address) all() []string {
-	if a.Generated == "" {
-		return a.Names
-	}
-	return append(slices.Clone(a.Names), a.Generated)
 }
 
 // Volume is storage that is new in each world and kept across restarts in it.
@@ -199,12 +187,6 @@ type Dependency struct {
 	Condition Condition
 }
 
-// Health is a command that exits 0 inside a service once it is healthy.
-type Health struct {
-	Command []string
-	Timeout time.Duration
-}
-
 // Names lists the services' names.
 func (s System) Names() []string {
 	names := make([]string, len(s.Services))
@@ -221,8 +203,9 @@ func (s System) Essence() System {
 	for i := range s.Services {
 		svc := &s.Services[i]
 		svc.Origin, svc.Published, svc.Addresses = "", nil, slices.Clone(svc.Addresses)
+		svc.ReplicaOf, svc.HealthPace = "", HealthPace{}
 		for j := range svc.Addresses {
-			svc.Addresses[j].Generated = ""
+			svc.Addresses[j] = svc.Addresses[j].essence()
 		}
 	}
 	for i := range s.Volumes {
@@ -238,49 +221,4 @@ func (s Service) Prefixes() []netip.Prefix {
 		prefixes[i] = a.Prefix
 	}
 	return prefixes
-}
-
-// Hosts returns the /etc/hosts of a service: the names on the networks it is on.
-// On EveryNetwork, they resolve as in Lookup.
-func (s System) Hosts(of Service) string {
-	var b strings.Builder
-	b.WriteString("127.0.0.1 localhost\n::1 localhost ip6-localhost\n")
-	for _, line := range of.ExtraHosts {
-		b.WriteString(line + "\n")
-	}
-	for _, svc := range s.Services {
-		for _, a := range svc.Addresses {
-			names := a.all()
-			if slices.Contains(of.Prefixes(), EveryNetwork) {
-				names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.index(name) >= 0 })
-				names = slices.Insert(names, 0, svc.Name)
-			}
-			if slices.ContainsFunc(of.Prefixes(), a.Prefix.Overlaps) {
-				fmt.Fprintf(&b, "%s %s\n", a.Prefix.Addr(), strings.Join(names, " "))
-			}
-		}
-	}
-	return b.String()
-}
-
-// Lookup returns the service that a name or an address stands for, and its
-// address, as a client sees them. Clients are on every network, and to them a
-// service's name means that service, even where another has it as an alias.
-func (s System) Lookup(host string) (service string, addr netip.Addr, ok bool) {
-	services := s.Services
-	if i := s.index(host); i >= 0 {
-		services = services[i : i+1]
-	}
-	for _, svc := range services {
-		for _, a := range svc.Addresses {
-			if svc.Name == host || slices.Contains(a.all(), host) || a.Prefix.Addr().String() == host {
-				return svc.Name, a.Prefix.Addr(), true
-			}
-		}
-	}
-	return "", netip.Addr{}, false
-}
-
-func (s System) index(name string) int {
-	return slices.IndexFunc(s.Services, func(svc Service) bool { return svc.Name == name })
 }

@@ -86,12 +86,7 @@ func (b *Backend) mounts(svc system.Service) ([]mount.Mount, error) {
 	if err := os.MkdirAll(own, 0o755); err != nil {
 		return nil, err
 	}
-	for name, text := range map[string]string{
-		"hosts":    b.sys.Hosts(svc),
-		"hostname": svc.Hostname + "\n",
-		// Nothing listens there, so an unknown name fails at once.
-		"resolv.conf": "nameserver 127.0.0.1\noptions attempts:1 timeout:1\n",
-	} {
+	for name, text := range b.sys.NameFiles(svc) {
 		path, target := filepath.Join(own, name), "/etc/"+name
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			return nil, err

@@ -94,13 +94,9 @@ func (b *Backend) bindings(svc system.Service, own string, v *view) ([]binding, 
 	for _, name := range devices {
 		all = append(all, binding{source: "/dev/" + name, target: "/dev/" + name})
 	}
-	for name, text := range map[string]string{
-		"hosts":    b.sys.Hosts(svc),
-		"hostname": svc.Hostname + "\n",
-		// Nothing listens there, so an unknown name fails at once.
-		"resolv.conf":   "nameserver 127.0.0.1\noptions attempts:1 timeout:1\n",
-		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
-	} {
+	files := b.sys.NameFiles(svc)
+	files["nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files dns\n"
+	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(own, name), []byte(text), 0o644); err != nil {
 			return nil, err
 		}

@@ -3,29 +3,19 @@ package compose
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/text/suggest"
 )
 
-const (
-	maxServices = 200
-	// healthTimeout is Docker's default.
-	healthTimeout = 30 * time.Second
-)
+const maxServices = 200
 
-var (
-	serviceName = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,62}$`)
-	restarts    = regexp.MustCompile(`^(|no|false|always|unless-stopped|on-failure(:\d+)?)$`)
-)
+var serviceName = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,62}$`)
 
 // replicas returns the names under which a Compose service runs.
 func (r *reader) replicas(name string) []string {
@@ -67,6 +57,9 @@ func (r *reader) addReplicas(config types.ServiceConfig) {
 		}
 		in := &instance{common, config, own, i + 1}
 		in.Name, in.Hostname, in.Published = name, cmp.Or(config.Hostname, name), published(config, i)
+		if name != config.Name {
+			in.ReplicaOf = config.Name
+		}
 		r.instances = append(r.instances, in)
 	}
 }
@@ -101,7 +94,7 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		Platform: config.Platform, Program: own.Program, Entrypoint: config.Entrypoint, Command: config.Command,
 		Env: config.Environment.ToMapping().Values(), WorkingDir: config.WorkingDir, User: config.User,
 		Job: own.Job, Supervisor: own.Supervisor, Logs: own.Logs, Ports: r.ports(config),
-		Sandbox: r.sandbox(config), Restart: r.restart(config),
+		Sandbox: r.sandbox(config),
 	}
 	for _, name := range sortedKeys(config.Environment) {
 		if config.Environment[name] == nil {
@@ -115,14 +108,8 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		r.fail(r.service(config.Name, "working_dir"), "start it with /",
 			"service %s: working_dir is not an absolute path", config.Name)
 	}
-	svc.Health, svc.NoHealth = healthOf(config)
-	if check := config.HealthCheck; svc.Health == nil && !svc.NoHealth && check != nil && check.Timeout != nil {
-		svc.HealthTimeout = max(time.Duration(*check.Timeout), 0)
-	}
-	if svc.Health != nil && len(svc.Health.Command) == 0 {
-		r.fail(r.service(config.Name, "healthcheck", "test"), "write it as in `test: [CMD, pg_isready]`",
-			"service %s: healthcheck.test must be a string, or CMD or CMD-SHELL and then a command", config.Name)
-	}
+	r.addHealth(&svc, config)
+	r.addLifecycle(&svc, config, own)
 	for _, other := range sortedKeys(config.DependsOn) {
 		for _, replica := range r.replicas(other) {
 			svc.DependsOn = append(svc.DependsOn,
@@ -156,136 +143,3 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	}
 	return svc
 }
-
-func (r *reader) restart(config types.ServiceConfig) bool {
-	if !restarts.MatchString(config.Restart) {
-		r.fail(r.service(config.Name, "restart"), "name one of Compose's policies",
-			"service %s: unknown restart policy%s",
-			config.Name, suggest.For(config.Restart, []string{"no", "always", "on-failure", "unless-stopped"}))
-	}
-	if config.Deploy != nil && config.Deploy.RestartPolicy != nil {
-		return config.Deploy.RestartPolicy.Condition != "none"
-	}
-	return !slices.Contains([]string{"", "no", "false"}, config.Restart)
-}
-
-// healthOf returns a check with no command if the test is malformed.
-func healthOf(config types.ServiceConfig) (health *system.Health, disabled bool) {
-	check := config.HealthCheck
-	switch {
-	case check == nil:
-		return nil, false
-	case check.Disable, len(check.Test) > 0 && check.Test[0] == "NONE":
-		return nil, true
-	case len(check.Test) == 0:
-		return nil, false
-	}
-	health = &system.Health{Timeout: healthTimeout}
-	if check.Timeout != nil && *check.Timeout > 0 {
-		health.Timeout = time.Duration(*check.Timeout)
-	}
-	switch command := check.Test[1:]; {
-	case check.Test[0] == "CMD":
-		health.Command = command
-	case check.Test[0] == "CMD-SHELL" && len(command) > 0:
-		health.Command = append([]string{"/bin/sh", "-c"}, command...)
-	}
-	return health, false
-}
-
-func (r *reader) build(config types.ServiceConfig) *system.Build {
-	b := config.Build
-	if b == nil {
-		return nil
-	}
-	build := &system.Build{
-		Context: b.Context, Inline: b.DockerfileInline, Args: b.Args.ToMapping(), Target: b.Target,
-		Network: b.Network, ExtraHosts: b.ExtraHosts.AsList(":"), NoCache: b.NoCache, Pull: b.Pull,
-	}
-	slices.Sort(build.ExtraHosts)
-	if b.Dockerfile != "" {
-		build.Dockerfile = absolute(b.Context, b.Dockerfile)
-	}
-	at := r.service(config.Name, "build")
-	switch {
-	case b.Dockerfile != "" && b.DockerfileInline != "":
-		r.fail(at, "keep one", "service %s has both dockerfile and dockerfile_inline", config.Name)
-	case remote.MatchString(b.Context):
-		r.failImage(at, "clone it, and name that folder",
-			"service %s: the build context is not a local folder", config.Name)
-	case !exists(b.Context):
-		r.failImage(at, "correct the path",
-			"service %s: the build context %s does not exist", config.Name, r.vars.hide(r.name(b.Context)))
-	case build.Dockerfile != "" && !isFile(build.Dockerfile):
-		r.failImage(at, "correct the path",
-			"service %s: %s does not exist", config.Name, r.vars.hide(r.name(build.Dockerfile)))
-	}
-	return build
-}
-
-var ulimitNames = strings.Fields(
-	"core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack")
-
-func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
-	box := system.Sandbox{
-		Sysctls: config.Sysctls, ReadOnly: config.ReadOnly, Init: config.Init != nil && *config.Init,
-		ShmSize: int64(config.ShmSize), CapAdd: config.CapAdd, CapDrop: config.CapDrop, GroupAdd: config.GroupAdd,
-		SecurityOpt: r.securityOptions(config), Memory: int64(config.MemLimit), MemorySwap: int64(config.MemSwapLimit),
-		CPUSet: config.CPUSet, Pids: config.PidsLimit,
-	}
-	cpus := config.CPUS
-	if config.Deploy != nil && config.Deploy.Resources.Limits != nil {
-		limits := config.Deploy.Resources.Limits
-		cpus = cmp.Or(limits.NanoCPUs.Value(), cpus)
-		box.Memory, box.Pids = cmp.Or(int64(limits.MemoryBytes), box.Memory), cmp.Or(limits.Pids, box.Pids)
-	}
-	box.NanoCPUs = int64(math.Round(float64(cpus)*1e3)) * 1e6
-	for _, name := range sortedKeys(config.Ulimits) {
-		given, at := config.Ulimits[name], r.service(config.Name, "ulimits", name)
-		soft, hard := cmp.Or(given.Single, given.Soft), cmp.Or(given.Single, given.Hard)
-		limit := system.Ulimit{Name: name, Soft: int64(soft), Hard: int64(hard)}
-		if !slices.Contains(ulimitNames, name) {
-			r.fail(at, "check its spelling",
-				"service %s: unknown ulimit %q%s", config.Name, name, suggest.For(name, ulimitNames))
-		} else if uint64(limit.Soft) > uint64(limit.Hard) || min(limit.Soft, limit.Hard) < -1 {
-			r.fail(at, "give numbers, or -1 for no limit",
-				"service %s: the soft limit of %s must be from 0 to the hard one", config.Name, name)
-		}
-		box.Ulimits = append(box.Ulimits, limit)
-	}
-	for _, name := range sortedKeys(config.Sysctls) {
-		switch at := r.service(config.Name, "sysctls", name); {
-		case !sysctlName.MatchString(name):
-			r.fail(at, "set it on the host, and "+removeHint("sysctls"),
-				"service %s: the sysctl %s would change the whole host", config.Name, r.vars.hide(name))
-		case !strings.HasPrefix(name, "net."):
-			r.need(system.IPCSysctls, at, "use --backend docker, or "+removeHint("sysctls"),
-				"service %s: the sysctl %s needs the docker backend", config.Name, r.vars.hide(name))
-		}
-	}
-	return box
-}
-
-// securityOptions puts a seccomp profile's text in place of its path, as the engine wants it.
-func (r *reader) securityOptions(config types.ServiceConfig) []string {
-	options := slices.Clone(config.SecurityOpt)
-	for i, option := range options {
-		if m := seccompOption.FindStringSubmatch(option); m != nil && m[1] != "unconfined" && m[1] != "builtin" {
-			profile, err := readText(absolute(r.base, m[1]))
-			if err != nil {
-				r.fail(r.service(config.Name, "security_opt"), "correct the path",
-					"service %s: cannot read the seccomp profile: %v", config.Name, err)
-			}
-			if !r.countBytes(r.service(config.Name, "security_opt"), int64(len(profile))) {
-				return nil
-			}
-			options[i] = "seccomp=" + string(profile)
-		}
-	}
-	return options
-}
-
-var seccompOption = regexp.MustCompile(`^seccomp[=:](.+)$`)
-
-// sysctlName matches the settings that belong to a namespace.
-var sysctlName = regexp.MustCompile(`^((net|fs\.mqueue)(\.[\w-]+)+|kernel\.(msg|sem|shm)\w*)$`)

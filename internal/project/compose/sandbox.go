@@ -1,0 +1,81 @@
+package compose
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/types"
+
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text/suggest"
+)
+
+var ulimitNames = strings.Fields(
+	"core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack")
+
+func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
+	box := system.Sandbox{
+		Sysctls: config.Sysctls, ReadOnly: config.ReadOnly, Init: config.Init != nil && *config.Init,
+		ShmSize: int64(config.ShmSize), CapAdd: config.CapAdd, CapDrop: config.CapDrop, GroupAdd: config.GroupAdd,
+		SecurityOpt: r.securityOptions(config), Memory: int64(config.MemLimit), MemorySwap: int64(config.MemSwapLimit),
+		CPUSet: config.CPUSet, Pids: config.PidsLimit,
+	}
+	cpus := config.CPUS
+	if config.Deploy != nil && config.Deploy.Resources.Limits != nil {
+		limits := config.Deploy.Resources.Limits
+		cpus = cmp.Or(limits.NanoCPUs.Value(), cpus)
+		box.Memory, box.Pids = cmp.Or(int64(limits.MemoryBytes), box.Memory), cmp.Or(limits.Pids, box.Pids)
+	}
+	box.NanoCPUs = int64(math.Round(float64(cpus)*1e3)) * 1e6
+	for _, name := range sortedKeys(config.Ulimits) {
+		given, at := config.Ulimits[name], r.service(config.Name, "ulimits", name)
+		soft, hard := cmp.Or(given.Single, given.Soft), cmp.Or(given.Single, given.Hard)
+		limit := system.Ulimit{Name: name, Soft: int64(soft), Hard: int64(hard)}
+		if !slices.Contains(ulimitNames, name) {
+			r.fail(at, "check its spelling",
+				"service %s: unknown ulimit %q%s", config.Name, name, suggest.For(name, ulimitNames))
+		} else if uint64(limit.Soft) > uint64(limit.Hard) || min(limit.Soft, limit.Hard) < -1 {
+			r.fail(at, "give numbers, or -1 for no limit",
+				"service %s: the soft limit of %s must be from 0 to the hard one", config.Name, name)
+		}
+		box.Ulimits = append(box.Ulimits, limit)
+	}
+	for _, name := range sortedKeys(config.Sysctls) {
+		switch at := r.service(config.Name, "sysctls", name); {
+		case !sysctlName.MatchString(name):
+			r.fail(at, "set it on the host, and "+removeHint("sysctls"),
+				"service %s: the sysctl %s would change the whole host", config.Name, r.vars.hide(name))
+		case !strings.HasPrefix(name, "net."):
+			r.need(system.IPCSysctls, at, "use --backend docker, or "+removeHint("sysctls"),
+				"service %s: the sysctl %s needs the docker backend", config.Name, r.vars.hide(name))
+		}
+	}
+	return box
+}
+
+// securityOptions puts a seccomp profile's text in place of its path, as the engine wants it.
+func (r *reader) securityOptions(config types.ServiceConfig) []string {
+	options := slices.Clone(config.SecurityOpt)
+	for i, option := range options {
+		if m := seccompOption.FindStringSubmatch(option); m != nil && m[1] != "unconfined" && m[1] != "builtin" {
+			profile, err := readText(absolute(r.base, m[1]))
+			if err != nil {
+				r.fail(r.service(config.Name, "security_opt"), "correct the path",
+					"service %s: cannot read the seccomp profile: %v", config.Name, err)
+			}
+			if !r.countBytes(r.service(config.Name, "security_opt"), int64(len(profile))) {
+				return nil
+			}
+			options[i] = "seccomp=" + string(profile)
+		}
+	}
+	return options
+}
+
+var seccompOption = regexp.MustCompile(`^seccomp[=:](.+)$`)
+
+// sysctlName matches the settings that belong to a namespace.
+var sysctlName = regexp.MustCompile(`^((net|fs\.mqueue)(\.[\w-]+)+|kernel\.(msg|sem|shm)\w*)$`)
