@@ -62,34 +62,36 @@ var rules = []rule{
 	{inService, "ports ports.target ports.published ports.host_ip ports.protocol", honoured, ""},
 	{inService + "configs.", "source target uid gid mode", honoured, ""},
 	{inService + "secrets.", "source target uid gid mode", honoured, ""},
-	{inService + "build.", "context dockerfile dockerfile_inline args target tags network extra_hosts no_cache pull",
-		honoured, ""},
+	{inService, "dns dns_search dns_opt post_start pre_stop stop_signal stop_grace_period " +
+		"deploy.restart_policy.max_attempts", honoured, ""},
+	{inService + "post_start.", "command user working_dir environment", honoured, ""},
+	{inService + "pre_stop.", "command user working_dir environment", honoured, ""},
+	{inService + "healthcheck.", "interval start_period start_interval", honoured, ""},
+	{inService + "build.", "context dockerfile dockerfile_inline args target tags network extra_hosts no_cache pull " +
+		"additional_contexts ssh secrets secrets.source secrets.target secrets.uid secrets.gid secrets.mode " +
+		"no_cache_filter shm_size ulimits ulimits.*.soft ulimits.*.hard labels platforms", honoured, ""},
 	{inService, "cap_add cap_drop security_opt group_add mem_limit memswap_limit cpus cpuset pids_limit " +
 		"deploy.resources.limits", dockerOnly, ""},
 
 	{inService, "ports.mode ports.name ports.app_protocol", ignored, ""},
-	{inService, "expose labels label_file annotations logging attach develop stdin_open tty stop_signal " +
-		"stop_grace_period pull_refresh_after dns dns_opt mem_reservation mem_swappiness cpu_shares oom_score_adj " +
-		"isolation networks.*.priority networks.*.gw_priority depends_on.*.restart pre_stop", ignored, ""},
-	{inService + "healthcheck.", "interval retries start_period start_interval", ignored, ""},
+	{inService, "expose labels label_file annotations logging attach develop stdin_open tty " +
+		"pull_refresh_after mem_reservation mem_swappiness cpu_shares oom_score_adj " +
+		"isolation networks.*.priority networks.*.gw_priority depends_on.*.restart healthcheck.retries", ignored, ""},
 	{inService + "deploy.", "mode endpoint_mode labels placement update_config rollback_config " +
-		"resources.reservations restart_policy.delay restart_policy.max_attempts restart_policy.window", ignored, ""},
+		"resources.reservations restart_policy.delay restart_policy.window", ignored, ""},
 	{inService + "volumes.", "consistency bind.selinux bind.propagation bind.recursive volume.labels", ignored, ""},
-	{inService + "build.", "labels cache_from cache_to platforms provenance sbom isolation", ignored, ""},
+	{inService + "build.", "cache_from cache_to provenance sbom isolation", ignored, ""},
 
-	{inService, "privileged devices device_cgroup_rules gpus use_api_socket credential_spec", refused, noHost},
+	{inService, "privileged devices device_cgroup_rules gpus use_api_socket credential_spec " +
+		"post_start.privileged pre_stop.privileged build.entitlements build.privileged", refused, noHost},
 	{inService, "pid ipc uts cgroup cgroup_parent userns_mode", refused, ownNames},
 	{inService, "external_links provider models", refused, noOutside},
-	{inService, "pre_start post_start",
-		refused, "a hook would not run again after a kill; make it a service that depends on this one"},
-	{inService, "dns_search", refused, "names come from /etc/hosts, which knows no search domains; add aliases"},
+	{inService, "pre_start", refused, "thesis runs no init containers; make it a job that this service depends on"},
 	{inService, "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime " +
 		"oom_kill_disable runtime storage_opt umask volumes.image", refused, noTuning},
 	{inService, "mac_address networks.*.mac_address networks.*.interface_name networks.*.link_local_ips " +
 		"networks.*.driver_opts", refused, "thesis makes the network interfaces itself"},
 	{inService, "networks.*.ipv6_address", refused, onlyIPv4},
-	{inService + "build.", "additional_contexts ssh secrets entitlements privileged no_cache_filter shm_size ulimits",
-		refused, noTuning},
 
 	{"networks.*.", "name ipam ipam.config ipam.config.subnet ipam.config.ip_range ipam.config.gateway " +
 		"ipam.config.aux_addresses enable_ipv4", honoured, ""},

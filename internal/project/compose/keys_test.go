@@ -54,19 +54,18 @@ func TestManualListsEveryRule(t *testing.T) {
 
 // samples gives a valid value for each of a service's keys that is not honoured. Any other takes 1.
 var samples = map[string]string{
-	"true": "privileged use_api_socket attach stdin_open tty oom_kill_disable depends_on.*.restart build.privileged build.provenance build.sbom",
-	"[x]": "cap_add cap_drop security_opt group_add device_cgroup_rules external_links dns_search dns_opt label_file models " +
-		"networks.*.link_local_ips build.cache_from build.cache_to build.platforms build.secrets build.entitlements build.no_cache_filter",
-	"{a: b}": "labels annotations deploy.labels storage_opt networks.*.driver_opts volumes.volume.labels build.labels build.ssh build.additional_contexts",
-	"host": "pid ipc uts cgroup cgroup_parent userns_mode runtime isolation stop_signal cpuset mac_address deploy.mode deploy.endpoint_mode " +
+	"true": "privileged use_api_socket attach stdin_open tty oom_kill_disable depends_on.*.restart post_start.privileged pre_stop.privileged build.privileged build.provenance build.sbom",
+	"[x]": "cap_add cap_drop security_opt group_add device_cgroup_rules external_links label_file models " +
+		"networks.*.link_local_ips build.cache_from build.cache_to build.entitlements",
+	"{a: b}": "labels annotations deploy.labels storage_opt networks.*.driver_opts volumes.volume.labels",
+	"host": "pid ipc uts cgroup cgroup_parent userns_mode runtime isolation cpuset mac_address deploy.mode deploy.endpoint_mode " +
 		"networks.*.mac_address networks.*.interface_name networks.*.ipv6_address volumes.consistency volumes.bind.propagation build.isolation",
-	"1s": "stop_grace_period pull_refresh_after healthcheck.interval healthcheck.start_period healthcheck.start_interval " +
-		"deploy.restart_policy.delay deploy.restart_policy.window",
-	"[80]": "expose", "ingress": "ports.mode ports.name ports.app_protocol", "[/dev/x]": "devices", "all": "gpus", "192.0.2.1": "dns", "z": "volumes.bind.selinux", "enabled": "volumes.bind.recursive",
+	"1s":   "pull_refresh_after deploy.restart_policy.delay deploy.restart_policy.window",
+	"[80]": "expose", "ingress": "ports.mode ports.name ports.app_protocol", "[/dev/x]": "devices", "all": "gpus", "z": "volumes.bind.selinux", "enabled": "volumes.bind.recursive",
 	"{file: x}": "credential_spec", "{type: x}": "provider", "{weight: 10}": "blkio_config", "{driver: none}": "logging",
-	"{subpath: x}": "volumes.image", "{nofile: 1}": "build.ulimits", "{constraints: [x]}": "deploy.placement",
+	"{subpath: x}": "volumes.image", "{constraints: [x]}": "deploy.placement",
 	"{memory: 1m}": "deploy.resources.limits deploy.resources.reservations", "{parallelism: 1}": "deploy.update_config deploy.rollback_config",
-	"[{command: x}]": "pre_start post_start pre_stop", "{watch: [{path: ., action: rebuild}]}": "develop", `"022"`: "umask",
+	"[{command: x}]": "pre_start", "{watch: [{path: ., action: rebuild}]}": "develop", `"022"`: "umask",
 }
 
 // TestEachKeyIsTreatedAsDocumented sets each key of a service that is not honoured, alone.
@@ -102,6 +101,8 @@ services:
 				switch part {
 				case "volumes":
 					value = "[{type: volume, target: /v, " + value[1:] + "]"
+				case "post_start", "pre_stop":
+					value = "[{command: x, " + value[1:] + "]"
 				case "ports":
 					value = "[{target: 80, " + value[1:] + "]"
 				}
