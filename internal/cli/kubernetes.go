@@ -70,6 +70,9 @@ func (a *app) onKubernetes(ctx context.Context, f worldFlags, b shard.Batch) err
 	}
 	begin := func() {
 		b.Note(headline(b.Scope(b.Test, len(b.Worlds))) + ", in " + text.Plural(f.cluster.Shards, "pod"))
+		for _, note := range b.Test.Notes {
+			b.Note("note: " + note)
+		}
 	}
 	if !f.dryRun {
 		merged, others, err := remote.Run(ctx, begin)

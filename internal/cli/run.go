@@ -68,6 +68,9 @@ func (a *app) runner(f worldFlags) shard.Runner {
 		progress := terminal.NewProgress(a.log)
 		progress.Planned = s.Total
 		progress.Note(headline(s))
+		for _, line := range briefNotes(s.Notes) {
+			progress.Note(line)
+		}
 		return progress
 	}
 	return f.Runner
@@ -127,6 +130,18 @@ func headline(s shard.Scope) string {
 	return fmt.Sprintf("profile %s, seed %d: %s on the %s backend", s.Profile, s.Seed, count, s.Backend)
 }
 
+// briefNotes returns the lines with which a run starts. Its plan has all the notes.
+func briefNotes(notes []string) (lines []string) {
+	const most = 3
+	for i, note := range notes {
+		if i == most && len(notes) > most+1 {
+			return append(lines, fmt.Sprintf("%d more notes: --dry-run lists them", len(notes)-most))
+		}
+		lines = append(lines, "note: "+note)
+	}
+	return lines
+}
+
 func noEpilogue(io.Writer) {}
 
 // showEnded ends the command with a run. The epilogue writes its last lines.
@@ -165,6 +180,9 @@ func (a *app) showPlan(plan shard.RunPlan, err error) error {
 	}
 	return a.show(planDocument(plan), func(w io.Writer) {
 		fmt.Fprintln(w, headline(plan.Scope))
+		for _, note := range plan.Notes {
+			fmt.Fprintf(w, "note: %s\n", note)
+		}
 		for _, p := range plan.Worlds {
 			load := fmt.Sprintf("%s by %d clients", p.Plan.Workload.Type, p.Plan.Workload.Clients)
 			if p.Plan.Client.Type == "" {

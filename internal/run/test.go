@@ -50,6 +50,8 @@ type Test struct {
 	Lock    *lock.Snapshot
 	// Narrowed lists what keeps a run of the test from a PASS.
 	Narrowed []string
+	// Notes are those of the system that hold on its backend.
+	Notes []string
 
 	// searched lists the kinds of fault that a search was told to use.
 	searched []string
@@ -120,12 +122,13 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 		return nil, err
 	}
 	if req.Elsewhere {
-		t.Backend = all.InPods.Name
+		t.Backend, t.Notes = all.InPods.Name, t.System.NotesOn(all.InPods.Provides)
 		return t, t.System.Unmet(all.InPods.Provides)
 	}
 	if err := t.chooseBackend(ctx, req.Backend); err != nil {
 		return nil, err
 	}
+	t.Notes = t.System.NotesOn(t.backend.Provides)
 	if err := t.checkTemplates(); err != nil {
 		return nil, err
 	}

@@ -28,6 +28,8 @@ type System struct {
 	Storage int64 `json:",omitzero"`
 	// Needs are what a backend must provide to run the system. The name in JSON is part of every system's digest.
 	Needs []Need `json:"Obstacles"`
+	// Notes are for the plan.
+	Notes []Note `json:"-"`
 }
 
 // Service is one container's worth of the system. Replicas are services of their own: db-1, db-2.
@@ -200,6 +202,7 @@ func (s System) Names() []string {
 // but for the paths that start with Dir. Published ports are among that: they are chosen to suit a host.
 func (s System) Essence() System {
 	s.Services, s.Volumes, s.Needs, s.Storage = slices.Clone(s.Services), slices.Clone(s.Volumes), nil, 0
+	s.Notes = nil
 	for i := range s.Services {
 		svc := &s.Services[i]
 		svc.Origin, svc.Published, svc.Addresses = "", nil, slices.Clone(svc.Addresses)

@@ -97,6 +97,7 @@ type reader struct {
 	active    []string
 	instances []*instance
 	sys       system.System
+	noted     map[system.Note]bool
 	err       error
 }
 
@@ -113,6 +114,7 @@ func newReader(opts Options) *reader {
 	return &reader{
 		Options: opts, vars: newVariables(opts.Dir, opts.Env), sys: system.System{Dir: opts.Dir},
 		documents: map[string][]*source{}, included: map[schema.Digest]bool{}, written: map[string]settings{},
+		noted:      map[system.Note]bool{},
 		mountTally: tally{what: "mounts"}, nameTally: tally{what: "networks, aliases, links and extra hosts"},
 	}
 }

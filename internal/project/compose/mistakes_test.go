@@ -196,7 +196,7 @@ func TestWhatOnlyOneBackendRefuses(t *testing.T) {
 		{onDocker, "services:\n  a: {x-thesis: {program: x}}\n", "compose.yaml:2: service a has neither an image nor a build"},
 		{onDocker, both + "    build: ./src\n", "compose.yaml:5: service a: the build context src does not exist"},
 		{onDocker, both + "    build: .\n", "compose.yaml:5: service a: Dockerfile does not exist"},
-		{onDocker, both + "    build: {context: ., ssh: [default]}\n", "compose.yaml:5: service a: build.ssh cannot be honoured"},
+		{onDocker, both + "    build: {context: ., privileged: true}\n", "compose.yaml:5: service a: build.privileged cannot be honoured"},
 	} {
 		sys := load(t, c.text)
 		require.ErrorContains(t, sys.Unmet(c.backend), c.want)

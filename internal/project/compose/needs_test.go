@@ -49,8 +49,8 @@ func TestABackendIsRefusedWhatItDoesNotProvide(t *testing.T) {
 		"cpus: 1":                          system.Limits,
 		"cpuset: '0'":                      system.Limits,
 		"pids_limit: 9":                    system.Limits,
-		"deploy: {resources: {limits: {memory: 1g}}}":   system.Limits,
-		"build: {dockerfile_inline: x, ssh: [default]}": system.Programs,
+		"deploy: {resources: {limits: {memory: 1g}}}":     system.Limits,
+		"build: {dockerfile_inline: x, privileged: true}": system.Programs,
 		"command: [x]": system.Images,
 	} {
 		text := both + "    " + setting + "\n"
