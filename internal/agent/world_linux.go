@@ -22,6 +22,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/fault"
+	"github.com/thesis/thesis/internal/fault/aim"
 	"github.com/thesis/thesis/internal/judge/floor"
 	"github.com/thesis/thesis/internal/system"
 	workloads "github.com/thesis/thesis/internal/workload/all"
@@ -83,6 +84,7 @@ func (w *world) problem(err error) {
 // build makes the storage, the network and the parts.
 func (w *world) build(ctx context.Context) (err error) {
 	w.rec.Phase(oracle.PhaseBoot)
+	w.World = aim.WithReplicas(w.World, w.System)
 	w.facilities = fault.NewFacilities(w.World)
 	if w.World.Scenario != nil {
 		if w.scenario, err = scenario.New(w.Spec, w.rec); err != nil {

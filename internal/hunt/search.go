@@ -50,7 +50,7 @@ func PrepareSearch(ctx context.Context, r shard.Runner, o SearchOptions) (*Searc
 	o.Worlds = test.Asking(o.Worlds, p.Search.Worlds)
 	space := Space{
 		Planner: test.Planner, Seed: r.Seed, Bounds: p.Search, Kinds: p.Search.FaultKinds(),
-		Groups: slices.Sorted(maps.Keys(p.Groups)), Leaderless: !p.KnowsOfALeader(test.Profile),
+		Groups: p.SearchGroups(test.System), Leaderless: !p.On(test.System).KnowsOfALeader(test.Profile),
 	}
 	return &Search{o, r, test, space}, space.Check()
 }

@@ -224,6 +224,9 @@ func (p *Project) checkPlaces(profile *Profile, sys system.System) error {
 	for _, c := range p.writtenCommands(profile) {
 		switch i, at := slices.Index(sys.Names(), c.At), c.source.Find("at"); {
 		case c.At == "":
+		case sys.Replicas()[c.At] != nil:
+			return at.Errorf("%s has replicas, and a command runs in one service", c.At).
+				Try("name one of them: at: %s", sys.Replicas()[c.At][0])
 		case i < 0:
 			return at.Errorf("the Compose file has no service %q%s", c.At, suggest.For(c.At, sys.Names())).
 				Try("name one that runs: replicas are NAME-1, NAME-2 and so on, " +

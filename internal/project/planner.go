@@ -18,17 +18,19 @@ func (p *Project) Planner(profile *Profile, sys system.System) (*plan.Planner, e
 	if err := cmp.Or(p.checkPlaces(profile, sys), p.checkPromises(profile, sys)); err != nil {
 		return nil, err
 	}
+	p = p.On(sys)
 	base := p.baseWorld(profile)
 	if len(base.Nodes) == 0 {
 		base.Nodes = undriven(sys, base.Workload)
 	}
 	scope := aim.ScopeOf(base, sys, p.Groups, profile.Client.Options)
+	known := slices.Concat(scope.Services, slices.Sorted(maps.Keys(sys.Replicas())))
 	check := func(names []string, path ...string) error {
 		for _, name := range names {
 			if slices.Contains(sys.Names(), name) && !slices.Contains(scope.Services, name) {
 				return p.At(path...).Errorf("%s is a job, which ends before the load begins", name)
 			} else if !slices.Contains(scope.Services, name) {
-				return p.At(path...).Errorf("the Compose file has no service %q%s", name, suggest.For(name, scope.Services)).
+				return p.At(path...).Errorf("the Compose file has no service %q%s", name, suggest.For(name, known)).
 					Try("name one that runs: replicas are NAME-1, NAME-2 and so on, " +
 						"and a Compose profile must be under compose_profiles")
 			}
@@ -43,7 +45,9 @@ func (p *Project) Planner(profile *Profile, sys system.System) (*plan.Planner, e
 			return nil, err
 		}
 	}
-	return plan.New(base, profile.Faults, scope), check(base.NodeNames(), "nodes")
+	clients, err := p.fitNodes(profile)
+	base.Workload.Clients = clients
+	return plan.New(base, profile.Faults, scope), cmp.Or(check(base.NodeNames(), "nodes"), err)
 }
 
 // baseWorld is what all the worlds of a profile share.

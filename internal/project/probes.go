@@ -176,6 +176,9 @@ func (p *Project) checkPromises(profile *Profile, sys system.System) error {
 				Try("rename the service")
 		case svc == nil && promise.Probe().Run != nil && strings.Contains(name, ":"):
 			return at.Errorf("a command runs inside a service, so %q can have no port", name)
+		case svc == nil && sys.Replicas()[name] != nil:
+			return at.Errorf("%s has replicas, and this probe asks one service", name).
+				Try("name one of them: at: %s", sys.Replicas()[name][0])
 		case svc == nil:
 			return at.Errorf("the Compose file has no service %q%s", name, suggest.For(name, sys.Names())).
 				Try("name one that runs: replicas are NAME-1, NAME-2 and so on, " +

@@ -199,26 +199,45 @@ func (p *Project) setting(profile *Profile, path ...string) strictyaml.Value {
 	return p.At(path...)
 }
 
+// bound is the range of a setting that is a number.
+type bound struct {
+	path             []string
+	value, low, high int
+	why              string
+}
+
+func (p *Project) clientsBound(profile *Profile) bound {
+	least := 2 * len(p.Nodes)
+	return bound{
+		[]string{"workload", "clients"}, profile.Workload.Clients, least, max(1000, least),
+		": each node needs a reader and a writer",
+	}
+}
+
+func (p *Project) checkWithin(profile *Profile, bounds ...bound) error {
+	for _, b := range bounds {
+		if (b.value < b.low || b.value > b.high) && (len(b.path) == 1 || !profile.Driven()) {
+			return p.setting(profile, b.path...).
+				Errorf("%s is %d, and must be from %d to %d%s", b.path[len(b.path)-1], b.value, b.low, b.high, b.why)
+		}
+	}
+	return nil
+}
+
 func (p *Project) checkBounds(profile *Profile) error {
 	const many = 1_000_000
-	w, need, nodes := profile.Workload, profile.Require, len(p.Nodes)
-	for _, b := range []struct {
-		path             []string
-		value, low, high int
-		why              string
-	}{
+	w, need := profile.Workload, profile.Require
+	if err := p.checkWithin(profile, []bound{
 		{[]string{"worlds"}, profile.Worlds, 1, MaxWorlds, ""},
-		{[]string{"workload", "clients"}, w.Clients, 2 * nodes, max(1000, 2*nodes), ": each node needs a reader and a writer"},
+		p.clientsBound(profile),
 		{[]string{"workload", "keys"}, w.Keys, 1, 10_000, ""},
 		{[]string{"workload", "rate"}, w.Rate, 0, many, ""},
 		{[]string{"require", "window_writes"}, need.WindowWrites, 0, many, ""},
 		{[]string{"require", "window_reads"}, need.WindowReads, 0, many, ""},
 		{[]string{"require", "each_op"}, need.EachOp, 1, many, ""},
-		{[]string{"require", "final_reads"}, need.FinalReads, 1, nodes, ": it counts nodes"},
-	} {
-		if (b.value < b.low || b.value > b.high) && (len(b.path) == 1 || !profile.Driven()) {
-			return p.setting(profile, b.path...).Errorf("%s is %d, and must be from %d to %d%s", b.path[len(b.path)-1], b.value, b.low, b.high, b.why)
-		}
+		{[]string{"require", "final_reads"}, need.FinalReads, 1, many, ""},
+	}...); err != nil {
+		return err
 	}
 	t := profile.Timeouts
 	for _, d := range []struct {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/thesis/thesis/internal/client"
 	clients "github.com/thesis/thesis/internal/client/all"
@@ -31,12 +30,6 @@ func PrepareWorld(ctx context.Context, req Request, w schema.World) (t *Test, er
 	t.Profile = t.Project.StandIn(w)
 	if err := t.admit(w); err != nil {
 		return nil, schema.ConfigInvalid.Reason("this project cannot run the stored world: %v", err).Try("use the project that it came from")
-	}
-	for _, node := range t.Project.Nodes {
-		// Its "all" or "majority" would now spare a node, which may hide the bug.
-		if name, _, _ := strings.Cut(node, ":"); !slices.Contains(w.NodeNames(), name) {
-			t.Narrowed = append(t.Narrowed, "the stored world was made without the node "+name)
-		}
 	}
 	if err := cmp.Or(t.readSecrets(), t.prepareProbes()); err != nil {
 		return nil, err
@@ -83,7 +76,14 @@ func (t Test) On(ctx context.Context, dir, backend string, w schema.World) (_ *T
 
 // spared says where a stored world's faults leave out a service that their targets now stand for.
 func (t *Test) spared(w schema.World) (narrowed []string) {
-	scope := aim.ScopeOf(w, t.System, t.Project.Groups, t.Profile.Client.Options)
+	p := t.Project.On(t.System)
+	for _, node := range p.NodesOf(t.Profile) {
+		// Its "all" or "majority" would now spare a node, which may hide the bug.
+		if !slices.Contains(w.NodeNames(), node.Name) {
+			narrowed = append(narrowed, "the stored world was made without the node "+node.Name)
+		}
+	}
+	scope := aim.ScopeOf(w, t.System, p.Groups, t.Profile.Client.Options)
 	for _, f := range w.Faults {
 		if scope.FallsShort(f) {
 			narrowed = append(narrowed, fmt.Sprintf("the stored %s falls on %q, which is less than %s now stands for", f, f.Services, f.Target))
@@ -91,7 +91,7 @@ func (t *Test) spared(w schema.World) (narrowed []string) {
 	}
 	if w.Scenario != nil {
 		for _, group := range w.Scenario.Groups {
-			for _, name := range t.Project.Groups[group.Name] {
+			for _, name := range p.Groups[group.Name] {
 				if !slices.Contains(group.Services, name) {
 					narrowed = append(narrowed, fmt.Sprintf("the stored world was made without %s in the group %s", name, group.Name))
 				}

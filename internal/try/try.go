@@ -129,8 +129,15 @@ func prepare(ctx context.Context, runner shard.Runner, o Options) (*run.Test, []
 		return nil, nil, err
 	}
 	first, err := test.Planner.World(0, 1)
-	services := first.NodeNames()
+	services, replicas := first.NodeNames(), test.System.Replicas()
+	var asked []string
 	for _, name := range o.Services {
+		if replicas[name] == nil {
+			asked = append(asked, name)
+		}
+		asked = append(asked, replicas[name]...)
+	}
+	for _, name := range asked {
 		if !slices.Contains(services, name) {
 			return nil, nil, schema.ConfigInvalid.
 				Reason("--service: no running service is called %q%s", name, suggest.For(name, services)).
@@ -138,7 +145,7 @@ func prepare(ctx context.Context, runner shard.Runner, o Options) (*run.Test, []
 		}
 	}
 	if len(o.Services) > 0 {
-		services = slices.DeleteFunc(services, func(name string) bool { return !slices.Contains(o.Services, name) })
+		services = slices.DeleteFunc(services, func(name string) bool { return !slices.Contains(asked, name) })
 	}
 	return test, services, err
 }

@@ -28,15 +28,19 @@ type Scope struct {
 	HasDrivers bool
 }
 
-// ScopeOf returns the scope of a world on a system.
+// ScopeOf returns the scope of a world on a system. The replicas of a service are a group, unless one of
+// the given groups has its name.
 func ScopeOf(w schema.World, sys system.System, groups map[string][]string, options client.Options) Scope {
-	s := Scope{Nodes: w.NodeNames(), Groups: groups, HasRoles: options.Roles() != client.NoRoles}
+	s := Scope{Nodes: w.NodeNames(), Groups: sys.Replicas(), HasRoles: options.Roles() != client.NoRoles}
 	s.HasDrivers = slices.ContainsFunc(w.Workload.Drivers, func(d schema.Command) bool { return d.At == "" })
 	for _, svc := range sys.Services {
 		if !svc.Job {
 			s.Services = append(s.Services, svc.Name)
+		} else {
+			delete(s.Groups, svc.ReplicaOf)
 		}
 	}
+	maps.Copy(s.Groups, groups)
 	return s
 }
 
@@ -117,7 +121,9 @@ func (s Scope) aim(a *draft) (err error) {
 	case t.IsLink():
 		a.pool, a.count = []string{t.Name, t.Peer}, 2
 		for _, end := range a.pool {
-			if !slices.Contains(s.Services, end) {
+			if group := s.Groups[end]; group != nil {
+				return fmt.Errorf("a link joins two services, and %s is a group: name one of it, such as %s", end, group[0])
+			} else if !slices.Contains(s.Services, end) {
 				return fmt.Errorf("no running service is called %q%s", end, suggest.For(end, s.Services))
 			}
 		}

@@ -170,8 +170,8 @@ func TestAFaultThatCannotWorkIsRefused(t *testing.T) {
 		"proc.kill(minority)":      {pair, "there is no minority among 2 services"},
 		"proc.kill(role:follower)": {pair, "the client has no role query"},
 		"net.loss(n1->n1)":         {scope, "a link needs two services"},
-		"net.loss(n1->dcs)":        {scope, `no running service is called "dcs"`},
-		"net.loss(dcs<->n1)":       {scope, `no running service is called "dcs"`},
+		"net.loss(n1->dcs)":        {scope, "dcs is a group: name one of it, such as e1"},
+		"net.loss(dcs<->n1)":       {scope, "dcs is a group: name one of it, such as e1"},
 		"net.loss(majority)":       {pair, "none is on the other side"},
 		"net.loss(n1)":             {alone, "there is no other service"},
 

@@ -2,11 +2,14 @@ package aim
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/prng"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -53,4 +56,23 @@ func checkPrepared(w schema.World, a *draft) error {
 		}
 	}
 	return nil
+}
+
+// WithReplicas returns a world whose scenario knows, as groups, the services with replicas that its source mentions.
+// It is then prepared for every fault on them. A stored world does not list them, since they are the system's.
+func WithReplicas(w schema.World, sys system.System) schema.World {
+	if w.Scenario == nil {
+		return w
+	}
+	scenario, groups := *w.Scenario, ScopeOf(w, sys, nil, client.None{}).Groups
+	for _, declared := range scenario.Groups {
+		delete(groups, declared.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		if strings.Contains(scenario.Source, name) {
+			scenario.Groups = append(slices.Clip(scenario.Groups), schema.Group{Name: name, Services: groups[name]})
+		}
+	}
+	w.Scenario = &scenario
+	return w
 }
