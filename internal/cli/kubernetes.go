@@ -29,7 +29,8 @@ func clusterFlags(o *kube.Options) *pflag.FlagSet {
 	flags.StringVar(&o.Namespace, "namespace", "", "the `name` of the namespace (default: the context's)")
 	flags.StringVar(&o.PodSpec, "pod-spec", "", "a YAML `file` with settings for each pod, such as nodeSelector")
 	flags.Var(duration{&o.Pending}, "pending",
-		fmt.Sprintf("how long to wait while no pod can be scheduled (default %s)", kube.DefaultPending))
+		fmt.Sprintf("how long to wait while no pod can run (default %s; longer for a failed pull)",
+			kube.DefaultPending))
 	return flags
 }
 

@@ -158,6 +158,7 @@ func TestOnKubernetes(t *testing.T) {
 		},
 		"search":        {harness.ShortWorlds, aSearchIsSharedOut},
 		"dead-ends":     {harness.ShortWorlds, deadEndsAreNamed},
+		"late-image":    {"worlds: 1, " + harness.ShortWorlds, aFailedPullIsRetried},
 		"other-project": {harness.ShortWorlds, aPodThatDiffersRunsNothing},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -272,9 +273,18 @@ func aSearchIsSharedOut(n *tenant) {
 	require.Equal(n.T, n.PlannedDigests("search", "--seed", "7", "--strategy", "random"), n.StoredDigests(v))
 }
 
+func aFailedPullIsRetried(n *tenant) {
+	const late = "127.0.0.1:1/late:1"
+	c := n.send("run", 1, "--image", late)
+	hasTold(c, "cannot be pulled")
+	must(n.T, "", append(n.cluster.Ctr, "images", "tag", podImage, late)...)
+	n.ends(c, 0)
+}
+
 func deadEndsAreNamed(n *tenant) {
 	// Nothing listens there, in the cluster's own network.
-	n.refuses(n.send("run", 1, "--image", "127.0.0.1:1/absent:1"), schema.KubernetesImage, "connection refused")
+	n.refuses(n.send("run", 1, "--image", "127.0.0.1:1/absent:1", "--pending", "3s"), schema.KubernetesImage,
+		"connection refused")
 	n.refuses(n.send("run", 1, "--image", "localhost/pause:1"), schema.KubernetesImage,
 		`"thesis": executable file not found`)
 	n.Write("pod.yaml", "nodeSelector: {pool: absent}\n")

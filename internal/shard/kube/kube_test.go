@@ -93,6 +93,7 @@ func TestOnlyAPodWhoseReplacementWouldFailEndsTheRun(t *testing.T) {
 		pulling = `"phase": "Pending", "containerStatuses": [{"name": "thesis",
 			"state": {"waiting": {"reason": "ErrImagePull"}}}]`
 	)
+	misnamed := strings.Replace(pulling, "ErrImagePull", "InvalidImageName", 1)
 	for _, tc := range []struct {
 		pod    string
 		anyRan bool
@@ -102,8 +103,10 @@ func TestOnlyAPodWhoseReplacementWouldFailEndsTheRun(t *testing.T) {
 		{`{"status": {` + killed + `, "reason": "Evicted"}}`, true, ""},
 		{`{"status": {` + killed + `, "conditions": [{"type": "DisruptionTarget", "status": "True"}]}}`, true, ""},
 		{`{"status": {` + killed + `}, "metadata": {"deletionTimestamp": "2026-12-25T00:00:00Z"}}`, true, ""},
-		{`{"status": {` + pulling + `}}`, false, schema.KubernetesImage},
-		{`{"status": {` + pulling + `}}`, true, ""},
+		{`{"status": {` + pulling + `}}`, false, ""},
+		{`{"status": {` + strings.Replace(pulling, "ErrImagePull", "ImagePullBackOff", 1) + `}}`, false, ""},
+		{`{"status": {` + misnamed + `}}`, false, schema.KubernetesImage},
+		{`{"status": {` + misnamed + `}}`, true, ""},
 	} {
 		var p corev1.Pod
 		require.NoError(t, json.Unmarshal([]byte(tc.pod), &p))

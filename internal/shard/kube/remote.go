@@ -179,7 +179,7 @@ func (r *Remote) Run(ctx context.Context, begin func()) (_ shard.Merged, others 
 	}
 	r.spec.Namespace = cluster.Namespace
 	work := Work{
-		Job: r.spec.Job(), Order: r.order, Budget: r.spec.Budget, Pending: cmp.Or(r.options.Pending, DefaultPending),
+		Job: r.spec.Job(), Order: r.order, Budget: r.spec.Budget, Pending: r.options.Pending,
 		StopAtFail: r.batch.StopAtFail, Corpus: corpus.Open(r.batch.Test.Project.Dir), Note: r.batch.Note,
 	}
 	if work.Project, err = r.upload.Pack(ctx); err != nil {

@@ -36,7 +36,7 @@ type Work struct {
 	Project []byte
 	// Budget counts from the first pod's order, for all the shards together.
 	Budget time.Duration
-	// Pending is how long no pod may run, for a cause that the cluster names.
+	// Pending is how long no pod may run, for a cause that the cluster names. At 0, that depends on the cause.
 	Pending time.Duration
 	// StopAtFail stops the other shards once one has FAILed.
 	StopAtFail bool

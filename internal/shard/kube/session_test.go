@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -49,18 +51,7 @@ func TestAJobThatMayExistIsAlwaysRemovedOrReported(t *testing.T) {
 				}
 				fmt.Fprint(w, `{"status": {"allowed": true}}`)
 			}))
-			defer server.Close()
-			kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-			require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil, `apiVersion: v1
-kind: Config
-clusters: [{name: mock, cluster: {server: %q}}]
-contexts: [{name: mock, context: {cluster: mock, namespace: other}}]
-`, server.URL), 0o600))
-			_, err := Connect(Access{Kubeconfig: kubeconfig, Context: "absent"})
-			require.ErrorContains(t, err, "absent")
-			c, err := Connect(Access{kubeconfig, "mock", "nightly"})
-			require.NoError(t, err)
-
+			c := connectTo(t, server)
 			outcome := c.Run(t.Context(), Work{Job: Spec{Shards: 1}.Job(), Pending: time.Hour, Note: func(string) {}})
 			var codes []schema.Code
 			for _, why := range outcome.Problems {
@@ -70,4 +61,40 @@ contexts: [{name: mock, context: {cluster: mock, namespace: other}}]
 			require.Equal(t, tc.deletes, deletes.Load())
 		})
 	}
+}
+
+func connectTo(t *testing.T, server *httptest.Server) *Cluster {
+	t.Cleanup(server.Close)
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil, `apiVersion: v1
+kind: Config
+clusters: [{name: mock, cluster: {server: %q}}]
+contexts: [{name: mock, context: {cluster: mock, namespace: other}}]
+`, server.URL), 0o600))
+	_, err := Connect(Access{Kubeconfig: kubeconfig, Context: "absent"})
+	require.ErrorContains(t, err, "absent")
+	c, err := Connect(Access{kubeconfig, "mock", "nightly"})
+	require.NoError(t, err)
+	return c
+}
+
+func TestAFailedPullEndsTheRunOnlyOnceItsRetriesHaveFailed(t *testing.T) {
+	var lastStep string
+	cluster := connectTo(t, httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"items": [{"type": "Normal", "reason": %q}]}`, lastStep)
+	})))
+	pods := []corev1.Pod{{Status: corev1.PodStatus{Phase: corev1.PodPending, ContainerStatuses: []corev1.ContainerStatus{{
+		State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "QPS"}},
+	}}}}}
+	stalled := func(pending, idle time.Duration, step string) error {
+		lastStep = step
+		s := &session{Cluster: cluster, Work: Work{Pending: pending, Note: func(string) {}}, lastRan: time.Now().Add(-idle)}
+		return s.stalled(t.Context(), batchv1.Job{}, pods)
+	}
+	require.NoError(t, stalled(0, 2*DefaultPending, "BackOff"))
+	require.ErrorContains(t, stalled(0, pendingPull, "BackOff"), "cannot be pulled: ErrImagePull: QPS")
+	require.NoError(t, stalled(0, time.Hour, "Pulling"))
+	require.NoError(t, stalled(time.Hour, 2*pendingPull, "BackOff"))
+	require.Error(t, stalled(time.Second, time.Second, "BackOff"))
 }

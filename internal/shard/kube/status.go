@@ -15,17 +15,21 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// leastPendingOnceRun is the least wait for a pod once some pod has run: the Job is then
-// known to fit, and the node that was lost or taken may soon be replaced.
-const leastPendingOnceRun = 10 * time.Minute
+const (
+	// pendingPull lets the kubelet try a failed pull twice more: it waits 10 s, and then 20 s.
+	pendingPull = 50 * time.Second
+	// leastPendingOnceRun is the least wait for a pod once some pod has run: the Job is then
+	// known to fit, and the node that was lost or taken may soon be replaced.
+	leastPendingOnceRun = 10 * time.Minute
+)
 
 // permanentFailure returns why a pod shows that its replacement would fail too. Once
-// some pod has run, an image that cannot be pulled may be a problem of one node.
+// some pod has run, a container that cannot be started may be a problem of one node.
 func permanentFailure(p corev1.Pod, anyRan bool) error {
 	if p.DeletionTimestamp != nil {
 		return nil
 	}
-	if why, stuck := unstartable(p); stuck && !anyRan {
+	if why, stuck := unstartable(p); stuck && !anyRan && !retriesPull(p) {
 		return why
 	}
 	_, disrupted := condition(p, corev1.DisruptionTarget, corev1.ConditionTrue)
@@ -63,6 +67,17 @@ func unstartable(p corev1.Pod) (schema.Reason, bool) {
 	return schema.Reason{}, false
 }
 
+// retriesPull reports whether a pod waits for a pull that may work at the kubelet's next try. The
+// kubelet words a missing image as it does a rate limit, so only time tells them apart.
+func retriesPull(p corev1.Pod) bool {
+	return slices.ContainsFunc(slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses),
+		func(c corev1.ContainerStatus) bool {
+			return c.State.Waiting != nil && slices.Contains(
+				[]string{"ErrImagePull", "ImagePullBackOff", "ImageInspectError", "RegistryUnavailable"},
+				c.State.Waiting.Reason)
+		})
+}
+
 func condition(p corev1.Pod, kind corev1.PodConditionType, is corev1.ConditionStatus) (corev1.PodCondition, bool) {
 	for _, c := range p.Status.Conditions {
 		if c.Type == kind && c.Status == is {
@@ -87,23 +102,41 @@ func jobEnd(job batchv1.Job) error {
 	return nil
 }
 
-// stalled returns what has kept every pod from running for longer than Pending.
+// stalled returns what has kept every pod from running for too long.
 // Pods that wait while others run are a queue, and one that is pulling its image is on its way.
 func (s *session) stalled(ctx context.Context, job batchv1.Job, pods []corev1.Pod) error {
 	const settle = time.Second
-	if time.Since(s.lastRan) < min(settle, s.Pending) {
+	if time.Since(s.lastRan) < min(settle, s.patience(nil)) {
 		return nil
 	}
 	why, found := s.obstacle(ctx, job, pods)
 	switch {
 	case !found:
 		s.lastRan = time.Now()
-	case time.Since(s.lastRan) >= s.Pending && (!s.ran || time.Since(s.lastRan) >= leastPendingOnceRun):
+	case time.Since(s.lastRan) >= s.patience(pods) && !s.pullsAgain(ctx, pods):
 		return why
 	default:
 		s.wait("a pod: " + why.Message)
 	}
 	return nil
+}
+
+// patience is how long none of the pods may run.
+func (s *session) patience(pods []corev1.Pod) time.Duration {
+	switch {
+	case s.ran:
+		return max(s.Pending, leastPendingOnceRun)
+	case slices.ContainsFunc(pods, retriesPull):
+		return cmp.Or(s.Pending, pendingPull)
+	}
+	return cmp.Or(s.Pending, DefaultPending)
+}
+
+// pullsAgain reports a retry that is under way. Until it ends, the pod's status shows the last failure.
+func (s *session) pullsAgain(ctx context.Context, pods []corev1.Pod) bool {
+	return slices.ContainsFunc(pods, func(p corev1.Pod) bool {
+		return retriesPull(p) && s.lastStep(ctx, p.UID).Reason == "Pulling"
+	})
 }
 
 func (s *session) obstacle(ctx context.Context, job batchv1.Job, pods []corev1.Pod) (why schema.Reason, found bool) {
@@ -133,23 +166,27 @@ func (s *session) obstacle(ctx context.Context, job batchv1.Job, pods []corev1.P
 	return schema.KubernetesForbidden.Reason("the Job cannot create its pods: %s", warning), warning != ""
 }
 
-// warning returns an object's last step, if that failed. Other warnings hold nothing up, and
-// whether a pod is scheduled is known better from its status.
+// warning returns an object's last step, if that failed.
 func (s *session) warning(ctx context.Context, object types.UID) string {
+	if last := s.lastStep(ctx, object); last.Type == corev1.EventTypeWarning {
+		return last.Reason + ": " + last.Message
+	}
+	return ""
+}
+
+// lastStep returns an object's last event, if one can be read. It leaves out the warnings that hold
+// nothing up, and those about scheduling, which is known better from a pod's status.
+func (s *session) lastStep(ctx context.Context, object types.UID) (last corev1.Event) {
 	var events corev1.EventList
 	req := s.core(http.MethodGet, "events").Param("fieldSelector", "involvedObject.uid="+string(object))
 	if call(ctx, req, nil, &events) != nil {
-		return ""
+		return last
 	}
-	var last corev1.Event
 	for _, e := range events.Items {
 		failed := strings.HasPrefix(e.Reason, "Failed") && e.Reason != "FailedScheduling"
 		if (failed || e.Type == corev1.EventTypeNormal) && !e.LastTimestamp.Before(&last.LastTimestamp) {
 			last = e
 		}
 	}
-	if last.Type != corev1.EventTypeWarning {
-		return ""
-	}
-	return last.Reason + ": " + last.Message
+	return last
 }
