@@ -25,6 +25,7 @@ func NewSwitch(connect Connect) (*Switch, error) {
 	s := &Switch{
 		ns: ns, connect: connect, closed: make(chan struct{}),
 		byName: map[string]*host{}, byAddr: map[netip.Addr]*host{}, lanes: map[Link][]*lane{},
+		bySubnet:    map[netip.Prefix][]*host{},
 		connections: connections{byEnds: map[[2]netip.AddrPort]*connection{}, probes: map[netip.AddrPort]bool{}},
 		queue:       queue{alarm: time.NewTimer(0)},
 	}
@@ -60,6 +61,9 @@ func (s *Switch) Plug(ns *os.File, hosts ...Host) error {
 		s.byName[h.Name] = plugged
 		for _, prefix := range h.Addresses {
 			s.byAddr[prefix.Addr()] = plugged
+			if !h.Everywhere {
+				s.bySubnet[prefix.Masked()] = append(s.bySubnet[prefix.Masked()], plugged)
+			}
 		}
 	}
 	s.workers.Go(func() { s.serve(p) })

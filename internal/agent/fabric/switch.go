@@ -66,12 +66,14 @@ type Switch struct {
 
 	// mu is held for reading while a frame is forwarded, so that a change is in
 	// force for every frame by the time that it returns.
-	mu      sync.RWMutex
-	ports   []*port
-	byName  map[string]*host
-	byAddr  map[netip.Addr]*host
-	lanes   map[Link][]*lane
-	imposed int
+	mu     sync.RWMutex
+	ports  []*port
+	byName map[string]*host
+	byAddr map[netip.Addr]*host
+	// bySubnet holds the services on each network.
+	bySubnet map[netip.Prefix][]*host
+	lanes    map[Link][]*lane
+	imposed  int
 
 	// impairing adds to mu, held for reading, the right to change the queue and what is in the lanes.
 	impairing sync.Mutex
@@ -147,15 +149,22 @@ func (s *Switch) forward(in *port, f frame, ready time.Time) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	from, to := s.byAddr[f.source()], s.byAddr[f.dest()]
-	if from == nil || to == nil || from.port != in || !from.reaches(to, f.dest()) {
+	switch {
+	case from != nil && from.port == in && to != nil && from.reaches(to, f.dest()):
+		s.forwardTo(from, to, f, ready)
+	case from != nil && from.port == in && f.isForAll(from.subnetOf(f.source())):
+		s.flood(from, f, ready)
+	default:
 		s.unroutable.Add(1)
-		return
 	}
+}
+
+func (s *Switch) forwardTo(from, to *host, f frame, ready time.Time) {
 	p := packet{frame: f, link: Link{from.Name, to.Name}, to: to.port, onTime: ready, burst: s.probes.find(f[ipAt:])}
 	impaired := len(s.lanes[p.link]) > 0
 	probe := p.burst != nil
 	if f.protocol() == TCP && from.takesFaults() && to.takesFaults() {
-		c, onward := s.follow(p, in)
+		c, onward := s.follow(p, from.port)
 		if !onward {
 			return
 		}
@@ -165,13 +174,17 @@ func (s *Switch) forward(in *port, f frame, ready time.Time) {
 	if !probe && f.speaks() {
 		count(from, to)
 	}
+	s.send(p, impaired)
+}
+
+func (s *Switch) send(p packet, impaired bool) {
 	if !impaired {
 		s.deliver(p)
 		return
 	}
 	s.impairing.Lock()
 	defer s.impairing.Unlock()
-	for _, p.frame = range f.packets() {
+	for _, p.frame = range p.packets() {
 		s.pass(p, 0)
 	}
 }

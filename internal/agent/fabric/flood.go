@@ -1,0 +1,42 @@
+package fabric
+
+import (
+	"net/netip"
+	"time"
+)
+
+// igmp announces the members of multicast groups. The switch keeps no groups, as each receiver's kernel does that.
+const igmp Protocol = 2
+
+// subnetOf returns the subnet of one of the host's addresses.
+func (h *host) subnetOf(addr netip.Addr) netip.Prefix {
+	for _, p := range h.Addresses {
+		if p.Addr() == addr {
+			return p
+		}
+	}
+	return netip.Prefix{}
+}
+
+// isForAll reports whether a frame from that subnet is a broadcast or a multicast.
+func (f frame) isForAll(subnet netip.Prefix) bool {
+	dest := f.dest()
+	last := subnet.Contains(dest) && !subnet.Contains(dest.Next())
+	return last || dest.IsMulticast() || dest == netip.AddrFrom4([4]byte{255, 255, 255, 255})
+}
+
+// flood sends a copy to each other service on the network of the frame's source, by its own link and so under that
+// link's rules. It is traffic of the sender alone, since a receiver need not be listening.
+func (s *Switch) flood(from *host, f frame, ready time.Time) {
+	if f.protocol() == igmp {
+		return
+	}
+	if f.speaks() {
+		from.traffic.Add(1)
+	}
+	for _, to := range s.bySubnet[from.subnetOf(f.source()).Masked()] {
+		if link := (Link{from.Name, to.Name}); to.port != from.port {
+			s.send(packet{frame: f, link: link, to: to.port, onTime: ready}, len(s.lanes[link]) > 0)
+		}
+	}
+}
