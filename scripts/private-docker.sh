@@ -51,10 +51,11 @@ rootless)
 	echo nobody:200000:65536 >"$dir/subids"
 	chown nobody "$dir"
 	# shellcheck disable=SC2016 # The inner shell expands these, among the engine's own mounts.
-	daemon=(sh -ec 'mount --bind "$0" /etc/subuid; mount --bind "$0" /etc/subgid; exec "$@"' "$dir/subids"
+	daemon=(sh -ec 'mount --bind "$0" /etc/subuid; mount --bind "$0" /etc/subgid
+		mount -t tmpfs tmpfs /dev/net; mknod -m 666 /dev/net/tun c 10 200; exec "$@"' "$dir/subids"
 		setpriv --reuid=nobody --regid=nogroup --clear-groups
-		env PATH="$docker28/sbin:$docker28/bin:/usr/sbin:/usr/bin" HOME="$dir" XDG_RUNTIME_DIR="$dir"
-		rootlesskit --state-dir="$dir/kit" --copy-up=/run --propagation=rslave "${daemon[@]}")
+		env PATH="$docker28/sbin:$docker28/bin:/usr/sbin:/usr/bin:$podman/bin" HOME="$dir" XDG_RUNTIME_DIR="$dir"
+		rootlesskit --state-dir="$dir/kit" --net=slirp4netns --copy-up=/etc --copy-up=/run --propagation=rslave "${daemon[@]}")
 	;;
 podman)
 	prepare docker $podman/bin/podman
