@@ -16,7 +16,8 @@ import (
 // moment that it is opened. Its methods are safe for concurrent use.
 type Backend interface {
 	// Create makes a service's network namespace and storage, and starts
-	// nothing. All that the service ever prints goes to log.
+	// nothing. All that the service ever prints goes to log. A service with NetworkOf
+	// gets that one's namespace, which must have been created.
 	Create(ctx context.Context, svc system.Service, log io.Writer) (Service, error)
 	// Full reports whether the world has been seen to run out of storage.
 	Full() bool
@@ -64,6 +65,8 @@ type Command struct {
 	Args []string
 	// Env holds NAME=value entries, which add to the service's own.
 	Env []string
+	// User, as Compose spells one, and Dir replace the service's own, unless they are empty.
+	User, Dir string
 	// Stdout and Stderr may be one writer, which is then not written to by both at once.
 	Stdout, Stderr io.Writer
 	// Apart lets a backend hide the service's processes from the command, and end with it all that it started.
