@@ -95,7 +95,7 @@ func (r *Run) record(ctx context.Context, clock *stall.Clock, name string, w sch
 	}
 	spec := wire.Spec{
 		World: w, Attempt: r.live.Attempt(), Name: name, Scratch: filepath.Join(r.live.Scratch(), name),
-		Secrets: r.test.secrets, Client: r.lockedClient(),
+		Secrets: r.test.secrets, Client: r.lockedClient(), NodesUnlisted: len(r.test.Project.Nodes) == 0,
 	}
 	var agent backend.Agent
 	if err = os.Mkdir(spec.Scratch, 0o755); err == nil {

@@ -20,6 +20,8 @@ type Spec struct {
 	World   schema.World
 	System  system.System
 	Backend string
+	// NodesUnlisted says that the project lists no nodes, so that the World's only stand for its services.
+	NodesUnlisted bool
 	// Attempt names the run, and Name the world within it.
 	Attempt, Name string
 	// Scratch is an empty host folder for the embedded backend to mount over.
