@@ -100,8 +100,9 @@ func TestALateBootNamesTheServiceThatIsLateAndNotThoseThatWaitForIt(t *testing.T
 		fake.Run(t, message, func(t *testing.T) {
 			w := fake.NewWorld(t)
 			w.Set("db", c.Program)
+			condition := map[bool]system.Condition{false: system.Healthy, true: system.Completed}[c.job]
 			took, err := boot(t, w,
-				system.Service{Name: "app", DependsOn: after("db", system.Healthy)},
+				system.Service{Name: "app", DependsOn: after("db", condition)},
 				system.Service{Name: "db", Health: health, Job: c.job},
 			)
 			assertReason(t, err, schema.WorldNotReady, "db", message)

@@ -3,9 +3,7 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -17,16 +15,10 @@ import (
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-const (
-	pollEvery = 25 * time.Millisecond
-	// startGap keeps members that start together from timing out together, and
-	// splitting their first vote.
-	startGap = 40 * time.Millisecond
-)
+const pollEvery = 25 * time.Millisecond
 
 // Cluster is the services of one world.
 type Cluster struct {
@@ -44,6 +36,9 @@ type Cluster struct {
 	// faulted is set once a member has had an excuse, and refused names the first whose write found no room.
 	faulted atomic.Bool
 	refused atomic.Pointer[string]
+	// reached has a channel for each condition of each member, which is closed once the boot has met it.
+	reached  map[system.Dependency]chan struct{}
+	bootTime bootTime
 }
 
 // New creates the services and starts none. When one of them ends as it should
@@ -94,27 +89,7 @@ func (c *Cluster) Member(name string) *Member {
 	return nil
 }
 
-// Boot starts each service once its dependencies allow, and returns when every
-// health check has passed and every job has finished.
-func (c *Cluster) Boot(ctx context.Context) error {
-	g, ctx := errgroup.WithContext(ctx)
-	for i, m := range c.Members {
-		g.Go(func() error { return m.boot(ctx, time.Duration(i)*startGap) })
-	}
-	if err := g.Wait(); err != nil {
-		return err
-	}
-	for _, m := range c.Members {
-		select {
-		case <-m.booted:
-		default:
-			return schema.WorldNotReady.Reason("%s was not started", m.Spec.Name).At(m.Spec.Name)
-		}
-	}
-	return nil
-}
-
-// Ready ends the boot: from now on no service is restarted, and an exit is a crash.
+// Ready ends the boot: from now on an exit is a crash, unless a fault explains it.
 func (c *Cluster) Ready() error {
 	c.ready.Store(true)
 	for _, m := range c.Members {
@@ -153,73 +128,4 @@ func (c *Cluster) Close() error {
 		}
 	}
 	return err
-}
-
-func (m *Member) boot(ctx context.Context, delay time.Duration) error {
-	for _, dep := range m.Spec.DependsOn {
-		reached := m.cluster.Member(dep.Service).booted
-		if dep.Condition == system.Started {
-			reached = m.cluster.Member(dep.Service).started
-		}
-		select {
-		case <-reached:
-			delay = 0
-		case <-ctx.Done():
-			// The dependency reports why it is late.
-			return nil
-		}
-	}
-	Sleep(ctx, delay)
-	if err := m.Start(ctx); err != nil {
-		return schema.ReasonOf(err, schema.WorldNotReady).At(m.Spec.Name)
-	}
-	close(m.started)
-	if err := m.AwaitHealthy(ctx); err != nil {
-		return schema.WorldNotReady.Reason("%v", err).At(m.Spec.Name)
-	}
-	close(m.booted)
-	return nil
-}
-
-// AwaitHealthy returns when the service's health check passes or, for a job,
-// when it has finished. If ctx ends first, the error tells the last attempt.
-func (m *Member) AwaitHealthy(ctx context.Context) error {
-	return Until(ctx, func() error {
-		process, health := m.Process(), m.Spec.Health
-		switch {
-		case m.Spec.Job && !m.finished.Load():
-			return fmt.Errorf("the job %s has not finished", m.Spec.Name)
-		case m.Spec.Job:
-			return nil
-		case process == nil:
-			return fmt.Errorf("%s is not running", m.Spec.Name)
-		case health == nil:
-			return nil
-		}
-		return m.checkHealth(ctx, process)
-	})
-}
-
-func (m *Member) checkHealth(ctx context.Context, process backend.Process) error {
-	checking, cancel := context.WithTimeout(ctx, m.Spec.Health.Timeout)
-	defer cancel()
-	var output bytes.Buffer
-	exit, err := process.Exec(checking, backend.Command{
-		Args: m.Spec.Health.Command, Stdout: &output, Stderr: &output, Apart: true,
-	})
-	if err == nil && exit == (backend.Exit{}) {
-		m.note(func(s *State) { s.Check = "" })
-		return nil
-	} else if err == nil {
-		err = errors.New(exit.String())
-	}
-	printed := string(bytes.TrimSpace(output.Bytes()))
-	if !Expired(ctx) {
-		m.note(func(s *State) { s.Check = printed[max(0, len(printed)-tailSize):] + "\n" + err.Error() })
-	}
-	if printed != "" {
-		// A traceback has its cause at the end.
-		err = fmt.Errorf("%w: %s", err, text.Clip(printed, 400))
-	}
-	return fmt.Errorf("the health check of %s fails: %w", m.Spec.Name, err)
 }

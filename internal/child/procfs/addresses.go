@@ -11,16 +11,73 @@ import (
 
 // ListeningOn returns the address of each listening TCP socket in the network namespace of a process.
 func ListeningOn(pid int) (addresses []netip.AddrPort) {
-	const local, state, listen = 1, 3, "0A"
-	for _, table := range []string{"tcp", "tcp6"} {
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table))
-		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) > state && f[state] == listen {
-				addresses = append(addresses, parseAddress(f[local]))
-			}
+	for _, s := range tcpListeners(pid) {
+		addresses = append(addresses, s.address)
+	}
+	return addresses
+}
+
+// ListenedOnBy is ListeningOn for the sockets that some processes hold. They must share a network namespace.
+func ListenedOnBy(pids []int) (addresses []netip.AddrPort) {
+	if len(pids) == 0 {
+		return nil
+	}
+	sockets, held := tcpListeners(pids[0]), map[string]bool{}
+	for i := 0; i < len(pids) && len(sockets) > 0; i++ {
+		for _, file := range openFiles(pids[i]) {
+			held[file] = true
+		}
+	}
+	for _, s := range sockets {
+		if held[s.file] {
+			addresses = append(addresses, s.address)
 		}
 	}
 	return addresses
+}
+
+// socket is one that listens.
+type socket struct {
+	// file is its name in the links of /proc/PID/fd.
+	file string
+	// address is the zero value for a Unix socket.
+	address netip.AddrPort
+}
+
+func tcpListeners(pid int) (sockets []socket) {
+	const local, state, inode, listen = 1, 3, 9, "0A"
+	for _, table := range []string{"tcp", "tcp6"} {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table))
+		for line := range strings.Lines(string(text)) {
+			if f := strings.Fields(line); len(f) > inode && f[state] == listen {
+				sockets = append(sockets, socket{"socket:[" + f[inode] + "]", parseAddress(f[local])})
+			}
+		}
+	}
+	return sockets
+}
+
+func unixListeners(pid int) (sockets []socket) {
+	const flags, inode, listen = 3, 6, "00010000"
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/unix", pid))
+	for line := range strings.Lines(string(text)) {
+		if f := strings.Fields(line); len(f) > inode && f[flags] == listen {
+			sockets = append(sockets, socket{file: "socket:[" + f[inode] + "]"})
+		}
+	}
+	return sockets
+}
+
+// openFiles returns the links in /proc/PID/fd. It does not touch the files.
+func openFiles(pid int) (files []string) {
+	dir := fmt.Sprintf("/proc/%d/fd/", pid)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if file, err := os.Readlink(dir + entry.Name()); err == nil {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // parseAddress reads ADDRESS:PORT in hexadecimal, where the address is 32-bit words in the host's byte order.

@@ -2,11 +2,7 @@ package procfs
 
 import (
 	"bytes"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Listener is a process that holds a listening TCP socket.
@@ -36,29 +32,19 @@ func FindListener(pids []int, port int) Listener {
 	if len(pids) == 0 {
 		return Listener{}
 	}
-	sockets := listening(pids[0], port)
+	var sockets []string
+	for _, s := range tcpListeners(pids[0]) {
+		if int(s.address.Port()) == port {
+			sockets = append(sockets, s.file)
+		}
+	}
 	for i := 0; i < len(pids) && len(sockets) > 0; i++ {
 		started := Started(pids[i])
-		files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pids[i]))
-		for _, file := range files {
-			if socket, _ := os.Readlink(file); started != "" && slices.Contains(sockets, socket) {
-				return Listener{pids[i], started, socket}
+		for _, file := range openFiles(pids[i]) {
+			if started != "" && slices.Contains(sockets, file) {
+				return Listener{pids[i], started, file}
 			}
 		}
 	}
 	return Listener{}
-}
-
-// listening names the sockets on a port as the links in /proc/PID/fd do.
-func listening(pid, port int) (sockets []string) {
-	const local, state, inode, listen = 1, 3, 9, "0A"
-	for _, table := range []string{"tcp", "tcp6"} {
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table))
-		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) > inode && f[state] == listen && strings.HasSuffix(f[local], fmt.Sprintf(":%04X", port)) {
-				sockets = append(sockets, "socket:["+f[inode]+"]")
-			}
-		}
-	}
-	return sockets
 }

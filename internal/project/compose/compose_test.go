@@ -66,12 +66,13 @@ volumes: {data: }
 		Name: "db", Hostname: "primary", Origin: "compose.yaml:5", Image: "db:1", Pull: system.PullMissing, Program: "./bin/db",
 		Entrypoint: []string{"db", "serve"}, Command: []string{"--dir", sys.Dir + "/x"}, Env: []string{"A=1", "B=2"},
 		Unset: []string{"NEVER_SET_ANYWHERE"}, User: "999:998", WorkingDir: "/srv", Restart: true, Ports: []int{5432, 8008}, Logs: []string{"/var/log/*.log"},
-		Published: []system.Published{{Port: 15432, Target: 5432, Count: 1}, {Port: 53, Target: 53, Count: 1, UDP: true}},
-		Addresses: []system.Address{{Prefix: netip.MustParsePrefix("10.77.0.2/24"), Names: []string{"primary", "db", "shop-db"}}},
-		Mounts:    []system.Mount{{Kind: system.MountVolume, Source: "data", Target: "/data"}},
-		DependsOn: []system.Dependency{{Service: "init", Condition: system.Completed}},
-		Health:    &system.Health{Command: []string{"/bin/sh", "-c", "db ping"}, Timeout: 2 * time.Second},
-		Sandbox:   system.Sandbox{Ulimits: []system.Ulimit{{Name: "memlock", Soft: -1, Hard: -1}, {Name: "nofile", Soft: 10, Hard: 20}}},
+		Published:  []system.Published{{Port: 15432, Target: 5432, Count: 1}, {Port: 53, Target: 53, Count: 1, UDP: true}},
+		Addresses:  []system.Address{{Prefix: netip.MustParsePrefix("10.77.0.2/24"), Names: []string{"primary", "db", "shop-db"}}},
+		Mounts:     []system.Mount{{Kind: system.MountVolume, Source: "data", Target: "/data"}},
+		DependsOn:  []system.Dependency{{Service: "init", Condition: system.Completed}},
+		Health:     &system.Health{Command: []string{"/bin/sh", "-c", "db ping"}, Timeout: 2 * time.Second},
+		HealthPace: system.HealthPace{Interval: time.Hour},
+		Sandbox:    system.Sandbox{Ulimits: []system.Ulimit{{Name: "memlock", Soft: -1, Hard: -1}, {Name: "nofile", Soft: 10, Hard: 20}}},
 	}, sys.Services[0])
 	require.True(t, sys.Services[1].Job)
 	require.Nil(t, sys.Services[1].Command)

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package procfs
+
+func waits(int) bool { return false }

@@ -1,0 +1,21 @@
+"""Answers each connection with a word: server.py WORD ADDRESS [DELAY [WORKERS]]. An address is HOST:PORT or a path."""
+
+import os
+import socket
+import sys
+import time
+
+word, address = sys.argv[1:3]
+delay, workers = [*map(int, sys.argv[3:]), 0, 0][:2]
+time.sleep(delay)
+host, _, port = address.partition(":")
+listener = socket.create_server((host, int(port))) if port else socket.create_server(address, family=socket.AF_UNIX)
+for _ in range(workers):
+    if os.fork() == 0:
+        break
+else:
+    if workers:
+        os.wait()
+while True:
+    with listener.accept()[0] as connection:
+        connection.sendall(word.encode())
