@@ -74,6 +74,7 @@ podman)
 		helper_binaries_dir = ["$podman/lib/podman", "$podman/libexec/podman"]
 	TOML
 	install -D $podman/etc/containers/policy.json "$dir/.config/containers/policy.json"
+	printf '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n' >"$dir/.config/containers/registries.conf"
 	# Podman keeps a cache in /var/lib, wherever its root is.
 	# shellcheck disable=SC2016
 	daemon=(sh -ec 'mount -t tmpfs tmpfs /var/lib; exec "$@"' sh

@@ -104,7 +104,7 @@ func (s *clientHost) Run(
 	hasInput := stdin != nil
 	config.OpenStdin, config.StdinOnce, config.AttachStdin = hasInput, hasInput, hasInput
 	host, openGate := b.hostConfig(s.program, s.anchor, s.mounts), func() error { return nil }
-	if len(s.folders) > 0 {
+	if len(s.folders) > 0 || engine.Foreign(config.Image) {
 		g, err := b.newGate(ctx, config, host, s.folders)
 		if err != nil {
 			return backend.Exit{}, err

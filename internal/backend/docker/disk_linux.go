@@ -3,6 +3,7 @@ package docker
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
+	"github.com/moby/sys/userns"
 	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/backend"
@@ -36,14 +38,47 @@ func (b *Backend) mountDisk() error {
 	if b.hooks.MountDisk == nil {
 		return nil
 	}
-	// If either fails, the hook finds no device and says so.
-	const major, minor = 10, 229
-	_ = unix.Mknod("/dev/fuse", unix.S_IFCHR|0o600, int(unix.Mkdev(major, minor)))
-	_ = os.Mkdir(diskDir, 0o755)
+	if err := openFUSE(); err != nil {
+		return err
+	}
+	if err := os.Mkdir(diskDir, 0o755); err != nil {
+		return err
+	}
 	if err := b.hooks.MountDisk(diskDir, b.storage.Size); err != nil {
 		return err
 	}
 	return b.storage.Watch(diskDir, diskDir)
+}
+
+// openFUSE makes sure that the agent can open the device, which it makes if the engine gave it none.
+func openFUSE() error {
+	const major, minor, cannot = 10, 229, "this engine cannot do disk faults: "
+	err := unix.Mknod(engine.FUSE, unix.S_IFCHR|0o600, int(unix.Mkdev(major, minor)))
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return schema.HostUnfit.Reason(cannot+"it gave thesis no %s, and %s may not make one: %v",
+			engine.FUSE, engineKind(), err).
+			Try("run thesis on the engine's host, with %s there; or use Docker as root", engine.FUSE)
+	}
+	device, err := os.OpenFile(engine.FUSE, os.O_RDWR, 0)
+	switch {
+	case err == nil:
+		return device.Close()
+	case errors.Is(err, unix.EACCES):
+		return schema.HostUnfit.Reason(cannot+"%s may not open its host's %s", engineKind(), engine.FUSE).
+			Try("run `chmod 666 %s` as root on that host, or use an engine that runs as root", engine.FUSE)
+	case errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENXIO):
+		return schema.HostUnfit.Reason(cannot+"its kernel has no FUSE: %v", err).
+			Try("run `modprobe fuse` as root on the engine's host")
+	}
+	return schema.HostUnfit.Reason(cannot+"%v", err).
+		Try("run thesis on the engine's host, with %s there; or use --backend embedded", engine.FUSE)
+}
+
+func engineKind() string {
+	if userns.RunningInUserNS() {
+		return "a rootless engine"
+	}
+	return "the engine"
 }
 
 // moveVolumes must wait until the containers are made, when the engine copies

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,6 @@ import (
 	"time"
 
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/image"
-	"github.com/docker/docker/client"
 	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/backend"
@@ -26,7 +25,9 @@ import (
 
 // The engine offers no pause between making a container and running its program,
 // which is when hooks must act. So a service with hooks starts as a gate: a copy
-// of this program that waits for the agent, and then becomes the service's own.
+// of this program that waits for the agent, and then becomes the service's own. So does
+// an image for another processor: the engine would report a program that the host
+// cannot execute as one that ran and failed.
 const (
 	gateDir     = backend.FoldersDir
 	gateName    = "thesis-gate"
@@ -76,13 +77,16 @@ type gate struct {
 	dir string
 	// folders maps the container's path of each of the hooks' folders to the agent's.
 	folders map[string]string
+	// foreign says that the image is for another processor.
+	foreign bool
 }
 
-// addGate puts a gate before the service's program, if there is a hook for it.
+// addGate puts a gate before the service's program, if it needs one.
 func (s *service) addGate(ctx context.Context, config *container.Config, host *container.HostConfig) error {
 	b := s.backend
 	folders, err := b.hooks.MakeFolders(engine.Storage, s.Name)
-	if err == nil && (b.hooks.MountDisk != nil || b.hooks.BeforeProgram[s.Name] != nil || len(folders) > 0) {
+	hooked := b.hooks.MountDisk != nil || b.hooks.BeforeProgram[s.Name] != nil || len(folders) > 0
+	if err == nil && (hooked || engine.Foreign(config.Image)) {
 		s.gate, err = b.newGate(ctx, config, host, folders)
 	}
 	return err
@@ -120,7 +124,7 @@ func (b *Backend) newGate(
 	}
 	config.Entrypoint, config.Cmd = program.entrypoint, command
 	host.Mounts = append(slices.Clip(host.Mounts), engine.Bind(b.outside(dir+gateDir), gateDir, true))
-	return &gate{listener, dir, folders}, os.Chmod(dir+gateSocket, 0o666)
+	return &gate{listener, dir, folders, engine.Foreign(config.Image)}, os.Chmod(dir+gateSocket, 0o666)
 }
 
 // remove is for a gate whose container will not start again. What it misses goes with the world.
@@ -128,10 +132,7 @@ func (g *gate) remove() { _, _ = g.Close(), os.RemoveAll(g.dir) }
 
 // command is what the engine would run, by its rules for what the image supplies.
 func (b *Backend) command(ctx context.Context, of *container.Config) ([]string, error) {
-	about, err := engine.Ask(ctx, b.engine, "inspecting an image",
-		func(ctx context.Context, api *client.Client) (image.InspectResponse, error) {
-			return api.ImageInspect(ctx, of.Image)
-		})
+	about, err := b.engine.InspectImage(ctx, of.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -192,7 +193,10 @@ func (g *gate) open(before func(pid int) error) error {
 	if err != nil {
 		return err
 	}
-	if failure, _ := io.ReadAll(waiting); len(failure) > 0 {
+	if failure, _ := io.ReadAll(waiting); bytes.HasSuffix(failure, []byte(syscall.ENOEXEC.Error())) && g.foreign {
+		return schema.HostUnfit.Reason("the engine's host cannot execute the programs of this image's platform: %s", failure).
+			Try("use an image for %s, or install an emulator on that host, such as qemu-user-static", engine.OwnPlatform)
+	} else if len(failure) > 0 {
 		return errors.New(string(failure))
 	}
 	return nil

@@ -30,7 +30,7 @@ var Definition = backend.Definition{
 	Requires:  "engine",
 	Open:      openLauncher,
 	OpenWorld: openWorld,
-	Roles:     roles,
+	Roles:     append(roles, child.Role{Name: engine.SweeperName, Main: engine.Sweep}),
 }
 
 type launcher struct {
@@ -64,11 +64,17 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 		return err
 	}
 	given := l.sys
-	images, err := resolveImages(ctx, l.engine, given.Services, note)
+	l.sys.Services = slices.Clone(given.Services)
+	if err := choosePlatforms(l.sys.Services); err != nil {
+		return err
+	}
+	images, err := resolveImages(ctx, l.engine, l.sys.Services, note)
+	if err == nil {
+		err = settlePlatforms(ctx, l.engine, l.sys.Services, images, note)
+	}
 	if err != nil {
 		return err
 	}
-	l.sys.Services = slices.Clone(given.Services)
 	shareImageVolumes(&l.sys, images)
 	var digests []schema.ServiceDigest
 	for i := range l.sys.Services {
@@ -84,7 +90,7 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 		image := images[svc.Name]
 		source := cmp.Or(svc.Image, "build")
 		digests = append(digests, schema.ServiceDigest{Name: svc.Name, Source: source, Digest: image.Digest})
-		svc.Image = image.ID
+		svc.Image = image.Ref()
 		if svc.Health == nil && !svc.NoHealth && image.Health != nil {
 			timeout := cmp.Or(svc.HealthTimeout, image.Health.Timeout)
 			svc.Health = &system.Health{Command: image.Health.Command, Timeout: timeout}
@@ -127,7 +133,7 @@ func hideState(dir string, mounts []system.Mount) (covers []system.Mount) {
 func (l *launcher) System() schema.System { return l.identity }
 
 func (l *launcher) String() string {
-	return "on Docker " + l.engine.Version.Version + " at " + l.engine.Host
+	return "on " + l.engine.Product() + " at " + l.engine.Host
 }
 
 func (l *launcher) Close() error {

@@ -42,6 +42,9 @@ func (s *service) Start(ctx context.Context) (backend.Process, error) {
 		about, err = e.Inspect(ctx, s.container)
 	}
 	if err == nil {
+		err = checkLimits(s.Sandbox, about.State.Pid)
+	}
+	if err == nil {
 		err = s.openGate()
 	}
 	if err != nil {

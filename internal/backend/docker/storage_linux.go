@@ -9,10 +9,16 @@ import (
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // sizeStorage is the agent's to do, since only it knows the memory of the engine's host.
 func (b *Backend) sizeStorage() error {
+	var found unix.Statfs_t
+	if err := unix.Statfs(engine.Storage, &found); err != nil || found.Type != unix.TMPFS_MAGIC {
+		return schema.HostUnfit.Reason("this engine did not make the tmpfs volume that it was asked for").
+			Try("use Docker or Podman, with their local volume driver")
+	}
 	b.storage.Size = backend.StorageSize(b.sys)
 	if err := unix.Mount("", engine.Storage, "", unix.MS_REMOUNT, fmt.Sprint("size=", b.storage.Size)); err != nil {
 		return err

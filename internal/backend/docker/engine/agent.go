@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
+	"os"
 	"strings"
 	"time"
 
@@ -23,7 +25,9 @@ const (
 	// Storage is an empty file system, which the engine can reach too.
 	Storage = "/storage"
 	// Seeds holds each volume's seed, under the volume's name.
-	Seeds       = "/seeds"
+	Seeds = "/seeds"
+	// FUSE is the device that disk faults need. It may be missing.
+	FUSE        = "/dev/fuse"
 	agentSocket = "/run/docker.sock"
 )
 
@@ -79,7 +83,10 @@ func (e *Engine) StartAgent(ctx context.Context, o AgentOptions) (*Agent, error)
 	}
 	if err == nil {
 		await = e.Await(life, name, container.WaitConditionRemoved)
-		if err = e.Start(ctx, name); err != nil {
+		if err = e.Start(ctx, name); err == nil && e.podman() {
+			err = e.startSweeper(ctx, image, labels)
+		}
+		if err != nil {
 			stream.Drop()
 		}
 	}
@@ -141,26 +148,41 @@ func (a *Agent) Wait() error {
 func (e *Engine) agentConfig(image, name string, labels map[string]string, args []string) *container.Config {
 	return &container.Config{
 		Image: image, Entrypoint: []string{"/" + AgentName}, Cmd: args, Labels: labels,
-		Env: []string{
-			SelfVariable + "=" + name, "DOCKER_HOST=unix://" + agentSocket, TimeoutVariable + "=" + e.timeout.String(),
-		},
+		Env:       e.insideEnv(name),
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, NetworkDisabled: true,
 	}
 }
 
-func (e *Engine) agentHostConfig(labels map[string]string, volumes []system.Volume) *container.HostConfig {
-	mounts := []mount.Mount{
-		Bind(e.socket(), agentSocket, false),
-		// With no name, it goes when the container does.
-		{Type: mount.TypeVolume, Target: Storage, VolumeOptions: &mount.VolumeOptions{
-			NoCopy: true, Labels: maps.Clone(labels),
-			DriverConfig: &mount.Driver{Name: "local", Options: map[string]string{"type": "tmpfs", "device": "thesis", "o": "mode=0755"}},
-		}},
+// insideEnv tells this program, in a container that holds the engine's socket, how to connect.
+func (e *Engine) insideEnv(name string) []string {
+	return []string{
+		SelfVariable + "=" + name, "DOCKER_HOST=unix://" + agentSocket, TimeoutVariable + "=" + e.timeout.String(),
 	}
+}
+
+func (e *Engine) agentHostConfig(labels map[string]string, volumes []system.Volume) *container.HostConfig {
+	// With no name, it goes when the container does.
+	storage := mount.Mount{Type: mount.TypeVolume, Target: Storage, VolumeOptions: &mount.VolumeOptions{
+		NoCopy: true, Labels: maps.Clone(labels), DriverConfig: &mount.Driver{
+			Name: "local", Options: map[string]string{"type": "tmpfs", "device": "thesis", "o": "mode=0755"},
+		},
+	}}
+	if e.podman() {
+		storage.Source = Name(labels, "_storage")
+	}
+	mounts := []mount.Mount{Bind(e.socket(), agentSocket, false), storage}
 	for _, v := range volumes {
 		if v.Seed != "" {
 			mounts = append(mounts, Bind(v.Seed, Seeds+"/"+v.Name, true))
 		}
+	}
+	// Every packet crosses the agent, so on a busy host it must get the CPU before the services do.
+	resources := container.Resources{CPUShares: 1 << 16}
+	// An engine refuses a device that its host lacks. Where that is not known, the agent makes the device if it may.
+	if info, err := os.Stat(FUSE); err == nil && info.Mode()&fs.ModeCharDevice != 0 && e.OnThisMachine() {
+		resources.Devices = []container.DeviceMapping{{PathOnHost: FUSE, PathInContainer: FUSE, CgroupPermissions: "rwm"}}
+	} else if !e.podman() {
+		resources.DeviceCgroupRules = []string{"c 10:229 rwm"}
 	}
 	return &container.HostConfig{
 		Mounts: mounts, AutoRemove: true, NetworkMode: "none",
@@ -169,8 +191,7 @@ func (e *Engine) agentHostConfig(labels map[string]string, volumes []system.Volu
 		CapAdd: []string{"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SYS_PTRACE"},
 		// Disk faults need pivot_root, which the engine's seccomp profile forbids, and the FUSE device.
 		SecurityOpt: []string{"apparmor=unconfined", "label=disable", "seccomp=unconfined"},
-		// Every packet crosses the agent, so on a busy host it must get the CPU before the services do.
-		Resources: container.Resources{CPUShares: 1 << 16, DeviceCgroupRules: []string{"c 10:229 rwm"}},
+		Resources:   resources,
 	}
 }
 

@@ -98,7 +98,7 @@ func packSelf(w *tar.Writer) error {
 			return err
 		}
 	}
-	for _, role := range []string{AnchorName, backend.Subject.Name} {
+	for _, role := range []string{AnchorName, SweeperName, backend.Subject.Name} {
 		if err := w.WriteHeader(&tar.Header{Name: role, Typeflag: tar.TypeSymlink, Linkname: AgentName}); err != nil {
 			return err
 		}

@@ -7,56 +7,39 @@ import (
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 	"github.com/docker/docker/pkg/stdcopy"
-
-	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Create makes a container whose output the engine does not keep. It runs to
-// its end even if ctx does not, lest the container appear after a clean-up.
-func (e *Engine) Create(ctx context.Context, name string, config *container.Config, host *container.HostConfig) error {
-	if err := e.checkLimits(ctx, host.Resources); err != nil {
+// Create makes a container whose output the engine does not keep, and the volumes that its mounts describe. Its
+// image is a name or a Ref. It runs to its end even if ctx does not, lest the container appear after a clean-up.
+func (e *Engine) Create(ctx context.Context, name string, given *container.Config, asked *container.HostConfig) error {
+	if err := e.checkLimits(ctx, asked.Resources); err != nil {
 		return err
 	}
+	config, host := *given, *asked
 	host.LogConfig.Type = "none"
 	config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
+	image, platform := splitRef(config.Image)
+	config.Image = image
+	if e.podman() {
+		spellOutDefaults(&config, &host)
+	}
 	ctx = context.WithoutCancel(ctx)
-	return e.Do(ctx, "creating a container", func(ctx context.Context, api *client.Client) error {
-		_, err := api.ContainerCreate(ctx, config, host, nil, nil, name)
-		return err
-	})
-}
-
-// checkLimits refuses a limit that the engine would drop: with a warning or, if it has no cgroups, with none.
-// A limit on swap may go, as on many hosts, since that on memory stays in force.
-func (e *Engine) checkLimits(ctx context.Context, asked container.Resources) error {
-	pids := asked.PidsLimit != nil && *asked.PidsLimit > 0
-	if asked.Memory <= 0 && asked.NanoCPUs <= 0 && asked.CpusetCpus == "" && !pids {
-		return nil
-	}
-	can, err := Ask(ctx, e, "listing its limits", func(ctx context.Context, api *client.Client) (system.Info, error) {
-		return api.Info(ctx)
-	})
-	if err != nil {
+	if err := e.createVolumes(ctx, host.Mounts); err != nil {
 		return err
 	}
-	for _, limit := range []struct {
-		key       string
-		asked, ok bool
-	}{
-		{"mem_limit", asked.Memory > 0, can.MemoryLimit},
-		{"cpus", asked.NanoCPUs > 0, can.CPUCfsQuota},
-		{"cpuset", asked.CpusetCpus != "", can.CPUSet},
-		{"pids_limit", pids, can.PidsLimit},
-	} {
-		if limit.asked && (!limit.ok || can.CgroupDriver == "none") {
-			return schema.HostUnfit.Reason("this Docker engine cannot enforce %s", limit.key).
-				Try("give the engine that cgroup controller (see: docker info), or remove the limit")
-		}
+	made, err := Ask(ctx, e, "creating a container",
+		func(ctx context.Context, api *client.Client) (container.CreateResponse, error) {
+			return api.ContainerCreate(ctx, &config, &host, nil, platform, name)
+		})
+	if err == nil {
+		err = checkWarnings(asked.Resources, made.Warnings)
 	}
-	return nil
+	if err == nil && e.podman() {
+		err = e.fillVolumes(ctx, name, host.Mounts)
+	}
+	return err
 }
 
 // Start starts a container.

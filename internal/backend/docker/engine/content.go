@@ -26,16 +26,16 @@ func (e *Engine) digestFiles(ctx context.Context, about image.InspectResponse) (
 	if text, err := os.ReadFile(memo); remember && err == nil && digest.UnmarshalText(text) == nil {
 		return digest, nil
 	}
-	if digest, err = e.export(ctx, about.ID); err == nil && remember && os.MkdirAll(filepath.Dir(memo), 0o700) == nil {
+	if digest, err = e.export(ctx, imageOf(about).Ref()); err == nil && remember && os.MkdirAll(filepath.Dir(memo), 0o700) == nil {
 		_ = os.WriteFile(memo, []byte(digest.String()), 0o600)
 	}
 	return digest, err
 }
 
-func (e *Engine) export(ctx context.Context, id string) (digest schema.Digest, err error) {
+func (e *Engine) export(ctx context.Context, ref string) (digest schema.Digest, err error) {
 	labels := Labels("")
 	name := Name(labels, "files")
-	config := &container.Config{Image: id, Entrypoint: []string{"never-started"}, Labels: labels, NetworkDisabled: true}
+	config := &container.Config{Image: ref, Entrypoint: []string{"never-started"}, Labels: labels, NetworkDisabled: true}
 	if err := e.Create(ctx, name, config, &container.HostConfig{}); err != nil {
 		return digest, err
 	}

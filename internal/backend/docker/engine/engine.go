@@ -15,11 +15,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/cli/cli/config"
 	"github.com/docker/cli/cli/config/configfile"
 	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/client"
 
@@ -44,6 +47,9 @@ type Engine struct {
 	env     func(string) string
 	config  *configfile.ConfigFile
 	timeout time.Duration
+
+	knownInfo      atomic.Pointer[system.Info]
+	creatingVolume sync.Mutex
 }
 
 // Connect finds the engine that the docker command would use, given the

@@ -1,13 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -26,6 +26,8 @@ const pullSilence = 5
 type Image struct {
 	// ID goes on meaning this image though its tag moves.
 	ID string
+	// Platform is empty if it is the engine's own, and was not asked for.
+	Platform string
 	// Digest depends on the image's files and settings, and not on when it was built.
 	Digest schema.Digest
 	// Health is the image's own HEALTHCHECK, or nil.
@@ -34,31 +36,44 @@ type Image struct {
 	Volumes []string
 }
 
-// Obtain returns a named image, and pulls it as the policy says. It reports progress to say.
+// Obtain returns a named image, for a platform if one is given, and pulls it as the policy says. It reports
+// progress to say.
 func (e *Engine) Obtain(ctx context.Context, name, platform string, policy system.PullPolicy, say func(string)) (Image, error) {
-	about, err := e.inspectImage(ctx, name)
-	missing := errdefs.IsNotFound(err) || err == nil && !runsOn(about, platform)
-	switch {
-	case errdefs.IsInvalidArgument(err):
+	if _, err := reference.ParseAnyReference(name); err != nil {
 		return Image{}, schema.ConfigInvalid.Reason("%q is not the name of an image", name)
-	case missing && policy == system.PullNever:
-		return Image{}, schema.ImageUnavailable.Reason("the engine has no image %s, and pull_policy is never", name).Try("pull or build it first")
-	case missing || err == nil && policy == system.PullAlways:
+	}
+	wanted := name
+	if platform != "" {
+		wanted += " for " + platform
+	}
+	var about image.InspectResponse
+	look := func() (missing bool, err error) {
+		about, err = e.InspectImage(ctx, Image{ID: name, Platform: platform}.Ref())
+		// The containerd store describes an index of which it holds no image as one for no platform.
+		if errdefs.IsNotFound(err) || err == nil && (about.Os == "" || platform != "" && !Serves(platformOf(about), platform)) {
+			return true, nil
+		}
+		return false, err
+	}
+	missing, err := look()
+	if missing && policy == system.PullNever {
+		return Image{}, schema.ImageUnavailable.Reason("the engine has no image %s, and pull_policy is never", wanted).
+			Try("pull or build it first")
+	} else if missing || err == nil && policy == system.PullAlways {
 		if err := e.pull(ctx, name, platform, say); err != nil {
 			return Image{}, blame(ctx, err, schema.ImageUnavailable)
 		}
-		about, err = e.inspectImage(ctx, name)
+		missing, err = look()
 	}
 	if err != nil {
 		return Image{}, err
+	} else if missing {
+		return Image{}, schema.ImageUnavailable.Reason("after a pull, the engine still shows no image %s", wanted).
+			Try("choose a platform that the image has; with the containerd store, use Docker 28.1 or later")
 	}
-	return identify(about, about.RootFS.Layers)
-}
-
-func runsOn(about image.InspectResponse, platform string) bool {
-	os, rest, _ := strings.Cut(platform, "/")
-	arch, _, _ := strings.Cut(strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(rest), "/")
-	return arch == "" || about.Os == os && about.Architecture == arch
+	found, err := identify(about, about.RootFS.Layers)
+	found.Platform = cmp.Or(platform, found.Platform)
+	return found, err
 }
 
 func (e *Engine) inspectImage(ctx context.Context, name string) (image.InspectResponse, error) {
@@ -87,7 +102,7 @@ func (e *Engine) pull(ctx context.Context, name, platform string, say func(strin
 // identify digests an image's content and the settings that bear on how it runs.
 // An id would not do: it covers the time of the build.
 func identify(about image.InspectResponse, content []string) (Image, error) {
-	found := Image{ID: about.ID}
+	found := imageOf(about)
 	facts := []any{about.Os, about.Architecture, about.Variant, content}
 	if c := about.Config; c != nil {
 		facts = append(facts, c.User, c.WorkingDir, c.StopSignal, fmt.Sprintf("%q", [][]string{c.Env, c.Entrypoint, c.Cmd}), fmt.Sprint(c.Volumes))

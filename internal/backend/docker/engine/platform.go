@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"strings"
+
+	"github.com/containerd/platforms"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/versions"
+	"github.com/docker/docker/client"
+	specs "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// OwnPlatform is that of this program, and so of any engine that can run its agent.
+const OwnPlatform = runtime.GOOS + "/" + runtime.GOARCH
+
+// platformAPI is the first that describes one platform of an image that has several.
+const platformAPI = "1.49"
+
+// Ref names exactly this image, for Create and InspectImage. The id may not: in
+// the containerd store it is that of an index, with an image for each platform.
+func (i Image) Ref() string { return strings.TrimSpace(i.ID + " " + i.Platform) }
+
+// splitRef takes apart what Ref returned. Any other name of an image has no platform.
+func splitRef(ref string) (name string, platform *specs.Platform) {
+	name, text, _ := strings.Cut(ref, " ")
+	if parsed, err := platforms.Parse(text); err == nil {
+		platform = &parsed
+	}
+	return name, platform
+}
+
+// CheckPlatform refuses a text that is neither empty nor a platform.
+func CheckPlatform(platform string) error {
+	if _, err := platforms.Parse(platform); platform != "" && err != nil {
+		return schema.ConfigInvalid.Reason("%q is not a platform", platform).
+			Try("write it as linux/amd64 or linux/arm/v7")
+	}
+	return nil
+}
+
+// Serves reports whether an image for one platform will do where another is asked for. Either may be empty, for
+// the engine's own. Many images leave their variant out, so variants count only where both have one.
+func Serves(has, asked string) bool {
+	a, failedA := platforms.Parse(cmp.Or(has, OwnPlatform))
+	b, failedB := platforms.Parse(cmp.Or(asked, OwnPlatform))
+	if strings.Count(has, "/") < 2 || strings.Count(asked, "/") < 2 {
+		a.Variant, b.Variant = "", ""
+	}
+	return failedA == nil && failedB == nil && platforms.NewMatcher(a).Match(b)
+}
+
+// Foreign reports whether the image that ref names is for another processor than the engine's.
+func Foreign(ref string) bool {
+	_, platform := splitRef(ref)
+	return platform != nil && platform.Architecture != runtime.GOARCH
+}
+
+func platformOf(about image.InspectResponse) string {
+	return strings.TrimRight(about.Os+"/"+about.Architecture+"/"+about.Variant, "/")
+}
+
+// imageOf is an Image with only what Ref needs.
+func imageOf(about image.InspectResponse) Image {
+	if has := platformOf(about); !Serves(has, "") {
+		return Image{ID: about.ID, Platform: has}
+	}
+	return Image{ID: about.ID}
+}
+
+// InspectImage describes what a container of ref would run. An engine that cannot be asked for a platform, or
+// that keeps one for each name, may describe another than ref's.
+func (e *Engine) InspectImage(ctx context.Context, ref string) (image.InspectResponse, error) {
+	name, platform := splitRef(ref)
+	about, err := e.inspectImage(ctx, name)
+	if err != nil || platform == nil || about.Descriptor == nil || versions.LessThan(e.api.ClientVersion(), platformAPI) {
+		return about, err
+	}
+	one, err := Ask(ctx, e, "looking for image "+name,
+		func(ctx context.Context, api *client.Client) (image.InspectResponse, error) {
+			return api.ImageInspect(ctx, about.ID, client.ImageInspectWithPlatform(platform))
+		})
+	// The id in this answer is a manifest's, by which the engine finds nothing.
+	one.ID = about.ID
+	return one, err
+}

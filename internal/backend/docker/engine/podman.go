@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/client"
+)
+
+// Podman takes Docker's requests, and makes of some of them another container than Docker would. This file has it
+// make the same one, so that a system gets the same verdict on both.
+
+func (e *Engine) podman() bool {
+	return slices.ContainsFunc(e.Version.Components,
+		func(c types.ComponentVersion) bool { return strings.HasPrefix(c.Name, "Podman") })
+}
+
+// Product is the engine's name and version.
+func (e *Engine) Product() string {
+	if e.podman() {
+		return "Podman " + e.Version.Version
+	}
+	return "Docker " + e.Version.Version
+}
+
+// spellOutDefaults asks for what Docker does unasked. It changes no map or slice that it is given.
+func spellOutDefaults(config *container.Config, host *container.HostConfig) {
+	if host.NetworkMode.IsContainer() {
+		// A container has the host name of the one whose network it joins.
+		host.UTSMode = container.UTSMode(host.NetworkMode)
+	}
+	for _, name := range []string{"AUDIT_WRITE", "MKNOD", "NET_RAW"} {
+		if !slices.ContainsFunc(host.CapDrop, func(dropped string) bool {
+			return slices.Contains([]string{"ALL", name, "CAP_" + name}, strings.ToUpper(dropped))
+		}) {
+			host.CapAdd = append(slices.Clip(host.CapAdd), name)
+		}
+	}
+	config.Env = slices.Clone(config.Env)
+	for i, entry := range config.Env {
+		// A bare name is to remove the image's variable. Podman would give it the value that the engine itself has.
+		if !strings.Contains(entry, "=") {
+			config.Env[i] += "="
+		}
+	}
+	host.Tmpfs = tmpfsAsOnDocker(host)
+}
+
+func tmpfsAsOnDocker(host *container.HostConfig) map[string]string {
+	all := map[string]string{}
+	if host.ReadonlyRootfs {
+		// Podman would leave these writable.
+		for _, target := range []string{"/run", "/tmp", "/var/tmp"} {
+			if !slices.ContainsFunc(host.Mounts, func(m mount.Mount) bool { return m.Target == target }) {
+				all[target] = "ro,tmpcopyup"
+			}
+		}
+	}
+	for target, options := range maps.All(host.Tmpfs) {
+		// Podman would fill it with the files that it covers, and let them run.
+		list := append(strings.FieldsFunc(options, func(r rune) bool { return r == ',' }), "notmpcopyup")
+		if !slices.Contains(list, "exec") && !slices.Contains(list, "noexec") {
+			list = append(list, "noexec")
+		}
+		all[target] = strings.Join(list, ",")
+	}
+	return all
+}
+
+// fillVolumes has Podman give a new container's volumes the files and the owner that the image has there. Docker
+// does so when it makes the container. Podman waits for its start, or for an archive, which may be empty.
+func (e *Engine) fillVolumes(ctx context.Context, name string, mounts []mount.Mount) error {
+	const emptyArchive = 1024
+	for _, m := range mounts {
+		if m.Type != mount.TypeVolume || m.VolumeOptions == nil || m.VolumeOptions.NoCopy {
+			continue
+		}
+		err := e.Do(ctx, "filling the volume at "+m.Target, func(ctx context.Context, api *client.Client) error {
+			nothing := bytes.NewReader(make([]byte, emptyArchive))
+			return api.CopyToContainer(ctx, name, m.Target, nothing, container.CopyToContainerOptions{})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
