@@ -12,6 +12,8 @@ type Sandbox struct {
 	Init bool
 	// ShmSize is the size of /dev/shm in bytes.
 	ShmSize int64
+	// OpenStdin gives the program an input that never ends, and on which nothing comes.
+	OpenStdin bool `json:",omitempty"`
 
 	// These need Privileges.
 	CapAdd, CapDrop, SecurityOpt, GroupAdd []string
@@ -20,6 +22,8 @@ type Sandbox struct {
 	NanoCPUs           int64
 	CPUSet             string
 	Pids               int64
+	// CPUQuota is the processor time that the service may use in each CPUPeriod. Both are in microseconds.
+	CPUQuota, CPUPeriod int64 `json:",omitempty"`
 }
 
 // Ulimit is a resource limit, named as in Compose ("nofile"). -1 means no limit.

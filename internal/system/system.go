@@ -187,6 +187,8 @@ const (
 type Dependency struct {
 	Service   string
 	Condition Condition
+	// Optional lets the service start though the dependency fails to reach its condition.
+	Optional bool `json:",omitempty"`
 }
 
 // Names lists the services' names.

@@ -97,7 +97,7 @@ func (r *reader) checkDependencies() {
 				r.fail(at, "remove one of these dependencies", "services wait for each other: %s",
 					strings.Join(append(chain[slices.Index(chain, other):], other), " -> "))
 			case slices.Contains(r.active, other):
-				if d.Condition == string(system.Healthy) {
+				if d.Condition == string(system.Healthy) && d.Required {
 					r.checkHasHealth(at, name, config)
 				}
 				if !done[other] {
@@ -115,9 +115,9 @@ func (r *reader) checkDependencies() {
 	}
 }
 
-// dependencyAt finds a dependency, which links and volumes_from make too.
+// dependencyAt finds a dependency, which links, volumes_from and network_mode make too.
 func (r *reader) dependencyAt(name, other string) spot {
-	for _, key := range []string{"links", "volumes_from"} {
+	for _, key := range []string{"links", "volumes_from", "network_mode"} {
 		if at := r.item(name, key, other); at != r.service(name, key) {
 			return at
 		}

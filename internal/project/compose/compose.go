@@ -94,11 +94,12 @@ type reader struct {
 	model   map[string]any
 	project *types.Project
 	// active lists the Compose services that run, sorted.
-	active    []string
-	instances []*instance
-	sys       system.System
-	noted     map[system.Note]bool
-	err       error
+	active     []string
+	instances  []*instance
+	sys        system.System
+	noted      map[system.Note]bool
+	notedBlank map[string]bool
+	err        error
 }
 
 // instance is one replica of a Compose service.
@@ -114,7 +115,7 @@ func newReader(opts Options) *reader {
 	return &reader{
 		Options: opts, vars: newVariables(opts.Dir, opts.Env), sys: system.System{Dir: opts.Dir},
 		documents: map[string][]*source{}, included: map[schema.Digest]bool{}, written: map[string]settings{},
-		noted:      map[system.Note]bool{},
+		noted: map[system.Note]bool{}, notedBlank: map[string]bool{},
 		mountTally: tally{what: "mounts"}, nameTally: tally{what: "networks, aliases, links and extra hosts"},
 	}
 }

@@ -35,6 +35,7 @@ func (r *reader) readEnvFile(path string, from spot, known ...map[string]string)
 	var c cost
 	counted := func(name string) (string, bool) {
 		value, set := outer(name)
+		r.vars.use(name)
 		if !set {
 			// The parser takes it from values.
 			value = values[name]
@@ -56,20 +57,42 @@ func (r *reader) readEnvFile(path string, from spot, known ...map[string]string)
 		if !r.countBytes(at, c.bytes) {
 			return nil
 		}
-		r.vars.unset = ""
+		r.vars.begin()
 		err := dotenv.ParseWithFormat(strings.NewReader(statement+"\n"), "", values, counted, dotenv.DotEnv)
-		if err != nil || r.vars.unset != "" {
+		if err != nil {
 			// The parser's own message quotes the line, which may be a secret.
 			p, found := r.vars.explain(err)
-			if !found {
-				p = problem{"this line is not NAME=value", "close any open quote, and start a comment with #"}
+			if !found || p.blank {
+				p.message, p.hint = "this line is not NAME=value", "close any open quote, and start a comment with #"
 			}
 			r.fail(at, p.hint, "%s", p.message)
 			return nil
 		}
+		r.noteBlanksIn(statement, at, outer)
 		at.line, rest = at.line+strings.Count(statement, "\n"), rest[len(statement):]
 	}
 	return values
+}
+
+var statementName = regexp.MustCompile(`^\s*(?:export\s+)?([^\s=:]+)`)
+
+// noteBlanksIn follows the parsing of a statement. What is set already keeps its value, and so stays complete.
+func (r *reader) noteBlanksIn(statement string, at spot, known func(string) (string, bool)) {
+	origin, incomplete := r.vars.incomplete[r.vars.lastIncomplete]
+	for _, name := range r.vars.unset {
+		origin, incomplete = at, true
+		if strings.Contains(statement, "${"+name) || strings.Contains(statement, "=$"+name) && name == strings.ToUpper(name) {
+			r.noteBlank(at, name)
+		} else {
+			// This may well be the end of a password.
+			r.note(at, "what follows a $ here names no variable that is set, and is blank; in single quotes it would stay")
+		}
+	}
+	if m := statementName.FindStringSubmatch(statement); incomplete && m != nil {
+		if _, set := known(m[1]); !set {
+			r.vars.incomplete[m[1]] = origin
+		}
+	}
 }
 
 var upToQuote = regexp.MustCompile(`^[^\n#=:]*[=:][\t\v\f\r \x{85}\x{A0}]*["']`)

@@ -22,14 +22,16 @@ const (
 	honoured   treatment = "honoured"
 	dockerOnly treatment = "docker only"
 	ignored    treatment = "ignored"
-	refused    treatment = "refused"
+	// noted is ignored, and the plan says so, since that could matter.
+	noted   treatment = "noted"
+	refused treatment = "refused"
 )
 
 // rule covers some keys under one path. All but an honoured key's cover what is inside it too.
 type rule struct {
 	under, keys string
 	treatment
-	// why completes "KEY cannot be honoured: ".
+	// why completes "KEY cannot be honoured: " or "KEY is passed over: ".
 	why string
 }
 
@@ -37,7 +39,6 @@ const (
 	inService = "services.*."
 	ownNames  = "each service has namespaces of its own"
 	noHost    = "a world has no access to the host"
-	noTuning  = "thesis does not pass this setting on"
 	onlyIPv4  = "a world has only IPv4"
 	noOutside = "a world uses nothing that exists outside it"
 )
@@ -55,7 +56,8 @@ var rules = []rule{
 		"networks.*.aliases networks.*.ipv4_address networks.*.use_service_name_alias depends_on " +
 		"depends_on.*.condition depends_on.*.required healthcheck healthcheck.test healthcheck.timeout " +
 		"healthcheck.disable restart deploy.restart_policy deploy.restart_policy.condition deploy.resources volumes " +
-		"volumes_from tmpfs configs secrets ulimits ulimits.*.soft ulimits.*.hard sysctls read_only init shm_size",
+		"volumes_from tmpfs configs secrets ulimits ulimits.*.soft ulimits.*.hard sysctls read_only init shm_size " +
+		"stdin_open tty",
 		honoured, ""},
 	{inService + "volumes.", "type source target read_only bind bind.create_host_path volume volume.nocopy " +
 		"volume.subpath tmpfs tmpfs.size tmpfs.mode", honoured, ""},
@@ -66,40 +68,45 @@ var rules = []rule{
 		"deploy.restart_policy.max_attempts", honoured, ""},
 	{inService + "post_start.", "command user working_dir environment", honoured, ""},
 	{inService + "pre_stop.", "command user working_dir environment", honoured, ""},
-	{inService + "healthcheck.", "interval start_period start_interval", honoured, ""},
+	{inService + "healthcheck.", "interval retries start_period start_interval", honoured, ""},
 	{inService + "build.", "context dockerfile dockerfile_inline args target tags network extra_hosts no_cache pull " +
 		"additional_contexts ssh secrets secrets.source secrets.target secrets.uid secrets.gid secrets.mode " +
 		"no_cache_filter shm_size ulimits ulimits.*.soft ulimits.*.hard labels platforms", honoured, ""},
 	{inService, "cap_add cap_drop security_opt group_add mem_limit memswap_limit cpus cpuset pids_limit " +
-		"deploy.resources.limits", dockerOnly, ""},
+		"cpu_quota cpu_period deploy.resources.limits", dockerOnly, ""},
 
 	{inService, "ports.mode ports.name ports.app_protocol", ignored, ""},
-	{inService, "expose labels label_file annotations logging attach develop stdin_open tty " +
+	{inService, "expose labels label_file annotations logging attach develop cpu_count cpu_percent " +
 		"pull_refresh_after mem_reservation mem_swappiness cpu_shares oom_score_adj " +
-		"isolation networks.*.priority networks.*.gw_priority depends_on.*.restart healthcheck.retries", ignored, ""},
+		"isolation networks.*.priority networks.*.gw_priority depends_on.*.restart", ignored, ""},
 	{inService + "deploy.", "mode endpoint_mode labels placement update_config rollback_config " +
 		"resources.reservations restart_policy.delay restart_policy.window", ignored, ""},
 	{inService + "volumes.", "consistency bind.selinux bind.propagation bind.recursive volume.labels", ignored, ""},
 	{inService + "build.", "cache_from cache_to provenance sbom isolation", ignored, ""},
 
+	{inService, "post_start.privileged pre_stop.privileged", noted, "the hook has only its service's privileges"},
+	{inService, "blkio_config cpu_rt_period cpu_rt_runtime storage_opt cgroup_parent", noted,
+		"the service runs without that limit"},
+	{inService, "oom_kill_disable", noted, "a service that exceeds its memory limit is killed"},
+	{inService, "runtime userns_mode umask", noted, "the service runs with the default"},
+	{inService, "mac_address networks.*.mac_address networks.*.interface_name networks.*.link_local_ips " +
+		"networks.*.driver_opts", noted, "thesis gives a service one interface, eth0, with all its addresses"},
+	{inService, "networks.*.ipv6_address", noted, onlyIPv4},
+
 	{inService, "privileged devices device_cgroup_rules gpus use_api_socket credential_spec " +
-		"post_start.privileged pre_stop.privileged build.entitlements build.privileged", refused, noHost},
-	{inService, "pid ipc uts cgroup cgroup_parent userns_mode", refused, ownNames},
+		"build.entitlements build.privileged", refused, noHost},
+	{inService, "pid ipc uts cgroup", refused, ownNames},
 	{inService, "external_links provider models", refused, noOutside},
 	{inService, "pre_start", refused, "thesis runs no init containers; make it a job that this service depends on"},
-	{inService, "blkio_config cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period cpu_rt_runtime " +
-		"oom_kill_disable runtime storage_opt umask volumes.image", refused, noTuning},
-	{inService, "mac_address networks.*.mac_address networks.*.interface_name networks.*.link_local_ips " +
-		"networks.*.driver_opts", refused, "thesis makes the network interfaces itself"},
-	{inService, "networks.*.ipv6_address", refused, onlyIPv4},
+	{inService, "volumes.image", refused, "thesis mounts no images"},
 
 	{"networks.*.", "name ipam ipam.config ipam.config.subnet ipam.config.ip_range ipam.config.gateway " +
 		"ipam.config.aux_addresses enable_ipv4", honoured, ""},
 	{"networks.*.", "driver driver_opts external internal attachable labels ipam.driver ipam.options", ignored, ""},
-	{"networks.*.", "enable_ipv6", refused, onlyIPv4},
+	{"networks.*.", "enable_ipv6", noted, onlyIPv4},
 	{"volumes.*.", "name driver driver_opts", honoured, ""},
 	{"volumes.*.", "labels", ignored, ""},
-	{"volumes.*.", "external", refused, "every volume is new in each world"},
+	{"volumes.*.", "external", noted, "the volume starts empty in each world, without what the engine's holds"},
 	{"configs.*.", "file content environment", honoured, ""},
 	{"configs.*.", "name labels", ignored, ""},
 	{"configs.*.", "external template_driver", refused, noOutside},
@@ -115,8 +122,12 @@ var featureFor = map[string]system.Features{
 	"cap_add": system.Privileges, "cap_drop": system.Privileges,
 	"security_opt": system.Privileges, "group_add": system.Privileges,
 	"mem_limit": system.Limits, "memswap_limit": system.Limits, "cpus": system.Limits, "cpuset": system.Limits,
+	"cpu_quota": system.Limits, "cpu_period": system.Limits,
 	"pids_limit": system.Limits, "deploy.resources.limits": system.Limits,
 }
+
+// harmless has the values, besides a key's default, with which it changes nothing in a world.
+var harmless = map[string][]any{inService + "ipc": {"shareable", "none"}, inService + "runtime": {"runc"}}
 
 var ruleFor = sync.OnceValue(func() map[string]rule {
 	all := map[string]rule{}
@@ -194,13 +205,13 @@ func (r *reader) checkKeys() {
 }
 
 func (r *reader) applyRules(value any, pattern string, path []string) {
-	if isDefault(value) {
+	if isDefault(value) || slices.Contains(harmless[pattern], value) {
 		return
 	}
 	rule := ruleFor()[pattern]
 	feature, needed := featureFor[strings.TrimPrefix(pattern, inService)]
-	if needed || rule.treatment == refused || rule.treatment == dockerOnly {
-		r.refuseKey(rule, feature, path)
+	if needed || rule.treatment == refused || rule.treatment == dockerOnly || rule.treatment == noted {
+		r.treatKey(rule, feature, path)
 	}
 	if rule.treatment != honoured && rule.treatment != "" {
 		return
@@ -219,11 +230,13 @@ func (r *reader) applyRules(value any, pattern string, path []string) {
 	}
 }
 
-// refuseKey refuses the key at path: outright, or on a backend that lacks the feature.
-func (r *reader) refuseKey(rule rule, feature system.Features, path []string) {
+// treatKey notes the key at path, or refuses it: outright, or on a backend that lacks the feature.
+func (r *reader) treatKey(rule rule, feature system.Features, path []string) {
 	at, remove := r.at(path[0], path[1], path[2:]...), removeHint(path[len(path)-1])
 	what := fmt.Sprintf("%s %s: %s", strings.TrimSuffix(path[0], "s"), path[1], strings.Join(path[2:], "."))
 	switch {
+	case rule.treatment == noted:
+		r.note(at, "%s is passed over: %s", what, rule.why)
 	case rule.treatment == honoured:
 		r.need(feature, at, "use another --backend, or "+remove, "%s cannot be honoured by this backend", what)
 	case rule.treatment == dockerOnly:

@@ -54,7 +54,7 @@ func TestManualListsEveryRule(t *testing.T) {
 
 // samples gives a valid value for each of a service's keys that is not honoured. Any other takes 1.
 var samples = map[string]string{
-	"true": "privileged use_api_socket attach stdin_open tty oom_kill_disable depends_on.*.restart post_start.privileged pre_stop.privileged build.privileged build.provenance build.sbom",
+	"true": "privileged use_api_socket attach oom_kill_disable depends_on.*.restart post_start.privileged pre_stop.privileged build.privileged build.provenance build.sbom",
 	"[x]": "cap_add cap_drop security_opt group_add device_cgroup_rules external_links label_file models " +
 		"networks.*.link_local_ips build.cache_from build.cache_to build.entitlements",
 	"{a: b}": "labels annotations deploy.labels storage_opt networks.*.driver_opts volumes.volume.labels",
@@ -122,6 +122,10 @@ services:
 				require.ErrorContains(t, sys.Unmet(onEmbedded), where+" needs the docker backend")
 				require.NoError(t, sys.Unmet(onDocker))
 				require.NotEqual(t, plain.Services[0].Sandbox, sys.Services[0].Sandbox)
+			case noted:
+				require.NoError(t, err)
+				require.Contains(t, sys.NotesOn(onDocker), where+" is passed over: "+rule.why)
+				require.Equal(t, plain.Essence(), sys.Essence())
 			default:
 				require.NoError(t, err)
 				sys.Services[0].Ports = nil

@@ -46,6 +46,8 @@ func TestABackendIsRefusedWhatItDoesNotProvide(t *testing.T) {
 		"group_add: [x]":                   system.Privileges,
 		"mem_limit: 1g":                    system.Limits,
 		"memswap_limit: 1g":                system.Limits,
+		"cpu_quota: 5000":                  system.Limits,
+		"cpu_period: 5000":                 system.Limits,
 		"cpus: 1":                          system.Limits,
 		"cpuset: '0'":                      system.Limits,
 		"pids_limit: 9":                    system.Limits,

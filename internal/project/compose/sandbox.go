@@ -21,7 +21,12 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 		Sysctls: config.Sysctls, ReadOnly: config.ReadOnly, Init: config.Init != nil && *config.Init,
 		ShmSize: int64(config.ShmSize), CapAdd: config.CapAdd, CapDrop: config.CapDrop, GroupAdd: config.GroupAdd,
 		SecurityOpt: r.securityOptions(config), Memory: int64(config.MemLimit), MemorySwap: int64(config.MemSwapLimit),
-		CPUSet: config.CPUSet, Pids: config.PidsLimit,
+		CPUSet: config.CPUSet, Pids: config.PidsLimit, CPUQuota: config.CPUQuota, CPUPeriod: config.CPUPeriod,
+		OpenStdin: config.StdinOpen || config.Tty,
+	}
+	if d := config.Deploy; d != nil && d.Resources.Reservations != nil && len(d.Resources.Reservations.Devices) > 0 {
+		r.note(r.service(config.Name, "deploy", "resources", "reservations", "devices"),
+			"service %s runs without the devices that it reserves: %s", config.Name, noHost)
 	}
 	cpus := config.CPUS
 	if config.Deploy != nil && config.Deploy.Resources.Limits != nil {

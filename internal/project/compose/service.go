@@ -111,9 +111,11 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	r.addHealth(&svc, config)
 	r.addLifecycle(&svc, config, own)
 	for _, other := range sortedKeys(config.DependsOn) {
+		condition := system.Condition(config.DependsOn[other].Condition)
+		optional := !config.DependsOn[other].Required && condition != system.Started
 		for _, replica := range r.replicas(other) {
 			svc.DependsOn = append(svc.DependsOn,
-				system.Dependency{Service: replica, Condition: system.Condition(config.DependsOn[other].Condition)})
+				system.Dependency{Service: replica, Condition: condition, Optional: optional})
 		}
 	}
 	for _, other := range r.active {

@@ -15,6 +15,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/sirupsen/logrus"
+	"go.yaml.in/yaml/v3"
 )
 
 const unsetHint = "set it in .env or under a profile's env, give it a default as in ${%s:-value}, or write $$ for a literal $"
@@ -27,14 +28,27 @@ type variables struct {
 	// results and problems are by the text as written.
 	results  map[string]string
 	problems map[string]problem
-	// unset is the last variable that compose-go warned of.
-	unset string
+	// blanks lists, by the text as written, the variables in it that are not set.
+	blanks map[string][]string
+	// incomplete says, of a variable from a file, where a blank went into its value.
+	incomplete map[string]spot
+	// unset lists the variables that compose-go has warned of since the start of the last substitution, and
+	// lastIncomplete names an incomplete one that it used.
+	unset          []string
+	lastIncomplete string
 }
 
-type problem struct{ message, hint string }
+type problem struct {
+	message, hint string
+	// blank marks a text that Compose fills in all the same, with nothing for a variable that is not set.
+	blank bool
+}
 
 func newVariables(dir string, own map[string]string) *variables {
-	v := &variables{types.NewMapping(os.Environ()), map[string]string{}, map[string]string{}, map[string]problem{}, ""}
+	v := &variables{
+		values: types.NewMapping(os.Environ()), used: map[string]string{}, results: map[string]string{},
+		problems: map[string]problem{}, blanks: map[string][]string{}, incomplete: map[string]spot{},
+	}
 	v.values["PWD"] = dir
 	maps.Copy(v.values, own)
 	return v
@@ -76,15 +90,26 @@ func (v *variables) Levels() []logrus.Level { return []logrus.Level{logrus.WarnL
 // Fire implements logrus.Hook.
 func (v *variables) Fire(e *logrus.Entry) error {
 	var name string
-	if _, err := fmt.Sscanf(e.Message, "The %q variable is not set", &name); err == nil && v.unset == "" {
-		v.unset = name
+	if _, err := fmt.Sscanf(e.Message, "The %q variable is not set", &name); err == nil {
+		v.unset = append(v.unset, name)
 	}
 	return nil
+}
+
+// begin starts a substitution.
+func (v *variables) begin() { v.unset, v.lastIncomplete = nil, "" }
+
+// use records that the present substitution reads a variable.
+func (v *variables) use(name string) {
+	if _, ok := v.incomplete[name]; ok {
+		v.lastIncomplete = name
+	}
 }
 
 func (v *variables) recording(lookup func(string) (string, bool)) func(string) (string, bool) {
 	return func(name string) (string, bool) {
 		value, ok := lookup(name)
+		v.use(name)
 		// Compose splits mounts, links and hosts at these, so a part may show alone.
 		for part := range strings.FieldsFuncSeq(value, func(c rune) bool { return c == ':' || c == '=' }) {
 			v.used[part] = name
@@ -102,11 +127,11 @@ func (v *variables) substitute(text string, lookup template.Mapping) (string, er
 	if !strings.Contains(text, "$") {
 		return text, nil
 	}
-	v.unset = ""
+	v.begin()
 	result, err := fillIn(text, v.recording(lookup))
 	v.results[text] = result
 	if p, found := v.explain(err); found {
-		v.problems[text] = p
+		v.problems[text], v.blanks[text] = p, v.unset
 	}
 	return result, nil
 }
@@ -114,12 +139,21 @@ func (v *variables) substitute(text string, lookup template.Mapping) (string, er
 // explain says what was wrong with the last substitution, which returned err.
 func (v *variables) explain(err error) (problem, bool) {
 	if missing, ok := errors.AsType[*template.MissingRequiredError](err); ok {
-		return problem{v.hide(missing.Error()), "set it in .env or under a profile's env"}, true
+		return problem{message: v.hide(missing.Error()), hint: "set it in .env or under a profile's env"}, true
 	}
 	if _, ok := errors.AsType[*template.InvalidTemplateError](err); ok {
-		return problem{"a ${...} here is not one that Compose can fill in", "write ${NAME} or ${NAME:-default}, or $$ for a literal $"}, true
+		return problem{
+			message: "a ${...} here is not one that Compose can fill in",
+			hint:    "write ${NAME} or ${NAME:-default}, or $$ for a literal $",
+		}, true
 	}
-	return problem{fmt.Sprintf("the variable %s is not set", v.unset), fmt.Sprintf(unsetHint, v.unset)}, v.unset != ""
+	if len(v.unset) > 0 {
+		name := v.unset[0]
+		return problem{fmt.Sprintf("the variable %s is not set", name), fmt.Sprintf(unsetHint, name), true}, true
+	}
+	name := v.lastIncomplete
+	message := fmt.Sprintf("the variable %s is made of one that is not set, at %s", name, v.incomplete[name])
+	return problem{message, fmt.Sprintf(unsetHint, "NAME"), true}, name != ""
 }
 
 func (v *variables) filled(text string) string {
@@ -165,14 +199,63 @@ func (r *reader) checkFilled(under spot) {
 	}
 }
 
+// noteBlanks is checkFilled, but lets a variable that is not set be blank, as Compose does.
+func (r *reader) noteBlanks(under spot) {
+	for _, s := range under.scalars() {
+		if p, ok := r.vars.problems[s.node.Value]; ok && !p.blank {
+			r.fail(s, p.hint, "%s", p.message)
+		}
+		for _, name := range r.vars.blanks[s.node.Value] {
+			r.noteBlank(s, name)
+		}
+	}
+}
+
+// noteBlank notes the first use of a variable that is not set.
+func (r *reader) noteBlank(at spot, name string) {
+	if !r.notedBlank[name] {
+		r.notedBlank[name] = true
+		r.note(at, "the variable %s is not set, and is blank", name)
+	}
+}
+
+// neverBlank lists, by section, the keys that name a path of the host, an image or a program. With a part missing,
+// such a name is that of something else: ${DIR}/data becomes /data.
+var neverBlank = map[string][]string{
+	"services": {"image", "volumes", "env_file", "extends", extensionKey},
+	"volumes":  {"driver_opts"},
+	"configs":  {"file"},
+	"secrets":  {"file"},
+}
+
+// checkNamesFilled refuses a blank in what a definition names.
+func (r *reader) checkNamesFilled(section string, definition spot) {
+	for _, key := range neverBlank[section] {
+		r.checkFilled(definition.get(key))
+	}
+	build := definition.get("build")
+	if build.is(yaml.ScalarNode) {
+		r.checkFilled(build)
+	}
+	for _, key := range []string{"context", "dockerfile", "target", "additional_contexts"} {
+		r.checkFilled(build.get(key))
+	}
+	if words := definition.get("entrypoint").scalars(); len(words) > 0 {
+		if program, _, _ := strings.Cut(words[0].node.Value, " "); strings.Contains(program, "$") {
+			r.checkFilled(words[0])
+		}
+	}
+}
+
 // checkVariables looks at all that the active services use.
 func (r *reader) checkVariables() {
 	for _, s := range r.sources {
-		r.checkFilled(s.top().get("name"))
+		r.noteBlanks(s.top().get("name"))
 	}
 	r.eachUsed(func(section, name string) {
 		for _, definition := range r.definitions(section, name) {
-			r.checkFilled(definition)
+			r.checkNamesFilled(section, definition)
+			r.noteBlanks(definition)
 		}
 	})
 }
