@@ -90,11 +90,7 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 		image := images[svc.Name]
 		source := cmp.Or(svc.Image, "build")
 		digests = append(digests, schema.ServiceDigest{Name: svc.Name, Source: source, Digest: image.Digest})
-		svc.Image = image.Ref()
-		if svc.Health == nil && !svc.NoHealth && image.Health != nil {
-			timeout := cmp.Or(svc.HealthTimeout, image.Health.Timeout)
-			svc.Health = &system.Health{Command: image.Health.Command, Timeout: timeout}
-		}
+		takeFromImage(svc, image)
 		svc.Mounts = slices.Concat(svc.Mounts, hideState(given.Dir, svc.Mounts))
 	}
 	if err := checkHealthy(l.sys); err != nil {
@@ -102,6 +98,21 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 	}
 	l.identity, err = l.Identify(backendName, given, digests)
 	return err
+}
+
+// takeFromImage completes a service with what Compose leaves to its image.
+func takeFromImage(svc *system.Service, image engine.Image) {
+	svc.Image = image.Ref()
+	if svc.Health == nil && !svc.NoHealth && image.Health != nil {
+		timeout := cmp.Or(svc.HealthTimeout, image.Health.Timeout)
+		svc.Health = &system.Health{Command: image.Health.Command, Timeout: timeout}
+	}
+	if svc.Health != nil {
+		// A copy, since the system as it was given is still to be digested.
+		health := *svc.Health
+		health.Exposed = image.Exposed
+		svc.Health, svc.HealthPace = &health, svc.HealthPace.Or(image.HealthPace)
+	}
 }
 
 // checkHealthy refuses, as Compose does, to wait for a health check that does not exist.

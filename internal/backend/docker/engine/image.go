@@ -8,6 +8,8 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -32,6 +34,9 @@ type Image struct {
 	Digest schema.Digest
 	// Health is the image's own HEALTHCHECK, or nil.
 	Health *system.Health
+	// HealthPace is that of its HEALTHCHECK, and Exposed are its TCP ports, sorted.
+	HealthPace system.HealthPace
+	Exposed    []int
 	// Volumes are the paths of its VOLUME lines, sorted.
 	Volumes []string
 }
@@ -110,6 +115,12 @@ func identify(about image.InspectResponse, content []string) (Image, error) {
 			found.Volumes = append(found.Volumes, path.Join("/", target))
 		}
 		slices.Sort(found.Volumes)
+		found.Exposed = tcpPorts(c.ExposedPorts)
+		if h := c.Healthcheck; h != nil {
+			found.HealthPace = system.HealthPace{
+				Interval: h.Interval, StartPeriod: h.StartPeriod, StartInterval: h.StartInterval, Retries: h.Retries,
+			}
+		}
 		if h := c.Healthcheck; h != nil && len(h.Test) > 1 {
 			found.Health = &system.Health{Command: h.Test[1:], Timeout: h.Timeout}
 			if h.Test[0] == "CMD-SHELL" {
@@ -127,4 +138,15 @@ func identify(about image.InspectResponse, content []string) (Image, error) {
 	text, err := json.Marshal(append(facts, found.Health))
 	found.Digest = schema.Sum(text)
 	return found, err
+}
+
+func tcpPorts(exposed map[string]struct{}) (ports []int) {
+	for entry := range exposed {
+		number, protocol, _ := strings.Cut(entry, "/")
+		if port, err := strconv.Atoi(number); err == nil && cmp.Or(protocol, "tcp") == "tcp" {
+			ports = append(ports, port)
+		}
+	}
+	slices.Sort(ports)
+	return ports
 }
