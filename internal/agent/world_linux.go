@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,6 +103,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	if w.cluster, err = cluster.New(ctx, b, w.System, w.World.Nodes, w.rec, w.abort); err != nil {
 		return err
 	}
+	w.honourRestarts()
 	if err := w.facilities.Prepare(w.cluster.Members); err != nil {
 		return err
 	}
@@ -228,43 +228,6 @@ func (w *world) play(ctx context.Context, n *nemesis.Nemesis, began time.Time) (
 	err := w.scenario.Play(ctx, n, began)
 	// As after a schedule, the load outlasts the last heal.
 	return max(time.Since(began)+min(time.Second, w.World.Duration)-w.World.Duration, 0), err
-}
-
-// recoveryTime is how long the system has to serve again after the last heal.
-func recoveryTime(w schema.World) time.Duration {
-	return cmp.Or(w.Require.Recovery, w.Timeouts.Recover)
-}
-
-func (w *world) recover(ctx context.Context) error {
-	w.rec.Phase(oracle.PhaseRecover)
-	patience := recoveryTime(w.World)
-	waiting, cancel := w.rec.WithTimeout(ctx, patience)
-	defer cancel()
-	unserved := w.awaitHealthy(waiting)
-	for i := 0; i < len(w.parts) && unserved == nil; i++ {
-		unserved = w.parts[i].AwaitServing(waiting)
-	}
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case unserved != nil && unserved.Reason != nil:
-		return unserved.Reason
-	case unserved != nil:
-		w.rec.Event(oracle.Event{Type: oracle.EventUnrecovered, Services: unserved.Nodes, Message: unserved.Why})
-		return schema.WorldNotRecovered.Reason("%s after the last heal, %s", patience, unserved.Why).
-			At(unserved.Nodes[0])
-	}
-	w.rec.Event(oracle.Event{Type: oracle.EventRecovered})
-	return nil
-}
-
-func (w *world) awaitHealthy(ctx context.Context) *part.Unserved {
-	for _, m := range w.cluster.Members {
-		if err := m.AwaitHealthy(ctx); err != nil {
-			return &part.Unserved{Nodes: []string{m.Spec.Name}, Why: err.Error()}
-		}
-	}
-	return nil
 }
 
 func (w *world) finish(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,20 +11,19 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 var (
 	restartSignal = Param{
-		Name: "signal", Summary: "the signal that asks it to stop: SIGTERM, SIGINT or SIGQUIT",
+		Name: "signal", Summary: "the signal that asks it to stop, in place of its stop_signal: SIGTERM, SIGINT or SIGQUIT",
 		Default: "SIGTERM", Plain: plainSignal,
 	}
 	restartGrace = Param{
-		Name: "grace", Summary: "how long it has to exit before it is killed",
+		Name: "grace", Summary: "how long it has to exit before it is killed, in place of its stop_grace_period",
 		Default: "10s", Plain: durationWithin(time.Millisecond, time.Hour), Draws: []string{"2s"},
-	}
-	stopSignals = map[string]syscall.Signal{
-		"SIGTERM": syscall.SIGTERM, "SIGINT": syscall.SIGINT, "SIGQUIT": syscall.SIGQUIT,
 	}
 )
 
@@ -40,19 +40,29 @@ var restart = Kind{
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		r := &restarting{killed: s.Members}
 		return r, each(s.Members, func(m *cluster.Member) error {
-			exit, err := m.Shutdown(ctx, stopSignals[s.Param(restartSignal)], durationOf(s.Fault, restartGrace))
+			signal, grace := stopOf(s.Fault, m.Spec.Lifecycle)
+			exit, err := m.Shutdown(ctx, signal, grace)
 			switch {
 			case errors.Is(err, context.DeadlineExceeded):
 				return fmt.Errorf("%s did not exit within timeouts.window, which must be longer than the grace",
 					m.Spec.Name)
 			case err == nil && exit.Cause != oracle.CauseFault:
 				return fmt.Errorf("%s crashed instead of stopping", m.Spec.Name)
-			case exit.Signal == "SIGKILL":
+			case exit.Signal == "SIGKILL" && signal != syscall.SIGKILL:
 				r.forced.Add(1)
 			}
 			return err
 		})
 	},
+}
+
+// stopOf returns how a service is stopped: as the fault says, or else as the service does, or else as Docker would.
+func stopOf(f schema.Fault, own system.Lifecycle) (syscall.Signal, time.Duration) {
+	signal := cmp.Or(system.ParseSignal(f.Param(restartSignal.Name)), own.StopSignal, syscall.SIGTERM)
+	if f.Param(restartGrace.Name) == "" && own.StopGrace != nil {
+		return signal, *own.StopGrace
+	}
+	return signal, durationOf(f, restartGrace)
 }
 
 type restarting struct {

@@ -127,7 +127,7 @@ func (m *Member) expireEnded() {
 func (m *Member) restartExcused(ctx context.Context) error {
 	m.mu.Lock()
 	in := m.down
-	if in == nil || slices.ContainsFunc(in.excuses, func(e *Excuse) bool { return !e.ended }) {
+	if in == nil || !in.exit.Excused || slices.ContainsFunc(in.excuses, func(e *Excuse) bool { return !e.ended }) {
 		m.mu.Unlock()
 		return nil
 	}

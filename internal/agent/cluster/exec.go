@@ -23,6 +23,10 @@ func (m *Member) Exec(ctx context.Context, command backend.Command) (backend.Exi
 	m.mu.Lock()
 	in := m.running
 	m.mu.Unlock()
+	return m.execIn(ctx, in, command)
+}
+
+func (m *Member) execIn(ctx context.Context, in *instance, command backend.Command) (backend.Exit, error) {
 	if in == nil || m.ending(in) {
 		return backend.Exit{}, ErrDown
 	}
@@ -44,12 +48,12 @@ func (m *Member) ending(in *instance) bool {
 	return in.sent != 0 || m.running != in
 }
 
-// AwaitRunning returns nil once the member runs, and no fault is ending it.
+// AwaitRunning returns nil once the member runs, its post_start hooks have ended, and no fault is ending it.
 func (m *Member) AwaitRunning(ctx context.Context) error {
 	return Until(ctx, func() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if m.running == nil || m.running.sent != 0 {
+		if m.running == nil || m.running.sent != 0 || m.running.hooking.Load() {
 			return fmt.Errorf("%s is not running", m.Spec.Name)
 		}
 		return nil

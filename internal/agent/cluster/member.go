@@ -14,12 +14,10 @@ import (
 
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
-
-// restartDelay spaces the attempts of a service that fails during boot.
-const restartDelay = 100 * time.Millisecond
 
 // Member is one service of a cluster.
 type Member struct {
@@ -36,8 +34,10 @@ type Member struct {
 	mu      sync.Mutex
 	running *instance
 	excuses []*Excuse
-	// down is the last instance, from an exit that was excused until the member is started again.
-	down *instance
+	// down is the last instance, from an exit that was excused or left to the restart policy, until the member is
+	// started again or a fault takes it over.
+	down     *instance
+	restarts restarts
 	// state is filled in while it boots.
 	state State
 }
@@ -54,6 +54,11 @@ type instance struct {
 	exit   oracle.Exit
 	// excuses are those that covered its exit.
 	excuses []*Excuse
+	// panicked is the panic that it logged, if any, and crash says why its exit was one.
+	panicked string
+	crash    *schema.Reason
+	// hooking is set while its post_start hooks run, after the boot.
+	hooking atomic.Bool
 }
 
 // Process returns the running process, or nil.
@@ -68,55 +73,90 @@ func (m *Member) Process() backend.Process {
 
 func (m *Member) abort(why schema.Reason) { m.cluster.abort(why.At(m.Spec.Name)) }
 
-// Start starts a member that is not running.
+// Start starts a member that is not running, as `docker compose start` does: its restart policy begins anew, and its
+// post_start hooks run. During the boot it waits for those.
 func (m *Member) Start(ctx context.Context) error {
+	booting, hasHooks := !m.cluster.ready.Load(), len(m.Spec.Lifecycle.PostStart) > 0
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	in, err := m.launch(ctx)
+	if err == nil {
+		m.restarts.used, m.restarts.delay = 0, 0
+		in.hooking.Store(hasHooks && !booting)
+	}
+	m.mu.Unlock()
+	switch {
+	case err != nil || !hasHooks:
+		return err
+	case booting:
+		return m.bootHooks(ctx)
+	}
+	m.cluster.waiters.Go(func() { m.rerunHooks(context.WithoutCancel(ctx), in) })
+	return nil
+}
+
+// launch starts the member's program. It needs the member's lock.
+func (m *Member) launch(ctx context.Context) (*instance, error) {
 	if m.running != nil || m.cluster.closing.Load() {
-		return fmt.Errorf("%s cannot be started now", m.Spec.Name)
+		return nil, fmt.Errorf("%s cannot be started now", m.Spec.Name)
 	}
 	m.expireEnded()
 	m.cluster.rec.Event(oracle.Event{Type: oracle.EventStart, Service: m.Spec.Name})
+	if m.mayExit() {
+		m.tail.watch(newPanicWatch(m.restarts.panics))
+	}
 	process, err := m.Service.Start(ctx)
 	if err != nil {
-		return fmt.Errorf("starting %s: %w", m.Spec.Name, err)
+		return nil, fmt.Errorf("starting %s: %w", m.Spec.Name, err)
 	}
 	in := &instance{process: process, began: time.Now(), ended: make(chan struct{})}
-	m.running = in
+	m.running, m.down = in, nil
 	m.cluster.waiters.Go(func() { m.watch(context.WithoutCancel(ctx), in) })
 	if m.cluster.ready.Load() {
 		m.watchServer(in)
 	}
-	return nil
+	return in, nil
 }
 
-// Stop ends a member on behalf of a fault, and returns its exit once it is reaped.
-// One that is down through another fault's doing is left for this one to start.
+// Stop ends a member on behalf of a fault, and returns its exit once it is reaped. One that is down through another
+// fault's doing, or waits for its restart policy, is left for this fault to start.
 func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, error) {
-	if tell := m.cluster.BeforeStop; tell != nil {
-		tell(m.Spec.Name)
-	}
-	m.mu.Lock()
-	in := cmp.Or(m.running, m.down)
-	if m.down = nil; in != nil {
-		in.sent = sig
-	}
-	m.mu.Unlock()
-	if in == nil {
-		return oracle.Exit{}, fmt.Errorf("%s is not running", m.Spec.Name)
+	in, _, err := m.claim(sig)
+	if err != nil {
+		return oracle.Exit{}, err
 	}
 	return m.end(ctx, in, sig)
 }
 
-// Shutdown is Stop, followed by SIGKILL if the member outlasts its grace.
-func (m *Member) Shutdown(ctx context.Context, sig syscall.Signal, grace time.Duration) (oracle.Exit, error) {
+// claim hands the member to a fault that is about to send it a signal, and says whether it is running.
+func (m *Member) claim(sig syscall.Signal) (in *instance, running bool, err error) {
+	if tell := m.cluster.BeforeStop; tell != nil {
+		tell(m.Spec.Name)
+	}
 	m.mu.Lock()
-	in := m.running
-	m.mu.Unlock()
+	defer m.mu.Unlock()
+	if in = cmp.Or(m.running, m.down); in == nil {
+		return nil, false, fmt.Errorf("%s is not running", m.Spec.Name)
+	}
+	m.down, in.sent = nil, sig
+	if waits := m.restarts.waits; len(waits) > 0 && waits[len(waits)-1].until.After(time.Now()) {
+		waits[len(waits)-1].until = time.Now()
+	}
+	return in, in == m.running, nil
+}
+
+// Shutdown is Stop, after the member's pre_stop hooks, and followed by SIGKILL if the member outlasts its grace.
+func (m *Member) Shutdown(ctx context.Context, sig syscall.Signal, grace time.Duration) (oracle.Exit, error) {
+	in, running, err := m.claim(sig)
+	if err == nil && running {
+		err = m.stopHooks(ctx, in)
+	}
+	if err != nil {
+		return oracle.Exit{}, err
+	}
 	graceful, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	exit, err := m.Stop(graceful, sig)
-	if in == nil || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+	exit, err := m.end(graceful, in, sig)
+	if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 		return exit, err
 	}
 	m.mu.Lock()
@@ -131,7 +171,12 @@ func (m *Member) end(ctx context.Context, in *instance, sig syscall.Signal) (ora
 	}
 	select {
 	case <-in.ended:
-		return in.exit, nil
+		exit := in.exit
+		if exit.Cause == schema.CauseRestart {
+			// It is the fault that now keeps it down.
+			exit.Cause = oracle.CauseFault
+		}
+		return exit, nil
 	case <-ctx.Done():
 		return oracle.Exit{}, fmt.Errorf("%s did not exit: %w", m.Spec.Name, ctx.Err())
 	}
@@ -140,10 +185,17 @@ func (m *Member) end(ctx context.Context, in *instance, sig syscall.Signal) (ora
 func (m *Member) watch(ctx context.Context, in *instance) {
 	c, name := m.cluster, m.Spec.Name
 	exit, err := in.process.Wait()
+	panicked := m.tail.endWatch(exit.Status)
 	m.mu.Lock()
+	in.panicked = panicked
 	in.exit = oracle.Exit{Status: exit.Status, Signal: signalName(exit.Signal), Cause: m.blame(in, exit)}
 	in.exit.Excused = len(in.excuses) > 0
 	m.running = nil
+	var delay time.Duration
+	if cause := in.exit.Cause; cause == schema.CauseRestart || cause == oracle.CauseBoot && m.wouldRestart(exit) {
+		delay = m.planRestart(in)
+	}
+	exhausted := m.outOfAttempts()
 	m.mu.Unlock()
 	defer close(in.ended)
 	if c.closing.Load() && (err != nil || exit.Signal == syscall.SIGKILL) {
@@ -162,12 +214,15 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 		m.abort(schema.NodeExited.Reason("%s, as a job would", how).Try(jobHint))
 	case cause == oracle.CauseJob:
 		m.finished.Store(true)
-	case cause == oracle.CauseBoot && m.Spec.Restart:
+	case cause == schema.CauseRestart:
+		m.recordRestartDue(delay)
+		c.waiters.Go(func() { m.restartAfter(ctx, in, delay) })
+	case cause == oracle.CauseBoot && delay > 0:
 		m.noteRestart(how, time.Since(in.began))
-		time.Sleep(restartDelay)
-		if err := m.Start(ctx); err != nil && !c.closing.Load() {
-			m.abort(schema.ReasonOf(err, schema.WorldNotReady))
-		}
+		c.waiters.Go(func() { m.restartAfter(ctx, in, delay) })
+	case cause == oracle.CauseBoot && exhausted:
+		m.abort(schema.WorldNotReady.Reason("%s during boot, and its restart policy had used up its %s",
+			how, text.Plural(m.Spec.Lifecycle.Attempts, "attempt")))
 	case cause == oracle.CauseBoot && m.mayBeJob(exit):
 		m.abort(schema.WorldNotReady.Reason("%s during boot", how).Try(jobHint))
 	case cause == oracle.CauseBoot:
@@ -179,17 +234,18 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 	case cause == oracle.CauseHost:
 		m.abort(schema.HostDiskFull.Reason("%s while the world's storage was full", how))
 	case cause == oracle.CauseSelf:
-		m.abort(schema.NodeExited.Reason("%s", how))
+		m.abort(*in.crash)
 	}
 }
 
 // blame says who is answerable for an exit. A SIGKILL explains only an exit by
 // SIGKILL, so a crash just before a planned kill is still a crash. Nor does
-// a request to stop explain an exit by another signal.
+// a request to stop explain an exit by another signal. It needs the member's lock.
 func (m *Member) blame(in *instance, exit backend.Exit) oracle.ExitCause {
 	killed, askedToStop := exit.Signal == syscall.SIGKILL, in.sent != 0 && in.sent != syscall.SIGKILL
+	passedOn := exit.Status == 128+int(in.sent)
 	switch {
-	case in.sent != 0 && exit.Signal == in.sent, killed && in.forced, askedToStop && !crashed(exit):
+	case in.sent != 0 && exit.Signal == in.sent, killed && in.forced, askedToStop && (passedOn || !crashed(exit)):
 		return oracle.CauseFault
 	case m.Spec.Job && exit == backend.Exit{}:
 		return oracle.CauseJob
@@ -199,7 +255,11 @@ func (m *Member) blame(in *instance, exit backend.Exit) oracle.ExitCause {
 		return oracle.CauseBoot
 	case m.excused(in):
 		return oracle.CauseFault
-	case m.mayBeJob(exit):
+	}
+	switch in.crash = m.crash(in, exit); {
+	case in.crash == nil:
+		return schema.CauseRestart
+	case m.mayBeJob(exit) && !m.wouldRestart(exit):
 		return oracle.CauseJob
 	}
 	return oracle.CauseSelf

@@ -29,7 +29,9 @@ func (m *Member) watchServer(in *instance) {
 			// A daemon may leave its socket to a child.
 			if server, isProgram = m.findServer(in); was.Pid != 0 && was.Socket != server.Socket && !m.mayEnd(in) {
 				// If the program does exit, that is the first cause.
-				in.runsFor(programExitWait)
+				if !in.runsFor(programExitWait) && in.exit.Cause == schema.CauseRestart {
+					return
+				}
 				m.abort(schema.NodeHiddenExit.Reason(
 					"the process that listened on port %d of %s ended, and the program that started it went on",
 					m.port, m.Spec.Name))

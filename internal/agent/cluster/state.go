@@ -85,11 +85,32 @@ const tailSize = 16 << 10
 type tail struct {
 	mu   sync.Mutex
 	data []byte
+	// panics, if set, reads all that is written.
+	panics *panicWatch
+}
+
+func (t *tail) watch(panics *panicWatch) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.panics = panics
+}
+
+// endWatch returns the panic that was seen since watch, if any, in the log of a process that exited with some status.
+func (t *tail) endWatch(status int) (found string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.panics != nil {
+		found, t.panics = t.panics.end(status), nil
+	}
+	return found
 }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.panics != nil {
+		t.panics.read(p)
+	}
 	if t.data = append(t.data, p...); len(t.data) > 2*tailSize {
 		t.data = append(t.data[:0], t.data[len(t.data)-tailSize-1:]...)
 	}

@@ -53,8 +53,8 @@ func (p *process) execInside(ctx context.Context, c backend.Command) (backend.Ex
 	joiner := newShim(joinerName, stdout.input, stderr.input, nil, report, spaces[0], spaces[1])
 	joiner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = launch{
-		Root: s.view.root, Dir: s.WorkingDir, Program: c.Args[0], Command: c.Args, Env: withDefaults(c.Env, s.Env...),
-		Ulimits: s.Ulimits, Joined: true,
+		Root: s.view.root, Dir: cmp.Or(c.Dir, s.WorkingDir), Program: c.Args[0], Command: c.Args,
+		Env: withDefaults(c.Env, s.Env...), Ulimits: s.Ulimits, Joined: true,
 	}.send(joiner, func() error { return startIn(joiner, append(spaces[2:], s.ns)) }, nil)
 	_ = report.Close()
 	if err != nil {

@@ -59,15 +59,31 @@ func (p *process) Exec(ctx context.Context, c backend.Command) (backend.Exit, er
 	if err := p.execs.Admit(ctx); err != nil {
 		return backend.Exit{}, err
 	}
-	if c.Apart {
-		return p.execApart(ctx, c)
+	as, err := p.service.userOf(c)
+	if err != nil {
+		return backend.Exit{}, err
+	}
+	// The service's own namespace may have no other user.
+	if c.Apart || as != p.service.user {
+		return p.execApart(ctx, c, as)
 	}
 	return p.execInside(ctx, c)
 }
 
+// userOf returns who a command runs as. In place of root that is the service's own user, which owns all its files: a
+// root from outside could only give them to a user that the service is not.
+func (s *service) userOf(c backend.Command) (user, error) {
+	as, err := lookupUser(c.User)
+	if as.uid == 0 {
+		return s.user, err
+	}
+	return as, err
+}
+
 // execApart runs a command in a pid namespace of its own, under an init, since pid 1 would be deaf to its own signals.
-func (p *process) execApart(ctx context.Context, c backend.Command) (backend.Exit, error) {
+func (p *process) execApart(ctx context.Context, c backend.Command, as user) (backend.Exit, error) {
 	one := *p.service
+	one.user, one.WorkingDir = as, cmp.Or(c.Dir, one.WorkingDir)
 	one.Env, one.Init, one.stdout = withDefaults(c.Env, one.Env...), false, c.Stdout
 	cmd, err := one.spawn(c.Args[0], c.Args, true, c.Stderr, nil)
 	if err != nil {

@@ -35,7 +35,7 @@ type oracleSource struct{}
 func (oracleSource) examine(w facts, found *findings) {
 	for _, result := range w.results {
 		for i := 0; i < len(result.Violations) && !result.Control; i++ {
-			found.violations = append(found.violations, withWait(w, result.Violations[i]))
+			found.violations = append(found.violations, withExitHint(w, withWait(w, result.Violations[i])))
 		}
 	}
 	for _, o := range w.World.Oracles {

@@ -16,6 +16,7 @@ var sources = []source{
 	scenarioSource{},
 	faultSource{},
 	loadSource{},
+	restartSource{},
 	waitSource{},
 	sloSource{},
 	templateSource{},

@@ -72,6 +72,7 @@ volumes: {data: }
 		DependsOn:  []system.Dependency{{Service: "init", Condition: system.Completed}},
 		Health:     &system.Health{Command: []string{"/bin/sh", "-c", "db ping"}, Timeout: 2 * time.Second},
 		HealthPace: system.HealthPace{Interval: time.Hour},
+		Lifecycle:  system.Lifecycle{OnFailure: true, Attempts: 3},
 		Sandbox:    system.Sandbox{Ulimits: []system.Ulimit{{Name: "memlock", Soft: -1, Hard: -1}, {Name: "nofile", Soft: 10, Hard: 20}}},
 	}, sys.Services[0])
 	require.True(t, sys.Services[1].Job)

@@ -21,6 +21,7 @@ type extension struct {
 	Program    string           `yaml:"program"`
 	Job        bool             `yaml:"job"`
 	Supervisor bool             `yaml:"supervisor"`
+	MayExit    bool             `yaml:"may_exit"`
 	Logs       types.StringList `yaml:"logs"`
 	// Binds marks the writable folders, by where they are mounted.
 	Binds map[string]mark `yaml:"binds"`
@@ -56,7 +57,7 @@ func (r *reader) checkExtensionKey(e entry, pattern string) {
 		switch field.key {
 		case "program":
 			ok = field.node.ShortTag() == "!!str" && field.node.Value != ""
-		case "job", "supervisor":
+		case "job", "supervisor", "may_exit":
 			ok = field.node.Decode(new(bool)) == nil
 		case "logs":
 			ok = field.node.Decode(new(string)) == nil || field.node.Decode(new([]string)) == nil
@@ -64,7 +65,7 @@ func (r *reader) checkExtensionKey(e entry, pattern string) {
 			ok = field.node.Decode(new(map[string]string)) == nil
 		default:
 			r.fail(field.spot, extensionHint, "unknown key %q in x-thesis%s",
-				field.key, suggest.For(field.key, []string{"program", "job", "supervisor", "logs", "binds"}))
+				field.key, suggest.For(field.key, []string{"program", "job", "supervisor", "may_exit", "logs", "binds"}))
 		}
 		if !ok && field.node.Tag != "!reset" {
 			r.fail(field.spot, extensionHint, "x-thesis.%s has the wrong type", field.key)
