@@ -68,6 +68,8 @@ var eventTypes = []oracle.EventType{
 	schema.EventAssertionsCollected, schema.EventSetupComplete, schema.EventInject, schema.EventCPUWait,
 	schema.EventCommandFound, schema.EventCommandIgnored, schema.EventTemplate,
 	schema.EventFaultsStopped, schema.EventWindowCut, schema.EventFaultPostponed, schema.EventHealDue,
+	schema.EventHealthEarly, schema.EventHealthWaited, schema.EventPassedOver,
+	schema.EventRestartDue, schema.EventHookFailed,
 }
 
 // check refuses what would otherwise be ignored, or would find nothing for a wrong reason.

@@ -93,6 +93,17 @@ func Event(e oracle.Event) string {
 		return e.Service + " did not listen on its declared " + e.Message
 	case e.Type == schema.EventListening:
 		return e.Service + " began to listen on " + e.Message
+	case e.Type == schema.EventHealthEarly:
+		return e.Service + " passed its health check before Docker would have run it, but " + e.Message
+	case e.Type == schema.EventHealthWaited:
+		return e.Service + " counted as healthy only after a wait for Docker's schedule, since " + e.Message
+	case e.Type == schema.EventPassedOver:
+		return e.Message + ", and no service requires it"
+	case e.Type == schema.EventRestartDue:
+		delay := time.Duration(e.Figures["delay"])
+		return fmt.Sprintf("%s is to be started again in %s, by its restart policy", e.Service, delay)
+	case e.Type == schema.EventHookFailed:
+		return e.Message
 	case e.Type == oracle.EventStart:
 		return e.Service + " was started"
 	case e.Type == oracle.EventRole:

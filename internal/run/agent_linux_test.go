@@ -64,6 +64,11 @@ func TestAnAgentThatOutlivesItsTimeoutsIsStoppedAndThenKilled(t *testing.T) {
 	}{
 		"it stops": {func(a *fake.Agent) error { a.Work(time.Hour); return nil }, 0},
 		"it hangs": {(*fake.Agent).Hang, 10 * time.Second},
+		"it held back a health check": {func(a *fake.Agent) error {
+			a.Event(oracle.Event{Type: schema.EventHealthEarly, Figures: map[string]int64{"limit": int64(time.Hour)}})
+			a.Work(2 * time.Hour)
+			return nil
+		}, time.Hour},
 	} {
 		fake.Run(t, name, func(t *testing.T) {
 			w, plan, took := playOne(t, func(a *fake.Agent) error { return errors.Join(correct(a), c.agent(a)) })

@@ -68,6 +68,15 @@ func within(w schema.World) time.Duration {
 type watched struct {
 	observed
 	succeeded atomic.Int64
+	// extra is what the boot may have added to its timeout, since that was last allowed for.
+	extra atomic.Int64
+}
+
+func (w *watched) Event(e oracle.Event) error {
+	if e.Type == schema.EventHealthEarly {
+		w.extra.Add(e.Figures["limit"])
+	}
+	return w.observed.Event(e)
 }
 
 func (w *watched) Record(rec oracle.Record, line []byte) error {
@@ -91,7 +100,7 @@ func (w *watched) untilOverdue(ctx context.Context, world schema.World) (context
 			<-waiting.Done()
 			stop()
 			now, _ := w.clock.Now()
-			left = time.Duration(w.succeeded.Load()) + silence - now
+			left = max(time.Duration(w.succeeded.Load())+silence-now, time.Duration(w.extra.Swap(0)))
 		}
 	}()
 	return ctx, func() { cancel(nil) }

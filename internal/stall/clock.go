@@ -83,6 +83,7 @@ type Timeout struct {
 	// From is when it began, on its clock.
 	From   time.Duration
 	ranOut atomic.Bool
+	extra  atomic.Int64
 	// done is not the inner context's, or those derived from this one would take that one's Err.
 	done chan struct{}
 }
@@ -97,7 +98,7 @@ func (c *Clock) WithTimeout(ctx context.Context, limit time.Duration, cause erro
 		for ctx.Err() == nil {
 			now, stalls := c.Now()
 			wait := Span{t.From, now}
-			left := limit - (wait.Length() - stalls.Cost(wait))
+			left := limit + time.Duration(t.extra.Load()) - (wait.Length() - stalls.Cost(wait))
 			if left <= 0 {
 				t.ranOut.Store(true)
 				cancel(cause)
@@ -110,6 +111,9 @@ func (c *Clock) WithTimeout(ctx context.Context, limit time.Duration, cause erro
 	}()
 	return t, func() { cancel(nil) }
 }
+
+// Extend gives it more time, unless it has run out.
+func (t *Timeout) Extend(more time.Duration) { t.extra.Add(int64(more)) }
 
 // Done implements context.Context.
 func (t *Timeout) Done() <-chan struct{} { return t.done }

@@ -12,6 +12,6 @@ const (
 	EventHealthWaited oracle.EventType = "health-waited"
 )
 
-// EventJobPassedOver: the job Service failed, as Message tells. The boot went on, since every service that waits for
-// it says `required: false`.
-const EventJobPassedOver oracle.EventType = "job-passed-over"
+// EventPassedOver: Service is a job that failed, or stayed unhealthy, as Message tells. The boot went on, since every
+// service that waits for it says `required: false`.
+const EventPassedOver oracle.EventType = "passed-over"

@@ -1,12 +1,12 @@
-# Ways in which a service starts. Each check passes at once, and Docker would first run it after 30 s. A service's name
+# Ways in which a service starts. Each check passes at once, and Docker would first run it much later. A service's name
 # says when it should count as healthy: "late" ones once their real server listens, "quick" ones within a few seconds,
-# and "timed" ones only at Docker's time. Each has a job, which the test adds, that must get an answer from the real server.
+# and "timed" ones only at Docker's time. The tests give each a job, which must be answered by the real server.
 x-service: &service
   x-thesis: {program: sh}
   entrypoint: [sh, -c]
   expose: [80]
   environment: {REAL: python3 server.py real 0.0.0.0:80, TEMPORARY: python3 server.py temporary}
-  healthcheck: {test: [CMD, "true"]}
+  healthcheck: {test: [CMD, "true"], interval: "${INTERVAL:-30s}"}
 x-portless: &portless
   <<: *service
   expose: []

@@ -11,6 +11,7 @@ import (
 
 	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -52,12 +53,41 @@ func (m *Member) on(condition system.Condition) system.Dependency {
 	return system.Dependency{Service: m.Spec.Name, Condition: condition}
 }
 
-func (c *Cluster) awaitsHealthOf(service string) bool {
-	return slices.ContainsFunc(c.Members, func(m *Member) bool {
-		return slices.ContainsFunc(m.Spec.DependsOn, func(dep system.Dependency) bool {
-			return dep.Service == service && dep.Condition == system.Healthy
-		})
-	})
+// waits lists the dependencies that ask more of a member than its start.
+func (m *Member) waits() (all []system.Dependency) {
+	for _, other := range m.cluster.Members {
+		for _, dep := range other.Spec.DependsOn {
+			if dep.Service == m.Spec.Name && dep.Condition != system.Started {
+				all = append(all, dep)
+			}
+		}
+	}
+	return all
+}
+
+func (m *Member) healthIsAwaited() bool {
+	return slices.ContainsFunc(m.waits(), func(dep system.Dependency) bool { return dep.Condition == system.Healthy })
+}
+
+// optional reports whether a member is no node, and some services wait for it of which none requires it.
+func (m *Member) optional() bool {
+	waits := m.waits()
+	return m.port == 0 && len(waits) > 0 &&
+		!slices.ContainsFunc(waits, func(dep system.Dependency) bool { return !dep.Optional })
+}
+
+// mayFail reports whether the boot goes on if the member exits with an error.
+func (m *Member) mayFail() bool { return m.Spec.Job && m.optional() }
+
+// passOver lets the boot go on without an optional member. how tells what became of it.
+func (m *Member) passOver(how string) {
+	m.cluster.rec.Event(oracle.Event{Type: schema.EventPassedOver, Service: m.Spec.Name, Message: how})
+	m.cluster.passedOver.Store(m.Spec.Name, true)
+}
+
+func (m *Member) isPassedOver() bool {
+	_, is := m.cluster.passedOver.Load(m.Spec.Name)
+	return is
 }
 
 func (m *Member) boot(ctx context.Context, delay time.Duration) error {
@@ -80,7 +110,7 @@ func (m *Member) boot(ctx context.Context, delay time.Duration) error {
 }
 
 func (m *Member) awaitBooted(ctx context.Context) error {
-	checked := m.Spec.Health != nil && (!m.Spec.Job || m.cluster.awaitsHealthOf(m.Spec.Name))
+	checked := m.Spec.Health != nil && (!m.Spec.Job || m.healthIsAwaited())
 	if checked {
 		health := m.newFirstHealth()
 		if err := Until(ctx, func() error { return health.try(ctx) }); err != nil {

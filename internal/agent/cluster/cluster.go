@@ -39,6 +39,8 @@ type Cluster struct {
 	// reached has a channel for each condition of each member, which is closed once the boot has met it.
 	reached  map[system.Dependency]chan struct{}
 	bootTime bootTime
+	// passedOver has the name of each member that the boot went on without.
+	passedOver sync.Map
 }
 
 // New creates the services and starts none. When one of them ends as it should

@@ -33,13 +33,13 @@ func (m *Member) AwaitHealthy(ctx context.Context) error {
 	return Until(ctx, func() error {
 		process := m.Process()
 		switch {
-		case m.Spec.Job && !m.finished.Load():
+		case m.Spec.Job && !m.finished.Load() && !m.isPassedOver():
 			return fmt.Errorf("the job %s has not finished", m.Spec.Name)
 		case m.Spec.Job:
 			return nil
 		case process == nil:
 			return fmt.Errorf("%s is not running", m.Spec.Name)
-		case m.Spec.Health == nil:
+		case m.Spec.Health == nil, m.isPassedOver():
 			return nil
 		}
 		return m.checkHealth(ctx, process)
@@ -90,7 +90,7 @@ func (m *Member) newFirstHealth() *firstHealth {
 		ports = append(ports, m.port)
 	}
 	return &firstHealth{
-		member: m, awaited: m.cluster.awaitsHealthOf(m.Spec.Name),
+		member: m, awaited: m.healthIsAwaited(),
 		service: startup.Service{Pace: m.Spec.HealthPace, Ports: ports, Supervisor: m.Spec.Supervisor},
 	}
 }
@@ -98,7 +98,7 @@ func (m *Member) newFirstHealth() *firstHealth {
 // try looks at the service once, and returns nil if it is healthy.
 func (h *firstHealth) try(ctx context.Context) error {
 	m, in := h.member, h.member.instance()
-	if m.finished.Load() {
+	if m.finished.Load() || m.isPassedOver() {
 		return nil
 	}
 	pids, err := in.pids()
@@ -116,9 +116,7 @@ func (h *firstHealth) try(ctx context.Context) error {
 	// A check is run even if it cannot count, since it may be what forms a cluster.
 	if counts || h.passedAt.IsZero() {
 		if err := m.checkHealth(ctx, in.process); err != nil {
-			h.passedAt = time.Time{}
-			h.gate.Failed(time.Since(in.began))
-			return err
+			return h.failed(err)
 		}
 		h.passedAt = time.Now()
 	}
@@ -128,6 +126,18 @@ func (h *firstHealth) try(ctx context.Context) error {
 	} else if !h.gate.Started() && h.held >= noticeableHold {
 		h.record(schema.EventHealthWaited, "duration", h.held)
 	}
+	return nil
+}
+
+// failed takes in a check that did. It returns nil if the boot goes on all the same.
+func (h *firstHealth) failed(err error) error {
+	m, age := h.member, time.Since(h.life.began)
+	h.passedAt = time.Time{}
+	h.gate.Failed(age)
+	if age < m.Spec.HealthPace.Unhealthy() || m.Spec.Job || !m.optional() {
+		return err
+	}
+	m.passOver(m.Spec.Name + " was unhealthy")
 	return nil
 }
 

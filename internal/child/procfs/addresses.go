@@ -68,13 +68,13 @@ func unixListeners(pid int) (sockets []socket) {
 	return sockets
 }
 
-// openFiles returns the links in /proc/PID/fd. It does not touch the files.
-func openFiles(pid int) (files []string) {
-	dir := fmt.Sprintf("/proc/%d/fd/", pid)
+// openFiles returns the links in /proc/PID/fd, by their numbers. It does not touch the files.
+func openFiles(pid int) map[string]string {
+	dir, files := fmt.Sprintf("/proc/%d/fd/", pid), map[string]string{}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if file, err := os.Readlink(dir + entry.Name()); err == nil {
-			files = append(files, file)
+			files[entry.Name()] = file
 		}
 	}
 	return files

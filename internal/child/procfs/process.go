@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"net/netip"
 	"os"
 	"path"
@@ -58,7 +59,7 @@ func Processes(pids []int) (all []Process) {
 			p.Script = script(pid, p.Args)
 		}
 		if len(sockets) > 0 {
-			files := openFiles(pid)
+			files := slices.Collect(maps.Values(openFiles(pid)))
 			for _, s := range sockets {
 				if slices.Contains(files, s.file) {
 					p.Listens = append(p.Listens, s.address)
@@ -90,10 +91,9 @@ const mostScript = 64 << 10
 var commandFlag = regexp.MustCompile(`^-[a-zA-Z]*c[a-zA-Z]*$`)
 
 func script(pid int, args []string) string {
-	// bash keeps the file of its script open as 255, and the other shells as 10.
-	for _, fd := range []int{255, 10} {
-		name := fmt.Sprintf("/proc/%d/fd/%d", pid, fd)
-		link, _ := os.Readlink(name)
+	// A shell keeps the file of its script open.
+	for fd, link := range openFiles(pid) {
+		name := fmt.Sprintf("/proc/%d/fd/%s", pid, fd)
 		named := slices.ContainsFunc(args[1:], func(arg string) bool { return path.Base(arg) == path.Base(link) })
 		if !named || onFUSE(pid, fd) {
 			continue
@@ -116,8 +116,8 @@ func script(pid int, args []string) string {
 var mountID = regexp.MustCompile(`mnt_id:\s*(\d+)`)
 
 // onFUSE reports whether an open file may be one that the agent itself serves, and so must keep away from (D-035).
-func onFUSE(pid, fd int) bool {
-	info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%d", pid, fd))
+func onFUSE(pid int, fd string) bool {
+	info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%s", pid, fd))
 	id := mountID.FindSubmatch(info)
 	if id == nil {
 		return true

@@ -13,6 +13,7 @@ import (
 // sources lists all that has a say in a world's verdict, in the order in which their checks are shown.
 var sources = []source{
 	lifeSource{},
+	bootSource{},
 	scenarioSource{},
 	faultSource{},
 	loadSource{},

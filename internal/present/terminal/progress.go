@@ -36,6 +36,8 @@ type Progress struct {
 	worlds map[string]*worldProgress
 	done   schema.RunVerdict
 	drawn  int
+	// held has the services whose early health check has been told of.
+	held map[string]bool
 	// redraw is pending while a world runs, so that a silent one shows its clock.
 	redraw *time.Timer
 }
@@ -49,7 +51,7 @@ type worldProgress struct {
 
 // NewProgress writes to log, which stands for stderr.
 func NewProgress(log io.Writer) *Progress {
-	p := &Progress{log: log, began: time.Now(), worlds: map[string]*worldProgress{}}
+	p := &Progress{log: log, began: time.Now(), worlds: map[string]*worldProgress{}, held: map[string]bool{}}
 	if isTerminal(os.Stderr) {
 		p.terminal = os.Stderr
 	}
@@ -78,6 +80,11 @@ func (p *Progress) Event(name string, e oracle.Event) {
 	case oracle.EventHeal:
 		news = w.faults[e.Fault] + " healed"
 		delete(w.faults, e.Fault)
+	case schema.EventHealthEarly:
+		if !p.held[e.Service] {
+			p.held[e.Service] = true
+			p.say("%s  %s; waiting\n", name, text.OneLine(present.Event(e)))
+		}
 	case oracle.EventEnd:
 		w.phase = "judging"
 	default:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -28,4 +29,15 @@ func TestOnlyAVerdictGetsAControlSequence(t *testing.T) {
 	var b strings.Builder
 	Printf(Writer{Writer: &b, colour: true}, "%s %s %3d\n", schema.Fail, "\x1b[1;32mPASS\r", 7)
 	assert.Equal(t, "\x1b[1;31mFAIL\x1b[0m "+`\x1b[1;32mPASS\r   7`+"\n", b.String())
+}
+
+func TestAnEarlyHealthCheckIsToldOnceARun(t *testing.T) {
+	var log strings.Builder
+	p := NewProgress(&log)
+	p.terminal = nil
+	for n := range 2 {
+		p.Event(schema.WorldDir(n+1), oracle.Event{Type: schema.EventHealthEarly, Service: "db", Message: "it was busy"})
+	}
+	assert.Equal(t, "world-0001  db passed its health check before Docker would have run it, but it was busy; waiting\n",
+		log.String())
 }

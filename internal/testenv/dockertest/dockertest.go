@@ -6,10 +6,12 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/docker/docker/api/types/image"
@@ -44,10 +46,23 @@ var libraryPath = regexp.MustCompile(`/\S+`)
 // Pack makes an image of programs on PATH, in /bin, and the libraries that they load.
 func Pack(t testing.TB, e *engine.Engine, name string, programs ...string) {
 	t.Helper()
+	PackWith(t, e, name, nil, programs...)
+}
+
+// PackWith is Pack, with more files of the host, which keep their paths.
+func PackWith(t testing.TB, e *engine.Engine, name string, kept []string, programs ...string) {
+	t.Helper()
 	files := map[string]string{}
+	for _, path := range kept {
+		files[path] = path
+	}
 	for _, program := range programs {
-		path := testenv.NeedProgram(t, program)
-		files["/bin/"+filepath.Base(program)] = path
+		files["/bin/"+filepath.Base(program)] = testenv.NeedProgram(t, program)
+	}
+	for _, path := range slices.Collect(maps.Values(files)) {
+		if about, err := os.Stat(path); err != nil || about.Mode()&0o100 == 0 {
+			continue
+		}
 		// ldd fails for a static program, which needs nothing.
 		listed, _ := exec.CommandContext(t.Context(), "ldd", path).Output()
 		for _, library := range libraryPath.FindAllString(string(listed), -1) {
