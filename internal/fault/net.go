@@ -75,8 +75,9 @@ func (s Site) links() []fabric.Link {
 	}
 	var others []string
 	for _, m := range s.Cluster.Members {
-		if !m.Spec.Job && (s.Target.Form == spec.All || !slices.Contains(s.Members, m)) {
-			others = append(others, m.Spec.Name)
+		owner := s.Cluster.Member(m.Spec.Network())
+		if !m.Spec.Job && (s.Target.Form == spec.All || !slices.Contains(s.Members, owner)) {
+			others = append(others, owner.Spec.Name)
 		}
 	}
 	others = append(others, s.Fabric.Drivers()...)

@@ -81,6 +81,9 @@ type Switch struct {
 
 	forwarded, unroutable, unsent, overflowed atomic.Int64
 	lateness                                  lateness
+
+	// owners holds what Share was told. It is guarded by mu.
+	owners map[string]string
 }
 
 // reaches reports whether h has a route to addr, which belongs to other.
@@ -118,7 +121,7 @@ func (s *Switch) Exists(l Link) bool {
 func (s *Switch) Netns(name string) *os.File {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if h := s.byName[name]; h != nil {
+	if h := s.byName[s.owner(name)]; h != nil {
 		return h.port.ns
 	}
 	return nil
@@ -126,7 +129,7 @@ func (s *Switch) Netns(name string) *os.File {
 
 // ClientsOf lists the hosts whose home is a node.
 func (s *Switch) ClientsOf(node string) []string {
-	return s.names(func(h *host) bool { return h.Home == node })
+	return s.names(func(h *host) bool { return s.owner(h.Home) == s.owner(node) })
 }
 
 // Drivers lists the hosts of commands from the project.

@@ -39,8 +39,8 @@ func (h *host) sentFrom(sender string) *atomic.Int64 {
 func (s *Switch) SentBetween(from, to string) int64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if h := s.byName[to]; h != nil {
-		return h.sentFrom(from).Load()
+	if h := s.byName[s.owner(to)]; h != nil {
+		return h.sentFrom(s.owner(from)).Load()
 	}
 	return 0
 }
@@ -50,7 +50,7 @@ func (s *Switch) SentBetween(from, to string) int64 {
 func (s *Switch) SentTo(name string) int64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if h := s.byName[name]; h != nil {
+	if h := s.byName[s.owner(name)]; h != nil {
 		return h.sentTo.Load()
 	}
 	return 0
@@ -62,6 +62,9 @@ const awaitedFor = 5 * time.Second
 // Unanswered counts the open TCP connections to a host, from one other or from any if from is "", on which it has
 // lately been sent data and has not answered. Such a caller meets a fault that begins now, though it sends no more.
 func (s *Switch) Unanswered(from, to string) (count int64) {
+	s.mu.RLock()
+	from, to = s.owner(from), s.owner(to)
+	s.mu.RUnlock()
 	all := &s.connections
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -79,7 +82,7 @@ func (s *Switch) Unanswered(from, to string) (count int64) {
 func (s *Switch) Traffic(name string) int64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.byName[name].traffic.Load()
+	return s.byName[s.owner(name)].traffic.Load()
 }
 
 // ForgetTraffic starts every host's count again.
