@@ -112,13 +112,17 @@ func (w *world) build(ctx context.Context) (err error) {
 	}
 	w.nemesis = &nemesis.Nemesis{
 		World: w.World, Cluster: w.cluster, Fabric: w.fabric, Facilities: w.facilities,
-		Load: nemesis.NoClients{}, Floors: w.floors, Rec: w.rec,
+		Load: nemesis.NoClients{}, Floors: w.floors, Rec: w.rec, Sharing: fault.SharingOf(w.System.Services),
 	}
 	made := part.World{
 		Backend: b, Cluster: w.cluster, Fabric: w.fabric, Abort: w.abort, StopFaults: w.nemesis.StopFaults,
 	}
 	var plugging errgroup.Group
 	for _, m := range w.cluster.Members {
+		if m.Spec.NetworkOf != "" {
+			w.fabric.Share(m.Spec.Name, m.Spec.NetworkOf)
+			continue
+		}
 		plugging.Go(func() error {
 			return w.fabric.Plug(m.Service.Netns(), fabric.Host{Name: m.Spec.Name, Addresses: m.Spec.Prefixes()})
 		})

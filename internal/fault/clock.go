@@ -138,10 +138,10 @@ var ownClocks = &Facility{
 	install: func(targets []string, hooks *backend.Hooks) installation {
 		c := &worldClocks{}
 		for _, service := range targets {
-			hooks.BeforeProgram[service] = func(pid int) error {
+			addBeforeProgram(hooks, service, func(pid int) error {
 				c.hooked.Store(true)
 				return noClocks(c.Attach(service, pid))
-			}
+			})
 		}
 		return c
 	},

@@ -23,8 +23,11 @@ var failingDisk = &Facility{
 	// No capability opens /dev/fuse.
 	Privileged: true,
 	install: func(targets []string, hooks *backend.Hooks) installation {
-		d := &worldDisk{targets: targets, users: map[string]disk.User{}}
+		d := &worldDisk{targets: targets, users: map[string]disk.User{}, shared: map[string]bool{}}
 		hooks.MountDisk = d.mount
+		for _, service := range targets {
+			addBeforeProgram(hooks, service, func(pid int) error { return d.admit(service, pid) })
+		}
 		return d
 	},
 }
@@ -34,6 +37,8 @@ type worldDisk struct {
 	*disk.Disk
 	targets []string
 	users   map[string]disk.User
+	// shared has the services whose network namespace holds another too.
+	shared map[string]bool
 }
 
 func (s Site) disk() *worldDisk { return s.Facilities.installed[failingDisk].(*worldDisk) }
@@ -54,11 +59,28 @@ func (d *worldDisk) prepare(members []*cluster.Member) (err error) {
 		return schema.HostUnfit.Reason("this backend cannot do disk faults")
 	}
 	for _, m := range members {
-		if err == nil && slices.Contains(d.targets, m.Spec.Name) {
-			d.users[m.Spec.Name], err = d.Enrol(m.Service.Netns())
+		if owner := m.Spec.NetworkOf; owner != "" {
+			d.shared[m.Spec.Name], d.shared[owner] = true, true
+		}
+	}
+	for _, m := range members {
+		switch name := m.Spec.Name; {
+		case err != nil || !slices.Contains(d.targets, name):
+		case d.shared[name]:
+			d.users[name], err = d.NewUser()
+		default:
+			d.users[name], err = d.Enrol(m.Service.Netns())
 		}
 	}
 	return err
+}
+
+// admit tells the disk of each start of a service that it cannot know by its network.
+func (d *worldDisk) admit(service string, pid int) error {
+	if !d.shared[service] {
+		return nil
+	}
+	return d.Admit(disk.Admission{User: d.users[service], Pid: pid})
 }
 
 // settle makes what the services wrote while they booted durable, as it would

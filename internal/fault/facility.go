@@ -58,6 +58,19 @@ func NewFacilities(w schema.World) *Facilities {
 	return all
 }
 
+// addBeforeProgram has a function called at each start of a service, after those that were added earlier.
+func addBeforeProgram(hooks *backend.Hooks, service string, hook func(pid int) error) {
+	earlier := hooks.BeforeProgram[service]
+	hooks.BeforeProgram[service] = func(pid int) error {
+		if earlier != nil {
+			if err := earlier(pid); err != nil {
+				return err
+			}
+		}
+		return hook(pid)
+	}
+}
+
 // targets lists the services on which a fault that needs the facility may fall.
 func (f *Facility) targets(w schema.World) (services []string) {
 	needed := func(kind string) bool { return Needs(kind) == f }

@@ -16,22 +16,22 @@ func TestAWorldGetsTheFacilitiesThatItsKindsNeedAndNoOthers(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		world  schema.World
-		traced []string
+		hooked []string
 		disk   bool
 	}{
 		"a kind that needs none": {world: schema.World{Faults: on("proc.kill", "a")}},
 		"an unknown kind":        {world: schema.World{Faults: on("disk.future", "a")}},
-		"a service":              {world: schema.World{Faults: on("clock.jump", "b")}, traced: []string{"b"}},
-		"a role":                 {world: schema.World{Faults: on("clock.drift")}, traced: []string{"a", "b"}},
-		"a disk":                 {world: schema.World{Faults: on("disk.full", "a")}, disk: true},
+		"a service":              {world: schema.World{Faults: on("clock.jump", "b")}, hooked: []string{"b"}},
+		"a role":                 {world: schema.World{Faults: on("clock.drift")}, hooked: []string{"a", "b"}},
+		"a disk":                 {world: schema.World{Faults: on("disk.full", "a")}, hooked: []string{"a"}, disk: true},
 		"a scenario": {
 			world:  schema.World{Scenario: &schema.Scenario{Kinds: []string{"clock.jump", "disk.power"}}},
-			traced: []string{"a", "b"}, disk: true,
+			hooked: []string{"a", "b"}, disk: true,
 		},
 	} {
 		c.world.Nodes = []schema.Node{{Name: "a"}, {Name: "b"}}
 		hooks := NewFacilities(c.world).Hooks()
-		assert.Equal(t, c.traced, slices.Sorted(maps.Keys(hooks.BeforeProgram)), name)
+		assert.Equal(t, c.hooked, slices.Sorted(maps.Keys(hooks.BeforeProgram)), name)
 		assert.Equal(t, c.disk, hooks.MountDisk != nil, name)
 	}
 }

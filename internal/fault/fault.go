@@ -97,7 +97,8 @@ type Param struct {
 type Site struct {
 	Fault  schema.Fault
 	Target spec.Target
-	// Members are the services that the target stands for now.
+	// Members are the services that the target stands for now or, for a kind that is OnLinks, the owners of their
+	// network namespaces.
 	Members    []*cluster.Member
 	Cluster    *cluster.Cluster
 	Fabric     *fabric.Switch

@@ -33,7 +33,7 @@ func Depict(f schema.RealizedFault, services []string) Picture {
 	case kind.Depict == nil:
 		return Picture{}
 	default:
-		return kind.Depict(f, services)
+		return depictShared(kind, f, services)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -26,6 +27,8 @@ type Trial struct {
 	Service string `json:"service,omitempty"`
 	// Fault is a kind, such as proc.kill.
 	Fault string `json:"fault,omitempty"`
+	// Also lists the services that share Service's network, if the fault falls on them too.
+	Also []string `json:"also,omitempty"`
 	// World is absent if none was run.
 	World   string  `json:"world,omitempty"`
 	Outcome Outcome `json:"outcome"`
@@ -34,6 +37,26 @@ type Trial struct {
 	Code   schema.Code `json:"code,omitempty"`
 
 	start, length, settled time.Duration
+}
+
+// trialsOf lists each basic fault on each service. One of the network is tried once on services that share it.
+func trialsOf(services []string, sharing fault.Sharing) []Trial {
+	trials := []Trial{}
+	for _, service := range services {
+		for _, name := range fault.Basic {
+			kind, _ := fault.Lookup(name)
+			shared := sharing.For(kind)
+			mates := shared.Widen([]string{service})
+			triedAs := slices.IndexFunc(services, func(other string) bool { return slices.Contains(mates, other) })
+			if owner := slices.Index(services, shared.Owner(service)); owner >= 0 {
+				triedAs = owner
+			}
+			if services[triedAs] == service {
+				trials = append(trials, Trial{Service: service, Fault: name, Also: mates[1:], Outcome: NotTested})
+			}
+		}
+	}
+	return trials
 }
 
 // spelled writes the trial's fault, some time later than it was tried.
@@ -67,6 +90,9 @@ func (t *Trial) read(seen timeline, unplayed string) {
 		if t.Code, t.Detail = r.Reasons[0].Code, r.Reasons[0].Message; t.Code == schema.FloorTraffic {
 			t.Detail = "no traffic reached " + t.Service
 		}
+	}
+	if len(t.Also) > 0 {
+		t.Detail = "also on " + strings.Join(t.Also, ", ") + ": " + t.Detail
 	}
 }
 

@@ -62,12 +62,7 @@ func Run(ctx context.Context, runner shard.Runner, o Options) (Tried, error) {
 	if err != nil {
 		return Tried{}, withoutPlace(err)
 	}
-	t := Tried{Command: o.Command, Jobs: runner.Jobs, Trials: []Trial{}}
-	for _, service := range services {
-		for _, kind := range fault.Basic {
-			t.Trials = append(t.Trials, Trial{Service: service, Fault: kind, Outcome: NotTested})
-		}
-	}
+	t := Tried{Command: o.Command, Jobs: runner.Jobs, Trials: trialsOf(services, fault.SharingOf(test.System.Services))}
 	seen, observe := &timelines{worlds: map[string]timeline{}}, runner.Observe
 	runner.Observe = func(s shard.Scope) run.Observer { seen.Observer = observe(s); return seen }
 	runner.Budget = cmp.Or(runner.Budget, DefaultBudget)

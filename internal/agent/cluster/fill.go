@@ -8,7 +8,7 @@ import (
 
 // fillOrder names the services that must be created before each. A shared volume
 // gets the files of the first image to be created with any, so as in Compose a
-// service follows those that it depends on. The rest go by name.
+// service follows those that it depends on. The rest go by name. A sidecar follows the owner of its network.
 func fillOrder(sys system.System) map[string][]string {
 	before, seen := map[string][]string{}, map[string]bool{}
 	// fillers has, for each volume, the first service of each image.
@@ -22,6 +22,10 @@ func fillOrder(sys system.System) map[string][]string {
 		svc := sys.Services[slices.Index(sys.Names(), name)]
 		for _, dep := range svc.DependsOn {
 			visit(dep.Service)
+		}
+		if svc.NetworkOf != "" {
+			visit(svc.NetworkOf)
+			before[name] = append(before[name], svc.NetworkOf)
 		}
 		sameImage := func(other system.Service) bool { return other.Image == svc.Image }
 		for _, m := range svc.Mounts {

@@ -16,7 +16,7 @@ import (
 
 // bind returns the services that a target stands for now.
 func (n *Nemesis) bind(ctx context.Context, number int, a *active, target spec.Target) ([]string, error) {
-	services := a.planned.Services
+	services, sharing := a.planned.Services, n.Sharing.For(a.kind)
 	if target.IsRole() {
 		var leader string
 		var followers []string
@@ -26,12 +26,19 @@ func (n *Nemesis) bind(ctx context.Context, number int, a *active, target spec.T
 		}
 		services = []string{leader}
 		if target.Form == spec.Follower {
-			held := func(node string) bool { return n.holder(a.kind.Holds, node) != nil }
+			held := func(node string) bool {
+				return n.holder(a.kind.Holds, node) != nil || sharing.Owner(node) == sharing.Owner(leader)
+			}
 			if followers = slices.DeleteFunc(followers, held); len(followers) == 0 {
 				return nil, fmt.Errorf("%s leads, and no follower is free", leader)
 			}
 			services = prng.Choose(prng.New(n.World.Seed, "follower", number), followers, 1)
 		}
+	}
+	// A role, or a world that was planned on another system, has yet to take in those that share its network.
+	services = sharing.Widen(services)
+	if target.IsLink() && len(sharing.Owners(services)) < 2 {
+		return nil, fmt.Errorf("%s and %s share one network namespace", target.Name, target.Peer)
 	}
 	for _, name := range services {
 		if other := n.holder(a.kind.Holds, name); other != nil {

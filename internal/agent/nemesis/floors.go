@@ -71,5 +71,8 @@ func (n *Nemesis) prove(ctx context.Context, a *active) (map[string]int64, error
 			proof[fault.TrafficAt+name] = n.Fabric.Traffic(name)
 		}
 	}
+	if len(proof) > 0 {
+		n.Sharing.Record(proof, a.services)
+	}
 	return proof, err
 }

@@ -33,6 +33,7 @@ type Nemesis struct {
 	Floors     *floor.Tracker
 	Gates      []part.Gate
 	Rec        *wire.Recorder
+	Sharing    fault.Sharing
 
 	// acting is held while a fault is injected or healed, and guards active, which is nil until the first fault.
 	acting longLock
@@ -155,7 +156,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 	if a.services, err = n.bind(ctx, number, a, site.Target); err != nil {
 		return a.failed(err, schema.FaultNoTarget)
 	}
-	for _, name := range a.services {
+	for _, name := range n.Sharing.For(kind).Owners(a.services) {
 		site.Members = append(site.Members, n.Cluster.Member(name))
 	}
 	if n.active == nil {

@@ -36,6 +36,7 @@ type Backend struct {
 	storageSource         string
 	storage, composeSized backend.Storage
 	hooks                 backend.Hooks
+	networks              backend.Networks
 	// moveVolumes does its work once.
 	moveVolumes func() error
 
@@ -100,7 +101,7 @@ func (b *Backend) Create(ctx context.Context, svc system.Service, log io.Writer)
 	}
 	s := &service{Service: svc, backend: b, log: logfile.New(svc.Logs, log)}
 	s.container = engine.Name(b.labels, "service-"+svc.Name)
-	anchor := engine.Name(b.labels, "anchor-"+svc.Name)
+	anchor := engine.Name(b.labels, "anchor-"+svc.Network())
 	mounts, err := b.mounts(svc)
 	if err != nil {
 		return nil, err
@@ -109,13 +110,15 @@ func (b *Backend) Create(ctx context.Context, svc system.Service, log io.Writer)
 	if err := s.addGate(ctx, config, host); err != nil {
 		return nil, err
 	}
-	if err := b.engine.Create(ctx, anchor, b.anchorConfig(svc), anchorHostConfig(svc)); err != nil {
-		return nil, err
+	if svc.NetworkOf == "" {
+		if err := b.engine.Create(ctx, anchor, b.anchorConfig(svc), anchorHostConfig(svc)); err != nil {
+			return nil, err
+		}
 	}
 	var made error
 	var making sync.WaitGroup
 	making.Go(func() { made = b.engine.Create(ctx, s.container, config, host) })
-	s.ns, err = b.startAnchor(ctx, anchor)
+	s.ns, err = b.networks.Of(svc, func() (*os.File, error) { return b.startAnchor(ctx, anchor) })
 	making.Wait()
 	return s, errors.Join(made, err)
 }

@@ -33,6 +33,7 @@ type Backend struct {
 	storage *backend.Storage
 	// composeSized watches the tmpfs mounts whose size the Compose file gave.
 	composeSized backend.Storage
+	networks     backend.Networks
 }
 
 func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
@@ -84,10 +85,14 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 		s.WorkingDir = b.sys.Dir
 	}
 	s.Env = withDefaults(b.hooks.WithEnv(svc.Env), "PATH="+system.DefaultPath, "HOME=/tmp", "HOSTNAME="+svc.Hostname)
-	if s.ns, err = netns.New(); err != nil {
-		return nil, err
-	}
-	return s, netns.Do(s.ns, func() error { return setSysctls(svc.Sysctls) })
+	s.ns, err = b.networks.Of(svc, func() (*os.File, error) {
+		ns, err := netns.New()
+		if err != nil {
+			return nil, err
+		}
+		return ns, netns.Do(ns, func() error { return setSysctls(svc.Sysctls) })
+	})
+	return s, err
 }
 
 // setSysctls changes the calling thread's network namespace.

@@ -26,12 +26,14 @@ type Scope struct {
 	HasRoles bool
 	// HasDrivers says that some driver runs from the project, and so has links of its own with the services.
 	HasDrivers bool
+	Sharing    fault.Sharing
 }
 
 // ScopeOf returns the scope of a world on a system. The replicas of a service are a group, unless one of
 // the given groups has its name.
 func ScopeOf(w schema.World, sys system.System, groups map[string][]string, options client.Options) Scope {
 	s := Scope{Nodes: w.NodeNames(), Groups: sys.Replicas(), HasRoles: options.Roles() != client.NoRoles}
+	s.Sharing = fault.SharingOf(sys.Services)
 	s.HasDrivers = slices.ContainsFunc(w.Workload.Drivers, func(d schema.Command) bool { return d.At == "" })
 	for _, svc := range sys.Services {
 		if !svc.Job {
@@ -78,7 +80,7 @@ func (s Scope) Resolve(faults []schema.Fault, seed int64) (resolved []schema.Fau
 			if drawn != (a.count < len(a.pool)) {
 				continue
 			}
-			if err := a.choose(drafts, prng.New(seed, "target", i+1), s.ends()); err != nil {
+			if err := s.choose(a, drafts, prng.New(seed, "target", i+1)); err != nil {
 				return nil, i, err
 			}
 		}
@@ -98,7 +100,7 @@ func (s Scope) FallsShort(f schema.Fault) bool {
 		return false
 	}
 	missed := func(name string) bool { return !slices.Contains(f.Services, name) }
-	return len(slices.DeleteFunc(slices.Clone(a.pool), missed)) < a.count
+	return len(slices.DeleteFunc(slices.Clone(a.pool), missed)) < a.count && !s.fillsMinority(a, f.Services)
 }
 
 func (s Scope) aim(a *draft) (err error) {
@@ -167,24 +169,22 @@ func (s Scope) pool(t spec.Target) ([]string, error) {
 	return nil, fmt.Errorf("no running service or group is called %q%s", t.Name, suggest.For(t.Name, known))
 }
 
-func (a *draft) choose(all []*draft, rng *prng.Stream, services []string) error {
+func (s Scope) choose(a *draft, all []*draft, rng *prng.Stream) error {
 	free := slices.Clone(a.pool)
 	for _, other := range all {
 		apart := !a.Open() && (other.End <= a.Start || a.End <= other.Start)
 		if a.kind.Holds == "" || other.kind.Holds != a.kind.Holds || apart {
 			continue
 		}
-		free = slices.DeleteFunc(free, func(s string) bool { return slices.Contains(other.Services, s) })
+		free = slices.DeleteFunc(free, func(name string) bool { return slices.Contains(other.Services, name) })
 		if len(free) < a.count {
 			return fmt.Errorf("it overlaps %s on one service, whose %s both need", other.Fault, a.kind.Holds)
 		}
 	}
-	a.Services = free
+	sharing := s.Sharing.For(a.kind)
 	if a.count < len(free) {
-		a.Services = slices.Sorted(slices.Values(prng.Choose(rng, free, a.count)))
+		free = slices.Sorted(slices.Values(a.draw(rng, free, sharing)))
 	}
-	if a.kind.Check != nil {
-		return a.kind.Check(a.Fault, a.target, services)
-	}
-	return nil
+	a.Services = sharing.Widen(free)
+	return a.check(s.ends(), sharing)
 }

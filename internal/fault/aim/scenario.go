@@ -27,7 +27,7 @@ func (s Scope) Next(w schema.World, text string, n int, inEffect []schema.Fault)
 	if err := checkPrepared(w, a); err != nil {
 		return f, err
 	}
-	if err := a.choose(nil, prng.New(w.Seed, "target", n), s.ends()); err != nil {
+	if err := s.choose(a, nil, prng.New(w.Seed, "target", n)); err != nil {
 		return f, err
 	}
 	others := make([]*draft, len(inEffect))
@@ -35,7 +35,7 @@ func (s Scope) Next(w schema.World, text string, n int, inEffect []schema.Fault)
 		kind, _ := fault.Lookup(other.Kind)
 		others[i] = &draft{Fault: other, kind: kind}
 	}
-	if err := a.choose(others, prng.New(w.Seed, "target", n), s.ends()); err != nil {
+	if err := s.choose(a, others, prng.New(w.Seed, "target", n)); err != nil {
 		return f, schema.FaultConflict.Reason("%v", err)
 	}
 	return a.Fault, nil

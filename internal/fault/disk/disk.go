@@ -18,8 +18,8 @@ import (
 // ServerName is the role of the sidecar.
 const ServerName = "thesis-disk"
 
-// User is the network namespace of a service, by which the disk tells whose a
-// request is. What anyone else writes is durable at once, and never fails.
+// User is a service. The disk tells whose a request is by its network namespace or, where services share
+// that, by its pid namespace. What anyone else writes is durable at once, and never fails.
 type User uint64
 
 // Op is a set of kinds of request.
@@ -149,6 +149,21 @@ func (d *Disk) Enrol(netns *os.File) (user User, err error) {
 	err = d.server.Call("Enrol", fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), netns.Fd()), &user)
 	return user, err
 }
+
+// NewUser returns a user that has only the processes that Admit gives it.
+func (d *Disk) NewUser() (user User, err error) {
+	err = d.server.Call("NewUser", true, &user)
+	return user, err
+}
+
+// Admission gives a user all that is in the pid namespace of a process.
+type Admission struct {
+	User User
+	Pid  int
+}
+
+// Admit applies an admission for as long as the disk lasts.
+func (d *Disk) Admit(a Admission) error { return d.server.Call("Admit", a, nil) }
 
 // Settle makes all that has been written so far durable.
 func (d *Disk) Settle() error { return d.server.Call("Settle", true, nil) }

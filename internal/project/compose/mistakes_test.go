@@ -106,7 +106,6 @@ var mistakes = [][2]string{
 	{"services:\n  ..: {image: x}\n", `compose.yaml:2: ".." cannot be the name of a host`},
 
 	{one + "    network_mode: host\n", "compose.yaml:4: service a: network_mode host cannot be honoured"},
-	{one + "    network_mode: service:b\n  b: {image: x}\n", "compose.yaml:4: service a: network_mode service cannot be honoured"},
 	{one + "    networks: [bak]\nnetworks: {back: }\n", `compose.yaml:4: service a is on the unknown network "bak" (did you mean "back"?)`},
 	{one + "    networks: [h]\nnetworks:\n  h: {name: host, external: true}\n", "compose.yaml:6: network h is the host's"},
 	{one + "networks:\n  default:\n    ipam: {config: [{subnet: 198.18.1.0/24}]}\n", "compose.yaml:6: the subnet of network default overlaps 198.18.0.0/16"},

@@ -32,6 +32,7 @@ type member struct {
 
 // assignAddresses depends only on names, so the same files give the same addresses.
 func (r *reader) assignAddresses() {
+	r.shareNetworks()
 	networks := r.networks()
 	for _, n := range networks {
 		r.readSubnet(n)
@@ -77,10 +78,10 @@ func (r *reader) networks() []*network {
 			join("none/"+in.Name, member{instance: in})
 		case mode == "bridge", mode == "default":
 			join("bridge", member{instance: in})
-		case mode != "":
+		case mode != "" && !isSidecar(in.config):
 			kind, _, _ := strings.Cut(mode, ":")
 			r.fail(at, removeHint("network_mode")+", and have the services use each other's names",
-				"service %s: network_mode %s cannot be honoured: faults need each service on a network interface of its own", name, r.vars.hide(kind))
+				"service %s: network_mode %s cannot be honoured: %s", name, r.vars.hide(kind), noHost)
 		}
 		for _, key := range sortedKeys(in.config.Networks) {
 			config, known := r.project.Networks[key]

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -30,6 +32,9 @@ type fileSystem struct {
 	known   map[uint64]*reference
 	handles map[uint64]*handle
 	opens   uint64
+	// admitted has the disk.User of some pid namespaces.
+	admitted    sync.Map
+	hasAdmitted atomic.Bool
 }
 
 type reference struct {
@@ -57,6 +62,12 @@ func (fs *fileSystem) file(id uint64) *inode { return fs.known[id].file }
 // lockFor takes the lock, and returns the user that sent a request, if any.
 func (fs *fileSystem) lockFor(in *fuse.InHeader) *user {
 	id, _ := userAt(fmt.Sprintf("/proc/%d/ns/net", in.Pid))
+	if fs.hasAdmitted.Load() {
+		pids, _ := userAt(fmt.Sprintf("/proc/%d/ns/pid", in.Pid))
+		if admitted, is := fs.admitted.Load(pids); is {
+			id = admitted.(disk.User)
+		}
+	}
 	fs.Lock()
 	return fs.users[id]
 }

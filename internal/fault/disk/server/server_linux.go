@@ -56,6 +56,29 @@ func (c *control) Enrol(netns string, id *disk.User) (err error) {
 	return err
 }
 
+func (c *control) NewUser(_ bool, id *disk.User) error {
+	c.fs.Lock()
+	defer c.fs.Unlock()
+	// The number of a namespace has 32 bits.
+	*id = disk.User(1<<32 + len(c.fs.users))
+	c.fs.users[*id] = &user{}
+	return nil
+}
+
+func (c *control) Admit(a disk.Admission, _ *bool) error {
+	// It is never closed, lest the kernel give its number to another namespace.
+	ns, err := unix.Open(fmt.Sprintf("/proc/%d/ns/pid", a.Pid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	id, err := userAt(fmt.Sprint("/proc/self/fd/", ns))
+	if err == nil {
+		c.fs.admitted.Store(id, a.User)
+		c.fs.hasAdmitted.Store(true)
+	}
+	return err
+}
+
 func (c *control) Settle(bool, *bool) error {
 	c.fs.Lock()
 	defer c.fs.Unlock()
@@ -163,9 +186,9 @@ func (fs *fileSystem) invalidate(s stale) {
 	}
 }
 
-func userAt(netns string) (disk.User, error) {
+func userAt(namespace string) (disk.User, error) {
 	var ns unix.Stat_t
-	err := unix.Stat(netns, &ns)
+	err := unix.Stat(namespace, &ns)
 	return disk.User(ns.Ino), err
 }
 
