@@ -23,7 +23,7 @@ func (b *Backend) config(svc system.Service) *container.Config {
 	return &container.Config{
 		Image: cmp.Or(svc.Image, b.image), Entrypoint: svc.Entrypoint, Cmd: svc.Command,
 		Env: b.hooks.WithEnv(slices.Concat(svc.Env, svc.Unset)), WorkingDir: svc.WorkingDir, User: svc.User,
-		Labels: maps.Clone(b.labels),
+		Labels: maps.Clone(b.labels), OpenStdin: svc.OpenStdin,
 	}
 }
 
@@ -46,6 +46,7 @@ func (b *Backend) hostConfig(svc system.Service, anchor string, mounts []mount.M
 		CapAdd: svc.CapAdd, CapDrop: svc.CapDrop, GroupAdd: svc.GroupAdd,
 		Resources: container.Resources{
 			Memory: svc.Memory, MemorySwap: svc.MemorySwap, NanoCPUs: svc.NanoCPUs, CpusetCpus: svc.CPUSet,
+			CPUQuota: svc.CPUQuota, CPUPeriod: svc.CPUPeriod,
 		},
 	}
 	if svc.Pids != 0 {

@@ -48,6 +48,10 @@ func (p *process) starved(ctx context.Context) bool {
 	if oomKills() == p.oomKills {
 		return false
 	}
+	// Podman has no event for it.
+	if about, err := p.service.backend.engine.Inspect(ctx, p.service.container); err == nil && about.State.OOMKilled {
+		return true
+	}
 	stamp := func(t time.Time) string { return fmt.Sprintf("%d.%09d", t.Unix(), t.Nanosecond()) }
 	return p.service.backend.engine.Do(ctx, "reading events", func(ctx context.Context, api *client.Client) error {
 		found, ended := api.Events(ctx, events.ListOptions{

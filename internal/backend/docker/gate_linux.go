@@ -86,7 +86,7 @@ func (s *service) addGate(ctx context.Context, config *container.Config, host *c
 	b := s.backend
 	folders, err := b.hooks.MakeFolders(engine.Storage, s.Name)
 	hooked := b.hooks.MountDisk != nil || b.hooks.BeforeProgram[s.Name] != nil || len(folders) > 0
-	if err == nil && (hooked || engine.Foreign(config.Image)) {
+	if err == nil && (hooked || engine.Foreign(config.Image) || len(s.tmpfsOwners()) > 0) {
 		s.gate, err = b.newGate(ctx, config, host, folders)
 	}
 	return err
@@ -156,8 +156,9 @@ func (s *service) openGate() error {
 	if s.gate == nil {
 		return nil
 	}
-	return s.gate.open(func(pid int) (err error) {
-		if s.backend.hooks.MountDisk != nil {
+	return s.gate.open(func(pid int) error {
+		err := s.ownTmpfs(pid)
+		if err == nil && s.backend.hooks.MountDisk != nil {
 			if err = s.moveOntoDisk(pid); err == nil {
 				err = s.log.Resume(fmt.Sprintf("/proc/%d/root", pid))
 			}

@@ -103,6 +103,7 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 // takeFromImage completes a service with what Compose leaves to its image.
 func takeFromImage(svc *system.Service, image engine.Image) {
 	svc.Image = image.Ref()
+	svc.Lifecycle.StopSignal = cmp.Or(svc.Lifecycle.StopSignal, image.StopSignal)
 	if svc.Health == nil && !svc.NoHealth && image.Health != nil {
 		timeout := cmp.Or(svc.HealthTimeout, image.Health.Timeout)
 		svc.Health = &system.Health{Command: image.Health.Command, Timeout: timeout}
@@ -119,7 +120,8 @@ func takeFromImage(svc *system.Service, image engine.Image) {
 func checkHealthy(sys system.System) error {
 	for _, svc := range sys.Services {
 		for _, dep := range svc.DependsOn {
-			if dep.Condition == system.Healthy && sys.Services[slices.Index(sys.Names(), dep.Service)].Health == nil {
+			if dep.Condition == system.Healthy && !dep.Optional &&
+				sys.Services[slices.Index(sys.Names(), dep.Service)].Health == nil {
 				return schema.ConfigInvalid.Reason(
 					"%s: %s waits for %s to be healthy, but neither that service nor its image has a health check",
 					svc.Origin, svc.Name, dep.Service).Try("give %s a healthcheck", dep.Service)

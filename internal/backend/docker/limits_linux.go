@@ -30,6 +30,7 @@ func checkCgroups(asked system.Sandbox, cgroups fs.FS, pid int) error {
 	}{
 		{"mem_limit", asked.Memory, "memory", "memory.limit_in_bytes", "memory.max", true},
 		{"cpus", asked.NanoCPUs, "cpu", "cpu.cfs_quota_us", "cpu.max", false},
+		{"cpu_quota", asked.CPUQuota, "cpu", "cpu.cfs_quota_us", "cpu.max", true},
 		{"pids_limit", asked.Pids, "pids", "pids.max", "pids.max", true},
 	} {
 		if limit.asked <= 0 {

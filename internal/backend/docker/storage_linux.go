@@ -2,6 +2,8 @@ package docker
 
 import (
 	"fmt"
+	"os"
+	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"golang.org/x/sys/unix"
@@ -53,3 +55,33 @@ func (b *Backend) Full() bool {
 
 // ComposeSizeFull implements backend.Backend.
 func (b *Backend) ComposeSizeFull() bool { return b.composeSized.Full() }
+
+// tmpfsOwners maps the target of each tmpfs whose owner the engine does not set to its uid and gid, or to -1.
+func (s *service) tmpfsOwners() map[string][2]int {
+	owners := map[string][2]int{}
+	for _, m := range s.Mounts {
+		owner := [2]int{-1, -1}
+		for option := range strings.SplitSeq(m.Options, ",") {
+			_, _ = fmt.Sscanf(option, "uid=%d", &owner[0])
+			_, _ = fmt.Sscanf(option, "gid=%d", &owner[1])
+		}
+		if m.Kind == system.MountTmpfs && !m.ReadOnly && owner != [2]int{-1, -1} && !s.backend.engine.OwnsTmpfs() {
+			owners[m.Target] = owner
+		}
+	}
+	return owners
+}
+
+// ownTmpfs sets those owners in a container that waits at its gate.
+func (s *service) ownTmpfs(pid int) error {
+	for target, owner := range s.tmpfsOwners() {
+		dir, err := securejoin.SecureJoin(fmt.Sprintf("/proc/%d/root", pid), target)
+		if err == nil {
+			err = os.Lchown(dir, owner[0], owner[1])
+		}
+		if err != nil {
+			return fmt.Errorf("setting the owner of %s: %w", target, err)
+		}
+	}
+	return nil
+}

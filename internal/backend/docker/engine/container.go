@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -79,10 +80,14 @@ type Stream struct{ conn types.HijackedResponse }
 
 // Attach connects to a container's streams. Before its start, it misses nothing.
 func (e *Engine) Attach(ctx context.Context, name string, stdin bool) (*Stream, error) {
-	return e.stream(ctx, func(ctx context.Context) (types.HijackedResponse, error) {
+	stream, err := e.stream(ctx, func(ctx context.Context) (types.HijackedResponse, error) {
 		options := container.AttachOptions{Stream: true, Stdin: stdin, Stdout: true, Stderr: true}
 		return e.api.ContainerAttach(ctx, name, options)
 	})
+	if err != nil && !Lost(err) && e.podman() {
+		err = cmp.Or(e.prepare(ctx, name), err)
+	}
+	return stream, err
 }
 
 // StartExec starts a command that ContainerExecCreate made.

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,17 +20,37 @@ import (
 // digestFiles digests the files of an image and leaves out their times, which
 // every build on a cold cache changes, and with them the layers' digests. That
 // means reading them all, so the answer is remembered.
-func (e *Engine) digestFiles(ctx context.Context, about image.InspectResponse) (digest schema.Digest, err error) {
+func (e *Engine) digestFiles(ctx context.Context, about image.InspectResponse) (schema.Digest, error) {
+	// An engine adds files of its own to what it exports, so its kind is part of the question.
+	key := schema.Sum(fmt.Append(nil, about.RootFS.Layers, e.podman())).String()
+	return remembered(key, func() (schema.Digest, error) { return e.export(ctx, imageOf(about).Ref()) })
+}
+
+// remembered returns what find once returned for this key, if the user's cache still has it.
+func remembered[T any](key string, find func() (T, error)) (found T, err error) {
 	cache, err := os.UserCacheDir()
-	memo := filepath.Join(cache, "thesis", "images", schema.Sum(fmt.Append(nil, about.RootFS.Layers)).String())
-	remember := err == nil
-	if text, err := os.ReadFile(memo); remember && err == nil && digest.UnmarshalText(text) == nil {
-		return digest, nil
+	if err != nil {
+		return find()
 	}
-	if digest, err = e.export(ctx, imageOf(about).Ref()); err == nil && remember && os.MkdirAll(filepath.Dir(memo), 0o700) == nil {
-		_ = os.WriteFile(memo, []byte(digest.String()), 0o600)
+	memo := filepath.Join(cache, "thesis", "images", key)
+	if text, err := os.ReadFile(memo); err == nil && json.Unmarshal(text, &found) == nil {
+		return found, nil
 	}
-	return digest, err
+	if found, err = find(); err == nil && os.MkdirAll(filepath.Dir(memo), 0o700) == nil {
+		text, _ := json.Marshal(found)
+		_ = os.WriteFile(memo, text, 0o600)
+	}
+	return found, err
+}
+
+// readImage gives read the time to go through a whole image.
+func (e *Engine) readImage(ctx context.Context, read func(context.Context) error) error {
+	ctx, stop := e.Watch(ctx)
+	defer stop()
+	ctx, cancel := context.WithTimeoutCause(ctx, buildSilence*e.timeout,
+		schema.EngineLost.Reason("the Docker engine took too long"))
+	defer cancel()
+	return explain(ctx, "reading an image's files", read(ctx))
 }
 
 func (e *Engine) export(ctx context.Context, ref string) (digest schema.Digest, err error) {
@@ -42,16 +63,15 @@ func (e *Engine) export(ctx context.Context, ref string) (digest schema.Digest, 
 	defer func() {
 		err = errors.Join(err, e.remove(context.WithoutCancel(ctx), Object{Kind: KindContainer, Name: name}))
 	}()
-	watched, stop := e.Watch(ctx)
-	defer stop()
-	limited, cancel := context.WithTimeoutCause(watched, buildSilence*e.timeout, schema.EngineLost.Reason("the Docker engine took too long"))
-	defer cancel()
-	files, err := e.api.ContainerExport(limited, name)
-	if err == nil {
-		defer files.Close()
-		digest, err = digestArchive(tar.NewReader(files))
-	}
-	return digest, explain(limited, "reading an image's files", err)
+	err = e.readImage(ctx, func(ctx context.Context) error {
+		files, err := e.api.ContainerExport(ctx, name)
+		if err == nil {
+			defer files.Close()
+			digest, err = digestArchive(tar.NewReader(files))
+		}
+		return err
+	})
+	return digest, err
 }
 
 func digestArchive(files *tar.Reader) (schema.Digest, error) {

@@ -137,22 +137,28 @@ func explain(ctx context.Context, what string, err error) error {
 // Alive makes sure that the engine takes new connections. One that is shutting
 // down does not, though it still serves old ones while it stops every container.
 func (e *Engine) Alive(ctx context.Context) error {
-	return e.Do(ctx, "checking on the engine", func(ctx context.Context, api *client.Client) error {
-		conn, err := api.Dialer()(ctx)
-		if err != nil {
-			return errors.Join(io.EOF, err)
-		}
-		defer conn.Close()
-		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		if _, err := io.WriteString(conn, "HEAD /_ping HTTP/1.0\r\n\r\n"); err != nil {
-			return err
-		}
-		reply, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodHead})
-		if err != nil {
-			return err
-		}
-		return reply.Body.Close()
+	return e.Do(ctx, "checking on the engine", func(ctx context.Context, _ *client.Client) error {
+		return e.request(ctx, http.MethodHead, "/_ping", func(*http.Response) error { return nil })
 	})
+}
+
+// request makes a request on a connection of its own.
+func (e *Engine) request(ctx context.Context, method, path string, read func(*http.Response) error) error {
+	conn, err := e.api.Dialer()(ctx)
+	if err != nil {
+		return errors.Join(io.EOF, err)
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if _, err := io.WriteString(conn, method+" "+path+" HTTP/1.0\r\n\r\n"); err != nil {
+		return err
+	}
+	// Closing the body would read the rest of it. It ends with the connection.
+	reply, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: method})
+	if err != nil {
+		return err
+	}
+	return read(reply)
 }
 
 // Watch stands in for a deadline on a call that may rightly last for ever. The

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -37,6 +38,8 @@ type Image struct {
 	// HealthPace is that of its HEALTHCHECK, and Exposed are its TCP ports, sorted.
 	HealthPace system.HealthPace
 	Exposed    []int
+	// StopSignal is the image's STOPSIGNAL, or 0.
+	StopSignal syscall.Signal
 	// Volumes are the paths of its VOLUME lines, sorted.
 	Volumes []string
 }
@@ -82,9 +85,14 @@ func (e *Engine) Obtain(ctx context.Context, name, platform string, policy syste
 }
 
 func (e *Engine) inspectImage(ctx context.Context, name string) (image.InspectResponse, error) {
-	return Ask(ctx, e, "looking for image "+name, func(ctx context.Context, api *client.Client) (image.InspectResponse, error) {
-		return api.ImageInspect(ctx, name)
-	})
+	about, err := Ask(ctx, e, "looking for image "+name,
+		func(ctx context.Context, api *client.Client) (image.InspectResponse, error) {
+			return api.ImageInspect(ctx, name)
+		})
+	if err == nil && e.podman() && about.Config != nil {
+		err = e.addHealthCheck(ctx, &about)
+	}
+	return about, err
 }
 
 func (e *Engine) pull(ctx context.Context, name, platform string, say func(string)) error {
@@ -115,7 +123,7 @@ func identify(about image.InspectResponse, content []string) (Image, error) {
 			found.Volumes = append(found.Volumes, path.Join("/", target))
 		}
 		slices.Sort(found.Volumes)
-		found.Exposed = tcpPorts(c.ExposedPorts)
+		found.Exposed, found.StopSignal = tcpPorts(c.ExposedPorts), system.ParseSignal(c.StopSignal)
 		if h := c.Healthcheck; h != nil {
 			found.HealthPace = system.HealthPace{
 				Interval: h.Interval, StartPeriod: h.StartPeriod, StartInterval: h.StartInterval, Retries: h.Retries,

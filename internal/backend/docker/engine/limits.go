@@ -26,7 +26,7 @@ func CannotEnforce(limit, evidence string) error {
 func limitsPids(r container.Resources) bool { return r.PidsLimit != nil && *r.PidsLimit > 0 }
 
 func limited(r container.Resources) bool {
-	return r.Memory > 0 || r.NanoCPUs > 0 || r.CpusetCpus != "" || limitsPids(r)
+	return r.Memory > 0 || r.NanoCPUs > 0 || r.CPUQuota > 0 || r.CpusetCpus != "" || limitsPids(r)
 }
 
 // info is asked for once, since some engines take long to gather it.
@@ -58,6 +58,7 @@ func (e *Engine) checkLimits(ctx context.Context, asked container.Resources) err
 	}{
 		{"mem_limit", asked.Memory > 0, can.MemoryLimit},
 		{"cpus", asked.NanoCPUs > 0, can.CPUCfsQuota},
+		{"cpu_quota", asked.CPUQuota > 0, can.CPUCfsQuota},
 		{"cpuset", asked.CpusetCpus != "", can.CPUSet},
 		{"pids_limit", limitsPids(asked), can.PidsLimit},
 	} {

@@ -3,7 +3,10 @@ package engine
 import (
 	"bytes"
 	"context"
-	"maps"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -52,6 +55,9 @@ func spellOutDefaults(config *container.Config, host *container.HostConfig) {
 	host.Tmpfs = tmpfsAsOnDocker(host)
 }
 
+// OwnsTmpfs reports whether Create honours the uid and gid options of a tmpfs. If not, the caller must.
+func (e *Engine) OwnsTmpfs() bool { return !e.podman() }
+
 func tmpfsAsOnDocker(host *container.HostConfig) map[string]string {
 	all := map[string]string{}
 	if host.ReadonlyRootfs {
@@ -62,9 +68,12 @@ func tmpfsAsOnDocker(host *container.HostConfig) map[string]string {
 			}
 		}
 	}
-	for target, options := range maps.All(host.Tmpfs) {
+	for target, options := range host.Tmpfs {
 		// Podman would fill it with the files that it covers, and let them run.
 		list := append(strings.FieldsFunc(options, func(r rune) bool { return r == ',' }), "notmpcopyup")
+		list = slices.DeleteFunc(list, func(option string) bool {
+			return strings.HasPrefix(option, "uid=") || strings.HasPrefix(option, "gid=")
+		})
 		if !slices.Contains(list, "exec") && !slices.Contains(list, "noexec") {
 			list = append(list, "noexec")
 		}
@@ -90,4 +99,23 @@ func (e *Engine) fillVolumes(ctx context.Context, name string, mounts []mount.Mo
 		}
 	}
 	return nil
+}
+
+// prepare has Podman do all that comes before a container's start. An attach would too, but not say why it failed.
+func (e *Engine) prepare(ctx context.Context, name string) error {
+	return e.Do(ctx, "starting a container", func(ctx context.Context, _ *client.Client) error {
+		return e.askPodman(ctx, http.MethodPost, "containers/"+name+"/init", func(io.Reader) error { return nil })
+	})
+}
+
+// askPodman calls Podman's own API, which it serves beside Docker's.
+func (e *Engine) askPodman(ctx context.Context, method, path string, read func(io.Reader) error) error {
+	return e.request(ctx, method, "/v4.0.0/libpod/"+path, func(reply *http.Response) error {
+		if reply.StatusCode < http.StatusBadRequest {
+			return read(reply.Body)
+		}
+		refusal := struct{ Message string }{reply.Status}
+		_ = json.NewDecoder(reply.Body).Decode(&refusal)
+		return errors.New(refusal.Message)
+	})
 }

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"archive/tar"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/client"
+	specs "github.com/opencontainers/image-spec/specs-go/v1"
+)
+
+// addHealthCheck completes Podman's description of an image, which leaves out HEALTHCHECK and SHELL. Only an
+// archive of the image is sure to have them, so one is read if the image shows a sign of a check.
+func (e *Engine) addHealthCheck(ctx context.Context, about *image.InspectResponse) error {
+	id := strings.TrimPrefix(about.ID, "sha256:")
+	var own struct {
+		ManifestType string
+		Healthcheck  any
+		History      []specs.History
+	}
+	err := e.Do(ctx, "inspecting an image", func(ctx context.Context, _ *client.Client) error {
+		return e.askPodman(ctx, http.MethodGet, "images/"+id+"/json",
+			func(r io.Reader) error { return json.NewDecoder(r).Decode(&own) })
+	})
+	if err != nil || own.Healthcheck == nil && !slices.ContainsFunc(own.History,
+		func(step specs.History) bool { return strings.Contains(step.CreatedBy, "HEALTHCHECK") }) {
+		return err
+	}
+	// In the image's own format, its settings are not rewritten.
+	format := "docker-archive"
+	if own.ManifestType == specs.MediaTypeImageManifest {
+		format = "oci-archive&ociAcceptUncompressedLayers=true"
+	}
+	// An image's other settings may be secret, and are not kept.
+	type settings struct {
+		Config struct {
+			Healthcheck *container.HealthConfig
+			Shell       []string
+		}
+	}
+	found, err := remembered(id+".health", func() (found settings, err error) {
+		err = e.readImage(ctx, func(ctx context.Context) error {
+			return e.askPodman(ctx, http.MethodGet, "images/"+id+"/get?format="+format, func(r io.Reader) error {
+				return decodeMember(tar.NewReader(r), id, &found)
+			})
+		})
+		return found, err
+	})
+	about.Config.Healthcheck, about.Config.Shell = found.Config.Healthcheck, found.Config.Shell
+	return err
+}
+
+// decodeMember decodes the JSON file whose name holds id.
+func decodeMember(files *tar.Reader, id string, into any) error {
+	for {
+		h, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return errors.New("the archive lacks the image's settings")
+		} else if err != nil {
+			return err
+		}
+		if strings.Contains(h.Name, id) && h.Typeflag == tar.TypeReg {
+			return json.NewDecoder(files).Decode(into)
+		}
+	}
+}
