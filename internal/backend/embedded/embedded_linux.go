@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +79,11 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 	if s.user, err = lookupUser(svc.User); err != nil {
 		return nil, err
 	}
+	if svc.OpenStdin {
+		if s.idleInput[0], s.idleInput[1], err = os.Pipe(); err != nil {
+			return nil, err
+		}
+	}
 	if s.view, err = b.buildView(svc); err != nil {
 		return nil, err
 	}
@@ -145,6 +151,8 @@ type service struct {
 	storage *backend.Storage
 	// beforeProgram may be nil.
 	beforeProgram func(pid int) error
+	// idleInput is the program's input under OpenStdin: a pipe whose other end is held, and never written.
+	idleInput [2]*os.File
 	// stdin is set only for a client's program, and stdout also for a command.
 	stdin  *os.File
 	stdout io.Writer
@@ -168,7 +176,9 @@ func (s *service) Start(context.Context) (backend.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := s.spawn(s.Program, command, s.Init, s.log, s.beforeProgram)
+	program := *s
+	program.stdin = cmp.Or(s.stdin, s.idleInput[0])
+	cmd, err := program.spawn(s.Program, command, s.Init, s.log, s.beforeProgram)
 	if err != nil {
 		finishLogs()
 		return nil, err
