@@ -87,6 +87,8 @@ type Param struct {
 	Summary string
 	// Default is in its plain spelling. A parameter with none is required.
 	Default string
+	// Inherited says that a service may have a default of its own, so a value that is written is always kept.
+	Inherited bool
 	// Plain checks a value and returns its one spelling.
 	Plain func(string) (string, error)
 	// Draws are sensible values for a generator of faults, plainly spelled. With none it leaves the default.
@@ -129,7 +131,7 @@ func Lookup(name string) (Kind, error) {
 }
 
 // Parse reads a fault of a known kind. Equal faults come out equal, however
-// they were spelled: a parameter at its default is left out.
+// they were spelled: a parameter at its default is left out, unless it is Inherited.
 func Parse(text string) (schema.Fault, error) { return known(spec.Parse(text)) }
 
 // ParseOpen is Parse for a fault with no window, as a scenario writes it.
@@ -145,6 +147,15 @@ func known(f schema.Fault, err error) (schema.Fault, error) {
 	}
 	f.Params, err = kind.plainParams(f)
 	return f, err
+}
+
+// WithoutDefaults leaves out the Inherited parameters that are at their defaults, as a lock always has.
+func WithoutDefaults(f schema.Fault) schema.Fault {
+	kind, _ := Lookup(f.Kind)
+	f.Params = slices.DeleteFunc(slices.Clone(f.Params), func(given schema.Param) bool {
+		return slices.ContainsFunc(kind.Params, func(p Param) bool { return p.Name == given.Name && p.Default == given.Value })
+	})
+	return f
 }
 
 // ParseRecorded reads a fault as an event spells it: with its window or, if it was a scenario's, without.
@@ -175,7 +186,7 @@ func (k Kind) plainParams(f schema.Fault) (params []schema.Param, err error) {
 		if given.Value, err = k.Params[at].Plain(given.Value); err != nil {
 			return nil, fmt.Errorf("%s: %w", given.Name, err)
 		}
-		if given.Value != k.Params[at].Default {
+		if given.Value != k.Params[at].Default || k.Params[at].Inherited {
 			params = append(params, given)
 		}
 	}

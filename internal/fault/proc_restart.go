@@ -19,11 +19,11 @@ import (
 var (
 	restartSignal = Param{
 		Name: "signal", Summary: "the signal that asks it to stop, in place of its stop_signal: SIGTERM, SIGINT or SIGQUIT",
-		Default: "SIGTERM", Plain: plainSignal,
+		Default: "SIGTERM", Inherited: true, Plain: plainSignal,
 	}
 	restartGrace = Param{
 		Name: "grace", Summary: "how long it has to exit before it is killed, in place of its stop_grace_period",
-		Default: "10s", Plain: durationWithin(time.Millisecond, time.Hour), Draws: []string{"2s"},
+		Default: "10s", Inherited: true, Plain: durationWithin(time.Millisecond, time.Hour), Draws: []string{"2s"},
 	}
 )
 

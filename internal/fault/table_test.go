@@ -68,7 +68,7 @@ func TestNetAndProcValuesHaveOneSpelling(t *testing.T) {
 		"net.bandwidth(a, rate=1.5 mbit/s)":          "net.bandwidth(a, rate=1500kbit)",
 		"net.bandwidth(a, rate=2Mbps)":               "net.bandwidth(a, rate=2Mbit)",
 		"net.bandwidth(a, rate=1gbit)":               "net.bandwidth(a, rate=1Gbit)",
-		"proc.restart(a, signal=term)":               "proc.restart(a)",
+		"proc.restart(a, signal=term)":               "proc.restart(a, signal=SIGTERM)",
 		"proc.restart(a, signal=INT)":                "proc.restart(a, signal=SIGINT)",
 	} {
 		f, err := Parse(text + "@1s..2s")

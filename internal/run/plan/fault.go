@@ -29,4 +29,6 @@ func (f Fault) Errorf(format string, args ...any) schema.Reason {
 }
 
 // MarshalJSON gives the fault's text, as the lock shows it.
-func (f Fault) MarshalJSON() ([]byte, error) { return json.Marshal(f.String()) }
+func (f Fault) MarshalJSON() ([]byte, error) {
+	return json.Marshal(fault.WithoutDefaults(f.Fault).String())
+}
