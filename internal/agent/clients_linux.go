@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thesis/thesis/internal/agent/load"
+	"github.com/thesis/thesis/internal/agent/names"
 	"github.com/thesis/thesis/internal/agent/part"
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
@@ -23,8 +24,9 @@ type clients struct {
 	spec   *wire.Spec
 	rec    *wire.Recorder
 	floors *floor.Tracker
-	// program is nil unless the client is an exec client.
+	// program and names are nil unless the client is an exec client.
 	program  *system.Service
+	names    *names.Server
 	load     *load.Load
 	recovery *load.Recovery
 }
@@ -53,8 +55,10 @@ func (c *clients) plug(ctx context.Context, w part.World) ([]backend.ClientHost,
 	if err != nil {
 		return nil, fmt.Errorf("making room for the client: %w", err)
 	}
+	c.names = names.NewServer(&c.spec.System, c.spec.World.Seed, w.Abort)
 	var plugging errgroup.Group
 	for i, host := range hosts {
+		plugging.Go(func() error { return c.names.ServeClient(host.Netns(), addresses[i].Name) })
 		plugging.Go(func() error { return w.Fabric.Plug(host.Netns(), addresses[i]) })
 	}
 	return hosts, plugging.Wait()
@@ -98,5 +102,8 @@ func (c *clients) Finish(ctx context.Context) error {
 func (c *clients) Close() {
 	if c.load != nil {
 		c.load.Close()
+	}
+	if c.names != nil {
+		c.names.Close()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/antithesis"
 	"github.com/thesis/thesis/internal/agent/assertions"
 	"github.com/thesis/thesis/internal/agent/drivers"
+	"github.com/thesis/thesis/internal/agent/names"
 	"github.com/thesis/thesis/internal/agent/part"
 	"github.com/thesis/thesis/internal/agent/probes"
 	"github.com/thesis/thesis/internal/agent/publish"
@@ -15,6 +16,7 @@ import (
 // The assertions go first, so that every program is told where to write them, and the probes follow the setup.
 var parts = []part.New{
 	assertions.New,
+	names.New,
 	publish.New,
 	drivers.New,
 	antithesis.New,

@@ -7,10 +7,35 @@ import (
 	"strings"
 )
 
-// Resolver is how a service looks names up. A zero field leaves the default.
-type Resolver struct{}
+// NameServer is the address of the DNS server in each network namespace of a world. What listens there is no service's.
+var NameServer = netip.MustParseAddr("127.0.0.11")
 
-// Address is a service's place on one network.
+// Resolver is how a service looks names up. A zero field leaves the default.
+type Resolver struct {
+	// Search and Options are as in resolv.conf.
+	Search  []string `json:",omitempty"`
+	Options []string `json:",omitempty"`
+	// Servers are inside the world, and are asked in turn what the world's own server does not know.
+	Servers []netip.Addr `json:",omitempty"`
+}
+
+// SetsNdots reports whether the options say how many dots a name needs to be tried before the search domains.
+func (r Resolver) SetsNdots() bool {
+	return strings.Contains(" "+strings.Join(r.Options, " "), " ndots:")
+}
+
+func (r Resolver) file() string {
+	text := fmt.Sprintf("nameserver %s\n", NameServer)
+	if len(r.Search) > 0 {
+		text += "search " + strings.Join(r.Search, " ") + "\n"
+	}
+	if !r.SetsNdots() {
+		r.Options = append(slices.Clone(r.Options), "ndots:0")
+	}
+	return text + "options " + strings.Join(r.Options, " ") + "\n"
+}
+
+// Address is a service's place on one network. The addresses of a system's services are its one table of names.
 type Address struct {
 	// Prefix is the IPv4 address, with the length of the network's subnet.
 	Prefix netip.Prefix
@@ -19,7 +44,18 @@ type Address struct {
 	// Generated resolves likewise. It is the name that Compose would make up for
 	// the container, which starts with that of the project folder.
 	Generated string
+	// Network is the name that Docker would give the network. Each name resolves also as NAME.NETWORK.
+	Network string `json:",omitempty"`
+	// Container is the container's name, given or generated. The address resolves back to CONTAINER.NETWORK.
+	Container string `json:",omitempty"`
+	// Rank orders the networks on which this service looks for a name, the lowest first.
+	Rank int `json:",omitzero"`
+	// Links are names that only this service has for others on the network.
+	Links []Link `json:",omitempty"`
 }
+
+// Link is another name for a service.
+type Link struct{ Alias, Service string }
 
 func (a Address) all() []string {
 	if a.Generated == "" {
@@ -28,63 +64,53 @@ func (a Address) all() []string {
 	return append(slices.Clone(a.Names), a.Generated)
 }
 
-// essence leaves out the names that depend on the project's folder.
-func (a Address) essence() Address {
-	a.Generated = ""
-	return a
-}
+// essence leaves out all that may depend on the project's folder, and the links, which are among the ExtraHosts.
+func (a Address) essence() Address { return Address{Prefix: a.Prefix, Names: a.Names} }
 
 // NameFiles returns, by name, the files in /etc from which a service learns names.
 func (s System) NameFiles(of Service) map[string]string {
-	return map[string]string{
-		"hosts":    s.Hosts(of),
-		"hostname": of.Hostname + "\n",
-		// Nothing listens there, so an unknown name fails at once.
-		"resolv.conf": "nameserver 127.0.0.1\noptions attempts:1 timeout:1\n",
-	}
+	of = s.OwnerOf(of)
+	return map[string]string{"hosts": s.Hosts(of), "hostname": of.Hostname + "\n", "resolv.conf": of.Resolver.file()}
 }
 
-// Hosts returns the /etc/hosts of a service: the names on the networks it is on.
-// On EveryNetwork, they resolve as in Lookup.
+const loopbackHosts = "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\nfe00::\tip6-localnet\n" +
+	"ff00::\tip6-mcastprefix\nff02::1\tip6-allnodes\nff02::2\tip6-allrouters\n"
+
+// Hosts returns the /etc/hosts of a service. Like Docker's it names no other service, since it would hide from the C
+// library the rest of a name's replicas, and the name that an address resolves back to.
 func (s System) Hosts(of Service) string {
+	of = s.OwnerOf(of)
 	var b strings.Builder
-	b.WriteString("127.0.0.1 localhost\n::1 localhost ip6-localhost\n")
+	b.WriteString(loopbackHosts)
 	for _, line := range of.ExtraHosts {
-		b.WriteString(line + "\n")
-	}
-	for _, svc := range s.Services {
-		for _, a := range svc.Addresses {
-			names := a.all()
-			if slices.Contains(of.Prefixes(), EveryNetwork) {
-				names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.index(name) >= 0 })
-				names = slices.Insert(names, 0, svc.Name)
-			}
-			if slices.ContainsFunc(of.Prefixes(), a.Prefix.Overlaps) {
-				fmt.Fprintf(&b, "%s %s\n", a.Prefix.Addr(), strings.Join(names, " "))
-			}
+		if addr, name, _ := strings.Cut(line, " "); !of.isLink(addr, name) {
+			fmt.Fprintf(&b, "%s\t%s\n", addr, name)
 		}
+	}
+	for _, a := range of.ranked() {
+		addr, name := a.Prefix.Addr(), of.Hostname
+		if a.Prefix == EveryNetwork {
+			addr = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+		}
+		if len(a.Names) > 0 && strings.HasPrefix(a.Names[0], name+".") {
+			name = a.Names[0]
+		}
+		if short, _, dotted := strings.Cut(name, "."); dotted {
+			name += " " + short
+		}
+		fmt.Fprintf(&b, "%s\t%s\n", addr, name)
 	}
 	return b.String()
 }
 
-// Lookup returns the service that a name or an address stands for, and its
-// address, as a client sees them. Clients are on every network, and to them a
-// service's name means that service, even where another has it as an alias.
-func (s System) Lookup(host string) (service string, addr netip.Addr, ok bool) {
-	services := s.Services
-	if i := s.index(host); i >= 0 {
-		services = services[i : i+1]
-	}
-	for _, svc := range services {
-		for _, a := range svc.Addresses {
-			if svc.Name == host || slices.Contains(a.all(), host) || a.Prefix.Addr().String() == host {
-				return svc.Name, a.Prefix.Addr(), true
-			}
-		}
-	}
-	return "", netip.Addr{}, false
+// isLink reports whether one of a service's ExtraHosts stands for a link, which DNS answers for.
+func (s Service) isLink(address, name string) bool {
+	addr, _ := netip.ParseAddr(address)
+	return slices.ContainsFunc(s.Addresses, func(a Address) bool {
+		return a.Prefix.Contains(addr) && slices.ContainsFunc(a.Links, func(l Link) bool { return l.Alias == name })
+	})
 }
 
-func (s System) index(name string) int {
-	return slices.IndexFunc(s.Services, func(svc Service) bool { return svc.Name == name })
+func (s Service) ranked() []Address {
+	return slices.SortedStableFunc(slices.Values(s.Addresses), func(a, b Address) int { return a.Rank - b.Rank })
 }

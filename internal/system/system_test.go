@@ -21,6 +21,7 @@ func TestToClientsANodesNameMeansThatNode(t *testing.T) {
 		service, _, _ := sys.Lookup(host)
 		assert.Equal(t, want, service, host)
 	}
-	assert.Contains(t, sys.Hosts(Service{Addresses: at("0.0.0.0/0")}), "10.0.0.2 a first\n10.0.0.3 b\n10.0.0.4 c third\n")
-	assert.Contains(t, sys.Hosts(sys.Services[2]), "10.0.0.2 b a first\n10.0.0.3 b\n10.0.0.4 third\n")
+	a, b := netip.MustParseAddr("10.0.0.2"), netip.MustParseAddr("10.0.0.3")
+	assert.Equal(t, []netip.Addr{b}, sys.Resolve(Client, "b"))
+	assert.Equal(t, []netip.Addr{a, b}, sys.Resolve(sys.Services[2], "b"))
 }

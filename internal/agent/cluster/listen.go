@@ -21,7 +21,8 @@ const lookEvery = 50 * time.Millisecond
 
 // activity is what a service's processes are seen to do at one moment.
 type activity struct {
-	// ports are the TCP ports on which it listens, sorted, and open those of them that other services can reach.
+	// ports are the TCP ports on which it listens, sorted. Those in open are the ones at which other services can reach
+	// its network namespace, whoever listens: a service may declare a port that its sidecar serves.
 	ports, open []int
 	// busy says that one of its threads runs, or waits for a processor or a disk.
 	busy bool
@@ -41,7 +42,9 @@ func (m *Member) look() (a activity, running bool) {
 	if len(pids) == 0 {
 		return activity{placeholder: true}, err == nil
 	}
-	a.ports, a.open = portsOf(procfs.ListeningOn(pids[0]))
+	if a.ports, a.open = portsOf(procfs.ListeningOn(pids[0])); m.sharesNetwork() {
+		a.ports, _ = portsOf(procfs.ListenedOnBy(pids))
+	}
 	a.busy = slices.ContainsFunc(pids, func(pid int) bool { return bytes.ContainsAny(procfs.ThreadStates(pid), "RD") })
 	if m.Spec.Init {
 		pids = pids[1:]
@@ -53,8 +56,18 @@ func (m *Member) look() (a activity, running bool) {
 	return a, true
 }
 
+func (m *Member) sharesNetwork() bool {
+	return slices.ContainsFunc(m.cluster.Members, func(other *Member) bool {
+		return other != m && other.Spec.Network() == m.Spec.Network()
+	})
+}
+
+// portsOf leaves out the world's DNS server.
 func portsOf(addresses []netip.AddrPort) (ports, open []int) {
 	for _, address := range addresses {
+		if address.Addr() == system.NameServer {
+			continue
+		}
 		if ports = append(ports, int(address.Port())); !address.Addr().IsLoopback() {
 			open = append(open, int(address.Port()))
 		}
@@ -120,8 +133,11 @@ func (m *Member) ReadinessIsGuessed() bool {
 	return !a.placeholder
 }
 
-// WatchPorts returns a Ports that is cheap to call often, from one goroutine at a time.
+// WatchPorts returns a Ports that is cheaper to call often, from one goroutine at a time.
 func (m *Member) WatchPorts() func() []int {
+	if m.sharesNetwork() {
+		return m.Ports
+	}
 	var known backend.Process
 	var pids []int
 	return func() (ports []int) {

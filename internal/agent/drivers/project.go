@@ -56,7 +56,6 @@ func takeProjectHosts(spec *wire.Spec, rec *wire.Recorder) (*projectHosts, error
 		svc.Hostname, svc.WorkingDir, svc.Init = seen.StandIn, seen.Dir, true
 		svc.Env, svc.Mounts = system.WithEnv(seen.Env, svc.Env...), slices.Concat(seen.Mounts, svc.Mounts)
 		svc.Addresses = []system.Address{{Prefix: system.EveryNetwork}}
-		svc.ExtraHosts = []string{"127.0.0.1 " + svc.Hostname}
 		idle := make(chan backend.ClientHost, max(all[at].Parallel, 1))
 		p.commands = append(p.commands, &projectCommand{name: seen.Name, service: svc, idle: idle})
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
@@ -166,14 +167,28 @@ func (w *worker) send(ctx context.Context, node string, req workload.Request) (r
 	}
 }
 
-// nodeAt finds the node that a name or an address stands for, whatever its port.
+// nodeAt finds the node that a name or an address stands for. The port counts only among nodes that share a network
+// namespace.
 func (l *Load) nodeAt(address string) (string, error) {
-	host, _, err := net.SplitHostPort(address)
+	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		host = address
 	}
-	if service, _, _ := l.system.Lookup(host); l.addresses[service] != "" {
-		return service, nil
+	named, _, _ := l.system.Lookup(host)
+	_, home, found := l.system.Lookup(named)
+	var there []string
+	for _, node := range l.world.Nodes {
+		if _, addr, _ := l.system.Lookup(node.Name); !found || addr != home {
+			continue
+		} else if strconv.Itoa(node.Port) == port {
+			return node.Name, nil
+		}
+		there = append(there, node.Name)
+	}
+	if slices.Contains(there, named) {
+		return named, nil
+	} else if len(there) == 1 {
+		return there[0], nil
 	}
 	return "", fmt.Errorf("%s is not one of the nodes", address)
 }

@@ -30,7 +30,7 @@ var outside = fabric.Host{
 // ports is the part that publishes ports to a workload's commands. It must be ready before the first of them runs.
 type ports struct {
 	part.Idle
-	// places are the services in which commands run.
+	// places are the services in whose network namespaces commands run.
 	places    []string
 	routes    []Route
 	world     part.World
@@ -50,8 +50,9 @@ func New(spec *wire.Spec, _ *backend.Hooks, rec *wire.Recorder) (part.Part, erro
 	}
 	p := &ports{routes: routes}
 	for _, c := range commands {
-		if c.At != "" && !slices.Contains(p.places, c.At) {
-			p.places = append(p.places, c.At)
+		at := slices.Index(spec.System.Names(), c.At)
+		if at >= 0 && !slices.Contains(p.places, spec.System.Services[at].Network()) {
+			p.places = append(p.places, spec.System.Services[at].Network())
 		}
 	}
 	return p, nil
@@ -84,10 +85,14 @@ func (p *ports) AwaitReady(ctx context.Context) error {
 	return nil
 }
 
-// mayYetListen reports whether nothing tells that a service has taken its ports, of which one may be a route's.
+// mayYetListen reports whether nothing tells that the services in a place have taken their ports, of which one may be
+// a route's.
 func (p *ports) mayYetListen(name string) bool {
 	svc := p.world.Cluster.Member(name).Spec
-	return svc.Health == nil && slices.ContainsFunc(p.routes, func(r Route) bool { return !Declares(svc, r.Port()) })
+	unchecked := slices.ContainsFunc(p.world.Cluster.Members, func(m *cluster.Member) bool {
+		return m.Spec.Network() == name && m.Spec.Health == nil && !m.Spec.Job
+	})
+	return unchecked && slices.ContainsFunc(p.routes, func(r Route) bool { return !Declares(svc, r.Port()) })
 }
 
 // serveInside leaves to a service the ports that are its own.

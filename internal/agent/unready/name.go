@@ -3,10 +3,11 @@ package unready
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/thesis/thesis/internal/system"
 )
 
 // lookupFailed is how resolvers, and the programs that hide their words, say that a name gave no address.
@@ -40,7 +41,7 @@ func (q *inquiry) unresolved(s *service) *cause {
 	if line == "" {
 		return nil
 	}
-	known := q.namesKnownTo(s)
+	known := append(q.System.NamesKnownTo(s.Service), "localhost")
 	found := &cause{service: s.Name, what: fmt.Sprintf("%s could not resolve %s", s.Name, cmp.Or(name, "a name"))}
 	if found.sure = strings.Contains(q.why.Message, strings.TrimSpace(line)); !found.sure {
 		found.what += ": " + quote(line)
@@ -54,9 +55,12 @@ func (q *inquiry) unresolved(s *service) *cause {
 	owner, _, elsewhere := q.System.Lookup(name)
 	meant, _, isDotted := q.System.Lookup(first)
 	switch {
+	case q.System.Resolve(s.Service, name) != nil:
+		found.hint = fmt.Sprintf("have %s ask the world's DNS server, at %s, for the address of %s: "+
+			"no server outside a world can be reached", s.Name, system.NameServer, name)
 	case slices.Contains(known, name):
-		found.hint = fmt.Sprintf("have %s read /etc/hosts, or give it a fixed ipv4_address to use: "+
-			"a world has no DNS server", s.Name)
+		found.hint = fmt.Sprintf("have %s read /etc/hosts, or add %s to the aliases of a service under its networks: "+
+			"as under Docker, DNS does not answer for extra_hosts or localhost", s.Name, name)
 	case elsewhere:
 		found.hint = fmt.Sprintf("put %s and %s on a network that they share", s.Name, owner)
 	case isDotted:
@@ -78,16 +82,4 @@ func nameIn(line string) string {
 		}
 	}
 	return ""
-}
-
-// namesKnownTo lists the names in a service's /etc/hosts, but for those of its loopback.
-func (q *inquiry) namesKnownTo(s *service) (names []string) {
-	for line := range strings.Lines(q.System.Hosts(s.Service)) {
-		fields := strings.Fields(line)
-		if addr, _ := netip.ParseAddr(fields[0]); !addr.IsLoopback() {
-			names = append(names, fields[1:]...)
-		}
-	}
-	slices.Sort(names)
-	return append(slices.Compact(names), "localhost")
 }

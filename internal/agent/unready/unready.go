@@ -5,6 +5,7 @@ package unready
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -113,9 +114,12 @@ func (q *inquiry) causes() []*cause {
 func newInquiry(why schema.Reason, w World) *inquiry {
 	// An exec client has no State.
 	q := &inquiry{World: w, why: why, late: &service{}}
-	q.late.Name, q.late.Addresses = why.Node, []system.Address{{Prefix: system.EveryNetwork}}
+	q.late.Name, q.late.Addresses = why.Node, system.Client.Addresses
 	for _, state := range w.Services {
 		s := &service{State: state, log: q.lines(state.Log)}
+		s.Listens = slices.DeleteFunc(slices.Clone(s.Listens), func(l netip.AddrPort) bool {
+			return l.Addr() == system.NameServer
+		})
 		if s.said = slices.Concat(s.log, q.lines(state.Check)); s.Name == why.Node {
 			q.late = s
 		} else {

@@ -73,7 +73,8 @@ func TestANameThatDidNotResolve(t *testing.T) {
 		}
 	}
 	for name, hint := range map[string]string{
-		"db": "no DNS server", "far": "put app and far on a network", "db.shop_default": "use the name db,",
+		"db": "DNS server, at 127.0.0.11", "localhost": "have app read /etc/hosts",
+		"far": "put app and far on a network", "db.shop_default": "use the name db,",
 	} {
 		w := world()
 		w.Services[app].Log = "getaddrinfo ENOTFOUND " + name

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/names"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
 )
@@ -23,6 +24,7 @@ type world struct {
 	backend.Backend
 	sys    system.System
 	fabric *fabric.Switch
+	names  *names.Server
 }
 
 // node is a service, with its log and its latest process.
@@ -53,6 +55,7 @@ func (w world) create(t *testing.T, name string) *node {
 	n.service, err = w.Create(t.Context(), n.spec, n)
 	require.NoError(t, err)
 	require.NoError(t, w.fabric.Plug(n.service.Netns(), fabric.Host{Name: name, Addresses: n.spec.Prefixes()}))
+	require.NoError(t, w.names.Serve(n.service.Netns(), n.spec))
 	return n
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/fabric"
 	"github.com/thesis/thesis/internal/agent/fabric/veth"
+	"github.com/thesis/thesis/internal/agent/names"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/internal/system"
@@ -77,7 +78,8 @@ func conform(t *testing.T, b backend.Backend, sys system.System, own map[string]
 	sw, err := fabric.NewSwitch(veth.Connect)
 	require.NoError(t, err)
 	defer sw.Close()
-	w := world{b, sys, sw}
+	w := world{b, sys, sw, names.NewServer(&sys, 0, func(err error) { t.Error(err) })}
+	t.Cleanup(w.names.Close)
 	t.Run("open", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T, world){
 			"a job's status and all its output":     job,

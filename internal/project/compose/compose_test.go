@@ -67,7 +67,7 @@ volumes: {data: }
 		Entrypoint: []string{"db", "serve"}, Command: []string{"--dir", sys.Dir + "/x"}, Env: []string{"A=1", "B=2"},
 		Unset: []string{"NEVER_SET_ANYWHERE"}, User: "999:998", WorkingDir: "/srv", Restart: true, Ports: []int{5432, 8008}, Logs: []string{"/var/log/*.log"},
 		Published:  []system.Published{{Port: 15432, Target: 5432, Count: 1}, {Port: 53, Target: 53, Count: 1, UDP: true}},
-		Addresses:  []system.Address{{Prefix: netip.MustParsePrefix("10.77.0.2/24"), Names: []string{"primary", "db", "shop-db"}}},
+		Addresses:  []system.Address{{Prefix: netip.MustParsePrefix("10.77.0.2/24"), Names: []string{"primary", "db", "shop-db"}, Network: "shop_default", Container: "shop-db"}},
 		Mounts:     []system.Mount{{Kind: system.MountVolume, Source: "data", Target: "/data"}},
 		DependsOn:  []system.Dependency{{Service: "init", Condition: system.Completed}},
 		Health:     &system.Health{Command: []string{"/bin/sh", "-c", "db ping"}, Timeout: 2 * time.Second},
@@ -261,8 +261,10 @@ networks:
 		"d": "[172.20.0.9/23]", "e": "[172.20.1.9/23]", "f": "[10.77.2.2/24]",
 	}, addresses)
 	require.Equal(t, []string{"192.0.2.1 far", "10.77.0.2 bee"}, sys.Services[0].ExtraHosts)
-	require.Contains(t, sys.Hosts(named(t, sys, "b")), "10.77.0.4 a.example.test a first shop-a-1\n")
-	require.NotContains(t, sys.Hosts(named(t, sys, "c")), "first")
+	for _, name := range []string{"a.example.test", "a", "first", "shop-a-1"} {
+		require.Equal(t, "[10.77.0.4]", fmt.Sprint(sys.Resolve(named(t, sys, "b"), name)), name)
+	}
+	require.Empty(t, sys.Resolve(named(t, sys, "c"), "first"))
 }
 
 func TestStorage(t *testing.T) {

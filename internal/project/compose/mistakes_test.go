@@ -114,8 +114,8 @@ var mistakes = [][2]string{
 	{one + "    networks: [m, n]\nnetworks:\n  m: {ipam: {config: [{subnet: 10.0.0.0/8}]}}\n  n: {ipam: {config: [{subnet: 10.1.0.0/16}]}}\n", "compose.yaml:7: the subnet of network n overlaps another"},
 	{one + "    networks: {default: {ipv4_address: 10.1.0.5}}\nnetworks: {default: {ipam: {config: [{subnet: 10.0.0.0/24}]}}}\n", "compose.yaml:4: service a: ipv4_address is not a host's address"},
 	{one + "    networks: &n {default: {ipv4_address: 10.1.0.5}}\n  b: {image: x, networks: *n}\n", "compose.yaml:4: service b has the same ipv4_address as a"},
-	{one + "    extra_hosts:\n      - h:host-gateway\n", "compose.yaml:5: service a: host-gateway cannot be honoured"},
-	{one + "    dns: 10.77.0.2\n", "compose.yaml:4: service a: a dns server inside the world"},
+	{one + "    extra_hosts:\n      - h:gateway\n", "compose.yaml:5: service a: extra_hosts gives h no valid address"},
+	{one + "    dns_search: \"a\\nb\"\n", "compose.yaml:4: service a: dns_search holds a control character"},
 
 	{one + "    privileged: true\n", "compose.yaml:4: service a: privileged cannot be honoured"},
 	{one + "    volumes:\n      - /x\n      - /var/run/docker.sock:/s:ro\n", "compose.yaml:6: service a mounts the engine's socket"},
