@@ -1,39 +1,187 @@
 package compose
 
 import (
+	"cmp"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text/suggest"
 )
 
+var (
+	// fetched matches the contexts that an engine fetches, and overSSH those for which it needs an agent.
+	fetched = regexp.MustCompile(`^((https?|git|ssh)://|git@|github\.com/)`)
+	overSSH = regexp.MustCompile(`^(ssh://|git@)`)
+)
+
+// build reads a service's build. traceImages then fills in those that it takes from other services.
 func (r *reader) build(config types.ServiceConfig) *system.Build {
 	b := config.Build
 	if b == nil {
 		return nil
 	}
 	build := &system.Build{
-		Context: b.Context, Inline: b.DockerfileInline, Args: b.Args.ToMapping(), Target: b.Target,
-		Network: b.Network, ExtraHosts: b.ExtraHosts.AsList(":"), NoCache: b.NoCache, Pull: b.Pull,
+		Context: b.Context, Dockerfile: b.Dockerfile, Inline: b.DockerfileInline, Args: b.Args.ToMapping(),
+		Target: b.Target, Network: b.Network, ExtraHosts: b.ExtraHosts.AsList(":"), NoCache: b.NoCache, Pull: b.Pull,
+		NoCacheStages: b.NoCacheFilter, ShmSize: int64(b.ShmSize), Labels: b.Labels, CacheFrom: cacheImages(b.CacheFrom),
+		Ulimits: r.ulimits(config.Name, b.Ulimits, "build", "ulimits"), Platform: r.buildPlatform(config),
+		Contexts: r.namedContexts(config), Secrets: r.buildSecrets(config), SSH: r.sshAgents(config),
 	}
 	slices.Sort(build.ExtraHosts)
-	if b.Dockerfile != "" {
+	for _, name := range sortedKeys(build.Args) {
+		if value := build.Args[name]; value != "" && (value == r.vars.values[name] || r.vars.hide(value) != value) {
+			build.HiddenArgs = append(build.HiddenArgs, name)
+		}
+	}
+	if b.Dockerfile != "" && !build.Remote() {
 		build.Dockerfile = absolute(b.Context, b.Dockerfile)
 	}
 	at := r.service(config.Name, "build")
 	switch {
 	case b.Dockerfile != "" && b.DockerfileInline != "":
 		r.fail(at, "keep one", "service %s has both dockerfile and dockerfile_inline", config.Name)
-	case remote.MatchString(b.Context):
-		r.failImage(at, "clone it, and name that folder",
-			"service %s: the build context is not a local folder", config.Name)
-	case !exists(b.Context):
-		r.failImage(at, "correct the path",
-			"service %s: the build context %s does not exist", config.Name, r.vars.hide(r.name(b.Context)))
-	case build.Dockerfile != "" && !isFile(build.Dockerfile):
+	case !r.checkContext(at, config.Name, b.Context):
+	case filepath.IsAbs(build.Dockerfile) && !isFile(build.Dockerfile):
 		r.failImage(at, "correct the path",
 			"service %s: %s does not exist", config.Name, r.vars.hide(r.name(build.Dockerfile)))
 	}
 	return build
+}
+
+func (r *reader) checkContext(at spot, service, context string) (ok bool) {
+	switch {
+	case fetched.MatchString(context):
+		return true
+	case !filepath.IsAbs(context):
+		scheme, _, _ := strings.Cut(context, ":")
+		r.failImage(at, "name a folder, a Git repository or an archive's URL",
+			"service %s: thesis cannot build from a context that starts with %s:", service, r.vars.hide(scheme))
+	case !exists(context):
+		r.failImage(at, "correct the path",
+			"service %s: the build context %s does not exist", service, r.vars.hide(r.name(context)))
+	case isFile(context):
+		r.failImage(at, "name its folder",
+			"service %s: the build context %s is a file", service, r.vars.hide(r.name(context)))
+	default:
+		return true
+	}
+	return false
+}
+
+// buildPlatform is the one platform that is built. Of several the engine builds its own, as for `docker compose up`.
+func (r *reader) buildPlatform(config types.ServiceConfig) string {
+	listed := config.Build.Platforms
+	if config.Platform != "" && len(listed) > 0 && !slices.Contains(listed, config.Platform) {
+		r.failImage(r.service(config.Name, "build", "platforms"), "add it there",
+			"service %s: build.platforms lacks the service's platform", config.Name)
+	}
+	if config.Platform == "" && len(listed) == 1 {
+		return listed[0]
+	}
+	return config.Platform
+}
+
+// cacheImages keeps the caches that are in a registry. A build does without the others.
+func cacheImages(caches []string) (images []string) {
+	for _, cache := range caches {
+		fields := types.NewMapping(strings.Split(cache, ","))
+		if !strings.Contains(cache, "=") {
+			images = append(images, cache)
+		} else if fields["type"] == "registry" && fields["ref"] != "" {
+			images = append(images, fields["ref"])
+		}
+	}
+	return images
+}
+
+func (r *reader) namedContexts(config types.ServiceConfig) (contexts []system.NamedContext) {
+	for _, name := range sortedKeys(config.Build.AdditionalContexts) {
+		source, at := config.Build.AdditionalContexts[name], r.service(config.Name, "build", "additional_contexts", name)
+		service, built := strings.CutPrefix(source, types.ServicePrefix)
+		switch {
+		case built && r.project.Services[service].Build == nil:
+			r.fail(at, "name a service that has a build", "service %s: no service %q is built%s",
+				config.Name, r.vars.hide(service), suggest.For(service, r.builtServices()))
+		case built:
+			contexts = append(contexts, system.NamedContext{Name: name, Service: service})
+		case strings.HasPrefix(source, system.ImageContext) || r.checkContext(at, config.Name, source):
+			contexts = append(contexts, system.NamedContext{Name: name, Source: source})
+		}
+	}
+	return contexts
+}
+
+func (r *reader) builtServices() []string {
+	return slices.DeleteFunc(sortedKeys(r.project.Services),
+		func(name string) bool { return r.project.Services[name].Build == nil })
+}
+
+func (r *reader) buildSecrets(config types.ServiceConfig) (secrets []system.BuildSecret) {
+	for _, use := range config.Build.Secrets {
+		given, known := r.project.Secrets[use.Source]
+		value, isSet := r.vars.values[given.Environment]
+		secret := system.BuildSecret{
+			ID: cmp.Or(use.Target, use.Source), Name: use.Source, File: given.File, Value: cmp.Or(given.Content, value),
+		}
+		switch at := r.service(config.Name, "build", "secrets"); {
+		case !known:
+			r.fail(at, "declare it under the top-level secrets",
+				"service %s is built with the unknown secret %q", config.Name, r.vars.hide(use.Source))
+		case given.File == "" && given.Environment == "":
+			r.failImage(r.at("secrets", use.Source), "give it a file or an environment",
+				"secret %s: a build can read a secret only from a file or a variable", use.Source)
+		case given.File != "" && !isFile(given.File):
+			r.failImage(r.at("secrets", use.Source, "file"), "create it, or correct the path",
+				"secret %s: there is no file %s", use.Source, r.vars.hide(r.name(given.File)))
+		case given.File == "" && !isSet && secret.Value == "":
+			r.noteOn(system.Images, r.at("secrets", use.Source, "environment"),
+				"the variable %s is not set, so builds find the secret %s empty", r.vars.hide(given.Environment), use.Source)
+		}
+		secrets = append(secrets, secret)
+	}
+	return secrets
+}
+
+func (r *reader) sshAgents(config types.ServiceConfig) (agents []system.SSHAgent) {
+	keys, at := slices.Clone(config.Build.SSH), r.service(config.Name, "build", "ssh")
+	if len(keys) == 0 && overSSH.MatchString(config.Build.Context) {
+		keys = types.SSHConfig{{ID: "default"}}
+	}
+	slices.SortFunc(keys, func(a, b types.SSHKey) int { return cmp.Compare(a.ID, b.ID) })
+	for _, key := range keys {
+		agent := system.SSHAgent{ID: key.ID, Path: cmp.Or(key.Path, r.vars.values["SSH_AUTH_SOCK"])}
+		switch {
+		case agent.Path == "":
+			r.failImage(at, "start ssh-agent, or name a private key, as in `ssh: [default=PATH]`",
+				"service %s is built with an SSH agent, and SSH_AUTH_SOCK is not set", config.Name)
+		case key.Path != "" && !exists(key.Path):
+			r.failImage(at, "correct the path",
+				"service %s: the SSH key %s does not exist", config.Name, r.vars.hide(r.name(key.Path)))
+		}
+		agents = append(agents, agent)
+	}
+	return agents
+}
+
+// ulimits reads the limits that a service has at a path.
+func (r *reader) ulimits(service string, all map[string]*types.UlimitsConfig, path ...string) (limits []system.Ulimit) {
+	for _, name := range sortedKeys(all) {
+		given, at := all[name], r.service(service, slices.Concat(path, []string{name})...)
+		soft, hard := cmp.Or(given.Single, given.Soft), cmp.Or(given.Single, given.Hard)
+		limit := system.Ulimit{Name: name, Soft: int64(soft), Hard: int64(hard)}
+		if !slices.Contains(ulimitNames, name) {
+			r.fail(at, "check its spelling",
+				"service %s: unknown ulimit %q%s", service, name, suggest.For(name, ulimitNames))
+		} else if uint64(limit.Soft) > uint64(limit.Hard) || min(limit.Soft, limit.Hard) < -1 {
+			r.fail(at, "give numbers, or -1 for no limit",
+				"service %s: the soft limit of %s must be from 0 to the hard one", service, name)
+		}
+		limits = append(limits, limit)
+	}
+	return limits
 }

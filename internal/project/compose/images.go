@@ -2,27 +2,30 @@ package compose
 
 import (
 	"cmp"
-	"maps"
-	"os"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/system/dockerfile"
 )
 
-// traceImages sees to it that no service runs, or is built on, what the engine
-// still holds of an earlier build of these files.
+// traceImages gives this run's build of an image to each service that runs it or is built on it, in place
+// of what the engine still holds of an earlier one. So a service that does not run may be built.
 func (r *reader) traceImages() {
 	if r.err != nil {
 		return
 	}
-	builders := r.builders()
+	t := tracer{reader: r, builders: r.builders(), builds: map[string]*system.Build{}, traced: map[string]bool{}}
 	for _, in := range r.instances {
+		t.builds[in.config.Name] = in.Build
+	}
+	for _, in := range r.instances {
+		builder, built := t.builders[system.FullName(in.Image)]
 		if in.Build != nil {
-			r.checkBases(in, builders)
-		} else if builder, ok := builders[system.FullName(in.Image)]; ok {
-			r.shareBuild(in, builder)
+			t.trace(in.config.Name)
+		} else if built && (slices.Contains(r.active, builder) || in.Pull != system.PullAlways) {
+			in.Build, in.Platform = t.trace(builder), cmp.Or(in.Platform, r.project.Services[builder].Platform)
 		}
 	}
 }
@@ -32,95 +35,101 @@ func (r *reader) traceImages() {
 func (r *reader) builders() map[string]string {
 	builders := map[string]string{}
 	for _, name := range slices.Concat(r.active, sortedKeys(r.project.Services)) {
-		config := r.project.Services[name]
-		if config.Build == nil {
-			continue
-		}
-		named := []string{cmp.Or(config.Image, r.project.Name+"-"+name), cmp.Or(config.Image, r.project.Name+"_"+name)}
-		for _, image := range append(named, config.Build.Tags...) {
-			image = system.FullName(image)
+		for _, image := range r.builtNames(name) {
 			builders[image] = cmp.Or(builders[image], name)
 		}
 	}
 	return builders
 }
 
-func (r *reader) shareBuild(in *instance, builder string) {
-	if i := slices.IndexFunc(r.instances, func(other *instance) bool { return other.config.Name == builder }); i >= 0 {
-		in.Build, in.Platform = r.instances[i].Build, cmp.Or(in.Platform, r.instances[i].Platform)
-	} else if in.Pull != system.PullAlways {
-		r.failImage(r.service(in.config.Name, "image"), "give it that service's `build`, or "+prebuiltHint(builder),
-			"service %s would run an old build: its image comes from service %s, which does not run",
-			in.config.Name, builder)
+// builtNames lists, in full, the names that Compose would give a service's build.
+func (r *reader) builtNames(service string) (names []string) {
+	config := r.project.Services[service]
+	if config.Build == nil {
+		return nil
 	}
+	for _, joint := range []string{"-", "_"} {
+		names = append(names, system.FullName(cmp.Or(config.Image, r.project.Name+joint+service)))
+	}
+	for _, tag := range config.Build.Tags {
+		names = append(names, system.FullName(tag))
+	}
+	return names
 }
 
-func (r *reader) checkBases(in *instance, builders map[string]string) {
-	for _, base := range basesOf(in.Build) {
-		if builder, ok := builders[system.FullName(base)]; ok && system.FullName(base) != system.FullName(in.Image) {
-			r.failImage(r.service(in.config.Name, "build"),
-				"make both stages of one Dockerfile, chosen by `target`, or "+prebuiltHint(builder),
-				"service %s would be built on an old build of service %s, since thesis never moves your tags",
-				in.config.Name, builder)
+type tracer struct {
+	*reader
+	builders map[string]string
+	builds   map[string]*system.Build
+	traced   map[string]bool
+	// chain lists the services that wait for the one being traced.
+	chain []string
+}
+
+// trace returns a service's build, with the builds that it needs.
+func (t *tracer) trace(service string) *system.Build {
+	if i := slices.Index(t.chain, service); i >= 0 {
+		t.failImage(t.service(service, "build"), "make them stages of one Dockerfile, chosen by `target`",
+			"images are built on each other: %s -> %s", strings.Join(t.chain[i:], " -> "), service)
+		return nil
+	}
+	if t.traced[service] {
+		return t.builds[service]
+	}
+	if t.builds[service] == nil {
+		t.builds[service] = t.idleBuild(service)
+	}
+	build := t.builds[service]
+	t.addBases(service, build)
+	t.traced[service], t.chain = true, append(t.chain, service)
+	for i, context := range build.Contexts {
+		if context.Service != "" {
+			build.Contexts[i].Build = t.trace(context.Service)
 		}
 	}
+	t.chain = t.chain[:len(t.chain)-1]
+	return build
 }
 
-func prebuiltHint(builder string) string {
-	return "build the image before each run, and give " + builder +
-		" that `image` and `build: !reset null` in an override file"
+// idleBuild reads and checks the build of a service that does not run.
+func (r *reader) idleBuild(service string) *system.Build {
+	for _, definition := range r.definitions("services", service) {
+		if at := definition.get("build"); at.node != nil {
+			r.checkFilled(at)
+		}
+	}
+	services, _ := r.model["services"].(map[string]any)
+	keys, _ := services[service].(map[string]any)
+	r.applyRules(keys["build"], inService+"build", []string{"services", service, "build"})
+	return r.build(r.project.Services[service])
 }
 
-var (
-	continuation = regexp.MustCompile(`\\[ \t\r]*\n(\s*#.*\n)*`)
-	fromLine     = regexp.MustCompile(`(?i)^\s*FROM\s+(?:--\S+\s+)*(\S+)(?:\s+AS\s+(\S+))?`)
-	fromFlag     = regexp.MustCompile(`(?i)^\s*(?:COPY|RUN)(?:\s+--\S+)+`)
-	fromOption   = regexp.MustCompile(`[-=,]from=([^\s,]+)`)
-)
-
-// basesOf lists the images that a Dockerfile takes files from. One that cannot
-// be read has none: its build will say why.
-func basesOf(build *system.Build) (images []string) {
+// addBases makes a context of each image that the build takes from another service by its name.
+func (t *tracer) addBases(service string, build *system.Build) {
+	own, named := t.builtNames(service), map[string]bool{}
+	// A build that takes its base's name has no other source for it.
+	builderOf := func(image string) string {
+		if slices.Contains(own, system.FullName(image)) {
+			return ""
+		}
+		return t.builders[system.FullName(image)]
+	}
+	for i, context := range build.Contexts {
+		named[system.FullName(context.Name)] = true
+		if image, ok := strings.CutPrefix(context.Source, system.ImageContext); ok && builderOf(image) != "" {
+			build.Contexts[i] = system.NamedContext{Name: context.Name, Service: builderOf(image)}
+		}
+	}
 	text := []byte(build.Inline)
-	if build.Dockerfile != "" {
-		text, _ = readText(build.Dockerfile)
+	if filepath.IsAbs(build.Dockerfile) && isFile(build.Dockerfile) {
+		text, _ = dockerfile.Read(build.Dockerfile) // If it cannot be read, its build says why.
 	}
-	// FROM sees only the arguments that come before the first stage.
-	global, args, stages := map[string]string{}, map[string]string{}, map[string]bool{}
-	expand := func(word string, args map[string]string) string {
-		// No image has so long a name, and arguments that double each other must not grow without end.
-		room := 1024
-		return os.Expand(strings.Trim(word, `"'`), func(variable string) string {
-			name, fallback, _ := strings.Cut(variable, "-")
-			name = strings.TrimSuffix(name, ":")
-			value := cmp.Or(build.Args[name], args[name], fallback)
-			value = value[:min(len(value), room)]
-			room -= len(value)
-			return value
-		})
-	}
-	use := func(image string) {
-		if !stages[strings.ToLower(image)] {
-			images = append(images, image)
+	sources := dockerfile.Sources(text, build.Args)
+	for _, source := range sources {
+		if full := system.FullName(source.Name); !source.Stage && !named[full] && builderOf(full) != "" {
+			named[full] = true
+			build.Contexts = append(build.Contexts,
+				system.NamedContext{Name: source.Name, Service: builderOf(full), Implied: true})
 		}
 	}
-	for line := range strings.Lines(continuation.ReplaceAllString(string(text), " ")) {
-		if m := fromLine.FindStringSubmatch(line); m != nil {
-			if len(stages) == 0 {
-				global = maps.Clone(args)
-			}
-			use(expand(m[1], global))
-			stages[strings.ToLower(m[2])] = true
-		} else if words := strings.Fields(line); len(words) > 0 && strings.EqualFold(words[0], "ARG") {
-			for _, word := range words[1:] {
-				if name, value, ok := strings.Cut(word, "="); ok {
-					args[name] = expand(value, args)
-				}
-			}
-		}
-		for _, m := range fromOption.FindAllStringSubmatch(fromFlag.FindString(line), -1) {
-			use(expand(m[1], args))
-		}
-	}
-	return images
 }

@@ -23,31 +23,29 @@ func TestAnImageThatTheFilesBuildIsBuilt(t *testing.T) {
 }
 
 func TestAnOldBuildIsNeverTested(t *testing.T) {
-	const idle = "services:\n  b: {image: base, build: ., profiles: [tools]}\n"
-	const layered = "services:\n  b: {image: base, build: {dockerfile_inline: FROM scratch}}\n  a: {build: {context: ., args: {GIVEN: base}}}\n-- Dockerfile --\n"
-	for text, want := range map[string]string{
-		idle + "  a: {image: base}\n":                                     "compose.yaml:3: service a would run an old build: its image comes from service b",
-		idle + "  a: {image: base, pull_policy: always}\n":                "",
-		idle + "  a: {image: 'base:2'}\n":                                 "",
-		idle + "  a: {build: {dockerfile_inline: FROM base}}\n":           "compose.yaml:3: service a would be built on an old build of service b",
-		layered + "from --platform=linux/amd64 \\\n  base:latest AS x\n":  "on an old build of service b",
-		layered + "FROM scratch\nCOPY --chown=1 --from=base /app /app\n":  "on an old build of service b",
-		layered + "FROM scratch\nRUN --mount=type=bind,from=base,rw ls\n": "on an old build of service b",
-		layered + "ARG BASE=\"base\"\nFROM ${BASE}\n":                     "on an old build of service b",
-		layered + "ARG GIVEN=other\nFROM $GIVEN\n":                        "on an old build of service b",
-		layered + "ARG TAG\nFROM base:${TAG:-latest}\n":                   "on an old build of service b",
-		layered + "ARG TAG\nFROM base:${TAG-latest}\n":                    "on an old build of service b",
-		layered + "ARG B=base\nFROM other\nARG B=x\nFROM $B\n":            "on an old build of service b",
-		layered + "FROM \\\r\n# why\r\n  base\r\n":                        "on an old build of service b",
-		layered + "# FROM base\nFROM other\nRUN echo from base\n":         "",
-		layered + "FROM scratch AS base\nFROM base\n":                     "",
+	const idle = "services:\n  b: {image: base, build: {dockerfile_inline: FROM scratch}, profiles: [tools]}\n"
+	const layered = "services:\n  b: {image: base, build: {dockerfile_inline: FROM scratch}}\n"
+	// Each text has service a built on b, or not.
+	for text, onB := range map[string]bool{
+		idle + "  a: {build: {dockerfile_inline: FROM base}}\n":                                          true,
+		idle + "  a: {build: {dockerfile_inline: x, additional_contexts: {c: 'service:b'}}}\n":           true,
+		idle + "  a: {build: {dockerfile_inline: x, additional_contexts: {c: 'docker-image://base'}}}\n": true,
+		layered + "  a: {build: {context: ., args: {B: base}}}\n-- Dockerfile --\nARG B\nFROM $B\n":      true,
+		layered + "  a: {build: {dockerfile_inline: 'FROM base:latest AS base'}}\n":                      true,
+		layered + "  a: {build: {dockerfile_inline: 'FROM base:2'}}\n":                                   false,
+		layered + "  a: {build: {dockerfile_inline: FROM base, additional_contexts: {base: .}}}\n":       false,
+		layered + "  a: {build: .}\n-- Dockerfile --\nFROM scratch AS base\nFROM base\n":                 false,
 		// A build that takes its base's name has no other source.
-		"services:\n  a: &a {image: db, build: {dockerfile_inline: FROM db}}\n  b: *a\n": "",
+		"services:\n  a: &a {image: db, build: {dockerfile_inline: FROM db}}\n  b: *a\n": false,
 	} {
-		if err := load(t, text).Unmet(onDocker); want == "" {
-			require.NoError(t, err, text)
-		} else {
-			require.ErrorContains(t, err, want, text)
+		sys := load(t, text)
+		require.NoError(t, sys.Unmet(onDocker), text)
+		contexts := sys.Services[0].Build.Contexts
+		require.Equal(t, onB, len(contexts) == 1 && contexts[0].Service == "b", text)
+		if onB {
+			require.Equal(t, "FROM scratch", contexts[0].Build.Inline, text)
 		}
 	}
+	require.Equal(t, "FROM scratch", load(t, idle+"  a: {image: base}\n").Services[0].Build.Inline)
+	require.Nil(t, load(t, idle+"  a: {image: base, pull_policy: always}\n").Services[0].Build)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -126,11 +125,6 @@ func TestWhatIsWithinTheLimitsIsRead(t *testing.T) {
 		"x-a: "+nested(200, "[", "", "]")+"\n"+
 		"-- .env --\n"+doubling(10)+"LITERAL='"+strings.Repeat("${A:-", 2000)+"'\n")
 	require.Equal(t, []string{"A=" + strings.Repeat("x", 1<<20), "B=x"}, sys.Services[0].Env)
-}
-
-func TestArgumentsOfADockerfileThatDoubleStayShort(t *testing.T) {
-	text := "ARG A0=x\n" + each(60, "ARG A%[1]d=$A%[2]d$A%[2]d\n") + "FROM $A2\nFROM $A60\n"
-	require.Equal(t, []string{"xxxx", strings.Repeat("x", 1024)}, basesOf(&system.Build{Inline: text}))
 }
 
 func TestAFileOfVariablesMeansWhatItDoesWhenReadWhole(t *testing.T) {

@@ -1,57 +1,38 @@
 package engine
 
 import (
-	"archive/tar"
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/docker/docker/api/types/build"
+	"github.com/moby/buildkit/session/secrets/secretsprovider"
 
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/system/dockerfile"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// buildSilence is how many timeouts a step of a build may go without a word.
-const buildSilence = 60
+const (
+	// buildSilence is how many timeouts a step of a build may go without a word.
+	buildSilence = 60
+)
 
-// buildKitOnly matches what the classic builder does not understand.
-var buildKitOnly = regexp.MustCompile(`(?im)^\s*(` +
-	`RUN[\s\\]+--|` +
-	`(COPY|ADD)([\s\\]+--\S+)*[\s\\]+--(chmod|link|parents|exclude|checksum|keep-git-dir|unpack)|` +
-	`(RUN|COPY|ADD)\s.*\s<<-?["']?[a-z_]|(RUN|COPY|ADD)\s+<<|` +
-	`(ARG\s+|FROM\s.*\$\{?)(BUILD|TARGET)(PLATFORM|OS|ARCH|VARIANT)\b)`)
+// BuildTag is the name of a build's image. It keeps the build's cache from being
+// pruned as dangling, and is no name of the user's.
+func BuildTag(b system.Build, platform string) string {
 
-// Build builds an image, and reports the build's output to say.
+	return "thesis-build:" + schema.Sum([]byte(asJSON([]any{b, platform}))).Short()
+}
+
+// Build builds an image, and reports the build's output to say. The services among its contexts have been built.
 func (e *Engine) Build(ctx context.Context, b system.Build, platform string, say func(string)) (Image, error) {
-	source, err := openContext(b)
+	id, err := e.build(ctx, b, platform, say)
 	if err != nil {
-		return Image{}, schema.ConfigInvalid.Reason("%v", err)
-	}
-	options := e.buildOptions(b, platform)
-	options.Dockerfile = source.dockerfileName
-	needsBuildKit := buildKitOnly.Match(source.dockerfile)
-	if needsBuildKit {
-		options.Version = build.BuilderBuildKit
-	}
-	id, err := e.runBuild(ctx, source, options, say)
-	if err != nil && ctx.Err() == nil && strings.Contains(err.Error(), source.dockerfileName) {
-		err = errors.New(strings.ReplaceAll(err.Error(), source.dockerfileName, cmp.Or(b.Dockerfile, "dockerfile_inline")))
-	}
-	if err != nil && needsBuildKit && ctx.Err() == nil && !Lost(err) {
-		return Image{}, schema.ImageBuildFailed.Reason("%v", err).Try(
-			"this Dockerfile needs BuildKit; run `%s`, then give the service `image: NAME` and `build: !reset null` in an override file",
-			buildxCommand(b, platform))
-	} else if err != nil {
 		return Image{}, blame(ctx, err, schema.ImageBuildFailed)
 	}
 	about, err := e.inspectImage(ctx, id)
@@ -65,60 +46,149 @@ func (e *Engine) Build(ctx context.Context, b system.Build, platform string, say
 	return identify(about, []string{files.String()})
 }
 
-func (e *Engine) buildOptions(b system.Build, platform string) build.ImageBuildOptions {
-	args := map[string]*string{}
-	for name, value := range b.Args {
-		args[name] = &value
+// build uses BuildKit if the engine has it, and otherwise the plain API.
+func (e *Engine) build(ctx context.Context, b system.Build, platform string, say func(string)) (id string, err error) {
+	j, err := openJob(b, platform, say)
+	if err != nil {
+		return "", schema.ConfigInvalid.Reason("%v", err)
 	}
-	// The tag keeps the build's cache from being pruned as dangling, and is no name of the user's.
-	tag := "thesis-build:" + schema.Sum(fmt.Append(nil, b, platform)).Short()
-	return build.ImageBuildOptions{
-		Version: build.BuilderV1, Tags: []string{tag}, Remove: true, ForceRemove: true,
-		BuildArgs: e.config.ParseProxyConfig(e.Host, args), AuthConfigs: e.allCredentials(),
-		Target: b.Target, Platform: platform, NetworkMode: b.Network, ExtraHosts: b.ExtraHosts, NoCache: b.NoCache, PullParent: b.Pull,
+	defer j.log.close()
+	kit, err := e.dialBuildKit(ctx)
+	if err != nil {
+		return "", err
 	}
+	run := e.buildPlainly
+	if kit != nil {
+		defer kit.close()
+		run = kit.build
+	}
+	inlineAll := kit == nil || kit.old()
+	// The engine must not try to pull an image that only it has.
+	onOwnImage := slices.ContainsFunc(j.Contexts, func(c system.NamedContext) bool { return inlineAll || c.Service != "" })
+	if j.Pull && onOwnImage {
+		if j.Pull, err = false, e.pullBases(ctx, j); err != nil {
+			return "", err
+		}
+	}
+	if err := e.inlineContexts(ctx, j, inlineAll); err != nil {
+		return "", err
+	}
+	id, err = run(ctx, j)
+	return id, j.outcome(ctx, id, err)
 }
 
-func (e *Engine) runBuild(ctx context.Context, source *buildContext, options build.ImageBuildOptions, say func(string)) (id string, err error) {
-	var unreadable error
-	files := pipe(func(w *tar.Writer) error { unreadable = source.pack(w); return unreadable })
-	err = e.follow(ctx, "building "+source.dir, buildSilence*e.timeout, func(ctx context.Context) (io.ReadCloser, error) {
-		reply, err := e.api.ImageBuild(ctx, files, options)
-		return reply.Body, err
-	}, func(m message) {
-		var made struct{ ID string }
-		if json.Unmarshal(m.Aux, &made) == nil && made.ID != "" {
-			id = made.ID
+// job is a build, with what it needs of this machine.
+type job struct {
+	system.Build
+	platform, tag string
+	// text is the Dockerfile, or nil if that is in a remote context.
+	text []byte
+	// folders holds the contexts that are on this machine, by mainContext or folderName.
+	folders map[string]*folder
+	secrets map[string][]byte
+	log     *buildLog
+}
+
+func openJob(b system.Build, platform string, say func(string)) (j *job, err error) {
+	j = &job{
+		Build: b, platform: platform, tag: BuildTag(b, platform),
+		folders: map[string]*folder{}, secrets: map[string][]byte{},
+	}
+	var ignoreFiles []string
+	if b.Dockerfile == "" {
+		j.text = []byte(b.Inline)
+	} else if filepath.IsAbs(b.Dockerfile) {
+		if j.text, err = dockerfile.Read(b.Dockerfile); err != nil {
+			return nil, fmt.Errorf("reading the Dockerfile: %w", err)
 		}
-		for line := range strings.Lines(m.Stream) {
-			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--->") {
-				say(line)
+		ignoreFiles = []string{b.Dockerfile + ignoreName}
+	}
+	if (j.text != nil || !b.Remote()) && strings.TrimSpace(string(j.text)) == "" {
+		return nil, fmt.Errorf("%s is empty", j.dockerfileName())
+	}
+	if !b.Remote() {
+		if j.folders[mainContext], err = openFolder(b.Context, ignoreFiles...); err != nil {
+			return nil, err
+		}
+	}
+	for _, named := range b.Contexts {
+		if filepath.IsAbs(named.Source) {
+			if j.folders[folderName(named)], err = openFolder(named.Source); err != nil {
+				return nil, err
 			}
 		}
-	})
-	_ = files.Close()
-	if _, ok := errors.AsType[*os.PathError](unreadable); ok {
-		return "", schema.ImageBuildFailed.Reason("reading the build context: %v", unreadable).Try("make it readable, or list it in .dockerignore")
-	} else if err == nil && id == "" {
-		return "", fmt.Errorf("building %s made no image", source.dir)
 	}
-	return id, err
-}
-
-// buildxCommand names the arguments but not their values, which may be secret.
-func buildxCommand(b system.Build, platform string) string {
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	command := bytes.NewBufferString("docker buildx build --load --tag NAME")
-	for _, flag := range [][2]string{{"file", b.Dockerfile}, {"target", b.Target}, {"platform", platform}} {
-		if flag[1] != "" {
-			fmt.Fprintf(command, " --%s %s", flag[0], quote(flag[1]))
+	for _, secret := range b.Secrets {
+		if j.secrets[secret.ID], err = readSecret(secret); err != nil {
+			return nil, fmt.Errorf("reading the secret %s: %w", secret.Name, err)
 		}
 	}
-	if b.Dockerfile == "" {
-		command.WriteString(" --file -")
+	j.log = newBuildLog(j, say)
+	return j, nil
+}
+
+// mainContext is what BuildKit calls the folder of a build's own context.
+const mainContext = "context"
+
+// folderName differs from the names that BuildKit has for other things, and is fit for a header.
+func folderName(named system.NamedContext) string {
+	return "context-" + schema.Sum([]byte(named.Name)).Short()
+}
+
+func readSecret(secret system.BuildSecret) (value []byte, err error) {
+	if value = []byte(secret.Value); secret.File != "" {
+		file, err := os.Open(secret.File)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		if value, err = io.ReadAll(io.LimitReader(file, secretsprovider.MaxSecretSize+1)); err != nil {
+			return nil, err
+		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(b.Args)) {
-		fmt.Fprintf(command, " --build-arg %s", quote(name))
+	if len(value) > secretsprovider.MaxSecretSize {
+		return nil, fmt.Errorf("it is over %d KiB", secretsprovider.MaxSecretSize>>10)
 	}
-	return command.String() + " " + quote(b.Context)
+	return value, nil
+}
+
+func (j *job) dockerfileName() string {
+	if j.Dockerfile == "" {
+		return "dockerfile_inline"
+	}
+	return j.Dockerfile
+}
+
+func (j *job) what() string { return "building " + j.log.hide(j.Context) }
+
+// outcome says why a build failed, if it did.
+func (j *job) outcome(ctx context.Context, id string, err error) error {
+	if _, explained := errors.AsType[schema.Reason](err); explained || ctx.Err() != nil {
+		return err
+	}
+	for _, f := range j.folders {
+		if unreadable := f.unreadable.Load(); unreadable != nil {
+			return schema.ImageBuildFailed.Reason("reading the build context: %v", unreadable).
+				Try("make it readable, or list it in .dockerignore")
+		}
+	}
+	if err != nil {
+		return errors.New(j.log.explain(err))
+	} else if id == "" {
+		return fmt.Errorf("%s made no image", j.what())
+	}
+	return nil
+}
+
+// buildArgs adds the proxies of Docker's settings, as the docker command does.
+func (e *Engine) buildArgs(j *job) map[string]string {
+	given := map[string]*string{}
+	for name, value := range j.Args {
+		given[name] = &value
+	}
+	args := map[string]string{}
+	for name, value := range e.config.ParseProxyConfig(e.Host, given) {
+		args[name] = *value
+	}
+	return args
 }

@@ -3,20 +3,22 @@ package engine
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"sync/atomic"
+	"time"
 
-	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
+	"github.com/tonistiigi/fsutil"
+	fstypes "github.com/tonistiigi/fsutil/types"
 
-	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/internal/text"
+	"github.com/thesis/thesis/internal/system/dockerfile"
 )
 
 const (
@@ -25,99 +27,90 @@ const (
 	ignoreName = ".dockerignore"
 )
 
-// buildContext is the files that a build may see.
-type buildContext struct {
-	dir        string
-	dockerfile []byte
-	// dockerfileName is where the archive has it, wherever the user does.
-	dockerfileName string
-	ignored        *patternmatcher.PatternMatcher
+// folder is the files of a context that a build may see. It is an fsutil.FS.
+type folder struct {
+	dir   string
+	files fsutil.FS
+	// unreadable is the first failure to read it. BuildKit would send such a file as an empty one.
+	unreadable atomic.Pointer[fs.PathError]
 }
 
-func openContext(b system.Build) (c *buildContext, err error) {
-	c = &buildContext{dockerfile: []byte(b.Inline), dockerfileName: ".thesis.Dockerfile"}
-	if c.dir, err = filepath.EvalSymlinks(b.Context); err != nil {
+// openFolder leaves out what the first ignore file that exists lists. The folder's own comes last.
+func openFolder(dir string, ignoreFiles ...string) (*folder, error) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
 		return nil, fmt.Errorf("the build context is missing: %w", err)
 	}
-	ignoreFiles := []string{filepath.Join(c.dir, ignoreName)}
-	if b.Dockerfile != "" {
-		if c.dockerfile, err = readText(b.Dockerfile); err != nil {
-			return nil, fmt.Errorf("reading the Dockerfile: %w", err)
-		}
-		ignoreFiles = slices.Insert(ignoreFiles, 0, b.Dockerfile+ignoreName)
-	}
-	for _, path := range ignoreFiles {
-		if c.ignored, err = readIgnored(path); !errors.Is(err, fs.ErrNotExist) {
-			return c, err
-		}
-	}
-	c.ignored, err = patternmatcher.New(nil)
-	return c, err
-}
-
-// readText reads UTF-8, or UTF-16 with a byte order mark, as PowerShell writes it, with any line ends.
-func readText(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
-	// Beside an LF a CR stays, as it does in a here-document that Docker builds.
-	if decoded := text.Decode(raw); bytes.Contains(decoded, []byte("\n")) {
-		return decoded, err
-	}
-	return []byte(text.DecodeLines(raw)), err
-}
-
-func readIgnored(path string) (*patternmatcher.PatternMatcher, error) {
-	text, err := readText(path)
+	all, err := fsutil.NewFS(dir)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("opening the build context: %w", err)
 	}
-	var matcher *patternmatcher.PatternMatcher
-	patterns, err := ignorefile.ReadAll(bytes.NewReader(text))
-	if err == nil {
-		matcher, err = patternmatcher.New(patterns)
+	var ignored []string
+	for _, path := range append(ignoreFiles, filepath.Join(dir, ignoreName)) {
+		text, err := dockerfile.Read(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err == nil {
+			ignored, err = ignorefile.ReadAll(bytes.NewReader(text))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		break
 	}
+	// BuildKit keeps its copy of a file whose size and time are the same, though the content may not be.
+	// So each build gives the times another fraction of a millisecond, which its cache of steps ignores.
+	fraction := rand.Int64N(int64(time.Millisecond))
+	files, err := fsutil.NewFilterFS(all, &fsutil.FilterOpt{
+		ExcludePatterns: append(ignored, "**/"+stateDir),
+		Map: func(_ string, stat *fstypes.Stat) fsutil.MapResult {
+			stat.Uid, stat.Gid = 0, 0
+			stat.ModTime += fraction - stat.ModTime%int64(time.Millisecond)
+			return fsutil.MapResultKeep
+		},
+	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("reading %s: %w", ignoreName, err)
 	}
-	return matcher, nil
+	return &folder{dir: dir, files: files}, nil
 }
 
-func (c *buildContext) pack(w *tar.Writer) error {
-	// The engine drops these two from what COPY sees, since the second lists them both.
-	for name, text := range map[string][]byte{c.dockerfileName: c.dockerfile, ignoreName: []byte(c.dockerfileName + "\n" + ignoreName)} {
-		if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(text))}); err != nil {
-			return err
-		}
-		if _, err := w.Write(text); err != nil {
-			return err
-		}
+// Walk implements fsutil.FS.
+func (f *folder) Walk(ctx context.Context, target string, visit fs.WalkDirFunc) error {
+	return f.note(f.files.Walk(ctx, target, visit))
+}
+
+// Open implements fsutil.FS. As for Docker, a socket is an empty file.
+func (f *folder) Open(name string) (io.ReadCloser, error) {
+	if info, err := os.Lstat(filepath.Join(f.dir, name)); err == nil && info.Mode().Type() == fs.ModeSocket {
+		return io.NopCloser(new(bytes.Buffer)), nil
 	}
-	return filepath.WalkDir(c.dir, func(path string, entry fs.DirEntry, err error) error {
-		name := filepath.ToSlash(strings.TrimLeft(path[len(c.dir):], string(filepath.Separator)))
-		if err != nil || name == "" || name == ignoreName {
+	file, err := f.files.Open(name)
+	return file, f.note(err)
+}
+
+func (f *folder) note(err error) error {
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+		f.unreadable.CompareAndSwap(nil, unreadable)
+	}
+	return err
+}
+
+func (f *folder) pack(ctx context.Context, w *tar.Writer) error {
+	return f.Walk(ctx, "", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil {
 			return err
 		}
-		ignored, err := c.ignored.MatchesOrParentMatches(name)
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && (entry.Name() == stateDir || ignored && !c.excepts(name)):
-			return filepath.SkipDir
-		case ignored:
-			return nil
-		}
-		return addEntry(w, name, path)
+		return addEntry(w, filepath.ToSlash(name), filepath.Join(f.dir, name))
 	})
 }
 
-// excepts reports whether a "!" pattern may bring back something in an ignored folder.
-func (c *buildContext) excepts(dir string) bool {
-	return slices.ContainsFunc(c.ignored.Patterns(), func(p *patternmatcher.Pattern) bool {
-		fixed, wild := filepath.ToSlash(p.String()), false
-		if i := strings.IndexAny(fixed, `*?[\`); i >= 0 {
-			fixed, wild = fixed[:i], true
-		}
-		return p.Exclusion() && (strings.HasPrefix(fixed, dir+"/") || wild && strings.HasPrefix(dir+"/", fixed))
-	})
+func addText(w *tar.Writer, name string, text []byte) error {
+	if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(text))}); err != nil {
+		return err
+	}
+	_, err := w.Write(text)
+	return err
 }
 
 func addEntry(w *tar.Writer, name, path string) error {

@@ -23,9 +23,9 @@ func packed(t *testing.T, extra map[string]string) (names []string) {
 			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 		}
 	}
-	c, err := openContext(system.Build{Context: dir, Dockerfile: filepath.Join(dir, "Dockerfile")})
+	j, err := openJob(system.Build{Context: dir, Dockerfile: filepath.Join(dir, "Dockerfile")}, "", nil)
 	require.NoError(t, err)
-	archive := pipe(c.pack)
+	archive := pipe(func(w *tar.Writer) error { return j.folders[mainContext].pack(t.Context(), w) })
 	defer archive.Close()
 	for r := tar.NewReader(archive); ; {
 		h, err := r.Next()
@@ -33,7 +33,7 @@ func packed(t *testing.T, extra map[string]string) (names []string) {
 			return names
 		}
 		require.NoError(t, err)
-		if h.Typeflag == tar.TypeReg && h.Name != c.dockerfileName && h.Name != ignoreName {
+		if h.Typeflag == tar.TypeReg {
 			names = append(names, h.Name)
 		}
 	}
@@ -50,19 +50,11 @@ func TestContextHoldsWhatIsNotIgnoredAndNeverTheEvidence(t *testing.T) {
 	require.Equal(t, []string{"a"}, packed(t, map[string]string{".dockerignore": only, "Dockerfile.dockerignore": "*\n!a"}))
 }
 
-func TestWhatNeedsBuildKit(t *testing.T) {
-	for line, needs := range map[string]bool{
-		"RUN --mount=type=cache,target=/c make":  true,
-		"run \\\n  --network=none make":          true,
-		"COPY --from=a --chmod=755 x y":          true,
-		"COPY <<EOF /x":                          true,
-		"RUN cat <<-'END' > x":                   true,
-		"FROM --platform=$BUILDPLATFORM golang":  true,
-		"ARG TARGETARCH":                         true,
-		"COPY --from=a --chown=1 x y":            false,
-		"RUN make --jobs 2 && echo $((1 << 4))":  false,
-		"# RUN --mount=type=cache,target=/c one": false,
-	} {
-		require.Equal(t, needs, buildKitOnly.MatchString("FROM scratch\n"+line+"\n"), line)
-	}
+func TestAFileThatCannotBeSentFailsTheBuild(t *testing.T) {
+	j, err := openJob(system.Build{Context: t.TempDir(), Inline: "FROM scratch"}, "", nil)
+	require.NoError(t, err)
+	require.NoError(t, j.outcome(t.Context(), "id", nil))
+	_, err = j.folders[mainContext].Open("gone")
+	require.Error(t, err)
+	require.ErrorContains(t, j.outcome(t.Context(), "id", nil), "reading the build context: open ")
 }

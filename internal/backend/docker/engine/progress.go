@@ -34,22 +34,33 @@ func readMessages(r io.Reader, each func(message)) error {
 	}
 }
 
-// follow runs a job that may be long, but must not be silent for longer than silence.
-func (e *Engine) follow(ctx context.Context, what string, silence time.Duration,
-	start func(context.Context) (io.ReadCloser, error), each func(message),
+// attend runs a job that may be long, but must call heard at least once in each silence.
+func (e *Engine) attend(
+	ctx context.Context, what string, silence time.Duration, job func(ctx context.Context, heard func()) error,
 ) error {
 	ctx, stop := e.Watch(ctx)
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timer := time.AfterFunc(silence, func() { cancel(schema.EngineLost.Reason("the Docker engine said nothing for %s", silence)) })
+	timer := time.AfterFunc(silence, func() {
+		cancel(schema.EngineLost.Reason("the Docker engine said nothing for %s", silence))
+	})
 	defer timer.Stop()
-	account, err := start(ctx)
-	if err == nil {
+	return explain(ctx, what, job(ctx, func() { timer.Reset(silence) }))
+}
+
+// follow attends to a job whose account is a stream of messages.
+func (e *Engine) follow(ctx context.Context, what string, silence time.Duration,
+	start func(context.Context) (io.ReadCloser, error), each func(message),
+) error {
+	return e.attend(ctx, what, silence, func(ctx context.Context, heard func()) error {
+		account, err := start(ctx)
+		if err != nil {
+			return err
+		}
 		defer account.Close()
-		err = readMessages(account, func(m message) { timer.Reset(silence); each(m) })
-	}
-	return explain(ctx, what, err)
+		return readMessages(account, func(m message) { heard(); each(m) })
+	})
 }
 
 // blame gives a code to the engine's refusal, and leaves alone a signal or an error that has one.
@@ -71,12 +82,14 @@ type downloads struct {
 func (d *downloads) note(m message) {
 	switch m.Status {
 	case "Downloading":
-		d.got[m.ID], d.sizes[m.ID] = m.ProgressDetail.Current, m.ProgressDetail.Total
+		d.advance(m.ID, m.ProgressDetail.Current, m.ProgressDetail.Total)
 	case "Download complete":
-		d.got[m.ID] = d.sizes[m.ID]
-	default:
-		return
+		d.advance(m.ID, d.sizes[m.ID], d.sizes[m.ID])
 	}
+}
+
+func (d *downloads) advance(layer string, current, total int64) {
+	d.got[layer], d.sizes[layer] = current, total
 	var got, size int64
 	for id := range d.got {
 		got, size = got+d.got[id], size+d.sizes[id]
