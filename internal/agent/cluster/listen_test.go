@@ -32,6 +32,7 @@ func TestTheMoreAServiceLacksTheLongerItHasToSettle(t *testing.T) {
 		"one port of two":       {declares, listening("0.0.0.0:80"), 3 * time.Second},
 		"only on loopback":      {system.Service{Ports: []int{80}}, listening("127.0.0.1:80"), 3 * time.Second},
 		"no port, and none due": {system.Service{}, listening(), 3 * time.Second},
+		"only the DNS server":   {system.Service{}, listening("127.0.0.11:65053"), 3 * time.Second},
 		"no port of two":        {declares, listening(), 15 * time.Second},
 	} {
 		assert.Equal(t, c.want, settleTime(c.service, c.seen), name)

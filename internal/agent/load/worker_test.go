@@ -136,6 +136,20 @@ func TestRoutes(t *testing.T) {
 	require.Equal(t, "fail[n1] redirected, but elsewhere:1 is not one of the nodes", n.add(t, pinned))
 }
 
+func TestThePortTellsApartNodesThatShareAnAddress(t *testing.T) {
+	l := new(nodes).load(t, "")
+	l.system.Services[1].NetworkOf, l.system.Services[1].Addresses, l.world.Nodes[1].Port = "n1", nil, 2
+	at := func(address string) string {
+		node, _ := l.nodeAt(address)
+		return node
+	}
+	for address, want := range map[string]string{"n1:2": "n2", "10.0.0.1:1": "n1", "n1:9": "n1", "n2": "n2", "n3:2": "n3"} {
+		require.Equal(t, want, at(address), address)
+	}
+	l.world.Nodes = l.world.Nodes[1:]
+	require.Equal(t, "n2", at("n1:9"), "the owner of the address is no node")
+}
+
 func TestFinalReadsWaitForTheSystemToSettle(t *testing.T) {
 	for route, want := range map[string][]string{"": {"n1", "n2", "n3"}, client.RouteLeader: {"n2", "n2", "n2"}} {
 		n := &nodes{leaders: []string{"n2"}}

@@ -15,6 +15,7 @@ import (
 	"github.com/miekg/dns"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/net/netutil"
+	"golang.org/x/time/rate"
 
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/system"
@@ -24,6 +25,9 @@ import (
 const maxConnections, maxForwards = 128, 256
 
 const (
+	// maxRate is how many messages a second one namespace may have read, and maxBurst how many at once. Without it a
+	// flood would keep the fabric from running.
+	maxRate, maxBurst = 10_000, 500
 	// maxQuery is far above the size of any real query.
 	maxQuery = 4096
 	// idleTimeout ends a connection that asks nothing, or takes no answer.
@@ -76,7 +80,7 @@ func (s *Server) Serve(ns *os.File, owner system.Service) error {
 		port = dnsPort
 	}
 	at := &site{
-		Server: s, ns: ns, forwards: make(chan struct{}, maxForwards),
+		Server: s, ns: ns, forwards: make(chan struct{}, maxForwards), pace: rate.NewLimiter(maxRate, maxBurst),
 		view: &view{sys: s.sys, asker: owner, seed: s.seed, asked: map[string]int{}},
 	}
 	if err := netns.Do(ns, func() error { return at.listen(netip.AddrPortFrom(system.NameServer, port)) }); err != nil {
@@ -110,6 +114,7 @@ type site struct {
 	*Server
 	view *view
 	ns   *os.File
+	pace *rate.Limiter
 	// forwards holds a token for each datagram that waits for another server.
 	forwards chan struct{}
 }
@@ -196,6 +201,9 @@ func (s *site) serveConnection(conn *dns.Conn) {
 
 // respond deals with a message, or returns its query if that is for another server.
 func (s *site) respond(message []byte, transport string, send func([]byte)) (unanswered *dns.Msg) {
+	if s.pace.Wait(s.ctx) != nil {
+		return nil
+	}
 	query, refusal := read(message)
 	if refusal != nil {
 		send(pack(refusal, refusal, transport))

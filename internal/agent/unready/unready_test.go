@@ -249,4 +249,6 @@ func TestWhatWasMeasuredOutranksALog(t *testing.T) {
 	w := world()
 	w.Services[db].Listens = sockets("127.0.0.1:5432")
 	assert.Contains(t, Explain(failedRead("HTTP 500"), w).Hint, "if app needs db, have db listen on 0.0.0.0")
+	w.Services[db].Listens = sockets("127.0.0.11:65053")
+	assert.NotContains(t, Explain(failedRead("HTTP 500"), w).Hint, "listen", "that is the world's DNS server")
 }
