@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -28,7 +29,12 @@ type HostFiles struct {
 	mu   sync.Mutex
 	seen map[string]hostFile
 	// layouts has what survey says of each file or folder that was added.
-	layouts map[string]string
+	layouts map[string]layout
+}
+
+type layout struct {
+	lines string
+	omit  []string
 }
 
 type hostFile struct {
@@ -57,12 +63,14 @@ func stampFile(path string) (h hostFile, err error) {
 }
 
 // Add hashes a file, or every file in a folder.
-func (h *HostFiles) Add(root string) error {
+func (h *HostFiles) Add(root string) error { return h.add(root, nil) }
+
+func (h *HostFiles) add(root string, omit []string) error {
 	if h.seen == nil {
-		h.seen, h.layouts = map[string]hostFile{}, map[string]string{}
+		h.seen, h.layouts = map[string]hostFile{}, map[string]layout{}
 	}
-	files, layout, err := survey(root)
-	h.layouts[root] = layout
+	files, lines, err := h.survey(root, omit)
+	h.layouts[root] = layout{lines, omit}
 	for _, path := range files {
 		if _, known := h.seen[path]; !known && err == nil {
 			if h.seen[path], err = hashFile(path); h.ReadByEngine && errors.Is(err, fs.ErrPermission) {
@@ -75,29 +83,56 @@ func (h *HostFiles) Add(root string) error {
 
 // survey lists the files under root. Its layout is what else a checkout keeps
 // of them: their places, which can be run, and where the other links lead.
-func survey(root string) (files []string, layout string, err error) {
+func (h *HostFiles) survey(root string, omit []string) (files []string, layout string, err error) {
 	if info, err := os.Stat(root); err == nil && info.IsDir() {
 		// So that a link to a folder is entered.
 		root += string(filepath.Separator)
 	}
-	var text strings.Builder
+	var lines strings.Builder
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
+		place, _ := filepath.Rel(root, path)
+		if h.ReadByEngine && errors.Is(err, fs.ErrPermission) {
+			stamp, err := stampFile(path)
+			fmt.Fprintf(&lines, "%q %s\n", place, stamp.digest)
+			return err
+		} else if err != nil {
 			return err
 		}
-		if entry.IsDir() && (entry.Name() == StateDir || entry.Name() == ".git") {
+		omitted := slices.Contains(omit, filepath.ToSlash(place))
+		if entry.IsDir() && (omitted || entry.Name() == StateDir || entry.Name() == ".git") {
 			return filepath.SkipDir
+		} else if omitted {
+			return nil
 		}
-		place, _ := filepath.Rel(root, path)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			files = append(files, path)
-			fmt.Fprintf(&text, "%q %t\n", place, info.Mode()&0o100 != 0)
+			if _, known := h.seen[path]; known || path == root || !isOutput(path, info) {
+				files = append(files, path)
+				fmt.Fprintf(&lines, "%q %t\n", place, info.Mode()&0o100 != 0)
+			}
 		} else if target, err := os.Readlink(path); err == nil {
-			fmt.Fprintf(&text, "%q %q\n", place, target)
+			fmt.Fprintf(&lines, "%q %q\n", place, target)
 		}
 		return nil
 	})
-	return files, text.String(), err
+	return files, lines.String(), err
+}
+
+// isOutput reports whether a file is where this process prints, or a report of any run. A service that
+// mounts the whole project is the same system wherever these are written.
+func isOutput(path string, info fs.FileInfo) bool {
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if own, err := stream.Stat(); err == nil && os.SameFile(own, info) {
+			return true
+		}
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head := make([]byte, 512)
+	n, _ := f.Read(head)
+	return text.IsCIReport(head[:n])
 }
 
 // IsFile reports whether a path leads to a regular file.
@@ -114,34 +149,26 @@ func ProgramPath(project, program string) string {
 	return program
 }
 
-// repositoryOf returns the top of the git repository that holds dir, or else dir.
-func repositoryOf(dir string) string {
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			return top
-		}
-	}
-	return dir
-}
-
 // AddMounted hashes all that the services are given of the host's files.
 func (h *HostFiles) AddMounted(sys system.System) error {
-	var roots []string
-	home := repositoryOf(sys.Dir)
+	// roots has what each leaves out.
+	roots, home := map[string][]string{}, system.RepositoryOf(sys.Dir)
 	for _, v := range sys.Volumes {
-		roots = append(roots, v.Seed)
+		if v.Seed != "" {
+			roots[v.Seed] = v.Omit
+		}
 	}
 	for _, svc := range sys.Services {
 		for _, m := range svc.Mounts {
 			// A folder from elsewhere, such as /etc/ssl, is the host's rather than the system's.
 			rel, err := filepath.Rel(home, m.Source)
 			if m.Kind == system.MountHost && err == nil && (filepath.IsLocal(rel) || IsFile(m.Source)) {
-				roots = append(roots, m.Source)
+				roots[m.Source] = nil
 			}
 		}
 	}
-	for _, root := range slices.DeleteFunc(roots, func(root string) bool { return root == "" }) {
-		if err := h.Add(root); err != nil {
+	for _, root := range slices.Sorted(maps.Keys(roots)) {
+		if err := h.add(root, roots[root]); err != nil {
 			return schema.ConfigInvalid.Reason("reading a mounted file: %v", err)
 		}
 	}
@@ -163,7 +190,8 @@ func (h *HostFiles) Unchanged() error {
 	defer h.mu.Unlock()
 	changed := func(path string) error {
 		return schema.SystemChanged.Reason("%s changed during the run, so the verdict cannot say what was tested",
-			filepath.Base(path))
+			filepath.Base(path)).
+			Try("keep what is written during a run out of the folders that services mount, or put it in %s", StateDir)
 	}
 	for path, was := range h.seen {
 		now, err := os.Stat(path)
@@ -178,7 +206,11 @@ func (h *HostFiles) Unchanged() error {
 		h.seen[path] = again
 	}
 	for root, was := range h.layouts {
-		if _, now, err := survey(root); err != nil || now != was {
+		if files, now, err := h.survey(root, was.omit); err != nil || now != was.lines {
+			isNew := func(path string) bool { _, known := h.seen[path]; return !known }
+			if i := slices.IndexFunc(files, isNew); i >= 0 {
+				return changed(files[i])
+			}
 			return changed(root)
 		}
 	}
@@ -193,7 +225,7 @@ func (h *HostFiles) Identify(backend string, sys system.System, runs []schema.Se
 		listed = append(listed, fmt.Sprint(filepath.Base(path), " ", h.seen[path].digest))
 	}
 	for _, root := range slices.Sorted(maps.Keys(h.layouts)) {
-		listed = append(listed, h.layouts[root])
+		listed = append(listed, h.layouts[root].lines)
 	}
 	all, err := json.Marshal([]any{backend, sys.Essence(), runs, listed})
 	dir, _ := json.Marshal(sys.Dir)

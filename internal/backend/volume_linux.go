@@ -1,11 +1,14 @@
 package backend
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/thesis/thesis/internal/system"
@@ -33,13 +36,17 @@ func MakeVolume(path string, v system.Volume, owners bool) error {
 		return err
 	}
 	return filepath.Walk(seed, func(from string, info fs.FileInfo, err error) error {
-		if err != nil {
-			return err
-		}
 		to := path + from[len(seed):]
+		omitted := slices.Contains(v.Omit, strings.TrimPrefix(from[len(seed):], "/"))
 		switch {
-		case info.IsDir() && info.Name() == StateDir:
+		case omitted && info != nil && info.IsDir():
+			// It is there to be mounted over.
+			return cmp.Or(os.Mkdir(to, 0o755), filepath.SkipDir)
+		case omitted:
+			return os.WriteFile(to, nil, 0o644)
+		case info != nil && info.IsDir() && info.Name() == StateDir:
 			return filepath.SkipDir
+		case err != nil:
 		case info.IsDir():
 			err = os.Mkdir(to, info.Mode().Perm()|0o700)
 		case info.Mode().IsRegular():
@@ -49,7 +56,10 @@ func MakeVolume(path string, v system.Volume, owners bool) error {
 		default:
 			return nil
 		}
-		if err != nil || !owners {
+		if from != seed && errors.Is(err, fs.ErrNotExist) {
+			// Git's own files come and go. Of any other, the runner reports that it has changed.
+			return nil
+		} else if err != nil || !owners {
 			return err
 		}
 		return copyOwner(info, to)

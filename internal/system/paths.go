@@ -74,3 +74,13 @@ func (s System) Lacks(svc Service, word string, onHost bool) bool {
 		return !lacksAt(path.Join(dir, word))
 	})
 }
+
+// RepositoryOf returns the top of the git repository that holds dir, or else dir.
+func RepositoryOf(dir string) string {
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top
+		}
+	}
+	return dir
+}

@@ -113,6 +113,8 @@ type Volume struct {
 	// Seed is a host file or folder that the volume starts as a copy of. A
 	// volume with none starts as an empty folder.
 	Seed string
+	// Omit lists the files and folders of Seed, by relative path, that start empty and are no part of the system.
+	Omit []string `json:",omitempty"`
 	// File, if set, makes the volume one file instead.
 	File *File
 	// Folders are made in a volume that starts empty, a parent before its children.
@@ -214,7 +216,7 @@ func (s System) Essence() System {
 		}
 	}
 	for i := range s.Volumes {
-		s.Volumes[i].Folders = nil
+		s.Volumes[i].Folders, s.Volumes[i].Omit = nil, nil
 	}
 	return s
 }

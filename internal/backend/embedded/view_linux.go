@@ -58,8 +58,9 @@ func (b *Backend) buildView(svc system.Service) (view, error) {
 			return v, fmt.Errorf("showing %s: %w", dir, err)
 		}
 	}
-	for _, bind := range bindings {
-		if err := v.bind(bind); err != nil {
+	hidden := hiddenBy(b.sys, svc, bindings)
+	for i, bind := range bindings {
+		if err := v.bindUnder(bind, hidden[i]); err != nil {
 			return v, fmt.Errorf("mounting %s: %w", bind.target, err)
 		}
 	}
@@ -195,17 +196,19 @@ func (v view) bind(b binding) error {
 		return err
 	}
 	target := v.path(b.target)
-	if _, err := os.Stat(target); err != nil {
-		if info.IsDir() {
-			err = os.MkdirAll(target, 0o755)
-		} else {
-			err = errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.WriteFile(target, nil, 0o644))
-		}
-		if err != nil {
-			return err
-		}
+	if err := makeMountPoint(target, info.IsDir()); err != nil {
+		return err
 	}
 	return bindMount(b.source, target, b.readOnly)
+}
+
+func makeMountPoint(path string, isDir bool) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	} else if isDir {
+		return os.MkdirAll(path, 0o755)
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
 }
 
 func bindMount(source, target string, readOnly bool) error {

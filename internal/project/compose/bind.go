@@ -16,7 +16,6 @@ import (
 
 const (
 	markHint = "fresh starts it empty in each world, and seed starts it as a copy"
-	maxSeed  = 1 << 30
 	// stateDir is never copied.
 	stateDir = ".prothesis"
 )
@@ -43,6 +42,8 @@ type bind struct {
 type copied struct {
 	source, volume string
 	mark           mark
+	// first is the use that decided the mark.
+	first bind
 }
 
 // inside returns path relative to dir, if it is dir ("") or under it.
@@ -116,15 +117,14 @@ func (st *storage) placeBinds() {
 		// A marked use of a path comes first, and so decides for the others.
 		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(b.mark, a.mark))
 	})
-	var copies []copied
 	for _, b := range st.binds {
 		if !b.mount.ReadOnly || b.mark != "" || !exists(b.source) {
-			copies = st.addCopy(copies, b)
+			st.addCopy(b)
 		}
 	}
 	for _, b := range st.binds {
 		m := b.mount
-		if holder, rel, ok := holderOf(copies, b.source); ok && (holder.mark == seed || !isKept(b)) {
+		if holder, rel, ok := holderOf(st.copies, b.source); ok && (holder.mark == seed || !isKept(b)) {
 			m.Source, m.Subpath = holder.volume, rel
 			st.addFolder(holder, rel, b.source)
 		} else {
@@ -133,7 +133,7 @@ func (st *storage) placeBinds() {
 		st.mount(b.in, b.at, m)
 	}
 	for _, b := range st.binds {
-		for _, c := range copies {
+		for _, c := range st.copies {
 			rel, ok := inside(c.source, b.source)
 			target := path.Join(b.mount.Target, rel)
 			// A mount point cannot be made in a read-only folder.
@@ -147,9 +147,13 @@ func (st *storage) placeBinds() {
 	}
 }
 
+func (st *storage) volumeOf(c copied) *system.Volume {
+	return &st.sys.Volumes[slices.IndexFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == c.volume })]
+}
+
 // addFolder gives a folder in a fresh volume the owner and mode of the host's.
 func (st *storage) addFolder(holder copied, rel, source string) {
-	v := &st.sys.Volumes[slices.IndexFunc(st.sys.Volumes, func(v system.Volume) bool { return v.Name == holder.volume })]
+	v := st.volumeOf(holder)
 	if info, err := os.Stat(source); err == nil && info.IsDir() && holder.mark == fresh {
 		uid, gid := owner(info)
 		v.Folders = slices.Compact(append(v.Folders, system.Folder{Path: rel, Mode: info.Mode() &^ fs.ModeDir, UID: uid, GID: gid}))
@@ -169,9 +173,9 @@ func holderOf(copies []copied, source string) (copied, string, bool) {
 	return copied{}, "", false
 }
 
-// addCopy adds a volume for a bind's source, unless one of copies can hold it.
-func (st *storage) addCopy(copies []copied, b bind) []copied {
-	holder, rel, held := holderOf(copies, b.source)
+// addCopy adds a volume for a bind's source, unless a copy that there is can hold it.
+func (st *storage) addCopy(b bind) {
+	holder, rel, held := holderOf(st.copies, b.source)
 	wanted := b.mark
 	switch {
 	case isFile(b.source) && wanted != fresh:
@@ -185,39 +189,19 @@ func (st *storage) addCopy(copies []copied, b bind) []copied {
 	case wanted == "" && (held && holder.mark == fresh || isEmpty(b.source)):
 		wanted = fresh
 	case wanted == "":
-		st.fail(b.at, "add :ro, or mark it in the service with `x-thesis: {binds: {"+st.vars.hide(b.mount.Target)+": fresh}}`: "+markHint,
-			"service %s may write to the host folder %s, which is not empty", b.in.config.Name, st.shown(b.source))
+		wanted = seed
+		st.seedUnmarked(b)
 	}
 	if held && holder.mark == wanted {
-		return copies
+		return
 	} else if held && rel == "" {
 		st.fail(b.at, "give it the same mark in every service", "%s is marked both fresh and seed", st.shown(b.source))
 	}
 	v := system.Volume{Name: "bind-" + b.in.Name + b.mount.Target}
 	if wanted == seed {
 		v.Seed = b.source
-		if isLarger(b.source, maxSeed) {
-			st.fail(b.at, "add :ro, mark it fresh, or mount less of it", "service %s: %s is larger than %d GiB, and each world would copy it into memory",
-				b.in.config.Name, st.shown(b.source), maxSeed>>30)
-		}
 	}
-	return append(copies, copied{b.source, st.volume("bind "+b.source, v), wanted})
-}
-
-func isLarger(root string, limit int64) bool {
-	_ = filepath.Walk(root, func(_ string, info fs.FileInfo, err error) error {
-		switch {
-		case limit < 0:
-			return filepath.SkipAll
-		case err != nil:
-		case info.IsDir() && info.Name() == stateDir:
-			return filepath.SkipDir
-		case info.Mode().IsRegular():
-			limit -= info.Size()
-		}
-		return nil
-	})
-	return limit < 0
+	st.copies = append(st.copies, copied{b.source, st.volume("bind "+b.source, v), wanted, b})
 }
 
 func isEmpty(dir string) bool {

@@ -117,6 +117,7 @@ var mistakes = [][2]string{
 	{one + "    extra_hosts:\n      - h:gateway\n", "compose.yaml:5: service a: extra_hosts gives h no valid address"},
 	{one + "    dns_search: \"a\\nb\"\n", "compose.yaml:4: service a: dns_search holds a control character"},
 
+	{one + "    volumes:\n      - /y\n      - /etc/:/data/\n", "compose.yaml:6: service a may write to /etc, which is the host's own"},
 	{one + "    privileged: true\n", "compose.yaml:4: service a: privileged cannot be honoured"},
 	{one + "    volumes:\n      - /x\n      - /var/run/docker.sock:/s:ro\n", "compose.yaml:6: service a mounts the engine's socket"},
 	{one + "    volumes: ['/:/host:ro']\n", "compose.yaml:4: service a mounts /, which leads to the host's"},
@@ -125,8 +126,6 @@ var mistakes = [][2]string{
 	{one + "    volumes: [./d:data]\n", `compose.yaml:4: service a: cannot mount at "data"`},
 	{one + "    volumes: [/x]\n    tmpfs: /x\n", "compose.yaml:5: service a has two mounts at /x"},
 	{one + "    volumes: [{type: volume, target: /x, volume: {subpath: ../y}}]\n", "compose.yaml:4: service a: the subpath leads out"},
-	{one + "    volumes:\n      - /y\n      - ./d/:/data/\n-- d/wal --\n", "compose.yaml:6: service a may write to the host folder ./d, which is not empty"},
-	{one + "    volumes: [.:/app, ./d:/data]\n    x-thesis: {binds: {/app: seed}}\n-- d/wal --\n", "compose.yaml:4: service a may write to the host folder ./d"},
 	{one + "    volumes: [./d:/data]\n    x-thesis: {binds: {/dat: fresh}}\n", `compose.yaml:5: service a has no bind mount at /dat (did you mean "/data"?)`},
 	{one + "    volumes: [./d:/data]\n    x-thesis: {binds: {/data: new}}\n", "compose.yaml:5: service a: the mark for /data must be fresh or seed"},
 	{one + "    volumes: [./d:/data]\n    x-thesis: {binds: {/data: seed}}\n", "compose.yaml:4: service a: ./d is marked seed, and does not exist"},

@@ -21,6 +21,10 @@ func (r *reader) assignStorage() {
 	if r.err != nil {
 		return
 	}
+	// A run starts with only the first few notes, and what a world starts with bears most on its verdict.
+	earlier := r.sys.Notes
+	r.sys.Notes = nil
+	defer func() { r.sys.Notes = append(r.sys.Notes, earlier...) }()
 	st := storage{reader: r, volumes: map[string]string{}, inherited: map[*instance]bool{}, tmpfs: map[string]string{}}
 	for _, in := range r.instances {
 		for _, v := range in.config.Volumes {
@@ -46,6 +50,7 @@ func (r *reader) assignStorage() {
 		st.addVolumesFrom(in)
 	}
 	st.keepTmpfsPrivate()
+	st.checkSeeds()
 	for _, in := range r.instances {
 		slices.SortFunc(in.Mounts, func(a, b system.Mount) int { return cmp.Compare(a.Target, b.Target) })
 	}
@@ -57,6 +62,7 @@ type storage struct {
 	// volumes maps what a volume stands for to its name.
 	volumes   map[string]string
 	binds     []bind
+	copies    []copied
 	inherited map[*instance]bool
 	// tmpfs maps the name of each volume of that type to its options.
 	tmpfs map[string]string

@@ -1,0 +1,69 @@
+package embedded
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/test/harness"
+)
+
+// Each job fails the world unless it sees what it would under Compose.
+const mountsCompose = `
+x-job: &job {program: ./check.sh, job: true}
+services:
+  main:
+    x-thesis: {program: redis-server}
+    command: [--protected-mode, "no"]
+    tmpfs: TOP
+  tmpfs-above:
+    x-thesis: *job
+    command: ['test -s link && touch TOP/new && ! touch check.sh && ! test -e .prothesis']
+    tmpfs: TOP
+  tmpfs-at:
+    x-thesis: *job
+    command: ['test -L link && test -s link && touch new && ! test -e .prothesis']
+    tmpfs: ${PWD}
+  volume-at:
+    x-thesis: *job
+    command: ['touch made']
+    volumes: ["shared:${PWD}"]
+  volume-above:
+    x-thesis: {program: /bin/sh, job: true}
+    working_dir: /
+    command: ["${PWD}/check.sh", 'test -e TOP/made && ! touch TOP/made']
+    volumes: ["shared:TOP:ro"]
+    depends_on: {volume-at: {condition: service_completed_successfully}}
+  seeded:
+    x-thesis: *job
+    command: ['test -s /app/check.sh && rm /app/check.sh && ! test -e /app/modules/m']
+    volumes: [.:/app, /app/modules]
+volumes: {shared: }
+`
+
+func TestMountsOverAndOfTheProject(t *testing.T) {
+	testenv.NeedWorlds(t)
+	testenv.NeedProgram(t, "redis-server")
+	harness.AsEachUser(t, func(t *testing.T, as func(*harness.Project) *harness.Project) {
+		p := harness.NewProject(t)
+		p.Write("compose.yaml", strings.ReplaceAll(mountsCompose, "TOP", filepath.Dir(p.Dir)))
+		p.Write("check.sh", "#!/bin/sh\neval \"$1\"\n")
+		p.Write("modules/m", "")
+		require.NoError(t, os.Chmod(p.Path("check.sh"), 0o755))
+		require.NoError(t, os.Symlink("check.sh", p.Path("link")))
+		p.Write("thesis.yaml", `{version: 1, nodes: [main], client: {type: redis, port: 6379},
+  workload: {rate: 200, clients: 3}, profiles: {default: {worlds: 1, duration: 500ms, faults: []}}}`)
+		p = as(p)
+		p.Lock()
+		const note = "./ is a seed"
+		require.Contains(t, p.Thesis(0, "run", "--dry-run", "--backend", "embedded").Out.String(), note)
+		require.Contains(t, p.Thesis(0, "run", "--dry-run", "--backend", "embedded", "--json").Out.String(), note)
+		first := p.Run(0, "--backend", "embedded", "--junit", p.Path("junit.xml"))
+		second := p.Run(0, "--backend", "embedded", "--summary", p.Path("summary.md"))
+		require.Equal(t, first.System.Digest, second.System.Digest, "reports are no part of the system")
+	})
+}
