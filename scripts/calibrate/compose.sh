@@ -18,8 +18,17 @@ reaches='[.services[] | (
     | select(test("\\.sock$|^/$|^/(dev|proc|sys|run|var/run|var/lib/docker)(/|$)") and . != "/dev/null"))
 )] | unique | join(" ")'
 
-plan() {
-  "$thesis" init && "$thesis" oracles lock --reason calibration && "$thesis" run --dry-run --backend docker
+plan() { "$thesis" oracles lock --reason calibration && "$thesis" run --dry-run --backend docker; }
+
+# init may propose an override file, or to leave a service out. This test takes every service as it is written.
+plan_as_written() {
+  rm -rf thesis.yaml compose.thesis.yaml .prothesis
+  cat >thesis.yaml <<'EOF'
+version: 1
+workload: {type: commands, drivers: [{run: [sh, -c, "true"]}]}
+profiles: {default: {faults: []}}
+EOF
+  plan
 }
 
 total=0 accepted=0 contained=0 planned=0
@@ -33,12 +42,8 @@ for project in "$folder"/*/; do
   if model=$(docker-compose config --format json 2>/dev/null); then
     accepts=yes accepted=$((accepted + 1)) host=$(jq -r "$reaches" <<<"$model")
   fi
-  if ! plan >/dev/null 2>"$scratch/errors"; then
+  if ! { "$thesis" init && plan && plan_as_written; } >/dev/null 2>"$scratch/errors"; then
     result="no: $(grep -v '^ *try: ' "$scratch/errors" | tail -n 1)"
-  elif [[ -e compose.thesis.yaml ]]; then
-    result="no: init wrote an override file"
-  elif grep -q '^leave_out:' thesis.yaml; then
-    result="no: init left a service out"
   fi
   if [[ $accepts == yes && -z $host ]]; then
     contained=$((contained + 1))

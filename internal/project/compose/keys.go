@@ -91,12 +91,13 @@ var rules = []rule{
 	{inService, "runtime userns_mode umask", noted, "the service runs with the default"},
 	{inService, "mac_address networks.*.mac_address networks.*.interface_name networks.*.link_local_ips " +
 		"networks.*.driver_opts", noted, "thesis gives a service one interface, eth0, with all its addresses"},
+	{inService, "external_links", noted, noOutside},
 	{inService, "networks.*.ipv6_address", noted, onlyIPv4},
 
 	{inService, "privileged devices device_cgroup_rules gpus use_api_socket credential_spec " +
 		"build.entitlements build.privileged", refused, noHost},
 	{inService, "pid ipc uts cgroup", refused, ownNames},
-	{inService, "external_links provider models", refused, noOutside},
+	{inService, "provider models", refused, noOutside},
 	{inService, "pre_start", refused, "thesis runs no init containers; make it a job that this service depends on"},
 	{inService, "volumes.image", refused, "thesis mounts no images"},
 

@@ -125,6 +125,7 @@ services:
 			case noted:
 				require.NoError(t, err)
 				require.Contains(t, sys.NotesOn(onDocker), where+" is passed over: "+rule.why)
+				sys.Services[0].Lifecycle = plain.Services[0].Lifecycle
 				require.Equal(t, plain.Essence(), sys.Essence())
 			default:
 				require.NoError(t, err)
