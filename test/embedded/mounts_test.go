@@ -12,7 +12,7 @@ import (
 	"github.com/thesis/thesis/test/harness"
 )
 
-// Each job fails the world unless it sees what it would under Compose.
+// Each job fails the world unless it sees what it would under Compose, and so does a shell that meets the end of its input.
 const mountsCompose = `
 x-job: &job {program: ./check.sh, job: true}
 services:
@@ -42,6 +42,10 @@ services:
     x-thesis: *job
     command: ['test -s /app/check.sh && rm /app/check.sh && ! test -e /app/modules/m']
     volumes: [.:/app, /app/modules]
+  waiting:
+    x-thesis: {program: /bin/sh}
+    tty: true
+    volumes: [/etc/localtime:/etc/localtime:ro, /etc/timezone:/etc/timezone:ro]
 volumes: {shared: }
 `
 

@@ -167,21 +167,3 @@ func (r *reader) sshAgents(config types.ServiceConfig) (agents []system.SSHAgent
 	}
 	return agents
 }
-
-// ulimits reads the limits that a service has at a path.
-func (r *reader) ulimits(service string, all map[string]*types.UlimitsConfig, path ...string) (limits []system.Ulimit) {
-	for _, name := range sortedKeys(all) {
-		given, at := all[name], r.service(service, slices.Concat(path, []string{name})...)
-		soft, hard := cmp.Or(given.Single, given.Soft), cmp.Or(given.Single, given.Hard)
-		limit := system.Ulimit{Name: name, Soft: int64(soft), Hard: int64(hard)}
-		if !slices.Contains(ulimitNames, name) {
-			r.fail(at, "check its spelling",
-				"service %s: unknown ulimit %q%s", service, name, suggest.For(name, ulimitNames))
-		} else if uint64(limit.Soft) > uint64(limit.Hard) || min(limit.Soft, limit.Hard) < -1 {
-			r.fail(at, "give numbers, or -1 for no limit",
-				"service %s: the soft limit of %s must be from 0 to the hard one", service, name)
-		}
-		limits = append(limits, limit)
-	}
-	return limits
-}

@@ -95,7 +95,8 @@ func (t *tracer) trace(service string) *system.Build {
 func (r *reader) idleBuild(service string) *system.Build {
 	for _, definition := range r.definitions("services", service) {
 		if at := definition.get("build"); at.node != nil {
-			r.checkFilled(at)
+			r.checkBuildFilled(at)
+			r.noteBlanks(at)
 		}
 	}
 	services, _ := r.model["services"].(map[string]any)

@@ -71,7 +71,7 @@ var rules = []rule{
 	{inService + "healthcheck.", "interval retries start_period start_interval", honoured, ""},
 	{inService + "build.", "context dockerfile dockerfile_inline args target tags network extra_hosts no_cache pull " +
 		"additional_contexts ssh secrets secrets.source secrets.target secrets.uid secrets.gid secrets.mode " +
-		"no_cache_filter shm_size ulimits ulimits.*.soft ulimits.*.hard labels platforms", honoured, ""},
+		"no_cache_filter shm_size ulimits ulimits.*.soft ulimits.*.hard labels platforms cache_from", honoured, ""},
 	{inService, "cap_add cap_drop security_opt group_add mem_limit memswap_limit cpus cpuset pids_limit " +
 		"cpu_quota cpu_period deploy.resources.limits", dockerOnly, ""},
 
@@ -82,7 +82,7 @@ var rules = []rule{
 	{inService + "deploy.", "mode endpoint_mode labels placement update_config rollback_config " +
 		"resources.reservations restart_policy.delay restart_policy.window", ignored, ""},
 	{inService + "volumes.", "consistency bind.selinux bind.propagation bind.recursive volume.labels", ignored, ""},
-	{inService + "build.", "cache_from cache_to provenance sbom isolation", ignored, ""},
+	{inService + "build.", "cache_to provenance sbom isolation", ignored, ""},
 
 	{inService, "post_start.privileged pre_stop.privileged", noted, "the hook has only its service's privileges"},
 	{inService, "blkio_config cpu_rt_period cpu_rt_runtime storage_opt cgroup_parent", noted,

@@ -35,19 +35,7 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 		box.Memory, box.Pids = cmp.Or(int64(limits.MemoryBytes), box.Memory), cmp.Or(limits.Pids, box.Pids)
 	}
 	box.NanoCPUs = int64(math.Round(float64(cpus)*1e3)) * 1e6
-	for _, name := range sortedKeys(config.Ulimits) {
-		given, at := config.Ulimits[name], r.service(config.Name, "ulimits", name)
-		soft, hard := cmp.Or(given.Single, given.Soft), cmp.Or(given.Single, given.Hard)
-		limit := system.Ulimit{Name: name, Soft: int64(soft), Hard: int64(hard)}
-		if !slices.Contains(ulimitNames, name) {
-			r.fail(at, "check its spelling",
-				"service %s: unknown ulimit %q%s", config.Name, name, suggest.For(name, ulimitNames))
-		} else if uint64(limit.Soft) > uint64(limit.Hard) || min(limit.Soft, limit.Hard) < -1 {
-			r.fail(at, "give numbers, or -1 for no limit",
-				"service %s: the soft limit of %s must be from 0 to the hard one", config.Name, name)
-		}
-		box.Ulimits = append(box.Ulimits, limit)
-	}
+	box.Ulimits = r.ulimits(config.Name, config.Ulimits, "ulimits")
 	for _, name := range sortedKeys(config.Sysctls) {
 		switch at := r.service(config.Name, "sysctls", name); {
 		case !sysctlName.MatchString(name):
@@ -59,6 +47,24 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 		}
 	}
 	return box
+}
+
+// ulimits reads the limits that a service has at a path.
+func (r *reader) ulimits(service string, all map[string]*types.UlimitsConfig, path ...string) (limits []system.Ulimit) {
+	for _, name := range sortedKeys(all) {
+		given, at := all[name], r.service(service, slices.Concat(path, []string{name})...)
+		soft, hard := cmp.Or(given.Single, given.Soft), cmp.Or(given.Single, given.Hard)
+		limit := system.Ulimit{Name: name, Soft: int64(soft), Hard: int64(hard)}
+		if !slices.Contains(ulimitNames, name) {
+			r.fail(at, "check its spelling",
+				"service %s: unknown ulimit %q%s", service, name, suggest.For(name, ulimitNames))
+		} else if uint64(limit.Soft) > uint64(limit.Hard) || min(limit.Soft, limit.Hard) < -1 {
+			r.fail(at, "give numbers, or -1 for no limit",
+				"service %s: the soft limit of %s must be from 0 to the hard one", service, name)
+		}
+		limits = append(limits, limit)
+	}
+	return limits
 }
 
 // securityOptions puts a seccomp profile's text in place of its path, as the engine wants it.

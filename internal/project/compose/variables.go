@@ -233,17 +233,20 @@ func (r *reader) checkNamesFilled(section string, definition spot) {
 	for _, key := range neverBlank[section] {
 		r.checkFilled(definition.get(key))
 	}
-	build := definition.get("build")
+	r.checkBuildFilled(definition.get("build"))
+	if words := definition.get("entrypoint").scalars(); len(words) > 0 {
+		if program, _, _ := strings.Cut(words[0].node.Value, " "); strings.Contains(program, "$") {
+			r.checkFilled(words[0])
+		}
+	}
+}
+
+func (r *reader) checkBuildFilled(build spot) {
 	if build.is(yaml.ScalarNode) {
 		r.checkFilled(build)
 	}
 	for _, key := range []string{"context", "dockerfile", "target", "additional_contexts"} {
 		r.checkFilled(build.get(key))
-	}
-	if words := definition.get("entrypoint").scalars(); len(words) > 0 {
-		if program, _, _ := strings.Cut(words[0].node.Value, " "); strings.Contains(program, "$") {
-			r.checkFilled(words[0])
-		}
 	}
 }
 
