@@ -52,6 +52,8 @@ rootless)
 	chown nobody "$dir"
 	# shellcheck disable=SC2016 # The inner shell expands these, among the engine's own mounts.
 	daemon=(sh -ec 'mount --bind "$0" /etc/subuid; mount --bind "$0" /etc/subgid
+		# The devices as udev makes them on most hosts.
+		if [ -c /dev/fuse ]; then mknod -m 666 /run/fuse c 10 229; mount --bind /run/fuse /dev/fuse; fi
 		mount -t tmpfs tmpfs /dev/net; mknod -m 666 /dev/net/tun c 10 200; exec "$@"' "$dir/subids"
 		setpriv --reuid=nobody --regid=nogroup --clear-groups
 		env PATH="$docker28/sbin:$docker28/bin:/usr/sbin:/usr/bin:$podman/bin" HOME="$dir" XDG_RUNTIME_DIR="$dir"

@@ -32,7 +32,7 @@ func enginePID(t *testing.T) int {
 // withServices is a project of these services and of an idle one, in which a command that does nothing must succeed.
 func withServices(t *testing.T, services string) *harness.Project {
 	p := harness.NewProject(t).OnDocker()
-	p = p.With("IMAGE=" + p.PackImage("sh", "sleep", "stat", "mkdir", "chown"))
+	p = p.With("IMAGE=" + p.PackImage("sh", "bash", "sleep", "stat", "mkdir", "chown"))
 	p.Write("compose.yaml", "services:\n  idle: {image: '${IMAGE}', command: sleep 1000}"+services+"\n")
 	p.Write("thesis.yaml", `version: 1
 workload: {type: commands, drivers: [{run: [sleep, "0"], at: idle}]}
@@ -139,4 +139,33 @@ volumes: {named: {}}`)
 			assert.True(c, errdefs.IsNotFound(err), "volume %s: %v", name, err)
 		}
 	}, 2*time.Minute, 100*time.Millisecond)
+}
+
+// The service runs as a user who owns its volume only if the engine has filled that before it moves onto the disk.
+func TestOnEveryEngineVolumesAreOnTheFailingDisk(t *testing.T) {
+	t.Parallel()
+	testenv.NeedRareKernelPaths(t)
+	p := withServices(t, `
+  store:
+    build:
+      dockerfile_inline: |
+        FROM ${IMAGE}
+        RUN mkdir /named /unnamed && echo packed >/named/a && chown 70 /named /unnamed
+        VOLUME /unnamed
+    user: "70"
+    depends_on: [idle]
+    volumes: ["named:/named"]
+    command:
+      - sh
+      - -ec
+      - |
+        read text </named/a; echo $$text
+        while echo >/named/b || echo >/unnamed/b; do sleep 0.02; done 2>&-; echo both failed
+        exec sleep 1000
+volumes: {named: {}}`)
+	p.Edit("thesis.yaml", `sleep, "0"`, `bash, -c, "echo >/dev/udp/store/9"`)
+	p.Edit("thesis.yaml", "duration: 100ms", "duration: 2s")
+	p.Edit("thesis.yaml", "faults: []", "faults: [disk.full(store)@0s..2s]")
+	p.Lock()
+	assert.Equal(t, "packed\nboth failed\n", logOf(p, p.Run(0), "store"))
 }

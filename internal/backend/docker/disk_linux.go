@@ -112,12 +112,16 @@ func (s *service) moveOntoDisk(pid int) error {
 		return unfitForDisk(err)
 	}
 	defer unix.Close(disk)
+	rootless := userns.RunningInUserNS()
 	return unfitForDisk(inMounts(pid, func() error {
 		if err := unix.MoveMount(disk, "", unix.AT_FDCWD, diskPoint, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
 			return fmt.Errorf("mounting the disk: %w", err)
 		}
 		layers := fmt.Sprintf("lowerdir=/,upperdir=%[1]s/root,workdir=%[1]s/work,index=off",
 			filepath.Join(diskPoint, own))
+		if rootless {
+			layers += ",userxattr"
+		}
 		if err := unix.Mount("overlay", rootPoint, "overlay", 0, layers); err != nil {
 			return fmt.Errorf("mounting an overlay on its root: %w", err)
 		}
@@ -135,7 +139,7 @@ func unfitForDisk(err error) error {
 		return nil
 	}
 	return schema.HostUnfit.Reason("this engine cannot do disk faults: %v", err).
-		Try("use an engine that runs as root, on Linux 5.12 or later with overlayfs; or use --backend embedded")
+		Try("use an engine on Linux 5.12 or later with overlayfs, or one that runs as root; or use --backend embedded")
 }
 
 // mountsOf lists what is mounted on a process's root, each folder before what is in it.

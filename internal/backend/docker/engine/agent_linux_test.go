@@ -16,10 +16,14 @@ import (
 	"github.com/thesis/thesis/internal/testenv/dockertest"
 )
 
-// echo is all that the test binary does as an agent.
+// echo is all that the test binary does as an agent. It is a real sweeper.
 func echo() {
-	if filepath.Base(os.Args[0]) == engine.AgentName {
+	switch filepath.Base(os.Args[0]) {
+	case engine.AgentName:
 		_, _ = io.Copy(os.Stdout, os.Stdin)
+		os.Exit(0)
+	case engine.SweeperName:
+		engine.Sweep()
 		os.Exit(0)
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // createOn asks a mock engine, which lacks one thing that its info may list, for a container.
-func createOn(t *testing.T, lacks string, asked container.Resources) (made bool, err error) {
+func createOn(t *testing.T, lacks string, asked container.Resources, warnings ...string) (made bool, err error) {
 	info := map[string]any{
 		"MemoryLimit": true, "SwapLimit": true, "CpuCfsQuota": true, "CPUSet": true, "PidsLimit": true,
 	}
@@ -30,7 +30,7 @@ func createOn(t *testing.T, lacks string, asked container.Resources) (made bool,
 		_ = json.NewEncoder(w).Encode(map[string]any{
 			"version": map[string]string{"ApiVersion": "1.41"},
 			"info":    info,
-			"create":  container.CreateResponse{Warnings: []string{"no support for " + lacks}},
+			"create":  container.CreateResponse{Warnings: append(warnings, "no support for "+lacks)},
 		}[call])
 	}))
 	defer server.Close()
@@ -47,6 +47,7 @@ func TestALimitThatTheEngineWouldDropIsRefused(t *testing.T) {
 	}{
 		"mem_limit":  {"MemoryLimit", container.Resources{Memory: 1 << 30, MemorySwap: 1 << 30}},
 		"cpus":       {"CpuCfsQuota", container.Resources{NanoCPUs: 1e9}},
+		"cpu_quota":  {"CpuCfsQuota", container.Resources{CPUQuota: 5000}},
 		"cpuset":     {"CPUSet", container.Resources{CpusetCpus: "0"}},
 		"pids_limit": {"PidsLimit", container.Resources{PidsLimit: new(int64(9))}},
 	} {
@@ -62,5 +63,29 @@ func TestALimitThatTheEngineWouldDropIsRefused(t *testing.T) {
 		made, err := createOn(t, "SwapLimit", c.asked)
 		require.NoError(t, err, key)
 		require.True(t, made, key)
+	}
+}
+
+func TestALimitThatTheEngineWarnsOfIsRefused(t *testing.T) {
+	t.Parallel()
+	const lacks = "Your kernel does not support "
+	memory, both := container.Resources{Memory: 1 << 30}, container.Resources{Memory: 1 << 30, MemorySwap: 1 << 30}
+	const noSwap = lacks + "swap limit capabilities or the cgroup is not mounted. Memory limited without swap."
+	for warning, asked := range map[string]container.Resources{
+		lacks + "memory limit capabilities or the cgroup is not mounted. Limitation discarded.": memory,
+		lacks + "PIDs limit capabilities. PIDs limit discarded.":                                {PidsLimit: new(int64(9))},
+		lacks + "CPU CFS scheduler. CPU period/quota discarded.":                                {CPUQuota: 5000},
+		lacks + "cpuset or the cgroup is not mounted. Cpuset discarded.":                        {CpusetCpus: "0"},
+		noSwap: both,
+	} {
+		_, err := createOn(t, "", asked, warning)
+		requireCode(t, err, schema.HostUnfit, warning)
+	}
+	for _, harmless := range []string{
+		noSwap, "IPv4 forwarding is disabled. Networking will not work.", lacks + "CPU shares. Shares discarded.",
+		lacks + "OomKillDisable. OomKillDisable discarded.",
+	} {
+		_, err := createOn(t, "", memory, harmless)
+		require.NoError(t, err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -69,17 +70,21 @@ func tmpfsAsOnDocker(host *container.HostConfig) map[string]string {
 		}
 	}
 	for target, options := range host.Tmpfs {
-		// Podman would fill it with the files that it covers, and let them run.
-		list := append(strings.FieldsFunc(options, func(r rune) bool { return r == ',' }), "notmpcopyup")
-		list = slices.DeleteFunc(list, func(option string) bool {
-			return strings.HasPrefix(option, "uid=") || strings.HasPrefix(option, "gid=")
-		})
-		if !slices.Contains(list, "exec") && !slices.Contains(list, "noexec") {
-			list = append(list, "noexec")
-		}
-		all[target] = strings.Join(list, ",")
+		all[target] = tmpfsOptions(options)
 	}
 	return all
+}
+
+// tmpfsOptions keeps Podman from filling a tmpfs with the files that it covers, and from letting them run. It
+// leaves out what Podman refuses: an owner, and an option that a later one overrides.
+func tmpfsOptions(given string) string {
+	byName := map[string]string{"exec": "noexec", "tmpcopyup": "notmpcopyup"}
+	for option := range strings.SplitSeq(given, ",") {
+		if name, _, _ := strings.Cut(option, "="); name != "" && name != "uid" && name != "gid" {
+			byName[strings.TrimPrefix(name, "no")] = option
+		}
+	}
+	return strings.Join(slices.Sorted(maps.Values(byName)), ",")
 }
 
 // fillVolumes has Podman give a new container's volumes the files and the owner that the image has there. Docker
