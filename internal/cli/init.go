@@ -13,6 +13,7 @@ import (
 
 	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/project/scaffold"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -52,9 +53,16 @@ type initResult struct {
 }
 
 type proposal struct {
-	Nodes  []string `json:"nodes"`
-	Client string   `json:"client"`
-	Port   int      `json:"port,omitempty"`
+	// Kind is "store" or "application". The nodes of an application are its front door, and its client is empty.
+	Kind   scaffold.Kind `json:"kind"`
+	Nodes  []string      `json:"nodes"`
+	Client string        `json:"client"`
+	Port   int           `json:"port,omitempty"`
+	// Driver and Promises are names, and Faults are those of the default profile.
+	Driver   string   `json:"driver,omitempty"`
+	Promises []string `json:"promises,omitempty"`
+	Faults   []string `json:"faults"`
+	// Review has a sentence for each guess.
 	Review []string `json:"review,omitempty"`
 	// Refusal is why a run would not start yet.
 	Refusal *schema.Reason `json:"refusal,omitempty"`
@@ -97,7 +105,7 @@ func (a *app) initBeside(ctx context.Context, dryRun bool) error {
 		return err
 	}
 	r := initResult{DryRun: dryRun, Files: slices.Sorted(maps.Keys(p.Files))}
-	r.proposal = &proposal{p.Nodes, p.Client, p.Port, p.Review, refusal}
+	r.proposal = &proposal{p.Kind, p.Nodes, p.Client, p.Port, p.Driver, p.Promises, p.Faults, p.Review, refusal}
 	return a.showInit(r, r.describeProposal)
 }
 
@@ -106,7 +114,13 @@ func (r initResult) describeProposal(w io.Writer) {
 	if r.Port != 0 {
 		port = fmt.Sprint(", on port ", r.Port)
 	}
-	fmt.Fprintf(w, "\nnodes:  %s\nclient: %s%s\n", strings.Join(r.Nodes, ", "), r.Client, port)
+	fmt.Fprintf(w, "\nnodes:  %s\n", strings.Join(r.Nodes, ", "))
+	if r.Kind == scaffold.Application {
+		fmt.Fprintf(w, "driver: %s\n", text.OneLine(r.Driver))
+	} else {
+		fmt.Fprintf(w, "client: %s%s\n", r.Client, port)
+	}
+	fmt.Fprintf(w, "faults: %s\n\nthese are guesses:\n", strings.Join(r.Faults, "\n        "))
 	for _, guess := range r.Review {
 		fmt.Fprintln(w, "check: ", guess)
 	}

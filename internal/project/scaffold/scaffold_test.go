@@ -40,6 +40,13 @@ func TestProposals(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, string(want), describe(t, dir))
 
+			written := string(proposal.Files["thesis.yaml"]) + string(proposal.Files[OverrideFile])
+			written = strings.Join(strings.Fields(strings.ReplaceAll(written, "#", "")), " ")
+			require.NotEmpty(t, proposal.Review)
+			for _, guess := range proposal.Review {
+				require.Contains(t, written, "GUESS: "+guess)
+			}
+
 			again, err := Propose(t.Context(), dir)
 			require.NoError(t, err)
 			require.NotContains(t, again.Files, OverrideFile, "the one that is there is used")
@@ -62,13 +69,28 @@ func describe(t *testing.T, dir string) string {
 	say("port", port, port != 0)
 	say("groups", p.Groups, len(p.Groups) > 0)
 	say("left out", p.LeaveOut, len(p.LeaveOut) > 0)
+	for _, driver := range p.Profiles[project.DefaultProfile].Workload.Drivers {
+		say("driver", strings.TrimSpace(driver.Name+" "+driver.At), true)
+		say("faults", p.Profiles[project.DefaultProfile].Faults, true)
+	}
 	sys, err := compose.Load(t.Context(), p.ComposeOptions(p.Profiles[project.DefaultProfile]))
 	say("refused", err, err != nil)
 	require.NoError(t, sys.Unmet(docker.Definition.Provides))
-	var jobs, supervisors, seeds []string
+	for _, profile := range p.Profiles {
+		planner, err := p.Planner(profile, sys)
+		if sys.Services != nil {
+			require.NoError(t, err)
+			_, err = planner.World(1, 1)
+			require.NoError(t, err)
+		}
+	}
+	var jobs, supervisors, exiting, seeds []string
 	for _, svc := range sys.Services {
 		if svc.Supervisor {
 			supervisors = append(supervisors, svc.Name)
+		}
+		if svc.Lifecycle.MayExit {
+			exiting = append(exiting, svc.Name)
 		}
 		if svc.Job {
 			jobs = append(jobs, svc.Name)
@@ -82,6 +104,7 @@ func describe(t *testing.T, dir string) string {
 	}
 	say("jobs", jobs, jobs != nil)
 	say("supervisors", supervisors, supervisors != nil)
+	say("may exit", exiting, exiting != nil)
 	say("seeds", seeds, seeds != nil)
 	return b.String()
 }
