@@ -37,24 +37,36 @@ func recoveryTime(w schema.World) time.Duration {
 	return cmp.Or(w.Require.Recovery, w.Timeouts.Recover)
 }
 
+// extensions is how often the wait for recovery is made longer for a restart policy. A service that was started just
+// before its dependency was back exits once more.
+const extensions = 2
+
 // recover waits for the system to serve again. The time that a restart policy has kept a service waiting is added to
 // its patience, but a promise that is kept only in that time is neither kept nor broken.
 func (w *world) recover(ctx context.Context) error {
 	w.rec.Phase(oracle.PhaseRecover)
-	healed, patience, promised := time.Now(), recoveryTime(w.World), w.World.Require.Recovery > 0
-	unserved := w.awaitRecovery(ctx, healed, patience, w.cluster.Recovered)
-	if late, delay := w.cluster.Delayed(healed); unserved != nil && unserved.Reason == nil && delay > 0 {
-		conclude := w.cluster.Recovered
-		if promised {
-			conclude = w.cluster.Interrupted
+	patience, promised := recoveryTime(w.World), w.World.Require.Recovery > 0
+	r := recovery{world: w, healed: time.Now(), hurried: promised, conclude: w.cluster.Recovered}
+	unserved := r.await(ctx, patience)
+	if r.hurried = false; promised {
+		r.conclude = w.cluster.Interrupted
+	}
+	var added time.Duration
+	for range extensions {
+		late, delay := w.cluster.Delayed(r.healed)
+		if delay = delay.Round(time.Millisecond); unserved == nil || unserved.Reason != nil || delay <= added {
+			break
 		}
-		if unserved = w.awaitRecovery(ctx, healed, delay, conclude); unserved == nil && promised {
+		more := delay - added
+		if added = delay; promised && late.Process() == nil {
+			// It has yet to have its turn.
+			more += patience
+		}
+		if unserved = r.await(ctx, more); unserved == nil && promised {
 			return schema.RestartDelayed.Reason(
-				"recovery was due within %s and took %s, but the restart policy of %s kept it waiting for %s of that",
-				patience, time.Since(healed).Round(time.Millisecond), late.Spec.Name, delay.Round(time.Millisecond),
-			).At(late.Spec.Name)
+				"recovery took more than the promised %s, but the restart policy of %s had kept it waiting for %s",
+				patience, late.Spec.Name, delay).At(late.Spec.Name)
 		}
-		patience += delay.Round(time.Millisecond)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -63,6 +75,9 @@ func (w *world) recover(ctx context.Context) error {
 		return unserved.Reason
 	case unserved != nil:
 		w.rec.Event(oracle.Event{Type: oracle.EventUnrecovered, Services: unserved.Nodes, Message: unserved.Why})
+		if added > 0 {
+			patience = time.Since(r.healed).Round(100 * time.Millisecond)
+		}
 		return schema.WorldNotRecovered.Reason("%s after the last heal, %s", patience, unserved.Why).
 			At(unserved.Nodes[0])
 	}
@@ -70,44 +85,54 @@ func (w *world) recover(ctx context.Context) error {
 	return nil
 }
 
-// awaitRecovery returns nil once the system serves, has been steady since, and conclude finds no service interrupted.
-func (w *world) awaitRecovery(
-	ctx context.Context, healed time.Time, patience time.Duration, conclude func(cluster.Lives) *cluster.Member,
-) *part.Unserved {
+// recovery is the wait for a system to serve, and to be steady: none of its services exits for a while.
+type recovery struct {
+	*world
+	healed time.Time
+	// hurried cuts that while short, so that it breaks no promise. An exit that is missed so is a crash.
+	hurried bool
+	// conclude ends the wait, unless it returns a service that has just exited.
+	conclude func(cluster.Lives) *cluster.Member
+}
+
+func (r recovery) await(ctx context.Context, patience time.Duration) *part.Unserved {
 	due := time.Now().Add(patience)
-	waiting, cancel := w.rec.WithTimeout(ctx, patience)
+	waiting, cancel := r.rec.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
-		lives := w.cluster.Lives()
-		if unserved := w.awaitServing(waiting); unserved != nil {
+		lives := r.cluster.Lives()
+		if unserved := r.awaitServing(waiting); unserved != nil {
 			return unserved
 		}
-		steady := w.cluster.SteadyTime(healed)
-		if w.World.Require.Recovery > 0 {
-			// The watch must not break the promise. An exit that it misses is a crash.
+		steady := r.cluster.SteadyTime(r.healed)
+		if r.hurried {
 			steady = min(steady, time.Until(due)/2)
 		}
-		exiting := w.watchLives(waiting, lives, steady)
-		if exiting == nil {
-			if exiting = conclude(lives); exiting == nil {
-				return nil
-			}
+		exiting := r.watch(ctx, lives, steady)
+		if ctx.Err() != nil {
+			return &part.Unserved{Reason: ctx.Err()}
+		} else if exiting == nil {
+			exiting = r.conclude(lives)
 		}
-		if !cluster.Sleep(waiting, 10*time.Millisecond) {
+		if exiting == nil {
+			return nil
+		} else if !cluster.Sleep(waiting, watchEvery) {
 			return notServing(exiting, exiting.Spec.Name+" does not stay up")
 		}
 	}
 }
 
-// watchLives returns the first member to be interrupted within some time, which the end of ctx cuts short.
-func (w *world) watchLives(ctx context.Context, lives cluster.Lives, d time.Duration) (interrupted *cluster.Member) {
+const watchEvery = 10 * time.Millisecond
+
+// watch returns the first member to be interrupted within some time.
+func (r recovery) watch(ctx context.Context, lives cluster.Lives, d time.Duration) (interrupted *cluster.Member) {
 	if d <= 0 {
 		return nil
 	}
-	watching, cancel := w.rec.WithTimeout(ctx, d)
+	watching, cancel := r.rec.WithTimeout(ctx, d)
 	defer cancel()
-	for interrupted == nil && cluster.Sleep(watching, 10*time.Millisecond) {
-		interrupted = w.cluster.Interrupted(lives)
+	for interrupted == nil && cluster.Sleep(watching, watchEvery) {
+		interrupted = r.cluster.Interrupted(lives)
 	}
 	return interrupted
 }

@@ -90,6 +90,10 @@ type requests struct {
 func (r *requests) listen(ctx context.Context, w part.World) error {
 	ctx, r.cancel = context.WithCancel(ctx)
 	for _, m := range w.Cluster.Members {
+		if m.Spec.NetworkOf != "" {
+			// The socket is that of the network's owner.
+			continue
+		}
 		listener, err := listenIn(m.Service.Netns(), stopSocket)
 		if err != nil {
 			return fmt.Errorf("listening in %s for $%s: %w", m.Spec.Name, stopVariable, err)

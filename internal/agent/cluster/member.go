@@ -220,6 +220,8 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 	case cause == oracle.CauseBoot && delay > 0:
 		m.noteRestart(how, time.Since(in.began))
 		c.waiters.Go(func() { m.restartAfter(ctx, in, delay) })
+	case cause == oracle.CauseBoot && m.mayFail():
+		m.passOver(how)
 	case cause == oracle.CauseBoot && exhausted:
 		m.abort(schema.WorldNotReady.Reason("%s during boot, and its restart policy had used up its %s",
 			how, text.Plural(m.Spec.Lifecycle.Attempts, "attempt")))

@@ -41,7 +41,7 @@ func NewAsserted(events []oracle.Event, size int64) *Asserted {
 		ofGo: map[string]bool{}, declaring: map[string]bool{},
 	}
 	for _, e := range events {
-		if e.Exit != nil && e.Exit.Cause != oracle.CauseJob {
+		if e.Exit != nil && e.Exit.Cause != oracle.CauseJob && e.Exit.Cause != schema.CauseRestart {
 			a.killed[e.Service] = true
 		}
 	}

@@ -124,7 +124,10 @@ func (c *command) examine(w facts, check string, found *findings) {
 	found.add(check, fmt.Sprintf("%q ran to its end %s", c.name, text.Plural(passed+failed, "time")),
 		figures{"runs": int64(len(c.runs)), "passed": passed, "failed": failed, "killed": killed},
 		schema.FloorRuns, lack)
-	if killed > 0 {
+	if killed > 0 && exitedByItself(w, c.runs[0].at) {
+		found.note("killed-runs", killed, "%s of %q ended along with %s",
+			text.Plural(killed, "run"), c.name, c.runs[0].at)
+	} else if killed > 0 {
 		found.note("killed-runs", killed, "faults killed %s of %q, along with %s",
 			text.Plural(killed, "run"), c.name, c.runs[0].at)
 	}

@@ -113,6 +113,15 @@ func examineTraffic(w facts, f schema.RealizedFault, found *findings) {
 		found.warn("untested", "%s may have tested nothing: the drivers sent nothing during it, "+
 			"and only other services' traffic met it", f.Spec)
 	}
+	if kind, _ := fault.Lookup(f.Kind); lack == nil && !kind.OnLinks {
+		for _, name := range f.Services {
+			if fault.SharesNetwork(f.Proof, name) {
+				found.note("shared-address", 1,
+					"%s: the traffic counted for %s is all that was sent to its address, which other services share",
+					f.Spec, name)
+			}
+		}
+	}
 	found.add(fmt.Sprint("traffic-", f.Number), "traffic was sent to the target of "+f.Spec+" during it", sent,
 		schema.FloorTraffic, lack)
 }
@@ -122,6 +131,9 @@ func unusedRoute(w facts, f schema.RealizedFault, route floor.Route) schema.Reas
 	switch {
 	case route.From != "":
 		why.Message = fmt.Sprintf("%s: %s sent nothing to %s during it", f.Spec, route.From, route.To)
+	case fault.SharesNetwork(f.Proof, route.To):
+		why = why.Try("what services that share a network send each other is not seen: " +
+			"run the driver from the project, or in another service")
 	case slices.ContainsFunc(w.World.Workload.Drivers, func(d schema.Command) bool { return d.At == route.To }):
 		why = why.Try("what a driver in %s sends to %[1]s is not seen: run it from the project, or in another service",
 			route.To)

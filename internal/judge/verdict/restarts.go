@@ -67,16 +67,22 @@ func (restartSource) examine(w facts, found *findings) {
 }
 
 func (r restarted) told() string {
-	allowed, first := "its restart policy allows", ""
+	allowed, how := "its restart policy allows", "it exited with status %d at %s, and waited %s"
 	if r.node {
 		allowed = "its restart policy and may_exit allow"
 	}
 	if r.count > 1 {
-		first = "first "
+		how = "it first exited with status %d at %s, and waited up to %s"
 	}
-	return fmt.Sprintf("%s exited by itself and was restarted %s, as %s: %swith status %d at %s, after a delay of up to %s",
-		r.first.Service, text.Plural(r.count, "time"), allowed, first, r.first.Exit.Status,
-		brief(time.Duration(r.first.Time)), r.longest)
+	return fmt.Sprintf("%s was restarted %s, as %s: "+how, r.first.Service, text.Plural(r.count, "time"), allowed,
+		r.first.Exit.Status, brief(time.Duration(r.first.Time)), r.longest)
+}
+
+// exitedByItself reports whether a restart policy answered for some exit of a service.
+func exitedByItself(w facts, service string) bool {
+	return slices.ContainsFunc(w.Events, func(e oracle.Event) bool {
+		return e.Service == service && e.Exit != nil && e.Exit.Cause == schema.CauseRestart
+	})
 }
 
 // withExitHint adds to a crash what the agent knew of why no restart policy answered for it.

@@ -80,6 +80,8 @@ func (p *Progress) Event(name string, e oracle.Event) {
 	case oracle.EventHeal:
 		news = w.faults[e.Fault] + " healed"
 		delete(w.faults, e.Fault)
+	case schema.EventRestartDue, schema.EventHookFailed:
+		news = present.Event(e)
 	case schema.EventHealthEarly:
 		if !p.held[e.Service] {
 			p.held[e.Service] = true

@@ -78,8 +78,6 @@ func (r *reader) hooks(config types.ServiceConfig, key string, written []types.S
 		case h.WorkingDir != "" && !path.IsAbs(h.WorkingDir):
 			r.fail(at, "start it with /",
 				"service %s: the working_dir of a %s hook is not an absolute path", config.Name, key)
-		case h.Privileged:
-			r.note(at, "service %s: a %s hook runs without privileged, which reaches the host", config.Name, key)
 		}
 		if isRoot(h.User) && config.User != "" && !isRoot(config.User) {
 			r.noteOn(system.Programs, at,

@@ -35,6 +35,8 @@ type Program struct {
 	// ReportTakes is how long the backend takes to report its exit.
 	ReportTakes time.Duration
 	LogsMissing bool
+	// Exec, if set, runs the commands in it.
+	Exec func(context.Context, backend.Command) (backend.Exit, error)
 }
 
 // Backend is a backend.Backend.

@@ -101,9 +101,11 @@ func (p *Process) Stopped(context.Context) (stopped, threads int, err error) {
 // Pids lists none, so that no fault can reach a process of the host.
 func (p *Process) Pids() ([]int, error) { return nil, p.done() }
 
-// Exec takes any command for the health check.
+// Exec takes any command for the health check, unless the program has an Exec.
 func (p *Process) Exec(ctx context.Context, c backend.Command) (backend.Exit, error) {
 	switch {
+	case p.program.Exec != nil:
+		return p.program.Exec(ctx, c)
 	case time.Since(p.started) >= p.program.HealthyAfter:
 		return backend.Exit{}, p.done()
 	case p.program.HealthHangs:
