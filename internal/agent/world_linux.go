@@ -183,6 +183,9 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	defer working.Wait()
 	defer stop()
 	w.fabric.ForgetTraffic()
+	for name := range w.nemesis.Sharing {
+		w.fabric.Claim(name, w.cluster.Member(name).Ports())
+	}
 	w.rec.Phase(oracle.PhaseLoad)
 	began, n := time.Now(), w.nemesis
 	if w.clients != nil {

@@ -15,9 +15,3 @@ func (s System) OwnerOf(svc Service) Service {
 	}
 	return svc
 }
-
-// SharesNetwork reports whether another service is in a service's network namespace.
-func (s System) SharesNetwork(svc Service) bool {
-	return svc.NetworkOf != "" ||
-		slices.ContainsFunc(s.Services, func(other Service) bool { return other.NetworkOf == svc.Name })
-}

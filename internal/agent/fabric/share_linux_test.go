@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"net"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,4 +24,29 @@ func TestASidecarHasItsOwnersTrafficAndNoLinks(t *testing.T) {
 	}
 	require.Same(t, s.Netns("a"), s.Netns("beside-a"))
 	require.False(t, s.Exists(Link{"beside-a", "b"}))
+}
+
+func TestAProgramIsSentWhatGoesToItsPortsOrOverLocalhost(t *testing.T) {
+	if !testenv.Inside(t) {
+		return
+	}
+	s, a, b := pair(t)
+	s.Share("beside-b", "b")
+	near, far := a.dial(b)
+	s.Claim("b", nil)
+	s.Claim("beside-b", []int{far.LocalAddr().(*net.TCPAddr).Port})
+	measure := func(name string) [2]int64 {
+		sent, unanswered := s.SentToProgram(name)
+		return [2]int64{sent, unanswered}
+	}
+	_, err := near.Write([]byte("x"))
+	require.NoError(t, err)
+	_, err = far.Read(make([]byte, 1))
+	require.NoError(t, err)
+	require.NotContains(t, measure("beside-b"), int64(0))
+	require.Zero(t, measure("b"), "it went to the other's port")
+
+	b.dial(b)
+	require.Positive(t, measure("b")[0], "one of them called the other")
+	require.Equal(t, s.SentTo("a"), measure("a")[0], "nothing is shared there")
 }

@@ -38,6 +38,8 @@ type port struct {
 	ns     *os.File
 	frames *os.File
 	probes *os.File
+	// looped is what loopbackPackets last read.
+	looped atomic.Int64
 }
 
 func (p *port) close() { _, _, _ = p.frames.Close(), p.probes.Close(), p.ns.Close() }
@@ -49,6 +51,8 @@ type host struct {
 	traffic, sentTo atomic.Int64
 	// sentBy splits sentTo by the name of the sender, each as an *atomic.Int64.
 	sentBy sync.Map
+	// claims is nil unless running services share the host.
+	claims *claims
 }
 
 // Connect joins two network namespaces by a link that is up, and returns the index of the switch's end.
@@ -175,7 +179,7 @@ func (s *Switch) forwardTo(from, to *host, f frame, ready time.Time) {
 		impaired = impaired && !probe
 	}
 	if !probe && f.speaks() {
-		count(from, to)
+		count(from, to, f)
 	}
 	s.send(p, impaired)
 }

@@ -17,7 +17,7 @@ func (f frame) speaks() bool {
 }
 
 // count notes a frame that speaks.
-func count(from, to *host) {
+func count(from, to *host, f frame) {
 	if strings.HasPrefix(from.Name, ProbeHost) || strings.HasPrefix(to.Name, ProbeHost) {
 		return
 	}
@@ -25,6 +25,9 @@ func count(from, to *host) {
 	to.traffic.Add(1)
 	to.sentTo.Add(1)
 	to.sentFrom(from.Name).Add(1)
+	if to.claims != nil {
+		to.claims.count(f)
+	}
 }
 
 func (h *host) sentFrom(sender string) *atomic.Int64 {
@@ -61,16 +64,19 @@ const awaitedFor = 5 * time.Second
 
 // Unanswered counts the open TCP connections to a host, from one other or from any if from is "", on which it has
 // lately been sent data and has not answered. Such a caller meets a fault that begins now, though it sends no more.
-func (s *Switch) Unanswered(from, to string) (count int64) {
+func (s *Switch) Unanswered(from, to string) int64 {
 	s.mu.RLock()
 	from, to = s.owner(from), s.owner(to)
 	s.mu.RUnlock()
+	return s.unanswered(func(c *connection) bool { return c.link.To == to && (from == "" || c.link.From == from) })
+}
+
+func (s *Switch) unanswered(chosen func(*connection) bool) (count int64) {
 	all := &s.connections
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, c := range all.byEnds {
-		if c.link.To == to && (from == "" || c.link.From == from) && !strings.HasPrefix(c.link.From, ProbeHost) &&
-			c.resetAt.IsZero() && time.Since(c.askedAt) < awaitedFor {
+		if chosen(c) && !strings.HasPrefix(c.link.From, ProbeHost) && c.resetAt.IsZero() && time.Since(c.askedAt) < awaitedFor {
 			count++
 		}
 	}
