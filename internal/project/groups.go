@@ -60,7 +60,8 @@ func (p *Project) fitNodes(profile *Profile) (clients int, err error) {
 	nodes := p.NodesOf(profile)
 	for i := 1; i < len(nodes); i++ {
 		if nodes[i].Name == nodes[i-1].Name {
-			return 0, p.At("nodes").Errorf("%s is listed twice, since a group stands for all its services", nodes[i].Name)
+			return 0, p.At("nodes").
+				Errorf("%s is listed twice, since a group stands for all its services", nodes[i].Name)
 		}
 	}
 	fitted := *profile

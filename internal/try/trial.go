@@ -84,6 +84,12 @@ func (t *Trial) read(seen timeline, unplayed string) {
 	case r.Verdict == schema.Pass:
 		runs, longest := text.Plural(r.Ops.Ok, "run"), seen.longestRun().Seconds()
 		t.Outcome, t.Detail = Survived, fmt.Sprintf("%s passed, the longest in %.2fs", runs, longest)
+		for _, note := range r.Notes {
+			if note.Kind == "restarts" {
+				brief, _, _ := strings.Cut(note.Text, ",")
+				t.Detail += "; " + brief
+			}
+		}
 	case r.Verdict == schema.Fail:
 		t.Outcome, t.Detail = Failed, t.when(seen)+lastWords(r.Violations)
 	case len(r.Reasons) > 0:

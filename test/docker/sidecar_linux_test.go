@@ -10,7 +10,8 @@ import (
 func TestANetworkFaultFallsOnAllThatShareTheNetworkOnDocker(t *testing.T) {
 	t.Parallel()
 	p := harness.WithSidecars(t).OnDocker()
-	p.Write("compose.yaml", strings.ReplaceAll(p.Read("compose.yaml"), "IMAGE", p.PackImage(harness.SidecarPrograms...)))
+	image := p.PackImage(harness.SidecarPrograms...)
+	p.Write("compose.yaml", strings.ReplaceAll(p.Read("compose.yaml"), "IMAGE", image))
 	p.Lock()
 	harness.RequireANetworkFaultFallsOnSidecars(t, p, "docker")
 }

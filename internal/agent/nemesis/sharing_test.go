@@ -19,7 +19,8 @@ func TestANetworkFaultIsBoundToWholeNamespaces(t *testing.T) {
 		bind := func(number int, kindName, targetText string, planned ...string) ([]string, error) {
 			kind, _ := fault.Lookup(kindName)
 			target, _ := spec.ParseTarget(targetText)
-			return w.nemesis.bind(t.Context(), number, &active{kind: kind, planned: schema.Fault{Services: planned}}, target)
+			a := &active{kind: kind, planned: schema.Fault{Services: planned}}
+			return w.nemesis.bind(t.Context(), number, a, target)
 		}
 		for number := range 8 {
 			for _, c := range []struct {

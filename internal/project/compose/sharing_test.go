@@ -38,7 +38,8 @@ func TestASidecarThatDockerWouldRefuseIsRefused(t *testing.T) {
 	const services = "services:\n  b: {image: x, container_name: bee}\n  a:\n    image: x\n    container_name: ay\n"
 	const onB = "    network_mode: service:b\n"
 	for more, want := range map[string]string{
-		onB + "    ports: ['80:80']":          "compose.yaml:7: service a shares the network of b, so as under Docker it can have no ports",
+		onB + "    ports: ['80:80']": "compose.yaml:7: service a shares the network of b, " +
+			"so as under Docker it can have no ports",
 		onB + "    expose: [80]":              "can have no expose",
 		onB + "    hostname: h":               "can have no hostname",
 		onB + "    dns: 10.0.0.1":             "can have no dns",
@@ -50,7 +51,8 @@ func TestASidecarThatDockerWouldRefuseIsRefused(t *testing.T) {
 		"    network_mode: service:a":         "a -> a",
 		"    network_mode: container:ay":      "a -> a",
 		"    network_mode: container:shop-c-1\n  c: {image: x, network_mode: 'container:ay'}": "a -> c -> a",
-		"    network_mode: service:c\n  c: {image: x, scale: 0}":                              "compose.yaml:6: service a shares the network of c, which does not run",
+		"    network_mode: service:c\n  c: {image: x, scale: 0}": "compose.yaml:6: " +
+			"service a shares the network of c, which does not run",
 	} {
 		_, err := Load(t.Context(), Options{Dir: project(t, services+more+"\n")})
 		require.ErrorContains(t, err, want, more)
