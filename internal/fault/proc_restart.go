@@ -18,7 +18,8 @@ import (
 
 var (
 	restartSignal = Param{
-		Name: "signal", Summary: "the signal that asks it to stop, in place of its stop_signal: SIGTERM, SIGINT or SIGQUIT",
+		Name:    "signal",
+		Summary: "the signal that asks it to stop, in place of its stop_signal: SIGTERM, SIGINT or SIGQUIT",
 		Default: "SIGTERM", Inherited: true, Plain: plainSignal,
 	}
 	restartGrace = Param{

@@ -60,7 +60,7 @@ func (m *Member) bootHooks(ctx context.Context) error {
 		}
 		if !errors.Is(err, ErrDown) || Until(ctx, settled) != nil || m.finished.Load() {
 			return schema.WorldNotReady.Reason("%v", err).
-				Try("mend the hook, which also fails `docker compose up`, or raise timeouts.boot if it is only slow")
+				Try("mend the hook; if it is slow, raise timeouts.boot; if it needs root, use --backend docker")
 		}
 	}
 }

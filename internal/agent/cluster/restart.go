@@ -158,7 +158,9 @@ func (m *Member) restartAfter(ctx context.Context, in *instance, delay time.Dura
 }
 
 func (m *Member) recordRestartDue(delay time.Duration) {
-	e := oracle.Event{Type: schema.EventRestartDue, Service: m.Spec.Name, Figures: map[string]int64{"delay": int64(delay)}}
+	e := oracle.Event{
+		Type: schema.EventRestartDue, Service: m.Spec.Name, Figures: map[string]int64{"delay": int64(delay)},
+	}
 	if m.restarts.node {
 		e.Code = "may_exit"
 	}

@@ -47,6 +47,12 @@ func (r *Runner) AwaitReady(ctx context.Context) error {
 	r.serving.ports, r.serving.processes = map[string][]int{}, map[string]backend.Process{}
 	for _, m := range r.lasting() {
 		name, declared, ports := m.Spec.Name, m.Spec.Ports, m.Ports()
+		// A service declares the ports of those that share its network too.
+		for _, mate := range r.lasting() {
+			if mate.Spec.NetworkOf == name {
+				declared = cluster.Without(declared, mate.Ports())
+			}
+		}
 		if unused := cluster.Without(declared, ports); len(unused) > 0 {
 			r.rec.Event(oracle.Event{Type: schema.EventUnusedPorts, Service: name, Message: spellPorts(unused)})
 		}

@@ -20,7 +20,8 @@ var restarts = regexp.MustCompile(`^(|no|none|false|any|always|unless-stopped|on
 func (r *reader) addLifecycle(svc *system.Service, config types.ServiceConfig, own extension) {
 	svc.Lifecycle = system.Lifecycle{
 		MayExit:   own.MayExit,
-		PostStart: r.hooks(config, "post_start", config.PostStart), PreStop: r.hooks(config, "pre_stop", config.PreStop),
+		PostStart: r.hooks(config, "post_start", config.PostStart),
+		PreStop:   r.hooks(config, "pre_stop", config.PreStop),
 	}
 	r.addRestart(svc, config)
 	r.addStop(&svc.Lifecycle, config)
@@ -81,7 +82,8 @@ func (r *reader) hooks(config types.ServiceConfig, key string, written []types.S
 		}
 		if isRoot(h.User) && config.User != "" && !isRoot(config.User) {
 			r.noteOn(system.Programs, at,
-				"service %s: a %s hook for root runs as the service's user, which owns its files here", config.Name, key)
+				"service %s: a %s hook for root runs as the service's user, which owns its files here",
+				config.Name, key)
 		}
 		env := h.Environment.ToMapping().Values()
 		hooks = append(hooks, system.Hook{Command: h.Command, Env: env, User: h.User, WorkingDir: h.WorkingDir})
