@@ -25,6 +25,10 @@ func (f frames) SentTo(name string) int64 { return f[">"+name] }
 
 func (f frames) SentBetween(from, to string) int64 { return f[from+">"+to] }
 
+func (f frames) SentToProgram(name string) (sent, unanswered int64) {
+	return f.SentTo(name), f.Unanswered("", name)
+}
+
 func (f frames) Unanswered(from, to string) int64 { return f[from+"?"+to] }
 
 func (frames) Drivers() []string { return nil }

@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/part"
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/internal/workload/commands"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -49,9 +50,11 @@ type Runner struct {
 // NewRunner takes the stand-ins for the commands from the project out of a system.
 func NewRunner(spec *wire.Spec, rec *wire.Recorder) (*Runner, error) {
 	project, err := takeProjectHosts(spec, rec)
+	// A driver beside a node, like one in it, calls it on localhost.
+	nodes := fault.SharingOf(spec.System.Services).Widen(spec.World.NodeNames())
 	r := &Runner{
 		rec: rec, project: project, log: sharedLog{out: rec.Log(schema.CommandsLog)},
-		traffic:     traffic{windows: map[int]*window{}, nodes: spec.World.NodeNames()},
+		traffic:     traffic{windows: map[int]*window{}, nodes: nodes},
 		bootTimeout: spec.World.Timeouts.Boot,
 	}
 	r.watching, r.stopWatching = context.WithCancel(context.Background())

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/judge/floor"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -19,6 +20,7 @@ type counters interface {
 	SentTo(name string) int64
 	SentBetween(from, to string) int64
 	Unanswered(from, to string) int64
+	SentToProgram(name string) (sent, unanswered int64)
 	Drivers() []string
 }
 
@@ -35,7 +37,9 @@ type traffic struct {
 
 type window struct {
 	routes []floor.Route
-	before map[string]int64
+	// onLinks says that its fault is one of the network, and not of its services' programs.
+	onLinks bool
+	before  map[string]int64
 	// told is how many of the routes were unused at the last event, or -1 if there was none.
 	told int
 	// driversBefore is what the drivers had sent and been answered, and driversTold what they had sent since at
@@ -85,38 +89,39 @@ func (t *traffic) measureDrivers(number int) (packets int64, news bool) {
 
 // since returns what was sent to the end of each route of a window so far.
 func (t *traffic) since(w *window) map[string]int64 {
-	sent := t.read(w.routes)
-	for name, before := range w.before {
-		sent[name] -= before
-	}
-	return sent
-}
-
-func (t *traffic) read(routes []floor.Route) map[string]int64 {
 	sent := map[string]int64{}
-	for _, route := range routes {
-		if route.From == "" {
-			sent[route.To] = t.counters.SentTo(route.To)
-		} else {
-			sent[route.To] = t.counters.SentBetween(route.From, route.To)
-		}
+	for _, route := range w.routes {
+		now, _ := t.read(w, route)
+		sent[route.To] = now - w.before[route.To]
 	}
 	return sent
 }
 
-func (t *traffic) open(fault oracle.Event) {
+func (t *traffic) read(w *window, route floor.Route) (sent, unanswered int64) {
+	switch {
+	case route.From != "":
+		return t.counters.SentBetween(route.From, route.To), t.counters.Unanswered(route.From, route.To)
+	case w.onLinks:
+		return t.counters.SentTo(route.To), t.counters.Unanswered("", route.To)
+	}
+	return t.counters.SentToProgram(route.To)
+}
+
+func (t *traffic) open(e oracle.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	routes := floor.Routes(fault.Message, fault.Services)
-	before := t.read(routes)
-	// A request that awaits its answer meets the fault, and its sender may send nothing more until the heal.
-	for _, route := range routes {
-		before[route.To] -= t.counters.Unanswered(route.From, route.To)
-	}
-	t.windows[fault.Fault] = &window{
-		routes: routes, before: before, told: -1, driversTold: -1,
+	kind, _ := fault.Lookup(e.Kind)
+	w := &window{
+		routes: floor.Routes(e.Message, e.Services), onLinks: kind.OnLinks, before: map[string]int64{},
+		told: -1, driversTold: -1,
 		driversBefore: t.fromDrivers(t.counters.SentBetween) - t.fromDrivers(t.counters.Unanswered),
 	}
+	// A request that awaits its answer meets the fault, and its sender may send nothing more until the heal.
+	for _, route := range w.routes {
+		sent, unanswered := t.read(w, route)
+		w.before[route.To] = sent - unanswered
+	}
+	t.windows[e.Fault] = w
 }
 
 // measure returns what was sent in a window so far, whether that is enough, and whether it is news.

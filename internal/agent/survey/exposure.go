@@ -7,6 +7,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/agent/part"
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/pkg/oracle"
 )
 
@@ -14,6 +15,7 @@ import (
 type counters interface {
 	SentTo(name string) int64
 	Unanswered(from, to string) int64
+	SentToProgram(name string) (sent, unanswered int64)
 }
 
 // exposure holds a window open for some time after the first traffic that met it. A window that had missed its
@@ -25,8 +27,9 @@ type exposure struct {
 
 	mu sync.Mutex
 	// before holds what each service of the latest fault had been sent and had answered, and metAt when that grew.
-	before map[string]int64
-	metAt  time.Time
+	before  map[string]int64
+	metAt   time.Time
+	onLinks bool
 }
 
 // Record implements wire.Observer.
@@ -39,10 +42,20 @@ func (e *exposure) Event(event oracle.Event) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.before, e.metAt = map[string]int64{}, time.Time{}
+	kind, _ := fault.Lookup(event.Kind)
+	e.before, e.metAt, e.onLinks = map[string]int64{}, time.Time{}, kind.OnLinks
 	for _, name := range event.Services {
-		e.before[name] = e.counters.SentTo(name) - e.counters.Unanswered("", name)
+		sent, unanswered := e.read(name)
+		e.before[name] = sent - unanswered
 	}
+}
+
+// read counts the traffic that the latest fault can meet at one of its services.
+func (e *exposure) read(name string) (sent, unanswered int64) {
+	if e.onLinks {
+		return e.counters.SentTo(name), e.counters.Unanswered("", name)
+	}
+	return e.counters.SentToProgram(name)
 }
 
 func (e *exposure) Attach(_ context.Context, w part.World) error {
@@ -63,7 +76,7 @@ func (e *exposure) look(now time.Time) time.Duration {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for name, before := range e.before {
-		if e.metAt.IsZero() && e.counters.SentTo(name) > before {
+		if sent, _ := e.read(name); e.metAt.IsZero() && sent > before {
 			e.metAt = now
 		}
 	}

@@ -11,7 +11,11 @@ import (
 
 type counted struct{ sent, unanswered int64 }
 
-func (c *counted) SentTo(string) int64          { return c.sent }
+func (c *counted) SentTo(string) int64 { return c.sent }
+func (c *counted) SentToProgram(name string) (sent, unanswered int64) {
+	return c.SentTo(name), c.unanswered
+}
+
 func (c *counted) Unanswered(_, _ string) int64 { return c.unanswered }
 
 func TestExposureCountsFromTheFirstTraffic(t *testing.T) {

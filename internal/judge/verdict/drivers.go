@@ -117,7 +117,7 @@ func examineTraffic(w facts, f schema.RealizedFault, found *findings) {
 		for _, name := range f.Services {
 			if fault.SharesNetwork(f.Proof, name) {
 				found.note("shared-address", 1,
-					"%s: the traffic counted for %s is all that was sent to its address, which other services share",
+					"%s: the traffic counted for %s includes all on the localhost that it shares with other services",
 					f.Spec, name)
 			}
 		}
@@ -128,11 +128,11 @@ func examineTraffic(w facts, f schema.RealizedFault, found *findings) {
 
 func unusedRoute(w facts, f schema.RealizedFault, route floor.Route) schema.Reason {
 	why := schema.FloorTraffic.Reason("%s: nothing was sent to %s during it", f.Spec, route.To).At(route.To)
-	switch {
+	switch kind, _ := fault.Lookup(f.Kind); {
 	case route.From != "":
 		why.Message = fmt.Sprintf("%s: %s sent nothing to %s during it", f.Spec, route.From, route.To)
-	case fault.SharesNetwork(f.Proof, route.To):
-		why = why.Try("what services that share a network send each other is not seen: " +
+	case fault.SharesNetwork(f.Proof, route.To) && kind.OnLinks:
+		why = why.Try("no network fault touches what services that share a network send each other: " +
 			"run the driver from the project, or in another service")
 	case slices.ContainsFunc(w.World.Workload.Drivers, func(d schema.Command) bool { return d.At == route.To }):
 		why = why.Try("what a driver in %s sends to %[1]s is not seen: run it from the project, or in another service",
