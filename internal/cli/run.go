@@ -116,7 +116,14 @@ func (a *app) run(ctx context.Context, f worldFlags, worlds int) error {
 	if err != nil {
 		return err
 	}
-	return a.showEnded(ended, verdictDocument(ended.RunVerdict), noEpilogue)
+	return a.showEnded(ended, verdictDocument(ended.RunVerdict), func(w io.Writer) {
+		// A note may name the cause, such as old data in a seed.
+		if ended.Verdict != schema.Pass {
+			for _, line := range briefNotes(batch.Test.Notes) {
+				fmt.Fprintln(w, line)
+			}
+		}
+	})
 }
 
 func headline(s shard.Scope) string {

@@ -12,7 +12,8 @@ import (
 	"github.com/thesis/thesis/test/harness"
 )
 
-// Each job fails the world unless it sees what it would under Compose, and so does a shell that meets the end of its input.
+// Each job fails the world unless it sees what it would under Compose.
+// So does the shell, if its input ends.
 const mountsCompose = `
 x-job: &job {program: ./check.sh, job: true}
 services:
@@ -27,7 +28,7 @@ services:
   tmpfs-at:
     x-thesis: *job
     command: ['test -L link && test -s link && touch new && ! test -e .prothesis']
-    tmpfs: ${PWD}
+    tmpfs: [TOP, "${PWD}"]
   volume-at:
     x-thesis: *job
     command: ['touch made']
@@ -69,5 +70,7 @@ func TestMountsOverAndOfTheProject(t *testing.T) {
 		first := p.Run(0, "--backend", "embedded", "--junit", p.Path("junit.xml"))
 		second := p.Run(0, "--backend", "embedded", "--summary", p.Path("summary.md"))
 		require.Equal(t, first.System.Digest, second.System.Digest, "reports are no part of the system")
+		p.Edit("compose.yaml", "touch made", "exit 1")
+		require.Contains(t, p.Thesis(2, "run", "--backend", "embedded").Out.String(), note)
 	})
 }

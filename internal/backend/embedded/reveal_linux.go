@@ -1,7 +1,7 @@
 package embedded
 
 import (
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,48 +44,80 @@ func usesProject(svc system.Service, dir string) bool {
 	return svc.WorkingDir == "" || slices.ContainsFunc(texts, func(s string) bool { return strings.Contains(s, dir) })
 }
 
-// bindUnder is bind, but the given paths, which are at or under the target, stay as they are.
-func (v view) bindUnder(b binding, paths []string) error {
-	var kept []string
-	for _, path := range paths {
-		if path != b.target {
-			kept = append(kept, path)
-			continue
-		}
-		entries, err := os.ReadDir(v.path(path))
+// kept is a copy of the mounts at a path of the view, to be put back over a binding that hides them.
+type kept struct {
+	path  string
+	tree  *os.File
+	isDir bool
+}
+
+// bindAll mounts the bindings in order. The paths in hidden[i], at or under the target of binding i, stay as they are.
+func (v view) bindAll(bindings []binding, hidden [][]string) error {
+	over := make([][]kept, len(bindings))
+	for i, b := range bindings {
+		paths, err := v.below(b.target, hidden[i])
 		if err != nil {
 			return err
 		}
-		for _, entry := range entries {
-			kept = append(kept, filepath.Join(path, entry.Name()))
+		for _, path := range paths {
+			k, err := v.keep(path)
+			if err != nil {
+				return fmt.Errorf("keeping %s: %w", path, err)
+			}
+			defer k.tree.Close()
+			over[i] = append(over[i], k)
 		}
 	}
-	// A link is kept as a link.
-	unfollowed := func(path string) string { return filepath.Join(v.path(filepath.Dir(path)), filepath.Base(path)) }
-	trees := make([]int, len(kept))
-	for i, path := range kept {
-		const flags = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC | unix.AT_RECURSIVE | unix.AT_SYMLINK_NOFOLLOW
-		tree, err := unix.OpenTree(unix.AT_FDCWD, unfollowed(path), flags)
-		if err != nil {
-			return err
-		}
-		defer unix.Close(tree)
-		// It is made in the source, since the binding may be read-only.
-		point, err := securejoin.SecureJoin(b.source, strings.TrimPrefix(path, b.target))
-		info, unknown := os.Lstat(unfollowed(path))
-		if err = errors.Join(err, unknown); err == nil {
-			err = makeMountPoint(point, info.IsDir())
+	for i, b := range bindings {
+		err := v.bind(b)
+		for _, k := range over[i] {
+			if err == nil {
+				err = v.putBack(k, b)
+			}
 		}
 		if err != nil {
-			return err
-		}
-		trees[i] = tree
-	}
-	err := v.bind(b)
-	for i, path := range kept {
-		if err == nil {
-			err = unix.MoveMount(trees[i], "", unix.AT_FDCWD, unfollowed(path), unix.MOVE_MOUNT_F_EMPTY_PATH)
+			return fmt.Errorf("mounting %s: %w", b.target, err)
 		}
 	}
-	return err
+	return nil
+}
+
+// below replaces the target itself, among some paths, with its entries.
+func (v view) below(target string, paths []string) ([]string, error) {
+	if !slices.Contains(paths, target) {
+		return paths, nil
+	}
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == target })
+	entries, err := os.ReadDir(v.path(target))
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(target, entry.Name()))
+	}
+	return paths, err
+}
+
+// keep takes a link as a link.
+func (v view) keep(path string) (kept, error) {
+	const flags = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC | unix.AT_RECURSIVE | unix.AT_SYMLINK_NOFOLLOW
+	inside := filepath.Join(v.path(filepath.Dir(path)), filepath.Base(path))
+	info, err := os.Lstat(inside)
+	if err != nil {
+		return kept{}, err
+	}
+	tree, err := unix.OpenTree(unix.AT_FDCWD, inside, flags)
+	if err != nil {
+		return kept{}, err
+	}
+	return kept{path, os.NewFile(uintptr(tree), path), info.IsDir()}, nil
+}
+
+func (v view) putBack(k kept, over binding) error {
+	// The mount point is made in the source, since the binding may be read-only.
+	point, err := securejoin.SecureJoin(over.source, strings.TrimPrefix(k.path, over.target))
+	if err == nil {
+		err = makeMountPoint(point, k.isDir)
+	}
+	if err != nil {
+		return err
+	}
+	return unix.MoveMount(int(k.tree.Fd()), "", unix.AT_FDCWD, v.path(k.path), unix.MOVE_MOUNT_F_EMPTY_PATH)
 }

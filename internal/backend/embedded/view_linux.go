@@ -58,11 +58,8 @@ func (b *Backend) buildView(svc system.Service) (view, error) {
 			return v, fmt.Errorf("showing %s: %w", dir, err)
 		}
 	}
-	hidden := hiddenBy(b.sys, svc, bindings)
-	for i, bind := range bindings {
-		if err := v.bindUnder(bind, hidden[i]); err != nil {
-			return v, fmt.Errorf("mounting %s: %w", bind.target, err)
-		}
+	if err := v.bindAll(bindings, hiddenBy(b.sys, svc, bindings)); err != nil {
+		return v, err
 	}
 	return v, os.MkdirAll(v.path(svc.WorkingDir), 0o755)
 }

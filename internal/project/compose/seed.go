@@ -45,8 +45,11 @@ func (st *storage) seedUnmarked(b bind) {
 			"service %s may write to %s, which is the host's own and is not empty",
 			b.in.config.Name, st.shown(b.source))
 	}
-	st.note(b.at, "%s is a seed: each world starts with a copy. If it holds old data, give service %s %s",
-		st.shown(b.source), b.in.config.Name, st.markWith(b, fresh))
+	advice := ". If it holds old data, give service " + b.in.config.Name + " " + st.markWith(b, fresh)
+	if _, holdsProject := inside(realPath(st.Dir), b.source); holdsProject {
+		advice = ""
+	}
+	st.note(b.at, "%s is a seed: each world starts with a copy%s", st.shown(b.source), advice)
 }
 
 // checkSeeds settles what each seed leaves out, and refuses one that cannot be copied.
