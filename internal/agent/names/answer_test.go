@@ -98,7 +98,10 @@ func TestAnAnswerIsCutToWhatTheAskerTakes(t *testing.T) {
 		transport  string
 		edns, most int
 		cut        bool
-	}{{udp, 0, 512, true}, {udp, 100, 512, true}, {udp, 1232, 1232, true}, {udp, 4096, 4096, false}, {tcp, 512, 1 << 16, false}} {
+	}{
+		{udp, 0, 512, true}, {udp, 100, 512, true}, {udp, 1232, 1232, true}, {udp, 4096, 4096, false},
+		{tcp, 512, 1 << 16, false},
+	} {
 		query, reply := question("A web"), new(dns.Msg)
 		if c.edns > 0 {
 			query.SetEdns0(uint16(c.edns), false)

@@ -54,7 +54,8 @@ func (r *reader) names(m member) []string {
 // checkHostName refuses a name that /etc/hosts would read as something else.
 func (r *reader) checkHostName(at spot, service, name string) {
 	if strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c == '#' }) {
-		r.fail(at, "remove the space or the #", "service %s: %q cannot be the name of a host", service, r.vars.hide(name))
+		r.fail(at, "remove the space or the #",
+			"service %s: %q cannot be the name of a host", service, r.vars.hide(name))
 	}
 }
 
@@ -163,7 +164,8 @@ func (r *reader) readResolver(in *instance, networks []*network) {
 		}
 		return kept
 	}
-	in.Resolver.Search, in.Resolver.Options = words("dns_search", in.config.DNSSearch), words("dns_opt", in.config.DNSOpts)
+	in.Resolver.Search = words("dns_search", in.config.DNSSearch)
+	in.Resolver.Options = words("dns_opt", in.config.DNSOpts)
 	for _, server := range in.config.DNS {
 		addr, _ := netip.ParseAddr(server)
 		isService := slices.ContainsFunc(networks, func(n *network) bool {

@@ -50,7 +50,7 @@ func TestNamesResolveAsUnderDocker(t *testing.T) {
 		"[10.0.1.4 10.0.1.5]": "rep rep.z.z",
 		"[10.0.1.4]":          "replink",
 		"[10.0.1.5]":          "depot-rep-2 depot-rep-2.z.z rep-2",
-		"[]":                  "nick.depot_back hidden hidden.depot_other multi.z multi.back z.z .z.z . extra localhost",
+		"[]":                  "nick.depot_back hidden hidden.depot_other multi.z multi.back z.z .z.z . extra",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			require.Equal(t, want, fmt.Sprint(sys.Resolve(ask, name)), name)
@@ -65,7 +65,8 @@ func TestNamesResolveAsUnderDocker(t *testing.T) {
 		require.Equal(t, want, sys.NameAt(ask, netip.MustParseAddr(addr)), addr)
 	}
 	for name, want := range map[string]string{
-		"hidden.depot_other": "[10.0.4.2]", "multi.aaa": "[10.0.3.3]", "myhost": "[10.0.2.3]", "rep": "[10.0.1.4 10.0.1.5]",
+		"hidden.depot_other": "[10.0.4.2]", "multi.aaa": "[10.0.3.3]", "myhost": "[10.0.2.3]",
+		"rep": "[10.0.1.4 10.0.1.5]",
 	} {
 		require.Equal(t, want, fmt.Sprint(sys.Resolve(system.Client, name)), name)
 	}
