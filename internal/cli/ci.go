@@ -15,6 +15,7 @@ import (
 	"github.com/thesis/thesis/internal/present/ci"
 	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -149,7 +150,7 @@ func (f *reportFile) write(report ci.Report) error {
 	}
 	err = os.WriteFile(f.path, data, 0o644)
 	// An earlier report, or this one cut short, may read as a PASS.
-	if err != nil && ci.IsReport(firstBytes(f.path)) && os.Remove(f.path) != nil {
+	if err != nil && text.IsCIReport(firstBytes(f.path)) && os.Remove(f.path) != nil {
 		return fmt.Errorf("%w; an earlier report stays there, and says nothing of this command", err)
 	}
 	return err

@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/thesis/thesis/internal/present/ci"
 	"github.com/thesis/thesis/internal/present/terminal"
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -109,7 +109,7 @@ func (a *app) obeyOutputFlags(command string, args []string) {
 	_ = a.reports.open(command, func(name string) (string, bool) {
 		path := flags.Lookup(name).Value.String()
 		head := firstBytes(path)
-		return path, flags.Changed(name) && (len(head) == 0 || ci.IsReport(head))
+		return path, flags.Changed(name) && (len(head) == 0 || text.IsCIReport(head))
 	})
 }
 

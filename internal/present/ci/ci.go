@@ -3,7 +3,6 @@
 package ci
 
 import (
-	"regexp"
 	"time"
 
 	"github.com/thesis/thesis/pkg/schema"
@@ -45,11 +44,6 @@ type Case struct {
 	Ops     schema.OpCounts
 	Load    time.Duration
 }
-
-var opening = regexp.MustCompile(`^(<\?xml .*\n<testsuites name="thesis|## \S+ [A-Z_]+: .thesis)`)
-
-// IsReport tells what this package wrote from any other file.
-func IsReport(data []byte) bool { return opening.Match(data) }
 
 // These count characters. Pages refuse large files, and the bundle has the rest.
 const (

@@ -15,6 +15,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
+	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -34,7 +35,7 @@ func parsed(t *testing.T, r Report) (doc testSuites) {
 	data, err := r.JUnit()
 	require.NoError(t, err)
 	require.NoError(t, xml.Unmarshal(data, &doc))
-	assert.True(t, IsReport(data))
+	assert.True(t, text.IsCIReport(data))
 	return doc
 }
 
@@ -48,7 +49,7 @@ func tagsOf(t *testing.T, markdown []byte) []string {
 func summary(t *testing.T, r Report) []byte {
 	data, err := r.Markdown()
 	require.NoError(t, err)
-	assert.True(t, IsReport(data))
+	assert.True(t, text.IsCIReport(data))
 	return data
 }
 
@@ -86,10 +87,10 @@ func TestALargeSummaryKeepsWhatFailed(t *testing.T) {
 	}
 	last.Worlds[4999].Verdict = schema.Fail
 	r.Suites = append(r.Suites, last)
-	text := string(summary(t, r))
-	assert.Less(t, len(text), 1<<20)
-	assert.Contains(t, text, "| `4999` | ❌ FAIL")
-	assert.Contains(t, text, "leaves out 4970 of 5000 worlds")
-	assert.Contains(t, text, "There is no room for")
-	assert.False(t, IsReport([]byte("## Notes\n")))
+	page := string(summary(t, r))
+	assert.Less(t, len(page), 1<<20)
+	assert.Contains(t, page, "| `4999` | ❌ FAIL")
+	assert.Contains(t, page, "leaves out 4970 of 5000 worlds")
+	assert.Contains(t, page, "There is no room for")
+	assert.False(t, text.IsCIReport([]byte("## Notes\n")))
 }
