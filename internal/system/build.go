@@ -33,8 +33,8 @@ type Build struct {
 	Labels   map[string]string `json:"-"`
 	// CacheFrom names images whose layers may be reused.
 	CacheFrom []string `json:"-"`
-	// HiddenArgs names the Args whose values came from variables, and so appear in no message.
-	HiddenArgs []string `json:"-"`
+	// Hidden maps each value that the build has from a variable to that variable, which messages show in its place.
+	Hidden map[string]string `json:"-"`
 }
 
 // Remote reports whether the engine fetches the context.

@@ -33,11 +33,7 @@ func (r *reader) build(config types.ServiceConfig) *system.Build {
 		Contexts: r.namedContexts(config), Secrets: r.buildSecrets(config), SSH: r.sshAgents(config),
 	}
 	slices.Sort(build.ExtraHosts)
-	for _, name := range sortedKeys(build.Args) {
-		if value := build.Args[name]; value != "" && (value == r.vars.values[name] || r.vars.hide(value) != value) {
-			build.HiddenArgs = append(build.HiddenArgs, name)
-		}
-	}
+	build.Hidden = r.valuesIn(build)
 	if b.Dockerfile != "" && !build.Remote() {
 		build.Dockerfile = absolute(b.Context, b.Dockerfile)
 	}
@@ -51,6 +47,27 @@ func (r *reader) build(config types.ServiceConfig) *system.Build {
 			"service %s: %s does not exist", config.Name, r.vars.hide(r.name(build.Dockerfile)))
 	}
 	return build
+}
+
+// valuesIn maps the values of variables that a build's output could show to their names.
+func (r *reader) valuesIn(build *system.Build) map[string]string {
+	found, texts := map[string]string{}, []string{build.Context, build.Inline}
+	for _, named := range build.Contexts {
+		texts = append(texts, named.Source)
+	}
+	for _, name := range sortedKeys(build.Args) {
+		value := build.Args[name]
+		// An argument that is given no value takes the variable's.
+		if texts = append(texts, value); value != "" && value == r.vars.values[name] {
+			found[value] = name
+		}
+	}
+	for value, name := range r.vars.used {
+		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, value) }) {
+			found[value] = name
+		}
+	}
+	return found
 }
 
 func (r *reader) checkContext(at spot, service, context string) (ok bool) {

@@ -41,7 +41,8 @@ TOKEN=hush-hush
 	key := filepath.Join(sys.Dir, "key")
 	require.Equal(t, &system.Build{
 		Context: "https://example.test/app.git#main", Dockerfile: "ci/Dockerfile", ExtraHosts: []string{},
-		Args: map[string]string{"PLAIN": "literal", "KEY": "Bearer hush-hush"}, HiddenArgs: []string{"KEY"},
+		Args:   map[string]string{"PLAIN": "literal", "KEY": "Bearer hush-hush"},
+		Hidden: map[string]string{"hush-hush": "TOKEN"},
 		Secrets: []system.BuildSecret{
 			{ID: "npm", Name: "npm", File: key}, {ID: "id", Name: "token", Value: "hush-hush"}, {ID: "unset", Name: "unset"},
 		},

@@ -373,7 +373,7 @@ services:
 	require.Equal(t, &system.Build{
 		Context: filepath.Join(sys.Dir, "src"), Dockerfile: filepath.Join(sys.Dir, "src/ci/Dockerfile"), Target: "run",
 		Args: map[string]string{"A": "1", "GIVEN": "g"}, Network: "host", ExtraHosts: []string{},
-		Platform: "linux/amd64", HiddenArgs: []string{"GIVEN"},
+		Platform: "linux/amd64", Hidden: map[string]string{"g": "GIVEN"},
 	}, a.Build)
 	require.Equal(t, system.Sandbox{
 		Init: true, ReadOnly: true, ShmSize: 1 << 20, CapAdd: []string{"IPC_LOCK"}, SecurityOpt: []string{"seccomp={}\n", "label=disable"},

@@ -16,12 +16,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	imagetypes "github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/client"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -102,7 +104,7 @@ type workshop struct {
 func newWorkshop(t *testing.T, env ...string) *workshop {
 	w := &workshop{T: t, engine: dockertest.Connect(t, testenv.NeedDocker(t), env...)}
 	w.base = "shell-" + strings.ToLower(t.Name())
-	dockertest.Pack(t, w.engine, w.base, "sh", "cat")
+	dockertest.Pack(t, w.engine, w.base, "sh", "cat", "sleep")
 	return w
 }
 
@@ -147,7 +149,7 @@ func TestABuildIsGivenAllThatItAsksFor(t *testing.T) {
 	w.mustBuild(service)
 	b := system.Build{
 		Context: filepath.Join(dir, "main"), Target: "app", NoCacheStages: []string{"app"},
-		Args: map[string]string{"KEY": "from-an-argument"}, HiddenArgs: []string{"KEY"},
+		Args: map[string]string{"KEY": "from-an-argument"}, Hidden: map[string]string{"from-an-argument": "KEY"},
 		ExtraHosts: []string{"far:10.1.2.3"}, Labels: map[string]string{"made": "here"},
 		Contexts: []system.NamedContext{
 			{Name: "more", Source: filepath.Join(dir, "more")},
@@ -248,7 +250,7 @@ func TestAStepRunsUnderItsLimitsUntilItIsInterrupted(t *testing.T) {
 	w := newWorkshop(t)
 	b := system.Build{
 		Context: t.TempDir(), ShmSize: 3 << 20, Ulimits: []system.Ulimit{{Name: "nofile", Soft: 321, Hard: 654}},
-		Inline: "FROM " + w.base + "\nRUN cat /proc/mounts; echo files $(ulimit -Sn) $(ulimit -Hn); while :; do :; done",
+		Inline: "FROM " + w.base + "\nRUN cat /proc/mounts; echo files $(ulimit -Sn) $(ulimit -Hn); sleep 1000",
 	}
 	ctx, interrupt := context.WithCancelCause(t.Context())
 	defer interrupt(nil)
@@ -346,4 +348,18 @@ func TestAContextMayBeAGitRepository(t *testing.T) {
 	_, err = w.build(b)
 	requireCode(t, err, schema.ImageBuildFailed, "absent.git")
 	require.NotContains(t, err.Error()+w.said, "a-token")
+}
+
+func TestABuildWhoseEngineStopsHasNotFailed(t *testing.T) {
+	t.Parallel()
+	own := testenv.OwnDocker(t)
+	e := dockertest.Connect(t, own.Host)
+	dockertest.Pack(t, e, "shell", "sh", "sleep")
+	b := system.Build{Context: t.TempDir(), Inline: "FROM shell\nRUN echo begun; sleep 1000"}
+	_, err := e.Build(t.Context(), b, "", func(line string) {
+		if line == "  begun" {
+			assert.NoError(t, syscall.Kill(own.Daemon, syscall.SIGTERM))
+		}
+	})
+	requireCode(t, err, schema.EngineLost, "the Docker engine has stopped")
 }

@@ -45,8 +45,8 @@ func newBuildLog(j *job, say func(string)) *buildLog {
 			shownAs[secret] = as
 		}
 	}
-	for _, name := range j.HiddenArgs {
-		for line := range strings.Lines(j.Args[name]) {
+	for value, name := range j.Hidden {
+		for line := range strings.FieldsFuncSeq(value, isLineEnd) {
 			hide(line, "${"+name+"}")
 		}
 	}

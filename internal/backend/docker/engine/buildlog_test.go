@@ -14,8 +14,7 @@ func TestABuildsOutputShowsNoSecretHoweverItArrives(t *testing.T) {
 	var said []string
 	log := newBuildLog(&job{
 		Build: system.Build{
-			Context: "https://me:pass%20word@host/app.git", HiddenArgs: []string{"KEY"},
-			Args: map[string]string{"KEY": "argument", "MODE": "literal"},
+			Context: "https://me:pass%20word@host/app.git", Hidden: map[string]string{"argument": "KEY"},
 		},
 		secrets: map[string][]byte{"pem": []byte("first line\r\nsecond line\n"), "npm": []byte("//host/:key=npm_12345")},
 	}, func(line string) { said = append(said, line) })

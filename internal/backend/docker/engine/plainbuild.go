@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,11 +20,16 @@ import (
 
 	"github.com/docker/docker/api/types/network"
 
+	"github.com/thesis/thesis/internal/system/dockerfile"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// packedDockerfile is where the archive has the Dockerfile, wherever the user does.
-const packedDockerfile = ".thesis.Dockerfile"
+const (
+	// packedDockerfile is where the archive has the Dockerfile, wherever the user does.
+	packedDockerfile = ".thesis.Dockerfile"
+	// podmanIgnoreName is what Podman reads in place of ignoreName, if it exists.
+	podmanIgnoreName = ".containerignore"
+)
 
 // stepLine starts a step in the account of a plain build, and idLine tells only of a layer.
 var (
@@ -80,9 +86,12 @@ func (j *job) pack(ctx context.Context, w *tar.Writer) error {
 	if err := j.folders[mainContext].pack(ctx, w); err != nil {
 		return err
 	}
-	// These replace the user's own. The context has been filtered already, and COPY must not see what is added.
-	own := []byte(".thesis.*\n" + ignoreName + "\n")
-	added := map[string][]byte{packedDockerfile: j.text, packedDockerfile + ignoreName: own, ignoreName: own}
+	// The context has been filtered already, so the ignore files need only keep COPY from seeing what is added here.
+	own := []byte(strings.Join([]string{"", ".thesis.*", ignoreName, podmanIgnoreName}, "\n"))
+	added := map[string][]byte{packedDockerfile: j.text, ignoreName: own}
+	if users, err := dockerfile.Read(filepath.Join(j.Context, podmanIgnoreName)); err == nil {
+		added[podmanIgnoreName] = append(users, own...)
+	}
 	for id, value := range j.secrets {
 		added[packedSecret(id)] = value
 	}
