@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	docker "github.com/moby/docker-image-spec/specs-go/v1"
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
@@ -23,10 +24,12 @@ import (
 // Image is an image of one layer, for Linux.
 type Image struct {
 	// Architecture is by default this machine's.
-	Architecture string
+	Architecture, Variant string
 	// Files maps paths to contents. Each file is executable.
 	Files  map[string]string
 	Config oci.ImageConfig
+	// Docker holds the settings that only Docker defines, such as HEALTHCHECK.
+	Docker docker.DockerOCIImageConfigExt
 }
 
 // Push stores an image as REPOSITORY or REPOSITORY:TAG, and returns the name by which the engine pulls it.
@@ -66,10 +69,13 @@ func (r repository) putImage(tag string, image Image) oci.Descriptor {
 	}
 	require.NoError(r.t, files.Close())
 	require.NoError(r.t, zip.Close())
-	platform := oci.Platform{OS: "linux", Architecture: cmp.Or(image.Architecture, runtime.GOARCH)}
-	config, err := json.Marshal(oci.Image{
-		Platform: platform, Config: image.Config, History: []oci.History{{CreatedBy: "a test"}},
-		RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{digest.FromBytes(layer.Bytes())}},
+	platform := oci.Platform{OS: "linux", Architecture: cmp.Or(image.Architecture, runtime.GOARCH), Variant: image.Variant}
+	config, err := json.Marshal(docker.DockerOCIImage{
+		Config: docker.DockerOCIImageConfig{ImageConfig: image.Config, DockerOCIImageConfigExt: image.Docker},
+		Image: oci.Image{
+			Platform: platform, History: []oci.History{{CreatedBy: "a test"}},
+			RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{digest.FromBytes(layer.Bytes())}},
+		},
 	})
 	require.NoError(r.t, err)
 	stored := r.putManifest(tag, oci.MediaTypeImageManifest, oci.Manifest{
