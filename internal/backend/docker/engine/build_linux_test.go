@@ -142,7 +142,8 @@ func TestABuildIsGivenAllThatItAsksFor(t *testing.T) {
 	public := hub.Push(t, "public/data", realregistry.Image{Files: map[string]string{"public": "anyone's"}})
 	w := newWorkshop(t)
 	dir := dockertest.Write(t, map[string]string{
-		"main/kept": "", "main/.prothesis/lock": "", "token": "_authToken=from-a-file\n",
+		"main/kept": "", "main/.containerignore": ".containerignore", "main/.dockerignore": ".*ignore",
+		"main/.prothesis/lock": "", "token": "_authToken=from-a-file\n",
 		"more/kept": "", "more/ignored": "", "more/.dockerignore": "ignored\n.dockerignore", "more/.prothesis/lock": "",
 	})
 	service := system.Build{Context: dir, Inline: "FROM " + w.base + "\nENV ORIGIN=service"}
@@ -225,6 +226,16 @@ func TestTheSyntaxLineNamesAFrontend(t *testing.T) {
 	w := newWorkshop(t, "DOCKER_CONFIG", hub.Login(t))
 	_, err = w.build(system.Build{Inline: "# syntax=" + frontend + "\nFROM scratch"})
 	requireCode(t, err, schema.ImageBuildFailed, "exit code: 42")
+}
+
+func TestTheEnginesHostHasAName(t *testing.T) {
+	t.Parallel()
+	needBuildKit(t)
+	w := newWorkshop(t)
+	w.mustBuild(system.Build{
+		ExtraHosts: []string{"outside:host-gateway"}, Inline: "FROM SHELL_IMAGE\nRUN cat /etc/hosts", NoCache: true,
+	})
+	require.Regexp(t, `\d+\.1\s+outside`, w.said)
 }
 
 func TestPullRenewsBasesButNotAServicesImage(t *testing.T) {

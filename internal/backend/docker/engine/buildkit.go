@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -234,6 +235,9 @@ func (k *buildKit) gateway(ctx context.Context, api *client.Client) (string, err
 	for _, subnet := range bridge.IPAM.Config {
 		if subnet.Gateway != "" {
 			return subnet.Gateway, nil
+		} else if prefix, err := netip.ParsePrefix(subnet.Subnet); err == nil {
+			// Until its first restart an engine lists no gateway, and has taken the first address.
+			return prefix.Addr().Next().String(), nil
 		}
 	}
 	return "", cmp.Or(err, inspectErr, errors.New("the engine has none"))
