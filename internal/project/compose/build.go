@@ -28,9 +28,10 @@ func (r *reader) build(config types.ServiceConfig) *system.Build {
 	build := &system.Build{
 		Context: b.Context, Dockerfile: b.Dockerfile, Inline: b.DockerfileInline, Args: b.Args.ToMapping(),
 		Target: b.Target, Network: b.Network, ExtraHosts: b.ExtraHosts.AsList(":"), NoCache: b.NoCache, Pull: b.Pull,
-		NoCacheStages: b.NoCacheFilter, ShmSize: int64(b.ShmSize), Labels: b.Labels, CacheFrom: cacheImages(b.CacheFrom),
+		NoCacheStages: b.NoCacheFilter, ShmSize: int64(b.ShmSize), Labels: b.Labels,
 		Ulimits: r.ulimits(config.Name, b.Ulimits, "build", "ulimits"), Platform: r.buildPlatform(config),
 		Contexts: r.namedContexts(config), Secrets: r.buildSecrets(config), SSH: r.sshAgents(config),
+		CacheFrom: cacheImages(b.CacheFrom),
 	}
 	slices.Sort(build.ExtraHosts)
 	build.Hidden = r.valuesIn(build)
@@ -118,7 +119,8 @@ func cacheImages(caches []string) (images []string) {
 
 func (r *reader) namedContexts(config types.ServiceConfig) (contexts []system.NamedContext) {
 	for _, name := range sortedKeys(config.Build.AdditionalContexts) {
-		source, at := config.Build.AdditionalContexts[name], r.service(config.Name, "build", "additional_contexts", name)
+		source := config.Build.AdditionalContexts[name]
+		at := r.service(config.Name, "build", "additional_contexts", name)
 		service, built := strings.CutPrefix(source, types.ServicePrefix)
 		switch {
 		case built && r.project.Services[service].Build == nil:
@@ -157,7 +159,8 @@ func (r *reader) buildSecrets(config types.ServiceConfig) (secrets []system.Buil
 				"secret %s: there is no file %s", use.Source, r.vars.hide(r.name(given.File)))
 		case given.File == "" && !isSet && secret.Value == "":
 			r.noteOn(system.Images, r.at("secrets", use.Source, "environment"),
-				"the variable %s is not set, so builds find the secret %s empty", r.vars.hide(given.Environment), use.Source)
+				"the variable %s is not set, so builds find the secret %s empty",
+				r.vars.hide(given.Environment), use.Source)
 		}
 		secrets = append(secrets, secret)
 	}

@@ -44,7 +44,8 @@ TOKEN=hush-hush
 		Args:   map[string]string{"PLAIN": "literal", "KEY": "Bearer hush-hush"},
 		Hidden: map[string]string{"hush-hush": "TOKEN"},
 		Secrets: []system.BuildSecret{
-			{ID: "npm", Name: "npm", File: key}, {ID: "id", Name: "token", Value: "hush-hush"}, {ID: "unset", Name: "unset"},
+			{ID: "npm", Name: "npm", File: key}, {ID: "id", Name: "token", Value: "hush-hush"},
+			{ID: "unset", Name: "unset"},
 		},
 		SSH: []system.SSHAgent{{ID: "default", Path: "/agent"}, {ID: "deploy", Path: key}},
 		Contexts: []system.NamedContext{

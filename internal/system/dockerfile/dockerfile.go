@@ -78,7 +78,9 @@ func Sources(file []byte, given map[string]string) (sources []Source) {
 	}
 	for i, s := range sources {
 		// A flag may name a later stage, or give a stage's number.
-		sources[i].Stage = s.Stage || s.flag && (stages[strings.ToLower(s.Name)] || strings.Trim(s.Name, "0123456789") == "")
+		if s.flag && (stages[strings.ToLower(s.Name)] || strings.Trim(s.Name, "0123456789") == "") {
+			sources[i].Stage = true
+		}
 	}
 	return sources
 }

@@ -26,7 +26,8 @@ func TestAnImageIsFoundAndReplacedWhereItIsNamed(t *testing.T) {
 		"FROM scratch\nCOPY --from=base a b\nFROM scratch AS Base\n",
 	} {
 		want := regexp.MustCompile("«.*?»").ReplaceAllString(file, "new:1")
-		got, err := Redirect([]byte(strings.NewReplacer("«", "", "»", "").Replace(file)), map[string]string{"GIVEN": "base"}, toNew)
+		file = strings.NewReplacer("«", "", "»", "").Replace(file)
+		got, err := Redirect([]byte(file), map[string]string{"GIVEN": "base"}, toNew)
 		require.NoError(t, err, file)
 		require.Equal(t, want, string(got))
 	}

@@ -69,7 +69,9 @@ func (r repository) putImage(tag string, image Image) oci.Descriptor {
 	}
 	require.NoError(r.t, files.Close())
 	require.NoError(r.t, zip.Close())
-	platform := oci.Platform{OS: "linux", Architecture: cmp.Or(image.Architecture, runtime.GOARCH), Variant: image.Variant}
+	platform := oci.Platform{
+		OS: "linux", Architecture: cmp.Or(image.Architecture, runtime.GOARCH), Variant: image.Variant,
+	}
 	config, err := json.Marshal(docker.DockerOCIImage{
 		Config: docker.DockerOCIImageConfig{ImageConfig: image.Config, DockerOCIImageConfigExt: image.Docker},
 		Image: oci.Image{
@@ -107,7 +109,9 @@ func describe(mediaType string, data []byte) oci.Descriptor {
 	return oci.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(data), Size: int64(len(data))}
 }
 
-func (r repository) url(rest string) string { return "http://" + r.Address + "/v2/" + r.path + "/" + rest }
+func (r repository) url(rest string) string {
+	return "http://" + r.Address + "/v2/" + r.path + "/" + rest
+}
 
 func (r repository) send(method, url, mediaType string, body []byte) (location string) {
 	request, err := http.NewRequestWithContext(r.t.Context(), method, url, bytes.NewReader(body))

@@ -64,7 +64,8 @@ func (e *Engine) build(ctx context.Context, b system.Build, platform string, say
 	}
 	inlineAll := kit == nil || kit.old()
 	// The engine must not try to pull an image that only it has.
-	onOwnImage := slices.ContainsFunc(j.Contexts, func(c system.NamedContext) bool { return inlineAll || c.Service != "" })
+	onOwnImage := slices.ContainsFunc(j.Contexts,
+		func(c system.NamedContext) bool { return inlineAll || c.Service != "" })
 	if j.Pull && onOwnImage {
 		if j.Pull, err = false, e.pullBases(ctx, j); err != nil {
 			return "", err

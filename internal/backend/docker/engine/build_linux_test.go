@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/http/cgi"
+	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -157,7 +160,9 @@ func TestABuildIsGivenAllThatItAsksFor(t *testing.T) {
 			{Name: "data:1", Source: system.ImageContext + public},
 			{Name: "app", Source: system.ImageContext + engine.BuildTag(service, ""), Service: "a", Implied: true},
 		},
-		Secrets: []system.BuildSecret{{ID: "file", File: filepath.Join(dir, "token")}, {ID: "env", Value: "from-a-variable"}},
+		Secrets: []system.BuildSecret{
+			{ID: "file", File: filepath.Join(dir, "token")}, {ID: "env", Value: "from-a-variable"},
+		},
 		Inline: `FROM scratch AS unneeded
 			COPY missing /
 			FROM app AS app
@@ -181,7 +186,8 @@ func TestABuildIsGivenAllThatItAsksFor(t *testing.T) {
 	require.Equal(t, "here", about.Config.Labels["made"])
 
 	b.Inline = "FROM SHELL_IMAGE AS app\n" +
-		"RUN --mount=type=secret,id=env for i in 1 2 3 4 5 6 7 8 9 10; do echo line $i.; done; cat /run/secrets/env; exit 3"
+		"RUN --mount=type=secret,id=env for i in 1 2 3 4 5 6 7 8 9 10; do echo line $i.; done; " +
+		"cat /run/secrets/env; exit 3"
 	_, err = w.build(b)
 	requireCode(t, err, schema.ImageBuildFailed, "its last output:\nline 2.\n")
 	require.True(t, strings.HasSuffix(err.Error(), "line 10.\n***"), err.Error())
@@ -206,7 +212,8 @@ func TestABuildLogsInToARegistry(t *testing.T) {
 			if access == realregistry.Token {
 				require.NoError(t, build("public/app", helped), "the helper is missing, and not needed")
 			}
-			helper := fmt.Sprintf("#!/bin/sh\necho '{\"Username\":%q,\"Secret\":%q}'\n", realregistry.User, realregistry.Password)
+			helper := fmt.Sprintf("#!/bin/sh\necho '{\"Username\":%q,\"Secret\":%q}'\n",
+				realregistry.User, realregistry.Password)
 			require.NoError(t, os.WriteFile(filepath.Join(helped, "docker-credential-test"), []byte(helper), 0o755))
 			t.Setenv("PATH", helped+":"+os.Getenv("PATH"))
 			require.NoError(t, build("helped", helped))
@@ -221,7 +228,8 @@ func TestTheSyntaxLineNamesAFrontend(t *testing.T) {
 	program, err := os.ReadFile(testenv.NeedProgram(t, "busybox"))
 	require.NoError(t, err)
 	frontend := hub.Push(t, "frontend:1", realregistry.Image{
-		Files: map[string]string{"sh": string(program)}, Config: oci.ImageConfig{Entrypoint: []string{"/sh", "-c", "exit 42"}},
+		Files:  map[string]string{"sh": string(program)},
+		Config: oci.ImageConfig{Entrypoint: []string{"/sh", "-c", "exit 42"}},
 	})
 	w := newWorkshop(t, "DOCKER_CONFIG", hub.Login(t))
 	_, err = w.build(system.Build{Inline: "# syntax=" + frontend + "\nFROM scratch"})
@@ -245,12 +253,13 @@ func TestPullRenewsBasesButNotAServicesImage(t *testing.T) {
 	w.mustBuild(service)
 	own := system.NamedContext{Name: "own", Source: system.ImageContext + engine.BuildTag(service, ""), Service: "a"}
 	for version, contexts := range [][]system.NamedContext{{own}, {own}, nil} {
-		data := hub.Push(t, "data", realregistry.Image{Files: map[string]string{"data": fmt.Sprint("version ", version)}})
+		files := map[string]string{"data": fmt.Sprint("version ", version)}
+		data := hub.Push(t, "data", realregistry.Image{Files: files})
 		from := map[bool]string{true: "own", false: "scratch"}[contexts != nil]
 		b := system.Build{Pull: true, Contexts: contexts, Inline: "FROM " + from + "\nCOPY --from=" + data + " /data /"}
 		got := w.mustBuild(b)
 		b.Pull, b.Inline = false, "FROM "+from+"\nCOPY data /"
-		b.Context = dockertest.Write(t, map[string]string{"data": fmt.Sprint("version ", version)})
+		b.Context = dockertest.Write(t, files)
 		require.NoError(t, os.Chmod(filepath.Join(b.Context, "data"), 0o755))
 		require.Equal(t, w.mustBuild(b).Digest, got.Digest, version)
 	}
@@ -312,8 +321,11 @@ func TestAStepUsesAnSSHAgent(t *testing.T) {
 		}
 	})
 	b := system.Build{
-		SSH:    []system.SSHAgent{{ID: "deploy", Path: filepath.Join(dir, "key")}, {ID: "default", Path: filepath.Join(dir, "agent")}},
-		Inline: "FROM SHELL_IMAGE\nRUN --mount=type=ssh,id=deploy ssh-add -l\nRUN --mount=type=ssh ssh-add -l", NoCache: true,
+		SSH: []system.SSHAgent{
+			{ID: "deploy", Path: filepath.Join(dir, "key")}, {ID: "default", Path: filepath.Join(dir, "agent")},
+		},
+		Inline:  "FROM SHELL_IMAGE\nRUN --mount=type=ssh,id=deploy ssh-add -l\nRUN --mount=type=ssh ssh-add -l",
+		NoCache: true,
 	}
 	if _, err = w.build(b); os.Getenv("THESIS_ENGINE") == "podman" {
 		requireCode(t, err, schema.ConfigInvalid, "build.ssh cannot be honoured")
@@ -330,7 +342,8 @@ func TestAContextMayBeAGitRepository(t *testing.T) {
 	t.Parallel()
 	w, git := newWorkshop(t), testenv.NeedProgram(t, "git")
 	dir := dockertest.Write(t, map[string]string{
-		"app.git/file": "committed", "app.git/sub/Other": "FROM " + w.base + "\nCOPY file /\nRUN echo it is $(cat /file)",
+		"app.git/file":      "committed",
+		"app.git/sub/Other": "FROM " + w.base + "\nCOPY file /\nRUN echo it is $(cat /file)",
 	})
 	for _, args := range []string{"init -b main", "add .", "-c user.name=a -c user.email=a@b commit -m first"} {
 		cmd := exec.CommandContext(t.Context(), git, strings.Fields(args)...)
@@ -373,4 +386,32 @@ func TestABuildWhoseEngineStopsHasNotFailed(t *testing.T) {
 		}
 	})
 	requireCode(t, err, schema.EngineLost, "the Docker engine has stopped")
+}
+
+func TestBehindAProxyThatHidesBuildKitThePlainAPIBuilds(t *testing.T) {
+	t.Parallel()
+	needBuildKit(t)
+	w := newWorkshop(t)
+	socket := strings.TrimPrefix(w.engine.Host, "unix://")
+	routes := http.NewServeMux()
+	routes.Handle("/grpc", http.NotFoundHandler())
+	routes.Handle("/", &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine" },
+		Transport: &http.Transport{
+			DisableKeepAlives: true,
+			DialContext:       func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", socket) },
+		},
+	})
+	proxy := httptest.NewServer(routes)
+	defer proxy.Close()
+	w.engine = dockertest.Connect(t, "tcp://"+proxy.Listener.Addr().String())
+	b := system.Build{
+		Ulimits: []system.Ulimit{{Name: "nofile", Soft: 321, Hard: 654}}, NoCache: true,
+		Inline: "FROM SHELL_IMAGE\nRUN echo files $(ulimit -Sn)",
+	}
+	w.mustBuild(b)
+	require.Contains(t, w.said, "  files 321\n")
+	b.Secrets = []system.BuildSecret{{ID: "token"}}
+	_, err := w.build(b)
+	requireCode(t, err, schema.ConfigInvalid, "build.secrets cannot be honoured")
 }

@@ -16,7 +16,9 @@ func TestABuildsOutputShowsNoSecretHoweverItArrives(t *testing.T) {
 		Build: system.Build{
 			Context: "https://me:pass%20word@host/app.git", Hidden: map[string]string{"argument": "KEY"},
 		},
-		secrets: map[string][]byte{"pem": []byte("first line\r\nsecond line\n"), "npm": []byte("//host/:key=npm_12345")},
+		secrets: map[string][]byte{
+			"pem": []byte("first line\r\nsecond line\n"), "npm": []byte("//host/:key=npm_12345"),
+		},
 	}, func(line string) { said = append(said, line) })
 	for _, piece := range []string{
 		"a first l", "ine\n", "npm_12345, argument, literal, pass word\r", strings.Repeat("x", longestLine-3),

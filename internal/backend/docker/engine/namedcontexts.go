@@ -68,6 +68,7 @@ func (e *Engine) inlineContexts(ctx context.Context, j *job, all bool) error {
 		return images[named.Name]
 	})
 	j.text = text
-	j.Contexts = slices.DeleteFunc(slices.Clone(j.Contexts), func(c system.NamedContext) bool { return all || c.Implied })
+	j.Contexts = slices.DeleteFunc(slices.Clone(j.Contexts),
+		func(c system.NamedContext) bool { return all || c.Implied })
 	return err
 }
