@@ -67,16 +67,18 @@ func TestOnEveryEngineAContainerIsTheSame(t *testing.T) {
     hostname: own-name
     user: "70"
     read_only: true
-    tmpfs: [/covered]
+    tmpfs: ["/covered:uid=70,mode=0700"]
     volumes: ["filled:/filled", "owned:/owned"]
     command:
       - sh
       - -c
       - |
         read name </proc/sys/kernel/hostname; read text </filled/a; echo $$name $$text /covered/*
+        : >/covered/b || echo not its own
         stat -f -c %T /filled /owned
         (: >/tmp/a) 2>&- || echo read-only
         while read key value; do [ $$key != CapBnd: ] || echo $$value; done </proc/self/status
+        for f in /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max; do read max <$$f; done 2>&-; echo $${max:-max}
         : >/owned/ready; exec sleep 1000
   after:
     image: ${IMAGE}
@@ -85,7 +87,7 @@ func TestOnEveryEngineAContainerIsTheSame(t *testing.T) {
     command: sh -c 'test -e /owned/ready'
     x-thesis: {job: true}
 volumes: {filled: {}, owned: {}}`)
-	assert.Equal(t, "own-name packed /covered/*\ntmpfs\ntmpfs\nread-only\n00000000a80425fb\n",
+	assert.Equal(t, "own-name packed /covered/*\ntmpfs\ntmpfs\nread-only\n00000000a80425fb\nmax\n",
 		logOf(p, p.Run(0), "built"))
 }
 

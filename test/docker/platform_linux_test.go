@@ -8,7 +8,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
+	"github.com/docker/docker/api/types/container"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -86,11 +88,15 @@ func TestOnEveryEngineAServiceRunsOnItsPlatformOrNotAtAll(t *testing.T) {
 func TestOnEveryEngineAnImageHasOneDigest(t *testing.T) {
 	t.Parallel()
 	image := registry.Image{Architecture: "arm64", Files: map[string]string{"a": "b"}, Config: oci.ImageConfig{
-		User: "7", Env: []string{"A=b"}, Cmd: []string{"c"}, Volumes: map[string]struct{}{"/d": {}}, StopSignal: "SIGINT",
+		User: "7", Env: []string{"A=b"}, Cmd: []string{"c"}, Volumes: map[string]struct{}{"/d": {}},
+		StopSignal: "SIGINT",
 	}}
+	image.Variant, image.Docker.Shell = "v8", []string{"bash", "-c"}
+	image.Docker.Healthcheck = &container.HealthConfig{Test: []string{"CMD-SHELL", "e"}}
 	name := registry.Start(t, enginePID(t), registry.Open).Push(t, "digest", registry.Image{Architecture: "386"}, image)
 	found, err := dockertest.Connect(t, testenv.NeedDocker(t)).
 		Obtain(t.Context(), name, "linux/arm64", system.PullMissing, func(string) {})
 	require.NoError(t, err)
-	assert.Equal(t, "452993f818239b1c59a2325f78ce4a8c4271eac9e0d3f1c24a3a0b786a4c1e55", found.Digest.String())
+	assert.Equal(t, &system.Health{Command: []string{"bash", "-c", "e"}, Timeout: 30 * time.Second}, found.Health)
+	assert.Equal(t, "3d94e0540729ccc77d2bbf4a32fcb8b0bf20f7ce99347525f5a17c463c6f023f", found.Digest.String())
 }

@@ -123,10 +123,11 @@ func (b *Backend) mountOverlay(m system.Mount) (mount.Mount, error) {
 	layers := backend.LayersOf(engine.Storage, m)
 	err := layers.Make()
 	layers.Dir = b.outside(layers.Dir)
+	options := layers.Options() + rootlessOverlay()
 	return mount.Mount{
 		Type: mount.TypeVolume, Source: engine.Name(b.labels, "overlay-"+filepath.Base(layers.Dir)), Target: m.Target,
 		VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: b.labels, DriverConfig: &mount.Driver{
-			Name: "local", Options: map[string]string{"type": "overlay", "device": "overlay", "o": layers.Options()},
+			Name: "local", Options: map[string]string{"type": "overlay", "device": "overlay", "o": options},
 		}},
 	}, err
 }

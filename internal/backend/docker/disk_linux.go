@@ -74,6 +74,15 @@ func openFUSE() error {
 		Try("run thesis on the engine's host, with %s there; or use --backend embedded", engine.FUSE)
 }
 
+// rootlessOverlay is what an overlay's options need where root is not the host's, and may set no trusted attribute.
+// It reads /proc/self, so it must be called among the agent's own mounts.
+func rootlessOverlay() string {
+	if userns.RunningInUserNS() {
+		return ",userxattr"
+	}
+	return ""
+}
+
 func engineKind() string {
 	if userns.RunningInUserNS() {
 		return "a rootless engine"
@@ -112,15 +121,11 @@ func (s *service) moveOntoDisk(pid int) error {
 		return unfitForDisk(err)
 	}
 	defer unix.Close(disk)
-	rootless := userns.RunningInUserNS()
+	layers := fmt.Sprintf("lowerdir=/,upperdir=%[1]s/root,workdir=%[1]s/work,index=off%[2]s",
+		filepath.Join(diskPoint, own), rootlessOverlay())
 	return unfitForDisk(inMounts(pid, func() error {
 		if err := unix.MoveMount(disk, "", unix.AT_FDCWD, diskPoint, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
 			return fmt.Errorf("mounting the disk: %w", err)
-		}
-		layers := fmt.Sprintf("lowerdir=/,upperdir=%[1]s/root,workdir=%[1]s/work,index=off",
-			filepath.Join(diskPoint, own))
-		if rootless {
-			layers += ",userxattr"
 		}
 		if err := unix.Mount("overlay", rootPoint, "overlay", 0, layers); err != nil {
 			return fmt.Errorf("mounting an overlay on its root: %w", err)

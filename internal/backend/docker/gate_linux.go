@@ -195,8 +195,8 @@ func (g *gate) open(before func(pid int) error) error {
 		return err
 	}
 	if failure, _ := io.ReadAll(waiting); bytes.HasSuffix(failure, []byte(syscall.ENOEXEC.Error())) && g.foreign {
-		return schema.HostUnfit.Reason("the engine's host cannot execute the programs of this image's platform: %s", failure).
-			Try("use an image for %s, or install an emulator on that host, such as qemu-user-static", engine.OwnPlatform)
+		return schema.HostUnfit.Reason("the engine's host cannot execute its image's platform: %s", failure).
+			Try("use an image for %s, or give that host an emulator, such as qemu-user-static", engine.OwnPlatform)
 	} else if len(failure) > 0 {
 		return errors.New(string(failure))
 	}

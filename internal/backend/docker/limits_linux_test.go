@@ -24,7 +24,9 @@ func TestALimitThatIsNotInTheCgroupIsRefused(t *testing.T) {
 		{"pids_limit", pids, "pids/", "pids.max", "9\n", "2048\n"},
 		{"pids_limit", pids, "", "pids.max", "9\n", "max\n"},
 	} {
-		cgroups := fstest.MapFS{c.dir + "cgroup.procs": {Data: []byte("7\n42\n")}, c.dir + c.file: {Data: []byte(c.set)}}
+		cgroups := fstest.MapFS{
+			c.dir + "cgroup.procs": {Data: []byte("7\n42\n")}, c.dir + c.file: {Data: []byte(c.set)},
+		}
 		assert.NoError(t, checkCgroups(c.asked, cgroups, 42), c.file)
 
 		cgroups[c.dir+c.file].Data = []byte(c.notSet)

@@ -55,7 +55,9 @@ type Agent struct {
 
 // Labels returns the labels of a new world.
 func Labels(attempt string) map[string]string {
-	return map[string]string{OwnerLabel: me().String(), AttemptLabel: attempt, WorldLabel: strings.ToLower(rand.Text()[:12])}
+	return map[string]string{
+		OwnerLabel: me().String(), AttemptLabel: attempt, WorldLabel: strings.ToLower(rand.Text()[:12]),
+	}
 }
 
 // Name returns the engine's name for a part of the world that has these labels.
@@ -180,7 +182,9 @@ func (e *Engine) agentHostConfig(labels map[string]string, volumes []system.Volu
 	resources := container.Resources{CPUShares: 1 << 16}
 	// An engine refuses a device that its host lacks. Where that is not known, the agent makes the device if it may.
 	if info, err := os.Stat(FUSE); err == nil && info.Mode()&fs.ModeCharDevice != 0 && e.OnThisMachine() {
-		resources.Devices = []container.DeviceMapping{{PathOnHost: FUSE, PathInContainer: FUSE, CgroupPermissions: "rwm"}}
+		resources.Devices = []container.DeviceMapping{
+			{PathOnHost: FUSE, PathInContainer: FUSE, CgroupPermissions: "rwm"},
+		}
 	} else if !e.podman() {
 		resources.DeviceCgroupRules = []string{"c 10:229 rwm"}
 	}

@@ -34,7 +34,10 @@ func TestAnAgentsStreamsAndItsImage(t *testing.T) {
 	ctx := t.Context()
 	// build makes what looks like the agent's image of another build of thesis.
 	build := func(name, user string) engine.Image {
-		image, err := e.Build(ctx, system.Build{Context: t.TempDir(), Inline: "FROM scratch\nLABEL name=" + name + " thesis.agent-image=" + user}, "", quiet)
+		image, err := e.Build(ctx, system.Build{
+			Context: dockertest.Write(t, map[string]string{"program": name}),
+			Inline:  "FROM scratch\nCOPY program /\nLABEL thesis.agent-image=" + user,
+		}, "", quiet)
 		require.NoError(t, err)
 		return image
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func (e *Engine) AgentImage(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := e.inspectImage(ctx, tag); !errdefs.IsNotFound(err) {
+	if _, err := e.findImage(ctx, tag); !errdefs.IsNotFound(err) {
 		return tag, err
 	}
 	if old, err := e.oldAgentImages(ctx, imageLife); err == nil {
@@ -145,7 +146,9 @@ func (e *Engine) oldAgentImages(ctx context.Context, age time.Duration) (old []O
 		users, err := api.ContainerList(ctx, container.ListOptions{All: true})
 		for _, i := range images {
 			used := slices.ContainsFunc(users, func(c container.Summary) bool { return c.ImageID == i.ID })
-			if !used && !slices.Contains(i.RepoTags, current) && time.Since(time.Unix(i.Created, 0)) >= age {
+			// Podman puts a registry before the name.
+			ours := slices.ContainsFunc(i.RepoTags, func(tag string) bool { return path.Base(tag) == current })
+			if !used && !ours && time.Since(time.Unix(i.Created, 0)) >= age {
 				old = append(old,
 					Object{Kind: KindImage, Name: fmt.Sprintf("%.12s", strings.TrimPrefix(i.ID, "sha256:"))})
 			}

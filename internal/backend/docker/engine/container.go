@@ -25,6 +25,9 @@ func (e *Engine) Create(ctx context.Context, name string, given *container.Confi
 	config.Image = image
 	if e.podman() {
 		spellOutDefaults(&config, &host)
+		if err := e.liftPidsLimit(ctx, &host); err != nil {
+			return err
+		}
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err := e.createVolumes(ctx, host.Mounts); err != nil {

@@ -56,7 +56,9 @@ func (e *Engine) readImage(ctx context.Context, read func(context.Context) error
 func (e *Engine) export(ctx context.Context, ref string) (digest schema.Digest, err error) {
 	labels := Labels("")
 	name := Name(labels, "files")
-	config := &container.Config{Image: ref, Entrypoint: []string{"never-started"}, Labels: labels, NetworkDisabled: true}
+	config := &container.Config{
+		Image: ref, Entrypoint: []string{"never-started"}, Labels: labels, NetworkDisabled: true,
+	}
 	if err := e.Create(ctx, name, config, &container.HostConfig{}); err != nil {
 		return digest, err
 	}

@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/docker/cli/cli/config"
@@ -48,8 +47,8 @@ type Engine struct {
 	config  *configfile.ConfigFile
 	timeout time.Duration
 
-	knownInfo      atomic.Pointer[system.Info]
-	creatingVolume sync.Mutex
+	creatingVolume, askingInfo sync.Mutex
+	knownInfo                  *system.Info
 }
 
 // Connect finds the engine that the docker command would use, given the

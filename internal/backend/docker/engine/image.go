@@ -56,12 +56,12 @@ func (e *Engine) Obtain(ctx context.Context, name, platform string, policy syste
 	}
 	var about image.InspectResponse
 	look := func() (missing bool, err error) {
-		about, err = e.InspectImage(ctx, Image{ID: name, Platform: platform}.Ref())
-		// The containerd store describes an index of which it holds no image as one for no platform.
-		if errdefs.IsNotFound(err) || err == nil && (about.Os == "" || platform != "" && !Serves(platformOf(about), platform)) {
-			return true, nil
+		about, err = e.inspectImage(ctx, Image{ID: name, Platform: platform}.Ref())
+		if err != nil && !errdefs.IsNotFound(err) {
+			return false, err
 		}
-		return false, err
+		// The containerd store describes an index of which it holds no image as one for no platform.
+		return err != nil || about.Os == "" || platform != "" && !Serves(platformOf(about), platform), nil
 	}
 	missing, err := look()
 	if missing && policy == system.PullNever {
@@ -84,13 +84,19 @@ func (e *Engine) Obtain(ctx context.Context, name, platform string, policy syste
 	return found, err
 }
 
-func (e *Engine) inspectImage(ctx context.Context, name string) (image.InspectResponse, error) {
-	about, err := Ask(ctx, e, "looking for image "+name,
+// findImage may leave out what completeImage adds.
+func (e *Engine) findImage(ctx context.Context, name string) (image.InspectResponse, error) {
+	return Ask(ctx, e, "looking for image "+name,
 		func(ctx context.Context, api *client.Client) (image.InspectResponse, error) {
 			return api.ImageInspect(ctx, name)
 		})
+}
+
+// inspectImage returns all that identify needs of an image, which may be named by a Ref.
+func (e *Engine) inspectImage(ctx context.Context, ref string) (image.InspectResponse, error) {
+	about, err := e.InspectImage(ctx, ref)
 	if err == nil && e.podman() && about.Config != nil {
-		err = e.addHealthCheck(ctx, &about)
+		err = e.completeImage(ctx, &about)
 	}
 	return about, err
 }

@@ -31,14 +31,15 @@ func limited(r container.Resources) bool {
 
 // info is asked for once, since some engines take long to gather it.
 func (e *Engine) info(ctx context.Context) (*system.Info, error) {
-	if known := e.knownInfo.Load(); known != nil {
-		return known, nil
+	e.askingInfo.Lock()
+	defer e.askingInfo.Unlock()
+	if e.knownInfo != nil {
+		return e.knownInfo, nil
 	}
-	info, err := Ask(ctx, e, "asking what it can do", func(ctx context.Context, api *client.Client) (system.Info, error) {
-		return api.Info(ctx)
-	})
+	info, err := Ask(ctx, e, "asking what the engine can do",
+		func(ctx context.Context, api *client.Client) (system.Info, error) { return api.Info(ctx) })
 	if err == nil {
-		e.knownInfo.Store(&info)
+		e.knownInfo = &info
 	}
 	return &info, err
 }

@@ -76,8 +76,10 @@ func imageOf(about image.InspectResponse) Image {
 // that keeps one for each name, may describe another than ref's.
 func (e *Engine) InspectImage(ctx context.Context, ref string) (image.InspectResponse, error) {
 	name, platform := splitRef(ref)
-	about, err := e.inspectImage(ctx, name)
-	if err != nil || platform == nil || about.Descriptor == nil || versions.LessThan(e.api.ClientVersion(), platformAPI) {
+	about, err := e.findImage(ctx, name)
+	// Only the containerd store gives a descriptor.
+	canChoose := about.Descriptor != nil && !versions.LessThan(e.api.ClientVersion(), platformAPI)
+	if err != nil || platform == nil || !canChoose {
 		return about, err
 	}
 	one, err := Ask(ctx, e, "looking for image "+name,

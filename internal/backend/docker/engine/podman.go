@@ -56,6 +56,22 @@ func spellOutDefaults(config *container.Config, host *container.HostConfig) {
 	host.Tmpfs = tmpfsAsOnDocker(host)
 }
 
+// liftPidsLimit removes the limit on threads that Podman sets unasked, wherever it may set one.
+func (e *Engine) liftPidsLimit(ctx context.Context, host *container.HostConfig) error {
+	if host.PidsLimit != nil {
+		return nil
+	}
+	info, err := e.info(ctx)
+	if err != nil {
+		return err
+	}
+	delegated := info.CgroupDriver == "systemd" && info.CgroupVersion == "2"
+	if info.PidsLimit && (delegated || !slices.Contains(info.SecurityOptions, "name=rootless")) {
+		host.PidsLimit = new(int64(-1))
+	}
+	return nil
+}
+
 // OwnsTmpfs reports whether Create honours the uid and gid options of a tmpfs. If not, the caller must.
 func (e *Engine) OwnsTmpfs() bool { return !e.podman() }
 

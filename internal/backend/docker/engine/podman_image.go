@@ -16,9 +16,9 @@ import (
 	specs "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
-// addHealthCheck completes Podman's description of an image, which leaves out HEALTHCHECK and SHELL. Only an
-// archive of the image is sure to have them, so one is read if the image shows a sign of a check.
-func (e *Engine) addHealthCheck(ctx context.Context, about *image.InspectResponse) error {
+// completeImage adds what Podman leaves out of its description of an image: HEALTHCHECK, SHELL and the variant of
+// its processor. Only an archive of the image is sure to have them, so one is read if they are likely to be set.
+func (e *Engine) completeImage(ctx context.Context, about *image.InspectResponse) error {
 	id := strings.TrimPrefix(about.ID, "sha256:")
 	var own struct {
 		ManifestType string
@@ -29,8 +29,9 @@ func (e *Engine) addHealthCheck(ctx context.Context, about *image.InspectRespons
 		return e.askPodman(ctx, http.MethodGet, "images/"+id+"/json",
 			func(r io.Reader) error { return json.NewDecoder(r).Decode(&own) })
 	})
-	if err != nil || own.Healthcheck == nil && !slices.ContainsFunc(own.History,
-		func(step specs.History) bool { return strings.Contains(step.CreatedBy, "HEALTHCHECK") }) {
+	checked := own.Healthcheck != nil || slices.ContainsFunc(own.History,
+		func(step specs.History) bool { return strings.Contains(step.CreatedBy, "HEALTHCHECK") })
+	if err != nil || !checked && !strings.HasPrefix(about.Architecture, "arm") {
 		return err
 	}
 	// In the image's own format, its settings are not rewritten.
@@ -40,12 +41,13 @@ func (e *Engine) addHealthCheck(ctx context.Context, about *image.InspectRespons
 	}
 	// An image's other settings may be secret, and are not kept.
 	type settings struct {
-		Config struct {
+		Variant string
+		Config  struct {
 			Healthcheck *container.HealthConfig
 			Shell       []string
 		}
 	}
-	found, err := remembered(id+".health", func() (found settings, err error) {
+	found, err := remembered(id+".settings", func() (found settings, err error) {
 		err = e.readImage(ctx, func(ctx context.Context) error {
 			return e.askPodman(ctx, http.MethodGet, "images/"+id+"/get?format="+format, func(r io.Reader) error {
 				return decodeMember(tar.NewReader(r), id, &found)
@@ -53,6 +55,7 @@ func (e *Engine) addHealthCheck(ctx context.Context, about *image.InspectRespons
 		})
 		return found, err
 	})
+	about.Variant = found.Variant
 	about.Config.Healthcheck, about.Config.Shell = found.Config.Healthcheck, found.Config.Shell
 	return err
 }

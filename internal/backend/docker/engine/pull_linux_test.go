@@ -123,7 +123,9 @@ func TestPullingWithStoredCredentials(t *testing.T) {
 	left, err := e.List(t.Context(), engine.OwnerLabel)
 	require.NoError(t, err)
 	require.Empty(t, left)
-	first, err := e.Obtain(t.Context(), name, "", system.PullNever, quiet)
+	first, err := e.Obtain(t.Context(), name, "", system.PullMissing, quiet)
+	require.NoError(t, err)
+	_, err = stranger.Obtain(t.Context(), name, "", system.PullNever, quiet)
 	require.NoError(t, err)
 
 	r.push(t, "second")
