@@ -81,11 +81,13 @@ func (r *reader) noteBlanksIn(statement string, at spot, known func(string) (str
 	origin, incomplete := r.vars.incomplete[r.vars.lastIncomplete]
 	for _, name := range r.vars.unset {
 		origin, incomplete = at, true
-		if strings.Contains(statement, "${"+name) || strings.Contains(statement, "=$"+name) && name == strings.ToUpper(name) {
+		isWhole := strings.Contains(statement, "=$"+name) && name == strings.ToUpper(name)
+		if isWhole || strings.Contains(statement, "${"+name) {
 			r.noteBlank(at, name)
 		} else {
 			// This may well be the end of a password.
-			r.note(at, "what follows a $ here names no variable that is set, and is blank; in single quotes it would stay")
+			r.note(at, "what follows a $ here names no variable that is set, and is blank; "+
+				"in single quotes it would stay")
 		}
 	}
 	if m := statementName.FindStringSubmatch(statement); incomplete && m != nil {

@@ -16,7 +16,7 @@ func TestASeedThatOnlyAnEngineMayRead(t *testing.T) {
 			dir := project(t, one+"    x-thesis: {program: x}\n    volumes: [./d:/data]\n-- d/sub/key --\n")
 			require.NoError(t, os.Chmod(filepath.Join(dir, "../.."), 0o755))
 			require.NoError(t, os.Chmod(filepath.Join(dir, closed), 0))
-			defer os.Chmod(filepath.Join(dir, closed), 0o755)
+			defer func() { _ = os.Chmod(filepath.Join(dir, closed), 0o755) }()
 			// Root reads anything, so this thread alone becomes nobody, and ends with the test.
 			runtime.LockOSThread()
 			_ = unix.Setfsuid(65534)

@@ -45,7 +45,8 @@ func TestASeedShedsWhatItCanToFit(t *testing.T) {
 	for large, want := range map[string]string{
 		"modules/m": "", ".git/pack": "the copy of ./ lacks .git", "data": "./ is larger than 1 GiB",
 	} {
-		dir := project(t, one+"    volumes: [.:/app, /app/modules]\n    x-thesis: {binds: {/app: seed}}\n-- "+large+" --\n")
+		dir := project(t, one+"    volumes: [.:/app, /app/modules]\n"+
+			"    x-thesis: {binds: {/app: seed}}\n-- "+large+" --\n")
 		require.NoError(t, os.Truncate(filepath.Join(dir, large), maxSeed+1))
 		switch sys, err := Load(t.Context(), Options{Dir: dir}); large {
 		case "data":

@@ -18,7 +18,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const unsetHint = "set it in .env or under a profile's env, give it a default as in ${%s:-value}, or write $$ for a literal $"
+const unsetHint = "set it in .env or under a profile's env, " +
+	"give it a default as in ${%s:-value}, or write $$ for a literal $"
 
 // variables fills in ${NAME}, and remembers enough to explain what it did.
 type variables struct {
