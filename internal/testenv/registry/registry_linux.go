@@ -52,8 +52,7 @@ type Registry struct {
 func Start(t testing.TB, enginePID int, access Access) *Registry {
 	t.Helper()
 	program := testenv.NeedProgram(t, "docker-registry")
-	// A test's own folder may have too long a name for a socket.
-	dir, err := os.MkdirTemp("", "registry")
+	dir, err := os.MkdirTemp("", "registry") //nolint:usetesting // A test's folder may be too long for a socket.
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	socket := filepath.Join(dir, "socket")
