@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/pkg/schema"
 	"github.com/thesis/thesis/test/harness"
 )
 
@@ -73,4 +74,24 @@ func TestMountsOverAndOfTheProject(t *testing.T) {
 		p.Edit("compose.yaml", "touch made", "exit 1")
 		require.Contains(t, p.Thesis(2, "run", "--backend", "embedded").Out.String(), note)
 	})
+}
+
+func TestOldDataInASeedIsNoFail(t *testing.T) {
+	testenv.NeedWorlds(t)
+	testenv.NeedProgram(t, "redis-server")
+	t.Parallel()
+	p := harness.NewProject(t)
+	p.Write("compose.yaml", `services:
+  main:
+    x-thesis: {program: redis-server}
+    command: [--protected-mode, "no", --dir, /data, --appendonly, "yes"]
+    volumes: [./data:/data]`)
+	p.Write("thesis.yaml", `{version: 1, nodes: [main], client: {type: redis, port: 6379},
+  workload: {rate: 200, clients: 3}, profiles: {default: {worlds: 1, duration: 500ms, faults: []}}}`)
+	p.Write("data/appendonly.aof", "*3\r\n$3\r\nSET\r\n$2\r\nk1\r\n$6\r\n987654\r\n")
+	p.Lock()
+	v := p.Run(2, "--backend", "embedded")
+	require.Contains(t, harness.Codes(v), schema.WorldNotFresh)
+	p.Edit("data/appendonly.aof", "k1", "me")
+	p.Run(0, "--backend", "embedded")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/client"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/workload"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -82,7 +83,9 @@ func (l *Load) AwaitReady(ctx context.Context) error {
 	var malformed error
 	l.complain = func(why schema.Reason) { malformed = why; giveUp() }
 	defer func() { l.complain = l.rec.Problem }()
-	steps := []func(context.Context) error{l.setup, l.open, l.probeFresh, l.warmUp, l.countLeaders, l.awaitWorker}
+	steps := []func(context.Context) error{
+		l.setup, l.open, l.probeFresh, l.probeSeeds, l.warmUp, l.countLeaders, l.awaitWorker,
+	}
 	for _, step := range steps {
 		if err := step(ctx); malformed != nil || err != nil {
 			return cmp.Or(malformed, err)
@@ -150,6 +153,27 @@ func (l *Load) probeFresh(ctx context.Context) error {
 		_, unserved = l.readEverywhere(ctx, true)
 	}
 	return unserved.reason()
+}
+
+// probeSeeds reads the first keys of a system that starts with files of the host. An oracle would take old data
+// under one of them for a value that nobody wrote.
+func (l *Load) probeSeeds(ctx context.Context) error {
+	if !slices.ContainsFunc(l.system.Volumes, func(v system.Volume) bool { return v.Seed != "" }) {
+		return nil
+	}
+	for _, read := range slices.DeleteFunc(l.Final(), func(r workload.Request) bool { return !r.ReadOnly }) {
+		replies, errs, _ := l.probeAll(ctx, func() workload.Request { return read }, func(_, _ int) bool { return false })
+		if u, _ := unserved(errs); u != nil {
+			return u.reason()
+		}
+		for i, reply := range replies {
+			if node := l.probers[i].node; !l.Empty(reply.Value) {
+				return schema.WorldNotFresh.Reason("%s returned %.100s for a key of the workload, before any write",
+					node, reply.Value).Try("mark the folder of old data `fresh`, under x-thesis.binds").At(node)
+			}
+		}
+	}
+	return nil
 }
 
 // AwaitServing returns nil when one node has served a write and every node a read.
