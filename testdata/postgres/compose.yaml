@@ -1,6 +1,6 @@
 # PostgreSQL with a health check and a migration job. POSTGRES is the folder of its programs, and IMAGE holds them.
 x-postgres: &postgres
-  build: {context: ., args: [IMAGE]}
+  build: {context: image, args: [IMAGE]}
   environment: {PATH: "${POSTGRES}:/usr/sbin:/usr/bin:/bin", PGDATA: /data/pg, PGHOST: /data/sockets}
 
 services:
@@ -10,7 +10,7 @@ services:
     user: "${DB_USER:-0}"
     entrypoint: [bash, /image/entrypoint.sh]
     command: [postgres]
-    volumes: [/data, ".:/image:ro"]
+    volumes: [/data, "./image:/image:ro"]
     healthcheck: {test: pg_isready --username postgres, interval: 10s}
   migrate:
     <<: *postgres

@@ -130,6 +130,9 @@ func shim() {
 	if err == nil {
 		err = l.enter()
 	}
+	if err == nil && !l.Input {
+		err = readFromNull()
+	}
 	if err == nil {
 		err = l.exec()
 	}
@@ -142,6 +145,15 @@ func (l launch) enter() error {
 		return fmt.Errorf("entering %s: %w", l.Dir, err)
 	}
 	return dropCapabilities()
+}
+
+// readFromNull replaces the pipe of the request, since a program may take a pipe on stdin for input to work on.
+func readFromNull() error {
+	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("opening %s: %w", os.DevNull, err)
+	}
+	return unix.Dup3(null, 0, 0)
 }
 
 // prepare makes new namespaces ready for use.

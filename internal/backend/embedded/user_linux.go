@@ -26,6 +26,8 @@ func lookupUser(spec string) (u user, err error) {
 		}
 		u.uid, _ = strconv.Atoi(account.Uid)
 		u.gid, _ = strconv.Atoi(account.Gid)
+	} else if account, err := osuser.LookupId(name); err == nil {
+		u.gid, _ = strconv.Atoi(account.Gid)
 	}
 	if !hasGroup {
 		return u, nil
