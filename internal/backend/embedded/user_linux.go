@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	osuser "os/user"
@@ -18,7 +19,9 @@ func lookupUser(spec string) (u user, err error) {
 	if spec == "" {
 		return u, nil
 	}
-	name, group, hasGroup := strings.Cut(spec, ":")
+	// To Docker a part that is empty, as in ":0", is not given.
+	name, group, _ := strings.Cut(spec, ":")
+	name = cmp.Or(name, "0")
 	if u.uid, err = strconv.Atoi(name); err != nil {
 		account, err := osuser.Lookup(name)
 		if err != nil {
@@ -29,7 +32,7 @@ func lookupUser(spec string) (u user, err error) {
 	} else if account, err := osuser.LookupId(name); err == nil {
 		u.gid, _ = strconv.Atoi(account.Gid)
 	}
-	if !hasGroup {
+	if group == "" {
 		return u, nil
 	}
 	if u.gid, err = strconv.Atoi(group); err != nil {

@@ -6,6 +6,7 @@ services:
   idle: {extends: {file: common.yaml, service: server}}
   plain:
     <<: *job
+    user: "${NOT_SET:-}:${NOT_SET:-}"
     command: [variables, variable HOME, variable PATH, hostname, ids u, ids g, pwd, umask, readlink /proc/self/fd/0]
   set:
     <<: *job
