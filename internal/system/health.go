@@ -23,7 +23,8 @@ type HealthPace struct {
 func (p HealthPace) Or(other HealthPace) HealthPace {
 	return HealthPace{
 		Interval: cmp.Or(p.Interval, other.Interval), Retries: cmp.Or(p.Retries, other.Retries),
-		StartPeriod: cmp.Or(p.StartPeriod, other.StartPeriod), StartInterval: cmp.Or(p.StartInterval, other.StartInterval),
+		StartPeriod:   cmp.Or(p.StartPeriod, other.StartPeriod),
+		StartInterval: cmp.Or(p.StartInterval, other.StartInterval),
 	}
 }
 

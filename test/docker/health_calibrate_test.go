@@ -11,5 +11,6 @@ import (
 )
 
 func TestCalibrateBoot(t *testing.T) {
-	t.Log(harness.Postgres(t, "docker").Thesis(0, "run", "--backend", "docker", "--worlds", cmp.Or(os.Getenv("BOOTS"), "20")).Out.String())
+	p := harness.Postgres(t, "docker")
+	t.Log(p.Thesis(0, "run", "--backend", "docker", "--worlds", cmp.Or(os.Getenv("BOOTS"), "20")).Out.String())
 }

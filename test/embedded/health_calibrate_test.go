@@ -17,7 +17,8 @@ import (
 )
 
 func TestCalibrateBoot(t *testing.T) {
-	t.Log(harness.Postgres(t, "embedded").Thesis(0, "run", "--backend", "embedded", "--worlds", cmp.Or(os.Getenv("BOOTS"), "20")).Out.String())
+	p := harness.Postgres(t, "embedded")
+	t.Log(p.Thesis(0, "run", "--backend", "embedded", "--worlds", cmp.Or(os.Getenv("BOOTS"), "20")).Out.String())
 }
 
 func TestCalibrateBootOfEachShape(t *testing.T) {

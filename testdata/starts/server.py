@@ -10,7 +10,7 @@ delay, workers = [*map(int, sys.argv[3:]), 0, 0][:2]
 time.sleep(delay)
 host, _, port = address.partition(":")
 listener = socket.create_server((host, int(port))) if port else socket.create_server(address, family=socket.AF_UNIX)
-for _ in range(workers):
+for _worker in range(workers):
     if os.fork() == 0:
         break
 else:

@@ -19,7 +19,7 @@ import (
 const (
 	// noticeableHold is how long a pass must be held back for the world to record that.
 	noticeableHold = time.Second
-	// unawaitedHold is the longest that a pass is held back for the end of the boot alone, which Compose does not await.
+	// unawaitedHold is the longest that a pass is held back if no service waits for it, as Compose then does not.
 	unawaitedHold = 30 * time.Second
 )
 

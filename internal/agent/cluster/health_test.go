@@ -146,3 +146,20 @@ func TestAJobCanBeHealthyBeforeItEnds(t *testing.T) {
 		assert.Equal(t, 3*time.Second, took)
 	})
 }
+
+func TestAFailedJobEndsTheBootOnlyIfAServiceRequiresIt(t *testing.T) {
+	for _, optional := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			w := fake.NewWorld(t)
+			w.Set("job", fake.Program{RunsFor: time.Second, Exit: fake.Failed})
+			wait := system.Dependency{Service: "job", Condition: system.Completed, Optional: optional}
+			_, err := boot(t, w,
+				system.Service{Name: "app", DependsOn: []system.Dependency{wait}},
+				system.Service{Name: "job", Job: true},
+			)
+			assert.Equal(t, optional, err == nil)
+			assert.Equal(t, optional, len(w.Aborts()) == 0)
+			assert.Equal(t, optional, len(w.Events(schema.EventPassedOver)) == 1)
+		})
+	}
+}

@@ -13,8 +13,8 @@ func (bootSource) examine(w facts, found *findings) {
 	for _, e := range w.Events {
 		switch e.Type {
 		case schema.EventHealthWaited:
-			found.note("health-waited", 1, "the boot waited %s for Docker's schedule of the health check of %s, since %s. "+
-				"A shorter healthcheck.interval shortens that wait",
+			found.note("health-waited", 1, "the boot waited %s for Docker's schedule of the health check of %s, "+
+				"since %s. A shorter healthcheck.interval shortens that wait",
 				time.Duration(e.Figures["duration"]).Round(100*time.Millisecond), e.Service, e.Message)
 		case schema.EventPassedOver:
 			found.warn("passed-over", "%s, and the world went on, since no service requires it", e.Message)

@@ -18,6 +18,7 @@ func TestAPassTellsWhatItsBootWaitedForAndWentOnWithout(t *testing.T) {
 	}).add(-1, oracle.Event{Type: schema.EventPassedOver, Service: "cache", Message: "cache was unhealthy"}).decide(t)
 	require.Equal(t, schema.Pass, r.Verdict)
 	require.Len(t, told(r, "health-waited"), 1)
-	assert.Contains(t, told(r, "health-waited")[0], "10s for Docker's schedule of the health check of db, since it did not")
+	assert.Contains(t, told(r, "health-waited")[0],
+		"10s for Docker's schedule of the health check of db, since it did not")
 	assert.Len(t, told(r, "passed-over"), 1)
 }

@@ -29,7 +29,8 @@ type Service struct {
 
 // LongestHold is the most that the rule can add to a boot, unless the service's check passes and fails by turns.
 func (s Service) LongestHold() time.Duration {
-	return s.Pace.After(0) + s.Pace.After(s.Pace.StartPeriod*2) - s.Pace.StartPeriod*2 + grace
+	interval := s.Pace.After(s.Pace.StartPeriod) - s.Pace.StartPeriod
+	return s.Pace.After(0) + interval + grace
 }
 
 // Gate follows one life of a service. Its times count from the start of that life.

@@ -73,7 +73,7 @@ func TestWhenAPassCounts(t *testing.T) {
 		{"whose workers listen", port, whenServing, []string{"db | waits", " " + server, " " + server}},
 		{"beside a daemon", port, whenServing, []string{shell, " " + server, " epmd | 0.0.0.0:4369"}},
 		{"beside tail", port, whenServing, []string{shell, " " + server, " tail -f log"}},
-		{"beside a last loop", port, whenServing, []string{"sh db & while :; do sleep 1; done", " " + server, " sleep 1"}},
+		{"beside a loop", port, whenServing, []string{"sh db & while :; do sleep 1; done", " " + server, " sleep 1"}},
 		{"nothing but a long sleep", port, whenServing, []string{shell, " sleep 1h"}},
 		{"nothing but an endless sleep", port, whenServing, []string{"sleep infinity"}},
 
@@ -112,12 +112,13 @@ func TestASupervisorIsTheProgram(t *testing.T) {
 }
 
 func TestAChangeBeginsTheWaitAnew(t *testing.T) {
-	assert.Equal(t, 2*time.Second+whenServing, opensAt(NewGate(service(80)), 0, func(now time.Duration) []procfs.Process {
+	opened := opensAt(NewGate(service(80)), 0, func(now time.Duration) []procfs.Process {
 		if now < 2*time.Second {
 			return processes("db")
 		}
 		return processes("db | 0.0.0.0:80")
-	}))
+	})
+	assert.Equal(t, 2*time.Second+whenServing, opened)
 }
 
 func TestOneLookDoesNotVouchForAStall(t *testing.T) {
