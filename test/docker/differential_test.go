@@ -129,9 +129,10 @@ func underCompose(p *harness.Project) view {
 func TestServicesSeeWhatTheySeeUnderCompose(t *testing.T) {
 	t.Parallel()
 	const image = "differential.invalid/busybox"
+	host := testenv.NeedDocker(t)
+	testenv.NeedWorlds(t)
 	testenv.NeedProgram(t, "docker-compose")
-	dockertest.PackWith(t, dockertest.Connect(t, testenv.NeedDocker(t)), image,
-		[]string{"/etc/passwd", "/etc/group"}, "busybox")
+	dockertest.PackWith(t, dockertest.Connect(t, host), image, []string{"/etc/passwd", "/etc/group"}, "busybox")
 	allowed := allowedDifferences(t)
 	for _, name := range []string{"names", "process", "mounts", "order"} {
 		t.Run(name, func(t *testing.T) {

@@ -6,7 +6,6 @@ x-job: &job
 
 services:
   first: {<<: *job, command: [files /marks, mark /marks/first-ended]}
-  # Its check passes from the start, when Docker does not yet run it.
   db:
     extends: {file: common.yaml, service: server}
     volumes: ["marks:/marks"]
@@ -14,7 +13,7 @@ services:
     expose: [80]
     environment: {ROLE: db}
     depends_on: {first: {condition: service_completed_successfully}}
-    healthcheck: {test: [CMD, busybox, "true"], interval: 4s}
+    healthcheck: {test: [CMD, busybox, nc, 127.0.0.1, "80"], interval: 500ms, retries: 100}
     post_start:
       - command: [busybox, sh, -c, "echo $$ROLE $$HOOK $$PWD >/marks/db-hook"]
         environment: {HOOK: hooked}
