@@ -152,11 +152,13 @@ func (e *Engine) request(ctx context.Context, method, path string, read func(*ht
 	if _, err := io.WriteString(conn, method+" "+path+" HTTP/1.0\r\n\r\n"); err != nil {
 		return err
 	}
-	// Closing the body would read the rest of it. It ends with the connection.
 	reply, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: method})
 	if err != nil {
 		return err
 	}
+	defer reply.Body.Close()
+	// This comes first, or closing the body would read the rest of it.
+	defer conn.Close()
 	return read(reply)
 }
 
