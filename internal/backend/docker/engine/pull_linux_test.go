@@ -67,13 +67,14 @@ func (r *registry) add(kind string, data []byte) (descriptor string) {
 	return fmt.Sprintf(`{"mediaType":"application/vnd.docker.%s","size":%d,"digest":%q}`, kind, len(data), digest)
 }
 
-// push makes "latest" an image of one empty file.
+// push makes "latest" an image of one file. The containerd store tells of no download before its first megabyte.
 func (r *registry) push(t *testing.T, file string) {
 	var layer, zipped bytes.Buffer
 	files := tar.NewWriter(&layer)
-	require.NoError(t, files.WriteHeader(&tar.Header{Name: file, Mode: 0o644}))
+	require.NoError(t, files.WriteHeader(&tar.Header{Name: file, Mode: 0o644, Size: 3e6}))
+	_, _ = files.Write(make([]byte, 3e6))
 	require.NoError(t, files.Close())
-	zip := gzip.NewWriter(&zipped)
+	zip, _ := gzip.NewWriterLevel(&zipped, gzip.NoCompression)
 	_, _ = zip.Write(layer.Bytes())
 	require.NoError(t, zip.Close())
 	config := fmt.Appendf(nil, `{"architecture":%q,"os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}`,
@@ -143,7 +144,7 @@ func TestPullingWithStoredCredentials(t *testing.T) {
 	})
 	require.NoError(t, err)
 	require.NotEqual(t, first.Digest, second.Digest)
-	require.Contains(t, strings.Join(said, "\n"), "pulling "+name+": 0.0 of 0.0 MB")
+	require.Regexp(t, "pulling "+name+`: [0-3]\.\d of 3\.0 MB`, strings.Join(said, "\n"))
 
 	helped := dockertest.Write(t, map[string]string{"config.json": fmt.Sprintf(`{"credHelpers":{%q:"test"}}`, address)})
 	helper := "#!/bin/sh\necho '{\"Username\":\"user\",\"Secret\":\"secret\"}'\n"
