@@ -11,6 +11,7 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
+	"github.com/moby/sys/userns"
 
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/backend/docker/engine"
@@ -99,7 +100,7 @@ func (b *Backend) mounts(svc system.Service) ([]mount.Mount, error) {
 	for _, m := range svc.Mounts {
 		switch m.Kind {
 		case system.MountHost:
-			all = append(all, engine.Bind(m.Source, m.Target, true))
+			all = append(all, b.bindHost(m))
 		case system.MountVolume:
 			volume, err := b.mountVolume(m)
 			if err != nil {
@@ -116,6 +117,16 @@ func (b *Backend) mounts(svc system.Service) ([]mount.Mount, error) {
 		}
 	}
 	return all, nil
+}
+
+// bindHost shows a path of the host, read-only. A rootless engine's /etc is made of links into a mount below it,
+// so there such mounts come along, if the engine can protect them too.
+func (b *Backend) bindHost(m system.Mount) mount.Mount {
+	bind := engine.Bind(m.Source, m.Target, true)
+	if userns.RunningInUserNS() && b.engine.ProtectsSubmounts() {
+		bind.BindOptions = &mount.BindOptions{ReadOnlyForceRecursive: true}
+	}
+	return bind
 }
 
 // mountOverlay has the engine mount it, since the agent does not see the host's folders.

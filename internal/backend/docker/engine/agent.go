@@ -14,6 +14,7 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/versions"
 
 	"github.com/thesis/thesis/internal/system"
 )
@@ -197,6 +198,11 @@ func (e *Engine) agentHostConfig(labels map[string]string, volumes []system.Volu
 		SecurityOpt: []string{"apparmor=unconfined", "label=disable", "seccomp=unconfined"},
 		Resources:   resources,
 	}
+}
+
+// ProtectsSubmounts reports whether the engine can make read-only what is mounted below a bind.
+func (e *Engine) ProtectsSubmounts() bool {
+	return !e.podman() && !versions.LessThan(e.api.ClientVersion(), "1.44")
 }
 
 // Bind mounts a path of the engine's host. What is mounted below it is left
