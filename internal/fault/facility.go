@@ -86,7 +86,8 @@ func (f *Facility) targets(w schema.World) (services []string) {
 			services = append(services, planned.Services...)
 		}
 	}
-	return services
+	slices.Sort(services)
+	return slices.Compact(services)
 }
 
 // Hooks returns what the backend must call.

@@ -46,3 +46,12 @@ func TestABackendThatCallsNoHookIsUnfit(t *testing.T) {
 	assert.Equal(t, schema.HostUnfit.Reason("this backend cannot do clock faults"), needing("clock.jump").Settle())
 	assert.NoError(t, needing("proc.kill").Settle())
 }
+
+// A process cannot be traced twice.
+func TestAServiceUnderTwoFaultsIsHookedOnce(t *testing.T) {
+	world := schema.World{
+		Nodes:  []schema.Node{{Name: "a"}, {Name: "b"}},
+		Faults: []schema.Fault{{Kind: "clock.jump"}, {Kind: "clock.drift", Services: []string{"a"}}},
+	}
+	assert.Equal(t, []string{"a", "b"}, ownClocks.targets(world))
+}
