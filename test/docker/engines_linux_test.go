@@ -144,7 +144,7 @@ volumes: {named: {}}`)
 }
 
 // The service runs as a user who owns its volume only if the engine has filled that before it moves onto the disk.
-func TestOnEveryEngineVolumesAreOnTheFailingDisk(t *testing.T) {
+func TestVolumesAreOnTheFailingDisk(t *testing.T) {
 	t.Parallel()
 	testenv.NeedRareKernelPaths(t)
 	p := withServices(t, `
