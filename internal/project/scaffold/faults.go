@@ -55,10 +55,10 @@ func (s *service) hasReplica() bool {
 
 // fault spells the nth fault, from 0.
 func (s *service) fault(n int) string {
-	kind, target := "proc.kill", s.Name
+	form, target := "proc.kill(%s)@%ds..%ds", s.Name
 	// A kill would lose what a job has put there.
 	if s.role == store && s.Volatile {
-		kind = "proc.pause"
+		form = "proc.pause(%s)@%ds..%ds"
 	}
 	if len(s.Replicas) > 1 {
 		target = s.Replicas[0]
@@ -67,5 +67,5 @@ func (s *service) fault(n int) string {
 		target += ", outage=true"
 	}
 	start := 1 + n*faultSpacing
-	return fmt.Sprintf("%s(%s)@%ds..%ds", kind, target, start, start+faultLength)
+	return fmt.Sprintf(form, target, start, start+faultLength)
 }

@@ -34,11 +34,10 @@ func (d *draft) proposeStore(all stack) {
 	}
 	d.placeNodes(nodes)
 	target := d.chooseClient(nodes[0].product.name)
-	kind := "net.partition"
+	d.Faults, d.Crash = []string{"net.partition(" + target + ")@1s..3s"}, "proc.kill("+target+")@1s..3s"
 	if len(d.Nodes) == 1 {
-		kind = "proc.pause"
+		d.Faults = []string{"proc.pause(" + target + ")@1s..3s"}
 	}
-	d.Faults, d.Crash = []string{fmt.Sprintf("%s(%s)@1s..3s", kind, target)}, "proc.kill("+target+")@1s..3s"
 	d.group(families[1:], all)
 	for _, s := range all.with(tester) {
 		d.guess("leave_out", "%s seems to run tests, and is left out", s.Name)
