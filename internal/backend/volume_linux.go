@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/thesis/thesis/internal/system"
 )
@@ -50,7 +51,7 @@ func MakeVolume(path string, v system.Volume, owners bool) error {
 		case info.IsDir():
 			err = os.Mkdir(to, info.Mode().Perm()|0o700)
 		case info.Mode().IsRegular():
-			err = copyFile(from, to, info.Mode().Perm()|0o600)
+			err = cmp.Or(copyFile(from, to, info.Mode().Perm()|0o600), os.Chtimes(to, time.Time{}, info.ModTime()))
 		case info.Mode()&fs.ModeSymlink != 0:
 			err = CopyLink(from, to)
 		default:

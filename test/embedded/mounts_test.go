@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -93,5 +94,36 @@ func TestOldDataInASeedIsNoFail(t *testing.T) {
 	v := p.Run(2, "--backend", "embedded")
 	require.Contains(t, harness.Codes(v), schema.WorldNotFresh)
 	p.Edit("data/appendonly.aof", "k1", "me")
+	p.Run(0, "--backend", "embedded")
+}
+
+func TestASeedKeepsItsOwnersAndTimes(t *testing.T) {
+	testenv.NeedWorlds(t)
+	testenv.NeedProgram(t, "redis-server")
+	testenv.NeedProgram(t, "gosu")
+	if os.Geteuid() != 0 {
+		testenv.Need(t, "root", os.ErrPermission)
+	}
+	t.Parallel()
+	p := harness.NewProject(t)
+	p.Write("compose.yaml", `services:
+  main: {x-thesis: {program: redis-server}, command: [--protected-mode, "no"]}
+  root:
+    x-thesis: {program: /bin/sh, job: true}
+    command: [-ec, 'test $$(stat -c %Y /data/old) = 1000; touch /data/a; gosu 999:999 touch /data/b']
+    volumes: [./data:/data]
+  named:
+    x-thesis: {program: /bin/touch, job: true}
+    user: "999:999"
+    command: [/data/c]
+    volumes: [./other:/data]`)
+	p.Write("thesis.yaml", `{version: 1, nodes: [main], client: {type: redis, port: 6379},
+  workload: {rate: 200, clients: 3}, profiles: {default: {worlds: 1, duration: 500ms, faults: []}}}`)
+	for _, dir := range []string{"data", "other"} {
+		p.Write(dir+"/old", "")
+		require.NoError(t, os.Chtimes(p.Path(dir+"/old"), time.Time{}, time.Unix(1000, 0)))
+		require.NoError(t, os.Chown(p.Path(dir), 999, 999))
+	}
+	p.Lock()
 	p.Run(0, "--backend", "embedded")
 }

@@ -62,7 +62,7 @@ func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) 
 		return nil, err
 	}
 	for _, v := range sys.Volumes {
-		if err := backend.MakeVolume(b.volume(v.Name), v, false); err != nil {
+		if err := backend.MakeVolume(b.volume(v.Name), v, seesOwners(sys, v.Name)); err != nil {
 			return nil, fmt.Errorf("making volume %s: %w", v.Name, err)
 		}
 	}

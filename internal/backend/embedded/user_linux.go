@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	osuser "os/user"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/thesis/thesis/internal/system"
 )
 
 // user is who a service sees itself as. To the host it is always the agent's
@@ -64,4 +67,14 @@ func idMap(id int) []syscall.SysProcIDMap {
 		ranges = append(ranges, syscall.SysProcIDMap{ContainerID: 1, HostID: 1, Size: id - 1})
 	}
 	return append(ranges, syscall.SysProcIDMap{ContainerID: id + 1, HostID: id + 1, Size: ids - id - 1})
+}
+
+// seesOwners reports whether all services that mount a volume see ids as the host has them, so that its files can
+// keep their owners. One with another user sees the agent's files as its own, and could not reach that user's.
+func seesOwners(sys system.System, volume string) bool {
+	return hasEveryID() && !slices.ContainsFunc(sys.Services, func(svc system.Service) bool {
+		mounts := func(m system.Mount) bool { return m.Kind == system.MountVolume && m.Source == volume }
+		u, _ := lookupUser(svc.User)
+		return u != user{} && slices.ContainsFunc(svc.Mounts, mounts)
+	})
 }
