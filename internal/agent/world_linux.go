@@ -260,6 +260,9 @@ func (w *world) teardown() {
 	for _, p := range w.parts {
 		p.Close()
 	}
+	if w.cluster != nil {
+		w.cluster.Freeze()
+	}
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	if w.fabric != nil {

@@ -10,8 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/agent/fabric"
+	"github.com/thesis/thesis/internal/agent/fabric/veth"
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/fault"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/fake"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -95,4 +99,33 @@ func TestAWorldThatEndsEarlyIsTornDownAndRecordsItsFirstCause(t *testing.T) {
 				f.Timeline(oracle.EventPhase, oracle.EventProblem))
 		})
 	}
+}
+
+// onEvent is an observer of events.
+type onEvent func(oracle.Event)
+
+func (onEvent) Record(oracle.Record)   {}
+func (f onEvent) Event(e oracle.Event) { f(e) }
+
+// A service that lost its network at the teardown could exit, and be blamed for it.
+func TestServicesArePausedBeforeTheSwitchIsClosed(t *testing.T) {
+	if !testenv.Inside(t) {
+		return
+	}
+	w, f := neverHealthy(t)
+	db := f.Cluster.Member("db")
+	require.NoError(t, db.Start(t.Context()))
+	process, running := db.Process(), -1
+	var err error
+	w.fabric, err = fabric.NewSwitch(veth.Connect)
+	require.NoError(t, err)
+	w.facilities = fault.NewFacilities(w.World)
+	f.Rec.Observe(onEvent(func(e oracle.Event) {
+		if e.Type == oracle.EventFabric {
+			stopped, threads, _ := process.Stopped(t.Context())
+			running = threads - stopped
+		}
+	}))
+	w.teardown()
+	assert.Zero(t, running)
 }

@@ -18,7 +18,11 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-const pollEvery = 25 * time.Millisecond
+const (
+	pollEvery = 25 * time.Millisecond
+	// freezeWithin allows for a busy engine, which must be asked for the processes of a service.
+	freezeWithin = 10 * time.Second
+)
 
 // Cluster is the services of one world.
 type Cluster struct {
@@ -105,12 +109,15 @@ func (c *Cluster) Ready() error {
 	return nil
 }
 
-// Close ends every service, and returns when all their output is recorded.
-func (c *Cluster) Close() error {
-	c.closing.Store(true)
-	// Stop them all first, so that none sees another die and crashes of it.
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+// Freeze pauses every service for good, so that none sees its world taken apart and crashes of that.
+func (c *Cluster) Freeze() {
+	if c.closing.Swap(true) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), freezeWithin)
 	defer cancel()
+	var pausing sync.WaitGroup
+	defer pausing.Wait()
 	for _, m := range c.Members {
 		if m == nil {
 			continue
@@ -119,9 +126,14 @@ func (c *Cluster) Close() error {
 			m.noteEnd()
 		}
 		if process := m.Process(); process != nil {
-			_ = process.Pause(ctx)
+			pausing.Go(func() { _ = process.Pause(ctx) })
 		}
 	}
+}
+
+// Close ends every service, and returns when all their output is recorded.
+func (c *Cluster) Close() error {
+	c.Freeze()
 	err := c.backend.Close()
 	c.waiters.Wait()
 	for _, m := range c.Members {
