@@ -160,6 +160,9 @@ func (w *world) boot(ctx context.Context) error {
 		err = w.parts[i].AwaitReady(ctx)
 	}
 	if err == nil {
+		err = w.cluster.AwaitSecondStarts(ctx)
+	}
+	if err == nil {
 		err = errors.Join(w.cluster.Ready(), w.facilities.Settle())
 	}
 	if err != nil && ctx.Err() != nil {

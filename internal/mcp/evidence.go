@@ -68,7 +68,7 @@ var eventTypes = []oracle.EventType{
 	schema.EventAssertionsCollected, schema.EventSetupComplete, schema.EventInject, schema.EventCPUWait,
 	schema.EventCommandFound, schema.EventCommandIgnored, schema.EventTemplate,
 	schema.EventFaultsStopped, schema.EventWindowCut, schema.EventFaultPostponed, schema.EventHealDue,
-	schema.EventHealthEarly, schema.EventHealthWaited, schema.EventPassedOver,
+	schema.EventHealthEarly, schema.EventHealthWaited, schema.EventStartedEarly, schema.EventPassedOver,
 	schema.EventRestartDue, schema.EventHookFailed,
 }
 

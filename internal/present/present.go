@@ -97,6 +97,8 @@ func Event(e oracle.Event) string {
 		return e.Service + " passed its health check before Docker would have run it, but " + e.Message
 	case e.Type == schema.EventHealthWaited:
 		return e.Service + " counted as healthy only after a wait for Docker's schedule, since " + e.Message
+	case e.Type == schema.EventStartedEarly:
+		return e.Message + "; it is to be started again at Docker's time"
 	case e.Type == schema.EventPassedOver:
 		return e.Message + ", and no service requires it"
 	case e.Type == schema.EventRestartDue:

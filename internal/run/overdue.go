@@ -73,7 +73,7 @@ type watched struct {
 }
 
 func (w *watched) Event(e oracle.Event) error {
-	if e.Type == schema.EventHealthEarly {
+	if e.Type == schema.EventHealthEarly || e.Type == schema.EventStartedEarly {
 		w.extra.Add(e.Figures["limit"])
 	}
 	return w.observed.Event(e)

@@ -17,6 +17,8 @@ type Health struct {
 type HealthPace struct {
 	Interval, StartPeriod, StartInterval time.Duration `json:",omitzero"`
 	Retries                              int           `json:",omitzero"`
+	// SlowStart says that a pass counts only at Docker's times.
+	SlowStart bool `json:",omitzero"`
 }
 
 // Or takes each field that is not set from another pace, as Docker does from the image's.
@@ -24,7 +26,7 @@ func (p HealthPace) Or(other HealthPace) HealthPace {
 	return HealthPace{
 		Interval: cmp.Or(p.Interval, other.Interval), Retries: cmp.Or(p.Retries, other.Retries),
 		StartPeriod:   cmp.Or(p.StartPeriod, other.StartPeriod),
-		StartInterval: cmp.Or(p.StartInterval, other.StartInterval),
+		StartInterval: cmp.Or(p.StartInterval, other.StartInterval), SlowStart: p.SlowStart,
 	}
 }
 

@@ -21,5 +21,6 @@ func TestDockersTimes(t *testing.T) {
 		}
 		assert.Equal(t, want, checks, "%+v", pace)
 	}
-	assert.Equal(t, HealthPace{1, 2, 3, 4}, HealthPace{Interval: 1, Retries: 4}.Or(HealthPace{9, 2, 3, 9}))
+	assert.Equal(t, HealthPace{1, 2, 3, 4, true},
+		HealthPace{Interval: 1, Retries: 4, SlowStart: true}.Or(HealthPace{9, 2, 3, 9, false}))
 }

@@ -210,7 +210,7 @@ func (s System) Essence() System {
 	for i := range s.Services {
 		svc := &s.Services[i]
 		svc.Origin, svc.Published, svc.Addresses = "", nil, slices.Clone(svc.Addresses)
-		svc.ReplicaOf, svc.HealthPace = "", HealthPace{}
+		svc.ReplicaOf, svc.HealthPace = "", HealthPace{SlowStart: svc.HealthPace.SlowStart}
 		for j := range svc.Addresses {
 			svc.Addresses[j] = svc.Addresses[j].essence()
 		}

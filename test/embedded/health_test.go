@@ -10,6 +10,7 @@ import (
 
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/pkg/oracle"
+	"github.com/thesis/thesis/pkg/schema"
 	"github.com/thesis/thesis/test/harness"
 )
 
@@ -21,7 +22,7 @@ func TestAMigrationWaitsForTheRealPostgres(t *testing.T) {
 func TestAnEarlyPassCountsOnceTheServiceHasStarted(t *testing.T) {
 	t.Parallel()
 	// So long an interval leaves no other way for a pass to count, however slow the host.
-	requireStarts(t, "1h", "late-open", "late-port", "quick-init", "quick-worker-loop")
+	requireStarts(t, "1h", "late-open", "late-port", "late-background-program", "quick-init", "quick-worker-loop")
 }
 
 // requireStarts boots some services of testdata/starts, each with a job that asks it who answers. It returns how long
@@ -45,6 +46,7 @@ func requireStarts(t *testing.T, interval string, names ...string) map[string]ti
 	p.Lock()
 	took := map[string]time.Duration{}
 	for _, e := range p.FirstEvents(p.Run(0, "--backend", "embedded")) {
+		require.NotEqual(t, schema.EventStartedEarly, e.Type, e.Message)
 		if name, isJob := strings.CutPrefix(e.Service, "for-"); e.Type == oracle.EventStart && isJob {
 			took[name] += time.Duration(e.Time)
 		} else if e.Type == oracle.EventStart {

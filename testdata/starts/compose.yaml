@@ -5,7 +5,10 @@ x-service: &service
   x-thesis: {program: sh}
   entrypoint: [sh, -c]
   expose: [80]
-  environment: {REAL: python3 server.py real 0.0.0.0:80, TEMPORARY: python3 server.py temporary}
+  environment:
+    REAL: python3 server.py real 0.0.0.0:80
+    TEMPORARY: python3 server.py temporary
+    SEEDED: python3 server.py /tmp/seeded 0.0.0.0:80
   healthcheck: {test: [CMD, "true"], interval: "${INTERVAL:-30s}"}
 x-portless: &portless
   <<: *service
@@ -28,6 +31,8 @@ services:
   late-python: {<<: *service, command: [exec python3 entrypoint.py]}
   late-sleep: {<<: *portless, command: ["sleep 6; $$REAL"]}
   late-retries: {<<: *portless, command: ["for i in 1 2 3 4 5 6; do sleep 1; done; $$REAL"]}
+  late-background: {<<: *service, command: ["(sleep 2; printf real >/tmp/seeded) & exec $$SEEDED"]}
+  late-background-program: {<<: *service, command: ["python3 seed.py & exec $$SEEDED"]}
   late-port: {<<: *service, command: [exec $$REAL 2]}
   late-undeclared-port: {<<: *portless, command: [exec $$REAL 2]}
 
@@ -36,6 +41,7 @@ services:
   quick-init: {<<: *service, init: true, command: ["$$REAL; echo ended"]}
   quick-background: {<<: *service, command: ["$$REAL & wait"]}
   quick-tail: {<<: *service, command: ["$$REAL & tail -f /dev/null"]}
+  quick-watched: {<<: *service, command: ["(setsid $$REAL &); while test -d /; do sleep 1; done"]}
   quick-npm: {<<: *service, command: [exec npm start]}
   quick-forks: {<<: *service, command: [exec $$REAL 0 3]}
   quick-undeclared: {<<: *portless, command: [exec $$REAL]}

@@ -1,9 +1,13 @@
-"""Answers each connection with a word: server.py WORD ADDRESS [DELAY [WORKERS]]. An address is HOST:PORT or a path."""
+"""Answers each connection with a word: server.py WORD ADDRESS [DELAY [WORKERS]].
+
+An address is HOST:PORT or a path. A word that names a file stands for what that holds.
+"""
 
 import os
 import socket
 import sys
 import time
+from pathlib import Path
 
 word, address = sys.argv[1:3]
 delay, workers = [*map(int, sys.argv[3:]), 0, 0][:2]
@@ -18,4 +22,4 @@ else:
         os.wait()
 while True:
     with listener.accept()[0] as connection:
-        connection.sendall(word.encode())
+        connection.sendall(Path(word).read_bytes() if Path(word).exists() else word.encode())

@@ -26,6 +26,7 @@ const (
 // Boot starts each service once its dependencies allow, and returns when every health check has passed and every job
 // has finished. If ctx is a timeout that can be extended, it is, by the time for which passed checks are held back.
 func (c *Cluster) Boot(ctx context.Context) error {
+	c.booting = ctx
 	c.bootTime.timeout, _ = ctx.(extensible)
 	c.reached = map[system.Dependency]chan struct{}{}
 	for _, m := range c.Members {
@@ -98,6 +99,7 @@ func (m *Member) boot(ctx context.Context, delay time.Duration) error {
 		}
 	}
 	Sleep(ctx, delay)
+	m.noteEarlyPass()
 	if err := m.Start(ctx); err != nil {
 		return schema.ReasonOf(err, schema.WorldNotReady).At(m.Spec.Name)
 	}

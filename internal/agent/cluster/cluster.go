@@ -43,6 +43,8 @@ type Cluster struct {
 	// reached has a channel for each condition of each member, which is closed once the boot has met it.
 	reached  map[system.Dependency]chan struct{}
 	bootTime bootTime
+	// booting is the context of the boot, which outlasts Boot.
+	booting context.Context
 	// passedOver has the name of each member that the boot went on without.
 	passedOver sync.Map
 }

@@ -89,10 +89,10 @@ func (m *Member) newFirstHealth() *firstHealth {
 	if m.port != 0 {
 		ports = append(ports, m.port)
 	}
-	return &firstHealth{
-		member: m, awaited: m.healthIsAwaited(),
-		service: startup.Service{Pace: m.Spec.HealthPace, Ports: ports, Supervisor: m.Spec.Supervisor},
-	}
+	awaited := m.healthIsAwaited()
+	return &firstHealth{member: m, awaited: awaited, service: startup.Service{
+		Pace: m.Spec.HealthPace, Ports: ports, Supervisor: m.Spec.Supervisor, Unneeded: !awaited && m.port == 0,
+	}}
 }
 
 // try looks at the service once, and returns nil if it is healthy.
@@ -126,6 +126,7 @@ func (h *firstHealth) try(ctx context.Context) error {
 	} else if !h.gate.Started() && h.held >= noticeableHold {
 		h.record(schema.EventHealthWaited, "duration", h.held)
 	}
+	m.passed = EarlyPass{m.Spec.Name, in.began.Add(h.gate.Due())}
 	return nil
 }
 

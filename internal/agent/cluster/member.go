@@ -30,6 +30,10 @@ type Member struct {
 	started, booted chan struct{}
 	finished        atomic.Bool
 	tail            *tail
+	// startedOn is set before its first start, and passed before it counts as healthy.
+	startedOn, passed EarlyPass
+	// failedOnce is set by a failure that may have come of startedOn, and startsAgain from then until the next start.
+	failedOnce, startsAgain atomic.Bool
 
 	mu      sync.Mutex
 	running *instance
@@ -192,7 +196,11 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 	in.exit.Excused = len(in.excuses) > 0
 	m.running = nil
 	var delay time.Duration
-	if cause := in.exit.Cause; cause == schema.CauseRestart || cause == oracle.CauseBoot && m.wouldRestart(exit) {
+	early := m.failedEarly(in, exit)
+	if cause := in.exit.Cause; early {
+		m.startsAgain.Store(true)
+		m.failedOnce.Store(true)
+	} else if cause == schema.CauseRestart || cause == oracle.CauseBoot && m.wouldRestart(exit) {
 		delay = m.planRestart(in)
 	}
 	exhausted := m.outOfAttempts()
@@ -208,6 +216,8 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 	c.rec.Event(oracle.Event{Type: oracle.EventExit, Service: name, Exit: &in.exit})
 	how := name + " " + Describe(exit)
 	switch cause := in.exit.Cause; {
+	case early:
+		c.waiters.Go(func() { m.startAgain(in, how) })
 	case len(in.excuses) > 0:
 		c.waiters.Go(func() { m.restartOrAbort(ctx) })
 	case cause == oracle.CauseJob && !m.Spec.Job:

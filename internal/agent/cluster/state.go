@@ -22,6 +22,8 @@ type State struct {
 	LastExit string
 	// Looping is set unless its last start has lasted clearly longer than those that failed, or it finished.
 	Looping bool
+	// StartedOn is the pass, if any, that let it start sooner than under Compose.
+	StartedOn EarlyPass
 	// Log is the end of its log.
 	Log string
 	// Check is, if its health check last failed, what that printed, a newline, and how it ended.
@@ -42,7 +44,7 @@ func (c *Cluster) States() (states []State) {
 		m.mu.Lock()
 		s := m.state
 		m.mu.Unlock()
-		s.Service, s.Port, s.Log = m.Spec, m.port, m.tail.String()
+		s.Service, s.Port, s.Log, s.StartedOn = m.Spec, m.port, m.tail.String(), m.startedOn
 		select {
 		case <-m.booted:
 			s.Booted = true

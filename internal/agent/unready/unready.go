@@ -38,6 +38,8 @@ type cause struct {
 	guess bool
 }
 
+func isSure(c *cause) bool { return c.sure }
+
 // service is a State, with what it said as lines.
 type service struct {
 	cluster.State
@@ -76,6 +78,11 @@ func Explain(why schema.Reason, w World) schema.Reason {
 		if i == 0 || causes[0].vague {
 			shown = cmp.Or(shown, found.service)
 		}
+	}
+	if pass := q.late.StartedOn; pass.Service != "" && !slices.ContainsFunc(causes, isSure) {
+		why.Hint = strings.TrimPrefix(why.Hint+"; ", "; ") + fmt.Sprintf(
+			"%s was first started when the health check of %s passed before Docker would have run it: "+
+				"if that was too soon, %s", why.Node, pass.Service, pass.Hint())
 	}
 	if shown != "" && shown != why.Node {
 		if log := q.late.log; len(log) > 0 {

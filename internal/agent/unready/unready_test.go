@@ -172,6 +172,13 @@ func TestAServiceThatStartedBeforeOneThatItNeeds(t *testing.T) {
 	assert.Contains(t, Explain(exited, w).Hint, "depends_on: {db: {condition: service_healthy}}")
 }
 
+func TestTheHintNamesAnEarlyPass(t *testing.T) {
+	w, exited := world(), schema.WorldNotReady.Reason("app exited with status 1 during boot").At("app")
+	assert.NotContains(t, Explain(exited, w).Hint, "slow_start")
+	w.Services[app].StartedOn.Service = "db"
+	assert.Regexp(t, "makes app exit.*check of db passed before.*give db .*slow_start", Explain(exited, w).Hint)
+}
+
 func failedRead(said string) schema.Reason {
 	return schema.WorldNotReady.Reason("app did not serve a read (%s)", said).At("app")
 }

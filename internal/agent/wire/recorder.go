@@ -45,6 +45,7 @@ type Recorder struct {
 	records   int64
 	stalls    int
 	logged    map[string]int64
+	lifeBegan map[string]int64
 	before    map[string][]func()
 	tally     tally
 	err       error
@@ -55,7 +56,7 @@ func NewRecorder(out io.Writer, observer Observer) *Recorder {
 	return &Recorder{
 		observers: []Observer{observer}, clock: stall.NewClock(), out: &queue{out: out},
 		maxBacklog: maxBacklog, overflowed: make(chan struct{}),
-		logged: map[string]int64{}, before: map[string][]func(){},
+		logged: map[string]int64{}, lifeBegan: map[string]int64{}, before: map[string][]func(){},
 	}
 }
 
@@ -110,6 +111,20 @@ func (r *Recorder) Event(e oracle.Event) {
 	case e.Phase == oracle.PhaseLoad:
 		r.loadAt = e.Time
 	}
+	if e.Type == oracle.EventStart {
+		r.lifeBegan[e.Service] = e.LogOffset
+	}
+	r.sendEvent(e)
+}
+
+// ExcuseLife records an excuse for all that a service has logged since its last start.
+func (r *Recorder) ExcuseLife(service string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e := oracle.Event{Time: r.now(), Index: r.records, Service: service}
+	e.Type, e.LogOffset = oracle.EventExcuse, r.lifeBegan[service]
+	r.sendEvent(e)
+	e.Type, e.LogOffset = oracle.EventExcuseEnd, r.logged[service]
 	r.sendEvent(e)
 }
 

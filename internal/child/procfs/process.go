@@ -27,6 +27,10 @@ type Process struct {
 	// Shell says that it is one, and Script is then the text that it runs.
 	Shell  bool
 	Script string
+	// Forked says that it has run no program of its own since its parent made it.
+	Forked bool
+	// IgnoresQuit says that it ignores SIGQUIT, as a shell makes each command do that it puts in the background.
+	IgnoresQuit bool
 }
 
 // Name is the last part of its first word.
@@ -41,6 +45,14 @@ func (p Process) Name() string {
 
 var shells = []string{"sh", "ash", "dash", "bash", "ksh", "mksh", "zsh"}
 
+// The fields of stat that hold the kernel's flags and the ignored signals, and the bits of PF_FORKNOEXEC and SIGQUIT.
+const flagsField, ignoredField, forkedBit, quitBit = 6, 30, 0x40, 0x4
+
+func hasBit(field []byte, bit uint64) bool {
+	bits, _ := strconv.ParseUint(string(field), 10, 64)
+	return bits&bit != 0
+}
+
 // Processes describes those of pids that have not ended. They must share a network namespace, and come
 // before their children.
 func Processes(pids []int) (all []Process) {
@@ -50,11 +62,12 @@ func Processes(pids []int) (all []Process) {
 	sockets := slices.Concat(tcpListeners(pids[0]), unixListeners(pids[0]))
 	for _, pid := range pids {
 		fields, states := stat(fmt.Sprintf("/proc/%d/stat", pid)), ThreadStates(pid)
-		if len(fields) < 2 || len(bytes.Trim(states, "ZX")) == 0 {
+		if len(fields) <= ignoredField || len(bytes.Trim(states, "ZX")) == 0 {
 			continue
 		}
 		p := Process{Pid: pid, Args: arguments(pid), Busy: bytes.ContainsAny(states, "RD")}
 		p.Parent, _ = strconv.Atoi(string(fields[1]))
+		p.Forked, p.IgnoresQuit = hasBit(fields[flagsField], forkedBit), hasBit(fields[ignoredField], quitBit)
 		if p.Shell = slices.Contains(shells, p.Name()); p.Shell {
 			p.Script = script(pid, p.Args)
 		}

@@ -44,10 +44,15 @@ func TestAShellIsSeenWithItsScriptItsChildAndItsOwnListeners(t *testing.T) {
 	}
 	for _, args := range [][]string{{"sh", "-ec", text}, {"sh", file}, {"bash", "-e", file}} {
 		pids, seen := start(nil, args...)
-		assert.Equal(t, Process{Pid: pids[0], Parent: os.Getpid(), Args: args, Waits: true, Shell: true, Script: text},
-			seen[0])
-		assert.False(t, seen[1].Waits || seen[1].Shell)
+		assert.Equal(t, Process{
+			Pid: pids[0], Parent: os.Getpid(), Args: args, Waits: true, Shell: true, Script: text,
+			// Some shells do so for themselves.
+			IgnoresQuit: seen[0].IgnoresQuit,
+		}, seen[0])
+		assert.False(t, seen[1].Waits || seen[1].Shell || seen[1].IgnoresQuit || seen[1].Forked)
 	}
-	_, seen := start([]*os.File{held}, "sh", file)
+	_, seen := start(nil, "sh", "-c", "sleep 60 & wait")
+	assert.True(t, seen[1].IgnoresQuit, "a command in the background")
+	_, seen = start([]*os.File{held}, "sh", file)
 	assert.Equal(t, []netip.AddrPort{netip.MustParseAddrPort(sockets[0].Addr().String())}, seen[0].Listens)
 }

@@ -22,3 +22,10 @@ func TestAPassTellsWhatItsBootWaitedForAndWentOnWithout(t *testing.T) {
 		"10s for Docker's schedule of the health check of db, since it did not")
 	assert.Len(t, told(r, "passed-over"), 1)
 }
+
+func TestAPassTellsOfASecondStart(t *testing.T) {
+	r := dbKilled().busy().add(-1, oracle.Event{Type: schema.EventStartedEarly, Message: "job failed"}).decide(t)
+	require.Equal(t, schema.Pass, r.Verdict)
+	require.Len(t, told(r, "started-early"), 1)
+	assert.Contains(t, told(r, "started-early")[0], "job failed")
+}

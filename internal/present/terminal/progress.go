@@ -80,7 +80,7 @@ func (p *Progress) Event(name string, e oracle.Event) {
 	case oracle.EventHeal:
 		news = w.faults[e.Fault] + " healed"
 		delete(w.faults, e.Fault)
-	case schema.EventRestartDue, schema.EventHookFailed:
+	case schema.EventRestartDue, schema.EventHookFailed, schema.EventStartedEarly:
 		news = present.Event(e)
 	case schema.EventHealthEarly:
 		if !p.held[e.Service] {

@@ -22,6 +22,7 @@ type extension struct {
 	Job        bool             `yaml:"job"`
 	Supervisor bool             `yaml:"supervisor"`
 	MayExit    bool             `yaml:"may_exit"`
+	SlowStart  bool             `yaml:"slow_start"`
 	Logs       types.StringList `yaml:"logs"`
 	// Binds marks the writable folders, by where they are mounted.
 	Binds map[string]mark `yaml:"binds"`
@@ -57,15 +58,15 @@ func (r *reader) checkExtensionKey(e entry, pattern string) {
 		switch field.key {
 		case "program":
 			ok = field.node.ShortTag() == "!!str" && field.node.Value != ""
-		case "job", "supervisor", "may_exit":
+		case "job", "supervisor", "may_exit", "slow_start":
 			ok = field.node.Decode(new(bool)) == nil
 		case "logs":
 			ok = field.node.Decode(new(string)) == nil || field.node.Decode(new([]string)) == nil
 		case "binds":
 			ok = field.node.Decode(new(map[string]string)) == nil
 		default:
-			r.fail(field.spot, extensionHint, "unknown key %q in x-thesis%s",
-				field.key, suggest.For(field.key, []string{"program", "job", "supervisor", "may_exit", "logs", "binds"}))
+			known := []string{"program", "job", "supervisor", "may_exit", "slow_start", "logs", "binds"}
+			r.fail(field.spot, extensionHint, "unknown key %q in x-thesis%s", field.key, suggest.For(field.key, known))
 		}
 		if !ok && field.node.Tag != "!reset" {
 			r.fail(field.spot, extensionHint, "x-thesis.%s has the wrong type", field.key)

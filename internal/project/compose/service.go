@@ -109,6 +109,7 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 			"service %s: working_dir is not an absolute path", config.Name)
 	}
 	r.addHealth(&svc, config)
+	svc.HealthPace.SlowStart = own.SlowStart
 	r.addLifecycle(&svc, config, own)
 	for _, other := range sortedKeys(config.DependsOn) {
 		condition := system.Condition(config.DependsOn[other].Condition)

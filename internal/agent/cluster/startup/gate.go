@@ -25,6 +25,8 @@ type Service struct {
 	Ports []int
 	// Supervisor says that its first process runs the others by design.
 	Supervisor bool
+	// Unneeded says that it is no node, and that no service waits for its check.
+	Unneeded bool
 }
 
 // LongestHold is the most that the rule can add to a boot, unless the service's check passes and fails by turns.
@@ -64,6 +66,9 @@ func (g *Gate) Started() bool { return g.quiet >= g.last.needs }
 func (g *Gate) Open() bool {
 	return g.Started() || g.lookedAt >= g.due && (!g.last.temporary || g.lookedAt >= g.due+grace)
 }
+
+// Due is when Docker would next run the check.
+func (g *Gate) Due() time.Duration { return g.due }
 
 // Failed takes in a check that began at the last look, and has now failed.
 func (g *Gate) Failed(now time.Duration) {

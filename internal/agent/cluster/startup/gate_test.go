@@ -28,6 +28,7 @@ func processes(lines ...string) (all []procfs.Process) {
 		p.Script, p.Shell = strings.CutPrefix(strings.TrimSpace(command), "sh ")
 		for trait := range strings.FieldsSeq(traits) {
 			p.Waits, p.Busy = p.Waits || trait == "waits", p.Busy || trait == "busy"
+			p.Forked, p.IgnoresQuit = p.Forked || trait == "forked", p.IgnoresQuit || trait == "&"
 			if address, err := netip.ParseAddrPort(trait); err == nil || trait == "unix" {
 				p.Listens = append(p.Listens, address)
 			}
@@ -57,6 +58,7 @@ func service(ports ...int) Service {
 
 func TestWhenAPassCounts(t *testing.T) {
 	const server, shell, port = "db | 0.0.0.0:80", "sh start | waits", true
+	const watch = "while ping; do sleep 1; done"
 	for _, c := range []struct {
 		name     string
 		declares bool
@@ -74,6 +76,10 @@ func TestWhenAPassCounts(t *testing.T) {
 		{"beside a daemon", port, whenServing, []string{shell, " " + server, " epmd | 0.0.0.0:4369"}},
 		{"beside tail", port, whenServing, []string{shell, " " + server, " tail -f log"}},
 		{"beside a loop", port, whenServing, []string{"sh db & while :; do sleep 1; done", " " + server, " sleep 1"}},
+		{"with a logger of its own", port, whenServing, []string{server, " logger | forked &"}},
+		{"in the background, with a helper", port, whenServing, []string{shell, " " + server + " &", "  helper | &"}},
+		{"above tail in the background", port, whenServing, []string{server, " tail -f log | &"}},
+		{"a daemon that is watched", port, whenServing, []string{"sh db -d; " + watch, " " + server, " sleep 1"}},
 		{"nothing but a long sleep", port, whenServing, []string{shell, " sleep 1h"}},
 		{"nothing but an endless sleep", port, whenServing, []string{"sleep infinity"}},
 
@@ -82,8 +88,13 @@ func TestWhenAPassCounts(t *testing.T) {
 		{"one of its ports is closed", port, whenUnsure, []string{"db | 0.0.0.0:81 127.0.0.1:80"}},
 		{"its port is closed", port, whenLacking, []string{"db"}},
 		{"meant for loopback", !port, whenLacking, []string{"db | 127.0.0.1:80"}},
+		{"only on loopback", port, whenLacking, []string{"db | 127.0.0.1:80 unix"}},
 
-		{"only on loopback", port, docker, []string{"db | 127.0.0.1:80 unix"}},
+		{"only on loopback, under a script", port, docker, []string{shell, " db | 127.0.0.1:80"}},
+		{"a script is left in the background", port, docker, []string{server, " sh seed | waits", "  sleep 1"}},
+		{"a program is left in the background", port, docker, []string{server, " seed | &"}},
+		{"a script is left beside a worker", !port, docker, []string{"worker", " sh seed | forked"}},
+		{"an inner script waits", !port, docker, []string{shell, " sh " + watch + " | waits", "  sleep 1"}},
 		{"busy, and its port is closed", port, docker, []string{"db | busy"}},
 		{"a sleep before exec", !port, docker, []string{shell, " sleep 9"}},
 		{"a shell that sleeps by itself", !port, docker, []string{"sh read -t 9"}},
@@ -109,6 +120,19 @@ func TestASupervisorIsTheProgram(t *testing.T) {
 	assert.Equal(t, docker, opensAt(NewGate(s), 0, seen))
 	s.Supervisor = true
 	assert.Equal(t, whenServing, opensAt(NewGate(s), 0, seen))
+}
+
+func TestAServiceThatNothingWaitsForMayListenOnLoopback(t *testing.T) {
+	s := service(80)
+	s.Unneeded = true
+	assert.Equal(t, whenServing, opensAt(NewGate(s), 0, always("db | 127.0.0.1:80")))
+	assert.Equal(t, docker+grace, opensAt(NewGate(s), 0, always("sh start | waits", " db | unix", " sleep 9")))
+}
+
+func TestASlowStartCountsOnlyAtDockersTimes(t *testing.T) {
+	s := service(80)
+	s.Pace = system.HealthPace{SlowStart: true}.Or(s.Pace)
+	assert.Equal(t, docker, opensAt(NewGate(s), 0, always("db | 0.0.0.0:80")))
 }
 
 func TestAChangeBeginsTheWaitAnew(t *testing.T) {

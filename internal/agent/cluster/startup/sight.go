@@ -31,6 +31,14 @@ type sight struct {
 }
 
 func (s Service) see(processes []procfs.Process) sight {
+	seen := s.seeProcesses(processes)
+	if s.Pace.SlowStart {
+		seen.needs, seen.doubt = never, "it is marked slow_start"
+	}
+	return seen
+}
+
+func (s Service) seeProcesses(processes []procfs.Process) sight {
 	if len(processes) == 0 {
 		return sight{}
 	}
@@ -48,8 +56,10 @@ func (s Service) see(processes []procfs.Process) sight {
 		seen.needs, seen.doubt, seen.temporary = never, "its entrypoint had not handed over to one program", local
 	case len(t.programs) == 0:
 		// It only stays alive, and so will never listen.
-	case local && missing >= 0:
-		seen.needs, seen.doubt = never, "it listened only on loopback or on a Unix socket"
+	case local && t.underShell && missing >= 0:
+		seen.needs, seen.doubt = never, "it listened only on loopback or on a Unix socket, under a script"
+	case local && !t.underShell && s.Unneeded:
+		// No other server can follow it, and nothing waits to reach it.
 	case local:
 		seen.needs, seen.doubt = whenLacking, "it listened only on loopback or on a Unix socket"
 	case missing >= 0 && !listens:

@@ -14,16 +14,21 @@ import (
 
 // tree sorts a service's processes, from the outermost in. A wrapper only waits for its children. A program is the
 // first process below the wrappers, and what it starts is its own affair. Anything else is a step of an entrypoint.
+// What an entrypoint left in the background is a child of the program that it became, but is sorted like a sibling.
 type tree struct {
 	children map[int][]procfs.Process
 	// longSleep is the shortest sleep that only keeps a service alive.
 	longSleep time.Duration
+	// firstShell is the pid of the shell with whose script the service ends, if there is one.
+	firstShell int
 
 	// shape names the wrappers and the programs.
 	shape []string
 	// programs has the command line of each program, and whether it listens.
 	programs map[string]bool
 	hasStep  bool
+	// underShell says that one of the wrappers is a shell, whose script may go on.
+	underShell bool
 }
 
 func newTree(processes []procfs.Process, s Service) *tree {
@@ -33,6 +38,9 @@ func newTree(processes []procfs.Process, s Service) *tree {
 	}
 	for _, p := range processes[1:] {
 		t.children[p.Parent] = append(t.children[p.Parent], p)
+	}
+	if at := slices.IndexFunc(processes, func(p procfs.Process) bool { return p.Shell || !p.Waits }); at >= 0 {
+		t.firstShell = processes[at].Pid
 	}
 	if s.Supervisor {
 		t.addProgram(processes[0])
@@ -57,8 +65,9 @@ func (t *tree) visit(p procfs.Process) {
 	switch {
 	case len(p.Listens) > 0:
 		t.addProgram(p)
+		t.visitLeftBehind(p)
 	case t.onlyStays(p):
-	case p.Shell && idlesInLastLoop(p.Script) && slices.ContainsFunc(children, isSleep):
+	case p.Shell && t.idles(p):
 		t.addWrapper(p, slices.DeleteFunc(slices.Clone(children), isSleep))
 	case len(children) > 0 && onlyWaits(p):
 		t.addWrapper(p, children)
@@ -66,11 +75,27 @@ func (t *tree) visit(p procfs.Process) {
 		t.hasStep = true
 	default:
 		t.addProgram(p)
+		t.visitLeftBehind(p)
 	}
 }
 
+// visitLeftBehind visits the children that a program may have inherited from a script.
+func (t *tree) visitLeftBehind(p procfs.Process) {
+	for _, child := range t.children[p.Pid] {
+		if child.Shell || child.IgnoresQuit && !child.Forked && !p.IgnoresQuit {
+			t.visit(child)
+		}
+	}
+}
+
+// idles reports whether a shell sleeps in the last loop of its script, and no step of the start can follow that.
+func (t *tree) idles(p procfs.Process) bool {
+	return slices.ContainsFunc(t.children[p.Pid], isSleep) &&
+		(idlesInLastLoop(p.Script) || p.Pid == t.firstShell && endsInOnlyWait(p.Script))
+}
+
 func (t *tree) addWrapper(p procfs.Process, children []procfs.Process) {
-	t.shape = append(t.shape, fmt.Sprint(p.Pid, p.Args))
+	t.shape, t.underShell = append(t.shape, fmt.Sprint(p.Pid, p.Args)), t.underShell || p.Shell
 	for _, child := range children {
 		t.visit(child)
 	}
