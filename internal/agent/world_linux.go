@@ -178,6 +178,17 @@ func (w *world) boot(ctx context.Context) error {
 	return nil
 }
 
+// watchForSocket tells the fabric once a service that shares its network holds a socket.
+func (w *world) watchForSocket(ctx context.Context, m *cluster.Member) {
+	const lookEvery = 10 * time.Millisecond
+	for cluster.Sleep(ctx, lookEvery) {
+		if m.HoldsSocket() {
+			w.fabric.SawSocket(m.Spec.Name)
+			return
+		}
+	}
+}
+
 // loadWithFaults keeps the load going through every window, and until the
 // system has recovered from the last.
 func (w *world) loadWithFaults(ctx context.Context) error {
@@ -187,7 +198,13 @@ func (w *world) loadWithFaults(ctx context.Context) error {
 	defer stop()
 	w.fabric.ForgetTraffic()
 	for name := range w.nemesis.Sharing {
-		w.fabric.Claim(name, w.cluster.Member(name).Ports())
+		m := w.cluster.Member(name)
+		w.fabric.Claim(name, m.Ports())
+		if m.HoldsSocket() {
+			w.fabric.SawSocket(name)
+		} else {
+			working.Go(func() { w.watchForSocket(loading, m) })
+		}
 	}
 	w.rec.Phase(oracle.PhaseLoad)
 	began, n := time.Now(), w.nemesis

@@ -63,7 +63,7 @@ var eventTypes = []oracle.EventType{
 	schema.EventRefusal, schema.EventAccept, schema.EventAssertion, schema.EventScenarioEnd,
 	schema.EventCommandStart, schema.EventCommandEnd, schema.EventTraffic, schema.EventStopping,
 	schema.EventUnwatchedFiles,
-	schema.EventFaultMet, schema.EventDriverTraffic, schema.EventListening,
+	schema.EventFaultMet, schema.EventDriverTraffic, schema.EventBackgroundTraffic, schema.EventListening,
 	schema.EventUnusedPorts, schema.EventServicesUsed, schema.EventFinalWrites, schema.EventFinalWritesEnd,
 	schema.EventAssertionsCollected, schema.EventSetupComplete, schema.EventInject, schema.EventCPUWait,
 	schema.EventCommandFound, schema.EventCommandIgnored, schema.EventTemplate,

@@ -21,6 +21,9 @@ const (
 	// EventDriverTraffic: since Fault took effect, the drivers sent Figures["packets"] to any service. It is
 	// absent if one runs in a node, whose own traffic cannot be told from the driver's.
 	EventDriverTraffic oracle.EventType = "driver-traffic"
+	// EventBackgroundTraffic: since Fault took effect on Service, only Services have sent it data, and no chain of
+	// calls has led from a driver to any of them. With no Services, it takes back the one before it.
+	EventBackgroundTraffic oracle.EventType = "background-traffic"
 	// EventListening: Service, which has no health check and was taken to be ready, has only now begun to listen on
 	// the ports in Message.
 	EventListening oracle.EventType = "listening"

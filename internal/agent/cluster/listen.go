@@ -124,6 +124,16 @@ func (m *Member) Ports() []int {
 	return a.ports
 }
 
+// HoldsSocket reports whether a service has a TCP or UDP socket open now.
+func (m *Member) HoldsSocket() bool {
+	process := m.Process()
+	if process == nil {
+		return false
+	}
+	pids, _ := process.Pids()
+	return slices.ContainsFunc(pids, procfs.HoldsIPSocket)
+}
+
 // ReadinessIsGuessed reports whether a service does some work, and has no health check to say when it can.
 func (m *Member) ReadinessIsGuessed() bool {
 	if m.Spec.Health != nil {

@@ -19,6 +19,7 @@ import (
 )
 
 // frames counts what was sent, by "from>to" and by ">to", and what awaits an answer by "from?to".
+// "from!to" counts calls.
 type frames map[string]int64
 
 func (f frames) SentTo(name string) int64 { return f[">"+name] }
@@ -30,6 +31,10 @@ func (f frames) SentToProgram(name string) (sent, unanswered int64) {
 }
 
 func (f frames) Unanswered(from, to string) int64 { return f[from+"?"+to] }
+
+func (f frames) DataBetween(from, to string) int64 { return f[from+">"+to] + f[from+"!"+to] }
+
+func (f frames) Called(from, to string) bool { return f[from+"!"+to] > 0 }
 
 func (frames) Drivers() []string { return nil }
 
@@ -206,5 +211,31 @@ func TestAWindowIsWatchedAndNotHeldOnceARunHasFailed(t *testing.T) {
 		b.Rec.Event(oracle.Event{Type: oracle.EventFault, Fault: 2, Message: "proc.kill(db)", Services: []string{"db"}})
 		b.MayHeal(2)
 		assert.Len(t, b.Events(schema.EventDriverTraffic), 2, "a node's traffic may be its own")
+	})
+}
+
+func TestTrafficFromOffTheDriversPathIsBackground(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, passes, driving(suite))
+		b.traffic.services = []string{"api", "cache", "db", "worker"}
+		b.frames["api!cache"] = 1 // It connects when it starts.
+		b.Rec.Phase(oracle.PhaseLoad)
+		b.Rec.Event(oracle.Event{
+			Type: oracle.EventFault, Fault: 1, Message: "proc.kill(all)", Services: b.traffic.services,
+		})
+		for _, link := range []string{"tester!api", "api!db", "worker!db", "db>worker", "worker!cache"} {
+			b.frames[link] = 1
+		}
+		b.load(t, time.Second)
+		told := b.Events(schema.EventBackgroundTraffic)
+		require.Len(t, told, 1, "db, which is on the path, answers the worker")
+		assert.Equal(t, "cache", told[0].Service)
+		assert.Equal(t, []string{"worker"}, told[0].Services)
+
+		b.frames["api!cache"]++
+		b.load(t, time.Millisecond)
+		told = b.Events(schema.EventBackgroundTraffic)
+		require.Len(t, told, 2)
+		assert.Empty(t, told[1].Services)
 	})
 }

@@ -32,6 +32,8 @@ type Runner struct {
 	runs    atomic.Int64
 	serving serving
 	traffic traffic
+	// noting is held by noteBackground.
+	noting sync.Mutex
 
 	bootTimeout time.Duration
 	// loading and faulted are set from the start of the load, and of the first fault.
@@ -145,7 +147,9 @@ func (r *Runner) once(ctx context.Context, kind string, c schema.Command) ending
 	}
 	event.Type, event.Code, event.Hint = schema.EventCommandEnd, string(end.outcome), end.how
 	_, event.LogOffset = r.log.add(heading(number, c, end.how))
-	r.rec.Event(event)
+	if r.rec.Event(event); r.faulted.Load() {
+		r.noteBackground()
+	}
 	return end
 }
 

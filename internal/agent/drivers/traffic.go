@@ -21,6 +21,8 @@ type counters interface {
 	SentBetween(from, to string) int64
 	Unanswered(from, to string) int64
 	SentToProgram(name string) (sent, unanswered int64)
+	DataBetween(from, to string) int64
+	Called(from, to string) bool
 	Drivers() []string
 }
 
@@ -45,6 +47,7 @@ type window struct {
 	// driversBefore is what the drivers had sent and been answered, and driversTold what they had sent since at
 	// the last event, or -1.
 	driversBefore, driversTold int64
+	targets                    []*target
 	met                        sync.Once
 	healed                     atomic.Bool
 }
@@ -120,6 +123,7 @@ func (t *traffic) open(e oracle.Event) {
 	for _, route := range w.routes {
 		sent, unanswered := t.read(w, route)
 		w.before[route.To] = sent - unanswered
+		w.targets = append(w.targets, t.newTarget(route.To))
 	}
 	t.windows[e.Fault] = w
 }
@@ -171,5 +175,6 @@ func (r *Runner) MayHeal(number int) bool {
 		figures := map[string]int64{"packets": packets}
 		r.rec.Event(oracle.Event{Type: schema.EventDriverTraffic, Fault: number, Figures: figures})
 	}
+	r.noteBackground()
 	return enough || failed
 }

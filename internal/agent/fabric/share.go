@@ -29,6 +29,8 @@ type claims struct {
 	byPort map[uint16]string
 	// sent counts the frames to each one's ports and, under "", all others.
 	sent map[string]*atomic.Int64
+	// networked has those that have been seen to hold a socket.
+	networked map[string]bool
 }
 
 // Claim says on which TCP ports a service listens, if its namespace has other running services.
@@ -37,12 +39,19 @@ func (s *Switch) Claim(name string, ports []int) {
 	defer s.mu.Unlock()
 	h := s.byName[s.owner(name)]
 	if h.claims == nil {
-		h.claims = &claims{map[uint16]string{}, map[string]*atomic.Int64{"": {}}}
+		h.claims = &claims{map[uint16]string{}, map[string]*atomic.Int64{"": {}}, map[string]bool{}}
 	}
-	h.claims.sent[name] = new(atomic.Int64)
+	h.claims.sent[name], h.claims.networked[name] = new(atomic.Int64), len(ports) > 0
 	for _, port := range ports {
 		h.claims.byPort[uint16(port)] = name
 	}
+}
+
+// SawSocket says that a service that has made its Claim holds a TCP or UDP socket.
+func (s *Switch) SawSocket(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byName[s.owner(name)].claims.networked[name] = true
 }
 
 func (c *claims) count(f frame) {
@@ -55,12 +64,17 @@ func (c *claims) count(f frame) {
 
 // SentToProgram is SentTo and Unanswered, for what a fault of a service's program can meet. Where services have made
 // claims, that leaves out the others' ports. It takes in all packets on localhost, by which they call each other.
+// A service that has never held a socket took part in none of that.
 func (s *Switch) SentToProgram(name string) (sent, unanswered int64) {
 	s.mu.RLock()
 	h := s.byName[s.owner(name)]
 	if h == nil || h.claims == nil || h.claims.sent[name] == nil {
 		s.mu.RUnlock()
 		return s.SentTo(name), s.Unanswered("", name)
+	}
+	if !h.claims.networked[name] {
+		s.mu.RUnlock()
+		return 0, 0
 	}
 	sent, byPort := h.claims.sent[""].Load()+h.claims.sent[name].Load(), maps.Clone(h.claims.byPort)
 	s.mu.RUnlock()

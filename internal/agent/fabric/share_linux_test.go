@@ -33,7 +33,10 @@ func TestAProgramIsSentWhatGoesToItsPortsOrOverLocalhost(t *testing.T) {
 	s, a, b := pair(t)
 	s.Share("beside-b", "b")
 	near, far := a.dial(b)
+	s.Share("idle", "b")
+	s.Claim("idle", nil)
 	s.Claim("b", nil)
+	s.SawSocket("b")
 	s.Claim("beside-b", []int{far.LocalAddr().(*net.TCPAddr).Port})
 	measure := func(name string) [2]int64 {
 		sent, unanswered := s.SentToProgram(name)
@@ -48,5 +51,6 @@ func TestAProgramIsSentWhatGoesToItsPortsOrOverLocalhost(t *testing.T) {
 
 	b.dial(b)
 	require.Positive(t, measure("b")[0], "one of them called the other")
+	require.Zero(t, measure("idle"), "it has never held a socket")
 	require.Equal(t, s.SentTo("a"), measure("a")[0], "nothing is shared there")
 }

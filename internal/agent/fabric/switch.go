@@ -51,6 +51,8 @@ type host struct {
 	traffic, sentTo atomic.Int64
 	// sentBy splits sentTo by the name of the sender, each as an *atomic.Int64.
 	sentBy sync.Map
+	// dataBy is sentBy for the frames that carried data, and calledBy has the callers' names as keys.
+	dataBy, calledBy sync.Map
 	// claims is nil unless running services share the host.
 	claims *claims
 }
@@ -169,17 +171,17 @@ func (s *Switch) forward(in *port, f frame, ready time.Time) {
 func (s *Switch) forwardTo(from, to *host, f frame, ready time.Time) {
 	p := packet{frame: f, link: Link{from.Name, to.Name}, to: to.port, onTime: ready, burst: s.probes.find(f[ipAt:])}
 	impaired := len(s.lanes[p.link]) > 0
-	probe := p.burst != nil
+	probe, answers := p.burst != nil, false
 	if f.protocol() == TCP && from.takesFaults() && to.takesFaults() {
 		c, onward := s.follow(p, from.port)
 		if !onward {
 			return
 		}
-		probe = c != nil && c.probe
+		probe, answers = c != nil && c.probe, c != nil && c.link != p.link
 		impaired = impaired && !probe
 	}
 	if !probe && f.speaks() {
-		count(from, to, f)
+		count(from, to, f, answers)
 	}
 	s.send(p, impaired)
 }

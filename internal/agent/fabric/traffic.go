@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -16,24 +17,30 @@ func (f frame) speaks() bool {
 	return len(data) > 0 || header != nil && f.protocol() == TCP && header[flagsAt]&syn != 0
 }
 
-// count notes a frame that speaks.
-func count(from, to *host, f frame) {
+// count notes a frame that speaks. It answers if its receiver opened the connection.
+func count(from, to *host, f frame, answers bool) {
 	if strings.HasPrefix(from.Name, ProbeHost) || strings.HasPrefix(to.Name, ProbeHost) {
 		return
 	}
 	from.traffic.Add(1)
 	to.traffic.Add(1)
 	to.sentTo.Add(1)
-	to.sentFrom(from.Name).Add(1)
+	counterOf(&to.sentBy, from.Name).Add(1)
+	if _, data := f.transport(); len(data) > 0 {
+		counterOf(&to.dataBy, from.Name).Add(1)
+	}
+	if !answers {
+		to.calledBy.LoadOrStore(from.Name, nil)
+	}
 	if to.claims != nil {
 		to.claims.count(f)
 	}
 }
 
-func (h *host) sentFrom(sender string) *atomic.Int64 {
-	counter, known := h.sentBy.Load(sender)
+func counterOf(counters *sync.Map, sender string) *atomic.Int64 {
+	counter, known := counters.Load(sender)
 	if !known {
-		counter, _ = h.sentBy.LoadOrStore(sender, new(atomic.Int64))
+		counter, _ = counters.LoadOrStore(sender, new(atomic.Int64))
 	}
 	return counter.(*atomic.Int64)
 }
@@ -43,9 +50,37 @@ func (s *Switch) SentBetween(from, to string) int64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if h := s.byName[s.owner(to)]; h != nil {
-		return h.sentFrom(s.owner(from)).Load()
+		return counterOf(&h.sentBy, s.owner(from)).Load()
 	}
 	return 0
+}
+
+// DataBetween is SentBetween, less the frames that only open a connection. For two that share a host, it is all
+// the packets on their localhost.
+func (s *Switch) DataBetween(from, to string) int64 {
+	s.mu.RLock()
+	h, sender := s.byName[s.owner(to)], s.owner(from)
+	s.mu.RUnlock()
+	switch {
+	case h == nil, from == to:
+		return 0
+	case h.Name == sender:
+		return h.port.loopbackPackets()
+	}
+	return counterOf(&h.dataBy, sender).Load()
+}
+
+// Called reports whether, since ForgetTraffic, one service has sent another anything but answers on TCP connections
+// that the other opened. Two that share a host are taken to call each other.
+func (s *Switch) Called(from, to string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	h := s.byName[s.owner(to)]
+	if h == nil {
+		return false
+	}
+	_, called := h.calledBy.Load(s.owner(from))
+	return called || h.Name == s.owner(from)
 }
 
 // SentTo counts those frames of Traffic that were addressed to a host. It only grows, whatever ForgetTraffic
@@ -97,5 +132,6 @@ func (s *Switch) ForgetTraffic() {
 	defer s.mu.RUnlock()
 	for _, h := range s.byName {
 		h.traffic.Store(0)
+		h.calledBy.Clear()
 	}
 }

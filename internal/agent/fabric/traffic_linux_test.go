@@ -96,3 +96,21 @@ func TestARequestIsUnansweredUntilItsAnswerGetsThrough(t *testing.T) {
 	awaitSeen(t, cut, 1)
 	require.EqualValues(t, 1, s.Unanswered("", "b"))
 }
+
+func TestAnAnswerIsNoCall(t *testing.T) {
+	if !testenv.Inside(t) {
+		return
+	}
+	s, a, b := pair(t)
+	near, far := a.dial(b)
+	require.True(t, s.Called("a", "b"))
+	require.Zero(t, s.DataBetween("a", "b"), "it only opened a connection")
+	s.ForgetTraffic()
+	_, err := far.Write([]byte("x"))
+	require.NoError(t, err)
+	_, err = near.Read(make([]byte, 1))
+	require.NoError(t, err)
+	require.Positive(t, s.DataBetween("b", "a"))
+	require.False(t, s.Called("b", "a"))
+	require.False(t, s.Called("a", "b"), "an idle connection")
+}

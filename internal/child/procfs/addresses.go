@@ -36,6 +36,29 @@ func ListenedOnBy(pids []int) (addresses []netip.AddrPort) {
 	return addresses
 }
 
+// HoldsIPSocket reports whether a process has a TCP or UDP socket that is bound or connected.
+func HoldsIPSocket(pid int) bool {
+	const inode = 9
+	held := map[string]bool{}
+	for _, file := range openFiles(pid) {
+		if strings.HasPrefix(file, "socket:") {
+			held[file] = true
+		}
+	}
+	if len(held) == 0 {
+		return false
+	}
+	for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table))
+		for line := range strings.Lines(string(text)) {
+			if f := strings.Fields(line); len(f) > inode && held["socket:["+f[inode]+"]"] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // socket is one that listens.
 type socket struct {
 	// file is its name in the links of /proc/PID/fd.

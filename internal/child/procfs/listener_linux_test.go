@@ -57,3 +57,14 @@ func TestAListenerOutlastsAnExec(t *testing.T) {
 	require.NoError(t, cmd.Wait())
 	require.True(t, found.Ended())
 }
+
+func TestOnlyItsOwnSocketsCountForAProcess(t *testing.T) {
+	socket, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(t, err)
+	defer socket.Close()
+	sleep := exec.CommandContext(t.Context(), "sleep", "60")
+	require.NoError(t, sleep.Start())
+	defer func() { _, _ = sleep.Process.Kill(), sleep.Wait() }()
+	require.True(t, HoldsIPSocket(os.Getpid()))
+	require.False(t, HoldsIPSocket(sleep.Process.Pid))
+}

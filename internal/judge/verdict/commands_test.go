@@ -264,3 +264,18 @@ func TestAPassWarnsOfAWindowInWhichTheDriversSentNothing(t *testing.T) {
 	assert.Empty(t, told(dbKilled().busy().add(19, sent(0)).add(20, sent(1)).decide(t), "untested"))
 	assert.Empty(t, told(dbKilled().busy().decide(t), "untested"))
 }
+
+func TestAFaultThatOnlyBackgroundTrafficMetIsAWarningOrAFloor(t *testing.T) {
+	from := func(senders ...string) oracle.Event {
+		return oracle.Event{Type: schema.EventBackgroundTraffic, Fault: 1, Service: "db", Services: senders}
+	}
+	polled := func() *drivenWorld { return dbKilled().busy().add(19, from("worker")) }
+	r := polled().decide(t)
+	assert.Equal(t, schema.Pass, r.Verdict)
+	assert.Contains(t, fmt.Sprint(told(r, "untested")), "never led to db, which only worker sent data")
+	assert.Empty(t, told(polled().add(25, from()).decide(t), "untested"))
+
+	r = polled().with(func(s *sample) { s.World.Require.FaultedWork = true }).decide(t)
+	require.Equal(t, schema.Inconclusive, r.Verdict)
+	assert.Equal(t, schema.FloorTraffic, r.Reasons[0].Code)
+}

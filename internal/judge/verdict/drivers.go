@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/thesis/thesis/internal/fault"
@@ -100,7 +101,9 @@ func examineTraffic(w facts, f schema.RealizedFault, found *findings) {
 		}
 	}
 	var lack error
-	switch unused, unmet := floor.Unused(floor.Routes(f.Spec, f.Services), sent), fault.Unmet(f.Proof, nil); {
+	routes := floor.Routes(f.Spec, f.Services)
+	unmet := cmp.Or(fault.Unmet(f.Proof, nil), onlyBackground(w, f, routes))
+	switch unused := floor.Unused(routes, sent); {
 	case sent == nil:
 		lack = fmt.Errorf("%s: its traffic was not measured", f.Spec)
 	case len(unused) > 0:
@@ -124,6 +127,22 @@ func examineTraffic(w facts, f schema.RealizedFault, found *findings) {
 	}
 	found.add(fmt.Sprint("traffic-", f.Number), "traffic was sent to the target of "+f.Spec+" during it", sent,
 		schema.FloorTraffic, lack)
+}
+
+// onlyBackground tells of a fault that the drivers' calls never led to. Those that lead to one of its services will do.
+func onlyBackground(w facts, f schema.RealizedFault, routes []floor.Route) error {
+	senders := map[string][]string{}
+	for _, e := range w.Events {
+		if e.Type == schema.EventBackgroundTraffic && e.Fault == f.Number {
+			senders[e.Service] = e.Services
+		}
+	}
+	if len(routes) == 0 || slices.ContainsFunc(routes, func(r floor.Route) bool { return len(senders[r.To]) == 0 }) {
+		return nil
+	}
+	to := routes[0].To
+	return schema.FloorTraffic.Reason("from then on the drivers' calls never led to %s, which only %s sent data",
+		to, strings.Join(senders[to], ", ")).At(to).Try("give a driver work that uses %s, or take the fault out", to)
 }
 
 func unusedRoute(w facts, f schema.RealizedFault, route floor.Route) schema.Reason {

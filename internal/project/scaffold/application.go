@@ -17,6 +17,8 @@ type application struct {
 	Success, Latency string
 	// Spared are faults to be written as comments.
 	Spared []string
+	// MustReach makes it INCONCLUSIVE that the driver's calls never reach the target of a fault.
+	MustReach bool
 	// Budget is in minutes, or 0 where the default will do.
 	Budget int
 }
@@ -24,7 +26,9 @@ type application struct {
 // command is the driver.
 type command struct {
 	Run []string
-	At  string
+	// Script has the lines of the shell script that runs a suite.
+	Script []string
+	At     string
 	// Env holds the variables by which a suite is told where the door is.
 	Env map[string]string
 	// Parallel is 0 for a suite, whose runs may not bear each other.
@@ -46,8 +50,22 @@ func (d *draft) proposeApplication(all, doors stack) {
 		}
 	}
 	d.strike(door, behind)
+	called := doors[:1:1]
 	if !d.driveWithSuite(all, doors[0]) {
-		d.driveWithRequests(doors[0], behind)
+		// A driver that waited for a killed replica would not see whether the others stand in for it.
+		called = append(called, doors.where(func(s *service) bool {
+			return s.publishes() && !door.has(s) && (!behind.has(s) || !s.hasReplica())
+		})...)
+		d.driveWithRequests(called)
+	}
+	others := doors.where(func(s *service) bool {
+		return !door.has(s) && !behind.has(s) && s.publishes() == doors[0].publishes()
+	})
+	if others != nil && len(called) > 1 {
+		d.guess("nodes", "%s could be a front door too: the driver calls it, but no fault is aimed behind it",
+			and(others.names()))
+	} else if others != nil {
+		d.guess("nodes", "%s could be a front door too, and is not called", and(others.names()))
 	}
 	d.Promises = []string{sloName}
 	d.guess("promises", "%s of the driver's runs must succeed within %s, except in an outage: "+
@@ -70,11 +88,4 @@ func (d *draft) explainDoor(door, doors stack) {
 	}
 	d.guess("nodes", "this seems to be an application whose front door is %s: %s", and(door.names()),
 		strings.Join(why, ", and "))
-	behind := door.reach()
-	others := doors.where(func(s *service) bool {
-		return !door.has(s) && !behind.has(s) && s.publishes() == first.publishes()
-	})
-	if others != nil {
-		d.guess("nodes", "%s could be a front door too, and is not called", and(others.names()))
-	}
 }

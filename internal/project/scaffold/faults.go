@@ -16,8 +16,15 @@ func (d *draft) strike(door, behind stack) {
 		targets = door
 		d.guess("faults", "%s seems to depend on no other service, so the fault falls on itself", and(door.names()))
 	} else {
-		d.guess("faults", "%s seems to depend on %s: a fault that the driver's work never reaches is INCONCLUSIVE, "+
-			"so take that one out", and(door.names()), and(targets.names()))
+		// A worker may take up what the driver caused, and use services that no call from the door leads to.
+		d.MustReach = !slices.ContainsFunc(targets.with(app), func(s *service) bool { return s.port == 0 })
+		outcome := "is INCONCLUSIVE"
+		if !d.MustReach {
+			outcome += ", or a warning if other traffic meets it"
+		}
+		d.guess("faults", "%s seems to depend on %s: a fault on a service that the driver's calls never reach %s, "+
+			"so give the driver work that does, or take that fault out",
+			and(door.names()), and(targets.names()), outcome)
 	}
 	replicated := targets.where((*service).hasReplica)
 	single := targets.where(func(s *service) bool { return !replicated.has(s) })

@@ -25,13 +25,19 @@ var (
 	writingRoute = lazy(`POST|PUT|DELETE|PATCH`)
 )
 
-func (d *draft) driveWithRequests(door *service, behind stack) {
-	base, paths := door.address(d.Port), paths(append(stack{door}, behind.with(app, proxy)...))
+// driveWithRequests calls each of some servers, as a browser calls both a front end and its API.
+func (d *draft) driveWithRequests(servers stack) {
 	d.Driver, d.Success, d.Latency = "requests", "90%", "1m"
-	d.Setup = append([]string{"sh", RequestFile, "choose", base}, paths...)
+	d.Setup = []string{"sh", RequestFile, "choose"}
+	var calls []string
+	for _, s := range servers {
+		base, paths := s.address(cmp.Or(s.port, d.Port)), paths(append(stack{s}, stack{s}.reach().with(app, proxy)...))
+		d.Setup = slices.Concat(d.Setup, []string{base}, paths)
+		calls = append(calls, and(paths)+" from "+base)
+	}
 	d.Command = command{Run: []string{"sh", RequestFile, "ask", strconv.Itoa(d.patience())}, Parallel: 2}
-	d.guess("workload", "the driver only GETs %s from %s, and FAILs if one that worked at first fails for %d s: "+
-		"give it paths that do real work", and(paths), base, d.patience())
+	d.guess("workload", "the driver only GETs %s, and FAILs if one that worked at first still fails, always or now "+
+		"and then, after %d s: give it paths that do real work", strings.Join(calls, ", and "), d.patience())
 }
 
 // address is the one that a developer would use, since a server may refuse other names than localhost.

@@ -59,14 +59,23 @@ func (d *draft) driveWithSuite(all stack, door *service) bool {
 	return d.Driver != ""
 }
 
+// suiteScript runs its arguments, and takes the seconds for which they may fail.
+const suiteScript = `"$@" && exit
+# It failed, so it must now pass 30 times in a row, or for 30 s and at least twice.
+since=$(date +%%s) streak=0; last=$((since + %d))
+until [ $streak -ge 30 ] || { [ $streak -ge 2 ] && [ $(date +%%s) -ge $((since + 30)) ]; }; do
+  if "$@"; then streak=$((streak + 1)); continue; fi
+  [ $(date +%%s) -lt $last ] || exit 1
+  sleep 1; since=$(date +%%s) streak=0
+done`
+
 func (d *draft) useSuite(name string, run []string, at string) {
-	retry := fmt.Sprintf(`"$@" && exit; t=$(($(date +%%s) + %d)); `+
-		`until sleep 1; "$@"; do [ $(date +%%s) -lt $t ] || exit 1; done`, d.patience())
 	d.Driver, d.Success, d.Latency = name, "50%", "5m"
 	d.Budget += suiteBudget
-	d.Command = command{Run: append([]string{"sh", "-c", retry, "sh"}, run...), At: at}
-	d.guess("workload", "the driver is `%s`, and FAILs only if it keeps failing for %d s, since an outage breaks most "+
-		"suites: if yours bears one, run it without the shell", strings.Join(run, " "), d.patience())
+	d.Command = command{Run: run, Script: strings.Split(fmt.Sprintf(suiteScript, d.patience()), "\n"), At: at}
+	d.guess("workload", "the driver is `%s`, and FAILs only if it still fails, always or now and then, after %d s, "+
+		"since an outage breaks most suites: if yours bears one, run it without the shell",
+		strings.Join(run, " "), d.patience())
 }
 
 // pointSuite sets the variables from which a suite seems to read its server's address.

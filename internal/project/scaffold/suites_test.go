@@ -63,3 +63,21 @@ func TestRequestsTakeOnlyPathsThatRead(t *testing.T) {
 `)
 	require.Contains(t, string(p.Files["thesis.yaml"]), "choose, http://localhost:8080, /, /up, /orders/1]")
 }
+
+func TestRequestsGoToEachServerThatPublishesAPort(t *testing.T) {
+	p := propose(t, `
+		api: {image: shop/api, ports: ["8000:5000"], depends_on: [db]}
+		db: {image: postgres, ports: ["5432:5432"]}
+		front: {image: shop/front, ports: ["3000:3000"], depends_on: [api]}`)
+	require.Contains(t, string(p.Files["thesis.yaml"]), "choose, http://localhost:3000, /, http://localhost:8000, /]")
+}
+
+func TestTheDriverMustReachEachTargetUnlessOneIsAWorker(t *testing.T) {
+	for needs, must := range map[string]bool{"db": true, "worker": false} {
+		p := propose(t, `
+		db: {image: postgres}
+		web: {image: shop, ports: ["80:80"], depends_on: [`+needs+`]}
+		worker: {image: shop, depends_on: [db]}`)
+		require.Equal(t, must, strings.Contains(string(p.Files["thesis.yaml"]), "faulted_work: true"), needs)
+	}
+}
