@@ -18,6 +18,8 @@ type Definition struct {
 	Requires string
 	// Check, if set, finds further mistakes in a system, such as a program that is missing. It changes nothing.
 	Check func(system.System) error
+	// CheckHost, if set, says at once why this host would refuse the system in a world. It changes nothing.
+	CheckHost func(context.Context, system.System) error
 	// Open is called in the runner. It resolves the system, and tells note of anything that takes long.
 	Open func(ctx context.Context, sys system.System, note func(string)) (Launcher, error)
 	// OpenWorld is called in the agent. It makes the world's storage and volumes.

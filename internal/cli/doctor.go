@@ -17,6 +17,7 @@ import (
 	"github.com/thesis/thesis/internal/project"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/run/doctor"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -56,6 +57,7 @@ type readiness struct {
 	Backend string `json:"backend"`
 	Ready   bool   `json:"ready"`
 	kinds   []string
+	system  system.System
 }
 
 func (a *app) doctor(ctx context.Context, req run.Request) error {
@@ -77,14 +79,20 @@ func (a *app) doctor(ctx context.Context, req run.Request) error {
 		}
 	}
 	doc := doctorResult{Probes: doctor.Examine(ctx, a.dir, backends), Needs: needs}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
 	ready := 0
 	for i, n := range needs {
-		if needs[i].Ready = doctor.Ready(doc.Probes, n.Backend, n.kinds); needs[i].Ready {
-			ready++
+		if !doctor.Ready(doc.Probes, n.Backend, n.kinds) {
+			continue
 		}
+		refusal := doctor.ExamineSystem(ctx, n.Backend, n.system)
+		if needs[i].Ready = refusal == nil; needs[i].Ready {
+			ready++
+		} else if !refusal.Among(doc.Probes) {
+			doc.Probes = append(doc.Probes, *refusal)
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	if ready == len(needs) || ready > 0 && !inProject {
 		doc.Verdict = schema.Pass
@@ -111,7 +119,9 @@ func (a *app) profileNeeds(ctx context.Context, req run.Request) (needs []readin
 		if err != nil {
 			return nil, err
 		}
-		needs = append(needs, readiness{Profile: name, Backend: test.Backend, kinds: test.FaultKinds()})
+		needs = append(needs, readiness{
+			Profile: name, Backend: test.Backend, kinds: test.FaultKinds(), system: test.System,
+		})
 	}
 	return needs, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/dockertest"
@@ -81,6 +82,27 @@ func TestOnEveryEngineAServiceRunsOnItsPlatformOrNotAtAll(t *testing.T) {
 	for _, lacking := range []string{several + ", platform: linux/arm64", single + ", platform: linux/386"} {
 		p := withServices(t, "\n  a: {image: "+lacking+"}")
 		assert.Equal(t, []schema.Code{schema.ImageUnavailable}, harness.Codes(p.Run(2)), lacking)
+	}
+}
+
+func TestOnEveryEngineABuildNeedsBasesOfItsPlatform(t *testing.T) {
+	t.Parallel()
+	r, e := registry.Start(t, enginePID(t), registry.Open), dockertest.Connect(t, testenv.NeedDocker(t))
+	own, other := platformImage("amd64", []byte("own")), platformImage("arm64", []byte("other"))
+	single, several := r.Push(t, "base-single", own), r.Push(t, "base-several", own, other)
+	build := func(file string) (engine.Image, error) {
+		return e.Build(t.Context(), system.Build{Context: t.TempDir(), Inline: file}, "linux/arm64", func(string) {})
+	}
+	const copied = "\nCOPY --from=0 /only-amd64 /"
+	for _, file := range []string{"FROM " + single, "FROM " + single + "\nFROM scratch" + copied} {
+		_, err := build(file)
+		require.ErrorContains(t, err, single+", which is for linux/amd64, not for linux/arm64", file)
+		assert.Equal(t, schema.ImageUnavailable, schema.ReasonOf(err, schema.HostError).Code)
+	}
+	for _, base := range []string{"scratch", several} {
+		image, err := build("FROM --platform=$BUILDPLATFORM " + single + "\nFROM " + base + copied)
+		require.NoError(t, err, base)
+		assert.True(t, engine.Serves(image.Platform, "linux/arm64"), base)
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
@@ -16,6 +18,7 @@ import (
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // anchorWorkingDir is where an anchor has its program's working folder, which only the engine can mount.
@@ -78,7 +81,17 @@ func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int
 			return err
 		})
 	}
-	return hosts, making.Wait()
+	return hosts, explainOverlay(making.Wait())
+}
+
+// explainOverlay gives the reason why an engine may not mount the project's files, which are their owner's alone.
+func explainOverlay(err error) error {
+	if err == nil || !strings.Contains(err.Error(), "mount overlay") ||
+		!strings.HasSuffix(err.Error(), syscall.EACCES.Error()) {
+		return err
+	}
+	return schema.HostUnfit.Reason("the engine's user may not read this run's copy of the project").
+		Try("with a rootless engine, run thesis as the engine's own user, in a project that this user owns")
 }
 
 // create makes a container, unless the backend is closed.

@@ -45,16 +45,7 @@ func (b *Backend) hostConfig(svc system.Service, anchor string, mounts []mount.M
 		NetworkMode: container.NetworkMode("container:" + anchor), Mounts: mounts, Tmpfs: map[string]string{},
 		Sysctls: sysctlsOf(svc, false), ReadonlyRootfs: svc.ReadOnly, Init: &svc.Init, ShmSize: svc.ShmSize,
 		CapAdd: svc.CapAdd, CapDrop: svc.CapDrop, GroupAdd: svc.GroupAdd,
-		Resources: container.Resources{
-			Memory: svc.Memory, MemorySwap: svc.MemorySwap, NanoCPUs: svc.NanoCPUs, CpusetCpus: svc.CPUSet,
-			CPUQuota: svc.CPUQuota, CPUPeriod: svc.CPUPeriod,
-		},
-	}
-	if svc.Pids != 0 {
-		host.PidsLimit = &svc.Pids
-	}
-	for _, u := range svc.Ulimits {
-		host.Ulimits = append(host.Ulimits, &container.Ulimit{Name: u.Name, Soft: u.Soft, Hard: u.Hard})
+		Resources: resourcesOf(svc),
 	}
 	for _, option := range svc.SecurityOpt {
 		// The engine does not know this one: the docker command rewrites it so.

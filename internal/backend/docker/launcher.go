@@ -28,6 +28,7 @@ var Definition = backend.Definition{
 	Provides: system.Images | system.Sandboxes | system.IPCSysctls | system.Privileges | system.Limits |
 		system.ClientHosts,
 	Requires:  "engine",
+	CheckHost: checkEngine,
 	Open:      openLauncher,
 	OpenWorld: openWorld,
 	Roles:     append(roles, child.Role{Name: engine.SweeperName, Main: engine.Sweep}),

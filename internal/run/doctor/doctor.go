@@ -5,6 +5,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/thesis/thesis/internal/agent/hostcheck"
@@ -23,6 +24,11 @@ type Probe struct {
 	// Found says what was done, if it could be.
 	Found  string         `json:"found,omitempty"`
 	Reason *schema.Reason `json:"reason,omitempty"`
+}
+
+// Among reports whether one of the probes says the same.
+func (p Probe) Among(probes []Probe) bool {
+	return slices.ContainsFunc(probes, func(other Probe) bool { return reflect.DeepEqual(p, other) })
 }
 
 func outcome(backend, name, found string, err error) Probe {
@@ -96,4 +102,16 @@ func Ready(probes []Probe, backend string, kinds []string) bool {
 	}
 	return passed("", "oracle") && passed("", "room") && passed("", "exec") &&
 		!slices.ContainsFunc(hostcheck.For(kinds...), func(name string) bool { return !passed(backend, name) })
+}
+
+// ExamineSystem returns the failed probe if a backend's host would refuse one system, and otherwise nil.
+func ExamineSystem(ctx context.Context, backend string, sys system.System) *Probe {
+	b, err := all.Lookup(backend)
+	if err == nil && b.CheckHost != nil {
+		err = b.CheckHost(ctx, sys)
+	}
+	if err == nil {
+		return nil
+	}
+	return new(outcome(backend, "limits", "", err))
 }

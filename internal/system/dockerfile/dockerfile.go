@@ -37,18 +37,24 @@ type Source struct {
 	written     string
 	flag        bool
 	first, last int
+	// platform and as are the --platform and the name that a FROM gives its stage.
+	platform, as string
 }
 
 var fromFlag = regexp.MustCompile(`^--(?:from=|mount=(?:.*,)?from=)([^,]+)`)
 
 // Sources lists the sources in order, given the build's arguments. A file that
 // cannot be parsed has none: its build will say why.
-func Sources(file []byte, given map[string]string) (sources []Source) {
+func Sources(file []byte, given map[string]string) []Source {
+	return sources(file, given, map[string]string{})
+}
+
+func sources(file []byte, given, predefined map[string]string) (sources []Source) {
 	parsed, err := parser.Parse(bytes.NewReader(file))
 	if err != nil {
 		return nil
 	}
-	args := arguments{shell.NewLex(parsed.EscapeToken), given, map[string]string{}}
+	args := arguments{shell.NewLex(parsed.EscapeToken), given, predefined}
 	// FROM sees only the arguments that come before the first stage, and the stages before itself.
 	global, stages := args, map[string]bool{}
 	for _, node := range parsed.AST.Children {
@@ -56,15 +62,24 @@ func Sources(file []byte, given map[string]string) (sources []Source) {
 		add := func(written string, flag bool, args arguments) {
 			name := args.expand(written)
 			stage := stages[strings.ToLower(name)]
-			sources = append(sources, Source{name, stage, written, flag, node.StartLine, node.EndLine})
+			sources = append(sources, Source{
+				Name: name, Stage: stage, written: written, flag: flag, first: node.StartLine, last: node.EndLine,
+			})
 		}
 		switch instruction := strings.ToUpper(node.Value); {
 		case instruction == "FROM" && len(words) > 0:
 			if len(sources) == 0 {
 				args.values = maps.Clone(args.values)
 			}
-			if add(words[0], false, global); len(words) == 3 {
-				stages[strings.ToLower(words[2])] = true
+			add(words[0], false, global)
+			from := &sources[len(sources)-1]
+			if len(words) == 3 {
+				from.as, stages[strings.ToLower(words[2])] = words[2], true
+			}
+			for _, flag := range node.Flags {
+				if platform, ok := strings.CutPrefix(flag, "--platform="); ok {
+					from.platform = global.expand(platform)
+				}
 			}
 		case instruction == "ARG":
 			args.declare(words)

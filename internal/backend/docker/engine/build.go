@@ -75,7 +75,10 @@ func (e *Engine) build(ctx context.Context, b system.Build, platform string, say
 		return "", err
 	}
 	id, err = run(ctx, j)
-	return id, j.outcome(ctx, id, err)
+	if err = j.outcome(ctx, id, err); err != nil {
+		return "", err
+	}
+	return id, e.checkBases(ctx, j, run)
 }
 
 // job is a build, with what it needs of this machine.

@@ -203,7 +203,9 @@ func TestABuildLogsInToARegistry(t *testing.T) {
 				_, err := e.Build(t.Context(), system.Build{Context: t.TempDir(), Inline: "FROM " + base}, "", quiet)
 				return err
 			}
-			requireCode(t, build("unknown", t.TempDir()), schema.ImageBuildFailed, hub.Address)
+			refused := build("unknown", t.TempDir())
+			requireCode(t, refused, schema.ImageBuildFailed, hub.Address)
+			assert.Contains(t, schema.ReasonOf(refused, schema.HostError).Hint, "docker login", refused)
 			require.NoError(t, build("stored", hub.Login(t)))
 
 			helped := dockertest.Write(t, map[string]string{

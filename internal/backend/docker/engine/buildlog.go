@@ -19,6 +19,8 @@ const (
 	longestLine = 64 << 10
 	// shortestSecret is the least that is hidden of a text. Less would match everywhere.
 	shortestSecret = 4
+	// outputFollows parts the engine's words from the step's in a build's error.
+	outputFollows = "; its last output:\n"
 )
 
 // buildLog passes on a build's output with its secrets hidden, and keeps the end of each step's.
@@ -27,6 +29,8 @@ type buildLog struct {
 	steps map[string]*stepOutput
 	// failed is the step whose output explains a failure.
 	failed string
+	// wrongBase is BuildKit's warning of a base for another platform, if it gave one.
+	wrongBase string
 
 	// mu guards out, which a session's goroutines may call even after the build.
 	mu  sync.Mutex
@@ -138,7 +142,7 @@ func (l *buildLog) endLine(step string) {
 func (l *buildLog) explain(err error) string {
 	message := text.Clip(strings.TrimSpace(l.hide(err.Error())), lastLines*lineWidth)
 	if l.endLine(l.failed); l.steps[l.failed] != nil && len(l.steps[l.failed].last) > 0 {
-		message += "; its last output:\n" + strings.Join(l.steps[l.failed].last, "\n")
+		message += outputFollows + strings.Join(l.steps[l.failed].last, "\n")
 	}
 	return message
 }

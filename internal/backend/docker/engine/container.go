@@ -15,7 +15,7 @@ import (
 // Create makes a container whose output the engine does not keep, and the volumes that its mounts describe. Its
 // image is a name or a Ref. It runs to its end even if ctx does not, lest the container appear after a clean-up.
 func (e *Engine) Create(ctx context.Context, name string, given *container.Config, asked *container.HostConfig) error {
-	if err := e.checkLimits(ctx, asked.Resources); err != nil {
+	if err := e.CheckLimits(ctx, asked.Resources); err != nil {
 		return err
 	}
 	config, host := *given, *asked

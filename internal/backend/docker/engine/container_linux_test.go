@@ -45,7 +45,7 @@ func TestALimitThatTheEngineWouldDropIsRefused(t *testing.T) {
 		needs string
 		asked container.Resources
 	}{
-		"mem_limit":  {"MemoryLimit", container.Resources{Memory: 1 << 30, MemorySwap: 1 << 30}},
+		"mem_limit":  {"MemoryLimit", container.Resources{Memory: 1 << 30}},
 		"cpus":       {"CpuCfsQuota", container.Resources{NanoCPUs: 1e9}},
 		"cpu_quota":  {"CpuCfsQuota", container.Resources{CPUQuota: 5000}},
 		"cpuset":     {"CPUSet", container.Resources{CpusetCpus: "0"}},
@@ -64,6 +64,8 @@ func TestALimitThatTheEngineWouldDropIsRefused(t *testing.T) {
 		require.NoError(t, err, key)
 		require.True(t, made, key)
 	}
+	_, err := createOn(t, "SwapLimit", container.Resources{Memory: 1 << 30, MemorySwap: 1 << 30})
+	requireCode(t, err, schema.HostUnfit, "cannot enforce memswap_limit")
 }
 
 func TestALimitThatTheEngineWarnsOfIsRefused(t *testing.T) {

@@ -44,8 +44,8 @@ func (e *Engine) info(ctx context.Context) (*system.Info, error) {
 	return &info, err
 }
 
-// checkLimits refuses a limit that the engine says it cannot enforce. One with no cgroups would give no warning.
-func (e *Engine) checkLimits(ctx context.Context, asked container.Resources) error {
+// CheckLimits refuses a limit that the engine says it cannot enforce. One with no cgroups would give no warning.
+func (e *Engine) CheckLimits(ctx context.Context, asked container.Resources) error {
 	if !limited(asked) {
 		return nil
 	}
@@ -58,6 +58,7 @@ func (e *Engine) checkLimits(ctx context.Context, asked container.Resources) err
 		asked, ok bool
 	}{
 		{"mem_limit", asked.Memory > 0, can.MemoryLimit},
+		{"memswap_limit", asked.Memory > 0 && asked.MemorySwap > 0, can.SwapLimit || e.podman()},
 		{"cpus", asked.NanoCPUs > 0, can.CPUCfsQuota},
 		{"cpu_quota", asked.CPUQuota > 0, can.CPUCfsQuota},
 		{"cpuset", asked.CpusetCpus != "", can.CPUSet},

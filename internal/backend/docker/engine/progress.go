@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/thesis/thesis/pkg/schema"
@@ -63,12 +65,24 @@ func (e *Engine) follow(ctx context.Context, what string, silence time.Duration,
 	})
 }
 
+// refusedLogin matches what engines say when a registry turns them away.
+var refusedLogin = regexp.MustCompile(`(?i)\bunauthorized\b|pull access denied|access to the resource is denied|` +
+	`no basic auth credentials|authentication required|failed to authorize`)
+
+const loginHint = "log in to the image's registry with `docker login`, and check the image's name"
+
 // blame gives a code to the engine's refusal, and leaves alone a signal or an error that has one.
 func blame(ctx context.Context, err error, code schema.Code) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	return schema.ReasonOf(err, code)
+	why := schema.ReasonOf(err, code)
+	words, _, _ := strings.Cut(why.Message, outputFollows)
+	// The error of a step that ran quotes its command, which may hold any words.
+	if refusedLogin.MatchString(words) && !strings.Contains(words, "exit code") {
+		return why.Try(loginHint)
+	}
+	return why
 }
 
 // downloads sums up a pull, in a line every few seconds.

@@ -37,6 +37,11 @@ func (s *steps) note(news *control.StatusResponse) {
 			s.pulls.advance(transfer.ID, transfer.Current, transfer.Total)
 		}
 	}
+	for _, warning := range news.Warnings {
+		if words, ok := strings.CutPrefix(string(warning.Short), wrongBaseWarning); ok {
+			s.log.wrongBase = s.log.shown(words)
+		}
+	}
 	for _, output := range news.Logs {
 		s.log.write(output.Vertex, output.Msg)
 	}
