@@ -215,7 +215,6 @@ func TestAnExitWithAPanicIsACrash(t *testing.T) {
 		"an uncaught Node.js error":   {log: node("Error: no rows"), crash: "no rows"},
 		"a pattern":                   {log: "CORRUPT\n", opts: logs.PanicOptions{Patterns: []string{"^COR"}}, crash: "CORRUPT"},
 		"a listed class":              {log: python("TimeoutError: x"), opts: logs.PanicOptions{Exceptions: []string{"TimeoutError"}}, crash: "TimeoutError"},
-		"an error that was survived":  {log: python("KeyError: 'a'") + strings.Repeat("fine\n", 9)},
 		"a Python connection error":   {log: python("ConnectionRefusedError: [Errno 111] Connection refused")},
 		"a Node.js connection error":  {log: node("Error: connect ECONNREFUSED 10.0.0.2:5432")},
 		"a panic that is ignored":     {log: gopanic, opts: logs.PanicOptions{Ignore: []string{"no database"}}},
@@ -232,6 +231,55 @@ func TestAnExitWithAPanicIsACrash(t *testing.T) {
 			} else {
 				assertCrash(t, w, c.crash)
 			}
+		})
+	}
+}
+
+func TestWhetherAnExceptionEndedTheServiceOrWasSurvived(t *testing.T) {
+	in := func(function, last string) string {
+		return "Traceback (most recent call last):\n  File \"/w.py\", line 1, in " + function + "\n    f()\n" + last + "\n"
+	}
+	ruby := func(said string) string { return "/w.rb:3:in `f': " + said + "\n\tfrom /w.rb:9:in `<main>'\n" }
+	const reset, lost = "ConnectionResetError: [Errno 104] Connection reset by peer", "lost the database, exiting\n"
+	top, caught := in("<module>", "KeyError: 'a'"), in("work", "KeyError: 'a'")
+	cleanup, refused := strings.Repeat("closing a connection\n", 50), ruby("Connection refused (Errno::ECONNREFUSED)")
+	for name, c := range map[string]struct {
+		log    string
+		pause  time.Duration
+		then   string
+		status int
+		crash  string
+	}{
+		"a long message":               {in("<module>", "ValueError: bad"+strings.Repeat("\nid\n  required", 30)), 0, "", 1, "ValueError"},
+		"a long cleanup":               {top, 0, cleanup, 1, "KeyError"},
+		"a slow cleanup":               {top, time.Minute, cleanup, 1, "KeyError"},
+		"a cleanup that fails":         {top, 0, in("close", reset), 1, "KeyError"},
+		"logged, and then an exit":     {caught, 0, cleanup, 3, "KeyError"},
+		"logged, and then status 0":    {caught, 0, "", 0, ""},
+		"long before a loss":           {top, 3 * time.Second, lost, 1, ""},
+		"long before another status":   {top, 3 * time.Second, "bye\n", 3, ""},
+		"caught long before":           {caught, 3 * time.Second, "bye\n", 1, ""},
+		"caught just before a loss":    {caught, 0, lost, 1, ""},
+		"just before an uncaught loss": {top, 0, in("<module>", reset), 1, ""},
+		"Ruby, a bug after a loss":     {ruby("undefined method `connection lost' for nil (NoMethodError)"), 0, refused, 1, "NoMethodError"},
+		"Ruby, refused":                {refused, 0, "", 1, ""},
+		"Ruby, PostgreSQL":             {ruby("PQconsumeInput() SSL SYSCALL error (PG::ConnectionBad)"), 0, "", 1, ""},
+		"Ruby, MySQL":                  {ruby("MySQL server has gone away (Mysql2::Error)"), 0, "", 1, ""},
+		"Go, a fatal log line":         {"read tcp 10.0.0.2:5432: connection reset by peer\n", 0, "", 1, ""},
+	} {
+		fake.Run(t, name, func(t *testing.T) {
+			w, _ := faulted(t, always)
+			p := w.Process("worker")
+			_, _ = io.WriteString(p.Log, c.log)
+			time.Sleep(c.pause)
+			_, _ = io.WriteString(p.Log, c.then)
+			if p.End(backend.Exit{Status: c.status}); c.crash != "" {
+				assertCrash(t, w, c.crash)
+				return
+			}
+			time.Sleep(time.Second)
+			assert.Empty(t, w.Aborts())
+			assert.Len(t, w.Events(schema.EventRestartDue), 1)
 		})
 	}
 }

@@ -109,11 +109,11 @@ func TestWhatRealProgramsLog(t *testing.T) {
 	logs := realLogs(t)
 	for want, names := range map[[2]oracle.Status]string{
 		never: `python-pipe python-fallback python-iogroup python-groupchain python-chaingroup python-ioprocess
-			python-remote python-threads flask node-own node-fetch node-fetch-die java-io-logged`,
+			python-remote python-threads flask node-own node-fetch node-fetch-die java-io-logged java-io-main`,
 		early: `python-own python-thread python-lost python-noted python-local java-own-thread java-io-thread go-io
 			go-io-slog rust-unwrap rust-expect`,
 		always: `python-type python-cleanup python-wrapped python-group python-nested python-baregroup python-process
-			python-syntax node-nil node-assert node-cause node-nil-json node-own-die java-nil-thread java-io-main
+			python-syntax node-nil node-assert node-cause node-nil-json node-own-die java-nil-thread
 			java-nil-logged go-nil rust-none rust-assert rust-message rust-panic`,
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -344,4 +344,71 @@ func TestOtherShapesOfABug(t *testing.T) {
 	} {
 		assert.Equal(t, always, outcomes(t, log), log)
 	}
+}
+
+func TestALostServerIsNoPanicHoweverItsDriverWordsIt(t *testing.T) {
+	const (
+		python = "Traceback (most recent call last):\n  File \"runpy.py\", line 1, in _run_module_as_main\n    f()\n%s\n"
+		node   = "%s\n    at f (/w.js:1:1)\n\nNode.js v20.1.0\n"
+		java   = "Exception in thread \"main\" %s\n\tat a.B.main(B.java:1)\n"
+	)
+	for form, c := range map[string]struct{ lost, bugs []string }{
+		python: {[]string{
+			"psycopg.errors.AdminShutdown: terminating connection due to administrator command",
+			"psycopg2.InterfaceError: connection already closed",
+			"psycopg2.DatabaseError: server closed the connection unexpectedly",
+			"asyncpg.exceptions._base.InterfaceError: connection is closed",
+			"sqlalchemy.exc.DBAPIError: the database system is starting up",
+			"mysql.connector.errors.DatabaseError: 2003 (HY000): Can't connect to MySQL server on 'db:3306' (111)",
+			"redis.exceptions.BusyLoadingError: Redis is loading the dataset in memory",
+			"pika.exceptions.StreamLostError: Transport indicated EOF",
+			"kafka.errors.NoBrokersAvailable: NoBrokersAvailable",
+			"pymongo.errors.NotPrimaryError: interrupted at shutdown",
+			"RuntimeError: lost connection to the queue",
+		}, []string{
+			"KeyError: 'connection refused'", "TypeError: connection closed is not callable",
+			"ValueError: bad state: connection lost", "RuntimeError: two owners of one connection",
+			`psycopg.errors.UndefinedColumn: column "connection_closed" does not exist`,
+		}},
+		node: {[]string{
+			"Error: Connection terminated unexpectedly",
+			"error: terminating connection due to administrator command",
+			"error: the database system is shutting down",
+			"Error: Connection lost: The server closed the connection.",
+			"Error: Server shutdown in progress",
+			"SocketClosedUnexpectedlyError: Socket closed unexpectedly",
+			"MaxRetriesPerRequestError: Reached the max retries per request limit (which is 20).",
+			"Error: Unexpected close", "Error: Heartbeat timeout", "IllegalOperationError: Channel closed",
+			"KafkaJSConnectionError: Connection timeout",
+			"MongoServerSelectionError: Server selection timed out after 30000 ms",
+			"MongoNetworkError: connection 3 to 10.0.0.2:27017 closed",
+			"AxiosError: Request failed with status code 503", "SocketError: other side closed",
+		}, []string{
+			"TypeError: Cannot read properties of undefined (reading 'connection closed')",
+			"SyntaxError: Unexpected token 'c', \"connection lost\" is not valid JSON", "Error: no such connection id",
+		}},
+		java: {[]string{
+			"org.postgresql.util.PSQLException: An I/O error occurred while sending to the backend.",
+			"org.postgresql.util.PSQLException: Connection to db:5432 refused. Check that the hostname is correct",
+			"com.mysql.cj.jdbc.exceptions.CommunicationsException: Communications link failure",
+			"redis.clients.jedis.exceptions.JedisConnectionException: Unexpected end of stream.",
+			"com.rabbitmq.client.ShutdownSignalException: connection error",
+			"org.apache.kafka.common.errors.TimeoutException: Topic t not present in metadata after 60000 ms.",
+			"com.mongodb.MongoSocketReadException: Prematurely reached end of stream",
+			"java.net.UnknownHostException: db",
+			"java.lang.IllegalStateException: no start\n\tat a.B.f(B.java:2)\nCaused by: java.net.ConnectException: no",
+		}, []string{
+			"java.lang.NullPointerException: connection is closed", "java.lang.IllegalStateException: two leaders",
+			"java.lang.NullPointerException\n\tat a.B.f(B.java:2)\nCaused by: java.net.ConnectException: no",
+		}},
+	} {
+		for _, line := range c.lost {
+			assert.Equal(t, never, outcomes(t, fmt.Sprintf(form, line)), line)
+		}
+		for _, line := range c.bugs {
+			assert.Equal(t, always, outcomes(t, fmt.Sprintf(form, line)), line)
+		}
+	}
+	assert.Equal(t, never, outcomes(t, "2026/01/02 03:04:05 dial tcp 10.0.0.2:5432: connect: connection refused\n"))
+	assert.Equal(t, always, outcomes(t, "connection lost: runtime error: invalid memory address or nil pointer\n"))
 }

@@ -42,3 +42,12 @@ func isPythonIO(class string) bool {
 	name := class[strings.LastIndexByte(class, '.')+1:]
 	return builtinIO[class] || qualified && ioPackages[top] && (builtinIO[name] || ioNames[name])
 }
+
+// isPythonLoss also goes by the line that names the class. The name of a program's own class tells nothing.
+func isPythonLoss(class, said string) bool {
+	top, _, _ := strings.Cut(class, ".")
+	if !ioPackages[top] {
+		return isPythonIO(class) || !pythonBugs[class] && !isDataError(class) && TellsOfLoss(said[len(class):])
+	}
+	return isPythonIO(class) || IsLoss(class, said)
+}

@@ -180,7 +180,8 @@ func (p *python) name(said string, cut bool) bool {
 		p.wary = 1
 	}
 	e := p.r.found(Exception, said)
-	e.First, e.Class, e.Bug, e.Routine = p.start.First, class, pythonBugs[class], isPythonIO(class)
+	e.First, e.Class, e.Bug, e.Routine = p.start.First, class, pythonBugs[class], isPythonLoss(class, said)
+	p.start.Outermost = p.start.Outermost || strings.HasSuffix(p.outer, ", in <module") // frame trims the bracket.
 	if e.guess = !raised && (!usual || p.owed > 0 && !e.Bug && !e.Routine); p.outer != "" {
 		e.site = class + p.outer + p.inner
 	}
@@ -312,7 +313,7 @@ func (p *python) finish() {
 		return
 	}
 	for _, e := range p.links {
-		e.Ended = p.ended
+		e.Ended, e.Outermost = p.ended, p.start.Outermost
 		e.Ignored = e.Ignored || p.start.Ignored || p.members == nil && p.links[len(p.links)-1].Ignored
 		p.r.hold(e)
 		p.recent = append(p.recent[max(0, len(p.recent)-nearby):], e)

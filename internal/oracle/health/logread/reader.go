@@ -48,6 +48,8 @@ type Report struct {
 	Ended Victim
 	// Bug says that it is a bug by its nature, and Routine that correct services log it with no fault at all.
 	Bug, Routine bool
+	// Outermost says that its trace begins at the top of a Python program, as that of one which nothing caught does.
+	Outermost bool
 	// Ignored says that the caller asked to ignore one of the lines that begin or name it.
 	Ignored bool
 }
@@ -96,6 +98,8 @@ type exception struct {
 	guess bool
 	// abutted says that the very next line began another traceback.
 	abutted bool
+	// cause is the last that the trace of an exception of Java or Node.js has given so far.
+	cause *exception
 }
 
 // stream is a run of lines: the log itself, or what its records hold.

@@ -31,11 +31,9 @@ var (
 	uncaught      = regexp.MustCompile(`^(?:Exception in thread "(.*?)"(?: |$))+(?:([\w$.]+)(?:: |:?$))?`)
 	stackLink     = regexp.MustCompile(`(?:Caused by|Suppressed|\[cause\]): $`)
 	nodeEnd       = regexp.MustCompile(`^Node\.js v\d+\.\d+\.\d+$`)
-	// nodeIO is an error of the network. Node.js's fetch reports those as a TypeError.
-	nodeIO = regexp.MustCompile(`TypeError: (?:fetch failed|terminated|Failed to fetch|[Nn]etwork ?[Ee]rror)|` +
-		`\bE(?:CONN[A-Z]+|PIPE|TIMEDOUT|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)\b|socket hang up|` +
-		`\b(?:Abort|Timeout)Error\b`)
-	stackBugs = setOf(`TypeError ReferenceError AssertionError
+	// fetchFailed is how Node.js's fetch reports an error of the network.
+	fetchFailed = regexp.MustCompile(`TypeError: (?:fetch failed|terminated|Failed to fetch|[Nn]etwork ?[Ee]rror)`)
+	stackBugs   = setOf(`TypeError ReferenceError AssertionError
 		java.lang.AssertionError java.lang.NullPointerException java.lang.ClassCastException
 		java.lang.IndexOutOfBoundsException java.lang.ArrayIndexOutOfBoundsException
 		java.lang.StringIndexOutOfBoundsException java.lang.NegativeArraySizeException java.lang.ArrayStoreException
@@ -57,7 +55,7 @@ func (s *stacks) line(whole string) {
 	if said, found := saying(line, `Exception in thread "`); found {
 		s.threadDied(said)
 	} else if said, found := saying(line, "Node.js v"); found && nodeEnd.MatchString(said) && s.latest != nil {
-		s.latest.Ended, s.latest.Routine = Process, nodeIO.MatchString(s.latest.Text)
+		s.latest.Ended, s.latest.Routine = Process, s.latest.isLoss()
 	} else if java := hasPackage(line); java || named || strings.Contains(line, "error") {
 		h := head{s.r.now, whole, s.lines}
 		s.heads = append(s.heads, h)
@@ -94,8 +92,16 @@ func (s *stacks) frame() {
 func (s *stacks) hold(e *exception) {
 	if s.heads = nil; e.Kind != Earlier {
 		s.latest = e
+	} else if led := s.latest; led != nil {
+		led.cause = e
+		led.Routine = led.Routine || led.Ended == Process && led.isLoss()
 	}
 	s.r.hold(e)
+}
+
+// isLoss goes by the cause too, since frameworks wrap a driver's error in one of their own.
+func (e *exception) isLoss() bool {
+	return !e.Bug && (fetchFailed.MatchString(e.Text) || IsLoss(e.Class, e.Text) || e.cause != nil && e.cause.isLoss())
 }
 
 func (s *stacks) threadDied(said string) {
@@ -107,6 +113,7 @@ func (s *stacks) threadDied(said string) {
 		}
 		if m[2] != "" {
 			e.Kind, e.Class, e.Bug = Exception, strings.Clone(m[2]), stackBugs[m[2]]
+			e.Routine = e.Ended == Process && e.isLoss()
 		}
 	}
 	s.hold(e)
@@ -130,7 +137,7 @@ func (s *stacks) parse(h head) (e *exception, certain bool) {
 	e = s.r.foundAt(h.raw, Exception, said)
 	class, _, _ := strings.Cut(line[from:to], " ")
 	e.Class, e.Routine = strings.Clone(class), true
-	e.Bug = stackBugs[class] && (class != "TypeError" || !nodeIO.MatchString(e.Text)) ||
+	e.Bug = stackBugs[class] && !fetchFailed.MatchString(e.Text) ||
 		strings.HasPrefix(said, "RangeError: Maximum call stack")
 	if link := stackLink.FindStringIndex(before); link != nil {
 		e.Kind, before = Earlier, strings.TrimLeft(before[:link[0]], " \t")
