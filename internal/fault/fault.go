@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/agent/fabric"
@@ -69,6 +70,8 @@ type Kind struct {
 	Needs *Facility
 	// Check, if set, refuses a planned fault that could have no effect among these services.
 	Check func(f schema.Fault, target spec.Target, services []string) error
+	// Grace, if set, is how long Inject may wait for its target by design, on top of timeouts.window.
+	Grace func(Site) time.Duration
 	// Inject returns once the fault is in effect.
 	Inject func(context.Context, Site) (Effect, error)
 	// Depict, if set, tells from a fault's record what it did to the reach of these services.

@@ -38,6 +38,13 @@ var restart = Kind{
 	Params:     []Param{restartSignal, restartGrace},
 	Holds:      HoldsProcess,
 	Survivable: true,
+	Grace: func(s Site) (longest time.Duration) {
+		for _, m := range s.Members {
+			_, grace := stopOf(s.Fault, m.Spec.Lifecycle)
+			longest = max(longest, grace)
+		}
+		return longest
+	},
 	Inject: func(ctx context.Context, s Site) (Effect, error) {
 		r := &restarting{killed: s.Members}
 		return r, each(s.Members, func(m *cluster.Member) error {
@@ -45,8 +52,8 @@ var restart = Kind{
 			exit, err := m.Shutdown(ctx, signal, grace)
 			switch {
 			case errors.Is(err, context.DeadlineExceeded):
-				return fmt.Errorf("%s did not exit within timeouts.window, which must be longer than the grace",
-					m.Spec.Name)
+				return schema.FaultNoEffect.Reason("%s did not stop within its grace and timeouts.window", m.Spec.Name).
+					Try("if its pre_stop hooks are slow, raise timeouts.window")
 			case err == nil && exit.Cause != oracle.CauseFault:
 				return fmt.Errorf("%s crashed instead of stopping", m.Spec.Name)
 			case exit.Signal == "SIGKILL" && signal != syscall.SIGKILL:

@@ -70,6 +70,11 @@ func TestAnAgentThatOutlivesItsTimeoutsIsStoppedAndThenKilled(t *testing.T) {
 			a.Work(2 * time.Hour)
 			return nil
 		}, time.Hour},
+		"it waited out a long grace": {func(a *fake.Agent) error {
+			a.Event(oracle.Event{Type: schema.EventInject, Fault: 1, Figures: map[string]int64{"grace": int64(time.Hour)}})
+			a.Work(2 * time.Hour)
+			return nil
+		}, time.Hour},
 	} {
 		fake.Run(t, name, func(t *testing.T) {
 			w, plan, took := playOne(t, func(a *fake.Agent) error { return errors.Join(correct(a), c.agent(a)) })

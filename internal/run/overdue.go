@@ -68,13 +68,15 @@ func within(w schema.World) time.Duration {
 type watched struct {
 	observed
 	succeeded atomic.Int64
-	// extra is what the boot may have added to its timeout, since that was last allowed for.
+	// extra is what the boot or a stop may have added to its timeout, since that was last allowed for.
 	extra atomic.Int64
 }
 
 func (w *watched) Event(e oracle.Event) error {
 	if e.Type == schema.EventHealthEarly || e.Type == schema.EventStartedEarly {
 		w.extra.Add(e.Figures["limit"])
+	} else if e.Type == schema.EventInject {
+		w.extra.Add(e.Figures["grace"])
 	}
 	return w.observed.Event(e)
 }

@@ -29,6 +29,7 @@ type Member struct {
 	cluster         *Cluster
 	started, booted chan struct{}
 	finished        atomic.Bool
+	crashedInStop   atomic.Bool
 	tail            *tail
 	// startedOn is set before its first start, and passed before it counts as healthy.
 	startedOn, passed EarlyPass
@@ -64,6 +65,11 @@ type instance struct {
 	// hooking is set while its post_start hooks run, after the boot.
 	hooking atomic.Bool
 }
+
+func (in *instance) askedToStop() bool { return in.sent != 0 && in.sent != syscall.SIGKILL }
+
+// CrashedInStop reports whether the member crashed once a fault had asked it to stop.
+func (m *Member) CrashedInStop() bool { return m.crashedInStop.Load() }
 
 // Process returns the running process, or nil.
 func (m *Member) Process() backend.Process {
@@ -221,7 +227,7 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 	case len(in.excuses) > 0:
 		c.waiters.Go(func() { m.restartOrAbort(ctx) })
 	case cause == oracle.CauseJob && !m.Spec.Job:
-		m.abort(schema.NodeExited.Reason("%s, as a job would", how).Try(jobHint))
+		m.abort(*in.crash)
 	case cause == oracle.CauseJob:
 		m.finished.Store(true)
 	case cause == schema.CauseRestart:
@@ -254,10 +260,9 @@ func (m *Member) watch(ctx context.Context, in *instance) {
 // SIGKILL, so a crash just before a planned kill is still a crash. Nor does
 // a request to stop explain an exit by another signal. It needs the member's lock.
 func (m *Member) blame(in *instance, exit backend.Exit) oracle.ExitCause {
-	killed, askedToStop := exit.Signal == syscall.SIGKILL, in.sent != 0 && in.sent != syscall.SIGKILL
-	passedOn := exit.Status == 128+int(in.sent)
+	killed, passedOn := exit.Signal == syscall.SIGKILL, exit.Status == 128+int(in.sent)
 	switch {
-	case in.sent != 0 && exit.Signal == in.sent, killed && in.forced, askedToStop && (passedOn || !crashed(exit)):
+	case in.sent != 0 && exit.Signal == in.sent, killed && in.forced, in.askedToStop() && (passedOn || !crashed(exit)):
 		return oracle.CauseFault
 	case m.Spec.Job && exit == backend.Exit{}:
 		return oracle.CauseJob
@@ -272,6 +277,7 @@ func (m *Member) blame(in *instance, exit backend.Exit) oracle.ExitCause {
 	case in.crash == nil:
 		return schema.CauseRestart
 	case m.mayBeJob(exit) && !m.wouldRestart(exit):
+		in.crash = new(m.finishedEarly())
 		return oracle.CauseJob
 	}
 	return oracle.CauseSelf

@@ -18,14 +18,14 @@ import (
 // takes a start that lasted for soundLife to have succeeded, and then begins anew.
 const firstDelay, longestDelay, soundLife = 100 * time.Millisecond, time.Minute, 10 * time.Second
 
-// restarts is the state of a member's restart policy. The member's lock guards it, but for faultedAt.
+// restarts is the state of a member's restart policy. The member's lock guards it, but for faultedAt and healedAt.
 type restarts struct {
 	// node marks a service under test, whose exit is a crash unless it is marked may_exit.
 	node   bool
 	panics health.PanicOptions
-	// faultedAt is when the latest fault began, and nil before the first.
-	faultedAt atomic.Pointer[time.Time]
-	recovered bool
+	// faultedAt is when the latest fault began, and healedAt when the latest was healed. Each is nil before the first.
+	faultedAt, healedAt atomic.Pointer[time.Time]
+	recovered           bool
 
 	// used counts the policy's starts, and delay is the wait before the last, since thesis itself started the member.
 	used  int
@@ -47,7 +47,8 @@ func (c *Cluster) HonourRestarts(nodes []string, panics health.PanicOptions) {
 	c.rec.Observe(faultWatch{c})
 }
 
-// faultWatch notes when faults begin. The first may act on a service before its own event, but not before calm-end.
+// faultWatch notes when faults begin and end. The first may act on a service before its own event, but not before
+// calm-end.
 type faultWatch struct{ *Cluster }
 
 func (faultWatch) Record(oracle.Record) {}
@@ -56,6 +57,8 @@ func (w faultWatch) Event(e oracle.Event) {
 	for _, m := range w.Members {
 		if e.Type == oracle.EventFault || e.Type == oracle.EventCalmEnd && e.Service == m.Spec.Name {
 			m.restarts.faultedAt.Store(new(time.Now()))
+		} else if e.Type == oracle.EventHeal {
+			m.restarts.healedAt.Store(new(time.Now()))
 		}
 	}
 }
@@ -80,15 +83,24 @@ func (m *Member) crash(in *instance, exit backend.Exit) *schema.Reason {
 	name, life := m.Spec.Name, m.Spec.Lifecycle
 	why := schema.NodeExited.Reason("%s %s", name, Describe(exit))
 	early, late := m.restarts.faultedAt.Load() == nil, m.restarts.recovered
-	switch {
+	switch healed := m.restarts.healedAt.Load(); {
+	case in.askedToStop():
+		why.Message, why.Fault = why.Message+" while proc.restart was stopping it with "+signalName(in.sent), "proc.restart"
+		why = why.Try("read its log, and mend how it shuts down")
+		m.crashedInStop.Store(true)
 	case signalled(exit) && m.Spec.Restart:
 		why = why.Try("read its log: a restart policy answers for no end by a signal, nor for a status of 128 plus one")
 	case signalled(exit), (early || late) && !m.mayExit():
 	case early:
 		why = why.Try("read its log: no fault had begun, and a restart policy answers only for an exit under one")
 	case late:
-		why = why.Try("read its log: the system had recovered, and a restart policy answers only for an exit before "+
-			"that. If %s was still suffering from a fault, give it a healthcheck that says so", name)
+		when := "after the faults"
+		if healed != nil {
+			when = time.Since(*healed).Round(time.Millisecond).String() + " after the last heal"
+		}
+		why = why.Try("read its log: it exited %s, when the system had recovered, and a restart policy answers only "+
+			"for an exit before that. If %s polls slowly, a longer fault lets it notice in time; if it was still "+
+			"suffering from a fault, give it a healthcheck that says so", when, name)
 	case in.panicked != "":
 		why = why.Try("mend the panic in its log, for which no restart policy answers: %s. If that is how %s is "+
 			"meant to end, catch the error and exit, or give no-panic-log an ignore option for that line",
@@ -111,6 +123,21 @@ func (m *Member) crash(in *instance, exit backend.Exit) *schema.Reason {
 		return nil
 	}
 	return &why
+}
+
+// finishedEarly tells of status 0 from a service that no client uses, that is no job, and that Docker would leave down.
+// It needs the member's lock.
+func (m *Member) finishedEarly() schema.Reason {
+	how := m.Spec.Name + " " + Describe(backend.Exit{})
+	why := schema.NodeExited.Reason("%s during a fault", how)
+	switch {
+	case m.restarts.faultedAt.Load() == nil || m.restarts.recovered:
+		return schema.NodeExited.Reason("%s, as a job would", how).Try(jobHint)
+	case m.Spec.Restart:
+		return why.Try("its restart policy does not start it again after status 0: have it exit with another status " +
+			"when it gives up, or give it `restart: always`")
+	}
+	return why.Try("it has no restart policy: if it gave up because of the fault, give it `restart: always`; " + jobHint)
 }
 
 // signalled reports a death by any signal, also one that a shell passes on as 128 plus its number.

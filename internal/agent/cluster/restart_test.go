@@ -98,7 +98,9 @@ func TestWhichExitsUnderAFaultARestartPolicyAnswersFor(t *testing.T) {
 	fake.Run(t, "on-failure, with 0", func(t *testing.T) {
 		w, _ := faulted(t, onFailure(0))
 		w.Process("worker").End(fake.Finished)
-		assertAborted(t, w, schema.NodeExited, "worker", "worker exited with status 0, as a job would")
+		assertAborted(t, w, schema.NodeExited, "worker", "worker exited with status 0 during a fault")
+		assert.Contains(t, w.Aborts()[0].Hint, "does not start it again after status 0")
+		assert.False(t, hintsAtJob(w.Aborts()[0]))
 	})
 }
 
@@ -111,9 +113,12 @@ func TestAnExitBeforeTheFirstFaultOrAfterRecoveryIsACrash(t *testing.T) {
 		})
 		fake.Run(t, "after", func(t *testing.T) {
 			w, _ := faulted(t, always)
+			w.Rec.Event(oracle.Event{Type: oracle.EventHeal})
 			require.Nil(t, w.Cluster.Recovered(w.Cluster.Lives()))
+			time.Sleep(900 * time.Millisecond)
 			w.Process("worker").End(exit)
-			assertCrash(t, w, "had recovered")
+			assertCrash(t, w, "900ms after the last heal, when the system had recovered")
+			assert.Contains(t, w.Aborts()[0].Hint, "a longer fault")
 		})
 	}
 }

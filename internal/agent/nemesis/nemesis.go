@@ -141,7 +141,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 		return err
 	}
 	defer n.acting.Unlock()
-	ctx, cancel := n.Rec.WithTimeout(ctx, n.World.Timeouts.Window)
+	binding, cancel := n.Rec.WithTimeout(ctx, n.World.Timeouts.Window)
 	defer cancel()
 	kind, err := fault.Lookup(f.Kind)
 	if err != nil {
@@ -153,7 +153,7 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 		return err
 	}
 	a := &active{kind: kind, planned: f}
-	if a.services, err = n.bind(ctx, number, a, site.Target); err != nil {
+	if a.services, err = n.bind(binding, number, a, site.Target); err != nil {
 		return a.failed(err, schema.FaultNoTarget)
 	}
 	for _, name := range n.Sharing.For(kind).Owners(a.services) {
@@ -165,16 +165,29 @@ func (n *Nemesis) Inject(ctx context.Context, number int, f schema.Fault) error 
 			n.Rec.Event(oracle.Event{Type: oracle.EventCalmEnd, Service: m.Spec.Name})
 		}
 	}
-	if len(n.World.SLOs()) > 0 {
-		// A fault breaks requests before it is stamped.
-		n.Rec.Event(oracle.Event{Type: schema.EventInject, Fault: number, Kind: f.Kind, Message: f.String()})
+	injecting, grace := binding, time.Duration(0)
+	if kind.Grace != nil {
+		grace = kind.Grace(site)
+		injecting, cancel = n.Rec.WithTimeout(ctx, n.World.Timeouts.Window+grace)
+		defer cancel()
 	}
-	if a.Effect, err = kind.Inject(ctx, site); err != nil {
+	// A fault breaks requests before it is stamped, and the runner's watchdog has only one window to spare.
+	about := oracle.Event{Type: schema.EventInject, Fault: number, Kind: f.Kind, Message: f.String()}
+	if grace > n.World.Timeouts.Window {
+		about.Figures = map[string]int64{"grace": int64(grace)}
+	}
+	if len(n.World.SLOs()) > 0 || about.Figures != nil {
+		n.Rec.Event(about)
+	}
+	a.Effect, err = kind.Inject(injecting, site)
+	if err == nil || slices.ContainsFunc(site.Members, (*cluster.Member).CrashedInStop) {
+		n.Rec.Event(oracle.Event{
+			Type: oracle.EventFault, Fault: number, Kind: f.Kind, Message: f.String(), Services: a.services,
+		})
+	}
+	if err != nil {
 		return a.failed(err, schema.FaultNoEffect)
 	}
-	n.Rec.Event(oracle.Event{
-		Type: oracle.EventFault, Fault: number, Kind: f.Kind, Message: f.String(), Services: a.services,
-	})
 	n.active[number], a.began = a, time.Now()
 	n.Load.Disturb(n.servicesBut(nil))
 	return nil

@@ -3,6 +3,7 @@ package nemesis
 import (
 	"context"
 	"errors"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/testenv/fake"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -177,22 +179,48 @@ func TestTheFirstFaultWaitsForAWrite(t *testing.T) {
 func TestAFaultThatCannotBeInjectedIsNotStampedAndEndsTheSchedule(t *testing.T) {
 	for text, c := range map[string]struct {
 		fake.Program
+		grace   time.Duration
 		message string
 	}{
-		"proc.pause(n1)@1s..2s": {fake.Program{PauseError: errors.New("not permitted")}, "n1: not permitted"},
+		"proc.pause(n1)@1s..2s": {fake.Program{PauseError: errors.New("not permitted")}, 0, "n1: not permitted"},
 		"proc.restart(n1, grace=1m0s)@1s..2s": {
-			fake.Program{StopTakes: time.Hour},
-			"n1 did not exit within timeouts.window, which must be longer than the grace",
+			fake.Program{ReportTakes: time.Hour}, time.Minute, "n1 did not stop within its grace and timeouts.window",
 		},
 	} {
 		fake.Run(t, text, func(t *testing.T) {
 			programs := map[string]fake.Program{"n1": c.Program}
 			w := start(t, setting{faults: []string{text, "proc.kill(n2)@3s..4s"}, programs: programs})
-			why := w.fails(time.Second+windowTimeout, schema.FaultNoEffect, text+": "+c.message)
+			why := w.fails(time.Second+windowTimeout+c.grace, schema.FaultNoEffect, text+": "+c.message)
 			assert.Equal(t, w.nemesis.World.Faults[0].Kind, why.Fault)
 			assert.Empty(t, w.windows())
 		})
 	}
+}
+
+func TestTheWaitForAStopStretchesToTheServicesGrace(t *testing.T) {
+	fake.Run(t, "a minute", func(t *testing.T) {
+		programs := map[string]fake.Program{"n1": {StopTakes: time.Hour}}
+		w := start(t, setting{faults: []string{"proc.restart(n1)@1s..2s"}, programs: programs})
+		w.Cluster.Member("n1").Spec.Lifecycle.StopGrace = new(time.Minute)
+		w.play()
+		assert.Equal(t, []string{"1m1s fault n1", "1m2s heal n1"}, w.windows())
+		told := w.Events(schema.EventInject)
+		require.Len(t, told, 1)
+		assert.Equal(t, int64(time.Minute), told[0].Figures["grace"])
+	})
+}
+
+func TestAStopThatCrashesItsTargetIsStampedAndNamed(t *testing.T) {
+	fake.Run(t, "SIGSEGV", func(t *testing.T) {
+		programs := map[string]fake.Program{"n1": {StopTakes: time.Hour}}
+		w := start(t, setting{faults: []string{"proc.restart(n1, signal=SIGINT)@1s..2s"}, programs: programs})
+		time.AfterFunc(3*time.Second, func() { w.Process("n1").End(backend.Exit{Signal: syscall.SIGSEGV}) })
+		_, err := w.nemesis.Play(t.Context(), time.Now())
+		require.Error(t, err)
+		assert.Equal(t, []string{"3s fault n1"}, w.windows())
+		require.Len(t, w.Aborts(), 1)
+		assert.Equal(t, "n1 was ended by SIGSEGV while proc.restart was stopping it with SIGINT", w.Aborts()[0].Message)
+	})
 }
 
 func TestAFaultThatCannotBeHealedIsNotSaidToBe(t *testing.T) {

@@ -23,6 +23,9 @@ type restarted struct {
 	// longest is the longest delay, and down is set from an exit until the next start.
 	longest time.Duration
 	down    bool
+	// started is the time of its last start, and watched how long it was seen to run from then on.
+	started, watched int64
+	watching         bool
 }
 
 func (restartSource) examine(w facts, found *findings) {
@@ -30,6 +33,9 @@ func (restartSource) examine(w facts, found *findings) {
 	var faulted, recovered bool
 	var lack error
 	for _, e := range w.Events {
+		for name, r := range all {
+			r.watch(name, e)
+		}
 		switch r := all[e.Service]; {
 		case e.Type == oracle.EventCalmEnd:
 			faulted = true
@@ -66,7 +72,17 @@ func (restartSource) examine(w facts, found *findings) {
 	}
 }
 
-func (r restarted) told() string {
+// watch follows the last life of a service, up to its exit or the teardown.
+func (r *restarted) watch(service string, e oracle.Event) {
+	if e.Type == oracle.EventStart && e.Service == service {
+		r.started, r.watched, r.watching = e.Time, 0, true
+	} else if r.watching {
+		r.watched = max(r.watched, e.Time-r.started)
+		r.watching = e.Phase != oracle.PhaseTeardown && (e.Exit == nil || e.Service != service)
+	}
+}
+
+func (r *restarted) told() string {
 	allowed, how := "its restart policy allows", "it exited with status %d at %s, and waited %s"
 	if r.node {
 		allowed = "its restart policy and may_exit allow"
@@ -74,8 +90,10 @@ func (r restarted) told() string {
 	if r.count > 1 {
 		how = "it first exited with status %d at %s, and waited up to %s"
 	}
+	how += "; it was seen to stay up for %s after its last start (to watch it for longer, raise duration)"
 	return fmt.Sprintf("%s was restarted %s, as %s: "+how, r.first.Service, text.Plural(r.count, "time"), allowed,
-		r.first.Exit.Status, brief(time.Duration(r.first.Time)), r.longest)
+		r.first.Exit.Status, brief(time.Duration(r.first.Time)), r.longest,
+		time.Duration(r.watched).Truncate(100*time.Millisecond))
 }
 
 // exitedByItself reports whether a restart policy answered for some exit of a service.
@@ -86,13 +104,18 @@ func exitedByItself(w facts, service string) bool {
 }
 
 // withExitHint adds to a crash what the agent knew of why no restart policy answered for it.
-func withExitHint(w facts, f schema.Finding) schema.Finding {
+func withExitHint(w facts, f schema.Finding) schema.Finding { return explained(f, w.Problems()) }
+
+func explained(f schema.Finding, problems []schema.Reason) schema.Finding {
 	if f.Oracle != "no-crash" || len(f.Witness.Events) == 0 {
 		return f
 	}
-	for _, why := range w.Problems() {
+	for _, why := range problems {
 		usual := schema.NodeExited.Reason("").Hint
 		if why.Code == schema.NodeExited && why.Node == f.Witness.Events[0].Service && why.Hint != usual {
+			if why.Fault != "" { // The oracle sees only that the exit was not the one asked for.
+				f.Message = why.Message + "."
+			}
 			f.Message += " Try: " + why.Hint + "."
 		}
 	}

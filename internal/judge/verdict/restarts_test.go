@@ -14,11 +14,12 @@ func TestAPassCountsRestartsAndHoldsThemToTheirTime(t *testing.T) {
 	calmEnd := oracle.Event{Type: oracle.EventCalmEnd}
 	exit := oracle.Event{Type: oracle.EventExit, Service: "n2", Time: 3e8, Exit: &oracle.Exit{Status: 3, Cause: schema.CauseRestart}}
 	due := oracle.Event{Type: schema.EventRestartDue, Service: "n2", Code: "may_exit", Figures: figures{"delay": 1e8}}
-	start := oracle.Event{Type: oracle.EventStart, Service: "n2"}
+	start := oracle.Event{Type: oracle.EventStart, Service: "n2", Time: 4e8}
 	decide := func(before, after []oracle.Event) schema.Result {
 		s := passing()
 		at := slices.IndexFunc(s.Events, func(e oracle.Event) bool { return e.Type == oracle.EventRecovered })
 		s.Events = slices.Insert(slices.Insert(s.Events, at+1, after...), at, before...)
+		s.Events[len(s.Events)-1].Time = 12e9
 		return s.decide(t)
 	}
 
@@ -26,7 +27,8 @@ func TestAPassCountsRestartsAndHoldsThemToTheirTime(t *testing.T) {
 	assert.Equal(t, schema.Pass, r.Verdict)
 	assert.Contains(t, r.Notes, schema.Note{Note: oracle.Note{Kind: "restarts", Count: 2,
 		Text: "n2 was restarted 2 times, as its restart policy and may_exit allow: " +
-			"it first exited with status 3 at 300ms, and waited up to 100ms"}})
+			"it first exited with status 3 at 300ms, and waited up to 100ms; " +
+			"it was seen to stay up for 11.6s after its last start (to watch it for longer, raise duration)"}})
 	at := slices.IndexFunc(r.Checks, func(c schema.Check) bool { return c.Name == "restarts" })
 	assert.Equal(t, figures{"n2": 2}, r.Checks[at].Figures)
 
@@ -37,4 +39,13 @@ func TestAPassCountsRestartsAndHoldsThemToTheirTime(t *testing.T) {
 	} {
 		assert.Equal(t, schema.Inconclusive, r.Verdict, name)
 	}
+}
+
+func TestACrashInAStopIsNotSaidToHaveComeByItself(t *testing.T) {
+	why := schema.NodeExited.Reason("n1 was ended by SIGSEGV while proc.restart was stopping it with SIGINT").
+		At("n1").Try("mend it")
+	why.Fault = "proc.restart"
+	f := schema.Finding{Oracle: "no-crash", Message: "n1 ended by itself, on SIGSEGV."}
+	f.Witness.Events = []oracle.Event{{Service: "n1"}}
+	assert.Equal(t, why.Message+". Try: mend it.", explained(f, []schema.Reason{why}).Message)
 }
