@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// soonAfter is how soon after an exception an exit is taken to follow from it, and markEvery how finely that is told.
+	// soonAfter is how soon after an exception an exit is taken to follow from it, to within markEvery.
 	soonAfter, markEvery = 2 * time.Second, 50 * time.Millisecond
 	// lastWords is how many lines at the end of a log may say why the process exits.
 	lastWords = 20

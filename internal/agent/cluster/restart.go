@@ -85,7 +85,8 @@ func (m *Member) crash(in *instance, exit backend.Exit) *schema.Reason {
 	early, late := m.restarts.faultedAt.Load() == nil, m.restarts.recovered
 	switch healed := m.restarts.healedAt.Load(); {
 	case in.askedToStop():
-		why.Message, why.Fault = why.Message+" while proc.restart was stopping it with "+signalName(in.sent), "proc.restart"
+		why.Fault = "proc.restart"
+		why.Message += " while " + why.Fault + " was stopping it with " + signalName(in.sent)
 		why = why.Try("read its log, and mend how it shuts down")
 		m.crashedInStop.Store(true)
 	case signalled(exit) && m.Spec.Restart:
@@ -137,7 +138,7 @@ func (m *Member) finishedEarly() schema.Reason {
 		return why.Try("its restart policy does not start it again after status 0: have it exit with another status " +
 			"when it gives up, or give it `restart: always`")
 	}
-	return why.Try("it has no restart policy: if it gave up because of the fault, give it `restart: always`; " + jobHint)
+	return why.Try("it has no restart policy: if the fault made it give up, give it `restart: always`; " + jobHint)
 }
 
 // signalled reports a death by any signal, also one that a shell passes on as 128 plus its number.

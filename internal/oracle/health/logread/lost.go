@@ -17,12 +17,14 @@ var (
 			`socket hang up|unexpected (?:close|eof)|end of stream|gone away|not connected|disconnected|i/o error`,
 			// One that could not be made.
 			`(?:can't|cannot|could not|couldn't|unable to|failed to) ?(?:connect|reach|obtain \w+ connection)`,
-			`no ?route ?to ?host|unreachable ?(?:host|network)|(?:host|network) is unreachable|unknown ?host|getaddrinfo`,
-			`no ?brokers ?available|(?:broker|leader|coordinator|node) ?(?:is )?not ?(?:available|ready)|transport failure`,
+			`no ?route ?to ?host|unreachable ?(?:host|network)|(?:host|network) is unreachable|unknown ?host`,
+			`getaddrinfo|transport failure`,
+			`no ?brokers ?available|(?:broker|leader|coordinator|node) ?(?:is )?not ?(?:available|ready)`,
 			`timed out|(?:connection|heartbeat|i/o|read) timeout|max retries`,
 			// A server that stops or starts.
 			`(?:system|server|database|broker) is (?:starting|shutting down|in recovery|not yet accepting)`,
-			`shutdown ?in ?progress|interrupted ?at ?shutdown|loading the dataset|cluster ?(?:is )?down|not ?(?:writable ?)?primary`,
+			`shutdown ?in ?progress|interrupted ?at ?shutdown|loading the dataset|cluster ?(?:is )?down`,
+			`not ?(?:writable ?)?primary`,
 			`service ?unavailable|bad ?gateway|gateway ?time-?out|(?:status|code|http)\W{1,3}50[234]\b`,
 		}, "|") + `)`)
 	// lostClass matches the last part of a class's name.
