@@ -49,7 +49,7 @@ var restart = Kind{
 		r := &restarting{killed: s.Members}
 		return r, each(s.Members, func(m *cluster.Member) error {
 			signal, grace := stopOf(s.Fault, m.Spec.Lifecycle)
-			exit, err := m.Shutdown(ctx, signal, grace)
+			exit, err := m.Shutdown(ctx, s.Fault.Kind, signal, grace)
 			switch {
 			case errors.Is(err, context.DeadlineExceeded):
 				return schema.FaultNoEffect.Reason("%s did not stop within its grace and timeouts.window", m.Spec.Name).

@@ -73,9 +73,10 @@ type watched struct {
 }
 
 func (w *watched) Event(e oracle.Event) error {
-	if e.Type == schema.EventHealthEarly || e.Type == schema.EventStartedEarly {
+	switch e.Type {
+	case schema.EventHealthEarly, schema.EventStartedEarly:
 		w.extra.Add(e.Figures["limit"])
-	} else if e.Type == schema.EventInject {
+	case schema.EventInject:
 		w.extra.Add(e.Figures["grace"])
 	}
 	return w.observed.Event(e)

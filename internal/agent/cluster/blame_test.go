@@ -135,7 +135,7 @@ func TestARequestToStopExplainsAnyExitButACrash(t *testing.T) {
 	for ending, cause := range causes {
 		fake.Run(t, fmt.Sprint(ending), func(t *testing.T) {
 			w, node := ready(t, fake.Program{StopTakes: time.Hour, RunsFor: time.Second, Exit: ending})
-			exit, err := node.Shutdown(t.Context(), syscall.SIGTERM, time.Minute)
+			exit, err := node.Shutdown(t.Context(), "proc.restart", syscall.SIGTERM, time.Minute)
 			require.NoError(t, err)
 			assert.Equal(t, cause, exit.Cause)
 			assert.Equal(t, cause == oracle.CauseFault, len(w.Aborts()) == 0)
@@ -149,7 +149,7 @@ func TestAServiceIsKilledOnlyIfItOutlastsItsGrace(t *testing.T) {
 	} {
 		fake.Run(t, signal, func(t *testing.T) {
 			w, node := ready(t, fake.Program{StopTakes: c.needs})
-			exit, err := node.Shutdown(t.Context(), syscall.SIGTERM, 10*time.Second)
+			exit, err := node.Shutdown(t.Context(), "proc.restart", syscall.SIGTERM, 10*time.Second)
 			require.NoError(t, err)
 			assert.Equal(t, oracle.Exit{Signal: signal, Cause: oracle.CauseFault}, exit)
 			assert.Equal(t, []string{c.gets.String() + " exit node fault"}, w.Timeline(oracle.EventExit))
@@ -160,7 +160,7 @@ func TestAServiceIsKilledOnlyIfItOutlastsItsGrace(t *testing.T) {
 		w, node := ready(t, fake.Program{StopTakes: time.Hour})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err := node.Shutdown(ctx, syscall.SIGTERM, 10*time.Second)
+		_, err := node.Shutdown(ctx, "proc.restart", syscall.SIGTERM, 10*time.Second)
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		assert.Empty(t, w.Timeline(oracle.EventExit))
 	})

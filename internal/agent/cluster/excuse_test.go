@@ -161,7 +161,7 @@ func TestAFairCrashWhileStoppingLeavesTheStartToTheRestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, node := ready(t, fake.Program{StopTakes: time.Hour, RunsFor: time.Second, Exit: segfault})
 		excuse := node.Excuse(met)
-		exit, err := node.Shutdown(t.Context(), syscall.SIGTERM, time.Minute)
+		exit, err := node.Shutdown(t.Context(), "proc.restart", syscall.SIGTERM, time.Minute)
 		require.NoError(t, err)
 		assert.Equal(t, oracle.Exit{Signal: "SIGSEGV", Cause: oracle.CauseFault, Excused: true}, exit)
 		require.NoError(t, excuse.End(t.Context()))

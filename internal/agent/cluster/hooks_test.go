@@ -75,7 +75,7 @@ func TestHooksRunWhenThesisStopsAndStartsAServiceAndNotWhenItsPolicyDoes(t *test
 
 			w.Process("worker").End(fake.Failed)
 			time.Sleep(time.Second)
-			_, err = m.Shutdown(t.Context(), syscall.SIGTERM, time.Millisecond)
+			_, err = m.Shutdown(t.Context(), "proc.restart", syscall.SIGTERM, time.Millisecond)
 			require.NoError(t, err)
 			require.NoError(t, m.Start(t.Context()))
 			require.NoError(t, m.AwaitHooks(t.Context()))
@@ -92,7 +92,7 @@ func TestHooksRunWhenThesisStopsAndStartsAServiceAndNotWhenItsPolicyDoes(t *test
 func TestAnExitByTheStopSignalIsTheFaults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, node := ready(t, fake.Program{StopTakes: time.Hour, RunsFor: time.Second, Exit: backend.Exit{Status: 134}})
-		exit, err := node.Shutdown(t.Context(), syscall.SIGABRT, time.Minute)
+		exit, err := node.Shutdown(t.Context(), "proc.restart", syscall.SIGABRT, time.Minute)
 		require.NoError(t, err)
 		assert.Equal(t, oracle.CauseFault, exit.Cause)
 	})

@@ -53,6 +53,8 @@ type instance struct {
 	began   time.Time
 	// sent is the signal by which a fault is ending it, if any.
 	sent syscall.Signal
+	// stoppedBy is the kind of fault that asked it to stop.
+	stoppedBy string
 	// forced is set once that signal was not enough, and SIGKILL follows.
 	forced bool
 	ended  chan struct{}
@@ -130,7 +132,7 @@ func (m *Member) launch(ctx context.Context) (*instance, error) {
 // Stop ends a member on behalf of a fault, and returns its exit once it is reaped. One that is down through another
 // fault's doing, or waits for its restart policy, is left for this fault to start.
 func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, error) {
-	in, _, err := m.claim(sig)
+	in, _, err := m.claim("", sig)
 	if err != nil {
 		return oracle.Exit{}, err
 	}
@@ -138,7 +140,7 @@ func (m *Member) Stop(ctx context.Context, sig syscall.Signal) (oracle.Exit, err
 }
 
 // claim hands the member to a fault that is about to send it a signal, and says whether it is running.
-func (m *Member) claim(sig syscall.Signal) (in *instance, running bool, err error) {
+func (m *Member) claim(kind string, sig syscall.Signal) (in *instance, running bool, err error) {
 	if tell := m.cluster.BeforeStop; tell != nil {
 		tell(m.Spec.Name)
 	}
@@ -147,7 +149,7 @@ func (m *Member) claim(sig syscall.Signal) (in *instance, running bool, err erro
 	if in = cmp.Or(m.running, m.down); in == nil {
 		return nil, false, fmt.Errorf("%s is not running", m.Spec.Name)
 	}
-	m.down, in.sent = nil, sig
+	m.down, in.sent, in.stoppedBy = nil, sig, kind
 	if waits := m.restarts.waits; len(waits) > 0 && waits[len(waits)-1].until.After(time.Now()) {
 		waits[len(waits)-1].until = time.Now()
 	}
@@ -155,8 +157,10 @@ func (m *Member) claim(sig syscall.Signal) (in *instance, running bool, err erro
 }
 
 // Shutdown is Stop, after the member's pre_stop hooks, and followed by SIGKILL if the member outlasts its grace.
-func (m *Member) Shutdown(ctx context.Context, sig syscall.Signal, grace time.Duration) (oracle.Exit, error) {
-	in, running, err := m.claim(sig)
+func (m *Member) Shutdown(
+	ctx context.Context, kind string, sig syscall.Signal, grace time.Duration,
+) (oracle.Exit, error) {
+	in, running, err := m.claim(kind, sig)
 	if err == nil && running {
 		err = m.stopHooks(ctx, in)
 	}

@@ -85,7 +85,7 @@ func (m *Member) crash(in *instance, exit backend.Exit) *schema.Reason {
 	early, late := m.restarts.faultedAt.Load() == nil, m.restarts.recovered
 	switch healed := m.restarts.healedAt.Load(); {
 	case in.askedToStop():
-		why.Fault = "proc.restart"
+		why.Fault = in.stoppedBy
 		why.Message += " while " + why.Fault + " was stopping it with " + signalName(in.sent)
 		why = why.Try("read its log, and mend how it shuts down")
 		m.crashedInStop.Store(true)

@@ -45,7 +45,8 @@ func TestACrashInAStopIsNotSaidToHaveComeByItself(t *testing.T) {
 	why := schema.NodeExited.Reason("n1 was ended by SIGSEGV while proc.restart was stopping it with SIGINT").
 		At("n1").Try("mend it")
 	why.Fault = "proc.restart"
-	f := schema.Finding{Oracle: "no-crash", Message: "n1 ended by itself, on SIGSEGV."}
+	f := schema.Finding{}
+	f.Oracle, f.Message = "no-crash", "n1 ended by itself, on SIGSEGV."
 	f.Witness.Events = []oracle.Event{{Service: "n1"}}
 	assert.Equal(t, why.Message+". Try: mend it.", explained(f, []schema.Reason{why}).Message)
 }
