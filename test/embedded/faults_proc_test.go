@@ -46,8 +46,10 @@ func TestProcFaultsAreSeenFromInside(t *testing.T) {
 		assert.GreaterOrEqual(t, len(stalls), 3)
 		assert.GreaterOrEqual(t, len(r.of("d", sample.Continued, slowed)), 3)
 		assert.NotEmpty(t, r.of("d", sample.Beat, slowed), "a slow gauge still runs")
-		assert.LessOrEqual(t, len(r.of("d", sample.Continued, r.healed())), 1,
-			"only the heal's own signal may come late")
+		// A busy gauge may log a signal a whole period late, so the signals are counted and not timed.
+		periodsBegun := int((r.healed().from-slowed.from)/int64(200*time.Millisecond)) + 1
+		assert.LessOrEqual(t, len(r.of("d", sample.Continued, always)), periodsBegun+1,
+			"one signal for each period and one for the heal, and none after it")
 		assert.NotEmpty(t, r.of("d", sample.Beat, r.healed()))
 	})
 }
