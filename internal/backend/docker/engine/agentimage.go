@@ -19,6 +19,7 @@ import (
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/client"
+	"github.com/gofrs/flock"
 
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
@@ -68,10 +69,29 @@ func (e *Engine) AgentImage(ctx context.Context) (string, error) {
 	if _, err := e.findImage(ctx, tag); !errdefs.IsNotFound(err) {
 		return tag, err
 	}
+	// The containerd store moves a tag by removing it first, so the runs of one program take turns.
+	turn := flock.New(self, flock.SetFlag(os.O_RDONLY))
+	defer turn.Close()
+	if _, err := turn.TryLockContext(ctx, 50*time.Millisecond); err != nil && ctx.Err() != nil {
+		return "", err
+	}
+	if _, err := e.findImage(ctx, tag); !errdefs.IsNotFound(err) {
+		return tag, err
+	}
+	if err = e.importAgent(ctx, tag); err != nil && !Lost(err) {
+		// A run that shares no lock with this one, as on another host, may have made it meanwhile.
+		if _, missing := e.findImage(ctx, tag); missing == nil {
+			return tag, nil
+		}
+	}
+	return tag, err
+}
+
+func (e *Engine) importAgent(ctx context.Context, tag string) error {
 	if old, err := e.oldAgentImages(ctx, imageLife); err == nil {
 		_ = e.Remove(ctx, old)
 	}
-	return tag, e.Do(ctx, "making the agent's image", func(ctx context.Context, api *client.Client) error {
+	return e.Do(ctx, "making the agent's image", func(ctx context.Context, api *client.Client) error {
 		files := pipe(packSelf)
 		defer files.Close()
 		reply, err := api.ImageImport(ctx, image.ImportSource{Source: files, SourceName: "-"}, tag,
