@@ -7,6 +7,8 @@ cd "$(dirname "$0")/.."
 export CGO_ENABLED=1 GOFLAGS='-gcflags=all=-dwarf=false'
 # Otherwise every child process that is built this way sleeps for a second as it exits.
 export GORACE=atexit_sleep_ms=0
+# The older engine is the quicker, and so the backend is tested on it too.
+export THESIS_ENGINE=${THESIS_ENGINE:-docker-20}
 
 scripts/test.sh all -race -short \
   ./internal/{agent,backend,child,cli,client,corpus,fault,judge,mcp,oracle/search,run,script,shard/kube}/...
