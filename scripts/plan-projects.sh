@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Usage: compose.sh FOLDER
+# Usage: plan-projects.sh FOLDER
 # For each Compose project in FOLDER, says whether Compose accepts it, whether it reaches the host, and whether
 # thesis plans it with no edit and no override file. It works on copies, and uses no engine.
 # Needs jq and docker-compose. THESIS names the binary (default: bin/thesis).
 set -euo pipefail
 folder=$(realpath "${1:?give a folder of Compose projects}")
-thesis=$(realpath "${THESIS:-$(dirname "$0")/../../bin/thesis}")
+thesis=$(realpath "${THESIS:-$(dirname "$0")/../bin/thesis}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export DOCKER_HOST=unix:///nonexistent/docker.sock
