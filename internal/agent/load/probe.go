@@ -139,7 +139,7 @@ func (l *Load) setUpAt(ctx context.Context, w *worker) *failure {
 }
 
 func (l *Load) probeFresh(ctx context.Context) error {
-	reads, unserved := l.readEverywhere(ctx, true)
+	reads, unserved := l.readEverywhere(ctx, l.probeRead, true)
 	for i, reply := range reads {
 		if node := l.probers[i].node; reply.Type == oracle.Ok && !l.Empty(reply.Value) {
 			return schema.WorldNotFresh.Reason("%s returned %.100s for a key that nothing had written", node, reply.Value).At(node)
@@ -150,7 +150,7 @@ func (l *Load) probeFresh(ctx context.Context) error {
 	}
 	if unserved == nil {
 		// Only now is there a value to find in an answer.
-		_, unserved = l.readEverywhere(ctx, true)
+		_, unserved = l.readEverywhere(ctx, l.probeRead, true)
 	}
 	return unserved.reason()
 }
@@ -162,9 +162,9 @@ func (l *Load) probeSeeds(ctx context.Context) error {
 		return nil
 	}
 	for _, read := range slices.DeleteFunc(l.Final(), func(r workload.Request) bool { return !r.ReadOnly }) {
-		replies, errs, _ := l.probeAll(ctx, func() workload.Request { return read }, func(_, _ int) bool { return false })
-		if u, _ := unserved(errs); u != nil {
-			return u.reason()
+		replies, unserved := l.readEverywhere(ctx, func() workload.Request { return read }, false)
+		if unserved != nil {
+			return unserved.reason()
 		}
 		for i, reply := range replies {
 			if node := l.probers[i].node; !l.Empty(reply.Value) {
@@ -189,7 +189,7 @@ func (l *Load) AwaitServing(ctx context.Context) *Unserved {
 		return l.awaitClientsWrites(ctx, len(l.world.Nodes))
 	}
 	if unserved == nil {
-		_, unserved = l.readEverywhere(ctx, false)
+		_, unserved = l.readEverywhere(ctx, l.probeRead, false)
 	}
 	return unserved
 }
@@ -207,8 +207,10 @@ func (l *Load) probeWrite() workload.Request {
 func (l *Load) hasProbeWrite() bool { return l.probeWrite().F != "" }
 
 // readEverywhere, while booting, gives up when any node has a permanent error.
-func (l *Load) readEverywhere(ctx context.Context, booting bool) ([]client.Reply, *Unserved) {
-	replies, errs, stuck := l.probeAll(ctx, l.probeRead, func(_, stuck int) bool {
+func (l *Load) readEverywhere(
+	ctx context.Context, next func() workload.Request, booting bool,
+) ([]client.Reply, *Unserved) {
+	replies, errs, stuck := l.probeAll(ctx, next, func(_, stuck int) bool {
 		return booting && stuck > 0
 	})
 	u, _ := unserved(errs)

@@ -7,9 +7,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path"
 	"path/filepath"
@@ -23,10 +21,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
-	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/dockertest"
+	realregistry "github.com/thesis/thesis/internal/testenv/registry"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -85,26 +83,11 @@ func (r *registry) push(t *testing.T, file string) {
 	r.Store("latest", manifest)
 }
 
-// serve listens on the loopback of the engine's own network.
-func (r *registry) serve(t *testing.T, own testenv.Engine) (address string) {
-	ns, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", own.Init))
-	require.NoError(t, err)
-	defer ns.Close()
-	server := &httptest.Server{Config: &http.Server{Handler: r}}
-	require.NoError(t, netns.Do(ns, func() (err error) {
-		server.Listener, err = net.Listen("tcp", "127.0.0.1:0")
-		return err
-	}))
-	server.Start()
-	t.Cleanup(server.Close)
-	return server.Listener.Addr().String()
-}
-
 func TestPullingWithStoredCredentials(t *testing.T) {
 	own := testenv.OwnDocker(t)
 	var r registry
 	r.push(t, "first")
-	address := r.serve(t, own)
+	address := realregistry.Serve(t, own.Init, &r)
 	name := address + "/app"
 
 	stranger := dockertest.Connect(t, own.Host)
