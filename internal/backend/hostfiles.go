@@ -227,7 +227,11 @@ func (h *HostFiles) Identify(backend string, sys system.System, runs []schema.Se
 	for _, root := range slices.Sorted(maps.Keys(h.layouts)) {
 		listed = append(listed, h.layouts[root].lines)
 	}
-	all, err := json.Marshal([]any{backend, sys.Essence(), runs, listed})
+	digested := slices.Clone(runs)
+	for i := range digested {
+		digested[i].Pulled = ""
+	}
+	all, err := json.Marshal([]any{backend, sys.Essence(), digested, listed})
 	dir, _ := json.Marshal(sys.Dir)
 	portable := bytes.ReplaceAll(all, bytes.Trim(dir, `"`), []byte("."))
 	return schema.System{Backend: backend, Digest: schema.Sum(portable), Services: runs}, err

@@ -91,6 +91,10 @@ type Service struct {
 	NetworkOf string `json:",omitempty"`
 	// ReplicaOf is the Compose service that runs as several replicas, of which this is one.
 	ReplicaOf string `json:",omitempty"`
+	// Archive is x-thesis.image, as an absolute path: a saved image, which takes the place of Image and Build.
+	Archive string `json:",omitempty"`
+	// Root is set by the embedded backend's launcher, for a service that it runs from an image.
+	Root Root `json:",omitzero"`
 	// HealthPace applies to the image's check too.
 	HealthPace HealthPace `json:",omitzero"`
 	Resolver   Resolver   `json:",omitzero"`

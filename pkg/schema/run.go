@@ -41,6 +41,9 @@ type ServiceDigest struct {
 	Name   string `json:"name"`
 	Source string `json:"source"`
 	Digest Digest `json:"digest"`
+	// Pulled is NAME@DIGEST, by which a registry gives this very image, where thesis itself pulled it.
+	// It is no part of the system's digest.
+	Pulled string `json:"pulled,omitempty"`
 }
 
 // Run is run.json: where a run came from. It is written before the first world.

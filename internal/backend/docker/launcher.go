@@ -16,6 +16,7 @@ import (
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -76,7 +77,13 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 	if err != nil {
 		return err
 	}
-	shareImageVolumes(&l.sys, images)
+	facts := map[string]image.Facts{}
+	for service, found := range images {
+		facts[service] = found.Facts
+	}
+	if err := image.Complete(&l.sys, facts); err != nil {
+		return err
+	}
 	var digests []schema.ServiceDigest
 	for i := range l.sys.Services {
 		svc := &l.sys.Services[i]
@@ -88,48 +95,14 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 			digests = append(digests, digest)
 			continue
 		}
-		image := images[svc.Name]
+		found := images[svc.Name]
 		source := cmp.Or(svc.Image, "build")
-		digests = append(digests, schema.ServiceDigest{Name: svc.Name, Source: source, Digest: image.Digest})
-		takeFromImage(svc, image)
+		digests = append(digests, schema.ServiceDigest{Name: svc.Name, Source: source, Digest: found.Digest})
+		svc.Image = found.Ref()
 		svc.Mounts = slices.Concat(svc.Mounts, hideState(given.Dir, svc.Mounts))
-	}
-	if err := checkHealthy(l.sys); err != nil {
-		return err
 	}
 	l.identity, err = l.Identify(backendName, given, digests)
 	return err
-}
-
-// takeFromImage completes a service with what Compose leaves to its image.
-func takeFromImage(svc *system.Service, image engine.Image) {
-	svc.Image = image.Ref()
-	svc.Lifecycle.StopSignal = cmp.Or(svc.Lifecycle.StopSignal, image.StopSignal)
-	if svc.Health == nil && !svc.NoHealth && image.Health != nil {
-		timeout := cmp.Or(svc.HealthTimeout, image.Health.Timeout)
-		svc.Health = &system.Health{Command: image.Health.Command, Timeout: timeout}
-	}
-	if svc.Health != nil {
-		// A copy, since the system as it was given is still to be digested.
-		health := *svc.Health
-		health.Exposed = image.Exposed
-		svc.Health, svc.HealthPace = &health, svc.HealthPace.Or(image.HealthPace)
-	}
-}
-
-// checkHealthy refuses, as Compose does, to wait for a health check that does not exist.
-func checkHealthy(sys system.System) error {
-	for _, svc := range sys.Services {
-		for _, dep := range svc.DependsOn {
-			if dep.Condition == system.Healthy && !dep.Optional &&
-				sys.Services[slices.Index(sys.Names(), dep.Service)].Health == nil {
-				return schema.ConfigInvalid.Reason(
-					"%s: %s waits for %s to be healthy, but neither that service nor its image has a health check",
-					svc.Origin, svc.Name, dep.Service).Try("give %s a healthcheck", dep.Service)
-			}
-		}
-	}
-	return nil
 }
 
 // hideState covers the project's lock and evidence wherever a mount of the host would show them.

@@ -3,21 +3,16 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
-	"path"
-	"slices"
-	"strconv"
-	"strings"
-	"syscall"
-	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/client"
 
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
+	thesisimage "github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -31,17 +26,7 @@ type Image struct {
 	ID string
 	// Platform is empty if it is the engine's own, and was not asked for.
 	Platform string
-	// Digest depends on the image's files and settings, and not on when it was built.
-	Digest schema.Digest
-	// Health is the image's own HEALTHCHECK, or nil.
-	Health *system.Health
-	// HealthPace is that of its HEALTHCHECK, and Exposed are its TCP ports, sorted.
-	HealthPace system.HealthPace
-	Exposed    []int
-	// StopSignal is the image's STOPSIGNAL, or 0.
-	StopSignal syscall.Signal
-	// Volumes are the paths of its VOLUME lines, sorted.
-	Volumes []string
+	thesisimage.Facts
 }
 
 // Obtain returns a named image, for a platform if one is given, and pulls it as the policy says. It reports
@@ -118,49 +103,10 @@ func (e *Engine) pull(ctx context.Context, name, platform string, say func(strin
 	}, progress.note)
 }
 
-// identify digests an image's content and the settings that bear on how it runs.
-// An id would not do: it covers the time of the build.
-func identify(about image.InspectResponse, content []string) (Image, error) {
-	found := imageOf(about)
-	facts := []any{about.Os, about.Architecture, about.Variant, content}
-	if c := about.Config; c != nil {
-		facts = append(facts, c.User, c.WorkingDir, c.StopSignal, fmt.Sprintf("%q", [][]string{c.Env, c.Entrypoint, c.Cmd}), fmt.Sprint(c.Volumes))
-		for target := range c.Volumes {
-			found.Volumes = append(found.Volumes, path.Join("/", target))
-		}
-		slices.Sort(found.Volumes)
-		found.Exposed, found.StopSignal = tcpPorts(c.ExposedPorts), system.ParseSignal(c.StopSignal)
-		if h := c.Healthcheck; h != nil {
-			found.HealthPace = system.HealthPace{
-				Interval: h.Interval, StartPeriod: h.StartPeriod, StartInterval: h.StartInterval, Retries: h.Retries,
-			}
-		}
-		if h := c.Healthcheck; h != nil && len(h.Test) > 1 {
-			found.Health = &system.Health{Command: h.Test[1:], Timeout: h.Timeout}
-			if h.Test[0] == "CMD-SHELL" {
-				shell := c.Shell
-				if len(shell) == 0 {
-					shell = []string{"/bin/sh", "-c"}
-				}
-				found.Health.Command = append(shell, h.Test[1:]...)
-			}
-			if h.Timeout == 0 {
-				found.Health.Timeout = 30 * time.Second
-			}
-		}
-	}
-	text, err := json.Marshal(append(facts, found.Health))
-	found.Digest = schema.Sum(text)
+// identify describes an image whose files content stands for.
+func identify(about image.InspectResponse, content []string) (found Image, err error) {
+	found = imageOf(about)
+	platform := oci.Platform{OS: about.Os, Architecture: about.Architecture, Variant: about.Variant}
+	found.Facts, err = thesisimage.Describe(platform, content, about.Config)
 	return found, err
-}
-
-func tcpPorts(exposed map[string]struct{}) (ports []int) {
-	for entry := range exposed {
-		number, protocol, _ := strings.Cut(entry, "/")
-		if port, err := strconv.Atoi(number); err == nil && cmp.Or(protocol, "tcp") == "tcp" {
-			ports = append(ports, port)
-		}
-	}
-	slices.Sort(ports)
-	return ports
 }

@@ -1,17 +1,16 @@
-package docker
+package image
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/system"
 )
 
-// shareImageVolumes completes volumes_from with the volumes that only the other
-// service's image declares. Left to the engine, each would be its container's alone.
-func shareImageVolumes(sys *system.System, images map[string]engine.Image) {
+// shareVolumes completes volumes_from with the volumes that only the other
+// service's image declares. Otherwise each would be that service's alone.
+func shareVolumes(sys *system.System, images map[string]Facts) {
 	names, first := sys.Names(), len(sys.Volumes)
 	made := func(m system.Mount) bool {
 		return slices.ContainsFunc(sys.Volumes[first:], func(v system.Volume) bool { return v.Name == m.Source })
