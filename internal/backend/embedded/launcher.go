@@ -36,7 +36,7 @@ type launcher struct {
 
 func checkPrograms(sys system.System) error {
 	for _, svc := range sys.Services {
-		if _, err := findProgram(sys.Dir, svc); err != nil {
+		if _, err := findProgram(sys.Dir, svc); err != nil && svc.Program != "" {
 			return err
 		}
 	}

@@ -129,9 +129,6 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	case noImage:
 		r.failImage(at, "give it one, or use --backend embedded",
 			"service %s has neither an image nor a build", config.Name)
-	case svc.Program == "":
-		r.failProgram(at, "add `x-thesis: {program: PATH}`, or use --backend docker",
-			"service %s has no x-thesis.program, which the embedded backend runs", config.Name)
 	default:
 		r.need(system.Programs|system.Images, at, "use another --backend",
 			"service %s cannot run on this backend, which runs neither programs nor images", config.Name)
