@@ -2,16 +2,11 @@
 package dockertest
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"io"
-	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"testing"
 
 	"github.com/docker/docker/api/types/image"
@@ -19,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
-	"github.com/thesis/thesis/internal/testenv"
+	"github.com/thesis/thesis/internal/testenv/testimage"
 )
 
 // Env returns an environment that names host and holds no settings of the
@@ -41,8 +36,6 @@ func Connect(t testing.TB, host string, more ...string) *engine.Engine {
 	return e
 }
 
-var libraryPath = regexp.MustCompile(`/\S+`)
-
 // Pack makes an image of programs on PATH, in /bin, and the libraries that they load.
 func Pack(t testing.TB, e *engine.Engine, name string, programs ...string) {
 	t.Helper()
@@ -52,35 +45,9 @@ func Pack(t testing.TB, e *engine.Engine, name string, programs ...string) {
 // PackWith is Pack, with more files of the host, which keep their paths.
 func PackWith(t testing.TB, e *engine.Engine, name string, kept []string, programs ...string) {
 	t.Helper()
-	files := map[string]string{}
-	for _, path := range kept {
-		files[path] = path
-	}
-	for _, program := range programs {
-		files["/bin/"+filepath.Base(program)] = testenv.NeedProgram(t, program)
-	}
-	for _, path := range slices.Collect(maps.Values(files)) {
-		if about, err := os.Stat(path); err != nil || about.Mode()&0o100 == 0 {
-			continue
-		}
-		// ldd fails for a static program, which needs nothing.
-		listed, _ := exec.CommandContext(t.Context(), "ldd", path).Output()
-		for _, library := range libraryPath.FindAllString(string(listed), -1) {
-			files[library] = library
-		}
-	}
-	var packed bytes.Buffer
-	w := tar.NewWriter(&packed)
-	for target, path := range files {
-		data, err := os.ReadFile(path)
-		require.NoError(t, err)
-		require.NoError(t, w.WriteHeader(&tar.Header{Name: target[1:], Mode: 0o755, Size: int64(len(data))}))
-		_, err = w.Write(data)
-		require.NoError(t, err)
-	}
-	require.NoError(t, w.Close())
+	packed := bytes.NewReader(testimage.Contents{Programs: programs, Kept: kept}.Tar(t))
 	require.NoError(t, e.Do(t.Context(), "importing "+name, func(ctx context.Context, api *client.Client) error {
-		reply, err := api.ImageImport(ctx, image.ImportSource{Source: &packed, SourceName: "-"}, name,
+		reply, err := api.ImageImport(ctx, image.ImportSource{Source: packed, SourceName: "-"}, name,
 			image.ImportOptions{})
 		if err != nil {
 			return err
