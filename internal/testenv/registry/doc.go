@@ -1,2 +1,2 @@
-// Package registry gives a test a real registry, docker-registry, on the loopback of a private engine's network.
+// Package registry gives a test a real registry, docker-registry, on its own loopback or on that of a private engine.
 package registry

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,16 +40,20 @@ const (
 	Token
 )
 
+// NoEngine takes the place of an engine's pid, for the loopback of this process.
+const NoEngine = 0
+
 // Registry is a running registry.
 type Registry struct {
-	// Address is the HOST:PORT at which the engine reaches it.
+	// Address is the HOST:PORT at which it is reached.
 	Address string
 
 	client *http.Client
 	tokens *issuer
+	front  atomic.Pointer[Front]
 }
 
-// Start runs an empty registry until the test ends. enginePID is a process in the engine's network.
+// Start runs an empty registry until the test ends. enginePID is a process in the engine's network, or NoEngine.
 func Start(t testing.TB, enginePID int, access Access) *Registry {
 	t.Helper()
 	program := testenv.NeedProgram(t, "docker-registry")
@@ -66,7 +71,11 @@ func Start(t testing.TB, enginePID int, access Access) *Registry {
 	routes.Handle("/", &httputil.ReverseProxy{Transport: transport, Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", r.In.Host
 	}})
-	r := &Registry{Address: Serve(t, enginePID, routes), client: &http.Client{Transport: transport}}
+	r := &Registry{client: &http.Client{Transport: transport}}
+	r.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) { next.ServeHTTP(w, request) })
+	r.Address = Serve(t, enginePID, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		(*r.front.Load())(w, request, routes)
+	}))
 
 	settings := fmt.Sprintf("version: 0.1\nstorage: {filesystem: {rootdirectory: %q}}\nhttp: {net: unix, addr: %q}\n",
 		filepath.Join(dir, "data"), socket)
@@ -93,9 +102,20 @@ func Start(t testing.TB, enginePID int, access Access) *Registry {
 	return r
 }
 
+// Front answers a request in the registry's place, or passes it on to next.
+type Front func(w http.ResponseWriter, request *http.Request, next http.Handler)
+
+// Intercept gives front each request from now on, but those of a push.
+func (r *Registry) Intercept(front Front) { r.front.Store(&front) }
+
 // Serve serves HTTP on the loopback of the engine's network until the test ends, and returns the HOST:PORT.
 func Serve(t testing.TB, enginePID int, handler http.Handler) (address string) {
 	t.Helper()
+	if enginePID == NoEngine {
+		server := httptest.NewServer(handler)
+		t.Cleanup(server.Close)
+		return server.Listener.Addr().String()
+	}
 	ns, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", enginePID))
 	require.NoError(t, err)
 	defer ns.Close()
