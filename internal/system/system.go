@@ -93,6 +93,8 @@ type Service struct {
 	ReplicaOf string `json:",omitempty"`
 	// Archive is x-thesis.image, as an absolute path: a saved image, which takes the place of Image and Build.
 	Archive string `json:",omitempty"`
+	// Pinned, if set, is the NAME@DIGEST that Image was found to mean on another machine. It is in no digest.
+	Pinned string `json:"-"`
 	// Root is set by the embedded backend's launcher, for a service that it runs from an image.
 	Root Root `json:",omitzero"`
 	// HealthPace applies to the image's check too.
