@@ -7,7 +7,9 @@ status=2
 # Until the runner sees this word again, nothing that a node logged is a workflow command.
 resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$resume"
+restriction=kernel.apparmor_restrict_unprivileged_userns lifted=''
 finish() {
+  [ -z "$lifted" ] || sudo -n sysctl -q -w "$restriction=1" || echo "$restriction could not be put back to 1"
   echo "::$resume::"
   printf 'verdict=%s\nexit-code=%d\n' "${verdicts[status]}" "$status" >>"$GITHUB_OUTPUT"
   [ "$status" -eq 0 ] || echo "::error title=thesis::${verdicts[status]} (exit code $status); see the job's summary"
@@ -26,6 +28,15 @@ thesis=$INPUT_THESIS
 if [ -z "$thesis" ]; then
   thesis=$(mktemp -d "$RUNNER_TEMP/thesis-XXXXXX")/thesis
   "$(dirname "$0")/build.sh" "$(dirname "$thesis")"
+fi
+# Ubuntu keeps user namespaces from programs that have no AppArmor profile.
+if [ "$(sysctl -n "$restriction" 2>/dev/null)" = 1 ] &&
+  ! "$thesis" doctor --backend=embedded "--directory=$RUNNER_TEMP" >/dev/null 2>&1; then
+  if sudo -n sysctl -q -w "$restriction=0"; then
+    lifted=yes && echo "$restriction is 0 until this step ends"
+  else
+    echo "$restriction is 1, and without sudo it stays so"
+  fi
 fi
 evidence=$(mktemp -d "$RUNNER_TEMP/thesis-evidence-XXXXXX")
 echo "evidence=$evidence" >>"$GITHUB_OUTPUT"

@@ -62,6 +62,8 @@ debian() {
   mv "$root/usr/share/zsh"/{site-functions,vendor-completions}
   mkdir -p "$root/DEBIAN" "$root/usr/share/doc/thesis"
   manual "$root/usr/share/doc/thesis"
+  cp deploy/apparmor "$root/usr/share/thesis/"
+  install -m 755 deploy/debian/* "$root/DEBIAN/"
   (cd "$root" && find usr -type f | sort | xargs md5sum >DEBIAN/md5sums)
   bytes=$(find "$root/usr" -type f -exec cat {} + | wc -c)
   cat >"$root/DEBIAN/control" <<END
@@ -70,7 +72,8 @@ Version: $version
 Architecture: $arch
 Maintainer: The thesis project
 Installed-Size: $((bytes / 1024))
-Suggests: bash-completion, docker.io, etcd-server
+Recommends: ca-certificates, uidmap
+Suggests: bash-completion, buildah, docker.io, etcd-server
 Section: devel
 Priority: optional
 Description: fault-injection harness for distributed systems

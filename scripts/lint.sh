@@ -16,7 +16,7 @@ for module in . testdata/kvfixture testdata/sdkprogram; do
   (cd "$module" && go vet -tags bench,calibrate ./... && GOTOOLCHAIN=local GOFLAGS="${GOFLAGS:-} '-gcflags=all=-N -l -dwarf=false'" \
     golangci-lint run --config "$config" ./...)
 done
-git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+git ls-files -z '*.sh' .ci/run deploy/debian | xargs -0 shellcheck -x
 # One at a time, since scripts share names. The cache spares each the standard library's types.
 cache=$(mktemp -d)
 trap 'rm -rf "$cache"' EXIT

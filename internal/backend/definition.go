@@ -16,6 +16,9 @@ type Definition struct {
 	Provides system.Features
 	// Requires is one word for what it needs of the host, by which doctor names its first check.
 	Requires string
+	// Restriction, if set, names a setting of the host that would keep every service from starting, and its cure.
+	// It is asked once that has happened.
+	Restriction func() (why, cure string)
 	// Check, if set, finds further mistakes in a system, such as a program that is missing. It changes nothing.
 	Check func(system.System) error
 	// CheckHost, if set, says at once why this host would refuse the system in a world. It changes nothing.

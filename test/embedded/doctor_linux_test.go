@@ -23,7 +23,7 @@ func TestAHostWithoutNamespacesIsToldSo(t *testing.T) {
 	t.Parallel()
 	// The limit is that of the new user namespace, not the host's.
 	p := confined(harness.WithProfile(t, harness.Quick), "echo 0 >/proc/sys/user/max_net_namespaces")
-	assert.Regexp(t, `MISSING +embedded namespaces .*\n +try: `, p.Thesis(2, "doctor").Out.String())
+	assert.Regexp(t, `MISSING +embedded namespaces .*\n +try: .*user.max_net_namespaces=16384`, p.Thesis(2, "doctor").Out.String())
 	assert.Contains(t, p.Thesis(2, "run", "--backend", "embedded").Err.String(), "host.unfit")
 	assert.Regexp(t, `the embedded backend cannot be used: .*\n.*engine.unreachable`, p.Thesis(2, "run").Err.String())
 	assert.NoDirExists(t, p.Path(".prothesis/runs"))

@@ -78,6 +78,9 @@ const writesThenRead = `{"process":0,"type":"invoke","f":"write","value":1}
 {"process":1,"type":"invoke","f":"read"}
 {"process":1,"type":"ok","f":"read","value":`
 
+// dpkg takes the working folder for the root.
+const dpkg = `dpkg --root="$PWD" --log="$PWD/log" --force-not-root --force-script-chrootless `
+
 func TestEachWayOfInstallingGivesBothVerdicts(t *testing.T) {
 	t.Parallel()
 	for _, program := range []string{"dpkg", "make", "git"} {
@@ -88,11 +91,23 @@ func TestEachWayOfInstallingGivesBothVerdicts(t *testing.T) {
 	readme := regexp.MustCompile(`(?m)^git clone .*install.*$`).FindString(origin.Read("README.md"))
 	require.NotEmpty(t, readme)
 
+	t.Run("apparmor", func(t *testing.T) {
+		t.Parallel()
+		// The parser is a stand-in, which knows the profile's rules or does not.
+		root := harness.NewProject(t)
+		root = root.With("DIST="+origin.Path("dist"), "PATH="+root.Dir+":"+os.Getenv("PATH"))
+		const installed, absent = "; test -L etc/apparmor.d/usr.bin.thesis", `; test -z "$(ls etc/apparmor.d)"`
+		root.Sh(0, `mkdir -p var/lib/dpkg etc/apparmor.d; ln -s /bin/false apparmor_parser; `+
+			dpkg+`--install "$DIST"/*.deb`+absent)
+		root.Sh(0, `ln -sf /bin/true apparmor_parser; `+dpkg+`--install "$DIST"/*.deb`+installed)
+		assert.Contains(t, root.Read("usr/share/thesis/apparmor"), "userns,")
+		root.Sh(0, dpkg+"--remove thesis"+absent)
+	})
 	for name, way := range map[string]struct{ install, bin, completion string }{
 		"archive": {`tar -xzf "$DIST"/` + ownFolder + ".tar.gz", ownFolder, ownFolder + "/completions/thesis.bash"},
 		"package": {
 			`mkdir -p var/lib/dpkg; ` +
-				`dpkg --root="$PWD" --log="$PWD/log" --force-not-root --install "$DIST"/*.deb; test -z "$(dpkg --root="$PWD" --verify thesis)"`,
+				dpkg + `--install "$DIST"/*.deb; test -z "$(dpkg --root="$PWD" --verify thesis)"`,
 			"usr/bin", "usr/share/bash-completion/completions/thesis",
 		},
 		"clone": {readme + "\nrm -rf thesis", ".local/bin", ".local/share/bash-completion/completions/thesis"},

@@ -155,6 +155,31 @@ func TestTheActionsStep(t *testing.T) {
 		"::stop-commands::")+`::\n::error title=thesis::FAIL[^\n]*\n$`, j.log)
 }
 
+func TestTheActionLiftsUbuntusRestrictionForItsOwnStep(t *testing.T) {
+	t.Parallel()
+	// These stand for a restricted host: its setting is a file, and its thesis works only while that holds 0.
+	host := harness.NewProject(t)
+	for name, script := range map[string]string{
+		"sudo":   `[ -z "${NO_SUDO:-}" ] && shift && "$@"`,
+		"sysctl": `if [ "$1" = -n ]; then cat "$SETTING"; else echo "${3#*=}" >"$SETTING"; fi`,
+		"thesis": `[ "$(cat "$SETTING")" = 0 ] || exit 2; [ "$1" = doctor ] || exit 1`,
+	} {
+		host.Write(name, "#!/bin/sh\n"+script)
+		require.NoError(t, os.Chmod(host.Path(name), 0o755))
+	}
+	p := harness.NewProject(t).With("PATH="+host.Dir+":"+os.Getenv("PATH"), "SETTING="+host.Path("setting"))
+	source, inputs := harness.Checkout(t), map[string]string{"thesis": host.Path("thesis")}
+
+	host.Write("setting", "1\n")
+	assert.Contains(t, act(p, 1, source, inputs).log, "is 0 until this step ends")
+	assert.Equal(t, "1\n", host.Read("setting"))
+	assert.Contains(t, act(p.With("NO_SUDO=1"), 2, source, inputs).log, "without sudo it stays so")
+
+	host.Write("setting", "0\n")
+	assert.NotContains(t, act(p, 1, source, inputs).log, "apparmor")
+	assert.Equal(t, "0\n", host.Read("setting"))
+}
+
 func TestTheGitLabJob(t *testing.T) {
 	t.Parallel()
 	var pipeline map[string]struct {

@@ -31,14 +31,15 @@ type Check struct {
 // Opener opens the agent's backend.
 type Opener func(context.Context, system.System, backend.Hooks) (backend.Backend, error)
 
-const namespacesFix = "use Linux 5.12 or later; " +
-	"on Ubuntu run `sysctl kernel.apparmor_restrict_unprivileged_userns=0` as root; " +
-	"in a container, make it privileged; or use the other backend"
+const namespacesFix = "use Linux 5.12 or later; in a container, make it privileged; or use the other backend"
+
+// Service names the check that starts a service. The others fail if it does.
+const Service = "service"
 
 // All lists the checks that every world needs, and then one for each facility that some kind of fault does.
 var All = func() []Check {
 	all := []Check{
-		{Name: "service", Proves: "started a service and saw it exit", try: serviceFor("")},
+		{Name: Service, Proves: "started a service and saw it exit", try: serviceFor("")},
 		{
 			Name: "fabric", Proves: "switched a packet, then dropped one", try: packets,
 			fix: "run `modprobe -a veth af_packet` as root; ",

@@ -19,13 +19,14 @@ const backendName = "embedded"
 
 // Definition is the backend's entry in the table.
 var Definition = backend.Definition{
-	Name:      backendName,
-	Provides:  system.Programs | system.Sandboxes | system.ClientHosts,
-	Requires:  "namespaces",
-	Check:     checkPrograms,
-	Open:      openLauncher,
-	OpenWorld: openWorld,
-	Roles:     roles,
+	Name:        backendName,
+	Provides:    system.Programs | system.Sandboxes | system.ClientHosts,
+	Requires:    "namespaces",
+	Restriction: restriction,
+	Check:       checkPrograms,
+	Open:        openLauncher,
+	OpenWorld:   openWorld,
+	Roles:       roles,
 }
 
 type launcher struct {

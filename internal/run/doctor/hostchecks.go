@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/hostcheck"
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/stall"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -23,6 +24,21 @@ const checksTimeout = 2 * time.Minute
 // check has an agent make the named host checks, and returns why each one that
 // failed did. An error means that no agent could run.
 func check(ctx context.Context, l backend.Launcher, names []string) (failed map[string]schema.Reason, err error) {
+	failed, err = ask(ctx, l, names)
+	b, _ := all.Lookup(l.System().Backend)
+	if _, noService := failed[hostcheck.Service]; err == nil && !noService || ctx.Err() != nil || b.Restriction == nil {
+		return failed, err
+	}
+	if why, cure := b.Restriction(); why != "" {
+		if err == nil {
+			err = failed[hostcheck.Service]
+		}
+		return nil, schema.HostUnfit.Reason("%s: %v", why, err).Try("%s", cure)
+	}
+	return failed, err
+}
+
+func ask(ctx context.Context, l backend.Launcher, names []string) (failed map[string]schema.Reason, err error) {
 	scratch, err := os.MkdirTemp("", "thesis-hostcheck")
 	if err != nil {
 		return nil, err
