@@ -10,6 +10,7 @@ export GORACE=atexit_sleep_ms=0
 # The older engine is the quicker, and so the backend is tested on it too.
 export THESIS_ENGINE=${THESIS_ENGINE:-docker-20}
 
+# The slowest come first, so that neither is left to run by itself at the end.
 scripts/test.sh all -race -short \
-  ./internal/{agent,backend,child,cli,client,corpus,fault,judge,mcp,oracle/search,run,script,shard/kube}/...
+  ./internal/{run,backend,agent,child,cli,client,corpus,fault,image,judge,mcp,oracle/search,script,shard/kube}/...
 scripts/test.sh all -race -run='^TestRaceSmoke' ./test/embedded
