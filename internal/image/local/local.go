@@ -23,10 +23,18 @@ type Image struct {
 	image.Facts
 }
 
-// Archive reads a `docker save` archive, or an OCI layout as a folder or a tar.
-func (s *Sources) Archive(ctx context.Context, path, platform string) (Image, error) {
-	return Image{}, errors.ErrUnsupported
+// Describe gives an image that was not built here its facts.
+func Describe(unpacked cache.Image) (Image, error) {
+	var layers []string
+	for _, id := range unpacked.Config.RootFS.DiffIDs {
+		layers = append(layers, id.String())
+	}
+	facts, err := image.Describe(unpacked.Config.Platform, layers, &unpacked.Config.Config)
+	return Image{unpacked, facts}, err
 }
+
+// CheckBuilder refuses services that are to be built, if the host has no builder.
+func CheckBuilder(ctx context.Context, services []system.Service) error { return nil }
 
 // Engine takes an image from a local Docker or Podman engine, if one is reachable and has it.
 func (s *Sources) Engine(ctx context.Context, name, platform string) (_ Image, found bool, err error) {

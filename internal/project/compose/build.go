@@ -19,8 +19,16 @@ var (
 	overSSH = regexp.MustCompile(`^(ssh://|git@)`)
 )
 
-// build reads a service's build. traceImages then fills in those that it takes from other services.
+// build reads a service's build, unless an archive replaces it. traceImages then fills in those that it takes from
+// other services.
 func (r *reader) build(config types.ServiceConfig) *system.Build {
+	if savedImage(config) != "" {
+		return nil
+	}
+	return r.readBuild(config)
+}
+
+func (r *reader) readBuild(config types.ServiceConfig) *system.Build {
 	b := config.Build
 	if b == nil {
 		return nil

@@ -19,6 +19,7 @@ const (
 // extension is a service's x-thesis.
 type extension struct {
 	Program    string           `yaml:"program"`
+	Image      string           `yaml:"image"`
 	Job        bool             `yaml:"job"`
 	Supervisor bool             `yaml:"supervisor"`
 	MayExit    bool             `yaml:"may_exit"`
@@ -56,7 +57,7 @@ func (r *reader) checkExtensionKey(e entry, pattern string) {
 	for _, field := range e.entries() {
 		var ok bool
 		switch field.key {
-		case "program":
+		case "program", "image":
 			ok = field.node.ShortTag() == "!!str" && field.node.Value != ""
 		case "job", "supervisor", "may_exit", "slow_start":
 			ok = field.node.Decode(new(bool)) == nil
@@ -65,7 +66,7 @@ func (r *reader) checkExtensionKey(e entry, pattern string) {
 		case "binds":
 			ok = field.node.Decode(new(map[string]string)) == nil
 		default:
-			known := []string{"program", "job", "supervisor", "may_exit", "slow_start", "logs", "binds"}
+			known := []string{"program", "image", "job", "supervisor", "may_exit", "slow_start", "logs", "binds"}
 			r.fail(field.spot, extensionHint, "unknown key %q in x-thesis%s", field.key, suggest.For(field.key, known))
 		}
 		if !ok && field.node.Tag != "!reset" {

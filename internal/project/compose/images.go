@@ -22,10 +22,16 @@ func (r *reader) traceImages() {
 	}
 	for _, in := range r.instances {
 		builder, built := t.builders[system.FullName(in.Image)]
-		if in.Build != nil {
+		switch from := r.project.Services[builder]; {
+		case in.own.Image != "":
+			in.Archive = r.archive(in.config)
+		case in.Build != nil:
 			t.trace(in.config.Name)
-		} else if built && (slices.Contains(r.active, builder) || in.Pull != system.PullAlways) {
-			in.Build, in.Platform = t.trace(builder), cmp.Or(in.Platform, r.project.Services[builder].Platform)
+		case !built || in.Pull == system.PullAlways && !slices.Contains(r.active, builder):
+		case savedImage(from) != "":
+			in.Archive, in.Platform = r.archive(from), cmp.Or(in.Platform, from.Platform)
+		default:
+			in.Build, in.Platform = t.trace(builder), cmp.Or(in.Platform, from.Platform)
 		}
 	}
 }
@@ -102,7 +108,7 @@ func (r *reader) idleBuild(service string) *system.Build {
 	services, _ := r.model["services"].(map[string]any)
 	keys, _ := services[service].(map[string]any)
 	r.applyRules(keys["build"], inService+"build", []string{"services", service, "build"})
-	return r.build(r.project.Services[service])
+	return r.readBuild(r.project.Services[service])
 }
 
 // addBases makes a context of each image that the build takes from another service by its name.
