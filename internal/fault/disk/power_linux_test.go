@@ -190,6 +190,19 @@ func TestAgainstTmpfs(t *testing.T) {
 	})
 }
 
+// keptBySync returns the part of some files that a sync of one path must keep.
+func keptBySync(all files, synced string) files {
+	all = maps.Clone(all)
+	for path := range all {
+		if filepath.Dir(path) == synced {
+			all[path] = "listed"
+		} else if path != synced {
+			delete(all, path)
+		}
+	}
+	return all
+}
+
 // Whatever else is lost, what was synced last is as it was then, and can be used.
 func TestASyncIsKeptAmongLosses(t *testing.T) {
 	d := mounted(t)
@@ -206,21 +219,10 @@ func TestASyncIsKeptAmongLosses(t *testing.T) {
 			}
 		}
 		before, last := list(t, dir), somePath.Draw(t, "last")
-		kept := func(all files) files {
-			all = maps.Clone(all)
-			for path := range all {
-				if filepath.Dir(path) == last {
-					all[path] = "listed"
-				} else if path != last {
-					delete(all, path)
-				}
-			}
-			return all
-		}
 		synced := m.do(dir, fsync(last)) == nil
 		m.losePower(t, false, 0)
 		if synced {
-			require.Equal(t, kept(before), kept(list(t, dir)))
+			require.Equal(t, keptBySync(before, last), keptBySync(list(t, dir), last))
 		}
 		for path, text := range list(t, dir) {
 			if text == "/" {

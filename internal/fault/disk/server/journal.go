@@ -22,6 +22,8 @@ type edit struct {
 type change struct {
 	edits []edit
 	made  time.Time
+	// movesTree says that it moves a folder with something in it.
+	movesTree bool
 }
 
 // journal lists a user's changes of names that are not durable, oldest first.
@@ -33,7 +35,7 @@ type need struct {
 	// named has the files whose names must last, and listed the folders whose entries must.
 	named, listed map[*inode]bool
 	slots         map[slot]bool
-	// everything is needed before a folder moves, as it may pass through any other.
+	// everything is needed before a folder with entries moves, as it may pass through any other.
 	everything bool
 }
 
@@ -56,9 +58,9 @@ func (w *need) add(c change) *need {
 		w.reach(e.dir).reach(e.before).reach(e.after)
 		if e.before.isDir() {
 			w.listed[e.before] = true
-			w.everything = w.everything || len(c.edits) > 1
 		}
 	}
+	w.everything = w.everything || c.movesTree
 	return w
 }
 
@@ -95,7 +97,8 @@ func (j *journal) undo() journal {
 
 // change edits names, for a user or, if u is nil, durably.
 func (s *store) change(u *user, edits ...edit) {
-	c := change{edits, time.Now()}
+	hasEntries := func(e edit) bool { return e.before.isDir() && len(e.before.entries) > 0 }
+	c := change{edits, time.Now(), slices.ContainsFunc(edits, hasEntries)}
 	s.commitOthers(u, func() *need { return newNeed().add(c) })
 	for _, e := range edits {
 		e.set(e.after)

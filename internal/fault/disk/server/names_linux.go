@@ -167,7 +167,15 @@ func (fs *fileSystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, to, name str
 }
 
 func (fs *fileSystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.add(&in.InHeader, name, out, func(*user) *inode { return fs.file(in.Oldnodeid) })
+	fs.Lock()
+	n := fs.file(in.Oldnodeid)
+	isWhiteout := n.mode&syscall.S_IFMT == syscall.S_IFCHR && n.rdev == 0
+	fs.Unlock()
+	if isWhiteout {
+		// An overlay would mark every removal with a link to one file, and a sync of one would then keep them all.
+		return fuse.Status(syscall.EMLINK)
+	}
+	return fs.add(&in.InHeader, name, out, func(*user) *inode { return n })
 }
 
 func (fs *fileSystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
