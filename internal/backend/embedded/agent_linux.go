@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"slices"
 
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/child/netns"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -40,7 +43,7 @@ func (l *launcher) Start(ctx context.Context, spec wire.Spec) (backend.Agent, er
 	a.cmd = child.Self(context.WithoutCancel(ctx), wire.AgentName)
 	a.cmd.Env, a.cmd.SysProcAttr = []string{runnerPath + "=" + os.Getenv("PATH")}, netns.Isolated()
 	a.cmd.Stdin, a.cmd.Stdout, a.cmd.Stderr = stdin, stdout, &a.stderr
-	if a.wait, err = child.Start(a.cmd); err != nil {
+	if a.wait, err = l.startAgent(a.cmd); err != nil {
 		_, _ = input.Close(), stream.Close()
 		return nil, schema.HostUnfit.Reason("making the world's namespaces: %v", err)
 	}
@@ -48,6 +51,14 @@ func (l *launcher) Start(ctx context.Context, spec wire.Spec) (backend.Agent, er
 	// If the agent cannot read this, its stream shows it.
 	_ = json.NewEncoder(input).Encode(spec)
 	return a, nil
+}
+
+// startAgent gives the agent more than one id only for a service from an image.
+func (l *launcher) startAgent(cmd *exec.Cmd) (wait func() error, err error) {
+	if slices.ContainsFunc(l.sys.Services, system.Service.FromImage) {
+		return idmap.Host().Start(cmd)
+	}
+	return child.Start(cmd)
 }
 
 func (a *localAgent) Stop() { _ = a.input.Close() }

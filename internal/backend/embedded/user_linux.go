@@ -3,13 +3,13 @@ package embedded
 import (
 	"cmp"
 	"fmt"
-	"os"
 	osuser "os/user"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
+	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/system"
 )
 
@@ -48,12 +48,8 @@ func lookupUser(spec string) (u user, err error) {
 	return u, nil
 }
 
-// hasEveryID reports whether this process is the host's root, as opposed to the
-// root of a user namespace with one id.
-func hasEveryID() bool {
-	own, _ := os.ReadFile("/proc/self/uid_map")
-	return strings.Join(strings.Fields(string(own)), " ") == "0 0 4294967295"
-}
+// hasEveryID reports whether this process is the host's root, as opposed to the root of a user namespace.
+func hasEveryID() bool { return idmap.Current().Kind == idmap.Root }
 
 // idMap makes the agent's id 0 appear as id. Where the agent has every id, the
 // others keep theirs, so that a program may drop its privileges.
