@@ -20,13 +20,7 @@ func shareVolumes(sys *system.System, images map[string]Facts) {
 		for _, from := range svc.VolumesFrom {
 			owner := &sys.Services[slices.Index(names, from.Service)]
 			complete(owner)
-			for _, target := range images[owner.Name].Volumes {
-				// No name from the Compose files starts so.
-				name := fmt.Sprint("_image-", len(sys.Volumes))
-				if addMount(owner, system.Mount{Kind: system.MountVolume, Source: name, Target: target}) {
-					sys.Volumes = append(slices.Clip(sys.Volumes), system.Volume{Name: name})
-				}
-			}
+			DeclareVolumes(sys, owner, images[owner.Name])
 			for _, m := range owner.Mounts {
 				if made(m) {
 					m.ReadOnly, m.NoCopy = m.ReadOnly || from.ReadOnly, true
@@ -37,6 +31,18 @@ func shareVolumes(sys *system.System, images map[string]Facts) {
 	}
 	for i := range sys.Services {
 		complete(&sys.Services[i])
+	}
+}
+
+// DeclareVolumes gives one of a system's services an anonymous volume for each VOLUME of its image at which it has
+// no mount.
+func DeclareVolumes(sys *system.System, svc *system.Service, image Facts) {
+	for _, target := range image.Volumes {
+		// No name from the Compose files starts so.
+		name := fmt.Sprint("_image-", len(sys.Volumes))
+		if addMount(svc, system.Mount{Kind: system.MountVolume, Source: name, Target: target}) {
+			sys.Volumes = append(slices.Clip(sys.Volumes), system.Volume{Name: name})
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/child/netns"
@@ -19,6 +18,9 @@ func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int
 		return nil, err
 	}
 	first := made.(*service)
+	if err := first.view.renew(); err != nil {
+		return nil, err
+	}
 	workingDir := merged(backend.LayersOf(b.dir, system.Mount{Target: program.WorkingDir}))
 	hosts := []backend.ClientHost{clientHost{first, workingDir}}
 	for len(hosts) < n {
@@ -53,7 +55,8 @@ func (s *service) Run(
 		one.stdin = input
 		go func() { _, _ = io.Copy(feed, stdin) }()
 	}
-	cmd, err := one.spawn(s.Program, slices.Concat([]string{s.Program}, s.Entrypoint[1:]), s.Init, stderr, nil)
+	path, command := s.command()
+	cmd, err := one.spawn(path, command, s.Init, stderr, nil)
 	if one.stdin != nil {
 		_ = one.stdin.Close()
 	}

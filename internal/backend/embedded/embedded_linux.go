@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -35,6 +36,8 @@ type Backend struct {
 	// composeSized watches the tmpfs mounts whose size the Compose file gave.
 	composeSized backend.Storage
 	networks     backend.Networks
+	// rooting is held while an image is first mounted.
+	rooting sync.Mutex
 }
 
 func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
@@ -61,36 +64,22 @@ func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) 
 	if err := errors.Join(b.storage.Watch(b.dir, b.dir), b.storage.Watch(b.disk, b.disk)); err != nil {
 		return nil, err
 	}
-	for _, v := range sys.Volumes {
-		if err := backend.MakeVolume(b.volume(v.Name), v, seesOwners(sys, v.Name)); err != nil {
-			return nil, fmt.Errorf("making volume %s: %w", v.Name, err)
-		}
+	if err := b.makeVolumes(); err != nil {
+		return nil, err
 	}
 	return b, nil
 }
-
-func (b *Backend) volume(name string) string { return filepath.Join(b.disk, "volumes", name) }
 
 // Create implements backend.Backend.
 func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
 	s := &service{Service: svc, log: logfile.New(svc.Logs, log), storage: b.storage}
 	s.beforeProgram = b.hooks.BeforeProgram[svc.Name]
 	var err error
-	if s.user, err = lookupUser(svc.User); err != nil {
-		return nil, err
-	}
 	if svc.OpenStdin {
 		if s.idleInput[0], s.idleInput[1], err = os.Pipe(); err != nil {
 			return nil, err
 		}
 	}
-	if s.view, err = b.buildView(svc); err != nil {
-		return nil, err
-	}
-	if s.WorkingDir == "" {
-		s.WorkingDir = b.sys.Dir
-	}
-	s.Env = withDefaults(b.hooks.WithEnv(svc.Env), "PATH="+system.DefaultPath, "HOME=/tmp", "HOSTNAME="+svc.Hostname)
 	s.ns, err = b.networks.Of(svc, func() (*os.File, error) {
 		ns, err := netns.New()
 		if err != nil {
@@ -98,7 +87,24 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 		}
 		return ns, netns.Do(ns, func() error { return setSysctls(svc.Sysctls) })
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	s.Env = b.hooks.WithEnv(svc.Env)
+	if svc.FromImage() {
+		s.view, err = b.buildImageView(svc, s.ns)
+	} else {
+		s.view, err = b.buildView(svc)
+		s.WorkingDir = cmp.Or(s.WorkingDir, b.sys.Dir)
+		s.Env = withDefaults(s.Env, "PATH="+system.DefaultPath, "HOME=/tmp", "HOSTNAME="+svc.Hostname)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.user, err = lookupUser(svc.User); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // setSysctls changes the calling thread's network namespace.
@@ -165,23 +171,35 @@ func (s *service) LogsMissing() bool { return s.log.Missing() }
 func (s *service) Start(context.Context) (backend.Process, error) {
 	// So that a tmpfs which was full is remembered.
 	s.storage.Full()
-	if err := errors.Join(s.view.emptyTemporary(), s.log.Resume(s.view.root)); err != nil {
+	if err := s.view.renew(); err != nil {
 		return nil, err
 	}
-	command := slices.Concat([]string{s.Program}, s.Entrypoint[min(1, len(s.Entrypoint)):], s.Command)
-	if s.Program == backend.Self {
-		command[0] = s.Entrypoint[0]
+	if err := s.log.Resume(s.view.root); err != nil {
+		return nil, err
 	}
+	path, command := s.command()
 	finishLogs, err := s.log.Follow(s.view.root)
 	if err != nil {
 		return nil, err
 	}
 	program := *s
 	program.stdin = cmp.Or(s.stdin, s.idleInput[0])
-	cmd, err := program.spawn(s.Program, command, s.Init, s.log, s.beforeProgram)
+	cmd, err := program.spawn(path, command, s.Init, s.log, s.beforeProgram)
 	if err != nil {
 		finishLogs()
 		return nil, err
 	}
 	return &process{Family: procfs.Family(cmd.Process.Pid), service: s, cmd: cmd, finishLogs: finishLogs}, nil
+}
+
+// command returns what the service runs, and its arguments from its own name on.
+func (s *service) command() (program string, args []string) {
+	args = slices.Concat(s.Entrypoint, s.Command)
+	switch s.Program {
+	case "":
+		return args[0], args
+	case backend.Self:
+		return s.Program, args
+	}
+	return s.Program, slices.Concat([]string{s.Program}, args[min(1, len(s.Entrypoint)):])
 }

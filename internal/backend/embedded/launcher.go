@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/child/idmap"
+	"github.com/thesis/thesis/internal/image"
+	"github.com/thesis/thesis/internal/image/resolve"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -33,6 +37,9 @@ type launcher struct {
 	backend.HostFiles
 	sys      system.System
 	identity schema.System
+	// images is nil, and ids the zero value, if every service runs a program.
+	images *resolve.Images
+	ids    idmap.Map
 }
 
 func checkPrograms(sys system.System) error {
@@ -76,14 +83,43 @@ func onNoexecMount(program string) string {
 	return ""
 }
 
-func openLauncher(_ context.Context, sys system.System, _ func(string)) (backend.Launcher, error) {
+func openLauncher(ctx context.Context, sys system.System, note func(string)) (backend.Launcher, error) {
 	if err := backend.RequireLinux(); err != nil {
 		return nil, err
 	}
+	l, err := hashHostFiles(sys)
+	if err != nil {
+		return nil, err
+	}
+	images, err := l.resolveImages(ctx, note)
+	if err == nil {
+		l.identity, err = l.identify(sys, images)
+	}
+	if err != nil {
+		_ = l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// Identify says what a launcher would test, on any operating system. images has the Digest and Pulled of each
+// service that has no program.
+func Identify(sys system.System, images map[string]schema.ServiceDigest) (schema.System, error) {
+	l, err := hashHostFiles(sys)
+	if err != nil {
+		return schema.System{}, err
+	}
+	return l.identify(sys, images)
+}
+
+// hashHostFiles returns a launcher that has found the programs, and hashed them and all that the services are given.
+func hashHostFiles(sys system.System) (*launcher, error) {
 	l := &launcher{sys: sys}
 	l.sys.Services = slices.Clone(sys.Services)
-	var programs []schema.ServiceDigest
 	for i, svc := range sys.Services {
+		if svc.Program == "" {
+			continue
+		}
 		path, err := findProgram(sys.Dir, svc)
 		if err == nil {
 			err = l.Add(path)
@@ -92,20 +128,64 @@ func openLauncher(_ context.Context, sys system.System, _ func(string)) (backend
 			return nil, err
 		}
 		l.sys.Services[i].Program = path
-		source := filepath.Base(svc.Program)
-		programs = append(programs, schema.ServiceDigest{Name: svc.Name, Source: source, Digest: l.Digests()[path]})
 	}
-	err := addInputs(&l.HostFiles, sys)
-	if err == nil {
-		l.identity, err = l.Identify(backendName, sys, programs)
-	}
-	return l, err
+	return l, addInputs(&l.HostFiles, sys)
 }
 
-// addInputs hashes what host programs are given: their mounts, and each script
-// or configuration of the project that an argument names.
+// identify digests the system as it was given.
+func (l *launcher) identify(given system.System, images map[string]schema.ServiceDigest) (schema.System, error) {
+	var runs []schema.ServiceDigest
+	for i, svc := range given.Services {
+		run := images[svc.Name]
+		run.Name, run.Source = svc.Name, cmp.Or(svc.Image, "build")
+		if svc.Program != "" {
+			run.Source, run.Digest = filepath.Base(svc.Program), l.Digests()[l.sys.Services[i].Program]
+		}
+		runs = append(runs, run)
+	}
+	return l.Identify(backendName, given, runs)
+}
+
+// resolveImages completes the services that have no program, and returns what identify needs of their images.
+func (l *launcher) resolveImages(ctx context.Context, note func(string)) (_ map[string]schema.ServiceDigest, err error) {
+	hasProgram := func(svc system.Service) bool { return svc.Program != "" }
+	wanting := slices.DeleteFunc(slices.Clone(l.sys.Services), hasProgram)
+	if len(wanting) == 0 {
+		return nil, nil
+	}
+	l.ids = idmap.Host()
+	if l.images, err = resolve.Services(ctx, l.ids, wanting, note); err != nil {
+		return nil, err
+	}
+	facts, digests := map[string]image.Facts{}, map[string]schema.ServiceDigest{}
+	for service, found := range l.images.Of {
+		facts[service], digests[service] = found.Facts, schema.ServiceDigest{Digest: found.Digest, Pulled: found.Pulled}
+	}
+	if err := image.Complete(&l.sys, facts); err != nil {
+		return nil, err
+	}
+	for i, svc := range l.sys.Services {
+		if hasProgram(svc) {
+			continue
+		}
+		found := l.images.Of[svc.Name]
+		if svc, err = image.Merge(svc, found.Config.Config); err != nil {
+			return nil, err
+		}
+		svc.Root = found.Root
+		image.DeclareVolumes(&l.sys, &svc, found.Facts)
+		l.sys.Services[i] = svc
+	}
+	return digests, nil
+}
+
+// addInputs hashes what services are given: their mounts, and each script
+// or configuration of the project that an argument of a host program names.
 func addInputs(files *backend.HostFiles, sys system.System) error {
 	for _, svc := range sys.Services {
+		if svc.Program == "" {
+			continue
+		}
 		for _, arg := range slices.Concat(svc.Entrypoint, svc.Command) {
 			arg = arg[strings.IndexByte(arg, '=')+1:]
 			if path := filepath.Join(sys.Dir, arg); filepath.IsLocal(arg) && backend.IsFile(path) {
@@ -129,4 +209,9 @@ func (l *launcher) System() schema.System { return l.identity }
 
 func (*launcher) String() string { return "in namespaces of its own" }
 
-func (*launcher) Close() error { return nil }
+func (l *launcher) Close() error {
+	if l.images == nil {
+		return nil
+	}
+	return l.images.Close()
+}

@@ -69,7 +69,7 @@ func (v view) bindAll(bindings []binding, hidden [][]string) error {
 		}
 	}
 	for i, b := range bindings {
-		err := v.bind(b)
+		err := bindWithin(v.root, b)
 		for _, k := range over[i] {
 			if err == nil {
 				err = v.putBack(k, b)
@@ -112,7 +112,7 @@ func (v view) keep(path string) (kept, error) {
 
 func (v view) putBack(k kept, over binding) error {
 	// The mount point is made in the source, since the binding may be read-only.
-	point, err := securejoin.SecureJoin(over.source, strings.TrimPrefix(k.path, over.target))
+	point, err := securejoin.SecureJoin(over.source, over.subpath+"/"+strings.TrimPrefix(k.path, over.target))
 	if err == nil {
 		err = makeMountPoint(point, k.isDir)
 	}

@@ -1,11 +1,9 @@
 package embedded
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -46,29 +44,6 @@ func protectRoot(root string) error {
 		return err
 	}
 	return unix.MountSetattr(unix.AT_FDCWD, root, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-}
-
-// mountTmpfs mounts at dir. It leaves out the owner, since a service sees itself as the owner of every file.
-func (b *Backend) mountTmpfs(dir string, m system.Mount) error {
-	flags, data := uintptr(unix.MS_NOSUID|unix.MS_NODEV), []string{"mode=1777"}
-	for option := range strings.SplitSeq(b.storage.TmpfsOptions(m), ",") {
-		switch name, _, hasValue := strings.Cut(option, "="); {
-		case option == "noexec":
-			flags |= unix.MS_NOEXEC
-		case hasValue && name != "uid" && name != "gid":
-			data = append(data, option)
-		}
-	}
-	err := errors.Join(os.MkdirAll(dir, 0o755), unix.Mount("tmpfs", dir, "tmpfs", flags, strings.Join(data, ",")))
-	if err == nil && m.Sized() {
-		err = b.composeSized.Watch(dir, dir)
-	} else if err == nil {
-		err = b.storage.Watch(dir, dir)
-	}
-	if err != nil {
-		return fmt.Errorf("making the tmpfs at %s: %w", m.Target, err)
-	}
-	return nil
 }
 
 // supervise is an init: it runs the program as its child, passes signals on,

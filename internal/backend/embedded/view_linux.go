@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"golang.org/x/sys/unix"
@@ -16,39 +15,27 @@ import (
 	"github.com/thesis/thesis/internal/system"
 )
 
-var (
-	devices     = []string{"full", "null", "random", "urandom", "zero"}
-	deviceLinks = map[string]string{
-		"fd": "/proc/self/fd", "stdin": "/proc/self/fd/0", "stdout": "/proc/self/fd/1", "stderr": "/proc/self/fd/2",
-	}
-)
-
 // view is a service's root folder. Outside its mounts it is writable, and like
 // a container's own layer it lasts across restarts.
 type view struct {
 	root string
-	// temporary lists the folders that are emptied at each start.
-	temporary []string
+	// renew makes it ready for a start.
+	renew func() error
 	// targets lists the paths that need a mount point.
 	targets []string
 }
 
-// binding shows the agent's path source at target.
-type binding struct {
-	source, target string
-	readOnly       bool
-}
-
+// buildView makes the view of a program of the host.
 func (b *Backend) buildView(svc system.Service) (view, error) {
-	own := filepath.Join(b.dir, "services", svc.Name)
 	v := view{root: filepath.Join(b.disk, "services", svc.Name, "root")}
-	if err := errors.Join(os.MkdirAll(own, 0o755), v.makeSkeleton()); err != nil {
+	if err := errors.Join(os.MkdirAll(b.own(svc), 0o755), v.makeSkeleton()); err != nil {
 		return v, err
 	}
-	bindings, err := b.bindings(svc, own, &v)
+	bindings, temporary, err := b.bindings(svc)
 	if err != nil {
 		return v, err
 	}
+	v.renew = func() error { return emptyFolders(temporary) }
 	v.targets = []string{filepath.Join(b.sys.Dir, backend.StateDir, "hidden"), svc.WorkingDir}
 	for _, bind := range bindings {
 		v.targets = append(v.targets, bind.target)
@@ -80,58 +67,29 @@ func (v view) makeSkeleton() (err error) {
 	for _, dir := range []string{"dev/shm", "tmp", "var/tmp"} {
 		err = errors.Join(err, os.Chmod(filepath.Join(v.root, dir), 0o777|fs.ModeSticky))
 	}
-	for name, target := range deviceLinks {
-		err = errors.Join(err, os.Symlink(target, filepath.Join(v.root, "dev", name)))
-	}
-	return errors.Join(err, os.Symlink("/run", filepath.Join(v.root, "var/run")))
+	return errors.Join(err, linkDevices(filepath.Join(v.root, "dev")), os.Symlink("/run", filepath.Join(v.root, "var/run")))
 }
 
-// bindings lists all that is mounted over the host's folders, and makes the sources.
-func (b *Backend) bindings(svc system.Service, own string, v *view) ([]binding, error) {
-	var all []binding
-	for _, name := range devices {
-		all = append(all, binding{source: "/dev/" + name, target: "/dev/" + name})
-	}
+// bindings lists all that is mounted over the host's folders, and makes the sources. The temporary ones are to be
+// emptied at each start.
+func (b *Backend) bindings(svc system.Service) (all []binding, temporary []string, err error) {
 	files := b.sys.NameFiles(svc)
 	files["nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files dns\n"
-	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(own, name), []byte(text), 0o644); err != nil {
-			return nil, err
-		}
-		all = append(all, binding{source: filepath.Join(own, name), target: "/etc/" + name})
+	if all, err = writeEtc(b.own(svc), files, false); err != nil {
+		return nil, nil, err
 	}
-	shm := system.Mount{Kind: system.MountTmpfs, Target: "/dev/shm"}
-	if svc.ShmSize > 0 {
-		shm.Options = fmt.Sprint("size=", svc.ShmSize)
-	}
-	for i, m := range append([]system.Mount{shm}, svc.Mounts...) {
-		bind := binding{m.Source, m.Target, m.ReadOnly || m.Kind == system.MountHost}
-		var err error
-		switch m.Kind {
-		case system.MountVolume:
-			bind.source, err = securejoin.SecureJoin(b.volume(m.Source), m.Subpath)
-		case system.MountTmpfs:
-			bind.source = filepath.Join(own, fmt.Sprint("tmpfs", i))
-			v.temporary = append(v.temporary, bind.source)
-			bind.readOnly = bind.readOnly || slices.Contains(strings.Split(m.Options, ","), "ro")
-			err = b.mountTmpfs(bind.source, m)
-		case system.MountOverlay:
-			bind, err = b.overlay(m, m.Target == svc.WorkingDir)
-		case system.MountHost:
-		}
-		if _, missing := os.Stat(bind.source); err == nil && missing != nil && m.Kind != system.MountHost {
-			err = os.MkdirAll(bind.source, 0o755)
-		}
+	all = append(hostDevices(), all...)
+	for i, m := range append([]system.Mount{sharedMemory(svc)}, svc.Mounts...) {
+		bind, err := b.binding(svc, m, i)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		all = append(all, bind)
+		if all = append(all, bind); m.Kind == system.MountTmpfs {
+			temporary = append(temporary, bind.source)
+		}
 	}
-	folders, err := b.hooks.MakeFolders(b.dir, svc.Name)
-	for target, source := range folders {
-		all = append(all, binding{source: source, target: target})
-	}
-	return all, err
+	folders, err := b.folders(svc)
+	return append(all, folders...), temporary, err
 }
 
 // hostDirs lists what a service sees of the host: the system folders, the
@@ -172,7 +130,7 @@ func (v view) expose(path string) error {
 	case info.Mode()&fs.ModeSymlink != 0:
 		return errors.Join(os.MkdirAll(filepath.Dir(inside), 0o755), backend.CopyLink(path, inside))
 	}
-	return v.bind(binding{path, path, true})
+	return bindWithin(v.root, binding{source: path, target: path, readOnly: true})
 }
 
 func (v view) exposeEntries(dir string) error {
@@ -185,18 +143,6 @@ func (v view) exposeEntries(dir string) error {
 		}
 	}
 	return err
-}
-
-func (v view) bind(b binding) error {
-	info, err := os.Stat(b.source)
-	if err != nil {
-		return err
-	}
-	target := v.path(b.target)
-	if err := makeMountPoint(target, info.IsDir()); err != nil {
-		return err
-	}
-	return bindMount(b.source, target, b.readOnly)
 }
 
 func makeMountPoint(path string, isDir bool) error {
@@ -216,8 +162,8 @@ func bindMount(source, target string, readOnly bool) error {
 		&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
-func (v view) emptyTemporary() (err error) {
-	for _, dir := range v.temporary {
+func emptyFolders(dirs []string) (err error) {
+	for _, dir := range dirs {
 		entries, failed := os.ReadDir(dir)
 		err = errors.Join(err, failed)
 		for _, entry := range entries {

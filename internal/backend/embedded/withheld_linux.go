@@ -27,6 +27,9 @@ type sight struct {
 
 // Withheld implements backend.Screened.
 func (b *Backend) Withheld(svc system.Service, name string) (why, hint string) {
+	if svc.FromImage() {
+		return "", ""
+	}
 	s := sight{svc, hostDirs(b.sys.Dir, svc.Program)}
 	s.Env, s.WorkingDir = withDefaults(svc.Env, "PATH="+system.DefaultPath), cmp.Or(svc.WorkingDir, b.sys.Dir)
 	if strings.Contains(name, "/") {

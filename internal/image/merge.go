@@ -1,0 +1,39 @@
+package image
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Merge does what an engine does as it makes a container: it returns the service with the command, environment,
+// user and working folder that it runs with. Only HOME is left, since that comes from the image's files.
+func Merge(svc system.Service, c Config) (system.Service, error) {
+	if len(svc.Entrypoint) == 0 && len(svc.Command) == 0 {
+		svc.Command = c.Cmd
+	}
+	if svc.Entrypoint == nil {
+		svc.Entrypoint = c.Entrypoint
+	}
+	if slices.Equal(svc.Entrypoint, []string{""}) {
+		svc.Entrypoint = nil
+	}
+	if words := slices.Concat(svc.Entrypoint, svc.Command); len(words) == 0 || words[0] == "" {
+		return svc, schema.ConfigInvalid.Reason("%s: %s has no command to run, from the Compose file or from its image",
+			svc.Origin, svc.Name).Try("give %s a command; setting entrypoint drops the image's own", svc.Name)
+	}
+	svc.Env, svc.User = environment(svc, c.Env), cmp.Or(svc.User, c.User)
+	svc.WorkingDir = path.Join("/", cmp.Or(svc.WorkingDir, c.WorkingDir))
+	return svc, nil
+}
+
+// environment lays the service's variables over the image's, and those over the defaults. A bare name unsets one.
+func environment(svc system.Service, image []string) []string {
+	defaults := []string{"PATH=" + system.DefaultPath, "HOSTNAME=" + svc.Hostname}
+	env := system.WithEnv(defaults, slices.Concat(image, svc.Env, svc.Unset)...)
+	return slices.DeleteFunc(env, func(entry string) bool { return !strings.Contains(entry, "=") })
+}
