@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -48,6 +49,7 @@ type Registry struct {
 	// Address is the HOST:PORT at which it is reached.
 	Address string
 
+	data   string
 	client *http.Client
 	tokens *issuer
 	front  atomic.Pointer[Front]
@@ -71,14 +73,14 @@ func Start(t testing.TB, enginePID int, access Access) *Registry {
 	routes.Handle("/", &httputil.ReverseProxy{Transport: transport, Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", r.In.Host
 	}})
-	r := &Registry{client: &http.Client{Transport: transport}}
+	r := &Registry{data: filepath.Join(dir, "data"), client: &http.Client{Transport: transport}}
 	r.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) { next.ServeHTTP(w, request) })
 	r.Address = Serve(t, enginePID, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		(*r.front.Load())(w, request, routes)
 	}))
 
 	settings := fmt.Sprintf("version: 0.1\nstorage: {filesystem: {rootdirectory: %q}}\nhttp: {net: unix, addr: %q}\n",
-		filepath.Join(dir, "data"), socket)
+		r.data, socket)
 	switch access {
 	case Open:
 	case Basic:
@@ -107,6 +109,17 @@ type Front func(w http.ResponseWriter, request *http.Request, next http.Handler)
 
 // Intercept gives front each request from now on, but those of a push.
 func (r *Registry) Intercept(front Front) { r.front.Store(&front) }
+
+// Stop makes the registry cut every request off unanswered.
+func (r *Registry) Stop() {
+	r.Intercept(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
+}
+
+// Blob is the file in which the registry keeps the layer, the settings or the manifest with a digest.
+func (r *Registry) Blob(digest string) (path string) {
+	algorithm, sum, _ := strings.Cut(digest, ":")
+	return filepath.Join(r.data, "docker/registry/v2/blobs", algorithm, sum[:2], sum, "data")
+}
 
 // Serve serves HTTP on the loopback of the engine's network until the test ends, and returns the HOST:PORT.
 func Serve(t testing.TB, enginePID int, handler http.Handler) (address string) {
