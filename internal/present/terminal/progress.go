@@ -23,7 +23,7 @@ import (
 const redrawEvery = 200 * time.Millisecond
 
 // Progress tells how a run is going: on a terminal by a line for each running
-// world, redrawn in place, and elsewhere by plain lines. It is a run.Observer.
+// world and each pull, redrawn in place, and elsewhere by plain lines. It is a run.Observer.
 type Progress struct {
 	// Planned is the number of worlds to come, or 0 if that is not known.
 	Planned int
@@ -35,6 +35,7 @@ type Progress struct {
 	mu     sync.Mutex
 	worlds map[string]*worldProgress
 	done   schema.RunVerdict
+	pulls  pulls
 	drawn  int
 	// held has the services whose early health check has been told of.
 	held map[string]bool
@@ -51,7 +52,9 @@ type worldProgress struct {
 
 // NewProgress writes to log, which stands for stderr.
 func NewProgress(log io.Writer) *Progress {
-	p := &Progress{log: log, began: time.Now(), worlds: map[string]*worldProgress{}, held: map[string]bool{}}
+	p := &Progress{
+		log: log, began: time.Now(), worlds: map[string]*worldProgress{}, pulls: pulls{}, held: map[string]bool{},
+	}
 	if isTerminal(os.Stderr) {
 		p.terminal = os.Stderr
 	}
@@ -61,7 +64,11 @@ func NewProgress(log io.Writer) *Progress {
 func (p *Progress) Note(note string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.say("%s\n", note)
+	if isStep, due := p.pulls.take(note, time.Now()); isStep && p.terminal != nil {
+		p.draw("")
+	} else if !isStep || due {
+		p.say("%s\n", note)
+	}
 }
 
 func (p *Progress) Event(name string, e oracle.Event) {
@@ -151,6 +158,8 @@ func (p *Progress) draw(above string) {
 		width, height = 80, 24
 	}
 	lines := p.lines(height - 1)
+	bars := p.pulls.bars()
+	lines = append(lines, bars[:min(len(bars), max(0, height-1-len(lines)))]...)
 	for _, line := range lines {
 		// A line that wrapped would take a row that the next picture does not erase.
 		fmt.Fprintf(&picture, "%.*s\n", width-1, text.OneLine(line))

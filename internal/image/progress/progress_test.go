@@ -1,0 +1,42 @@
+package progress
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestAMeterSumsLayersAndSpacesItsNotes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var notes []string
+		m := Start("host:5000/app:1", func(note string) { notes = append(notes, note) })
+		m.Advance("a", 1e6, 4e6)
+		time.Sleep(time.Second)
+		m.Advance("b", 2e6, 2e6)
+		m.Advance("a", 4e6, 4e6)
+		m.End(nil)
+		m.End(errors.ErrUnsupported)
+		assert.Equal(t, []string{
+			"pulling host:5000/app:1: 3.0 of 6.0 MB", "pulling host:5000/app:1: done, 6.0 MB in 1.0s",
+			"pulling host:5000/app:1: stopped",
+		}, notes)
+
+		for i, note := range notes {
+			image, step, isStep := Parse(note)
+			assert.Equal(t, "host:5000/app:1", image)
+			if assert.Equal(t, i == 0, isStep, note); isStep {
+				assert.Equal(t, Step{3, 6}, step)
+			}
+		}
+	})
+}
+
+func TestOtherNotesAreNoSteps(t *testing.T) {
+	for _, note := range []string{"pulling app", "  pulling layers: 1.0 of 2.0 MB", "pulling a: 1.0 of 2.0 MB, and more"} {
+		_, _, isStep := Parse(note)
+		assert.False(t, isStep, note)
+	}
+}
