@@ -11,6 +11,7 @@ import (
 	"github.com/thesis/thesis/internal/cli"
 	"github.com/thesis/thesis/internal/fault/clock"
 	disk "github.com/thesis/thesis/internal/fault/disk/server"
+	"github.com/thesis/thesis/internal/image/cache"
 	"github.com/thesis/thesis/internal/script"
 )
 
@@ -18,6 +19,7 @@ import (
 var roles = append(backends.Roles(),
 	agent.Role,
 	antithesis.StopFaults,
+	cache.Role,
 	child.Reaper,
 	clock.Tracer,
 	disk.Role,

@@ -14,7 +14,12 @@ func FullName(name string) string {
 type Root struct {
 	// Layers are folders of the host, the top one first, which an overlay takes as its lower ones.
 	Layers []string
+	// Owners says who owns the image's volumes and its working folder, by path, even where one id owns every file.
+	Owners map[string]Owner `json:",omitempty"`
 }
+
+// Owner is who owns a file in an image.
+type Owner struct{ UID, GID int }
 
 // FromImage reports whether the service has a Root, and so sees nothing of the host's programs.
 func (s Service) FromImage() bool { return len(s.Root.Layers) > 0 }

@@ -1,19 +1,42 @@
 // Package cache keeps unpacked images on this machine, by digest, and remembers what their names stood for.
+//
+// A layer is unpacked in three steps. Its archive is read into numbered files and a list of entries (read.go). The
+// entries are applied to a tree in memory (tree.go). What that changed is written as an overlay's lower folder
+// (plan.go, write_linux.go). So the kernel never resolves a path or a link that an archive chose.
 package cache
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	docker "github.com/moby/docker-image-spec/specs-go/v1"
+	"github.com/moby/sys/atomicwriter"
+	"github.com/opencontainers/go-digest"
+	"github.com/opencontainers/image-spec/identity"
 
 	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // Cache is safe for concurrent use, also by several processes. No image that it has returned is pruned before Close.
-type Cache struct{}
+type Cache struct {
+	dir    string
+	ids    idmap.Map
+	limits limits
+	// flat makes it work as on a disk that takes no whiteouts.
+	flat bool
+	// used holds a shared lock on each item that must not be pruned.
+	used *locks
+}
 
 // Image is an unpacked image.
 type Image struct {
@@ -23,42 +46,253 @@ type Image struct {
 	Root   system.Root
 }
 
-// Name is a way in which an image was asked for.
-type Name struct {
-	// Text is an image's full name, or says which archive or build it came from.
-	Text string
-	// Platform is the one that was asked for, and is never empty.
-	Platform string
-}
+// The cache's folders. An item is a path in one of them, such as images/ID. It appears whole, by a rename.
+const (
+	// imagesDir has a file for each image: an imageFile, whose time is that of the image's last use.
+	imagesDir = "images"
+	// layersDir has a folder for each layer on its chain of lower ones, under each idmap.Map.
+	layersDir = "layers"
+	// blobsDir has the compressed layers as they came, by diff_id. They are checked whenever they are read.
+	blobsDir = "blobs"
+	// namesDir has a nameFile for each Name.
+	namesDir = "names"
+	// workDir has what is being made or removed. Nothing in it is ever trusted.
+	workDir = "work"
+)
 
-// Record is what a Name stood for.
-type Record struct {
-	ID v1.Hash
-	// Pulled is NAME@DIGEST, for an image from a registry.
-	Pulled string
-	// Stamp is for the source's own use: it tells whether an archive, say, has changed since.
-	Stamp string
+type imageFile struct {
+	Config []byte
+	Owners map[string]system.Owner
 }
 
 // Open opens the cache under $XDG_CACHE_HOME/thesis, for files with owners as ids can give them.
-func Open(ids idmap.Map) (*Cache, error) { return nil, errors.ErrUnsupported }
+func Open(ids idmap.Map) (*Cache, error) {
+	dir, err := Dir()
+	if err != nil {
+		return nil, err
+	}
+	return open(dir, ids)
+}
+
+func open(dir string, ids idmap.Map) (*Cache, error) {
+	if err := makePrivate(dir); err != nil {
+		return nil, unusable(dir, err)
+	}
+	for _, sub := range []string{imagesDir, layersDir, blobsDir, namesDir, workDir} {
+		if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
+			return nil, unusable(dir, err)
+		}
+	}
+	used, err := openLocks(dir)
+	if err != nil {
+		return nil, unusable(dir, err)
+	}
+	return &Cache{dir: dir, ids: ids, limits: statedLimits, used: used}, nil
+}
+
+// Close lets its images be pruned.
+func (c *Cache) Close() error { return c.used.Close() }
+
+// Get returns an image that is wholly in the cache. One that was unpacked with other owners is unpacked again.
+func (c *Cache) Get(ctx context.Context, id v1.Hash) (_ Image, found bool, err error) {
+	if err := c.used.share(ctx, imageItem(id)); err != nil {
+		return Image{}, false, c.explain(err)
+	}
+	file, image, ok := c.readImage(id)
+	if !ok {
+		return Image{}, false, nil
+	}
+	if err := c.use(ctx, image); err != nil {
+		return Image{}, false, c.explain(err)
+	}
+	if _, whole := c.stack(image); !whole {
+		if _, err := c.unpack(ctx, image, nil); errors.Is(err, errNoSource) {
+			return Image{}, false, nil
+		} else if err != nil {
+			return Image{}, false, c.explain(err)
+		}
+	}
+	image.Root.Owners = file.Owners
+	if image.Root.Layers, found = c.stack(image); !found {
+		return Image{}, false, nil
+	}
+	// The time only informs `images list` and `images prune`.
+	_ = os.Chtimes(c.path(imageItem(id)), time.Time{}, time.Now())
+	return image, true, nil
+}
 
 // Add unpacks what the cache lacks of an image. It reads only the layers that it needs, each by one call of its
 // Compressed, and checks every digest. If reading one fails, errors.As finds that error in the result.
-func (c *Cache) Add(ctx context.Context, image v1.Image) (Image, error) {
-	return Image{}, errors.ErrUnsupported
+func (c *Cache) Add(ctx context.Context, source v1.Image) (Image, error) {
+	id, err := source.ConfigName()
+	if err != nil {
+		return Image{}, fmt.Errorf("reading the image's configuration: %w", err)
+	}
+	if image, found, err := c.Get(ctx, id); found || err != nil {
+		return image, err
+	}
+	config, image, layers, err := c.inspect(id, source)
+	if err != nil {
+		return Image{}, err
+	}
+	if err := c.use(ctx, image); err != nil {
+		return Image{}, c.explain(err)
+	}
+	files, err := c.unpack(ctx, image, layers)
+	if err != nil {
+		return Image{}, c.explain(err)
+	}
+	image.Root.Owners = files.owners(image.Config.Config)
+	if err := c.save(imageItem(id), imageFile{config, image.Root.Owners}); err != nil {
+		return Image{}, c.explain(err)
+	}
+	var whole bool
+	if image.Root.Layers, whole = c.stack(image); !whole {
+		return Image{}, c.explain(errors.New("a layer was removed while the image was being unpacked"))
+	}
+	return image, nil
 }
 
-// Get returns an image that is wholly in the cache.
-func (c *Cache) Get(ctx context.Context, id v1.Hash) (_ Image, found bool, err error) {
-	return Image{}, false, errors.ErrUnsupported
+// inspect reads and checks all of an image but the content of its layers.
+func (c *Cache) inspect(id v1.Hash, source v1.Image) (config []byte, _ Image, layers []v1.Layer, err error) {
+	if config, err = source.RawConfigFile(); err != nil {
+		return nil, Image{}, nil, fmt.Errorf("reading the image's configuration: %w", err)
+	}
+	image, err := parseConfig(id, config)
+	if err != nil {
+		return nil, Image{}, nil, err
+	}
+	listed := len(image.Config.RootFS.DiffIDs)
+	if listed > c.limits.layers {
+		return nil, Image{}, nil, tooLarge("the image has %d layers, and the limit is %d", listed, c.limits.layers)
+	}
+	if layers, err = source.Layers(); err != nil {
+		return nil, Image{}, nil, fmt.Errorf("listing the image's layers: %w", err)
+	}
+	if len(layers) != listed {
+		return nil, Image{}, nil, damaged("the image has %d layers, but its configuration lists %d", len(layers), listed)
+	}
+	return config, image, layers, nil
 }
 
-// Remember records what a name now stands for.
-func (c *Cache) Remember(Name, Record) error { return errors.ErrUnsupported }
+func parseConfig(id v1.Hash, config []byte) (Image, error) {
+	image := Image{ID: id}
+	if got := digest.FromBytes(config); got.String() != id.String() {
+		return image, damaged("the image's configuration has the wrong digest: %s, where %s was expected", got, id)
+	}
+	if err := json.Unmarshal(config, &image.Config); err != nil {
+		return image, damaged("the image's configuration cannot be read: %v", err)
+	}
+	for _, diff := range image.Config.RootFS.DiffIDs {
+		if diff.Validate() != nil {
+			return image, damaged("the image's configuration lists %.80q, which is not a layer's digest", diff)
+		}
+	}
+	return image, nil
+}
 
-// Recall returns what a name last stood for. The image may have been pruned since.
-func (c *Cache) Recall(Name) (_ Record, found bool) { return Record{}, false }
+func (c *Cache) readImage(id v1.Hash) (file imageFile, _ Image, ok bool) {
+	if !c.load(imageItem(id), &file) {
+		return file, Image{}, false
+	}
+	image, err := parseConfig(id, file.Config)
+	return file, image, err == nil
+}
 
-// Close lets its images be pruned.
-func (c *Cache) Close() error { return nil }
+// use keeps an image's parts from being pruned, whether or not they exist yet.
+func (c *Cache) use(ctx context.Context, image Image) error {
+	if err := checkExec(c.dir); err != nil {
+		return err
+	}
+	for _, item := range slices.Concat(c.layerItems(image), blobItems(image)) {
+		if err := c.used.share(ctx, item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stack returns an image's lower folders, the top one first, and whether the cache has every layer.
+func (c *Cache) stack(image Image) (folders []string, whole bool) {
+	for _, item := range c.layerItems(image) {
+		about, ok := c.readLayer(item)
+		if !ok {
+			return nil, false
+		}
+		if about.Flat {
+			folders = nil
+		}
+		if !about.Empty || folders == nil {
+			folders = append(folders, c.path(item, rootName))
+		}
+	}
+	slices.Reverse(folders)
+	return folders, true
+}
+
+func imageItem(id v1.Hash) string { return filepath.Join(imagesDir, filepath.Base(id.Hex)) }
+
+func blobItems(image Image) (items []string) {
+	for _, diff := range image.Config.RootFS.DiffIDs {
+		items = append(items, filepath.Join(blobsDir, diff.Encoded()))
+	}
+	return items
+}
+
+// chains names each layer together with all below it, the lowest first. An image with none gets an empty one.
+func chains(image Image) []digest.Digest {
+	if len(image.Config.RootFS.DiffIDs) == 0 {
+		return []digest.Digest{digest.FromBytes(nil)}
+	}
+	return identity.ChainIDs(slices.Clone(image.Config.RootFS.DiffIDs))
+}
+
+func (c *Cache) layerItems(image Image) (items []string) {
+	for _, chain := range chains(image) {
+		// Hashed again, or a diff_id that copies another image's chain would be given that image's files.
+		name := digest.FromString(fmt.Sprint(len(items), chain)).Encoded()
+		items = append(items, filepath.Join(layersDir, name+"-"+c.ids.Key()))
+	}
+	return items
+}
+
+func (c *Cache) path(item ...string) string { return filepath.Join(c.dir, filepath.Join(item...)) }
+
+// load reports whether an item holds JSON. One that does not is as good as absent, and will be made again.
+func (c *Cache) load(item string, value any) bool {
+	text, err := os.ReadFile(c.path(item))
+	return err == nil && json.Unmarshal(text, value) == nil
+}
+
+func (c *Cache) save(item string, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	work, done, err := c.newWork()
+	if err != nil {
+		return err
+	}
+	defer done()
+	made := filepath.Join(work, "file")
+	if err := atomicwriter.WriteFile(made, text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(made, c.path(item))
+}
+
+// items lists one of the cache's folders.
+func (c *Cache) items(dir string) (items []string, err error) {
+	entries, err := os.ReadDir(c.path(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		items = append(items, filepath.Join(dir, entry.Name()))
+	}
+	return items, err
+}
+
+func damaged(format string, args ...any) error { return schema.ImageInvalid.Reason(format, args...) }
+
+func tooLarge(format string, args ...any) error { return schema.ImageTooLarge.Reason(format, args...) }

@@ -1,0 +1,25 @@
+//go:build !linux
+
+package cache
+
+import (
+	"context"
+	"errors"
+	"os"
+)
+
+var errNotLinux = errors.New("images are unpacked only on Linux")
+
+type locks struct{ *os.File }
+
+func openLocks(string) (*locks, error)             { return nil, errNotLinux }
+func (*locks) share(context.Context, string) error { return errNotLinux }
+func (*locks) take(context.Context, string) error  { return errNotLinux }
+func (*locks) tryTake(string) (bool, error)        { return false, errNotLinux }
+func (*locks) release(string)                      {}
+
+func makePrivate(string) error { return errNotLinux }
+func canWhiteOut(string) bool  { return false }
+func syncDisk(string) error    { return errNotLinux }
+func startWriting(*os.File)    {}
+func (*plan) write() error     { return errNotLinux }

@@ -1,0 +1,61 @@
+package cache
+
+import (
+	"sync/atomic"
+
+	"github.com/docker/go-units"
+)
+
+// limits are for one image, with all its layers.
+type limits struct {
+	layers int
+	// entries counts what the archives list, and the folders that they only imply.
+	entries int64
+	// bytes bounds the sum of the files' sizes. names bounds their names, link targets and attributes.
+	bytes, names int64
+}
+
+// statedLimits are those of docs/limits.md. 200 lower folders fit in the 4096 bytes of a mount's options.
+var statedLimits = limits{layers: 200, entries: 2_000_000, bytes: 32 << 30, names: 512 << 20}
+
+// The kernel's limits on a name, on a path, and on the links in a path.
+const (
+	longestName = 255
+	longestPath = 4095
+	mostLinks   = 40
+)
+
+// budget is what an image has used of its limits. It is safe for concurrent use.
+type budget struct {
+	most                         limits
+	entries, bytes, names, other atomic.Int64
+}
+
+// spend counts an entry, before its content is read.
+func (b *budget) spend(e *entry) error {
+	names := len(e.Name) + len(e.Link)
+	for name, value := range e.Xattrs {
+		names += len(name) + len(value)
+	}
+	switch {
+	case b.entries.Add(1) > b.most.entries:
+		return tooLarge("the image has more than %d entries, which is the limit", b.most.entries)
+	case e.Size > b.most.bytes || b.bytes.Add(e.Size) > b.most.bytes:
+		return tooLarge("the image's files hold more than %s, which is the limit", units.BytesSize(float64(b.most.bytes)))
+	case b.names.Add(int64(names)) > b.most.names:
+		return tooLarge("the image's names and attributes hold more than %s, which is the limit",
+			units.BytesSize(float64(b.most.names)))
+	}
+	return nil
+}
+
+// read counts bytes of an archive, so that padding and headers cannot go on for ever either.
+func (b *budget) read(n int) error {
+	// An entry has up to three blocks of headers, and two of padding.
+	const perEntry = 5 * 512
+	if b.other.Add(int64(n)) > b.bytes.Load()+b.entries.Load()*perEntry+b.most.names {
+		return tooLarge("the image's archives hold more than %s that is no file's content, which is the limit",
+			units.BytesSize(float64(b.most.names)))
+	}
+	return nil
+}
