@@ -10,14 +10,20 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Merge does what an engine does as it makes a container: it returns the service with the command, environment,
-// user and working folder that it runs with. Only HOME is left, since that comes from the image's files.
-func Merge(svc system.Service, c Config) (system.Service, error) {
+// DefaultsOf returns what Merge needs of an image's settings.
+func DefaultsOf(c Config) system.Defaults {
+	return system.Defaults{Entrypoint: c.Entrypoint, Command: c.Cmd, Env: c.Env, User: c.User, WorkingDir: c.WorkingDir}
+}
+
+// Merge does what an engine does as it makes a container: it returns a service that has a Root with the command,
+// environment, user and working folder that it runs with. Only HOME is left, since that comes from the image's files.
+func Merge(svc system.Service) (system.Service, error) {
+	image := svc.Root.Defaults
 	if len(svc.Entrypoint) == 0 && len(svc.Command) == 0 {
-		svc.Command = c.Cmd
+		svc.Command = image.Command
 	}
 	if svc.Entrypoint == nil {
-		svc.Entrypoint = c.Entrypoint
+		svc.Entrypoint = image.Entrypoint
 	}
 	if slices.Equal(svc.Entrypoint, []string{""}) {
 		svc.Entrypoint = nil
@@ -26,8 +32,8 @@ func Merge(svc system.Service, c Config) (system.Service, error) {
 		return svc, schema.ConfigInvalid.Reason("%s: %s has no command to run, from the Compose file or from its image",
 			svc.Origin, svc.Name).Try("give %s a command; setting entrypoint drops the image's own", svc.Name)
 	}
-	svc.Env, svc.User = environment(svc, c.Env), cmp.Or(svc.User, c.User)
-	svc.WorkingDir = path.Join("/", cmp.Or(svc.WorkingDir, c.WorkingDir))
+	svc.Env, svc.User = environment(svc, image.Env), cmp.Or(svc.User, image.User)
+	svc.WorkingDir = path.Join("/", cmp.Or(svc.WorkingDir, image.WorkingDir))
 	return svc, nil
 }
 

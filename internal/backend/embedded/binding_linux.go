@@ -36,9 +36,6 @@ func (b *Backend) binding(svc system.Service, m system.Mount, n int) (bind bindi
 	switch m.Kind {
 	case system.MountVolume:
 		bind.source, bind.subpath = b.volume(m.Source), m.Subpath
-		if _, missing := os.Stat(bind.source); missing != nil {
-			err = os.MkdirAll(bind.source, 0o755)
-		}
 	case system.MountTmpfs:
 		bind.source = filepath.Join(b.own(svc), fmt.Sprint("tmpfs", n))
 		bind.readOnly = bind.readOnly || slices.Contains(strings.Split(m.Options, ","), "ro")

@@ -2,7 +2,9 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/thesis/thesis/internal/backend"
@@ -13,6 +15,9 @@ import (
 // ClientHosts implements backend.ClientRunner. They share one view.
 func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int) ([]backend.ClientHost, error) {
 	unhooked := &Backend{sys: b.sys, dir: b.dir, disk: b.dir, storage: b.storage, hooks: b.hooks.ForClients()}
+	if err := unhooked.makeClientVolumes(program); err != nil {
+		return nil, err
+	}
 	made, err := unhooked.Create(ctx, program, io.Discard)
 	if err != nil {
 		return nil, err
@@ -31,6 +36,19 @@ func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int
 		hosts = append(hosts, clientHost{&next, workingDir})
 	}
 	return hosts, nil
+}
+
+// makeClientVolumes makes those that no other client's program has. A folder that they share is open to every user.
+func (b *Backend) makeClientVolumes(program system.Service) (err error) {
+	for _, m := range program.Mounts {
+		if m.Kind == system.MountVolume {
+			err = errors.Join(err, os.MkdirAll(b.volume(m.Source), 0o755))
+		}
+		if m.Kind == system.MountVolume && m.NoCopy && program.FromImage() {
+			err = errors.Join(err, os.Chmod(b.volume(m.Source), 0o777|fs.ModeSticky))
+		}
+	}
+	return err
 }
 
 type clientHost struct {

@@ -20,6 +20,7 @@ import (
 	"github.com/thesis/thesis/internal/backend/logfile"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/child/procfs"
+	"github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -72,9 +73,14 @@ func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) 
 
 // Create implements backend.Backend.
 func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (backend.Service, error) {
+	var err error
+	if svc.FromImage() {
+		if svc, err = image.Merge(svc); err != nil {
+			return nil, err
+		}
+	}
 	s := &service{Service: svc, log: logfile.New(svc.Logs, log), storage: b.storage}
 	s.beforeProgram = b.hooks.BeforeProgram[svc.Name]
-	var err error
 	if svc.OpenStdin {
 		if s.idleInput[0], s.idleInput[1], err = os.Pipe(); err != nil {
 			return nil, err
@@ -195,11 +201,11 @@ func (s *service) Start(context.Context) (backend.Process, error) {
 // command returns what the service runs, and its arguments from its own name on.
 func (s *service) command() (program string, args []string) {
 	args = slices.Concat(s.Entrypoint, s.Command)
-	switch s.Program {
-	case "":
-		return args[0], args
-	case backend.Self:
+	switch {
+	case s.Program == backend.Self:
 		return s.Program, args
+	case s.FromImage():
+		return args[0], args
 	}
 	return s.Program, slices.Concat([]string{s.Program}, args[min(1, len(s.Entrypoint)):])
 }

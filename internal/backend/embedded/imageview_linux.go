@@ -15,6 +15,8 @@ import (
 	"github.com/thesis/thesis/internal/system"
 )
 
+const dockersSharedMemory = 64 << 20
+
 // imageView is what a service from an image sees. As under Docker, all of it is mounted anew at each start.
 type imageView struct {
 	backend *Backend
@@ -80,7 +82,12 @@ func (v *imageView) bindings() ([]binding, error) {
 	all := slices.DeleteFunc(slices.Concat(dev, v.lasting), func(given binding) bool {
 		return slices.ContainsFunc(svc.Mounts, func(m system.Mount) bool { return m.Target == given.target })
 	})
+	svc.ShmSize = cmp.Or(svc.ShmSize, dockersSharedMemory)
 	for i, m := range append([]system.Mount{sharedMemory(svc)}, svc.Mounts...) {
+		// A command's own mounts come before the volumes of its image.
+		if slices.ContainsFunc(svc.Mounts[:max(i-1, 0)], func(own system.Mount) bool { return own.Target == m.Target }) {
+			continue
+		}
 		if m.Kind == system.MountTmpfs {
 			m.Options = v.tmpfsOptions(m)
 		}

@@ -169,10 +169,13 @@ func (l *launcher) resolveImages(ctx context.Context, note func(string)) (_ map[
 			continue
 		}
 		found := l.images.Of[svc.Name]
-		if svc, err = image.Merge(svc, found.Config.Config); err != nil {
+		svc.Root = found.Root
+		svc.Root.Defaults = image.DefaultsOf(found.Config.Config)
+		svc.User = cmp.Or(svc.User, svc.Root.Defaults.User)
+		// The agent merges for good, once its parts have added to the service.
+		if _, err := image.Merge(svc); err != nil && !svc.IsStandIn() {
 			return nil, err
 		}
-		svc.Root = found.Root
 		image.DeclareVolumes(&l.sys, &svc, found.Facts)
 		l.sys.Services[i] = svc
 	}
