@@ -33,6 +33,8 @@ type Build struct {
 	Labels   map[string]string `json:"-"`
 	// CacheFrom names images whose layers may be reused.
 	CacheFrom []string `json:"-"`
+	// Dir is the folder that the paths of its Compose file start from.
+	Dir string `json:"-"`
 	// Hidden maps each value that the build has from a variable to that variable, which messages show in its place.
 	Hidden map[string]string `json:"-"`
 }
@@ -63,6 +65,8 @@ type BuildSecret struct {
 	Name  string
 	File  string `json:"-"`
 	Value string `json:"-"`
+	// Variable is the one that gave Value.
+	Variable string `json:"-"`
 }
 
 // SSHAgent is what `RUN --mount=type=ssh` may use. Path is an agent's socket or a private key.

@@ -211,24 +211,6 @@ func damage(err error) error {
 	return nil
 }
 
-// Scratch returns a new file that has no name, so that even a kill leaves nothing behind. It is beside the cache,
-// since the folder for temporary files is often memory.
-func Scratch() (*os.File, error) {
-	dir, err := os.UserCacheDir()
-	if dir = filepath.Join(dir, "thesis"); err != nil || os.MkdirAll(dir, 0o700) != nil {
-		dir = ""
-	}
-	file, err := os.CreateTemp(dir, ".archive-")
-	if err != nil {
-		file, err = os.CreateTemp("", ".archive-")
-	}
-	if err != nil {
-		return nil, err
-	}
-	_ = os.Remove(file.Name())
-	return file, nil
-}
-
 // hostError is a failure that the archive is not to blame for.
 type hostError struct{ error }
 
@@ -239,7 +221,7 @@ func spool(ctx context.Context, plain io.Reader) (*os.File, error) {
 	}
 	n, err := io.Copy(file, io.LimitReader(interruptible{ctx, plain}, maxSpooled+1))
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "write" {
-		err = hostError{fmt.Errorf("decompressing it into %s: %w", filepath.Dir(file.Name()), failed.Err)}
+		err = hostError{fmt.Errorf("decompressing it into %s: %w", filepath.Dir(filepath.Dir(file.Name())), failed.Err)}
 	} else if err = damage(err); n > maxSpooled {
 		err = fmt.Errorf("it holds more than %d GiB", maxSpooled>>30)
 	}

@@ -15,6 +15,7 @@ import (
 
 const (
 	ociMarker, ociIndex, dockerIndex = oci.ImageLayoutFile, oci.ImageIndexFile, "manifest.json"
+	blobFolder                       = oci.ImageBlobsDir + "/sha256"
 
 	// maxDocument bounds an index, a manifest or an image's settings, and maxDocuments how many are read.
 	maxDocument, maxDocuments = 8 << 20, 4096
@@ -93,11 +94,11 @@ func wrongDigest(name string, got, want digest.Digest) error {
 	return fmt.Errorf("%q has the wrong digest: %s, not %s", name, got, want)
 }
 
-func blobName(d digest.Digest) (string, error) {
+func blobName(folder string, d digest.Digest) (string, error) {
 	if d.Validate() != nil || d.Algorithm() != digest.SHA256 {
 		return "", fmt.Errorf("%q is not a SHA-256 digest", d)
 	}
-	return path.Join(oci.ImageBlobsDir, "sha256", d.Encoded()), nil
+	return path.Join(folder, d.Encoded()), nil
 }
 
 // digestIn returns the digest that a file's name states, if it states one.
@@ -159,7 +160,7 @@ func (s *store) underIndex(entries []oci.Descriptor, above candidate) (all []can
 
 // underEntry goes by what a document holds, since its media type is optional.
 func (s *store) underEntry(d digest.Digest, c candidate) ([]candidate, error) {
-	name, err := blobName(d)
+	name, err := blobName(blobFolder, d)
 	if err != nil {
 		return nil, err
 	} else if !s.has(name) {
@@ -176,19 +177,30 @@ func (s *store) underEntry(d digest.Digest, c candidate) ([]candidate, error) {
 	if kind := document.Config.MediaType; kind != oci.MediaTypeImageConfig && kind != dockerConfig {
 		return s.underIndex(document.Manifests, c)
 	}
-	for _, blob := range document.Layers {
-		if name, err = blobName(blob.Digest); err != nil {
+	return s.inManifest(document.Manifest, c, blobFolder)
+}
+
+func (s *store) inManifest(manifest oci.Manifest, c candidate, folder string) ([]candidate, error) {
+	for _, blob := range manifest.Layers {
+		name, err := blobName(folder, blob.Digest)
+		if err != nil {
 			return nil, err
 		}
 		c.layers = append(c.layers, layer{name, oci.Descriptor{Digest: blob.Digest}})
 	}
-	if name, err = blobName(document.Config.Digest); err != nil {
+	name, err := blobName(folder, manifest.Config.Digest)
+	if err != nil {
 		return nil, err
 	}
 	return s.withConfig(c, name)
 }
 
 func (s *store) inDockerIndex() (all []candidate, err error) {
+	var single oci.Manifest
+	if _, err := s.decode(dockerIndex, "", &single); err == nil {
+		// It is a folder as Podman, Buildah and Skopeo write one, with each file named by its digest.
+		return s.inManifest(single, candidate{}, "")
+	}
 	var entries []struct {
 		Config           string
 		RepoTags, Layers []string

@@ -12,6 +12,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	docker "github.com/moby/docker-image-spec/specs-go/v1"
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
@@ -28,7 +29,7 @@ func (i *Image) describeLayers(ctx context.Context) error {
 		return fmt.Errorf("the image has %d layers, and its settings list %d", len(i.layers), len(i.diffIDs))
 	}
 	for n := range i.layers {
-		if _, err := blobName(i.diffIDs[n]); err != nil {
+		if _, err := blobName("", i.diffIDs[n]); err != nil {
 			return err
 		} else if err := i.describe(ctx, &i.layers[n], i.diffIDs[n]); err != nil {
 			return err
@@ -92,6 +93,14 @@ func (i *Image) verify(ctx context.Context, l layer, diffID digest.Digest) error
 		return wrongDigest(l.name, got, diffID)
 	}
 	return nil
+}
+
+// Config returns the image's settings.
+func (i *Image) Config() (config docker.DockerOCIImage, err error) {
+	if err := json.Unmarshal(i.config, &config); err != nil {
+		return config, refuse(context.Background(), i.label, fmt.Errorf("the image's settings are damaged: %w", err))
+	}
+	return config, nil
 }
 
 // Save writes the image as `docker save` would, under one name and none of those that it had.

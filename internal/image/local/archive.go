@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/image/archive"
 	"github.com/thesis/thesis/internal/image/cache"
 	"github.com/thesis/thesis/internal/system"
@@ -15,10 +16,8 @@ func (s *Sources) Archive(ctx context.Context, svc system.Service, platform stri
 	if svc.Image != "" {
 		name.Text += " (" + svc.Image + ")"
 	}
-	if record, known := s.Cache.Recall(name); known && stamp != "" && record.Stamp == stamp {
-		if unpacked, found, err := s.Cache.Get(ctx, record.ID); err == nil && found {
-			return Describe(unpacked)
-		}
+	if unpacked, found := s.recall(ctx, name, stamp); found {
+		return Describe(unpacked)
 	}
 	s.Note("reading " + filepath.Base(svc.Archive))
 	saved, err := archive.Open(ctx, svc.Archive, archive.Want{Name: svc.Image, Platform: platform})
@@ -30,8 +29,7 @@ func (s *Sources) Archive(ctx context.Context, svc system.Service, platform stri
 	if err != nil {
 		return Image{}, err
 	}
-	// Without the record, the next run only takes longer.
-	_ = s.Cache.Remember(name, cache.Record{ID: unpacked.ID, Stamp: stamp})
+	s.remember(name, unpacked, stamp)
 	return Describe(unpacked)
 }
 
@@ -46,10 +44,17 @@ func (s *Sources) addVerified(ctx context.Context, saved *archive.Image) (cache.
 	return unpacked, err
 }
 
-func (s *Sources) add(ctx context.Context, saved *archive.Image) (cache.Image, error) {
-	content, err := saved.Content()
+// DescribeArchive returns the facts that Archive would, and unpacks nothing.
+func DescribeArchive(ctx context.Context, svc system.Service, platform string) (image.Facts, error) {
+	saved, err := archive.Open(ctx, svc.Archive, archive.Want{Name: svc.Image, Platform: platform})
 	if err != nil {
-		return cache.Image{}, err
+		return image.Facts{}, err
 	}
-	return s.Cache.Add(ctx, content)
+	defer saved.Close()
+	config, err := saved.Config()
+	if err != nil {
+		return image.Facts{}, err
+	}
+	described, err := Describe(cache.Image{Config: config})
+	return described.Facts, err
 }

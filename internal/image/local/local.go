@@ -3,18 +3,25 @@ package local
 
 import (
 	"context"
-	"errors"
+	"sync"
 
+	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/image"
+	"github.com/thesis/thesis/internal/image/archive"
 	"github.com/thesis/thesis/internal/image/cache"
-	"github.com/thesis/thesis/internal/system"
 )
 
-// Sources puts images into a cache for one run. A platform is never empty.
+// Sources puts images into a cache for one run. It is safe for concurrent use. A platform is never empty.
 type Sources struct {
 	Cache *cache.Cache
 	// Note is told of anything that takes long.
 	Note func(string)
+
+	connecting sync.Once
+	engine     *engine.Engine
+
+	building sync.Mutex
+	builds   engine.Builds
 }
 
 // Image is an image in the cache, with the digest that the docker backend would give it.
@@ -33,18 +40,32 @@ func Describe(unpacked cache.Image) (Image, error) {
 	return Image{unpacked, facts}, err
 }
 
-// CheckBuilder refuses services that are to be built, if the host has no builder.
-func CheckBuilder(ctx context.Context, services []system.Service) error { return nil }
-
-// Engine takes an image from a local Docker or Podman engine, if one is reachable and has it.
-func (s *Sources) Engine(ctx context.Context, name, platform string) (_ Image, found bool, err error) {
-	return Image{}, false, nil
-}
-
-// Build hands a service's build to a builder that the host has.
-func (s *Sources) Build(ctx context.Context, svc system.Service, platform string) (Image, error) {
-	return Image{}, errors.ErrUnsupported
-}
-
 // Close ends its connections.
-func (s *Sources) Close() {}
+func (s *Sources) Close() {
+	if s.engine != nil {
+		s.engine.Close()
+	}
+}
+
+func (s *Sources) add(ctx context.Context, saved *archive.Image) (cache.Image, error) {
+	content, err := saved.Content()
+	if err != nil {
+		return cache.Image{}, err
+	}
+	return s.Cache.Add(ctx, content)
+}
+
+// recall returns the image that a name last stood for, if it had this stamp then and the cache still has it.
+func (s *Sources) recall(ctx context.Context, name cache.Name, stamp string) (_ cache.Image, found bool) {
+	record, known := s.Cache.Recall(name)
+	if !known || stamp == "" || record.Stamp != stamp {
+		return cache.Image{}, false
+	}
+	unpacked, found, err := s.Cache.Get(ctx, record.ID)
+	return unpacked, found && err == nil
+}
+
+// remember may fail unheard: the next run then only takes longer.
+func (s *Sources) remember(name cache.Name, unpacked cache.Image, stamp string) {
+	_ = s.Cache.Remember(name, cache.Record{ID: unpacked.ID, Stamp: stamp})
+}

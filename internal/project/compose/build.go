@@ -2,6 +2,7 @@ package compose
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -39,7 +40,7 @@ func (r *reader) readBuild(config types.ServiceConfig) *system.Build {
 		NoCacheStages: b.NoCacheFilter, ShmSize: int64(b.ShmSize), Labels: b.Labels,
 		Ulimits: r.ulimits(config.Name, b.Ulimits, "build", "ulimits"), Platform: r.buildPlatform(config),
 		Contexts: r.namedContexts(config), Secrets: r.buildSecrets(config), SSH: r.sshAgents(config),
-		CacheFrom: cacheImages(b.CacheFrom),
+		CacheFrom: cacheImages(b.CacheFrom), Dir: r.folderOf(r.service(config.Name)),
 	}
 	slices.Sort(build.ExtraHosts)
 	build.Hidden = r.valuesIn(build)
@@ -60,7 +61,8 @@ func (r *reader) readBuild(config types.ServiceConfig) *system.Build {
 
 // valuesIn maps the values of variables that a build's output could show to their names.
 func (r *reader) valuesIn(build *system.Build) map[string]string {
-	found, texts := map[string]string{}, []string{build.Context, build.Inline}
+	found, texts := map[string]string{}, []string{build.Context, build.Inline, build.Target}
+	texts = slices.Concat(texts, build.ExtraHosts, slices.Collect(maps.Values(build.Labels)))
 	for _, named := range build.Contexts {
 		texts = append(texts, named.Source)
 	}
@@ -154,6 +156,7 @@ func (r *reader) buildSecrets(config types.ServiceConfig) (secrets []system.Buil
 		value, isSet := r.vars.values[given.Environment]
 		secret := system.BuildSecret{
 			ID: cmp.Or(use.Target, use.Source), Name: use.Source, File: given.File, Value: cmp.Or(given.Content, value),
+			Variable: given.Environment,
 		}
 		switch at := r.service(config.Name, "build", "secrets"); {
 		case !known:

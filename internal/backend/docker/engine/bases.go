@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/containerd/platforms"
+	specs "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/system/dockerfile"
@@ -21,6 +22,21 @@ func wrongBase(format string, args ...any) error {
 			"a stage that only cross-compiles or holds data may say FROM --platform=$BUILDPLATFORM")
 }
 
+// bases lists, once each, the images whose files the job's image gets.
+func (j *job) bases(platform specs.Platform) (found []dockerfile.Source) {
+	listed := map[string]bool{}
+	for _, base := range dockerfile.Bases(j.text, dockerfile.Job{
+		Args: j.Args, Target: j.Target, Platform: platform, Builder: platforms.MustParse(OwnPlatform),
+		Replaced: func(s dockerfile.Source) bool { _, found := j.contextOf(s); return found },
+	}) {
+		named, replaced := j.contextOf(base)
+		if !listed[base.Name] && (!replaced || strings.HasPrefix(named.Source, system.ImageContext)) {
+			listed[base.Name], found = true, append(found, base)
+		}
+	}
+	return found
+}
+
 // checkBases refuses an image with files from one for another processor. BuildKit takes a base that has only one
 // platform, whichever that is, and labels the result with the platform that was asked for.
 func (e *Engine) checkBases(ctx context.Context, j *job, run func(context.Context, *job) (string, error)) error {
@@ -32,16 +48,7 @@ func (e *Engine) checkBases(ctx context.Context, j *job, run func(context.Contex
 	} else if j.text == nil && j.log.wrongBase != "" {
 		return wrongBase("%s", j.log.wrongBase)
 	}
-	checked := map[string]bool{}
-	for _, base := range dockerfile.Bases(j.text, dockerfile.Job{
-		Args: j.Args, Target: j.Target, Platform: asked, Builder: platforms.MustParse(OwnPlatform),
-		Replaced: func(s dockerfile.Source) bool { _, found := j.contextOf(s); return found },
-	}) {
-		named, found := j.contextOf(base)
-		if checked[base.Name] || found && !strings.HasPrefix(named.Source, system.ImageContext) {
-			continue
-		}
-		checked[base.Name] = true
+	for _, base := range j.bases(asked) {
 		// A build that is asked for no platform keeps its base's label.
 		bare := *j
 		bare.text = fmt.Appendf(nil, "FROM --platform=%s %s\n", j.platform, base.Name)

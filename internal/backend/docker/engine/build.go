@@ -25,11 +25,10 @@ const (
 // BuildTag is the name of a build's image. It keeps the build's cache from being
 // pruned as dangling, and is no name of the user's.
 func BuildTag(b system.Build, platform string) string {
-
 	return "thesis-build:" + schema.Sum([]byte(asJSON([]any{b, platform}))).Short()
 }
 
-// Build builds an image, and reports the build's output to say. The services among its contexts have been built.
+// Build implements Builder.
 func (e *Engine) Build(ctx context.Context, b system.Build, platform string, say func(string)) (Image, error) {
 	id, err := e.build(ctx, b, platform, say)
 	if err != nil {
@@ -67,11 +66,11 @@ func (e *Engine) build(ctx context.Context, b system.Build, platform string, say
 	onOwnImage := slices.ContainsFunc(j.Contexts,
 		func(c system.NamedContext) bool { return inlineAll || c.Service != "" })
 	if j.Pull && onOwnImage {
-		if j.Pull, err = false, e.pullBases(ctx, j); err != nil {
+		if j.Pull, err = false, j.pullBases(ctx, e); err != nil {
 			return "", err
 		}
 	}
-	if err := e.inlineContexts(ctx, j, inlineAll); err != nil {
+	if err := j.inlineContexts(ctx, e, inlineAll); err != nil {
 		return "", err
 	}
 	id, err = run(ctx, j)

@@ -31,6 +31,8 @@ const (
 type folder struct {
 	dir   string
 	files fsutil.FS
+	// ignored are the patterns of what it leaves out.
+	ignored []string
 	// unreadable is the first failure to read it. BuildKit would send such a file as an empty one.
 	unreadable atomic.Pointer[fs.PathError]
 }
@@ -61,8 +63,9 @@ func openFolder(dir string, ignoreFiles ...string) (*folder, error) {
 	// BuildKit keeps its copy of a file whose size and time are the same, though the content may not be.
 	// So each build gives the times another fraction of a millisecond, which its cache of steps ignores.
 	fraction := rand.Int64N(int64(time.Millisecond))
+	ignored = append(ignored, "**/"+stateDir)
 	files, err := fsutil.NewFilterFS(all, &fsutil.FilterOpt{
-		ExcludePatterns: append(ignored, "**/"+stateDir),
+		ExcludePatterns: ignored,
 		Map: func(_ string, stat *fstypes.Stat) fsutil.MapResult {
 			stat.Uid, stat.Gid = 0, 0
 			stat.ModTime += fraction - stat.ModTime%int64(time.Millisecond)
@@ -72,7 +75,7 @@ func openFolder(dir string, ignoreFiles ...string) (*folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", ignoreName, err)
 	}
-	return &folder{dir: dir, files: files}, nil
+	return &folder{dir: dir, files: files, ignored: ignored}, nil
 }
 
 // Walk implements fsutil.FS.

@@ -1,6 +1,6 @@
 // Package engine talks to a Docker engine: it connects, provides and identifies
 // images, runs containers, and removes by label what thesis made. No call waits
-// for ever.
+// for ever. Where there is no engine, a Command builds with Podman or Buildah.
 package engine
 
 import (
@@ -54,12 +54,19 @@ type Engine struct {
 // Connect finds the engine that the docker command would use, given the
 // environment that env looks up, and makes sure that it answers.
 func Connect(ctx context.Context, env func(string) string) (*Engine, error) {
+	return ConnectWithin(ctx, env, defaultTimeout)
+}
+
+// ConnectWithin is Connect for one who can do without an engine, and gives it only so long to answer at first,
+// unless TimeoutVariable is set.
+func ConnectWithin(ctx context.Context, env func(string) string, patience time.Duration) (*Engine, error) {
 	e := &Engine{env: env, timeout: defaultTimeout}
 	var err error
 	if text := env(TimeoutVariable); text != "" {
 		if e.timeout, err = time.ParseDuration(text); err != nil || e.timeout <= 0 {
 			return nil, schema.ConfigInvalid.Reason("%s=%q is not a duration such as 90s", TimeoutVariable, text)
 		}
+		patience = e.timeout
 	}
 	home, _ := os.UserHomeDir()
 	dir := cmp.Or(env("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
@@ -70,15 +77,15 @@ func Connect(ctx context.Context, env func(string) string) (*Engine, error) {
 		return nil, schema.ConfigInvalid.Reason("choosing a Docker engine: %v", err).
 			Try("correct DOCKER_HOST, or choose one of: docker context ls")
 	}
-	if err := e.greet(ctx); err != nil {
+	if err := e.greet(ctx, patience); err != nil {
 		_ = e.api.Close()
 		return nil, err
 	}
 	return e, nil
 }
 
-func (e *Engine) greet(parent context.Context) (err error) {
-	ctx, cancel := stall.WithTimeout(parent, e.timeout, nil)
+func (e *Engine) greet(parent context.Context, patience time.Duration) (err error) {
+	ctx, cancel := stall.WithTimeout(parent, patience, nil)
 	defer cancel()
 	e.Version, err = e.api.ServerVersion(ctx)
 	switch {
@@ -88,7 +95,8 @@ func (e *Engine) greet(parent context.Context) (err error) {
 		return schema.EngineUnreachable.Reason("this user may not use the Docker engine at %s", e.Host).
 			Try("join the docker group and log in again, or use a rootless engine")
 	case ctx.Err() != nil:
-		return schema.EngineLost.Reason("the Docker engine at %s did not answer in %s", e.Host, e.timeout).Try("restart Docker")
+		return schema.EngineLost.Reason("the Docker engine at %s did not answer in %s", e.Host, patience).
+			Try("restart Docker")
 	case client.IsErrConnectionFailed(err) && e.local():
 		return schema.EngineUnreachable.Reason("no Docker engine is listening at %s", e.Host)
 	case err != nil:

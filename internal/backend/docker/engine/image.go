@@ -26,6 +26,8 @@ type Image struct {
 	ID string
 	// Platform is empty if it is the engine's own, and was not asked for.
 	Platform string
+	// RepoDigests are the names, as NAME@DIGEST, by which the engine believes that registries have it.
+	RepoDigests []string
 	thesisimage.Facts
 }
 
@@ -39,16 +41,8 @@ func (e *Engine) Obtain(ctx context.Context, name, platform string, policy syste
 	if platform != "" {
 		wanted += " for " + platform
 	}
-	var about image.InspectResponse
-	look := func() (missing bool, err error) {
-		about, err = e.inspectImage(ctx, Image{ID: name, Platform: platform}.Ref())
-		if err != nil && !errdefs.IsNotFound(err) {
-			return false, err
-		}
-		// The containerd store describes an index of which it holds no image as one for no platform.
-		return err != nil || about.Os == "" || platform != "" && !Serves(platformOf(about), platform), nil
-	}
-	missing, err := look()
+	found, held, err := e.Find(ctx, name, platform)
+	missing := err == nil && !held
 	if missing && policy == system.PullNever {
 		return Image{}, schema.ImageUnavailable.Reason("the engine has no image %s, and pull_policy is never", wanted).
 			Try("pull or build it first")
@@ -56,17 +50,30 @@ func (e *Engine) Obtain(ctx context.Context, name, platform string, policy syste
 		if err := e.pull(ctx, name, platform, say); err != nil {
 			return Image{}, blame(ctx, err, schema.ImageUnavailable)
 		}
-		missing, err = look()
+		found, held, err = e.Find(ctx, name, platform)
 	}
 	if err != nil {
 		return Image{}, err
-	} else if missing {
+	} else if !held {
 		return Image{}, schema.ImageUnavailable.Reason("after a pull, the engine still shows no image %s", wanted).
 			Try("choose a platform that the image has; with the containerd store, use Docker 28.1 or later")
 	}
+	return found, nil
+}
+
+// Find returns a named image if the engine holds it, for a platform if one is given.
+func (e *Engine) Find(ctx context.Context, name, platform string) (_ Image, held bool, err error) {
+	about, err := e.inspectImage(ctx, Image{ID: name, Platform: platform}.Ref())
+	switch {
+	case err != nil && !errdefs.IsNotFound(err):
+		return Image{}, false, err
+	// The containerd store describes an index of which it holds no image as one for no platform.
+	case err != nil, about.Os == "", platform != "" && !Serves(platformOf(about), platform):
+		return Image{}, false, nil
+	}
 	found, err := identify(about, about.RootFS.Layers)
 	found.Platform = cmp.Or(platform, found.Platform)
-	return found, err
+	return found, err == nil, err
 }
 
 // findImage may leave out what completeImage adds.
@@ -106,6 +113,7 @@ func (e *Engine) pull(ctx context.Context, name, platform string, say func(strin
 // identify describes an image whose files content stands for.
 func identify(about image.InspectResponse, content []string) (found Image, err error) {
 	found = imageOf(about)
+	found.RepoDigests = about.RepoDigests
 	platform := oci.Platform{OS: about.Os, Architecture: about.Architecture, Variant: about.Variant}
 	found.Facts, err = thesisimage.Describe(platform, content, about.Config)
 	return found, err

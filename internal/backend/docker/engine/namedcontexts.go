@@ -12,7 +12,7 @@ import (
 )
 
 // pullBases pulls the images that a build takes from registries.
-func (e *Engine) pullBases(ctx context.Context, j *job) error {
+func (j *job) pullBases(ctx context.Context, with Builder) error {
 	var images []string
 	for _, source := range dockerfile.Sources(j.text, j.Args) {
 		if named, found := j.contextOf(source); !found && !source.Stage {
@@ -24,7 +24,7 @@ func (e *Engine) pullBases(ctx context.Context, j *job) error {
 	slices.Sort(images)
 	for _, image := range slices.Compact(images) {
 		if image != "scratch" {
-			if err := e.pull(ctx, image, j.platform, j.log.say); err != nil {
+			if err := with.pull(ctx, image, j.platform, j.log.say); err != nil {
 				return blame(ctx, err, schema.ImageUnavailable)
 			}
 		}
@@ -43,7 +43,7 @@ func (j *job) contextOf(source dockerfile.Source) (system.NamedContext, bool) {
 
 // inlineContexts writes images into the Dockerfile in place of the names of the implied contexts, or of all,
 // for an engine that knows no named ones. There a context that is no image is first made one.
-func (e *Engine) inlineContexts(ctx context.Context, j *job, all bool) error {
+func (j *job) inlineContexts(ctx context.Context, with Builder, all bool) error {
 	if j.text == nil {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (e *Engine) inlineContexts(ctx context.Context, j *job, all bool) error {
 		image, isImage := strings.CutPrefix(named.Source, system.ImageContext)
 		if !isImage {
 			files := system.Build{Context: named.Source, Inline: "FROM scratch\nCOPY . /\n", SSH: j.SSH}
-			if _, err := e.build(ctx, files, j.platform, func(string) {}); err != nil {
+			if _, err := with.build(ctx, files, j.platform, func(string) {}); err != nil {
 				return fmt.Errorf("the context %s: %w", named.Name, err)
 			}
 			image = BuildTag(files, j.platform)

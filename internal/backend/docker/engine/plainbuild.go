@@ -79,6 +79,20 @@ func (e *Engine) beyondPlainBuild(j *job) string {
 	return ""
 }
 
+// unseenInput matches the steps that some versions of Podman and Buildah take from their cache though what the step
+// reads has changed: one that mounts files, as a mount with no type does, and one with a here-document.
+var unseenInput = regexp.MustCompile(`--mount=\S*|<<`)
+
+// shunsCache reports whether a builder other than BuildKit must do without its cache, which it cannot refuse for
+// some stages only.
+func (j *job) shunsCache() bool {
+	return j.NoCache || len(j.NoCacheStages) > 0 || j.text == nil ||
+		slices.ContainsFunc(unseenInput.FindAllString(string(j.text), -1), func(found string) bool {
+			return !strings.Contains(found, "type=") || strings.Contains(found, "type=bind") ||
+				strings.Contains(found, "from=")
+		})
+}
+
 // packedSecret is where the archive has a secret. Podman moves it out of the context before it builds.
 func packedSecret(id string) string { return ".thesis.secret." + schema.Sum([]byte(id)).Short() }
 
@@ -125,8 +139,7 @@ func (e *Engine) buildQuery(j *job) url.Values {
 	query := url.Values{
 		"t": {j.tag}, "dockerfile": {packedDockerfile}, "forcerm": {"1"}, "target": {j.Target},
 		"buildargs": {asJSON(e.buildArgs(j))}, "labels": {asJSON(j.Labels)}, "pull": {strconv.FormatBool(j.Pull)},
-		// The cache cannot be refused for some stages only.
-		"nocache": {strconv.FormatBool(j.NoCache || len(j.NoCacheStages) > 0)},
+		"nocache": {strconv.FormatBool(j.shunsCache())},
 	}
 	if j.platform != "" {
 		query.Set("platform", j.platform)

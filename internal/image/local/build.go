@@ -1,0 +1,101 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/thesis/thesis/internal/backend/docker/engine"
+	"github.com/thesis/thesis/internal/image"
+	"github.com/thesis/thesis/internal/image/archive"
+	"github.com/thesis/thesis/internal/image/cache"
+	"github.com/thesis/thesis/internal/system"
+)
+
+// Builder names what would build images on this host.
+func Builder(ctx context.Context) (name string, found bool) {
+	if e := connect(ctx, func(string) {}); e != nil {
+		defer e.Close()
+		return e.Product(), true
+	}
+	command, found := engine.FindCommand()
+	return command.Name, found
+}
+
+// CheckBuilder refuses services that are to be built, if the host has no builder.
+func CheckBuilder(ctx context.Context, services []system.Service) error {
+	built := slices.DeleteFunc(slices.Clone(services), func(svc system.Service) bool { return svc.Build == nil })
+	if _, found := engine.FindCommand(); found || len(built) == 0 {
+		return nil
+	}
+	e, err := engine.ConnectWithin(ctx, os.Getenv, patience)
+	if err == nil {
+		e.Close()
+		return nil
+	} else if ctx.Err() != nil {
+		return err
+	}
+	return noBuilder(built, err)
+}
+
+// Build hands a service's build to an engine, or else to the podman or buildah command.
+func (s *Sources) Build(ctx context.Context, svc system.Service, platform string) (Image, error) {
+	s.building.Lock()
+	defer s.building.Unlock()
+	e := s.connected(ctx)
+	command, installed := engine.FindCommand()
+	switch s.builds.Note = s.Note; {
+	case ctx.Err() != nil:
+		return Image{}, context.Cause(ctx)
+	case e != nil:
+		s.builds.Builder = e
+	case installed:
+		s.builds.Builder = command
+	default:
+		return Image{}, noBuilder([]system.Service{svc}, errors.New("no Docker engine answers"))
+	}
+	asked := cmp.Or(svc.Platform, svc.Build.Platform)
+	if asked == "" && !engine.Serves(platform, "") {
+		asked = platform
+	}
+	made, err := s.builds.Make(ctx, svc.Name, svc.Build, asked)
+	if err != nil {
+		return Image{}, err
+	}
+	as := cache.Name{
+		Text: fmt.Sprintf("%s (built in %s)", cmp.Or(svc.ReplicaOf, svc.Name), svc.Build.Dir), Platform: cmp.Or(asked, platform),
+	}
+	if e == nil {
+		return s.builtByCommand(ctx, command, made.ID, as)
+	}
+	unpacked, err := s.fromEngine(ctx, e, made.ID, as)
+	return Image{unpacked, made.Facts}, err
+}
+
+// builtByCommand digests the image's files as it unpacks them, and keeps that digest in the stamp, after the id.
+func (s *Sources) builtByCommand(ctx context.Context, command engine.Command, id string, as cache.Name) (Image, error) {
+	record, _ := s.Cache.Recall(as)
+	files, _ := strings.CutPrefix(record.Stamp, id+" ")
+	unpacked, found := s.recall(ctx, as, id+" "+files)
+	if !found {
+		err := s.readFromCommand(ctx, command, id, as, func(saved *archive.Image) error {
+			digest, err := saved.DigestFiles(ctx)
+			if err != nil {
+				return unavailable(ctx, err)
+			}
+			files = digest.String()
+			unpacked, err = s.add(ctx, saved)
+			return err
+		})
+		if err != nil {
+			return Image{}, err
+		}
+		s.remember(as, unpacked, id+" "+files)
+	}
+	facts, err := image.Describe(unpacked.Config.Platform, []string{files}, &unpacked.Config.Config)
+	return Image{unpacked, facts}, err
+}
