@@ -14,6 +14,7 @@ import (
 
 // ClientHosts implements backend.ClientRunner. They share one view.
 func (b *Backend) ClientHosts(ctx context.Context, program system.Service, n int) ([]backend.ClientHost, error) {
+	useDockersUmask(program)
 	unhooked := &Backend{sys: b.sys, dir: b.dir, disk: b.dir, storage: b.storage, hooks: b.hooks.ForClients()}
 	if err := unhooked.makeClientVolumes(program); err != nil {
 		return nil, err

@@ -39,6 +39,9 @@ type Backend struct {
 	networks     backend.Networks
 	// rooting is held while an image is first mounted.
 	rooting sync.Mutex
+	// shown has, under copying, what services from images are given for each path of the host.
+	copying sync.Mutex
+	shown   map[string]string
 }
 
 func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {
@@ -50,6 +53,7 @@ func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.
 
 // Open mounts the world's storage over dir, an empty folder, and makes the volumes.
 func Open(sys system.System, dir string, hooks backend.Hooks) (*Backend, error) {
+	useDockersUmask(sys.Services...)
 	b := &Backend{sys: sys, dir: dir, disk: dir, hooks: hooks}
 	b.storage = &backend.Storage{Size: backend.StorageSize(sys)}
 	options := fmt.Sprint("mode=0755,size=", b.storage.Size)

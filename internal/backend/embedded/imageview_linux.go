@@ -92,11 +92,14 @@ func (v *imageView) bindings() ([]binding, error) {
 			m.Options = v.tmpfsOptions(m)
 		}
 		bind, err := b.binding(svc, m, i)
+		if m.Kind == system.MountHost {
+			bind.source, err = b.showOwner(m.Source)
+		}
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, bind)
-		if m.Kind == system.MountHost {
+		// A copy has no state to hide.
+		if all = append(all, bind); m.Kind == system.MountHost && bind.source == m.Source {
 			all = append(all, b.hideState(svc, m)...)
 		}
 	}

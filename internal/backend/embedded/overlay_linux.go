@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/moby/sys/userns"
 	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/system"
 )
 
@@ -23,10 +25,10 @@ func (b *Backend) overlay(m system.Mount, isWorkingDir bool) (binding, error) {
 		return bind, err
 	}
 	options := layers.Options()
-	if !hasEveryID() {
+	if userns.RunningInUserNS() {
 		options += ",userxattr"
 	}
-	mustCopy := isWorkingDir && isForeign(m.Source) && isCopyable(m.Source)
+	mustCopy := isWorkingDir && isForeign(m.Source) && isCopyable(m.Source, func(fs.FileInfo) {})
 	if !mustCopy && unix.Mount("overlay", bind.source, "overlay", 0, options) == nil || m.NoCopy {
 		return bind, nil
 	}
@@ -44,13 +46,15 @@ func merged(layers backend.Layers) string { return filepath.Join(layers.Dir, "me
 // what is below the top of such a folder.
 func isForeign(dir string) bool {
 	var about unix.Stat_t
-	return !hasEveryID() && unix.Stat(dir, &about) == nil && (about.Uid != 0 || about.Gid != 0)
+	return idmap.Current().Kind != idmap.Root && unix.Stat(dir, &about) == nil && (about.Uid != 0 || about.Gid != 0)
 }
 
-// isCopyable reports whether all of a folder can be read, and is little enough to copy for each world.
-func isCopyable(dir string) bool {
+// isCopyable reports whether all of a file or folder can be read, and is little enough to copy for each world. It
+// shows visit each entry that it looks at.
+func isCopyable(source string, visit func(fs.FileInfo)) bool {
 	entries, size := 20_000, int64(128<<20)
-	return filepath.Walk(dir+"/", func(path string, info fs.FileInfo, err error) error {
+	top, err := filepath.EvalSymlinks(source)
+	return err == nil && filepath.Walk(top, func(path string, info fs.FileInfo, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -60,7 +64,7 @@ func isCopyable(dir string) bool {
 		if entries, size = entries-1, size-info.Size(); entries < 0 || size < 0 {
 			return unix.EFBIG
 		}
-		if info.Mode().IsRegular() {
+		if visit(info); info.Mode().IsRegular() {
 			return unix.Access(path, unix.R_OK)
 		}
 		return nil

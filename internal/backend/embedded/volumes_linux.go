@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/thesis/thesis/internal/backend"
@@ -21,7 +19,7 @@ func (b *Backend) volume(name string) string { return filepath.Join(b.disk, "vol
 // Compose would make first.
 func (b *Backend) makeVolumes() error {
 	for _, v := range b.sys.Volumes {
-		if err := backend.MakeVolume(b.volume(v.Name), v, seesOwners(b.sys, v.Name)); err != nil {
+		if err := b.makeVolume(v); err != nil {
 			return fmt.Errorf("making volume %s: %w", v.Name, err)
 		}
 	}
@@ -34,6 +32,16 @@ func (b *Backend) makeVolumes() error {
 		}
 	}
 	return nil
+}
+
+func (b *Backend) makeVolume(v system.Volume) error {
+	mounts := func(m system.Mount) bool { return m.Kind == system.MountVolume && m.Source == v.Name }
+	if hasOwners() && slices.ContainsFunc(b.sys.Services, func(svc system.Service) bool {
+		return svc.FromImage() && slices.ContainsFunc(svc.Mounts, mounts)
+	}) {
+		return makeOwnedVolume(b.volume(v.Name), v)
+	}
+	return backend.MakeVolume(b.volume(v.Name), v, seesOwners(b.sys, v.Name))
 }
 
 // dependenciesFirst puts each service after those that it depends on, and otherwise keeps their order.
@@ -80,12 +88,5 @@ func (b *Backend) fillVolumes(svc system.Service, image string) error {
 	}
 	return nil
 }
-
-// hasOwners reports whether the agent has ids besides its own.
-var hasOwners = sync.OnceValue(func() bool {
-	ids, _ := os.ReadFile("/proc/self/uid_map")
-	fields := strings.Fields(string(ids))
-	return len(fields) != 3 || fields[2] != "1"
-})
 
 func permissions(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Mode & 0o7777 }

@@ -1,11 +1,9 @@
 package embedded
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -162,29 +160,14 @@ func (s sight) throughLink(path string) string {
 
 // needs lists a script's interpreter, or a binary's loader and the libraries that it finds by paths of its own.
 func (s sight) needs(path, source string) (paths []string) {
-	f, err := os.Open(source)
+	if interpreter := interpreterOf(source); interpreter != "" {
+		paths = append(paths, s.absolute(strings.TrimSpace(interpreter)))
+	}
+	binary, err := elf.Open(source)
 	if err != nil {
-		return nil
+		return paths
 	}
-	defer f.Close()
-	// The kernel reads no more of a script than this.
-	start, _ := io.ReadAll(io.LimitReader(f, 256))
-	if line, isScript := bytes.CutPrefix(start, []byte("#!")); isScript {
-		line, _, _ = bytes.Cut(line, []byte("\n"))
-		if words := strings.Fields(string(line)); len(words) > 0 {
-			return []string{s.absolute(words[0])}
-		}
-	}
-	binary, err := elf.NewFile(f)
-	if err != nil {
-		return nil
-	}
-	for _, segment := range binary.Progs {
-		if segment.Type == elf.PT_INTERP {
-			loader, _ := io.ReadAll(io.LimitReader(segment.Open(), 4096))
-			paths = append(paths, s.absolute(strings.TrimRight(string(loader), "\x00")))
-		}
-	}
+	defer binary.Close()
 	dirs := s.list("LD_LIBRARY_PATH")
 	origin := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path))
 	for _, tag := range []elf.DynTag{elf.DT_RPATH, elf.DT_RUNPATH} {
