@@ -38,21 +38,30 @@ type Meter struct {
 	began time.Time
 
 	mu     sync.Mutex
-	layers map[string]struct{ got, size int64 }
+	layers map[string]transfer
 	said   time.Time
 }
+
+type transfer struct{ got, size int64 }
 
 // Start returns a Meter that writes to note. The caller must End it.
 func Start(image string, note func(string)) *Meter {
 	now := time.Now()
-	return &Meter{image: image, note: note, began: now, said: now, layers: map[string]struct{ got, size int64 }{}}
+	return &Meter{image: image, note: note, began: now, said: now, layers: map[string]transfer{}}
+}
+
+// Expect counts a layer that has yet to begin.
+func (m *Meter) Expect(layer string, size int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.layers[layer] = transfer{m.layers[layer].got, size}
 }
 
 // Advance says how many of a layer's bytes have come.
 func (m *Meter) Advance(layer string, got, size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.layers[layer] = struct{ got, size int64 }{got, size}
+	m.layers[layer] = transfer{got, size}
 	if time.Since(m.said) < every {
 		return
 	}

@@ -14,13 +14,15 @@ func TestAMeterSumsLayersAndSpacesItsNotes(t *testing.T) {
 		var notes []string
 		m := Start("host:5000/app:1", func(note string) { notes = append(notes, note) })
 		m.Advance("a", 1e6, 4e6)
+		m.Expect("a", 4e6)
+		m.Expect("c", 1e6)
 		time.Sleep(time.Second)
 		m.Advance("b", 2e6, 2e6)
 		m.Advance("a", 4e6, 4e6)
 		m.End(nil)
 		m.End(errors.ErrUnsupported)
 		assert.Equal(t, []string{
-			"pulling host:5000/app:1: 3.0 of 6.0 MB", "pulling host:5000/app:1: done, 6.0 MB in 1.0s",
+			"pulling host:5000/app:1: 3.0 of 7.0 MB", "pulling host:5000/app:1: done, 6.0 MB in 1.0s",
 			"pulling host:5000/app:1: stopped",
 		}, notes)
 
@@ -28,7 +30,7 @@ func TestAMeterSumsLayersAndSpacesItsNotes(t *testing.T) {
 			image, step, isStep := Parse(note)
 			assert.Equal(t, "host:5000/app:1", image)
 			if assert.Equal(t, i == 0, isStep, note); isStep {
-				assert.Equal(t, Step{3, 6}, step)
+				assert.Equal(t, Step{3, 7}, step)
 			}
 		}
 	})

@@ -36,12 +36,13 @@ func (r *repository) get(ctx context.Context, path string, header http.Header) (
 }
 
 // download reads a blob, and after a cut goes on from where it was. It gives the last byte only once the digest
-// has been checked, so a reader that stops at the end of what it expects is told too.
+// has been checked, so a reader that stops at the end of what it expects is told too. Close may interrupt a Read.
 type download struct {
-	ctx   context.Context
-	repo  *repository
-	blob  oci.Descriptor
-	meter *progress.Meter
+	ctx    context.Context
+	cancel context.CancelFunc
+	repo   *repository
+	blob   oci.Descriptor
+	meter  *progress.Meter
 	// advance is told how many bytes have come.
 	advance func(int64)
 
@@ -53,8 +54,9 @@ type download struct {
 }
 
 func (r *repository) download(ctx context.Context, blob oci.Descriptor, meter *progress.Meter) *download {
+	ctx, cancel := context.WithCancel(ctx)
 	return &download{
-		ctx: ctx, repo: r, blob: blob, meter: meter, advance: func(int64) {},
+		ctx: ctx, cancel: cancel, repo: r, blob: blob, meter: meter, advance: func(int64) {},
 		sum: digest.SHA256.Digester(), tries: attempts{repo: r, meter: meter},
 	}
 }
@@ -68,6 +70,7 @@ func (d *download) Read(p []byte) (int, error) {
 			d.advance(d.got)
 		}
 		if d.got == d.blob.Size {
+			d.hangUp()
 			if d.err = d.repo.checkDigest("blob", d.blob.Digest, d.sum.Digest()); d.err != nil {
 				return 0, d.err
 			}
@@ -75,7 +78,7 @@ func (d *download) Read(p []byte) (int, error) {
 			return n, nil
 		}
 		if err != nil {
-			_ = d.Close()
+			d.hangUp()
 			d.err = d.tries.again(d.ctx, err)
 		}
 		if n > 0 || err == nil {
@@ -113,7 +116,7 @@ func (d *download) open() error {
 		return nil
 	}
 	if reply.ContentLength >= 0 && reply.ContentLength != d.blob.Size {
-		return schema.ImageUnavailable.Reason("the blob with the digest %s is damaged: %s has %d bytes of it, not %d",
+		return schema.ImageInvalid.Reason("the blob with the digest %s is damaged: %s has %d bytes of it, not %d",
 			d.blob.Digest, d.repo.registry(), reply.ContentLength, d.blob.Size).Try(pushAgain)
 	}
 	// A server that knows no ranges starts again.
@@ -121,12 +124,14 @@ func (d *download) open() error {
 	return err
 }
 
-// Close ends the present connection.
-func (d *download) Close() error {
-	if d.body == nil {
-		return nil
+func (d *download) hangUp() {
+	if d.body != nil {
+		_ = d.body.Close()
+		d.body = nil
 	}
-	body := d.body
-	d.body = nil
-	return body.Close()
+}
+
+func (d *download) Close() error {
+	d.cancel()
+	return nil
 }

@@ -31,7 +31,7 @@ func (r *repository) checkDigest(what string, wanted, got digest.Digest) error {
 	if got == wanted {
 		return nil
 	}
-	return schema.ImageUnavailable.Reason("wrong digest: for the %s %s, %s sent bytes with the digest %s",
+	return schema.ImageInvalid.Reason("wrong digest: for the %s %s, %s sent bytes with the digest %s",
 		what, wanted, r.registry(), got).Try(pushAgain)
 }
 
@@ -104,6 +104,6 @@ func (r *repository) quote(words string) string {
 	for _, secret := range r.login.secrets() {
 		words = strings.ReplaceAll(words, secret, "...")
 	}
-	words = regexp.MustCompile(`(?i)(\bBearer |\?)[^\s"]+`).ReplaceAllString(words, "$1...")
+	words = regexp.MustCompile(`(\bBearer |\?)[^\s"]+`).ReplaceAllString(words, "$1...")
 	return text.Clip(text.OneLine(words), 200)
 }

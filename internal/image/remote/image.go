@@ -102,12 +102,13 @@ func (c *content) LayerByDigest(hash v1.Hash) (partial.CompressedLayer, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("the image has no layer %s", hash)
 	}
-	return layer{c, c.doc.Layers[i]}, nil
+	return layer{of: c, blob: c.doc.Layers[i], above: c.doc.Layers[i+1:]}, nil
 }
 
 type layer struct {
-	of   *content
-	blob oci.Descriptor
+	of    *content
+	blob  oci.Descriptor
+	above []oci.Descriptor
 }
 
 func (l layer) Digest() (v1.Hash, error)            { return v1.NewHash(l.blob.Digest.String()) }
@@ -125,6 +126,10 @@ func (l layer) DiffID() (v1.Hash, error) {
 }
 
 func (l layer) Compressed() (io.ReadCloser, error) {
+	// Those below may be in the cache. Those above are seldom there without this one.
+	for _, next := range l.above {
+		l.of.meter.Expect(next.Digest.String(), next.Size)
+	}
 	d := l.of.repo.download(l.of.ctx, l.blob, l.of.meter)
 	d.advance = func(got int64) { l.of.meter.Advance(l.blob.Digest.String(), got, l.blob.Size) }
 	d.advance(0)

@@ -95,6 +95,7 @@ func Start(t testing.TB, enginePID int, access Access) *Registry {
 			"http://"+r.Address+"/token", serviceName, write(t, dir, "root.pem", r.tokens.root()))
 	}
 	cmd := exec.CommandContext(t.Context(), program, "serve", write(t, dir, "config.yml", settings))
+	cmd.Env = []string{} // It takes any REGISTRY_ variable for a setting, even Podman's REGISTRY_AUTH_FILE.
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	require.Eventually(t, func() bool {
