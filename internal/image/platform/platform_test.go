@@ -80,5 +80,5 @@ func TestOnlyWhatThisMachineCanRunIsAccepted(t *testing.T) {
 		assert.ErrorContains(t, m.runs(parse(unfit)), why)
 	}
 	assert.NoError(t, Accept(parse(Own), ""))
-	assert.EqualError(t, Accept(parse(Own), "linux/mips"), "it is for "+Own+", not for linux/mips")
+	assert.EqualError(t, Accept(parse(Own), "linux/mips"), "it is for the platform "+Own+", not for linux/mips")
 }

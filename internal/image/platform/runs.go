@@ -14,11 +14,19 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// Accept refuses an image that is not for the platform asked for, if one is, or that this machine cannot run.
-func Accept(has oci.Platform, asked string) error {
+// Match refuses an image that is not for the platform asked for, if one is.
+func Match(has oci.Platform, asked string) error {
 	if asked != "" && !Serves(Text(has), asked) {
-		return schema.ImageUnavailable.Reason("it is for %s, not for %s", Text(has), asked).
+		return schema.ImageUnavailable.Reason("it is for the platform %s, not for %s", Text(has), asked).
 			Try("choose an image that has that platform, or change `platform` or %s", Variable)
+	}
+	return nil
+}
+
+// Accept is Match, and also refuses an image that this machine cannot run.
+func Accept(has oci.Platform, asked string) error {
+	if err := Match(has, asked); err != nil {
+		return err
 	}
 	return machine{runtime.GOARCH, amd64Level(), os.DirFS("/proc/sys/fs/binfmt_misc")}.runs(has)
 }
@@ -45,7 +53,7 @@ func (m machine) runs(image oci.Platform) error {
 		m.emulates(p.Architecture):
 		return nil
 	}
-	return schema.ImageUnavailable.Reason("it is for %s, which this %s machine cannot run", Text(image), own).
+	return schema.ImageUnavailable.Reason("it is for the platform %s, which this %s machine cannot run", Text(image), own).
 		Try("choose an image for %s, and check `platform` and %s; or install qemu-user-static", own, Variable)
 }
 

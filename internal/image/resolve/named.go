@@ -36,6 +36,14 @@ func (q *request) asksEngine() bool {
 	return q.name == "" || q.Pinned == "" && q.Pull != system.PullAlways
 }
 
+func (q *request) hasTag() bool { return !strings.Contains(q.name, "@") }
+
+// isStale reports whether the policy wants the registry asked again. What a digest stands for cannot change.
+func (q *request) isStale(pulled time.Time) bool {
+	aged := q.stands > 0 && time.Since(pulled).Abs() >= q.stands
+	return q.hasTag() && q.Pull != system.PullNever && (q.Pull == system.PullAlways || aged)
+}
+
 func (q *request) mayPull() error {
 	if q.name == "" {
 		return schema.ImageUnavailable.Reason("only an engine knows an image by its id, and none that answers has this one").
@@ -51,14 +59,15 @@ func (q *request) mayPull() error {
 // recall returns the image that a name was last pulled as, if the policy lets that stand.
 func (r *resolver) recall(ctx context.Context, q *request) (_ Image, found bool, err error) {
 	record, found := r.cache.Recall(cache.Name{Text: q.name, Platform: q.platform()})
-	if !found || q.Pull == system.PullAlways {
+	pulled, _ := time.Parse(time.RFC3339, record.Stamp)
+	if !found || q.isStale(pulled) {
 		return Image{}, false, nil
 	}
 	kept, found, err := r.cache.Get(ctx, record.ID)
 	if !found || err != nil || q.Platform != "" && !platform.Serves(platform.Text(kept.Config.Platform), q.Platform) {
 		return Image{}, false, err
 	}
-	if pulled, err := time.Parse(time.RFC3339, record.Stamp); err == nil && !strings.Contains(q.name, "@") {
+	if q.hasTag() {
 		r.note(fmt.Sprintf("using %s from the cache, as it was pulled on %s", q.Image, pulled.Local().Format(time.DateOnly)))
 	}
 	described, err := local.Describe(kept)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/distribution/reference"
 
@@ -16,11 +17,13 @@ import (
 
 // request is one image, with the services that share it.
 type request struct {
-	// Service is the first of them. It has a Platform if any has, and the Pull of the most eager.
+	// Service is the first of them. It has a Platform if any has, and the policy of the most eager.
 	system.Service
 	services []string
 	// name is the image's name in full. It is empty for an archive, a build, and an engine's id of an image.
 	name string
+	// stands is how long a pulled tag stands before its registry is asked again, or 0 for ever.
+	stands time.Duration
 }
 
 // gather makes one request for each image, however many services and spellings name it.
@@ -87,6 +90,9 @@ func (q *request) sameImage(other *request) bool {
 func (q *request) takePolicy(other *request) {
 	if q.Pull == system.PullNever || other.Pull == system.PullAlways {
 		q.Pull = other.Pull
+	}
+	if other.stands > 0 && (q.stands == 0 || other.stands < q.stands) {
+		q.stands = other.stands
 	}
 }
 

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thesis/thesis/internal/child/idmap"
+	"github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/image/cache"
 	"github.com/thesis/thesis/internal/image/local"
 	"github.com/thesis/thesis/internal/image/platform"
@@ -41,6 +43,17 @@ func (i *Images) Close() error { return i.cache.Close() }
 // Services resolves the image of each of these services. It tells note of anything that takes long, one call at a
 // time.
 func Services(ctx context.Context, ids idmap.Map, services []system.Service, note func(string)) (*Images, error) {
+	return resolve(ctx, ids, services, note, func(*request) {})
+}
+
+// Refresh is Services, but asks the registry again what each tag stands for, unless pull_policy is never.
+func Refresh(ctx context.Context, ids idmap.Map, services []system.Service, note func(string)) (*Images, error) {
+	return resolve(ctx, ids, services, note, func(q *request) { q.stands = time.Nanosecond })
+}
+
+func resolve(
+	ctx context.Context, ids idmap.Map, services []system.Service, note func(string), adjust func(*request),
+) (*Images, error) {
 	services = slices.Clone(services)
 	if err := platform.Choose(services); err != nil {
 		return nil, err
@@ -48,6 +61,9 @@ func Services(ctx context.Context, ids idmap.Map, services []system.Service, not
 	requests, err := gather(services)
 	if err != nil {
 		return nil, err
+	}
+	for _, q := range requests {
+		adjust(q)
 	}
 	if err := local.CheckBuilder(ctx, services); err != nil {
 		return nil, err
@@ -84,7 +100,9 @@ type resolver struct {
 	cache    *cache.Cache
 	host     hostSources
 	registry *remote.Client
-	note     func(string)
+	// describeEngine is local.DescribeEngine.
+	describeEngine func(ctx context.Context, name, platform string) (_ image.Facts, pulled []string, found bool, err error)
+	note           func(string)
 	// building keeps the output of one build together.
 	building sync.Mutex
 }
@@ -98,6 +116,7 @@ func newResolver(store *cache.Cache, note func(string)) *resolver {
 	}
 	return &resolver{
 		cache: store, host: &local.Sources{Cache: store, Note: inTurn}, registry: remote.NewClient(), note: inTurn,
+		describeEngine: local.DescribeEngine,
 	}
 }
 

@@ -1,0 +1,106 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/thesis/thesis/internal/child/idmap"
+	"github.com/thesis/thesis/internal/image/cache"
+	"github.com/thesis/thesis/internal/image/local"
+	"github.com/thesis/thesis/internal/image/platform"
+	"github.com/thesis/thesis/internal/image/progress"
+	"github.com/thesis/thesis/internal/image/remote"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+// Pin is where any machine gets the image that Services would give here.
+type Pin struct {
+	// Pulled is NAME@DIGEST.
+	Pulled string
+	// Digest is that of the image's Facts.
+	Digest schema.Digest
+}
+
+// Pins returns a Pin by service, for services with neither an archive nor a build. It downloads no layer, and works
+// where nothing can be unpacked. own is the platform of the machine that will run them.
+func Pins(ctx context.Context, services []system.Service, own string, note func(string)) (map[string]Pin, error) {
+	services = slices.Clone(services)
+	if err := platform.Choose(services); err != nil {
+		return nil, err
+	}
+	for i := range services {
+		services[i].Platform = cmp.Or(services[i].Platform, own)
+	}
+	requests, err := gather(services)
+	if err != nil {
+		return nil, err
+	}
+	// A machine that can have no cache remembers no tag.
+	store, err := cache.Open(idmap.Host())
+	if err == nil {
+		defer store.Close()
+	}
+	r := newResolver(store, note)
+	defer r.close()
+	return each(ctx, requests, r.pin)
+}
+
+func (r *resolver) pin(ctx context.Context, q *request) (Pin, error) {
+	if q.asksEngine() {
+		held, pulled, found, err := r.describeEngine(ctx, q.Image, q.platform())
+		if err != nil {
+			return Pin{}, err
+		} else if found {
+			return r.pinHeld(ctx, q, held.Digest, pulled)
+		}
+	}
+	if r.cache != nil {
+		if kept, found, err := r.recall(ctx, q); found || err != nil {
+			return Pin{kept.Pulled, kept.Digest}, err
+		}
+	}
+	if err := q.mayPull(); err != nil {
+		return Pin{}, err
+	}
+	return r.pinAtRegistry(ctx, q, q.name)
+}
+
+// pinHeld looks in the registry for an engine's image: under the digests that it was pulled by, and under its name.
+func (r *resolver) pinHeld(ctx context.Context, q *request, held schema.Digest, pulled []string) (Pin, error) {
+	var names []string
+	for _, name := range pulled {
+		ref, err := remote.Parse(name)
+		if own, _ := remote.Parse(q.name); err == nil && own != nil && own.Name() == ref.Name() {
+			names = append(names, name)
+		}
+	}
+	problem := "no registry is known to have it"
+	if q.name != "" {
+		names = append(names, q.name)
+	}
+	for _, name := range names {
+		pin, err := r.pinAtRegistry(ctx, q, name)
+		if problem = "its registry has another image of that name"; err != nil {
+			problem = err.Error()
+		} else if pin.Digest == held {
+			return pin, nil
+		}
+	}
+	return Pin{}, schema.ConfigInvalid.Reason("this machine's engine has it, but no other machine can get it: %s", problem).
+		Try("push it, or save it in the project's folder (docker save -o image.tar %s) and add "+
+			"`x-thesis: {image: ./image.tar}`", q.Image)
+}
+
+func (r *resolver) pinAtRegistry(ctx context.Context, q *request, name string) (Pin, error) {
+	found, err := r.registry.Find(ctx, name, q.Platform, progress.Start(q.Image, r.note))
+	if err != nil {
+		return Pin{}, err
+	}
+	if err := platform.Match(found.Config.Platform, q.Platform); err != nil {
+		return Pin{}, err
+	}
+	described, err := local.Describe(cache.Image{Config: found.Config})
+	return Pin{found.Pulled, described.Digest}, err
+}
