@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,7 +69,7 @@ func (a *app) runner(f worldFlags) shard.Runner {
 		progress := terminal.NewProgress(a.log)
 		progress.Planned = s.Total
 		progress.Note(headline(s))
-		for _, line := range briefNotes(s.Notes) {
+		for _, line := range slices.Concat(briefWays(s.Services), briefNotes(s.Notes)) {
 			progress.Note(line)
 		}
 		return progress
@@ -187,6 +188,9 @@ func (a *app) showPlan(plan shard.RunPlan, err error) error {
 	}
 	return a.show(planDocument(plan), func(w io.Writer) {
 		fmt.Fprintln(w, headline(plan.Scope))
+		for _, line := range describeWays(plan.Services) {
+			fmt.Fprintln(w, line)
+		}
 		for _, note := range plan.Notes {
 			fmt.Fprintf(w, "note: %s\n", note)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/thesis/thesis/internal/corpus/git"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/shard"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -32,6 +33,8 @@ type Bisection struct {
 	runs    []string
 	// sealed is the run of each commit that had one.
 	sealed map[string]schema.RunVerdict
+	// programs names the services that have run as programs.
+	programs map[string]bool
 }
 
 // PrepareBisection checks nothing out.
@@ -50,7 +53,10 @@ func PrepareBisection(ctx context.Context, r shard.Runner, s Stored, o BisectOpt
 		return nil, err
 	}
 	r.Seed, test.Narrowed = s.World.Seed, append(test.Narrowed, "bisect ran an older system")
-	return &Bisection{r, s, test, checkouts{repo, o.Build}, commits, []string{}, map[string]schema.RunVerdict{}}, nil
+	return &Bisection{
+		runner: r, stored: s, test: test, checkouts: checkouts{repo, o.Build}, commits: commits,
+		runs: []string{}, sealed: map[string]schema.RunVerdict{}, programs: map[string]bool{},
+	}, nil
 }
 
 // BisectPlan lists the commits of a bisection, from the good end to the bad.
@@ -134,6 +140,14 @@ func (b *Bisection) start(ctx context.Context, dir string) (*run.Run, error) {
 	}
 	// On another backend the bug has another rate, and an image might stand in for this commit's program.
 	b.runner.Backend = test.Backend
+	for i, svc := range test.System.Services {
+		if test.Services[i].Way == system.AsProgram {
+			b.programs[svc.Name] = true
+		} else if b.programs[svc.Name] && svc.Build == nil && svc.Archive == "" {
+			return nil, schema.ConfigInvalid.Reason("%s has no program here, and its image %s is not this commit's",
+				svc.Name, svc.Image)
+		}
+	}
 	return b.runner.Start(ctx, test, "bisect", 0)
 }
 

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/project/compose"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -33,40 +35,83 @@ func (checkedHost) Kill()                 {}
 func (checkedHost) Wait() error           { return nil }
 func (checkedHost) Close() error          { return nil }
 
+// shown is an error's message and hint.
+func shown(err error) string {
+	why := schema.ReasonOf(err, schema.HostError)
+	return why.Message + " | " + why.Hint
+}
+
 func TestTheDefaultBackend(t *testing.T) {
-	type needs = []system.Features
+	const (
+		program = "image: db, x-thesis: {program: sh}"
+		image   = "image: db"
+	)
+	noEngine := schema.EngineUnreachable.Reason("no engine")
 	for name, c := range map[string]struct {
-		program    string
-		needs      needs
-		unfit      error
-		want, note string
+		services      []string
+		first, second error
+		want, others  string
 	}{
-		"the first that can":        {program: "db", want: "first"},
-		"a service has no program":  {want: "second"},
-		"nor an image":              {needs: needs{system.Programs}, want: "second"},
-		"a need is unmet":           {program: "db", needs: needs{system.Limits}, want: "second", note: "unmet"},
-		"the host is unfit":         {program: "db", unfit: errors.New("unfit"), want: "second", note: "unfit"},
-		"no other would do":         {program: "db", needs: needs{system.Programs}, unfit: io.EOF, want: "first"},
-		"each lacks something else": {program: "db", needs: needs{system.Limits, system.Programs}, want: "first"},
+		"programs":                  {services: []string{program}, second: noEngine, want: "first"},
+		"a program that is lacking": {services: []string{"image: db, x-thesis: {program: absent}"}, want: "first"},
+		"programs on an unfit host": {
+			services: []string{program}, first: errors.New("unfit"), want: "second",
+			others: "the first backend cannot be used: unfit",
+		},
+		"images": {services: []string{program, image}, want: "second"},
+		"images with no engine": {
+			services: []string{program, image}, second: noEngine, want: "first",
+			others: "using the first backend, since no engine",
+		},
+		"a mistake in the engine's settings": {
+			services: []string{image}, second: schema.ConfigInvalid.Reason("bad"), want: "second",
+		},
+		"a key that is not the first's by default": {services: []string{program + ", init: true"}, want: "second"},
+		"that key with no engine": {
+			services: []string{program + ", init: true"}, second: noEngine, want: "first", others: "no engine",
+		},
+		"a key that only the second has": {
+			services: []string{program + ", mem_limit: 1g"}, second: noEngine, want: "second", others: "mem_limit",
+		},
+		"a program alone and an image alone": {
+			services: []string{"x-thesis: {program: sh}", image}, want: "first", others: "neither an image",
+		},
+		"each lacks something": {
+			services: []string{"x-thesis: {program: sh}, mem_limit: 1g"}, want: "first", others: "neither an image",
+		},
 	} {
-		sys := system.System{Services: []system.Service{{Program: c.program}}}
-		for _, anyOf := range c.needs {
-			sys.Needs = append(sys.Needs, system.Need{AnyOf: anyOf, Refusal: schema.ConfigInvalid.Reason("unmet")})
+		test := &Test{System: composed(t, c.services...)}
+		opening := func(err error) func(context.Context, system.System, func(string)) (backend.Launcher, error) {
+			return func(context.Context, system.System, func(string)) (backend.Launcher, error) {
+				return checkedHost{answer: strings.NewReader("{}")}, err
+			}
 		}
-		open := func(context.Context, system.System, func(string)) (backend.Launcher, error) {
-			return checkedHost{answer: strings.NewReader("{}")}, c.unfit
-		}
-		chosen, notes := defaultBackend(t.Context(), []backend.Definition{
-			{Name: "first", Provides: system.Programs, Open: open},
-			{Name: "second", Provides: system.Images | system.Limits},
-		}, sys)
+		chosen, others := test.defaultBackend(t.Context(), []backend.Definition{
+			{
+				Name: "first", Provides: system.Programs | system.Images | system.Sandboxes,
+				DefaultFor: system.Programs, Open: opening(c.first),
+			},
+			{Name: "second", Provides: system.Images | system.Sandboxes | system.Limits, Open: opening(c.second)},
+		})
 		assert.Equal(t, c.want, chosen.Name, name)
-		if c.note == "" {
-			assert.Empty(t, notes, name)
-		} else {
-			assert.Contains(t, strings.Join(notes, "\n"), "the first backend cannot be used: "+c.note, name)
+		if c.others == "" {
+			assert.Empty(t, others, name)
+		} else if assert.Len(t, others, 1, name) {
+			assert.Contains(t, others[0].note(chosen.Name), c.others, name)
 		}
 	}
+}
+
+// composed reads a system whose services are a, b and so on.
+func composed(t *testing.T, services ...string) system.System {
+	dir, text := t.TempDir(), "services:\n"
+	for i, svc := range services {
+		text += fmt.Sprintf("  %c: {%s}\n", 'a'+i, svc)
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "compose.yaml"), []byte(text), 0o644))
+	sys, err := compose.Load(t.Context(), compose.Options{Dir: dir})
+	require.NoError(t, err)
+	return sys
 }
 
 func TestAnExecClientNeedsABackendThatRunsClients(t *testing.T) {

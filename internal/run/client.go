@@ -32,8 +32,6 @@ func (t *Test) addProgram() error {
 			Try("add one, such as image: python:3.13-slim"))
 	} else if lock.InImage(e) {
 		program.Program = ""
-		t.need(system.Images, at.Errorf("the client's program %s is locked only as part of its image", e.Command[0]).
-			Try("use --backend docker, or leave image out"))
 	}
 	return t.addStandIn(program, at)
 }
@@ -49,6 +47,11 @@ func (t *Test) addStandIn(program system.Service, at strictyaml.Value) error {
 		program.Program = filepath.Join(t.Project.Dir, word)
 	}
 	program.Origin, program.Pull, program.NoHealth = at.Place(), system.PullMissing, true
+	t.System.Needs = append(t.System.Needs, system.Need{
+		AnyOf: system.Images, When: system.WhenAny(system.FromImage, program.Name),
+		Refusal: at.Errorf("this backend runs no images").Try("use another --backend, or leave image out"),
+	})
+	t.standIns = append(slices.Clip(t.standIns), program.Name)
 	// The planner has the services too.
 	t.System.Services = slices.Insert(slices.Clone(t.System.Services), place, program)
 	return nil
@@ -73,7 +76,7 @@ func (t *Test) tlsFiles() map[string][]byte {
 // checkImage holds an exec client's image to its pin.
 func (t *Test) checkImage(resolved schema.System) error {
 	e := client.ProgramOf(t.Profile.Client.Options)
-	if e == nil || t.backend.Provides&system.Images == 0 {
+	if e == nil || !t.fromImage(load.ProgramName) {
 		return nil
 	}
 	digest := resolved.Services[slices.Index(t.System.Names(), load.ProgramName)].Digest

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 
 	"github.com/thesis/thesis/internal/agent/wire"
@@ -47,24 +46,18 @@ func (t *Test) addCommands(w schema.World) error {
 }
 
 func (t *Test) addCommand(c projectCommand) (err error) {
-	if c.InImage() {
-		t.need(system.Images, c.Place.Errorf("the program %s is locked only as part of its image", c.Run[0]).
-			Try("use --backend docker, or leave image out"))
-	} else if c.program, err = c.Find(t.Project.Dir); err != nil && c.Image == "" {
-		return err
-	} else if err != nil {
-		t.need(system.Images, schema.ReasonOf(err, schema.ConfigInvalid))
-	}
-	if interpreter := workspace.Interpreter(c.program); interpreter != "" {
-		if _, err := exec.LookPath(interpreter); err != nil {
-			why := c.Place.
-				Errorf("cannot run %q: its first line names %q, which this host lacks", c.Run[0], interpreter).
-				Try("install that, or correct the line")
-			if c.Image == "" {
-				return why
-			}
-			t.need(system.Images, why)
+	if !c.InImage() {
+		if c.program, err = c.Find(t.Project.Dir); err != nil && c.Image == "" {
+			return err
 		}
+	}
+	if interpreter := missingInterpreter(c.program); interpreter != "" {
+		why := c.Place.Errorf("cannot run %q: its first line names %q, which this host lacks", c.Run[0], interpreter).
+			Try("install that, or correct the line")
+		if c.Image == "" {
+			return why
+		}
+		t.need(system.Images, why)
 	}
 	t.need(system.ClientHosts, c.Place.Errorf("this backend cannot run a command from the project").
 		Try("use another --backend"))
@@ -115,7 +108,7 @@ func (t *Test) checkCommands(resolved schema.System) error {
 	for _, c := range t.commands {
 		digest := resolved.Services[slices.Index(t.System.Names(), c.standIn)].Digest
 		locked, isLocked := t.Lock.Programs[c.Run[0]][lock.Platform]
-		if t.inImage(c) {
+		if t.fromImage(c.standIn) {
 			if err := t.checkPin("the command", c.Image, c.ImageDigest, digest); err != nil {
 				return err
 			}
@@ -159,10 +152,6 @@ func (t *Test) logs() []string {
 	})
 }
 
-func (t *Test) inImage(c projectCommand) bool {
-	return c.Image != "" && t.backend.Provides&system.Images != 0
-}
-
 // workspaces says what each command from the project sees, given the folder with the locked files, and the one that
 // has placeholders too.
 func (t *Test) workspaces(locked, working string) (commands []wire.Command) {
@@ -175,7 +164,7 @@ func (t *Test) workspaces(locked, working string) (commands []wire.Command) {
 	}
 	for _, c := range t.commands {
 		command := wire.Command{Name: c.name, StandIn: c.standIn, Dir: folder.Dir, Program: c.program}
-		if t.inImage(c) {
+		if t.fromImage(c.standIn) {
 			command.Mounts, command.Env = folder.InImage()
 			command.Program = c.Run[0]
 		} else {

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/thesis/thesis/internal/probe"
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -105,7 +104,7 @@ func (t *Test) prepareProbes() error {
 		case t.backend.Name == "":
 		case svc == nil || svc.Job:
 			return refuse("at", "needs the service %q, which the Compose file does not keep running", name)
-		case q.HTTP == "" && t.System.Lacks(*svc, q.Run[0], t.backend.Provides&system.Images == 0):
+		case q.HTTP == "" && t.System.Lacks(*svc, q.Run[0], !t.fromImage(svc.Name)):
 			return refuse("run", "runs %q, but %s has no such program on the %s backend", q.Run[0], name, t.Backend).
 				Try("install it, make it executable, or correct its path")
 		}

@@ -86,14 +86,11 @@ type Sealed struct {
 // Start resolves the system and begins a bundle.
 func (t *Test) Start(ctx context.Context, opts Options) (_ *Run, err error) {
 	r := &Run{test: t, opts: opts, corpus: corpus.Open(t.Project.Dir)}
-	for _, why := range t.passedOver {
-		opts.Observer.Note(why)
-	}
 	if r.launcher, err = t.backend.Open(ctx, t.System, opts.Observer.Note); err != nil {
-		return nil, err
+		return nil, t.withOtherCures(err)
 	}
 	if err := doctor.Require(ctx, t.Project.Dir, r.launcher, t.FaultKinds()); err != nil {
-		return nil, errors.Join(err, r.launcher.Close())
+		return nil, errors.Join(t.withOtherCures(err), r.launcher.Close())
 	}
 	if r.launcher, err = t.holdToLock(r.launcher); err != nil {
 		return nil, errors.Join(err, r.launcher.Close())

@@ -2,6 +2,7 @@ package run
 
 import (
 	"os"
+	"slices"
 
 	"github.com/thesis/thesis/internal/agent/antithesis/discover"
 
@@ -19,7 +20,10 @@ func (t *Test) checkTemplates() error {
 	found, whole := discover.Mounted(t.System)
 	err := found.In(w.Template).Flawed()
 	// An image may hold more, and so may the host, whose /opt a program sees.
-	if _, absent := os.Stat(template.Dir); whole && absent != nil && t.backend.Provides&system.Images == 0 {
+	hasImage := slices.ContainsFunc(t.System.Services, func(svc system.Service) bool {
+		return t.fromImage(svc.Name) && !svc.Job && !slices.Contains(t.standIns, svc.Name)
+	})
+	if _, absent := os.Stat(template.Dir); whole && absent != nil && !hasImage {
 		err = found.Check(w.Template)
 	}
 	if err == nil {

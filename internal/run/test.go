@@ -50,18 +50,23 @@ type Test struct {
 	Lock    *lock.Snapshot
 	// Narrowed lists what keeps a run of the test from a PASS.
 	Narrowed []string
-	// Notes are those of the system that hold on its backend.
+	// Notes say why the backend was chosen, and what holds of the system on it.
 	Notes []string
+	// Services is in the order of the system's.
+	Services []Service
 
 	// searched lists the kinds of fault that a search was told to use.
 	searched []string
 	backend  backend.Definition
-	// passedOver says why the default backend is not an earlier one of the table.
-	passedOver []string
-	lockFile   []byte
-	unlocked   bool
-	secrets    map[string]string
-	commands   []projectCommand
+	// passedOver says why the default backend is not another.
+	passedOver []unusable
+	// standIns names those of the system's services that stand for the exec client and for commands.
+	standIns  []string
+	elsewhere bool
+	lockFile  []byte
+	unlocked  bool
+	secrets   map[string]string
+	commands  []projectCommand
 }
 
 // Prepare makes every refusal that needs no world: first of the configuration, then of the lock.
@@ -84,7 +89,7 @@ func Prepare(ctx context.Context, req Request) (*Test, error) {
 
 // Configure is the first part of Prepare: it reads the project and chooses the backend.
 func Configure(ctx context.Context, req Request) (t *Test, err error) {
-	if t = (&Test{Project: req.Ungated}); t.Project == nil {
+	if t = (&Test{Project: req.Ungated, elsewhere: req.Elsewhere}); t.Project == nil {
 		if t.Project, err = project.Load(req.Dir); err != nil {
 			return nil, err
 		}
@@ -122,13 +127,14 @@ func Configure(ctx context.Context, req Request) (t *Test, err error) {
 		return nil, err
 	}
 	if req.Elsewhere {
-		t.Backend, t.Notes = all.InPods.Name, t.System.NotesOn(all.InPods.Provides)
+		t.settle(all.InPods)
+		t.Notes = t.System.NotesOn(all.InPods.Provides)
 		return t, t.System.Unmet(all.InPods.Provides)
 	}
 	if err := t.chooseBackend(ctx, req.Backend); err != nil {
 		return nil, err
 	}
-	t.Notes = t.System.NotesOn(t.backend.Provides)
+	t.Notes = append(t.Notes, t.System.NotesOn(t.backend.Provides)...)
 	if err := t.checkTemplates(); err != nil {
 		return nil, err
 	}

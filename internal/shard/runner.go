@@ -30,6 +30,8 @@ type Scope struct {
 	Backend string `json:"backend"`
 	// Notes say what was chosen for the user, and where a world differs from Docker.
 	Notes []string `json:"notes,omitempty"`
+	// Services says how each is run.
+	Services []run.Service `json:"services,omitempty"`
 	// Total counts the worlds of all its shards. It is 0 if that is not known.
 	Total int `json:"-"`
 	// Shard is nil for a whole run.
@@ -38,7 +40,7 @@ type Scope struct {
 
 // Scope describes a run of some worlds of a test.
 func (r Runner) Scope(test *run.Test, worlds int) Scope {
-	return Scope{test.Profile.Name, r.Seed, test.Backend, test.Notes, worlds, r.Part.of(worlds)}
+	return Scope{test.Profile.Name, r.Seed, test.Backend, test.Notes, test.Services, worlds, r.Part.of(worlds)}
 }
 
 // BudgetOf returns the time that a run of a test has.

@@ -6,11 +6,11 @@ import "github.com/thesis/thesis/pkg/schema"
 // must provide has no name here: package backendtest holds each to that.
 type Features uint
 
-// The features. A backend provides either Programs or Images.
+// The features.
 const (
-	// Programs: a service runs as its x-thesis.program, and its image is passed over.
+	// Programs: a service that has a Program runs as that, and its image is passed over.
 	Programs Features = 1 << iota
-	// Images: a service runs from its image, which is built or pulled, and its program is passed over.
+	// Images: any other service runs from its image.
 	Images
 	// Sandboxes: ulimits, the network's sysctls, a read-only root, an init, and the size of /dev/shm.
 	Sandboxes
@@ -22,20 +22,24 @@ const (
 	Limits
 	// ClientHosts: places in which to run an exec client, or a command from the project.
 	ClientHosts
+	// AnyFile: services can be given files of the host that the user may not read.
+	AnyFile
 )
 
 // Need is something that a system asks of its backend.
 type Need struct {
-	// AnyOf has the features that would each meet the need.
+	// AnyOf has the features that would each meet the need. With none, only When can avoid it.
 	AnyOf Features
+	When  When `json:"-"`
 	// Refusal is the answer of a backend that provides none of them.
 	Refusal schema.Reason
 }
 
 // Unmet returns the refusal of the first need that these features do not meet, or nil.
 func (s System) Unmet(provided Features) error {
+	ways := s.WaysOn(provided)
 	for _, need := range s.Needs {
-		if need.AnyOf&provided == 0 {
+		if need.AnyOf&provided == 0 && need.When.holds(ways) {
 			return need.Refusal
 		}
 	}

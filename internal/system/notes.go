@@ -4,15 +4,17 @@ package system
 type Note struct {
 	// Text starts with FILE:LINE, is one line, and shows no variable's value.
 	Text string
-	// Only, if set, confines the note to a backend with one of these features.
-	Only Features
+	When When
 }
 
 // NotesOn returns the notes that hold on a backend with these features.
 func (s System) NotesOn(provided Features) []string {
 	var texts []string
+	said := map[string]bool{}
+	ways := s.WaysOn(provided)
 	for _, note := range s.Notes {
-		if note.Only == 0 || note.Only&provided != 0 {
+		if note.When.holds(ways) && !said[note.Text] {
+			said[note.Text] = true
 			texts = append(texts, note.Text)
 		}
 	}

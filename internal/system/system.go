@@ -38,7 +38,7 @@ type Service struct {
 	Hostname string
 	// Origin is where the service is defined, as FILE:LINE, for messages.
 	Origin string
-	// Image is what a backend with Images runs. With Build, it may be empty.
+	// Image is what runs if Program does not: see WayOn. With Build or Archive, it may be empty.
 	Image string
 	Build *Build
 	Pull  PullPolicy
@@ -47,6 +47,8 @@ type Service struct {
 	// Program replaces the first word of Entrypoint on a backend with Programs. It
 	// is as x-thesis gives it, until the runner resolves it to an absolute path.
 	Program string
+	// Requires is x-thesis.requires: what else the host must have for Program to run.
+	Requires []string `json:"-"`
 	// OfHost marks the stand-in for a command that has no image, whose Program every backend runs.
 	OfHost bool `json:",omitzero"`
 	// Entrypoint and Command are nil where Compose leaves them to the image.

@@ -55,6 +55,8 @@ func TakeProgram(spec *wire.Spec) (*system.Service, error) {
 	program.Mounts = append(program.Mounts,
 		system.Mount{Kind: system.MountHost, Source: spec.Client.Dir, Target: lockedDir})
 	switch word := exec.Command[0]; {
+	case program.FromImage():
+		program.Program = word
 	case spec.Client.Program != "":
 		program.Program = path.Join(lockedProgram, path.Base(word))
 		program.Mounts = append(program.Mounts, system.Mount{Kind: system.MountHost, Source: spec.Client.Program, Target: program.Program})

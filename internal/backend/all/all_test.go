@@ -5,15 +5,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/thesis/thesis/internal/system"
 )
 
-// A system's needs do not say which service has them, so a backend must run all services in the same way.
-func TestEachBackendRunsEitherProgramsOrImages(t *testing.T) {
+func TestABackendIsTheDefaultOnlyForWhatItProvides(t *testing.T) {
 	for _, b := range Backends {
-		way := b.Provides & (system.Programs | system.Images)
-		assert.Contains(t, []system.Features{system.Programs, system.Images}, way, b.Name)
+		assert.Zero(t, b.DefaultFor&^b.Provides, b.Name)
 	}
 }
 

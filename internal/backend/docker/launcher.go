@@ -27,7 +27,7 @@ const backendName = "docker"
 var Definition = backend.Definition{
 	Name: backendName,
 	Provides: system.Images | system.Sandboxes | system.IPCSysctls | system.Privileges | system.Limits |
-		system.ClientHosts,
+		system.ClientHosts | system.AnyFile,
 	Requires:  "engine",
 	CheckHost: checkEngine,
 	Open:      openLauncher,

@@ -14,6 +14,7 @@ import (
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/image"
+	"github.com/thesis/thesis/internal/image/local"
 	"github.com/thesis/thesis/internal/image/resolve"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
@@ -24,10 +25,12 @@ const backendName = "embedded"
 // Definition is the backend's entry in the table.
 var Definition = backend.Definition{
 	Name:        backendName,
-	Provides:    system.Programs | system.Sandboxes | system.ClientHosts,
+	Provides:    system.Programs | system.Images | system.Sandboxes | system.ClientHosts,
+	DefaultFor:  system.Programs | system.Sandboxes | system.ClientHosts,
 	Requires:    "namespaces",
 	Restriction: restriction,
-	Check:       checkPrograms,
+	Check:       checkServices,
+	Notes:       notes,
 	Open:        openLauncher,
 	OpenWorld:   openWorld,
 	Roles:       roles,
@@ -42,11 +45,30 @@ type launcher struct {
 	ids    idmap.Map
 }
 
-func checkPrograms(sys system.System) error {
+// checkServices refuses a program that cannot run, and a build that nothing here could make.
+func checkServices(ctx context.Context, sys system.System) error {
+	var images []system.Service
 	for _, svc := range sys.Services {
-		if _, err := findProgram(sys.Dir, svc); err != nil && svc.Program != "" {
+		if svc.Program == "" {
+			images = append(images, svc)
+		} else if _, err := findProgram(sys.Dir, svc); err != nil {
 			return err
+		} else if lacking := sys.Unsatisfied(svc); lacking != "" {
+			return schema.ConfigInvalid.Reason("%s: %s requires %s, which this host lacks", svc.Origin, svc.Name, lacking).
+				Try("install it, or correct x-thesis.requires")
 		}
+	}
+	return local.CheckBuilder(ctx, images)
+}
+
+func notes(sys system.System) []string {
+	hasImages := slices.ContainsFunc(sys.Services, func(svc system.Service) bool { return svc.Program == "" })
+	if !hasImages || backend.RequireLinux() != nil {
+		return nil
+	}
+	if ids := idmap.Host(); ids.Kind == idmap.Single {
+		return []string{"images run with a single uid, which owns all their files, since " + ids.WhySingle +
+			" (for real owners: " + ids.Cure + ")"}
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package compose
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/compose-spec/compose-go/v2/paths"
@@ -21,7 +20,7 @@ func (r *reader) archive(config types.ServiceConfig) string {
 	at := r.service(config.Name, extensionKey, "image")
 	path := absolute(r.folderOf(at), paths.ExpandUser(savedImage(config)))
 	if _, err := os.Stat(path); err != nil {
-		r.failImage(at, "name a file that `docker save -o FILE IMAGE` wrote, or an OCI layout; "+
+		r.failImage(config.Name, at, "name a file that `docker save -o FILE IMAGE` wrote, or an OCI layout; "+
 			"the name of an image belongs in the service's own `image`",
 			"service %s: cannot read the archive %s: %v", config.Name, r.vars.hide(r.name(path)), cause(err))
 	}
@@ -31,8 +30,8 @@ func (r *reader) archive(config types.ServiceConfig) string {
 // folderOf returns the folder that Compose takes a relative path from, if that is written at a spot.
 func (r *reader) folderOf(at spot) string {
 	i := slices.IndexFunc(r.sources, func(s *source) bool { return s.name == at.file })
-	if i < 0 || !r.sources[i].extended {
+	if i < 0 {
 		return r.base
 	}
-	return filepath.Dir(r.sources[i].path)
+	return r.sources[i].dir
 }

@@ -53,7 +53,7 @@ func (r *reader) readBuild(config types.ServiceConfig) *system.Build {
 		r.fail(at, "keep one", "service %s has both dockerfile and dockerfile_inline", config.Name)
 	case !r.checkContext(at, config.Name, b.Context):
 	case filepath.IsAbs(build.Dockerfile) && !isFile(build.Dockerfile):
-		r.failImage(at, "correct the path",
+		r.failImage(config.Name, at, "correct the path",
 			"service %s: %s does not exist", config.Name, r.vars.hide(r.name(build.Dockerfile)))
 	}
 	return build
@@ -87,13 +87,13 @@ func (r *reader) checkContext(at spot, service, context string) (ok bool) {
 		return true
 	case !filepath.IsAbs(context):
 		scheme, _, _ := strings.Cut(context, ":")
-		r.failImage(at, "name a folder, a Git repository or an archive's URL",
+		r.failImage(service, at, "name a folder, a Git repository or an archive's URL",
 			"service %s: thesis cannot build from a context that starts with %s:", service, r.vars.hide(scheme))
 	case !exists(context):
-		r.failImage(at, "correct the path",
+		r.failImage(service, at, "correct the path",
 			"service %s: the build context %s does not exist", service, r.vars.hide(r.name(context)))
 	case isFile(context):
-		r.failImage(at, "name its folder",
+		r.failImage(service, at, "name its folder",
 			"service %s: the build context %s is a file", service, r.vars.hide(r.name(context)))
 	default:
 		return true
@@ -105,7 +105,7 @@ func (r *reader) checkContext(at spot, service, context string) (ok bool) {
 func (r *reader) buildPlatform(config types.ServiceConfig) string {
 	listed := config.Build.Platforms
 	if config.Platform != "" && len(listed) > 0 && !slices.Contains(listed, config.Platform) {
-		r.failImage(r.service(config.Name, "build", "platforms"), "add it there",
+		r.failImage(config.Name, r.service(config.Name, "build", "platforms"), "add it there",
 			"service %s: build.platforms lacks the service's platform", config.Name)
 	}
 	if config.Platform == "" && len(listed) == 1 {
@@ -163,13 +163,13 @@ func (r *reader) buildSecrets(config types.ServiceConfig) (secrets []system.Buil
 			r.fail(at, "declare it under the top-level secrets",
 				"service %s is built with the unknown secret %q", config.Name, r.vars.hide(use.Source))
 		case given.File == "" && given.Environment == "":
-			r.failImage(r.at("secrets", use.Source), "give it a file or an environment",
+			r.failImage(config.Name, r.at("secrets", use.Source), "give it a file or an environment",
 				"secret %s: a build can read a secret only from a file or a variable", use.Source)
 		case given.File != "" && !isFile(given.File):
-			r.failImage(r.at("secrets", use.Source, "file"), "create it, or correct the path",
+			r.failImage(config.Name, r.at("secrets", use.Source, "file"), "create it, or correct the path",
 				"secret %s: there is no file %s", use.Source, r.vars.hide(r.name(given.File)))
 		case given.File == "" && !isSet && secret.Value == "":
-			r.noteOn(system.Images, r.at("secrets", use.Source, "environment"),
+			r.noteIf(system.FromImage, config.Name, r.at("secrets", use.Source, "environment"),
 				"the variable %s is not set, so builds find the secret %s empty",
 				r.vars.hide(given.Environment), use.Source)
 		}
@@ -188,10 +188,10 @@ func (r *reader) sshAgents(config types.ServiceConfig) (agents []system.SSHAgent
 		agent := system.SSHAgent{ID: key.ID, Path: cmp.Or(key.Path, r.vars.values["SSH_AUTH_SOCK"])}
 		switch {
 		case agent.Path == "":
-			r.failImage(at, "start ssh-agent, or name a private key, as in `ssh: [default=PATH]`",
+			r.failImage(config.Name, at, "start ssh-agent, or name a private key, as in `ssh: [default=PATH]`",
 				"service %s is built with an SSH agent, and SSH_AUTH_SOCK is not set", config.Name)
 		case key.Path != "" && !exists(key.Path):
-			r.failImage(at, "correct the path",
+			r.failImage(config.Name, at, "correct the path",
 				"service %s: the SSH key %s does not exist", config.Name, r.vars.hide(r.name(key.Path)))
 		}
 		agents = append(agents, agent)

@@ -131,6 +131,7 @@ func (r *reader) checkHasHealth(at spot, name string, other types.ServiceConfig)
 	case disabled:
 		r.fail(at, hint, "service %s waits for %s to be healthy, but its health check is disabled", name, other.Name)
 	case health == nil:
-		r.failProgram(at, hint, "service %s waits for %s to be healthy, but it has no health check", name, other.Name)
+		r.failIf(system.AsProgram, other.Name, at, hint,
+			"service %s waits for %s to be healthy, but it has no health check", name, other.Name)
 	}
 }

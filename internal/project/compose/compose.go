@@ -63,6 +63,7 @@ func (r *reader) system(ctx context.Context) (system.System, error) {
 	if r.err != nil {
 		return system.System{}, r.err
 	}
+	r.findUsers()
 	r.assignAddresses()
 	r.assignStorage()
 	if r.err != nil {
@@ -94,10 +95,12 @@ type reader struct {
 	model   map[string]any
 	project *types.Project
 	// active lists the Compose services that run, sorted.
-	active     []string
-	instances  []*instance
-	sys        system.System
-	noted      map[system.Note]bool
+	active    []string
+	instances []*instance
+	sys       system.System
+	users     users
+	// noted holds each note's text, and the service that it is confined to.
+	noted      map[[2]string]bool
 	notedBlank map[string]bool
 	err        error
 }
@@ -115,7 +118,7 @@ func newReader(opts Options) *reader {
 	return &reader{
 		Options: opts, vars: newVariables(opts.Dir, opts.Env), sys: system.System{Dir: opts.Dir},
 		documents: map[string][]*source{}, included: map[schema.Digest]bool{}, written: map[string]settings{},
-		noted: map[system.Note]bool{}, notedBlank: map[string]bool{},
+		noted: map[[2]string]bool{}, notedBlank: map[string]bool{}, users: users{},
 		mountTally: tally{what: "mounts"}, nameTally: tally{what: "networks, aliases, links and extra hosts"},
 	}
 }
@@ -152,14 +155,14 @@ func (r *reader) need(anyOf system.Features, at spot, hint, format string, args 
 	r.sys.Needs = append(r.sys.Needs, system.Need{AnyOf: anyOf, Refusal: at.reason(hint, format, args...)})
 }
 
-// failImage records a mistake that matters only to a backend that runs images.
-func (r *reader) failImage(at spot, hint, format string, args ...any) {
-	r.need(system.Programs, at, hint, format, args...)
+// failIf records a mistake that matters only where a Compose service is run in one way.
+func (r *reader) failIf(way system.Way, service string, at spot, hint, format string, args ...any) {
+	r.sys.Needs = append(r.sys.Needs, system.Need{When: r.when(way, service), Refusal: at.reason(hint, format, args...)})
 }
 
-// failProgram records a mistake that matters only to a backend that runs programs.
-func (r *reader) failProgram(at spot, hint, format string, args ...any) {
-	r.need(system.Images, at, hint, format, args...)
+// failImage records a mistake in a service's image or build.
+func (r *reader) failImage(service string, at spot, hint, format string, args ...any) {
+	r.failIf(system.FromImage, service, at, hint, format, args...)
 }
 
 // removeHint says how to be rid of a key without touching the user's own file.

@@ -8,6 +8,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text/suggest"
 )
 
@@ -20,6 +21,7 @@ const (
 type extension struct {
 	Program    string           `yaml:"program"`
 	Image      string           `yaml:"image"`
+	Requires   types.StringList `yaml:"requires"`
 	Job        bool             `yaml:"job"`
 	Supervisor bool             `yaml:"supervisor"`
 	MayExit    bool             `yaml:"may_exit"`
@@ -61,12 +63,12 @@ func (r *reader) checkExtensionKey(e entry, pattern string) {
 			ok = field.node.ShortTag() == "!!str" && field.node.Value != ""
 		case "job", "supervisor", "may_exit", "slow_start":
 			ok = field.node.Decode(new(bool)) == nil
-		case "logs":
+		case "logs", "requires":
 			ok = field.node.Decode(new(string)) == nil || field.node.Decode(new([]string)) == nil
 		case "binds":
 			ok = field.node.Decode(new(map[string]string)) == nil
 		default:
-			known := []string{"program", "image", "job", "supervisor", "may_exit", "slow_start", "logs", "binds"}
+			known := []string{"program", "requires", "image", "job", "supervisor", "may_exit", "slow_start", "logs", "binds"}
 			r.fail(field.spot, extensionHint, "unknown key %q in x-thesis%s", field.key, suggest.For(field.key, known))
 		}
 		if !ok && field.node.Tag != "!reset" {
@@ -84,6 +86,13 @@ func (r *reader) extension(config types.ServiceConfig) (own extension) {
 		if _, err := path.Match(pattern, ""); err != nil || !path.IsAbs(pattern) || path.Clean(pattern) != pattern {
 			r.fail(at("logs"), "write a path inside the service, such as /var/log/db/*.log",
 				"service %s: %q is not an absolute path or pattern of files", config.Name, r.vars.hide(pattern))
+		}
+	}
+	for _, entry := range own.Requires {
+		if own.Program == "" || !system.IsRequirement(entry) {
+			r.fail(at("requires"), "beside x-thesis.program, write names of programs or absolute patterns, "+
+				"as in `requires: [initdb|/usr/lib/postgresql/*/bin/initdb]`",
+				"service %s: %q is not what a program can require", config.Name, r.vars.hide(entry))
 		}
 	}
 	marks := map[string]mark{}

@@ -75,7 +75,7 @@ type tracer struct {
 // trace returns a service's build, with the builds that it needs.
 func (t *tracer) trace(service string) *system.Build {
 	if i := slices.Index(t.chain, service); i >= 0 {
-		t.failImage(t.service(service, "build"), "make them stages of one Dockerfile, chosen by `target`",
+		t.failImage(service, t.service(service, "build"), "make them stages of one Dockerfile, chosen by `target`",
 			"images are built on each other: %s -> %s", strings.Join(t.chain[i:], " -> "), service)
 		return nil
 	}

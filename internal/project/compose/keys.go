@@ -245,7 +245,7 @@ func (r *reader) treatKey(rule rule, feature system.Features, path []string) {
 	case path[2] == "build":
 		hint := "build the image yourself, and give the service that " +
 			"`image` and `build: !reset null` in an override file"
-		r.failImage(at, hint, "%s cannot be honoured: %s", what, rule.why)
+		r.failImage(path[1], at, hint, "%s cannot be honoured: %s", what, rule.why)
 	default:
 		r.fail(at, remove, "%s cannot be honoured: %s", what, rule.why)
 	}

@@ -81,7 +81,7 @@ func (r *reader) hooks(config types.ServiceConfig, key string, written []types.S
 				"service %s: the working_dir of a %s hook is not an absolute path", config.Name, key)
 		}
 		if isRoot(h.User) && config.User != "" && !isRoot(config.User) {
-			r.noteOn(system.Programs, at,
+			r.noteIf(system.AsProgram, config.Name, at,
 				"service %s: a %s hook for root runs as the service's user, which owns its files here",
 				config.Name, key)
 		}

@@ -19,7 +19,7 @@ var onEmbedded, onDocker = embedded.Definition.Provides, docker.Definition.Provi
 func TestABackendIsRefusedWhatItDoesNotProvide(t *testing.T) {
 	const both = "services:\n  a:\n    image: x\n    x-thesis: {program: x}\n"
 	refusal := func(provides system.Features, text string) string {
-		err := backend.Definition{Name: "toy", Provides: provides}.Admit(load(t, text))
+		err := backend.Definition{Name: "toy", Provides: provides}.Admit(t.Context(), load(t, text))
 		if err == nil {
 			return ""
 		}

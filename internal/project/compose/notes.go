@@ -6,13 +6,16 @@ import (
 )
 
 // note puts a line in the plan, once. The caller hides variables' values, as for a mistake.
-func (r *reader) note(at spot, format string, args ...any) { r.noteOn(0, at, format, args...) }
+func (r *reader) note(at spot, format string, args ...any) { r.noteIf("", "", at, format, args...) }
 
-// noteOn is note, for the backends with one of some features.
-func (r *reader) noteOn(only system.Features, at spot, format string, args ...any) {
-	note := system.Note{Text: text.OneLine(at.reason("", format, args...).Message), Only: only}
-	if !r.noted[note] {
-		r.noted[note] = true
+// noteIf is note, for where a Compose service is run in one way.
+func (r *reader) noteIf(way system.Way, service string, at spot, format string, args ...any) {
+	note := system.Note{Text: text.OneLine(at.reason("", format, args...).Message)}
+	if service != "" {
+		note.When = r.when(way, service)
+	}
+	if key := [2]string{note.Text, service}; !r.noted[key] {
+		r.noted[key] = true
 		r.sys.Notes = append(r.sys.Notes, note)
 	}
 }

@@ -47,6 +47,7 @@ func (r *reader) openFile(path string, from spot, in *scope) {
 
 // open checks and counts a document, and opens the files that it includes or extends.
 func (r *reader) open(s *source, in scope) {
+	s.dir = in.dir
 	if r.countCopy(s.top(), s.top(), in); r.err != nil {
 		return
 	}

@@ -77,7 +77,7 @@ func (st *storage) checkSeeds() {
 				b.in.config.Name, st.shown(c.source), maxSeed>>30)
 		}
 		if unreadable != "" {
-			st.failProgram(b.at,
+			st.need(system.AnyFile, b.at,
 				"make it readable, use --backend docker, or start it empty with "+st.markWith(b, fresh),
 				"service %s: you may not read %s, which each world would copy", b.in.config.Name, st.shown(unreadable))
 		}

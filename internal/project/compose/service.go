@@ -94,7 +94,7 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		Platform: config.Platform, Program: own.Program, Entrypoint: config.Entrypoint, Command: config.Command,
 		Env: config.Environment.ToMapping().Values(), WorkingDir: config.WorkingDir, User: config.User,
 		Job: own.Job, Supervisor: own.Supervisor, Logs: own.Logs, Ports: r.ports(config),
-		Sandbox: r.sandbox(config),
+		Requires: own.Requires, Sandbox: r.sandbox(config),
 	}
 	for _, name := range sortedKeys(config.Environment) {
 		if config.Environment[name] == nil {
@@ -122,21 +122,23 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	for _, other := range r.active {
 		svc.Job = svc.Job || r.project.Services[other].DependsOn[config.Name].Condition == string(system.Completed)
 	}
-	switch noImage := svc.Image == "" && svc.Build == nil; {
-	case noImage && svc.Program == "":
-		r.fail(at, "give it an image, a build, or `x-thesis: {program: PATH}`",
-			"service %s has nothing to run", config.Name)
-	case noImage:
-		r.failImage(at, "give it one, or use --backend embedded",
+	if !svc.HasImage() && own.Image == "" {
+		if svc.Program == "" {
+			r.fail(at, "give it an image, a build, or `x-thesis: {program: PATH}`",
+				"service %s has nothing to run", config.Name)
+		}
+		r.failImage(config.Name, at, "give it one, or use --backend embedded",
 			"service %s has neither an image nor a build", config.Name)
-	default:
-		r.need(system.Programs|system.Images, at, "use another --backend",
-			"service %s cannot run on this backend, which runs neither programs nor images", config.Name)
 	}
+	r.sys.Needs = append(r.sys.Needs, system.Need{
+		AnyOf: system.Images, When: r.when(system.FromImage, config.Name),
+		Refusal: at.reason("use another --backend",
+			"service %s cannot run on this backend, which runs no images", config.Name),
+	})
 	// Given its own name as an argument, a program may pass over all the flags that follow.
 	if svc.Program != "" && len(svc.Entrypoint) == 0 && len(svc.Command) > 0 &&
 		path.Base(svc.Command[0]) == path.Base(svc.Program) {
-		r.failProgram(r.service(config.Name, "command"),
+		r.failIf(system.AsProgram, config.Name, r.service(config.Name, "command"),
 			"move that word to `entrypoint`, where x-thesis.program replaces it",
 			"service %s: command begins with the program's name, which the embedded backend would pass as an argument",
 			config.Name)

@@ -18,6 +18,8 @@ type source struct {
 	root       *yaml.Node
 	// extended marks a file that only lends services to `extends`.
 	extended bool
+	// dir is the folder that its relative paths start from.
+	dir string
 	// index holds the services, volumes and the like, by section and name.
 	index map[[2]string]spot
 }

@@ -10,17 +10,12 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// ways are the two ways to run a service. A message names each by the backend that it suggests.
-var (
-	ways     = []system.Features{system.Programs, system.Images}
-	wayNames = map[system.Features]string{system.Programs: "embedded", system.Images: "docker"}
-)
+var ways = []system.Way{system.AsProgram, system.FromImage}
 
 // checkSwitches sees to it that each variable of Env makes a difference to sys,
 // since a test whose switch is not connected would pass on another system than it names.
 func checkSwitches(ctx context.Context, opts Options, sys system.System) (system.System, error) {
-	// only holds, for each way, a variable that does not switch the other.
-	only := map[system.Features]string{}
+	var partial []switched
 	t := &trial{opts: opts, sys: sys}
 	names := slices.DeleteFunc(sortedKeys(opts.Env), func(name string) bool { return !isSwitch(name, opts.Env[name]) })
 	// A tag on an empty value would uncover others without showing it, as in ${EMPTY:+$OTHER}.
@@ -36,28 +31,55 @@ func checkSwitches(ctx context.Context, opts Options, sys system.System) (system
 					"after %d readings of the Compose files, %s", t.readings, t.size.Excess()).
 				Try("move those that the profile does not test from its env to .env; docs/limits.md has the limits")
 		}
-		switch switched := t.switchedBy(ctx, name); len(switched) {
-		case 0:
+		switch s := t.switchedBy(ctx, name); {
+		case s.always:
+		case len(s.services) == 0:
 			return system.System{}, schema.ConfigInvalid.
 				Reason("the test sets the variable %s, which no Compose file reads into a service that runs", name).
 				Try("use ${%s} there, or move it from the profile's env to .env; "+
 					"a stored world needs it under that name", name)
-		case 1:
-			only[switched[0]] = name
+		default:
+			partial = append(partial, s)
 		}
 	}
-	// A test may give each way a variable of its own.
-	for i, way := range ways {
-		if other := ways[1-i]; only[way] == "" && only[other] != "" {
-			why := schema.ConfigInvalid.
-				Reason("the test sets the variable %s, which changes nothing on the %s backend",
-					only[other], wayNames[way]).
-				Try("use --backend %s or, if it is not what the profile tests, move it from the profile's env to .env",
-					wayNames[other])
-			sys.Needs = append(sys.Needs, system.Need{AnyOf: other, Refusal: why})
-		}
+	for _, s := range slices.Backward(partial) {
+		sys.Needs = append(sys.Needs, s.need(partial))
 	}
 	return sys, nil
+}
+
+// switched says what a variable makes a difference to.
+type switched struct {
+	variable string
+	// always is set if it does so however the services are run.
+	always bool
+	// services lists those that it changes when they are run in each way.
+	services map[system.Way][]string
+}
+
+func (s switched) shows(way system.Way, ways system.Ways) bool {
+	return system.WhenAny(way, s.services[way]...)(ways)
+}
+
+// need refuses a way of running the system in which the variable changes nothing. But a test may give programs one
+// variable, and images another.
+func (s switched) need(all []switched) system.Need {
+	lost, taken := system.AsProgram, system.FromImage
+	how, cure := "from its image", "run its program, on the embedded backend"
+	if len(s.services[lost]) == 0 {
+		lost, taken = taken, lost
+		how, cure = "as a program", "use --backend docker"
+	}
+	return system.Need{
+		When: func(ways system.Ways) bool {
+			isTwin := func(other switched) bool { return len(other.services[lost]) == 0 && other.shows(taken, ways) }
+			return !s.shows(lost, ways) && !s.shows(taken, ways) && !slices.ContainsFunc(all, isTwin)
+		},
+		Refusal: schema.ConfigInvalid.
+			Reason("the test sets the variable %s, which changes nothing while %s runs %s",
+				s.variable, s.services[lost][0], how).
+			Try("%s or, if it is not what the profile tests, move it from the profile's env to .env", cure),
+	}
 }
 
 // isSwitch leaves out Compose's own settings, but for those that choose files or services.
@@ -65,9 +87,10 @@ func isSwitch(name, value string) bool {
 	return !strings.HasPrefix(name, "COMPOSE_") || value != "" && (name == "COMPOSE_FILE" || name == "COMPOSE_PROFILES")
 }
 
-// switchedBy lists the ways that would run something else if a variable had
-// another value, or none. It tries, since Compose has many ways to read a variable and tells of few.
-func (t *trial) switchedBy(ctx context.Context, name string) []system.Features {
+// switchedBy says what would be different if a variable had another value, or none.
+// It tries, since Compose has many ways to read a variable and tells of few.
+func (t *trial) switchedBy(ctx context.Context, name string) switched {
+	s := switched{variable: name, services: map[system.Way][]string{}}
 	changed, unset := newReader(t.opts), newReader(t.opts)
 	changed.vars.values[name] += "1"
 	delete(unset.vars.values, name)
@@ -77,26 +100,32 @@ func (t *trial) switchedBy(ctx context.Context, name string) []system.Features {
 			// A variable is demanded even by a text that is overridden or ignored.
 			break
 		}
-		switched := slices.DeleteFunc(slices.Clone(ways), func(way system.Features) bool {
-			return err == nil && reflect.DeepEqual(runOn(way, t.sys), runOn(way, other))
-		})
-		if len(switched) > 0 {
-			return switched
+		own, other := t.sys.Essence(), other.Essence()
+		s.always = err != nil || !slices.Equal(own.Names(), other.Names()) ||
+			!reflect.DeepEqual(own.Volumes, other.Volumes)
+		for i := 0; !s.always && i < len(own.Services); i++ {
+			differs := slices.DeleteFunc(slices.Clone(ways), func(way system.Way) bool {
+				return reflect.DeepEqual(runAs(way, own.Services[i]), runAs(way, other.Services[i]))
+			})
+			for _, way := range differs {
+				s.services[way] = append(s.services[way], own.Services[i].Name)
+			}
+			s.always = len(differs) == len(ways)
+		}
+		if s.always || len(s.services) > 0 {
+			break
 		}
 	}
-	return nil
+	return s
 }
 
-// runOn returns a system without what one way to run it passes over.
-func runOn(way system.Features, sys system.System) system.System {
-	sys = sys.Essence()
-	for i := range sys.Services {
-		if svc := &sys.Services[i]; way == system.Images {
-			svc.Program = ""
-		} else {
-			svc.Image, svc.Build, svc.Pull, svc.Platform = "", nil, "", ""
-			svc.Entrypoint = svc.Entrypoint[min(1, len(svc.Entrypoint)):]
-		}
+// runAs returns a service without what one way to run it passes over.
+func runAs(way system.Way, svc system.Service) system.Service {
+	if svc.Requires = nil; way == system.FromImage {
+		svc.Program = ""
+	} else {
+		svc.Image, svc.Build, svc.Archive, svc.Pull, svc.Platform = "", nil, "", "", ""
+		svc.Entrypoint = svc.Entrypoint[min(1, len(svc.Entrypoint)):]
 	}
-	return sys
+	return svc
 }

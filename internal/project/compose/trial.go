@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/thesis/thesis/internal/project/yamlsize"
@@ -37,9 +36,9 @@ const tagFormat = "thesistag%dx"
 
 var anyTag = regexp.MustCompile(strings.Replace(tagFormat, "%d", `\d+`, 1))
 
-// copiedThrough returns those of the variables whose text both ways run with. It adds a tag to each value, and looks
-// for the tags. If they change more than the text that they are in, one variable may have uncovered another,
-// so it tries each half apart.
+// copiedThrough returns those of the variables whose text is used however services are run. It adds a tag to each
+// value, and looks for the tags. If they change more than the text that they are in, one variable may have
+// uncovered another, so it tries each half apart.
 func (t *trial) copiedThrough(ctx context.Context, names []string) []string {
 	if len(names) < 2 || t.spent() {
 		return nil
@@ -53,25 +52,33 @@ func (t *trial) copiedThrough(ctx context.Context, names []string) []string {
 		half := len(names) / 2
 		return append(t.copiedThrough(ctx, names[:half]), t.copiedThrough(ctx, names[half:])...)
 	}
-	shownBy := map[string]int{}
-	for _, way := range ways {
-		tags := anyTag.FindAllString(asText(runOn(way, tagged)), -1)
-		slices.Sort(tags)
-		for _, tag := range slices.Compact(tags) {
-			shownBy[tag]++
+	essence := tagged.Essence()
+	shown := tagsIn(essence.Volumes)
+	for _, svc := range essence.Services {
+		inImage := tagsIn(runAs(system.FromImage, svc))
+		for tag := range tagsIn(runAs(system.AsProgram, svc)) {
+			shown[tag] = shown[tag] || inImage[tag]
 		}
 	}
 	var copied []string
 	for i, name := range names {
-		if shownBy[fmt.Sprintf(tagFormat, i)] == len(ways) {
+		if shown[fmt.Sprintf(tagFormat, i)] {
 			copied = append(copied, name)
 		}
 	}
 	return copied
 }
 
-func asText(sys system.System) string {
+func tagsIn(part any) map[string]bool {
+	tags := map[string]bool{}
+	for _, tag := range anyTag.FindAllString(asText(part), -1) {
+		tags[tag] = true
+	}
+	return tags
+}
+
+func asText(part any) string {
 	// A System is plain data, which always encodes.
-	encoded, _ := json.Marshal(sys)
+	encoded, _ := json.Marshal(part)
 	return string(encoded)
 }
