@@ -16,10 +16,12 @@ func openLocks(string) (*locks, error)             { return nil, errNotLinux }
 func (*locks) share(context.Context, string) error { return errNotLinux }
 func (*locks) take(context.Context, string) error  { return errNotLinux }
 func (*locks) tryTake(string) (bool, error)        { return false, errNotLinux }
+func (*locks) isHeldElsewhere(string) bool         { return false }
 func (*locks) release(string)                      {}
 
 func makePrivate(string) error { return errNotLinux }
 func canWhiteOut(string) bool  { return false }
 func syncDisk(string) error    { return errNotLinux }
+func diskUse(string) int64     { return 0 }
 func startWriting(*os.File)    {}
 func (*plan) write() error     { return errNotLinux }

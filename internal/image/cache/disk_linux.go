@@ -2,6 +2,7 @@ package cache
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -41,6 +42,19 @@ func syncDisk(dir string) error {
 	}
 	defer file.Close()
 	return os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd())))
+}
+
+// diskUse returns the bytes of disk that a tree takes, as far as it can be read.
+func diskUse(tree string) (bytes int64) {
+	counted := map[uint64]bool{}
+	_ = filepath.WalkDir(tree, func(path string, _ fs.DirEntry, err error) error {
+		var stat unix.Stat_t
+		if err == nil && unix.Lstat(path, &stat) == nil && !counted[stat.Ino] {
+			bytes, counted[stat.Ino] = bytes+stat.Blocks*512, true
+		}
+		return nil
+	})
+	return bytes
 }
 
 // startWriting sends a file on its way to the disk, so that syncDisk has less to wait for.

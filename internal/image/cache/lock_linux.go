@@ -46,10 +46,19 @@ func (l *locks) wait(ctx context.Context, name string, kind int16) error {
 	}
 }
 
-func (l *locks) set(name string, kind int16) (bool, error) {
+// isHeldElsewhere reports whether another holder shares a name.
+func (l *locks) isHeldElsewhere(name string) bool {
+	lock := byteOf(name, unix.F_WRLCK)
+	return unix.FcntlFlock(l.Fd(), unix.F_OFD_GETLK, lock) == nil && lock.Type == unix.F_RDLCK
+}
+
+func byteOf(name string, kind int16) *unix.Flock_t {
 	sum := sha256.Sum256([]byte(name))
-	lock := unix.Flock_t{Type: kind, Start: int64(binary.BigEndian.Uint64(sum[:]) >> 2), Len: 1}
-	err := unix.FcntlFlock(l.Fd(), unix.F_OFD_SETLK, &lock)
+	return &unix.Flock_t{Type: kind, Start: int64(binary.BigEndian.Uint64(sum[:]) >> 2), Len: 1}
+}
+
+func (l *locks) set(name string, kind int16) (bool, error) {
+	err := unix.FcntlFlock(l.Fd(), unix.F_OFD_SETLK, byteOf(name, kind))
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 		return false, nil
 	}

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 
@@ -34,6 +35,9 @@ type nameFile struct {
 func (c *Cache) Remember(name Name, record Record) error {
 	if old, found := c.Recall(name); found && old == record {
 		return nil
+	}
+	if err := c.used.share(context.Background(), nameItem(name)); err != nil {
+		return c.explain(err)
 	}
 	return c.explain(c.save(nameItem(name), nameFile{name, record}))
 }

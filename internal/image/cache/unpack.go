@@ -203,7 +203,7 @@ func (u *unpacking) assemble(ctx context.Context, files *tree) error {
 			continue
 		}
 		root, flat := files.changes(old, u.whiteouts)
-		err := u.run(ctx, job{Write: &plan{Dir: l.made, Files: l.files(), Lower: lower, IDs: u.ids, Root: root}})
+		_, err := u.run(ctx, job{Write: &plan{Dir: l.made, Files: l.files(), Lower: lower, IDs: u.ids, Root: root}})
 		if err == nil {
 			err = describeLayer(l.made, layerAbout{Empty: len(root.Children) == 0, Flat: flat}, l.entries)
 		}
