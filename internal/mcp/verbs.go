@@ -49,6 +49,7 @@ var (
 		"import": "adds evidence from elsewhere", "merge": "adds evidence from elsewhere",
 		"export": "writes a file", "report": "writes a file",
 		"init": "edits the project", "bisect": "checks out and builds other commits",
+		"images": "manages a cache outside the project",
 	}
 	forbiddenOptions = map[string]string{
 		"unlocked": "runs a test that nobody approved", "save": "edits the project", "env": "changes what is tested",

@@ -48,7 +48,7 @@ func TestAnAgentCannotChangeTheProject(t *testing.T) {
 	c, before := mcp(p), everyFile(p)
 
 	forbidden := []string{
-		"bisect", "clean", "export", "import", "init", "lock", "merge", "pin", "prune", "report", "restore",
+		"bisect", "clean", "export", "images", "import", "init", "lock", "merge", "pin", "prune", "report", "restore",
 		"sweep", "unpin",
 	}
 	var bound []string

@@ -74,16 +74,6 @@ func Open(ids idmap.Map) (*Cache, error) {
 	return open(dir, ids)
 }
 
-// Exists reports whether there is a cache, so that a command that only looks need not make one.
-func Exists() (bool, error) {
-	dir, err := Dir()
-	if err != nil {
-		return false, err
-	}
-	_, err = os.Stat(dir)
-	return !errors.Is(err, fs.ErrNotExist), nil
-}
-
 func open(dir string, ids idmap.Map) (*Cache, error) {
 	if err := makePrivate(dir); err != nil {
 		return nil, unusable(dir, err)

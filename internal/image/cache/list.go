@@ -17,6 +17,8 @@ import (
 type Listed struct {
 	// ID is the digest of its configuration.
 	ID string `json:"id"`
+	// Digest is that of its manifest, if it came from a registry.
+	Digest string `json:"digest,omitempty"`
 	// Names are the tags, archives and builds that last stood for it.
 	Names []string `json:"names"`
 	// Pulled has each NAME@DIGEST by which a registry gives it.
@@ -73,6 +75,8 @@ func (c *Cache) List() ([]Listed, error) {
 }
 
 func (l *Listed) addName(file nameFile) {
+	_, digest, _ := strings.Cut(file.Record.Pulled, "@")
+	l.Digest = cmp.Or(l.Digest, digest)
 	list := &l.Names
 	if file.Record.Pulled != "" && strings.Contains(file.Name.Text, "@") {
 		list = &l.Pulled

@@ -31,6 +31,12 @@ func Dir() (string, error) {
 	return filepath.Join(base, "thesis", "image-cache"), nil
 }
 
+// Exists reports whether there may be a cache in Dir, so that a command that only looks need not make one.
+func Exists(dir string) bool {
+	_, err := os.Stat(dir)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func unusable(dir string, cause error) error {
 	if isFull(cause) {
 		return full(dir)

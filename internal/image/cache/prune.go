@@ -22,9 +22,9 @@ type Pruned struct {
 	Freed int64 `json:"freed"`
 }
 
-// Prune removes the images that nothing is using and that were last used no later than a time, and then all that no
-// remaining image needs. One thing that cannot be removed stops no other.
-func (c *Cache) Prune(ctx context.Context, usedBy time.Time, dryRun bool) (Pruned, error) {
+// Prune removes the images that nothing is using and that have been unused for a time, which may be 0, and then all
+// that no remaining image needs. One thing that cannot be removed stops no other.
+func (c *Cache) Prune(ctx context.Context, unusedFor time.Duration, dryRun bool) (Pruned, error) {
 	result := Pruned{Removed: []Listed{}, Kept: []Listed{}}
 	holder, err := openLocks(c.dir)
 	if err != nil {
@@ -39,7 +39,7 @@ func (c *Cache) Prune(ctx context.Context, usedBy time.Time, dryRun bool) (Prune
 	if err != nil {
 		return result, err
 	}
-	items, err := c.takeUnneeded(holder, usedBy)
+	items, err := c.takeUnneeded(holder, unusedFor)
 	if err != nil {
 		return result, c.explain(err)
 	}
@@ -72,7 +72,7 @@ func (c *Cache) Prune(ctx context.Context, usedBy time.Time, dryRun bool) (Prune
 }
 
 // takeUnneeded returns the items that are to go, each of which holder has taken.
-func (c *Cache) takeUnneeded(holder *locks, usedBy time.Time) (taken []string, err error) {
+func (c *Cache) takeUnneeded(holder *locks, unusedFor time.Duration) (taken []string, err error) {
 	take := func(dir string, unneeded func(item string) bool) {
 		items, listing := c.items(dir)
 		err = errors.Join(err, listing)
@@ -87,7 +87,7 @@ func (c *Cache) takeUnneeded(holder *locks, usedBy time.Time) (taken []string, e
 	}
 	take(imagesDir, func(item string) bool {
 		stat, err := os.Stat(c.path(item))
-		return err == nil && !stat.ModTime().After(usedBy)
+		return err == nil && (unusedFor == 0 || time.Since(stat.ModTime()) >= unusedFor)
 	})
 	images, listing := c.items(imagesDir)
 	needed := map[string]bool{}
