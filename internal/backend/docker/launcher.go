@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/image"
+	"github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -67,7 +67,7 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 	}
 	given := l.sys
 	l.sys.Services = slices.Clone(given.Services)
-	if err := choosePlatforms(l.sys.Services); err != nil {
+	if err := platform.Choose(l.sys.Services); err != nil {
 		return err
 	}
 	images, err := resolveImages(ctx, l.engine, l.sys.Services, note)
@@ -96,8 +96,7 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 			continue
 		}
 		found := images[svc.Name]
-		source := cmp.Or(svc.Image, "build")
-		digests = append(digests, schema.ServiceDigest{Name: svc.Name, Source: source, Digest: found.Digest})
+		digests = append(digests, schema.ServiceDigest{Name: svc.Name, Source: svc.ImageSource(), Digest: found.Digest})
 		svc.Image = found.Ref()
 		svc.Mounts = slices.Concat(svc.Mounts, hideState(given.Dir, svc.Mounts))
 	}

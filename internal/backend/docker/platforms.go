@@ -3,34 +3,13 @@ package docker
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
+	"github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
-
-// platformVariable gives a platform to the services that name none, as it does under Compose.
-const platformVariable = "DOCKER_DEFAULT_PLATFORM"
-
-// choosePlatforms completes and checks the platform that each service asks for.
-func choosePlatforms(services []system.Service) error {
-	for i := range services {
-		svc := &services[i]
-		origin := svc.Origin
-		if svc.Platform == "" {
-			origin = platformVariable
-		}
-		svc.Platform = cmp.Or(svc.Platform, os.Getenv(platformVariable))
-		if err := engine.CheckPlatform(svc.Platform); err != nil {
-			why := schema.ReasonOf(err, schema.ConfigInvalid)
-			why.Message = origin + ": " + why.Message
-			return why
-		}
-	}
-	return nil
-}
 
 // settlePlatforms makes sure that each service has an image for its platform. One that names none gets the
 // engine's own if its tag has that, though another service has had the tag pulled for another platform.
@@ -39,7 +18,7 @@ func settlePlatforms(
 ) error {
 	for _, svc := range services {
 		image, ok := images[svc.Name]
-		if !ok || engine.Serves(image.Platform, svc.Platform) {
+		if !ok || platform.Serves(image.Platform, svc.Platform) {
 			continue
 		}
 		if svc.Platform != "" {
@@ -47,7 +26,7 @@ func settlePlatforms(
 				svc.Name, cmp.Or(image.Platform, engine.OwnPlatform), svc.Platform).
 				Try("build it on an image that has that platform, or remove `platform`").At(svc.Name)
 		}
-		if svc.Build == nil && slices.ContainsFunc(services, func(other system.Service) bool {
+		if svc.Build == nil && svc.Archive == "" && slices.ContainsFunc(services, func(other system.Service) bool {
 			return other.Platform != "" && system.FullName(other.Image) == system.FullName(svc.Image)
 		}) {
 			if own, err := e.Obtain(ctx, svc.Image, engine.OwnPlatform, svc.Pull, note); err == nil {

@@ -4,23 +4,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/system"
 )
-
-func TestAPlatformComesFromTheServiceOrElseTheEnvironment(t *testing.T) {
-	t.Setenv(platformVariable, "linux/386")
-	services := []system.Service{{}, {Platform: "linux/arm/v7"}}
-	require.NoError(t, choosePlatforms(services))
-	assert.Equal(t, []system.Service{{Platform: "linux/386"}, {Platform: "linux/arm/v7"}}, services)
-
-	assert.ErrorContains(t, choosePlatforms([]system.Service{{Origin: "compose.yaml:3", Platform: "a b"}}),
-		`compose.yaml:3: "a b" is not a platform`)
-	t.Setenv(platformVariable, "a b")
-	assert.ErrorContains(t, choosePlatforms(make([]system.Service, 1)), platformVariable+": ")
-}
 
 func TestABuiltImageOfAnotherPlatformIsRefused(t *testing.T) {
 	t.Parallel()

@@ -25,7 +25,7 @@ type Image struct {
 type Want struct {
 	// Name chooses among several images. It is ignored if there is only one.
 	Name string
-	// Platform is never empty.
+	// Platform is empty for this machine's, or else for that of the only image.
 	Platform string
 }
 

@@ -1,17 +1,17 @@
 package archive
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/containerd/platforms"
 	"github.com/distribution/reference"
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text"
 )
@@ -20,10 +20,6 @@ import (
 const mostListed = 20
 
 func choose(all []candidate, want Want) (candidate, error) {
-	asked, err := platforms.Parse(want.Platform)
-	if err != nil {
-		return candidate{}, advised{fmt.Errorf("%q is not a platform", want.Platform), "write it as linux/amd64"}
-	}
 	named := withName(all, want.Name)
 	if len(named) == 0 {
 		named = all
@@ -37,26 +33,29 @@ func choose(all []candidate, want Want) (candidate, error) {
 			fmt.Errorf("%s: %s", problem, list(named, candidate.title)), "set the service's `image` to one of them",
 		}
 	}
-	exact := func(c candidate) bool { return platforms.OnlyStrict(asked).Match(c.platform) }
-	fitting := keep(named, func(c candidate) bool {
-		// Many images leave their variant out, so variants count only where both have one.
-		bare := oci.Platform{OS: c.platform.OS, Architecture: c.platform.Architecture}
-		return exact(c) || (c.platform.Variant == "" || strings.Count(want.Platform, "/") < 2) &&
-			platforms.OnlyStrict(oci.Platform{OS: asked.OS, Architecture: asked.Architecture}).Match(bare)
-	})
-	whole := func(c candidate) bool { return c.missing == "" }
-	if found := keep(slices.Concat(keep(fitting, exact), fitting), whole); len(found) > 0 {
-		return found[0], nil
-	}
-	present := keep(named, whole)
+	present := keep(named, func(c candidate) bool { return c.missing == "" })
 	if len(present) == 0 {
-		return candidate{}, fmt.Errorf("it lacks %q, which the image needs", slices.Concat(fitting, named)[0].missing)
+		lacking := named[max(0, pick(named, want.Platform))]
+		return candidate{}, fmt.Errorf("it lacks %q, which the image needs", lacking.missing)
+	} else if i := pick(present, want.Platform); i >= 0 {
+		return present[i], nil
+	} else if want.Platform == "" && len(named) == 1 {
+		return present[0], nil
 	}
+	asked := cmp.Or(want.Platform, platform.Own)
 	return candidate{}, advised{
-		fmt.Errorf("it has no image for %s, only for %s", want.Platform,
-			list(present, func(c candidate) string { return platforms.Format(c.platform) })),
-		"build or pull the image with --platform " + want.Platform + ", and save it again",
+		fmt.Errorf("it has no image for %s, only for %s", asked,
+			list(present, func(c candidate) string { return platform.Text(c.platform) })),
+		"build or pull the image with --platform " + asked + ", and save it again",
 	}
+}
+
+func pick(all []candidate, asked string) int {
+	var offered []oci.Platform
+	for _, c := range all {
+		offered = append(offered, c.platform)
+	}
+	return platform.Pick(offered, asked)
 }
 
 func keep(all []candidate, test func(candidate) bool) []candidate {
@@ -88,25 +87,26 @@ func withName(all []candidate, name string) []candidate {
 
 // isOneImage reports whether the candidates differ only as the platforms and the tags of one image do.
 func isOneImage(all []candidate) bool {
-	present := keep(all, func(c candidate) bool { return c.config != nil })
-	byPlatform, byNames := map[string][]byte{}, map[string]map[string]bool{}
-	for _, c := range present {
-		platform, names := platforms.Format(platforms.Normalize(c.platform)), fmt.Sprint(c.names)
-		if other, seen := byPlatform[platform]; seen && !bytes.Equal(other, c.config) {
-			return false
-		} else if byNames[names] == nil {
-			byNames[names] = map[string]bool{}
+	// configs has an image's settings by platform, for each list of names. Those that are absent are left out.
+	configs := map[string]map[string]string{}
+	for _, c := range all {
+		names, has := fmt.Sprint(c.names), platform.Normal(platform.Text(c.platform))
+		if configs[names] == nil {
+			configs[names] = map[string]string{}
 		}
-		byPlatform[platform], byNames[names][platform] = c.config, true
-	}
-	for _, has := range byNames {
-		if len(has) < len(byPlatform) {
+		if c.config == nil {
+			continue
+		} else if other, seen := configs[names][has]; seen && other != string(c.config) {
 			return false
 		}
+		configs[names][has] = string(c.config)
 	}
-	// An image whose files are absent is still another image.
-	return len(present) == 0 || !slices.ContainsFunc(all,
-		func(c candidate) bool { return byNames[fmt.Sprint(c.names)] == nil })
+	for _, other := range configs {
+		if !maps.Equal(other, configs[fmt.Sprint(all[0].names)]) {
+			return false
+		}
+	}
+	return true
 }
 
 // title is what `image` can name a candidate by.

@@ -13,6 +13,10 @@ import (
 // Archive reads a service's Archive, unless that is as it was when the cache took its image.
 func (s *Sources) Archive(ctx context.Context, svc system.Service, platform string) (Image, error) {
 	name, stamp := cache.Name{Text: svc.Archive, Platform: platform}, archive.Stamp(svc.Archive)
+	if stamp != "" {
+		// With no platform asked for, another may have been taken.
+		stamp += svc.Platform
+	}
 	if svc.Image != "" {
 		name.Text += " (" + svc.Image + ")"
 	}
@@ -20,7 +24,7 @@ func (s *Sources) Archive(ctx context.Context, svc system.Service, platform stri
 		return Describe(unpacked)
 	}
 	s.Note("reading " + filepath.Base(svc.Archive))
-	saved, err := archive.Open(ctx, svc.Archive, archive.Want{Name: svc.Image, Platform: platform})
+	saved, err := archive.Open(ctx, svc.Archive, archive.Want{Name: svc.Image, Platform: svc.Platform})
 	if err != nil {
 		return Image{}, err
 	}
@@ -45,8 +49,8 @@ func (s *Sources) addVerified(ctx context.Context, saved *archive.Image) (cache.
 }
 
 // DescribeArchive returns the facts that Archive would, and unpacks nothing.
-func DescribeArchive(ctx context.Context, svc system.Service, platform string) (image.Facts, error) {
-	saved, err := archive.Open(ctx, svc.Archive, archive.Want{Name: svc.Image, Platform: platform})
+func DescribeArchive(ctx context.Context, svc system.Service, _ string) (image.Facts, error) {
+	saved, err := archive.Open(ctx, svc.Archive, archive.Want{Name: svc.Image, Platform: svc.Platform})
 	if err != nil {
 		return image.Facts{}, err
 	}

@@ -59,15 +59,12 @@ func (s *Sources) Build(ctx context.Context, svc system.Service, platform string
 		return Image{}, noBuilder([]system.Service{svc}, errors.New("no Docker engine answers"))
 	}
 	asked := cmp.Or(svc.Platform, svc.Build.Platform)
-	if asked == "" && !engine.Serves(platform, "") {
-		asked = platform
-	}
 	made, err := s.builds.Make(ctx, svc.Name, svc.Build, asked)
 	if err != nil {
 		return Image{}, err
 	}
 	as := cache.Name{
-		Text: fmt.Sprintf("%s (built in %s)", cmp.Or(svc.ReplicaOf, svc.Name), svc.Build.Dir), Platform: cmp.Or(asked, platform),
+		Text: fmt.Sprintf("%s (built in %s)", cmp.Or(svc.ReplicaOf, svc.Name), svc.Build.Dir), Platform: platform,
 	}
 	if e == nil {
 		return s.builtByCommand(ctx, command, made.ID, as)

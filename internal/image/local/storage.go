@@ -15,6 +15,7 @@ import (
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/image/archive"
 	"github.com/thesis/thesis/internal/image/cache"
+	platforms "github.com/thesis/thesis/internal/image/platform"
 )
 
 // stored takes an image from the storage that Podman and Buildah share.
@@ -27,7 +28,7 @@ func (s *Sources) stored(ctx context.Context, name, platform string) (_ cache.Im
 	if err != nil && ctx.Err() == nil {
 		s.Note(err.Error() + "; going on without its images")
 	}
-	if !found || !engine.Serves(held.Platform, platform) {
+	if !found || !platforms.Serves(held.Platform, platform) {
 		return cache.Image{}, false, context.Cause(ctx)
 	}
 	as := cache.Name{Text: name + " (" + command.Name + ")", Platform: platform}

@@ -8,6 +8,7 @@ import (
 	"github.com/containerd/platforms"
 	specs "github.com/opencontainers/image-spec/specs-go/v1"
 
+	imageplatform "github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/system/dockerfile"
 	"github.com/thesis/thesis/pkg/schema"
@@ -61,7 +62,7 @@ func (e *Engine) checkBases(ctx context.Context, j *job, run func(context.Contex
 		about, err := e.findImage(ctx, id)
 		if err != nil {
 			return err
-		} else if !Serves(about.Os+"/"+about.Architecture, j.platform) {
+		} else if !imageplatform.Serves(about.Os+"/"+about.Architecture, j.platform) {
 			return wrongBase("it is built from %s, which is for %s, not for %s",
 				j.log.hide(base.Name), platformOf(about), j.platform)
 		}

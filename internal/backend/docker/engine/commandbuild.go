@@ -15,6 +15,7 @@ import (
 	"github.com/docker/docker/api/types/network"
 
 	saved "github.com/thesis/thesis/internal/image/archive"
+	imageplatform "github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/system/dockerfile"
 	"github.com/thesis/thesis/pkg/schema"
@@ -97,14 +98,14 @@ func (c Command) provideBases(ctx context.Context, j *job) error {
 		named, _ := j.contextOf(base)
 		name := cmp.Or(strings.TrimPrefix(named.Source, system.ImageContext), base.Name)
 		found, held, err := c.Find(ctx, name)
-		if err == nil && (!held || j.platform != "" && !Serves(found.Platform, j.platform)) {
+		if err == nil && (!held || j.platform != "" && !imageplatform.Serves(found.Platform, j.platform)) {
 			if err = c.pull(ctx, name, j.platform, j.log.say); err == nil || held {
 				found, _, err = c.Find(ctx, name)
 			}
 		}
 		if err != nil {
 			return blame(ctx, err, schema.ImageUnavailable)
-		} else if j.platform != "" && !Serves(found.Platform, j.platform) {
+		} else if j.platform != "" && !imageplatform.Serves(found.Platform, j.platform) {
 			return wrongBase("it is built from %s, which is for %s, not for %s", name, found.Platform, j.platform)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	thesisimage "github.com/thesis/thesis/internal/image"
+	imageplatform "github.com/thesis/thesis/internal/image/platform"
+	"github.com/thesis/thesis/internal/image/progress"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -68,7 +70,7 @@ func (e *Engine) Find(ctx context.Context, name, platform string) (_ Image, held
 	case err != nil && !errdefs.IsNotFound(err):
 		return Image{}, false, err
 	// The containerd store describes an index of which it holds no image as one for no platform.
-	case err != nil, about.Os == "", platform != "" && !Serves(platformOf(about), platform):
+	case err != nil, about.Os == "", platform != "" && !imageplatform.Serves(platformOf(about), platform):
 		return Image{}, false, nil
 	}
 	found, err := identify(about, about.RootFS.Layers)
@@ -104,10 +106,20 @@ func (e *Engine) pull(ctx context.Context, name, platform string, say func(strin
 		say(err.Error())
 	}
 	say("pulling " + name)
-	progress := downloads{image: name, say: say, got: map[string]int64{}, sizes: map[string]int64{}}
-	return e.follow(ctx, "pulling "+name, pullSilence*e.timeout, func(ctx context.Context) (io.ReadCloser, error) {
+	meter, sizes := progress.Start(name, say), map[string]int64{}
+	err = e.follow(ctx, "pulling "+name, pullSilence*e.timeout, func(ctx context.Context) (io.ReadCloser, error) {
 		return e.api.ImagePull(ctx, name, image.PullOptions{RegistryAuth: auth, Platform: platform})
-	}, progress.note)
+	}, func(m message) {
+		switch m.Status {
+		case "Downloading":
+			sizes[m.ID] = m.ProgressDetail.Total
+			meter.Advance(m.ID, m.ProgressDetail.Current, sizes[m.ID])
+		case "Download complete":
+			meter.Advance(m.ID, sizes[m.ID], sizes[m.ID])
+		}
+	})
+	meter.End(err)
+	return err
 }
 
 // identify describes an image whose files content stands for.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"runtime"
 	"strings"
@@ -12,7 +11,7 @@ import (
 	"github.com/docker/docker/client"
 	specs "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/thesis/thesis/pkg/schema"
+	imageplatform "github.com/thesis/thesis/internal/image/platform"
 )
 
 // OwnPlatform is that of this program, and so of any engine that can run its agent.
@@ -34,26 +33,6 @@ func splitRef(ref string) (name string, platform *specs.Platform) {
 	return name, platform
 }
 
-// CheckPlatform refuses a text that is neither empty nor a platform.
-func CheckPlatform(platform string) error {
-	if _, err := platforms.Parse(platform); platform != "" && err != nil {
-		return schema.ConfigInvalid.Reason("%q is not a platform", platform).
-			Try("write it as linux/amd64 or linux/arm/v7")
-	}
-	return nil
-}
-
-// Serves reports whether an image for one platform will do where another is asked for. Either may be empty, for
-// the engine's own. Many images leave their variant out, so variants count only where both have one.
-func Serves(has, asked string) bool {
-	a, failedA := platforms.Parse(cmp.Or(has, OwnPlatform))
-	b, failedB := platforms.Parse(cmp.Or(asked, OwnPlatform))
-	if strings.Count(has, "/") < 2 || strings.Count(asked, "/") < 2 {
-		a.Variant, b.Variant = "", ""
-	}
-	return failedA == nil && failedB == nil && platforms.NewMatcher(a).Match(b)
-}
-
 // Foreign reports whether the image that ref names is for another processor than the engine's.
 func Foreign(ref string) bool {
 	_, platform := splitRef(ref)
@@ -66,7 +45,7 @@ func platformOf(about image.InspectResponse) string {
 
 // imageOf is an Image with only what Ref needs.
 func imageOf(about image.InspectResponse) Image {
-	if has := platformOf(about); !Serves(has, "") {
+	if has := platformOf(about); !imageplatform.Serves(has, "") {
 		return Image{ID: about.ID, Platform: has}
 	}
 	return Image{ID: about.ID}

@@ -85,21 +85,11 @@ func blame(ctx context.Context, err error, code schema.Code) error {
 	return why
 }
 
-// downloads sums up a pull, in a line every few seconds.
+// downloads sums up what a build pulls, in a line every few seconds.
 type downloads struct {
-	image      string
 	say        func(string)
 	said       time.Time
 	got, sizes map[string]int64
-}
-
-func (d *downloads) note(m message) {
-	switch m.Status {
-	case "Downloading":
-		d.advance(m.ID, m.ProgressDetail.Current, m.ProgressDetail.Total)
-	case "Download complete":
-		d.advance(m.ID, d.sizes[m.ID], d.sizes[m.ID])
-	}
 }
 
 func (d *downloads) advance(layer string, current, total int64) {
@@ -110,6 +100,6 @@ func (d *downloads) advance(layer string, current, total int64) {
 	}
 	if size > 0 && time.Since(d.said) > 2*time.Second {
 		d.said = time.Now()
-		d.say(fmt.Sprintf("pulling %s: %.1f of %.1f MB", d.image, float64(got)/1e6, float64(size)/1e6))
+		d.say(fmt.Sprintf("pulling layers: %.1f of %.1f MB", float64(got)/1e6, float64(size)/1e6))
 	}
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"archive/tar"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,11 +20,11 @@ const loadedName = "thesis-archive:"
 
 // Load gives the engine an image from the archive at path, unless it has that. name chooses among several.
 func (e *Engine) Load(ctx context.Context, path, name, platform string, say func(string)) (Image, error) {
-	want := saved.Want{Name: name, Platform: cmp.Or(platform, OwnPlatform)}
+	want := saved.Want{Name: name, Platform: platform}
 	var loaded Image
 	load := func() (tag string, err error) {
 		say("reading " + filepath.Base(path))
-		loaded, tag, err = e.load(ctx, path, want, platform)
+		loaded, tag, err = e.load(ctx, path, want)
 		return tag, err
 	}
 	if stamp := saved.Stamp(path); stamp != "" {
@@ -40,7 +39,7 @@ func (e *Engine) Load(ctx context.Context, path, name, platform string, say func
 	return loaded, err
 }
 
-func (e *Engine) load(ctx context.Context, path string, want saved.Want, platform string) (Image, string, error) {
+func (e *Engine) load(ctx context.Context, path string, want saved.Want) (Image, string, error) {
 	source, err := saved.Open(ctx, path, want)
 	if err != nil {
 		return Image{}, "", err
@@ -50,7 +49,7 @@ func (e *Engine) load(ctx context.Context, path string, want saved.Want, platfor
 		return Image{}, "", err
 	}
 	tag := loadedName + source.ID().Hex
-	if found, held, err := e.Find(ctx, tag, platform); held || err != nil {
+	if found, held, err := e.Find(ctx, tag, want.Platform); held || err != nil {
 		return found, tag, err
 	}
 	files := pipe(func(w *tar.Writer) error { return source.Save(w, tag) })
@@ -62,7 +61,7 @@ func (e *Engine) load(ctx context.Context, path string, want saved.Want, platfor
 	if err != nil {
 		return Image{}, "", blame(ctx, err, schema.ImageUnavailable)
 	}
-	found, held, err := e.Find(ctx, tag, platform)
+	found, held, err := e.Find(ctx, tag, want.Platform)
 	if err == nil && !held {
 		err = schema.ImageUnavailable.Reason("after loading %s, the engine does not show its image", path).
 			Try("see what `docker load` says of it")

@@ -18,7 +18,7 @@ type steps struct {
 }
 
 func newSteps(log *buildLog) *steps {
-	pulls := downloads{image: "layers", say: log.say, got: map[string]int64{}, sizes: map[string]int64{}}
+	pulls := downloads{say: log.say, got: map[string]int64{}, sizes: map[string]int64{}}
 	return &steps{log: log, named: map[string]bool{}, pulls: pulls}
 }
 
