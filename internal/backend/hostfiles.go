@@ -163,7 +163,7 @@ func (h *HostFiles) AddMounted(sys system.System) error {
 			// A folder from elsewhere, such as /etc/ssl, is the host's rather than the system's.
 			rel, err := filepath.Rel(home, m.Source)
 			if m.Kind == system.MountHost && err == nil && (filepath.IsLocal(rel) || IsFile(m.Source)) {
-				roots[m.Source] = nil
+				roots[m.Source] = system.ArchivesIn(m.Source, sys.Services)
 			}
 		}
 	}
@@ -231,7 +231,12 @@ func (h *HostFiles) Identify(backend string, sys system.System, runs []schema.Se
 	for i := range digested {
 		digested[i].Pulled = ""
 	}
-	all, err := json.Marshal([]any{backend, sys.Essence(), digested, listed})
+	essence := sys.Essence()
+	for i := range essence.Services {
+		// Its name and digest are among the runs, and where it lies does not count.
+		essence.Services[i].Archive = ""
+	}
+	all, err := json.Marshal([]any{backend, essence, digested, listed})
 	dir, _ := json.Marshal(sys.Dir)
 	portable := bytes.ReplaceAll(all, bytes.Trim(dir, `"`), []byte("."))
 	return schema.System{Backend: backend, Digest: schema.Sum(portable), Services: runs}, err

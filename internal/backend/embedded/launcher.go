@@ -159,7 +159,7 @@ func (l *launcher) identify(given system.System, images map[string]schema.Servic
 	var runs []schema.ServiceDigest
 	for i, svc := range given.Services {
 		run := images[svc.Name]
-		run.Name, run.Source = svc.Name, cmp.Or(svc.Image, "build")
+		run.Name, run.Source = svc.Name, svc.ImageSource()
 		if svc.Program != "" {
 			run.Source, run.Digest = filepath.Base(svc.Program), l.Digests()[l.sys.Services[i].Program]
 		}

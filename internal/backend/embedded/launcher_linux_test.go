@@ -59,7 +59,7 @@ func TestAnImageIsNamedInTheVerdictAndCompletesItsService(t *testing.T) {
 	require.Equal(t, system.ParseSignal("SIGINT"), app.Lifecycle.StopSignal)
 	require.Empty(t, sys.Services[0].Mounts, "the system that was given is left as it was")
 
-	image := schema.ServiceDigest{Name: "app", Source: "app:1", Digest: l.images.Of["app"].Digest}
+	image := schema.ServiceDigest{Name: "app", Source: "image.tar", Digest: l.images.Of["app"].Digest}
 	require.Equal(t, image, l.System().Services[0])
 	image.Pulled = "no part of the digest"
 	elsewhere, err := Identify(sys, map[string]schema.ServiceDigest{"app": image, "stand-in": image})
