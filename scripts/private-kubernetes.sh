@@ -7,7 +7,8 @@
 #
 #   scripts/private-kubernetes.sh kubectl get nodes
 #
-# The command runs in the cluster's network, which has no route out. It gets
+# The command runs in the cluster's network, which has no route out; pods reach
+# what it serves at the node's address, 10.250.0.1. It gets
 # KUBECONFIG, with every right; CONTAINERD_ADDRESS and CONTAINERD_NAMESPACE, for
 # `ctr images import FILE`; and THESIS_TEST_KUBERNETES_PID, whose end is the cluster's.
 set -euo pipefail
@@ -53,7 +54,8 @@ configure() {
 	pause_image
 	mkdir "$dir/cni"
 	cat >"$dir/cni/pods.conflist" <<JSON
-{"cniVersion": "0.4.0", "name": "pods", "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.251.0.0/16"}}]}
+{"cniVersion": "0.4.0", "name": "pods", "plugins": [{"type": "ptp",
+ "ipam": {"type": "host-local", "subnet": "10.251.0.0/16", "routes": [{"dst": "$address/32"}]}}]}
 JSON
 	cat >"$dir/containerd.toml" <<TOML
 version = 2

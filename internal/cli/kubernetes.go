@@ -16,6 +16,7 @@ import (
 	"github.com/thesis/thesis/internal/shard"
 	"github.com/thesis/thesis/internal/shard/kube"
 	"github.com/thesis/thesis/internal/text"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
 // clusterFlags returns --on and the flags that go with it.
@@ -88,7 +89,28 @@ func (a *app) onKubernetes(ctx context.Context, f worldFlags, b shard.Batch) err
 	}
 	// Standard output has only the manifest, so that other tools can read it.
 	begin()
+	explainImages(a.log, plan)
 	fmt.Fprintf(a.log, "each pod would be sent %s (%s), and these variables: %s\n%s\n", text.Plural(plan.Files, "file"),
 		corpus.Size(plan.Size), cmp.Or(strings.Join(plan.Variables, ", "), "none"), nothingProven)
 	return a.show(kubernetesPlanDocument(plan), func(w io.Writer) { fmt.Fprintf(w, "%s", plan.YAML) })
+}
+
+func explainImages(w io.Writer, plan kube.Plan) {
+	for _, image := range plan.Images {
+		if image.Pulled != "" {
+			fmt.Fprintf(w, "for %s, each pod would pull %s\n", image.Service, image.Pulled)
+		} else {
+			fmt.Fprintf(w, "for %s, each pod would unpack %s of the project\n", image.Service, text.OneLine(image.Archive))
+		}
+	}
+	if len(plan.Fallbacks) > 0 {
+		fmt.Fprintf(w, "if the pod's image lacks their programs, these would run from their images: %s\n",
+			strings.Join(plan.Fallbacks, ", "))
+	}
+	if plan.System != (schema.Digest{}) {
+		fmt.Fprintf(w, "on %s, each pod's system would have to be %s\n", plan.Platform, plan.System.Short())
+	}
+	if len(plan.Logins) > 0 {
+		fmt.Fprintf(w, "each pod would be sent your login for %s\n", strings.Join(plan.Logins, ", "))
+	}
 }

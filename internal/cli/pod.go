@@ -22,7 +22,10 @@ var _ = register(func(a *app) *cobra.Command {
 	follow.Flags().Var(bounded[int64]{&offset, 0, schema.MaxInt}, "from", "how many bytes of it to skip")
 	cmd := group("pod", "Work inside a pod of --on kubernetes", follow,
 		verb("serve", "Run one shard", func(cmd *cobra.Command) error { return pod.Serve(cmd.Context(), a.log) }),
-		verb("give", "Read the shard's order and project", func(*cobra.Command) error { return pod.Give(os.Stdin) }),
+		verb("give", "Read the shard's order and project", func(cmd *cobra.Command) error {
+			return pod.Give(cmd.Context(), os.Stdin, os.Stdout)
+		}),
+		verb("pin", "Read which images to pull", func(*cobra.Command) error { return pod.Pin(os.Stdin) }),
 		verb("fetch", "Write the shard's answer and evidence", func(*cobra.Command) error {
 			return pod.Fetch(os.Stdout)
 		}),

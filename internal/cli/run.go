@@ -47,6 +47,8 @@ func (f *worldFlags) addPlanningTo(cmd *cobra.Command) {
 	flags.Var(&f.Part, "shard", "run only part I of N, counted from 0, for thesis merge; needs --seed")
 	cluster, work := clusterFlags(&f.cluster), cmd.RunE
 	flags.AddFlagSet(cluster)
+	flags.StringToStringVar(&f.Pins, "pin", nil, "in a pod, the image of a service, as SERVICE=NAME@DIGEST")
+	flags.Lookup("pin").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := f.readCluster(cmd, cluster); err != nil {
 			return err

@@ -17,6 +17,8 @@ type Runner struct {
 	// Budget is 0 for the profile's.
 	Budget time.Duration
 	Part   Part
+	// Pins has, by service, the NAME@DIGEST that a pod's client found its image to be.
+	Pins map[string]string
 	// Observe returns the observer of a run that is about to begin.
 	Observe func(Scope) run.Observer
 	// Note is told what happens outside a run, perhaps from several goroutines.
@@ -59,6 +61,7 @@ func (r Runner) Prepare(ctx context.Context) (*run.Test, error) {
 	if err != nil {
 		return test, err
 	}
+	test.System = test.System.WithPins(r.Pins)
 	for _, warning := range test.Profile.Warnings {
 		r.Note("warning: " + warning)
 	}

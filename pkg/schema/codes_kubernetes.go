@@ -12,6 +12,8 @@ var (
 		"No pod of the Job could be scheduled or set up.", "ask for less with --pod-spec or --parallel, or raise --pending if nodes are on their way")
 	KubernetesFailed = define("kubernetes.failed", Inconclusive,
 		"A pod or the Job ended without its evidence.", "mend the cause that the message names; give the pods more memory with --pod-spec")
+	KubernetesOtherSystem = define("kubernetes.other_system", Inconclusive,
+		"A pod would have tested another system than its client's.", "keep all that services mount inside the project's folder, and build the image with this version of thesis")
 	KubernetesLeftover = define("kubernetes.leftover", Inconclusive,
 		"The Job could not be removed.", "remove it with kubectl delete job, or wait for its deadline")
 )

@@ -156,6 +156,13 @@ func TestOnKubernetes(t *testing.T) {
 		"privileged": {
 			"worlds: 1, duration: 2s, workload: {rate: 300}, faults: ['disk.power(n1)@500ms..1s']", passesInOnePod,
 		},
+		"images": {
+			"worlds: 2, duration: 2s, workload: {rate: 300}, faults: ['clock.jump(n1, by=1h)@200ms..600ms', " +
+				"'proc.kill(n2)@800ms..1100ms', 'fd.limit(n3)@1300ms..1600ms']",
+			imagesPassAsTheClientsSystem,
+		},
+		"image-bug":     {"worlds: 2, faults: ['net.partition(role:leader)@1s..3s']", aBugInAnImageFails},
+		"other-images":  {harness.ShortWorlds, aPodThatCannotGetTheClientsSystemRunsNothing},
 		"search":        {harness.ShortWorlds, aSearchIsSharedOut},
 		"dead-ends":     {harness.ShortWorlds, deadEndsAreNamed},
 		"late-image":    {"worlds: 1, " + harness.ShortWorlds, aFailedPullIsRetried},

@@ -38,6 +38,8 @@ const (
 	// replacements bounds the pods that one shard may lose other than by eviction.
 	replacements = 5
 	maxPodSpec   = 1 << 20
+	// cacheVariable says where images are unpacked.
+	cacheVariable = "XDG_CACHE_HOME"
 )
 
 // Spec is what a Job is made from. It holds nothing of the project.
@@ -47,6 +49,8 @@ type Spec struct {
 	Budget           time.Duration
 	// Kinds are those of the faults that the pods must be able to inject.
 	Kinds []string
+	// Images says that the pods may have to pull images, and run services from them.
+	Images bool
 	// Base holds the user's own settings for each pod.
 	Base corev1.PodSpec
 }
@@ -120,6 +124,10 @@ func (s Spec) Job() *batchv1.Job {
 	evicted := batchv1.PodFailurePolicyOnPodConditionsPattern{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
 	}
+	lifetime := s.Budget.Seconds() + slack.Seconds()
+	if s.Images {
+		lifetime += pod.MaxPull.Seconds()
+	}
 	name := "thesis-" + strings.ToLower(rand.Text()[:10])
 	return &batchv1.Job{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},
@@ -132,7 +140,7 @@ func (s Spec) Job() *batchv1.Job {
 				Action:          batchv1.PodFailurePolicyActionIgnore,
 				OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{evicted},
 			}}},
-			ActiveDeadlineSeconds:   new(int64(math.Ceil(s.Budget.Seconds() + slack.Seconds()))),
+			ActiveDeadlineSeconds:   new(int64(math.Ceil(lifetime))),
 			TTLSecondsAfterFinished: new(int32(ttl.Seconds())),
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: s.pod(),
@@ -149,7 +157,10 @@ func (s Spec) pod() corev1.PodSpec {
 	c := &p.Containers[0]
 	c.Name, c.Image, c.Command = container, s.Image, []string{"thesis", "pod", "serve"}
 	c.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
-	c.SecurityContext = cmp.Or(c.SecurityContext, privileges(s.Kinds))
+	c.SecurityContext = cmp.Or(c.SecurityContext, s.privileges())
+	if s.Images && !slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == cacheVariable }) {
+		c.Env = append(c.Env, corev1.EnvVar{Name: cacheVariable, Value: pod.CacheDir})
+	}
 	if worlds := int64(max(s.Parallel, 1)); c.Resources.Requests == nil && c.Resources.Limits == nil {
 		c.Resources.Requests = corev1.ResourceList{
 			corev1.ResourceCPU:    *resource.NewMilliQuantity(500*worlds, resource.DecimalSI),
@@ -181,14 +192,20 @@ var capabilities = []corev1.Capability{
 	"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SETUID", "SETGID", "SETFCAP", "CHOWN", "DAC_OVERRIDE", "FOWNER",
 }
 
-// privileges returns the least with which a pod can inject some kinds of fault.
-func privileges(kinds []string) *corev1.SecurityContext {
+// imageCapabilities are what images need besides.
+var imageCapabilities = []corev1.Capability{"FSETID", "KILL", "SYS_PTRACE"}
+
+// privileges returns the least with which a pod can run its services and inject its faults.
+func (s Spec) privileges() *corev1.SecurityContext {
 	c := &corev1.SecurityContext{RunAsUser: new(int64(0)), RunAsGroup: new(int64(0)), ReadOnlyRootFilesystem: new(true)}
-	if slices.ContainsFunc(kinds, func(kind string) bool { f := fault.Needs(kind); return f != nil && f.Privileged }) {
+	if slices.ContainsFunc(s.Kinds, func(kind string) bool { f := fault.Needs(kind); return f != nil && f.Privileged }) {
 		c.Privileged = new(true)
 		return c
 	}
 	c.Capabilities = &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: capabilities}
+	if s.Images {
+		c.Capabilities.Add = slices.Concat(capabilities, imageCapabilities)
+	}
 	// The runtimes' default profiles forbid mount and pivot_root.
 	c.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeUnconfined}
 	c.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}

@@ -44,6 +44,7 @@ type podClient struct {
 	line   []byte
 	// failure is set by the first line of it that tells of a FAIL.
 	failure string
+	wants   pod.Wants
 	run     string
 	failed  bool
 	err     error
@@ -68,6 +69,9 @@ func (c *podClient) collect(ctx context.Context) error {
 		return err
 	}
 	c.session.reached.Store(true)
+	if err := c.pin(ctx); err != nil {
+		return err
+	}
 	following, followed := context.WithCancel(ctx)
 	var stopper sync.WaitGroup
 	stopper.Go(func() {
@@ -87,9 +91,7 @@ func (c *podClient) collect(ctx context.Context) error {
 	followed()
 	stopper.Wait()
 	if err == nil && answer.Run == "" {
-		why := append(answer.Reasons, schema.KubernetesFailed.Reason("it gave no reason"))[0]
-		image := c.session.Job.Spec.Template.Spec.Containers[0].Image
-		why.Message = fmt.Sprintf("%s, in the image %s: %s", c.name, image, why.Message)
+		why := c.inPod(append(answer.Reasons, schema.KubernetesFailed.Reason("it gave no reason"))[0])
 		if why.Code.Verdict() == schema.OracleDrift {
 			why = why.Try("build the image with the thesis-oracle, and the other programs, " +
 				"that the lock has for its platform")
@@ -128,15 +130,48 @@ func (c *podClient) retry(ctx context.Context, doing string, step func(context.C
 func (c *podClient) give(ctx context.Context) error {
 	s := c.session
 	order := s.Order
-	left := max(time.Until(s.deadline()).Milliseconds(), 1)
-	order.Schema, order.Size = pod.OrderSchema, int64(len(s.Project))
+	left := max(s.left().Milliseconds(), 1)
+	order.Schema, order.Pins, order.Size = pod.OrderSchema, true, int64(len(s.Project))
 	order.Args = append(slices.Clip(order.Args),
 		fmt.Sprintf("--shard=%d/%d", c.index, len(s.Runs)), fmt.Sprintf("--budget=%dms", left))
 	line, err := pod.Line(order)
 	if err != nil {
 		return err
 	}
-	return c.exec(ctx, io.MultiReader(bytes.NewReader(line), bytes.NewReader(s.Project)), io.Discard, "give")
+	var wants bytes.Buffer
+	err = c.exec(ctx, io.MultiReader(bytes.NewReader(line), bytes.NewReader(s.Project)), &wants, "give")
+	// A pod that could not read the project wants nothing, and its answer says why.
+	if err != nil || wants.Len() == 0 {
+		return err
+	}
+	return json.Unmarshal(wants.Bytes(), &c.wants)
+}
+
+// pin tells the pod which images to pull, if it wants any.
+func (c *podClient) pin(ctx context.Context) error {
+	s := c.session
+	if len(c.wants.Services) == 0 {
+		s.begin()
+		return nil
+	}
+	// Another pod may be waiting for the same answer, so the loss of this one does not end the search for it.
+	pins, err := s.Pin(s.stopping, c.wants)
+	if err != nil {
+		return c.inPod(schema.ReasonOf(err, schema.ImageUnavailable))
+	}
+	line, err := pod.Line(pins)
+	if err != nil {
+		return err
+	}
+	return c.retry(ctx, "sending the images' digests", func(ctx context.Context) error {
+		return c.exec(ctx, bytes.NewReader(line), io.Discard, "pin")
+	})
+}
+
+func (c *podClient) inPod(why schema.Reason) schema.Reason {
+	image := c.session.Job.Spec.Template.Spec.Containers[0].Image
+	why.Message = fmt.Sprintf("%s, in the image %s: %s", c.name, image, why.Message)
+	return why
 }
 
 var failedWorld = regexp.MustCompile(`^world-\d+ +FAIL\b`)
@@ -149,6 +184,9 @@ func (c *podClient) Write(p []byte) (int, error) {
 		} else if b == '\n' {
 			if c.failure == "" && failedWorld.Match(c.line) {
 				c.failure = fmt.Sprintf("%s reported %q", c.name, c.line)
+			}
+			if bytes.HasPrefix(c.line, []byte(pod.Ready)) {
+				c.session.begin()
 			}
 			c.session.Note(c.name + "  " + string(c.line))
 			c.line = c.line[:0]

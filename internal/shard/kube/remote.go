@@ -13,6 +13,7 @@ import (
 	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/corpus"
+	"github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/project/compose"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/shard"
@@ -70,6 +71,9 @@ type Remote struct {
 	order   pod.Order
 	upload  *pod.Upload
 	lock    *schema.Lock
+	pinner  *pinner
+	// expected is what a pod will be told if it is as pinner expects.
+	expected pod.Pins
 }
 
 // Prepare makes every refusal that needs no cluster.
@@ -104,8 +108,27 @@ func Prepare(ctx context.Context, b shard.Batch, o Options) (_ *Remote, err erro
 	if r.upload, err = pod.Survey(p.Dir); err != nil {
 		return nil, err
 	}
-	r.lock, err = shard.ApprovedLock(p, b.Unlocked)
-	return r, err
+	if r.lock, err = shard.ApprovedLock(p, b.Unlocked); err != nil {
+		return nil, err
+	}
+	return r, r.prepareImages(ctx)
+}
+
+// prepareImages resolves the images that every pod will need. One that only stands in for a program is left until a
+// pod lacks that program.
+func (r *Remote) prepareImages(ctx context.Context) (err error) {
+	r.pinner = newPinner(r.batch.Test.System, r.upload, r.spec.Base, r.batch.Note)
+	r.spec.Images = slices.ContainsFunc(r.pinner.sys.Services, r.pinner.mayWant)
+	wants := r.pinner.expected()
+	if _, used := r.order.Env[cacheVariable]; used && len(wants.Services) > 0 {
+		return schema.ConfigInvalid.Reason("the project uses the variable %s, which tells a pod where to unpack images",
+			cacheVariable).Try("use another variable")
+	}
+	if asked := os.Getenv(platform.Variable); asked != "" && r.spec.Images {
+		r.order.Env[platform.Variable] = new([]byte(asked))
+	}
+	r.expected, err = r.pinner.pin(ctx, wants)
+	return err
 }
 
 // variables returns those that the project uses, with nil for one that is not set. A pod keeps its image's PATH.
@@ -149,8 +172,25 @@ type Plan struct {
 	Variables []string `json:"variables"`
 	Files     int64    `json:"files"`
 	Size      int64    `json:"size"`
+	// Images are those that every pod would need, if its platform is Platform.
+	Images   []PlannedImage `json:"images,omitempty"`
+	Platform string         `json:"platform,omitempty"`
+	// System is the digest that each pod's would be held to, unless that depends on programs of the pod's image.
+	System schema.Digest `json:"system,omitzero"`
+	// Logins are the repositories whose credentials would be sent.
+	Logins []string `json:"logins,omitempty"`
+	// Fallbacks are the services that would run from their images if the pod's image lacked their programs.
+	Fallbacks []string `json:"fallbacks,omitempty"`
 	// YAML spells the manifests.
 	YAML []byte `json:"-"`
+}
+
+// PlannedImage is a service's image, which a pod either pulls by its digest or is sent as an archive.
+type PlannedImage struct {
+	Service string        `json:"service"`
+	Digest  schema.Digest `json:"digest"`
+	Pulled  string        `json:"pulled,omitempty"`
+	Archive string        `json:"archive,omitempty"`
 }
 
 // Plan sends nothing.
@@ -166,6 +206,19 @@ func (r *Remote) Plan() (p Plan, err error) {
 		}
 	}
 	slices.Sort(p.Variables)
+	p.System = r.expected.System
+	for _, login := range r.expected.Logins {
+		p.Logins = append(p.Logins, login.Repository)
+	}
+	for _, svc := range r.pinner.sys.Services {
+		if image, needed := r.expected.Images[svc.Name]; needed {
+			archive, _ := filepath.Rel(r.pinner.sys.Dir, svc.Archive)
+			p.Images = append(p.Images, PlannedImage{svc.Name, image.Digest, image.Pulled, filepath.ToSlash(archive)})
+			p.Platform = r.pinner.expected().Platform
+		} else if r.pinner.mayWant(svc) {
+			p.Fallbacks = append(p.Fallbacks, svc.Name)
+		}
+	}
 	p.YAML, err = Manifest(job)
 	return p, err
 }
@@ -181,6 +234,7 @@ func (r *Remote) Run(ctx context.Context, begin func()) (_ shard.Merged, others 
 	work := Work{
 		Job: r.spec.Job(), Order: r.order, Budget: r.spec.Budget, Pending: r.options.Pending,
 		StopAtFail: r.batch.StopAtFail, Corpus: corpus.Open(r.batch.Test.Project.Dir), Note: r.batch.Note,
+		Pin: r.pinner.answer,
 	}
 	if work.Project, err = r.upload.Pack(ctx); err != nil {
 		return shard.Merged{}, nil, err
@@ -222,6 +276,11 @@ func (r *Remote) decide(ctx context.Context, c *corpus.Corpus, outcome Outcome) 
 		if !isPartOf(r.batch, plan, b) {
 			why := schema.MergeMismatch.Reason("%s is not part of the run that was planned here", b.ID)
 			req.Problems = append(req.Problems, why.Try("build the image with this version of thesis"))
+		}
+		if err := r.pinner.check(b.Run.System); err != nil {
+			why := schema.ReasonOf(err, schema.KubernetesOtherSystem)
+			why.Message = b.ID + ": " + why.Message
+			req.Problems = append(req.Problems, why)
 		}
 	}
 	return shard.Decide(req)

@@ -48,7 +48,7 @@ func cameBack(t *testing.T) (*Remote, *corpus.Corpus, Outcome) {
 			b.Worlds[schema.WorldNumber(w.Name)-1] = w.Plan
 		}
 	}
-	return &Remote{batch: b, lock: &approved}, c, outcome
+	return &Remote{batch: b, lock: &approved, pinner: &pinner{}}, c, outcome
 }
 
 func TestShardsPassOnlyAsPartOfTheRunThatWasPlannedHere(t *testing.T) {

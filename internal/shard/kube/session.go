@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,7 +33,9 @@ type Work struct {
 	// Order lacks only each shard's --shard and --budget, and Project is what follows it.
 	Order   pod.Order
 	Project []byte
-	// Budget counts from the first pod's order, for all the shards together.
+	// Pin answers a pod's wants, from several goroutines.
+	Pin func(context.Context, pod.Wants) (pod.Pins, error)
+	// Budget counts from when the first pod has its order and its images, for all the shards together.
 	Budget time.Duration
 	// Pending is how long no pod may run, for a cause that the cluster names. At 0, that depends on the cause.
 	Pending time.Duration
@@ -54,7 +55,7 @@ type Outcome struct {
 	Problems []schema.Reason
 }
 
-// session is one Job's life. Only the goroutine of Run changes it, but for reached.
+// session is one Job's life. Only the goroutine of Run changes it, but for reached and began.
 type session struct {
 	*Cluster
 	Work
@@ -72,7 +73,8 @@ type session struct {
 	failure string
 	// stopping ends when the shards are to seal what they have.
 	stopping context.Context
-	deadline func() time.Time
+	// began is when the budget did, or nil.
+	began atomic.Pointer[time.Time]
 	// lastRan is when a pod last ran, and lastAnswer when the cluster last did.
 	lastRan, lastAnswer time.Time
 	waitingFor          string
@@ -84,7 +86,6 @@ func (c *Cluster) Run(ctx context.Context, w Work) Outcome {
 	s := &session{
 		Cluster: c, Work: w, Outcome: Outcome{Runs: make([]string, *w.Job.Spec.Completions)},
 		clients: map[int]*podClient{}, ended: make(chan *podClient),
-		deadline: sync.OnceValue(func() time.Time { return time.Now().Add(w.Budget) }),
 	}
 	err := c.authorize(ctx)
 	if ctx.Err() != nil {
@@ -112,6 +113,17 @@ func (s *session) add(err error) {
 	if err != nil {
 		s.Problems = append(s.Problems, schema.ReasonOf(err, schema.KubernetesFailed))
 	}
+}
+
+// begin starts the budget, unless that has been done.
+func (s *session) begin() { s.began.CompareAndSwap(nil, new(time.Now())) }
+
+// left is what remains of the budget.
+func (s *session) left() time.Duration {
+	if began := s.began.Load(); began != nil {
+		return s.Budget - time.Since(*began)
+	}
+	return s.Budget
 }
 
 func (s *session) gather(ctx context.Context) {

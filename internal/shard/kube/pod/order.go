@@ -27,7 +27,7 @@ const (
 	ControlDir = "/thesis/control"
 
 	orderFile, stopFile, answerFile, releaseFile = "order", "stop", "answer", "release"
-	progressFile                                 = "progress"
+	wantsFile, pinsFile, progressFile            = "wants", "pins", "progress"
 )
 
 // OrderSchema names the version of all that this package and its client exchange.
@@ -43,6 +43,8 @@ type Order struct {
 	// Request is the client's, and System what it made of it in the folder Request.Dir.
 	Request run.Request `json:"request"`
 	System  Settings    `json:"system"`
+	// Pins says that the client will answer the pod's Wants, as those before images did not.
+	Pins bool `json:"pins,omitempty"`
 	// Size is that of the project, as Pack made it.
 	Size int64 `json:"size"`
 	// Dir is where the pod unpacked it.

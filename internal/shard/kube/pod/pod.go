@@ -3,6 +3,7 @@ package pod
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,10 +14,14 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/corpus"
 	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -61,6 +66,14 @@ func post(name string, v any) error {
 	return err
 }
 
+func read(name string, v any) error {
+	data, err := os.ReadFile(control(name))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, v)
+}
+
 // Serve waits for an order, runs it, and keeps the answer until it is released.
 // It returns nil only then, so the Job counts a shard as done only once its
 // client has the evidence.
@@ -90,37 +103,39 @@ func Serve(ctx context.Context, log io.Writer) error {
 
 func execute(ctx context.Context, progress io.Writer) (Answer, error) {
 	var order Order
-	data, err := os.ReadFile(control(orderFile))
-	if err == nil {
-		err = json.Unmarshal(data, &order)
+	if err := read(orderFile, &order); err != nil {
+		return Answer{}, err
 	}
-	if err == nil {
-		err = order.apply(ctx)
-	}
+	stopped, stop := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer stop(nil)
+	watcher.Go(func() {
+		if await(stopped, func() bool { return exists(stopFile) }) == nil {
+			stop(schema.RunInterrupted.Reason("it was stopped before its first world"))
+		}
+	})
+	sys, err := order.apply(ctx)
 	if err != nil {
 		return Answer{}, err
 	}
+	pins, release, err := getImages(stopped, sys, progress)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer release()
 	self, err := os.Executable()
 	if err != nil {
 		return Answer{}, err
 	}
 	var stdout bytes.Buffer
-	shard := exec.CommandContext(ctx, self, append(order.Args, "--json")...)
+	shard := exec.CommandContext(ctx, self, slices.Concat(order.Args, pins, []string{"--json"})...)
 	shard.Dir, shard.Stdout, shard.Stderr = order.Dir, &stdout, progress
 	if err := shard.Start(); err != nil {
 		return Answer{}, err
 	}
-	running, ended := context.WithCancel(ctx)
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
-		if await(running, func() bool { return exists(stopFile) }) == nil {
-			_ = shard.Process.Signal(os.Interrupt)
-		}
-	}()
+	defer context.AfterFunc(stopped, func() { _ = shard.Process.Signal(os.Interrupt) })()
 	_ = shard.Wait() // Its answer says more than its exit code.
-	ended()
-	<-watched
 	// A verdict and a failure both have the fields of an answer.
 	answer := Answer{Dir: order.Dir}
 	if json.Unmarshal(stdout.Bytes(), &answer) != nil || answer.Run == "" && len(answer.Reasons) == 0 {
@@ -130,7 +145,8 @@ func execute(ctx context.Context, progress io.Writer) (Answer, error) {
 }
 
 // apply takes on the client's variables, and checks that they and the files give the client's system.
-func (o Order) apply(ctx context.Context) (err error) {
+// It returns that system as this pod will run it.
+func (o Order) apply(ctx context.Context) (_ system.System, err error) {
 	for name, value := range o.Env {
 		if value == nil {
 			err = errors.Join(err, os.Unsetenv(name))
@@ -139,23 +155,46 @@ func (o Order) apply(ctx context.Context) (err error) {
 		}
 	}
 	if err != nil {
-		return err
+		return system.System{}, err
 	}
 	req := o.Request
 	req.Dir = o.Dir
 	test, err := run.Configure(ctx, req)
 	if err != nil {
-		return err
+		return system.System{}, err
 	}
 	settings, err := SettingsOf(test.System, o.Request.Dir)
-	if err != nil {
-		return err
+	if err = cmp.Or(err, settings.match(o.System)); err != nil {
+		return system.System{}, err
 	}
-	return settings.match(o.System)
+	req.Elsewhere, req.Backend = false, all.InPods.Name
+	if test, err = run.Configure(ctx, req); err != nil {
+		return system.System{}, err
+	}
+	if wanted := WantsOf(test.System, "").Services; len(wanted) > 0 && !o.Pins {
+		return system.System{}, schema.ConfigInvalid.Reason("the pod lacks the program of %s", wanted[0]).
+			Try("add it to the image, or use this version of thesis as the client")
+	}
+	return test.System, nil
 }
 
-// Give reads an order and its project, and passes them to Serve.
-func Give(in io.Reader) error {
+// Give reads an order and its project, and passes them to Serve. It writes Serve's Wants, if that gets so far.
+func Give(ctx context.Context, in io.Reader, out io.Writer) error {
+	if err := takeOrder(in); err != nil {
+		return err
+	}
+	ended := func() bool { return exists(wantsFile) || exists(answerFile) }
+	if err := await(ctx, ended); err != nil || !exists(wantsFile) {
+		return err
+	}
+	line, err := os.ReadFile(control(wantsFile))
+	if err == nil {
+		_, err = out.Write(line)
+	}
+	return err
+}
+
+func takeOrder(in io.Reader) error {
 	stream := bufio.NewReader(in)
 	var order Order
 	line, err := stream.ReadBytes('\n')

@@ -99,7 +99,7 @@ services:
     image: db
     command: [--config=db.conf]
     volumes: ["./conf:/conf:ro", "./seed:/seed"]
-    x-thesis: {binds: {/seed: seed}}' >compose.yaml`)
+    x-thesis: {program: db, binds: {/seed: seed}}' >compose.yaml`)
 		upload, err := Survey(here)
 		require.NoError(t, err)
 		packed, err := upload.Pack(t.Context())

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -109,6 +110,19 @@ func (p *Upload) add(name string) error {
 	}
 	p.entries = append(p.entries, h)
 	return nil
+}
+
+// Has reports whether the file or folder that an absolute path leads to is sent.
+func (p *Upload) Has(file string) bool {
+	listed := func(dir, file string) bool {
+		name, err := filepath.Rel(dir, file)
+		return err == nil && slices.ContainsFunc(p.entries, func(h *tar.Header) bool {
+			return h.Name == filepath.ToSlash(name) && h.Typeflag != tar.TypeSymlink
+		})
+	}
+	dir, _ := filepath.EvalSymlinks(p.dir)
+	target, _ := filepath.EvalSymlinks(file)
+	return listed(p.dir, file) || listed(dir, target)
 }
 
 // Pack reads the files once, so that every pod is sent the same bytes.
