@@ -18,5 +18,5 @@ func (w *world) explained(why schema.Reason) schema.Reason {
 		figures := w.fabric.Figures()
 		known.LostFrames, known.ForwardedFrames = figures["lost"], figures["forwarded"]
 	}
-	return unready.Explain(why, known)
+	return w.withShortfall(unready.Explain(why, known))
 }

@@ -50,6 +50,7 @@ type world struct {
 	clients *clients
 	// hasFailingDisk says that the services write to FUSE.
 	hasFailingDisk bool
+	booted         bool
 	// scenario is nil in a world that has a schedule.
 	scenario *scenario.Scenario
 }
@@ -67,6 +68,7 @@ func (w *world) run(ctx context.Context) {
 	if err := context.Cause(ctx); err != nil && !errors.Is(err, errStopped) {
 		w.problem(err)
 	}
+	w.recordShortfalls(context.Cause(ctx))
 }
 
 // problem records why the world cannot PASS.
@@ -170,6 +172,10 @@ func (w *world) boot(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	if b, is := w.backend.(backend.Constrained); is {
+		b.Booted()
+	}
+	w.booted = true
 	figures := map[string]int64{"volumes_made": int64(len(w.System.Volumes))}
 	if w.clients != nil {
 		figures["nodes_found_empty"] = int64(len(w.World.Nodes))

@@ -15,7 +15,7 @@ type Sandbox struct {
 	// OpenStdin gives the program an input that never ends, and on which nothing comes.
 	OpenStdin bool `json:",omitempty"`
 
-	// These need Privileges.
+	// These need Privileges, and with some values HostPrivileges.
 	CapAdd, CapDrop, SecurityOpt, GroupAdd []string
 	// The rest need Limits. Memory and MemorySwap are in bytes, and MemorySwap may be -1.
 	Memory, MemorySwap int64

@@ -16,7 +16,7 @@ const (
 	Sandboxes
 	// IPCSysctls: the sysctls of a service's IPC namespace.
 	IPCSysctls
-	// Privileges: capabilities, security options and further groups.
+	// Privileges: capabilities that act on a service's own namespaces, no-new-privileges, and further groups.
 	Privileges
 	// Limits: bounds on a service's memory, processors and processes.
 	Limits
@@ -24,6 +24,8 @@ const (
 	ClientHosts
 	// AnyFile: services can be given files of the host that the user may not read.
 	AnyFile
+	// HostPrivileges: capabilities that act on the whole host, and profiles that confine a service.
+	HostPrivileges
 )
 
 // Need is something that a system asks of its backend.

@@ -26,7 +26,8 @@ const backendName = "docker"
 // Definition is the backend's entry in the table.
 var Definition = backend.Definition{
 	Name: backendName,
-	Provides: system.Images | system.Sandboxes | system.IPCSysctls | system.Privileges | system.Limits |
+	Provides: system.Images | system.Sandboxes | system.IPCSysctls | system.Privileges | system.HostPrivileges |
+		system.Limits |
 		system.ClientHosts | system.AnyFile,
 	Requires:  "engine",
 	CheckHost: checkEngine,

@@ -5,14 +5,11 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
-	"slices"
 
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/child"
-	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/child/netns"
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -55,10 +52,11 @@ func (l *launcher) Start(ctx context.Context, spec wire.Spec) (backend.Agent, er
 
 // startAgent gives the agent more than one id only for a service from an image.
 func (l *launcher) startAgent(cmd *exec.Cmd) (wait func() error, err error) {
-	if slices.ContainsFunc(l.sys.Services, system.Service.FromImage) {
-		return idmap.Host().Start(cmd)
+	if l.images == nil {
+		return child.Start(cmd)
 	}
-	return child.Start(cmd)
+	cmd.Env = append(cmd.Env, idsCure+"="+l.ids.Cure)
+	return l.ids.Start(cmd)
 }
 
 func (a *localAgent) Stop() { _ = a.input.Close() }

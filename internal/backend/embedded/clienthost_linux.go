@@ -64,6 +64,8 @@ func (s *service) Run(
 	ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer,
 ) (backend.Exit, error) {
 	one := *s
+	var printed ending
+	stdout, stderr = printed.tee(stdout, stderr)
 	one.Env, one.stdout = system.WithEnv(s.Env, env...), stdout
 	if stdin != nil {
 		input, feed, err := os.Pipe()
@@ -75,13 +77,17 @@ func (s *service) Run(
 		go func() { _, _ = io.Copy(feed, stdin) }()
 	}
 	path, command := s.command()
-	cmd, err := one.spawn(path, command, s.Init, stderr, nil)
+	shim, err := one.spawn(path, command, s.Init, stderr, nil)
 	if one.stdin != nil {
 		_ = one.stdin.Close()
 	}
 	if err != nil {
 		return backend.Exit{}, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
-	return (&process{service: s, cmd: cmd, finishLogs: func() {}}).Wait()
+	defer context.AfterFunc(ctx, func() { _ = shim.Kill() })()
+	exit, err := (&process{service: s, shim: shim, finishLogs: func() {}}).wait()
+	if err != nil {
+		return exit, err
+	}
+	return exit, s.complaints.ended(exit, &printed)
 }

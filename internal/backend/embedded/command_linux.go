@@ -23,7 +23,7 @@ const killWait = 200 * time.Millisecond
 
 // execInside runs a command in the service's namespaces, under a joiner that stays while any of its descendants does.
 // So they are all among the Execs, and none among the Pids.
-func (p *process) execInside(ctx context.Context, c backend.Command) (backend.Exit, error) {
+func (p *process) execInside(ctx context.Context, c backend.Command, s *service) (backend.Exit, error) {
 	stdout, err := newRelay(c.Stdout)
 	if err != nil {
 		return backend.Exit{}, err
@@ -49,13 +49,14 @@ func (p *process) execInside(ctx context.Context, c backend.Command) (backend.Ex
 	if err != nil {
 		return backend.Exit{}, err
 	}
-	s := p.service
 	joiner := newShim(joinerName, stdout.input, stderr.input, nil, report, spaces[0], spaces[1])
 	joiner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	err = launch{
-		Root: s.view.root, Dir: cmp.Or(c.Dir, s.WorkingDir), Program: c.Args[0], Command: c.Args,
-		Env: withDefaults(c.Env, s.Env...), Ulimits: s.Ulimits, Joined: true,
-	}.send(joiner, func() error { return startIn(joiner, append(spaces[2:], s.ns)) }, nil)
+	l := s.launch(c.Args[0], c.Args)
+	l.Joined = true
+	_, err = l.send(joiner, func() (*os.Process, error) {
+		err := startIn(joiner, append(spaces[2:], s.ns))
+		return joiner.Process, err
+	}, nil)
 	_ = report.Close()
 	if err != nil {
 		return backend.Exit{}, err
@@ -110,14 +111,14 @@ func killDescendants(joiner int, gone <-chan struct{}) {
 // namespaces opens those of the program. The caller closes what it returns, even with an error.
 func (p *process) namespaces(kinds ...string) (spaces []*os.File, err error) {
 	for _, kind := range kinds {
-		ns, err := os.Open(fmt.Sprintf("/proc/%d/ns/%s", p.cmd.Process.Pid, kind))
+		ns, err := os.Open(fmt.Sprintf("/proc/%d/ns/%s", p.shim.Pid, kind))
 		if err != nil {
 			return spaces, err
 		}
 		spaces = append(spaces, ns)
 	}
 	// The pid may have become another's.
-	return spaces, p.cmd.Process.Signal(unix.Signal(0))
+	return spaces, p.shim.Signal(unix.Signal(0))
 }
 
 func startIn(cmd *exec.Cmd, spaces []*os.File) error {

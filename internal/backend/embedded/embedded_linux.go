@@ -18,6 +18,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/wire"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/backend/logfile"
+	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/child/procfs"
 	"github.com/thesis/thesis/internal/image"
@@ -39,6 +40,8 @@ type Backend struct {
 	networks     backend.Networks
 	// rooting is held while an image is first mounted.
 	rooting sync.Mutex
+	// complaints has those of each service that has been created, by its name.
+	complaints sync.Map
 	// shown has, under copying, what services from images are given for each path of the host.
 	copying sync.Mutex
 	shown   map[string]string
@@ -83,19 +86,25 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 			return nil, err
 		}
 	}
-	s := &service{Service: svc, log: logfile.New(svc.Logs, log), storage: b.storage}
+	s := &service{Service: svc, storage: b.storage, ids: idsFor(b.sys, svc), ownsNetwork: managesNetwork(svc)}
 	s.beforeProgram = b.hooks.BeforeProgram[svc.Name]
+	if s.account, err = accountOf(svc, s.ids); err != nil {
+		return nil, err
+	}
+	s.complaints = &complaints{shortfalls: shortfallsOf(svc, s.account, s.ids), harmless: map[string]bool{}}
+	b.complaints.Store(svc.Name, s.complaints)
+	s.log = logfile.New(svc.Logs, io.MultiWriter(&s.complaints.log, log))
 	if svc.OpenStdin {
 		if s.idleInput[0], s.idleInput[1], err = os.Pipe(); err != nil {
 			return nil, err
 		}
 	}
 	s.ns, err = b.networks.Of(svc, func() (*os.File, error) {
-		ns, err := netns.New()
+		ns, err := b.newNetwork(svc)
 		if err != nil {
 			return nil, err
 		}
-		return ns, netns.Do(ns, func() error { return setSysctls(svc.Sysctls) })
+		return ns, netns.Do(ns, func() error { return setSysctls(svc, s.ids) })
 	})
 	if err != nil {
 		return nil, err
@@ -111,16 +120,17 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 	if err != nil {
 		return nil, err
 	}
-	if s.user, err = lookupUser(svc.User); err != nil {
-		return nil, err
-	}
-	return s, nil
+	return s, s.listNobody()
 }
 
 // setSysctls changes the calling thread's network namespace.
-func setSysctls(given map[string]string) error {
+func setSysctls(svc system.Service, ids idmap.Map) error {
+	if svc.FromImage() {
+		// As under Docker, any group may ping.
+		_ = os.WriteFile("/proc/sys/net/ipv4/ping_group_range", fmt.Append(nil, "0 ", ids.GIDs-1), 0)
+	}
 	all := map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
-	maps.Copy(all, given)
+	maps.Copy(all, svc.Sysctls)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if !strings.HasPrefix(name, "net.") {
 			return fmt.Errorf("the sysctl %s is not the network's own", name)
@@ -161,10 +171,15 @@ func (b *Backend) Close() error {
 type service struct {
 	system.Service
 	log     *logfile.Log
-	user    user
-	view    view
-	ns      *os.File
-	storage *backend.Storage
+	account account
+	// ids are those that its user namespace takes from the agent's.
+	ids idmap.Map
+	// ownsNetwork says that it runs in the user namespace of ns.
+	ownsNetwork bool
+	complaints  *complaints
+	view        view
+	ns          *os.File
+	storage     *backend.Storage
 	// beforeProgram may be nil.
 	beforeProgram func(pid int) error
 	// idleInput is the program's input under OpenStdin: a pipe whose other end is held, and never written.
@@ -194,12 +209,12 @@ func (s *service) Start(context.Context) (backend.Process, error) {
 	}
 	program := *s
 	program.stdin = cmp.Or(s.stdin, s.idleInput[0])
-	cmd, err := program.spawn(path, command, s.Init, s.log, s.beforeProgram)
+	shim, err := program.spawn(path, command, s.Init, s.log, s.beforeProgram)
 	if err != nil {
 		finishLogs()
 		return nil, err
 	}
-	return &process{Family: procfs.Family(cmd.Process.Pid), service: s, cmd: cmd, finishLogs: finishLogs}, nil
+	return &process{Family: procfs.Family(shim.Pid), service: s, shim: shim, finishLogs: finishLogs}, nil
 }
 
 // command returns what the service runs, and its arguments from its own name on.

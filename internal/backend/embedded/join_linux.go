@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/thesis/thesis/internal/child/idmap"
 )
 
 // The joiner starts a shim in the user and mount namespaces of a running service. From another user namespace a
@@ -17,14 +20,17 @@ const joinerName = "thesis-join"
 
 // The joiner has a shim's descriptors, and these: joinStatus gets the command's exit status as one byte, and the
 // others are the namespaces.
-const joinStatus, joinUsers, joinMounts = shimInput + 1, shimInput + 2, shimInput + 3
+const joinStatus, joinUsers, joinedMounts = shimInput + 1, shimInput + 2, shimInput + 3
 
 // joiner reports how the command ended, and exits when all that it started has ended. It adopts the orphans, since
 // a service's pid 1 need not reap them, and would take them for its own.
 func joiner() {
 	// A signal that is sent to many of the service's processes reaches the command without help.
 	signal.Notify(make(chan os.Signal, 1))
-	command, err := startJoined()
+	command, err := 0, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	if err == nil {
+		command, err = startJoined(0)
+	}
 	if err != nil {
 		fmt.Fprint(os.NewFile(shimErrors, "errors"), "joining the service's namespaces: ", err)
 		os.Exit(1)
@@ -41,38 +47,54 @@ func joiner() {
 	}
 }
 
-func startJoined() (pid int, err error) {
-	for _, fd := range []int{joinStatus, joinUsers, joinMounts} {
-		unix.CloseOnExec(fd)
+// The founder starts a shim in a user namespace that exists, as pid 1 of new others. It has the joiner's descriptors
+// but the last, and writes to joinStatus the shim's pid, or why there is none.
+const founderName = "thesis-found"
+
+func founder() {
+	pid, err := startJoined(ownNamespaces)
+	if status := os.NewFile(joinStatus, "status"); err != nil {
+		fmt.Fprint(status, err)
+	} else {
+		fmt.Fprint(status, pid)
 	}
-	var failures [2]int
-	err = errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Pipe2(failures[:], unix.O_CLOEXEC))
-	if err != nil {
+}
+
+// startJoined starts a shim in the user namespace joinUsers. With further namespaces to make, that is a grandchild,
+// and an orphan by the time its pid is returned.
+func startJoined(namespaces uintptr) (pid int, err error) {
+	unix.CloseOnExec(joinStatus)
+	unix.CloseOnExec(joinUsers)
+	var reports [2]int
+	if err := unix.Pipe2(reports[:], unix.O_CLOEXEC); err != nil {
 		return 0, err
 	}
 	const all = ^uint32(0)
 	f := &forked{
 		path: &[]byte("/proc/self/exe\x00")[0], args: [2]*byte{&[]byte(shimName + "\x00")[0]},
-		header: unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3},
-		caps: [2]unix.CapUserData{
-			{Effective: all, Permitted: all, Inheritable: 1<<unix.CAP_SYS_CHROOT | 1<<unix.CAP_SETPCAP},
-			{Effective: all, Permitted: all},
-		},
-		failures: uintptr(failures[1]),
+		header:     unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3},
+		caps:       [2]unix.CapUserData{{Effective: all, Permitted: all, Inheritable: all}},
+		namespaces: namespaces, reports: uintptr(reports[1]), known: uintptr(len(idmap.AllCapabilities())),
 	}
+	f.caps[1] = f.caps[0]
 	// Go raises its own limit on open files. Nothing puts that back but an Exec, even one that fails.
 	_ = syscall.Exec("", nil, nil)
 	child, errno := f.start()
 	if errno != 0 {
 		return 0, errno
 	}
-	_ = unix.Close(failures[1])
-	failure := os.NewFile(uintptr(failures[0]), "failures")
-	defer failure.Close()
-	if n, _ := failure.Read(f.failure[:]); n > 0 {
-		return 0, unix.Errno(f.failure[0])
+	_ = unix.Close(reports[1])
+	reported := os.NewFile(uintptr(reports[0]), "reports")
+	defer reported.Close()
+	for pid = int(child); binary.Read(reported, binary.NativeEndian, &f.report) == nil; pid = int(f.report) {
+		if f.report < 0 {
+			return 0, unix.Errno(-f.report)
+		}
 	}
-	return int(child), nil
+	if namespaces != 0 {
+		_, err = unix.Wait4(int(child), nil, 0, nil)
+	}
+	return pid, err
 }
 
 // forked is all that a child needs between fork and exec. Only there has it the single thread that entering a user
@@ -82,9 +104,11 @@ type forked struct {
 	args   [2]*byte
 	header unix.CapUserHeader
 	caps   [2]unix.CapUserData
-	// failure, an errno, is written to the descriptor failures.
-	failures uintptr
-	failure  [1]byte
+	// known counts the kernel's capabilities.
+	known, namespaces uintptr
+	// report is written to the descriptor reports: the pid of a grandchild, or an errno as a negative number.
+	reports uintptr
+	report  int32
 }
 
 // start returns only in the parent. The child has no runtime: it must not allocate, lock, or grow its stack.
@@ -95,21 +119,25 @@ func (f *forked) start() (pid uintptr, errno syscall.Errno) {
 	if pid, _, errno = syscall.RawSyscall(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0); pid != 0 || errno != 0 {
 		return pid, errno
 	}
-	// The stack cannot move here, so these addresses hold.
-	calls := [...][4]uintptr{
-		{unix.SYS_SETSID},
-		{unix.SYS_SETNS, joinUsers, unix.CLONE_NEWUSER},
-		{unix.SYS_SETNS, joinMounts, unix.CLONE_NEWNS},
-		{unix.SYS_CAPSET, uintptr(unsafe.Pointer(&f.header)), uintptr(unsafe.Pointer(&f.caps))},
-		{unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, unix.CAP_SYS_CHROOT},
-		{unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, unix.CAP_SETPCAP},
-		{unix.SYS_EXECVE, uintptr(unsafe.Pointer(f.path)), uintptr(unsafe.Pointer(&f.args))},
+	_, _, errno = syscall.RawSyscall(unix.SYS_SETNS, joinUsers, unix.CLONE_NEWUSER, 0)
+	if errno == 0 && f.namespaces != 0 {
+		pid, _, errno = syscall.RawSyscall(unix.SYS_CLONE, f.namespaces|uintptr(unix.SIGCHLD), 0, 0)
 	}
-	for i := 0; i < len(calls) && errno == 0; i++ {
-		_, _, errno = syscall.RawSyscall(calls[i][0], calls[i][1], calls[i][2], calls[i][3])
+	if errno == 0 && pid == 0 {
+		// Whatever fails here, the shim will say that it lacks a capability.
+		_, _, _ = syscall.RawSyscall(unix.SYS_SETSID, 0, 0, 0)
+		_, _, _ = syscall.RawSyscall(
+			unix.SYS_CAPSET, uintptr(unsafe.Pointer(&f.header)), uintptr(unsafe.Pointer(&f.caps)), 0)
+		for c := range f.known {
+			_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, c)
+		}
+		_, _, errno = syscall.RawSyscall(
+			unix.SYS_EXECVE, uintptr(unsafe.Pointer(f.path)), uintptr(unsafe.Pointer(&f.args)), 0)
 	}
-	f.failure[0] = byte(errno)
-	_, _, _ = syscall.RawSyscall(unix.SYS_WRITE, f.failures, uintptr(unsafe.Pointer(&f.failure)), 1)
+	if f.report = int32(pid); errno != 0 {
+		f.report = -int32(errno)
+	}
+	_, _, _ = syscall.RawSyscall(unix.SYS_WRITE, f.reports, uintptr(unsafe.Pointer(&f.report)), unsafe.Sizeof(f.report))
 	for {
 		_, _, _ = syscall.RawSyscall(unix.SYS_EXIT_GROUP, 1, 0, 0)
 	}

@@ -25,7 +25,7 @@ const backendName = "embedded"
 // Definition is the backend's entry in the table.
 var Definition = backend.Definition{
 	Name:        backendName,
-	Provides:    system.Programs | system.Images | system.Sandboxes | system.ClientHosts,
+	Provides:    system.Programs | system.Images | system.Sandboxes | system.Privileges | system.ClientHosts,
 	DefaultFor:  system.Programs | system.Sandboxes | system.ClientHosts,
 	Requires:    "namespaces",
 	Restriction: restriction,
@@ -56,21 +56,17 @@ func checkServices(ctx context.Context, sys system.System) error {
 		} else if lacking := sys.Unsatisfied(svc); lacking != "" {
 			return schema.ConfigInvalid.Reason("%s: %s requires %s, which this host lacks", svc.Origin, svc.Name, lacking).
 				Try("install it, or correct x-thesis.requires")
+		} else if err := checkAccount(svc, idmap.Map{}); err != nil && len(svc.GroupAdd) > 0 {
+			return err
 		}
 	}
 	return local.CheckBuilder(ctx, images)
 }
 
-func notes(sys system.System) []string {
-	hasImages := slices.ContainsFunc(sys.Services, func(svc system.Service) bool { return svc.Program == "" })
-	if !hasImages || backend.RequireLinux() != nil {
-		return nil
-	}
-	if ids := idmap.Host(); ids.Kind == idmap.Single {
-		return []string{"images run with a single uid, which owns all their files, since " + ids.WhySingle +
-			" (for real owners: " + ids.Cure + ")"}
-	}
-	return nil
+// SingleNote says how images run where the ids are Single, why that is, and what would change it.
+func SingleNote(ids idmap.Map) string {
+	return "images run with a single uid, which owns all their files and takes the place of root, since " +
+		ids.WhySingle + " (for real owners: " + ids.Cure + ")"
 }
 
 // findProgram resolves a project path, an absolute path or a name on PATH.
@@ -196,6 +192,9 @@ func (l *launcher) resolveImages(ctx context.Context, note func(string)) (_ map[
 		svc.User = cmp.Or(svc.User, svc.Root.Defaults.User)
 		// The agent merges for good, once its parts have added to the service.
 		if _, err := image.Merge(svc); err != nil && !svc.IsStandIn() {
+			return nil, err
+		}
+		if err := checkAccount(svc, l.ids); err != nil {
 			return nil, err
 		}
 		image.DeclareVolumes(&l.sys, &svc, found.Facts)

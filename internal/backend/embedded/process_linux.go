@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"os/exec"
 	"syscall"
 
 	"github.com/thesis/thesis/internal/backend"
@@ -15,19 +14,28 @@ import (
 type process struct {
 	procfs.Family
 	service    *service
-	cmd        *exec.Cmd
+	shim       spawned
 	finishLogs func()
 	execs      backend.Execs
 }
 
 func (p *process) Wait() (backend.Exit, error) {
-	err := p.cmd.Wait()
+	exit, err := p.wait()
+	if err == nil {
+		// The world hears of a complaint through Shortfalls, since a restart policy may yet answer for this exit.
+		_ = p.service.complaints.ended(exit, &p.service.complaints.log)
+	}
+	return exit, err
+}
+
+func (p *process) wait() (backend.Exit, error) {
+	state, err := p.shim.wait()
 	p.execs.End()
 	p.finishLogs()
-	if p.cmd.ProcessState == nil {
+	if state == nil {
 		return backend.Exit{}, err
 	}
-	exit := exitOf(p.cmd.ProcessState)
+	exit := exitOf(state)
 	if sig := exit.Status - signalled; p.service.Init && sig > 0 && sig <= lastSignal {
 		return backend.Exit{Signal: syscall.Signal(sig)}, nil
 	}
@@ -43,7 +51,7 @@ func exitOf(state *os.ProcessState) backend.Exit {
 }
 
 func (p *process) Signal(_ context.Context, sig syscall.Signal) error {
-	return p.cmd.Process.Signal(sig)
+	return p.shim.Signal(sig)
 }
 
 func (p *process) Pause(ctx context.Context) error { return p.execs.Pause(ctx, p.Family) }
@@ -59,38 +67,55 @@ func (p *process) Exec(ctx context.Context, c backend.Command) (backend.Exit, er
 	if err := p.execs.Admit(ctx); err != nil {
 		return backend.Exit{}, err
 	}
-	as, err := p.service.userOf(c)
-	if err != nil {
+	one := *p.service
+	var err error
+	if one.account, err = p.service.accountFor(c.User); err != nil {
 		return backend.Exit{}, err
 	}
-	// The service's own namespace may have no other user.
-	if c.Apart || as != p.service.user {
-		return p.execApart(ctx, c, as)
+	one.WorkingDir, one.Env = cmp.Or(c.Dir, one.WorkingDir), withDefaults(c.Env, one.Env...)
+	var printed ending
+	c.Stdout, c.Stderr = printed.tee(c.Stdout, c.Stderr)
+	run := p.execInside
+	// The service's own namespace may have no such user. An image's health check expects to see its processes.
+	if one.account.root() != p.service.account.root() || c.Apart && !one.FromImage() {
+		run = p.execApart
 	}
-	return p.execInside(ctx, c)
+	exit, err := run(ctx, c, &one)
+	if err != nil {
+		return exit, err
+	}
+	return exit, one.complaints.ended(exit, &printed)
 }
 
-// userOf returns who a command runs as. In place of root that is the service's own user, which owns all its files: a
-// root from outside could only give them to a user that the service is not.
-func (s *service) userOf(c backend.Command) (user, error) {
-	as, err := lookupUser(c.User)
-	if as.uid == 0 {
-		return s.user, err
+// accountFor returns who a command runs as. Where the service's own user has the files of root, it takes root's place:
+// a root from outside could only give them to a user that the service is not.
+func (s *service) accountFor(spec string) (as account, err error) {
+	switch {
+	case spec == "":
+		return s.account, nil
+	case s.FromImage():
+		as, err = imageAccount(s.Service, spec, s.ids, s.view.read)
+	default:
+		as, err = programAccount(s.Service, spec, s.ids)
+	}
+	if (as.UID == 0 || as.ForRoot) && !s.account.Real {
+		own := s.account
+		own.ForRoot, own.Home = s.FromImage(), as.Home
+		return own, err
 	}
 	return as, err
 }
 
 // execApart runs a command in a pid namespace of its own, under an init, since pid 1 would be deaf to its own signals.
-func (p *process) execApart(ctx context.Context, c backend.Command, as user) (backend.Exit, error) {
-	one := *p.service
-	one.user, one.WorkingDir = as, cmp.Or(c.Dir, one.WorkingDir)
-	one.Env, one.Init, one.stdout = withDefaults(c.Env, one.Env...), false, c.Stdout
-	cmd, err := one.spawn(c.Args[0], c.Args, true, c.Stderr, nil)
+func (p *process) execApart(ctx context.Context, c backend.Command, one *service) (backend.Exit, error) {
+	one.Init, one.stdout = false, c.Stdout
+	one.ownsNetwork = one.ownsNetwork && one.account.root() == p.service.account.root()
+	shim, err := one.spawn(c.Args[0], c.Args, true, c.Stderr, nil)
 	if err != nil {
 		return backend.Exit{}, err
 	}
-	defer p.execs.Add(ctx, cmd.Process.Pid)()
-	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(os.Kill) })()
-	exit, err := (&process{service: &one, cmd: cmd, finishLogs: func() {}}).Wait()
+	defer p.execs.Add(ctx, shim.Pid)()
+	defer context.AfterFunc(ctx, func() { _ = shim.Kill() })()
+	exit, err := (&process{service: one, shim: shim, finishLogs: func() {}}).wait()
 	return exit, cmp.Or(ctx.Err(), err)
 }

@@ -1,42 +1,15 @@
 package embedded
 
 import (
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/thesis/thesis/internal/system"
 )
 
 // An init exits with signalled plus the signal that ended its program.
 const signalled, lastSignal = 128, 64
-
-var resources = map[string]int{
-	"core": unix.RLIMIT_CORE, "cpu": unix.RLIMIT_CPU, "data": unix.RLIMIT_DATA, "fsize": unix.RLIMIT_FSIZE,
-	"locks": unix.RLIMIT_LOCKS, "memlock": unix.RLIMIT_MEMLOCK, "msgqueue": unix.RLIMIT_MSGQUEUE,
-	"nice": unix.RLIMIT_NICE, "nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC, "rss": unix.RLIMIT_RSS,
-	"rtprio": unix.RLIMIT_RTPRIO, "rttime": unix.RLIMIT_RTTIME, "sigpending": unix.RLIMIT_SIGPENDING,
-	"stack": unix.RLIMIT_STACK,
-}
-
-func setUlimits(limits []system.Ulimit) error {
-	for _, limit := range limits {
-		resource, known := resources[limit.Name]
-		if !known {
-			return fmt.Errorf("unknown ulimit %s", limit.Name)
-		}
-		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: uint64(limit.Soft), Max: uint64(limit.Hard)}); err != nil {
-			var own unix.Rlimit
-			_ = unix.Getrlimit(resource, &own)
-			return fmt.Errorf("the ulimit %s cannot go above this host's hard limit of %d; "+
-				"lower it, or use --backend docker: %w", limit.Name, own.Max, err)
-		}
-	}
-	return nil
-}
 
 // protectRoot makes root read-only, but not what is mounted inside it.
 func protectRoot(root string) error {

@@ -9,15 +9,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/system"
 )
@@ -25,47 +23,87 @@ import (
 // The shim starts a service. Only a process inside the new pid namespace can mount its /proc.
 const shimName = "thesis-shim"
 
-var roles = []child.Role{{Name: shimName, Main: shim}, {Name: joinerName, Main: joiner}}
-
-// rootCaps are what a service that runs as root keeps, in its own user namespace.
-var rootCaps = []uintptr{
-	unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_KILL,
-	unix.CAP_SETGID, unix.CAP_SETUID,
-}
+var roles = []child.Role{{Name: shimName, Main: shim}, {Name: joinerName, Main: joiner}, {Name: founderName, Main: founder}}
 
 // launch is what the shim reads on stdin. It reports a failure on shimErrors,
 // which closes without a word when the program runs.
 type launch struct {
 	Root, Hostname, Dir string
 	// Program is what runs. Command is its arguments, from its own name on.
-	Program               string
-	Command, Env          []string
-	Ulimits               []system.Ulimit
-	ReadOnly, Init, Input bool
-	// Joined says that the shim starts in the namespaces of a running service, which are ready for use.
+	Program                          string
+	Command, Env                     []string
+	Ulimits                          []system.Ulimit
+	ReadOnly, Init, Input, FromImage bool
+	rights
+	// Joined says that the shim is to run in the namespaces of a running service, which are ready for use.
 	Joined bool
 }
 
 // shimInput, if the launch has Input, becomes the program's stdin.
 const shimErrors, shimInput = 3, 4
 
+// ownNamespaces are those that each life of a service has anew, besides its user namespace.
+const ownNamespaces = unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC
+
+// launch describes a program of the service's, or a command in it.
+func (s *service) launch(program string, command []string) launch {
+	l := launch{
+		Root: s.view.root, Hostname: s.Hostname, Dir: s.WorkingDir, Program: program, Command: command, Env: s.Env,
+		Ulimits: limitsOf(s.Service, false), ReadOnly: s.ReadOnly, FromImage: s.FromImage(),
+		rights: rightsOf(s.Service, s.account),
+	}
+	if l.FromImage {
+		l.Env = withDefaults(l.Env, "HOME="+cmp.Or(s.account.Home, "/"))
+	}
+	return l
+}
+
 // spawn returns once program runs as pid 1 of new namespaces, in the service's view and network.
 // If before is not nil, it is given the shim's pid first.
 func (s *service) spawn(
 	program string, command []string, init bool, output io.Writer, before func(pid int) error,
-) (*exec.Cmd, error) {
-	l := launch{
-		Root: s.view.root, Hostname: s.Hostname, Dir: s.WorkingDir, Program: program, Command: command, Env: s.Env,
-		Ulimits: s.Ulimits, ReadOnly: s.ReadOnly, Init: init, Input: s.stdin != nil,
-	}
+) (spawned, error) {
+	l := s.launch(program, command)
+	l.Init, l.Input, l.Ulimits = init, s.stdin != nil, limitsOf(s.Service, raisesLimits())
+	uids, gids := idMaps(s.ids, s.account.root())
 	cmd := newShim(shimName, cmp.Or(s.stdout, output), output, s.stdin)
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
-		UidMappings: idMap(s.user.uid), GidMappings: idMap(s.user.gid), GidMappingsEnableSetgroups: hasEveryID(),
-		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP},
-		Setsid:      true,
+	start := func() (*os.Process, error) {
+		cmd.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags: unix.CLONE_NEWUSER | ownNamespaces, UidMappings: uids, GidMappings: gids,
+			GidMappingsEnableSetgroups: s.ids.Kind != idmap.Single, AmbientCaps: idmap.AllCapabilities(), Setsid: true,
+		}
+		err := netns.Do(s.ns, cmd.Start)
+		return cmd.Process, err
 	}
-	return cmd, l.send(cmd, func() error { return netns.Do(s.ns, cmd.Start) }, before)
+	if s.ownsNetwork {
+		cmd.Args[0], start = founderName, func() (*os.Process, error) { return s.found(cmd) }
+	}
+	return l.send(cmd, start, func(pid int) (err error) {
+		if s.ownsNetwork {
+			err = cmp.Or(mapOnce(pid, "uid_map", uids), mapOnce(pid, "gid_map", gids))
+		}
+		raiseLimits(pid, l.Ulimits)
+		if err == nil && before != nil {
+			err = before(pid)
+		}
+		return err
+	})
+}
+
+// spawned is a shim, or what it has become. cmd has its descriptors, and is the same process or its founder.
+type spawned struct {
+	*os.Process
+	cmd *exec.Cmd
+}
+
+// wait returns once all of its output has been passed on. The state is nil if it was lost sight of.
+func (s spawned) wait() (*os.ProcessState, error) {
+	if s.Process == s.cmd.Process {
+		err := s.cmd.Wait()
+		return s.cmd.ProcessState, err
+	}
+	defer func() { _ = s.cmd.Wait() }()
+	return s.Wait()
 }
 
 // newShim prepares a shim or a joiner. files are its descriptors from shimInput on, and may be nil.
@@ -77,41 +115,42 @@ func newShim(role string, stdout, stderr io.Writer, files ...*os.File) *exec.Cmd
 }
 
 // send calls start, and returns once the shim that it started runs the program.
-func (l launch) send(cmd *exec.Cmd, start func() error, before func(pid int) error) error {
+func (l launch) send(cmd *exec.Cmd, start func() (*os.Process, error), before func(pid int) error) (spawned, error) {
+	shim := spawned{cmd: cmd}
 	request, err := json.Marshal(l)
 	if err != nil {
-		return err
+		return shim, err
 	}
 	failures, report, err := os.Pipe()
 	if err != nil {
-		return err
+		return shim, err
 	}
 	defer failures.Close()
 	defer report.Close()
 	// The shim waits for its request.
 	ask, err := cmd.StdinPipe()
 	if err != nil {
-		return err
+		return shim, err
 	}
 	defer ask.Close()
 	cmd.ExtraFiles[0] = report
-	err = start()
+	shim.Process, err = start()
 	_ = report.Close()
 	if err != nil {
-		return fmt.Errorf("making the service's namespaces: %w", err)
+		return shim, fmt.Errorf("making the service's namespaces: %w", err)
 	}
 	if before != nil {
-		err = before(cmd.Process.Pid)
+		err = before(shim.Pid)
 	}
 	if err == nil {
 		_, err = ask.Write(request)
 	}
 	_ = ask.Close()
 	if failure, _ := io.ReadAll(failures); err != nil || len(failure) > 0 {
-		_ = cmd.Wait()
-		return cmp.Or(err, errors.New(string(failure)))
+		_, _ = shim.wait()
+		return shim, cmp.Or(err, errors.New(string(failure)))
 	}
-	return nil
+	return shim, nil
 }
 
 // shim becomes the program that the agent asks for, or exits with status 1.
@@ -124,7 +163,9 @@ func shim() {
 	if err == nil && l.Input {
 		err = errors.Join(unix.Dup3(shimInput, 0, 0), unix.Close(shimInput))
 	}
-	if err == nil && !l.Joined {
+	if err == nil && l.Joined {
+		err = joinMounts()
+	} else if err == nil {
 		err = l.prepare()
 	}
 	if err == nil {
@@ -144,7 +185,7 @@ func (l launch) enter() error {
 	if err := errors.Join(unix.Chroot(l.Root), unix.Chdir(l.Dir)); err != nil {
 		return fmt.Errorf("entering %s: %w", l.Dir, err)
 	}
-	return dropCapabilities()
+	return l.take()
 }
 
 // readFromNull replaces the pipe of the request, since a program may take a pipe on stdin for input to work on.
@@ -156,57 +197,8 @@ func readFromNull() error {
 	return unix.Dup3(null, 0, 0)
 }
 
-// prepare makes new namespaces ready for use.
-func (l launch) prepare() error {
-	if l.ReadOnly {
-		if err := protectRoot(l.Root); err != nil {
-			return fmt.Errorf("making the root folder read-only: %w", err)
-		}
-	}
-	proc := filepath.Join(l.Root, "proc")
-	if err := netns.MountProc(proc); err != nil {
-		return err
-	}
-	// The kernel lets the host's root write these, whatever its capabilities.
-	for _, name := range []string{"sys", "sysrq-trigger", "irq", "bus", "fs"} {
-		path := filepath.Join(proc, name)
-		if err := bindMount(path, path, true); err != nil && !errors.Is(err, unix.ENOENT) {
-			return fmt.Errorf("protecting /proc/%s: %w", name, err)
-		}
-	}
-	if err := unix.Sethostname([]byte(l.Hostname)); err != nil {
-		return fmt.Errorf("setting the host name: %w", err)
-	}
-	return nil
-}
-
-func dropCapabilities() error {
-	for c := uintptr(0); ; c++ {
-		if slices.Contains(rootCaps, c) {
-			continue
-		}
-		if err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0); errors.Is(err, unix.EINVAL) {
-			break
-		} else if err != nil {
-			return fmt.Errorf("dropping capabilities: %w", err)
-		}
-	}
-	// This also empties the inheritable and ambient sets.
-	var none [2]unix.CapUserData
-	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	if err := unix.Capget(&header, &none[0]); err != nil {
-		return err
-	}
-	none[0].Inheritable, none[1].Inheritable = 0, 0
-	return unix.Capset(&header, &none[0])
-}
-
 func (l launch) exec() error {
-	for _, entry := range l.Env {
-		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-			_ = os.Setenv("PATH", path)
-		}
-	}
+	_ = os.Setenv("PATH", pathOf(l.Env))
 	path, err := exec.LookPath(l.Program)
 	if err != nil {
 		return err
@@ -215,7 +207,7 @@ func (l launch) exec() error {
 		return err
 	}
 	if l.Init {
-		return fmt.Errorf("running %s: %w", path, l.supervise(path))
+		return whyUnrunnable(path, l.supervise(path))
 	}
-	return fmt.Errorf("running %s: %w", path, syscall.Exec(path, l.Command, l.Env))
+	return whyUnrunnable(path, syscall.Exec(path, l.Command, l.Env))
 }

@@ -13,9 +13,8 @@ import (
 	"github.com/thesis/thesis/internal/system"
 )
 
-// user is who a service sees itself as. To the host it is always the agent's
-// own user, which owns the volumes.
-type user struct{ uid, gid int }
+// user is who a process sees itself as.
+type user struct{ UID, GID int }
 
 // lookupUser reads Compose's user, with names from the host's account files.
 func lookupUser(spec string) (u user, err error) {
@@ -25,52 +24,65 @@ func lookupUser(spec string) (u user, err error) {
 	// To Docker a part that is empty, as in ":0", is not given.
 	name, group, _ := strings.Cut(spec, ":")
 	name = cmp.Or(name, "0")
-	if u.uid, err = strconv.Atoi(name); err != nil {
+	if u.UID, err = strconv.Atoi(name); err != nil {
 		account, err := osuser.Lookup(name)
 		if err != nil {
 			return u, fmt.Errorf("user %q is not an account of this host; give a number instead", name)
 		}
-		u.uid, _ = strconv.Atoi(account.Uid)
-		u.gid, _ = strconv.Atoi(account.Gid)
+		u.UID, _ = strconv.Atoi(account.Uid)
+		u.GID, _ = strconv.Atoi(account.Gid)
 	} else if account, err := osuser.LookupId(name); err == nil {
-		u.gid, _ = strconv.Atoi(account.Gid)
+		u.GID, _ = strconv.Atoi(account.Gid)
 	}
 	if group == "" {
 		return u, nil
 	}
-	if u.gid, err = strconv.Atoi(group); err != nil {
-		found, err := osuser.LookupGroup(group)
-		if err != nil {
-			return u, fmt.Errorf("group %q is not a group of this host; give a number instead", group)
-		}
-		u.gid, _ = strconv.Atoi(found.Gid)
-	}
-	return u, nil
+	u.GID, err = lookupGroup(group)
+	return u, err
 }
 
-// hasEveryID reports whether this process is the host's root, as opposed to the root of a user namespace.
-func hasEveryID() bool { return idmap.Current().Kind == idmap.Root }
+func lookupGroup(group string) (gid int, err error) {
+	if gid, err = strconv.Atoi(group); err == nil {
+		return gid, nil
+	}
+	found, err := osuser.LookupGroup(group)
+	if err != nil {
+		return 0, fmt.Errorf("group %q is not a group of this host; give a number instead", group)
+	}
+	return strconv.Atoi(found.Gid)
+}
 
-// idMap makes the agent's id 0 appear as id. Where the agent has every id, the
-// others keep theirs, so that a program may drop its privileges.
-func idMap(id int) []syscall.SysProcIDMap {
-	const ids = 1<<31 - 1
-	ranges := []syscall.SysProcIDMap{{ContainerID: id, HostID: 0, Size: 1}}
-	if !hasEveryID() {
-		return ranges
+// idsFor returns the ids that the agent shares with the services of a system. Programs alone get no Range.
+func idsFor(sys system.System, svc system.Service) idmap.Map {
+	ids := idmap.Current()
+	if ids.Kind == idmap.Range && !svc.FromImage() && !slices.ContainsFunc(sys.Services, system.Service.FromImage) {
+		return idmap.Map{UIDs: 1, GIDs: 1}
 	}
-	if id > 1 {
-		ranges = append(ranges, syscall.SysProcIDMap{ContainerID: 1, HostID: 1, Size: id - 1})
+	return ids
+}
+
+// idMaps makes the agent's id 0 appear as root. Its other ids keep theirs, so that a program may drop its privileges.
+func idMaps(ids idmap.Map, root user) (uids, gids []syscall.SysProcIDMap) {
+	uidSpans, gidSpans := ids.Spans()
+	return idMap(uidSpans, root.UID), idMap(gidSpans, root.GID)
+}
+
+func idMap(spans []idmap.Span, root int) []syscall.SysProcIDMap {
+	lines := []syscall.SysProcIDMap{{ContainerID: root, HostID: 0, Size: 1}}
+	for _, span := range spans {
+		for _, s := range span.Without(idmap.Span{First: 0, Count: 1}, idmap.Span{First: root, Count: 1}) {
+			lines = append(lines, syscall.SysProcIDMap{ContainerID: s.First, HostID: s.First, Size: s.Count})
+		}
 	}
-	return append(ranges, syscall.SysProcIDMap{ContainerID: id + 1, HostID: id + 1, Size: ids - id - 1})
+	return lines
 }
 
 // seesOwners reports whether all services that mount a volume see ids as the host has them, so that its files can
 // keep their owners. One with another user sees the agent's files as its own, and could not reach that user's.
 func seesOwners(sys system.System, volume string) bool {
-	return hasEveryID() && !slices.ContainsFunc(sys.Services, func(svc system.Service) bool {
+	return idmap.Current().Kind == idmap.Root && !slices.ContainsFunc(sys.Services, func(svc system.Service) bool {
 		mounts := func(m system.Mount) bool { return m.Kind == system.MountVolume && m.Source == volume }
 		u, _ := lookupUser(svc.User)
-		return u != user{} && slices.ContainsFunc(svc.Mounts, mounts)
+		return !svc.FromImage() && u != user{} && slices.ContainsFunc(svc.Mounts, mounts)
 	})
 }

@@ -40,13 +40,8 @@ var current = sync.OnceValue(func() Map {
 	return m
 })
 
-// Spans returns the ids of Current, as the lines of a nested user namespace's maps must be cut.
-func Spans() (uids, gids []Span) {
-	if m := Current(); m.Kind != Single {
-		return m.uids, m.gids
-	}
-	return []Span{{0, 1}}, []Span{{0, 1}}
-}
+// Spans returns the ids of Current, cut as the lines of a nested user namespace's maps must be. Single has none.
+func (m Map) Spans() (uids, gids []Span) { return m.uids, m.gids }
 
 // Capable reports whether this process has all of some capabilities.
 func Capable(capabilities ...int) bool {

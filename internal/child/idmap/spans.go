@@ -23,14 +23,14 @@ func granted(text string, own int, names ...string) []Span {
 		n, badCount := strconv.ParseUint(fields[2], 0, 32)
 		if badFirst == nil && badCount == nil {
 			n = min(n, uint64(most-count(spans)), 1<<32-1-first)
-			spans = append(spans, Span{int(first), int(n)}.without(spans)...)
+			spans = append(spans, Span{int(first), int(n)}.Without(spans...)...)
 		}
 	}
 	return spans[:min(len(spans), maxSpans)]
 }
 
-// without returns the parts of s that none of taken has.
-func (s Span) without(taken []Span) (parts []Span) {
+// Without returns the parts of s that none of taken has.
+func (s Span) Without(taken ...Span) (parts []Span) {
 	next := s.First
 	for _, t := range append(sorted(taken), Span{First: s.end()}) {
 		if end := min(t.First, s.end()); end > next {

@@ -65,7 +65,7 @@ func (m Map) start(cmd *exec.Cmd, run bool) (wait func() error, err error) {
 	}
 	// The child is not root yet when it runs this program, and would lose its capabilities there. To regain them by
 	// a second exec would clear its death signal.
-	attr.AmbientCaps = allCapabilities()
+	attr.AmbientCaps = AllCapabilities()
 	held, release, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -92,7 +92,8 @@ func (m Map) start(cmd *exec.Cmd, run bool) (wait func() error, err error) {
 	return wait, nil
 }
 
-func allCapabilities() (all []uintptr) {
+// AllCapabilities lists those that the kernel knows.
+func AllCapabilities() (all []uintptr) {
 	for c := uintptr(0); unix.Prctl(unix.PR_CAPBSET_READ, c, 0, 0, 0) == nil; c++ {
 		all = append(all, c)
 	}

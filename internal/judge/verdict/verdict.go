@@ -65,7 +65,8 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 // service crash or stall, but it cannot excuse a wrong answer.
 func excused(e *evidence.Evidence, f schema.Finding, properties []schema.Property, problems []schema.Reason) bool {
 	return slices.ContainsFunc(problems, func(r schema.Reason) bool {
-		return r.Code == schema.HostDiskFull || r.Code == schema.NodeKilled && !assertedBy(f, r.Node)
+		return r.Code == schema.HostDiskFull || r.Code == schema.HostLacksPrivilege ||
+			r.Code == schema.NodeKilled && !assertedBy(f, r.Node)
 	}) && !isWrongAnswer(e, f, properties)
 }
 

@@ -57,7 +57,7 @@ var rules = []rule{
 		"depends_on.*.condition depends_on.*.required healthcheck healthcheck.test healthcheck.timeout " +
 		"healthcheck.disable restart deploy.restart_policy deploy.restart_policy.condition deploy.resources volumes " +
 		"volumes_from tmpfs configs secrets ulimits ulimits.*.soft ulimits.*.hard sysctls read_only init shm_size " +
-		"stdin_open tty",
+		"stdin_open tty cap_add cap_drop security_opt group_add",
 		honoured, ""},
 	{inService + "volumes.", "type source target read_only bind bind.create_host_path volume volume.nocopy " +
 		"volume.subpath tmpfs tmpfs.size tmpfs.mode", honoured, ""},
@@ -72,7 +72,7 @@ var rules = []rule{
 	{inService + "build.", "context dockerfile dockerfile_inline args target tags network extra_hosts no_cache pull " +
 		"additional_contexts ssh secrets secrets.source secrets.target secrets.uid secrets.gid secrets.mode " +
 		"no_cache_filter shm_size ulimits ulimits.*.soft ulimits.*.hard labels platforms cache_from", honoured, ""},
-	{inService, "cap_add cap_drop security_opt group_add mem_limit memswap_limit cpus cpuset pids_limit " +
+	{inService, "mem_limit memswap_limit cpus cpuset pids_limit " +
 		"cpu_quota cpu_period deploy.resources.limits", dockerOnly, ""},
 
 	{inService, "ports.mode ports.name ports.app_protocol", ignored, ""},

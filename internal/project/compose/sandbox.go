@@ -35,6 +35,7 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 		box.Memory, box.Pids = cmp.Or(int64(limits.MemoryBytes), box.Memory), cmp.Or(limits.Pids, box.Pids)
 	}
 	box.NanoCPUs = int64(math.Round(float64(cpus)*1e3)) * 1e6
+	r.checkPrivileges(config)
 	box.Ulimits = r.ulimits(config.Name, config.Ulimits, "ulimits")
 	for _, name := range sortedKeys(config.Sysctls) {
 		switch at := r.service(config.Name, "sysctls", name); {
@@ -47,6 +48,42 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 		}
 	}
 	return box
+}
+
+// hostCapabilities act on the whole host, or would let a service reach it.
+var hostCapabilities = system.CapabilitiesOf(strings.Fields(`AUDIT_CONTROL AUDIT_READ BLOCK_SUSPEND BPF LINUX_IMMUTABLE
+	MAC_ADMIN MAC_OVERRIDE PERFMON SYSLOG SYS_ADMIN SYS_MODULE SYS_PACCT SYS_RAWIO SYS_TIME SYS_TTY_CONFIG WAKE_ALARM`)...)
+
+// unconfining matches the security options that only lift what an engine adds.
+var unconfining = regexp.MustCompile(`^((seccomp|apparmor)[=:]unconfined|label[=:]disable|disable)$`)
+
+// checkPrivileges refuses a capability that does not exist, and notes what only an engine can give.
+func (r *reader) checkPrivileges(config types.ServiceConfig) {
+	for i, names := range [][]string{config.CapAdd, config.CapDrop} {
+		key := [...]string{"cap_add", "cap_drop"}[i]
+		for _, name := range names {
+			if system.CapabilitiesOf(name) == 0 {
+				shown := r.vars.hide(name)
+				r.fail(r.service(config.Name, key), "check its spelling", "service %s: %s: unknown capability %q%s",
+					config.Name, key, shown, suggest.For(strings.TrimPrefix(strings.ToUpper(shown), "CAP_"), system.CapabilityNames))
+			}
+		}
+	}
+	added := system.Sandbox{CapAdd: config.CapAdd, CapDrop: config.CapDrop}.Capabilities(0)
+	for _, name := range config.CapAdd {
+		if system.CapabilitiesOf(name)&added&hostCapabilities != 0 {
+			r.need(system.HostPrivileges, r.service(config.Name, "cap_add"), "use --backend docker, or take it out of cap_add",
+				"service %s: cap_add: %s needs the docker backend, since it reaches beyond the service",
+				config.Name, r.vars.hide(name))
+		}
+	}
+	for _, option := range config.SecurityOpt {
+		if _, is := system.NoNewPrivileges(option); !is && !unconfining.MatchString(option) {
+			r.need(system.HostPrivileges, r.service(config.Name, "security_opt"),
+				"use --backend docker, or take it out of security_opt",
+				"service %s: security_opt: %s needs the docker backend", config.Name, r.vars.hide(option))
+		}
+	}
 }
 
 // ulimits reads the limits that a service has at a path.

@@ -1,0 +1,6 @@
+package schema
+
+// HostLacksPrivilege is for a failure that a host with more to give would not have seen.
+var HostLacksPrivilege = define("host.lacks_privilege", Inconclusive,
+	"A service or a command failed for want of root, a second user, a capability or a limit that this host cannot give.",
+	"run thesis doctor, or use --backend docker")
