@@ -186,7 +186,7 @@ func (a *app) pullImages(ctx context.Context, f imagesPullFlags, names []string)
 	if err != nil {
 		return err
 	}
-	find := resolve.Services // Refresh
+	find := resolve.Refresh
 	if f.missing {
 		find = resolve.Services
 	}
