@@ -1,5 +1,4 @@
-# Three unmodified etcd members. The embedded backend runs the etcd on PATH
-# (Debian: etcd-server); the docker backend runs the image.
+# Three unmodified etcd members: the etcd on PATH (Debian: etcd-server), or else the image.
 x-member: &member
   image: ${ETCD_IMAGE:-quay.io/coreos/etcd:v3.5.21}
   x-thesis: {program: etcd}

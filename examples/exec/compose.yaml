@@ -1,4 +1,4 @@
-# The embedded backend runs the python3 on PATH; the docker backend runs the image.
+# The store runs with the python3 on PATH, or else in the image.
 services:
   store:
     image: ${PYTHON_IMAGE:-python:3.13-slim}

@@ -11,27 +11,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Empty, LifoQueue
 from typing import Any
 
-import psycopg2
+from postgres import Database, DatabaseError
 
 BUGS = ("not-atomic", "charged-twice", "early-ack", "no-fencing")
 BUG = os.environ["BUG"]
 LEASE = "300 ms"
 
 Answer = tuple[int, object]  # a status and a JSON body
-
-
-class Database:
-    """One connection. Outside a transaction, each statement commits by itself."""
-
-    def __init__(self) -> None:
-        self.connection = psycopg2.connect(os.environ["DATABASE_URL"])
-        self.connection.autocommit = True
-
-    def run(self, statement: str, *arguments: object) -> list[tuple[Any, ...]]:
-        with self.connection.cursor() as cursor:
-            cursor.execute(statement, arguments)
-            return cursor.fetchall() if cursor.description else []
-
 
 idle: LifoQueue[Database] = LifoQueue()
 
@@ -42,11 +28,11 @@ def database() -> Iterator[Database]:
     try:
         db = idle.get_nowait()
     except Empty:
-        db = Database()
+        db = Database(os.environ["DATABASE_URL"])
     try:
         yield db
     except BaseException:
-        db.connection.close()
+        db.close()
         raise
     idle.put(db)
 
@@ -188,7 +174,7 @@ class Handler(BaseHTTPRequestHandler):
         try:
             with database() as db:
                 status, body = route(db, self.command, self.path.split("/")[1:], key, request)
-        except psycopg2.Error as error:
+        except DatabaseError as error:
             status, body = 503, {"error": str(error).partition("\n")[0]}
         text = json.dumps(body).encode()
         with suppress(ConnectionError):  # nginx may have given up
@@ -212,7 +198,7 @@ def main() -> None:
         try:
             with database() as db:
                 work_on_jobs(db)
-        except psycopg2.Error as error:
+        except DatabaseError as error:
             print("the jobs must wait:", str(error).partition("\n")[0], flush=True)
             time.sleep(0.1)
 

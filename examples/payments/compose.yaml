@@ -1,5 +1,5 @@
-# Two replicas of an API behind nginx, on PostgreSQL. The embedded backend runs the host's programs (Debian:
-# nginx-light, postgresql, python3-psycopg2); the docker backend runs the images.
+# Two replicas of an API behind nginx, on PostgreSQL. Each service runs the host's program (Debian: nginx-light,
+# python3, postgresql), or else its image.
 services:
   proxy:
     image: ${NGINX_IMAGE:-nginx:1.27}
@@ -10,24 +10,20 @@ services:
     depends_on: [api1, api2]
 
   api1: &api
-    build:
-      context: .
-      dockerfile_inline: |
-        FROM ${PYTHON_IMAGE:-python:3.13-slim}
-        RUN pip install --no-cache-dir psycopg2-binary==2.9.10
+    image: ${PYTHON_IMAGE:-python:3.13-slim}
     x-thesis: {program: /usr/bin/python3}
     entrypoint: [python3, /app/api.py]
     environment:
       BUG: ${BUG:-none}
       DATABASE_URL: postgresql://postgres@db/postgres
-    volumes: [./api.py:/app/api.py:ro]
+    volumes: [./api.py:/app/api.py:ro, ./postgres.py:/app/postgres.py:ro]
     depends_on: [db]
 
   api2: *api
 
   db:
     image: ${POSTGRES_IMAGE:-postgres:17}
-    x-thesis: {program: sh}
+    x-thesis: {program: sh, requires: initdb|/usr/lib/postgresql/*/bin/initdb}
     # PostgreSQL refuses to run as root.
     user: nobody
     environment: {PGDATA: /tmp/pgdata}

@@ -1,9 +1,8 @@
-# One unmodified PostgreSQL. The embedded backend runs the host's (Debian:
-# postgresql); the docker backend runs the image.
+# One unmodified PostgreSQL: the host's (Debian: postgresql), or else the image.
 services:
   db:
     image: ${POSTGRES_IMAGE:-postgres:17}
-    x-thesis: {program: sh}
+    x-thesis: {program: sh, requires: initdb|/usr/lib/postgresql/*/bin/initdb}
     # PostgreSQL refuses to run as root.
     user: nobody
     environment:

@@ -1,6 +1,5 @@
-# An unmodified Redis primary, two replicas and three Sentinels. The embedded
-# backend runs the programs on PATH (Debian: redis-server, redis-sentinel); the
-# docker backend runs the image.
+# An unmodified Redis primary, two replicas and three Sentinels: the programs on PATH
+# (Debian: redis-server, redis-sentinel), or else the image.
 x-redis: &redis
   image: ${REDIS_IMAGE:-redis:7.4}
   x-thesis: {program: redis-server}
@@ -16,7 +15,7 @@ x-replica: &replica
 
 x-sentinel: &sentinel
   image: ${REDIS_IMAGE:-redis:7.4}
-  x-thesis: {program: sh}
+  x-thesis: {program: sh, requires: [redis-sentinel, redis-cli]}
   # A Sentinel rewrites its configuration, so each has its own. The short
   # timeouts let a failover take seconds.
   entrypoint:

@@ -1,5 +1,4 @@
-# One unmodified Redis. The embedded backend runs the redis-server on PATH
-# (Debian: redis-server); the docker backend runs the image.
+# One unmodified Redis: the redis-server on PATH (Debian: redis-server), or else the image.
 services:
   redis:
     image: ${REDIS_IMAGE:-redis:7.4}

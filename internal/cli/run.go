@@ -34,7 +34,7 @@ func (f *worldFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var(bounded[int]{&f.Parallel, 1, maxParallel}, "parallel", "how many worlds to run at a time (default 1)")
 	flags.Var(duration{&f.Budget}, "budget", "the time for the whole run (default: the profile's)")
-	flags.StringVar(&f.Backend, "backend", "", "`embedded` or docker (default: embedded, where it can run)")
+	flags.StringVar(&f.Backend, "backend", "", "`embedded` or docker (default: docker for images, if an engine answers, else embedded)")
 	flags.BoolVar(&f.Unlocked, "unlocked", false, "skip the lock; the run can FAIL but never PASS")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
 }
@@ -71,7 +71,7 @@ func (a *app) runner(f worldFlags) shard.Runner {
 		progress := terminal.NewProgress(a.log)
 		progress.Planned = s.Total
 		progress.Note(headline(s))
-		for _, line := range slices.Concat(briefWays(s.Services), briefNotes(s.Notes)) {
+		for _, line := range slices.Concat(briefWays(s.Services), whyBackend(s), briefNotes(s.Notes)) {
 			progress.Note(line)
 		}
 		return progress
@@ -190,7 +190,7 @@ func (a *app) showPlan(plan shard.RunPlan, err error) error {
 	}
 	return a.show(planDocument(plan), func(w io.Writer) {
 		fmt.Fprintln(w, headline(plan.Scope))
-		for _, line := range describeWays(plan.Services) {
+		for _, line := range append(describeWays(plan.Services), whyBackend(plan.Scope)...) {
 			fmt.Fprintln(w, line)
 		}
 		for _, note := range plan.Notes {

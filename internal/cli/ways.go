@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/thesis/thesis/internal/run"
+	"github.com/thesis/thesis/internal/shard"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text"
 )
@@ -49,4 +50,12 @@ func briefWays(services []run.Service) []string {
 	}
 	replaced := slices.DeleteFunc(slices.Clone(services), func(s run.Service) bool { return s.Why == "" })
 	return append(describeWays(replaced), "--dry-run says how each service runs")
+}
+
+// whyBackend has a line if the backend stands in for another.
+func whyBackend(s shard.Scope) []string {
+	if s.WhyBackend == "" {
+		return nil
+	}
+	return []string{text.OneLine(s.WhyBackend)}
 }

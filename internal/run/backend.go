@@ -32,11 +32,11 @@ func (t *Test) chooseBackend(ctx context.Context, name string) (err error) {
 	}
 	for _, other := range t.passedOver {
 		if other.wasDefault {
-			t.Notes = append(t.Notes, other.note(t.Backend))
+			t.WhyBackend = other.note(t.Backend)
 		}
 	}
 	if chosen.Notes != nil {
-		t.Notes = append(t.Notes, chosen.Notes(t.System)...)
+		t.Notes = chosen.Notes(t.System)
 	}
 	return nil
 }
@@ -76,7 +76,8 @@ func (t *Test) defaultBackend(ctx context.Context, table []backend.Definition) (
 		}
 	}
 	if len(able) == 0 {
-		return order[0], unable[1:]
+		first := max(0, slices.IndexFunc(unable, func(u unusable) bool { return u.wasDefault }))
+		return order[first], slices.Delete(unable, first, first+1)
 	}
 	// Elsewhere than on Linux only plans are made, and no backend is better than another.
 	for ; len(able) > 1 && backend.RequireLinux() == nil; able = able[1:] {

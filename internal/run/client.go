@@ -48,7 +48,7 @@ func (t *Test) addStandIn(program system.Service, at strictyaml.Value) error {
 	}
 	program.Origin, program.Pull, program.NoHealth = at.Place(), system.PullMissing, true
 	t.System.Needs = append(t.System.Needs, system.Need{
-		AnyOf: system.Images, When: system.WhenAny(system.FromImage, program.Name),
+		AnyOf: system.Images, If: system.Running{system.FromImage: {program.Name}},
 		Refusal: at.Errorf("this backend runs no images").Try("use another --backend, or leave image out"),
 	})
 	t.standIns = append(slices.Clip(t.standIns), program.Name)

@@ -50,7 +50,9 @@ type Test struct {
 	Lock    *lock.Snapshot
 	// Narrowed lists what keeps a run of the test from a PASS.
 	Narrowed []string
-	// Notes say why the backend was chosen, and what holds of the system on it.
+	// WhyBackend is set if the backend stands in for one that cannot be used.
+	WhyBackend string
+	// Notes are those of the system that hold on its backend.
 	Notes []string
 	// Services is in the order of the system's.
 	Services []Service

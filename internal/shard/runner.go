@@ -30,6 +30,8 @@ type Scope struct {
 	Profile string `json:"profile"`
 	Seed    int64  `json:"seed"`
 	Backend string `json:"backend"`
+	// WhyBackend is given if it stands in for one that cannot be used.
+	WhyBackend string `json:"why_backend,omitempty"`
 	// Notes say what was chosen for the user, and where a world differs from Docker.
 	Notes []string `json:"notes,omitempty"`
 	// Services says how each is run.
@@ -42,7 +44,10 @@ type Scope struct {
 
 // Scope describes a run of some worlds of a test.
 func (r Runner) Scope(test *run.Test, worlds int) Scope {
-	return Scope{test.Profile.Name, r.Seed, test.Backend, test.Notes, test.Services, worlds, r.Part.of(worlds)}
+	return Scope{
+		Profile: test.Profile.Name, Seed: r.Seed, Backend: test.Backend, WhyBackend: test.WhyBackend,
+		Notes: test.Notes, Services: test.Services, Total: worlds, Shard: r.Part.of(worlds),
+	}
 }
 
 // BudgetOf returns the time that a run of a test has.

@@ -30,9 +30,10 @@ const (
 
 // Need is something that a system asks of its backend.
 type Need struct {
-	// AnyOf has the features that would each meet the need. With none, only When can avoid it.
+	// AnyOf has the features that would each meet the need. It may have none.
 	AnyOf Features
-	When  When `json:"-"`
+	// The need holds only in the case If, if that is set, and not in the case Unless.
+	If, Unless Running `json:"-"`
 	// Refusal is the answer of a backend that provides none of them.
 	Refusal schema.Reason
 }
@@ -41,7 +42,7 @@ type Need struct {
 func (s System) Unmet(provided Features) error {
 	ways := s.WaysOn(provided)
 	for _, need := range s.Needs {
-		if need.AnyOf&provided == 0 && need.When.holds(ways) {
+		if need.AnyOf&provided == 0 && (need.If == nil || need.If.In(ways)) && !need.Unless.In(ways) {
 			return need.Refusal
 		}
 	}

@@ -4,7 +4,8 @@ package system
 type Note struct {
 	// Text starts with FILE:LINE, is one line, and shows no variable's value.
 	Text string
-	When When
+	// If, if set, confines the note to that case.
+	If Running
 }
 
 // NotesOn returns the notes that hold on a backend with these features.
@@ -13,7 +14,7 @@ func (s System) NotesOn(provided Features) []string {
 	said := map[string]bool{}
 	ways := s.WaysOn(provided)
 	for _, note := range s.Notes {
-		if note.When.holds(ways) && !said[note.Text] {
+		if (note.If == nil || note.If.In(ways)) && !said[note.Text] {
 			said[note.Text] = true
 			texts = append(texts, note.Text)
 		}

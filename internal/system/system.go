@@ -97,6 +97,8 @@ type Service struct {
 	Archive string `json:",omitempty"`
 	// Pinned, if set, is the NAME@DIGEST that Image was found to mean on another machine. It is in no digest.
 	Pinned string `json:"-"`
+	// PullEvery, if set, is how long a pulled tag stands before its registry is asked again. It is in no digest.
+	PullEvery time.Duration `json:"-"`
 	// Root is set by the embedded backend's launcher, for a service that it runs from an image.
 	Root Root `json:",omitzero"`
 	// HealthPace applies to the image's check too.

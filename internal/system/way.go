@@ -34,14 +34,15 @@ func (s System) WaysOn(provided Features) Ways {
 	return ways
 }
 
-// When confines a need or a note to some ways of running a system. The nil one always holds.
-type When func(Ways) bool
+// Running lists services under a way, to stand for the case that one of them runs in that way.
+type Running map[Way][]string
 
-func (w When) holds(ways Ways) bool { return w == nil || w(ways) }
-
-// WhenAny holds if one of these services runs in that way.
-func WhenAny(way Way, services ...string) When {
-	return func(ways Ways) bool {
-		return slices.ContainsFunc(services, func(name string) bool { return ways[name] == way })
+// In reports whether that is the case.
+func (r Running) In(ways Ways) bool {
+	for way, services := range r {
+		if slices.ContainsFunc(services, func(name string) bool { return ways[name] == way }) {
+			return true
+		}
 	}
+	return false
 }

@@ -20,9 +20,14 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
+// deadProxy refuses every request for another host. Clients use no proxy for loopback addresses.
+const deadProxy = "http://127.0.0.1:1"
+
+// FixedEnv is an environment in which thesis reaches no engine, no public registry, and no cache but one in home.
 func FixedEnv(home string) []string {
 	return []string{
 		"PATH=" + Bin + ":" + os.Getenv("PATH") + ":/usr/sbin", "HOME=" + home, "DOCKER_HOST=" + testenv.NoDocker,
+		"XDG_CACHE_HOME=" + filepath.Join(home, ".cache"), "HTTPS_PROXY=" + deadProxy, "HTTP_PROXY=" + deadProxy,
 	}
 }
 

@@ -63,7 +63,7 @@ func (r *reader) system(ctx context.Context) (system.System, error) {
 	if r.err != nil {
 		return system.System{}, r.err
 	}
-	r.findUsers()
+	r.confine()
 	r.assignAddresses()
 	r.assignStorage()
 	if r.err != nil {
@@ -98,7 +98,6 @@ type reader struct {
 	active    []string
 	instances []*instance
 	sys       system.System
-	users     users
 	// noted holds each note's text, and the service that it is confined to.
 	noted      map[[2]string]bool
 	notedBlank map[string]bool
@@ -118,7 +117,7 @@ func newReader(opts Options) *reader {
 	return &reader{
 		Options: opts, vars: newVariables(opts.Dir, opts.Env), sys: system.System{Dir: opts.Dir},
 		documents: map[string][]*source{}, included: map[schema.Digest]bool{}, written: map[string]settings{},
-		noted: map[[2]string]bool{}, notedBlank: map[string]bool{}, users: users{},
+		noted: map[[2]string]bool{}, notedBlank: map[string]bool{},
 		mountTally: tally{what: "mounts"}, nameTally: tally{what: "networks, aliases, links and extra hosts"},
 	}
 }
@@ -157,7 +156,8 @@ func (r *reader) need(anyOf system.Features, at spot, hint, format string, args 
 
 // failIf records a mistake that matters only where a Compose service is run in one way.
 func (r *reader) failIf(way system.Way, service string, at spot, hint, format string, args ...any) {
-	r.sys.Needs = append(r.sys.Needs, system.Need{When: r.when(way, service), Refusal: at.reason(hint, format, args...)})
+	need := system.Need{If: system.Running{way: {service}}, Refusal: at.reason(hint, format, args...)}
+	r.sys.Needs = append(r.sys.Needs, need)
 }
 
 // failImage records a mistake in a service's image or build.

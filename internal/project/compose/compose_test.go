@@ -79,7 +79,8 @@ volumes: {data: }
 	require.Nil(t, sys.Services[1].Command)
 	require.Equal(t, []system.Volume{{Name: "data"}}, sys.Volumes)
 	require.NoError(t, sys.Unmet(onDocker))
-	require.ErrorContains(t, sys.Unmet(onEmbedded), "compose.yaml:3: service init has no x-thesis.program")
+	require.NoError(t, sys.Unmet(onEmbedded))
+	require.ErrorContains(t, sys.Unmet(onEmbedded&^system.Images), "compose.yaml:3: service init cannot run on this backend")
 }
 
 func TestAProgramIsNotGivenItsOwnName(t *testing.T) {

@@ -48,7 +48,7 @@ var mistakes = [][2]string{
 	{one + "    x-thesis:\n      program: [a, b]\n", "compose.yaml:5: x-thesis.program has the wrong type"},
 	{one + "    x-thesis:\n      logs: db.log\n", `compose.yaml:5: service a: "db.log" is not an absolute path`},
 	{one + "    ports: 80\n", "compose.yaml:4: services.a.ports: must be a"},
-	{one + "    ports:\n      - 80\n      - 80:http\n", "compose.yaml:6: services.a.ports: Invalid containerPort"},
+	{one + "    ports:\n      - 80\n      - 80:http\n", "compose.yaml:6: services.a.ports: invalid containerPort"},
 	{one + "    healthcheck:\n      test: x\n      timeout: soon\n", "compose.yaml:6: services.a.healthcheck.timeout: "},
 	{one + "    healthcheck:\n      test: [curl, x]\n", "compose.yaml:5: service a: healthcheck.test must be"},
 	{one + "    command: sh -c 'x\n", "compose.yaml:4: services.a.command: "},

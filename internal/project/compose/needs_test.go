@@ -53,7 +53,6 @@ func TestABackendIsRefusedWhatItDoesNotProvide(t *testing.T) {
 		"pids_limit: 9":                    system.Limits,
 		"deploy: {resources: {limits: {memory: 1g}}}":     system.Limits,
 		"build: {dockerfile_inline: x, privileged: true}": system.Programs,
-		"command: [x]": system.Images,
 	} {
 		text := both + "    " + setting + "\n"
 		assert.NotEmpty(t, refusal(0, text), setting)

@@ -12,7 +12,7 @@ func (r *reader) note(at spot, format string, args ...any) { r.noteIf("", "", at
 func (r *reader) noteIf(way system.Way, service string, at spot, format string, args ...any) {
 	note := system.Note{Text: text.OneLine(at.reason("", format, args...).Message)}
 	if service != "" {
-		note.When = r.when(way, service)
+		note.If = system.Running{way: {service}}
 	}
 	if key := [2]string{note.Text, service}; !r.noted[key] {
 		r.noted[key] = true

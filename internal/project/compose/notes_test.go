@@ -12,6 +12,7 @@ func TestANoteIsGivenOnceAndOnlyWhereItHolds(t *testing.T) {
 	r, at := newReader(Options{}), spot{file: "compose.yaml", line: 3}
 	r.note(at, "for %s", "all")
 	r.note(at, "for %s", "all")
+	r.sys.Services = []system.Service{{Name: "a", Program: "a"}, {Name: "b"}}
 	r.noteIf(system.FromImage, "a", at, "two\nlines")
 	require.Equal(t, []string{"compose.yaml:3: for all"}, r.sys.NotesOn(onEmbedded))
 	require.Len(t, r.sys.NotesOn(onDocker), 2)

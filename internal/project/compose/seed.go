@@ -54,6 +54,10 @@ func (st *storage) seedUnmarked(b bind) {
 
 // checkSeeds settles what each seed leaves out, and refuses one that cannot be copied.
 func (st *storage) checkSeeds() {
+	var services []system.Service
+	for _, in := range st.instances {
+		services = append(services, in.Service)
+	}
 	for _, c := range st.copies {
 		if c.mark != seed || st.err != nil {
 			continue
@@ -63,9 +67,11 @@ func (st *storage) checkSeeds() {
 		if b.mark == "" {
 			v.Omit = st.covered(v.Name)
 		}
+		archives := system.ArchivesIn(c.source, services)
+		v.Omit = append(v.Omit, archives...)
 		size, unreadable := measure(c.source, v.Omit)
 		if size > maxSeed {
-			v.Omit = append(st.covered(v.Name), ".git")
+			v.Omit = slices.Concat(st.covered(v.Name), archives, []string{".git"})
 			size, unreadable = measure(c.source, v.Omit)
 			if exists(filepath.Join(c.source, ".git")) {
 				st.note(b.at, "the copy of %s lacks .git, to stay within %d GiB", st.shown(c.source), maxSeed>>30)

@@ -103,6 +103,8 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 	}
 	if pull := system.PullPolicy(config.PullPolicy); pull == system.PullAlways || pull == system.PullNever {
 		svc.Pull = pull
+	} else if policy, every, err := config.GetPullPolicy(); err == nil && policy == types.PullPolicyRefresh {
+		svc.PullEvery = every
 	}
 	if svc.WorkingDir != "" && !strings.HasPrefix(svc.WorkingDir, "/") {
 		r.fail(r.service(config.Name, "working_dir"), "start it with /",
@@ -131,7 +133,7 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 			"service %s has neither an image nor a build", config.Name)
 	}
 	r.sys.Needs = append(r.sys.Needs, system.Need{
-		AnyOf: system.Images, When: r.when(system.FromImage, config.Name),
+		AnyOf: system.Images, If: system.Running{system.FromImage: {config.Name}},
 		Refusal: at.reason("use another --backend",
 			"service %s cannot run on this backend, which runs no images", config.Name),
 	})

@@ -2,6 +2,7 @@ package compose
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -54,11 +55,7 @@ type switched struct {
 	// always is set if it does so however the services are run.
 	always bool
 	// services lists those that it changes when they are run in each way.
-	services map[system.Way][]string
-}
-
-func (s switched) shows(way system.Way, ways system.Ways) bool {
-	return system.WhenAny(way, s.services[way]...)(ways)
+	services system.Running
 }
 
 // need refuses a way of running the system in which the variable changes nothing. But a test may give programs one
@@ -70,11 +67,14 @@ func (s switched) need(all []switched) system.Need {
 		lost, taken = taken, lost
 		how, cure = "as a program", "use --backend docker"
 	}
+	unless := maps.Clone(s.services)
+	for _, other := range all {
+		if len(other.services[lost]) == 0 {
+			unless[taken] = slices.Concat(unless[taken], other.services[taken])
+		}
+	}
 	return system.Need{
-		When: func(ways system.Ways) bool {
-			isTwin := func(other switched) bool { return len(other.services[lost]) == 0 && other.shows(taken, ways) }
-			return !s.shows(lost, ways) && !s.shows(taken, ways) && !slices.ContainsFunc(all, isTwin)
-		},
+		Unless: unless,
 		Refusal: schema.ConfigInvalid.
 			Reason("the test sets the variable %s, which changes nothing while %s runs %s",
 				s.variable, s.services[lost][0], how).
@@ -90,7 +90,7 @@ func isSwitch(name, value string) bool {
 // switchedBy says what would be different if a variable had another value, or none.
 // It tries, since Compose has many ways to read a variable and tells of few.
 func (t *trial) switchedBy(ctx context.Context, name string) switched {
-	s := switched{variable: name, services: map[system.Way][]string{}}
+	s := switched{variable: name, services: system.Running{}}
 	changed, unset := newReader(t.opts), newReader(t.opts)
 	changed.vars.values[name] += "1"
 	delete(unset.vars.values, name)
@@ -121,7 +121,7 @@ func (t *trial) switchedBy(ctx context.Context, name string) switched {
 
 // runAs returns a service without what one way to run it passes over.
 func runAs(way system.Way, svc system.Service) system.Service {
-	if svc.Requires = nil; way == system.FromImage {
+	if svc.Requires, svc.PullEvery = nil, 0; way == system.FromImage {
 		svc.Program = ""
 	} else {
 		svc.Image, svc.Build, svc.Archive, svc.Pull, svc.Platform = "", nil, "", "", ""

@@ -69,9 +69,9 @@ func TestABackendOnWhichAVariableSwitchesNothingIsNotUsed(t *testing.T) {
 			Dir: project(t, "services: {a: {"+service+"}}"), Env: map[string]string{"V": "2", "W": "3"}, NeedsEnv: true,
 		})
 		require.NoError(t, err, service)
-		for name, backend := range map[string]system.Features{"embedded": onEmbedded, "docker": onDocker} {
+		for name, backend := range map[string]system.Features{"as a program": onEmbedded, "from its image": onDocker} {
 			if backend == blind {
-				assert.ErrorContains(t, sys.Unmet(backend), "the variable V, which changes nothing on the "+name, service)
+				assert.ErrorContains(t, sys.Unmet(backend), "V, which changes nothing while a runs "+name, service)
 			} else {
 				assert.NoError(t, sys.Unmet(backend), service)
 			}

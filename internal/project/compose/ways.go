@@ -10,18 +10,25 @@ type part struct {
 	service string
 }
 
-// users lists the services of a world that would use each part, if they were run in its way.
-type users map[part][]string
-
-// when holds where a Compose service's program, or its image, is used. It may be asked once the reading is over.
-func (r *reader) when(way system.Way, service string) system.When {
-	users := r.users
-	return func(ways system.Ways) bool { return system.WhenAny(way, users[part{way, service}]...)(ways) }
+// confine rewrites the case of each need and note, which names a part, to name the services of a world that use it.
+func (r *reader) confine() {
+	users := r.users()
+	rewrite := func(running system.Running) {
+		for way, named := range running {
+			running[way] = users[part{way, named[0]}]
+		}
+	}
+	for _, need := range r.sys.Needs {
+		rewrite(need.If)
+	}
+	for _, note := range r.sys.Notes {
+		rewrite(note.If)
+	}
 }
 
-// findUsers counts a service as a user of each image that its own is built on, or is another name for.
-func (r *reader) findUsers() {
-	builders := r.builders()
+// users counts a service as a user of its own parts, and of each image that its own is built on or is a name for.
+func (r *reader) users() map[part][]string {
+	users, builders := map[part][]string{}, r.builders()
 	for _, in := range r.instances {
 		used := map[part]bool{{system.AsProgram, in.config.Name}: true}
 		var use func(service string, build *system.Build)
@@ -41,7 +48,8 @@ func (r *reader) findUsers() {
 			use(builders[system.FullName(in.Image)], nil)
 		}
 		for p := range used {
-			r.users[p] = append(r.users[p], in.Name)
+			users[p] = append(users[p], in.Name)
 		}
 	}
+	return users
 }
