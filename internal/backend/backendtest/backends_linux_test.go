@@ -16,6 +16,7 @@ import (
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/backend/embedded"
 	"github.com/thesis/thesis/internal/child"
+	"github.com/thesis/thesis/internal/image/cache"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/dockertest"
@@ -27,7 +28,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	child.Play(all.Roles()...)
+	child.Play(append(all.Roles(), cache.Role)...)
 	if os.Getenv(subjectVariable) != "" {
 		subject(os.Args[1:])
 		return
@@ -56,7 +57,7 @@ func TestDocker(t *testing.T) {
 		sys := describe(*projectFlag, system.Service{Image: *imageFlag, Entrypoint: []string{"/" + engine.AgentName}})
 		b, err := docker.Open(t.Context(), sys, backend.Hooks{})
 		require.NoError(t, err)
-		conform(t, b, sys, dockerOnly)
+		conform(t, b, sys, withImages, dockerOnly)
 		return
 	}
 	e := dockertest.Connect(t, testenv.NeedDocker(t))

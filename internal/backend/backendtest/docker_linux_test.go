@@ -18,8 +18,8 @@ ENTRYPOINT ["/thesis-agent"]
 CMD ["who"]
 `
 
-// dockerOnly tests what only an image or a container has.
-var dockerOnly = map[string]func(*testing.T, world){
+// withImages tests what an image gives a service, on any backend.
+var withImages = map[string]func(*testing.T, world){
 	"the image supplies what Compose leaves out": func(t *testing.T, w world) {
 		n := w.create(t, "plain")
 		require.Zero(t, n.start().wait())
@@ -31,6 +31,10 @@ var dockerOnly = map[string]func(*testing.T, world){
 		n.do("write", "/home/app/b", "")
 		w.create(t, "unfilled").serve().fails("no such file", "read", "/home/app/a")
 	},
+}
+
+// dockerOnly tests what only a container has.
+var dockerOnly = map[string]func(*testing.T, world){
 	"capabilities, groups and security options": func(t *testing.T, w world) {
 		n := w.create(t, "capped").serve()
 		require.Equal(t, "4321\n", n.do("read", "/proc/sys/kernel/msgmax"))

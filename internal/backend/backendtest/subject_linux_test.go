@@ -74,6 +74,8 @@ func act(verb string, args []string) (any, error) {
 		return string(text), err
 	case "write":
 		return "", os.WriteFile(args[0], []byte(args[1]), 0o666)
+	case "rename":
+		return "", os.Rename(args[0], args[1])
 	case "who":
 		host, _ := os.Hostname()
 		dir, err := os.Getwd()

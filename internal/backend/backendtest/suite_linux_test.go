@@ -71,10 +71,13 @@ func describe(dir string, base system.Service) system.System {
 	}
 	describeSandboxes(&sys, add)
 	describeForDocker(add)
+	if base.FromImage() {
+		describeRoots(&sys, add)
+	}
 	return sys
 }
 
-func conform(t *testing.T, b backend.Backend, sys system.System, own map[string]func(*testing.T, world)) {
+func conform(t *testing.T, b backend.Backend, sys system.System, own ...map[string]func(*testing.T, world)) {
 	sw, err := fabric.NewSwitch(veth.Connect)
 	require.NoError(t, err)
 	defer sw.Close()
@@ -97,8 +100,10 @@ func conform(t *testing.T, b backend.Backend, sys system.System, own map[string]
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t, w) })
 		}
-		for name, test := range own {
-			t.Run(name, func(t *testing.T) { t.Parallel(); test(t, w) })
+		for _, tests := range own {
+			for name, test := range tests {
+				t.Run(name, func(t *testing.T) { t.Parallel(); test(t, w) })
+			}
 		}
 	})
 	require.False(t, b.Full())
