@@ -21,6 +21,9 @@ import (
 
 const cases = "test/docker/testdata/differential"
 
+// ways are the docker backend, and the embedded one with programs or with images.
+var ways = []string{"docker", "programs", "images"}
+
 // view is what the services of one boot saw, by "SERVICE: FACT".
 type view map[string]string
 
@@ -44,17 +47,19 @@ func differences(a, b view) (facts []string) {
 }
 
 var (
-	allowanceRow = regexp.MustCompile(`(?m)^\| (both|embedded) \|.*\| (.*) \|$`)
+	allowanceRow = regexp.MustCompile(`(?m)^\| (all|programs) \|.*\| (.*) \|$`)
 	quoted       = regexp.MustCompile("`([^`]+)`")
 )
 
-// allowedDifferences reads from the manual, for each backend, the facts in which it may differ from Compose.
+// allowedDifferences reads from the manual, for each way of running a service, the facts in which it may differ from Compose.
 func allowedDifferences(t *testing.T) map[string][]string {
 	allowed := map[string][]string{}
 	for _, row := range allowanceRow.FindAllStringSubmatch(harness.Checkout(t).Read("docs/differences.md"), -1) {
 		for _, fact := range quoted.FindAllStringSubmatch(row[2], -1) {
-			if allowed["embedded"] = append(allowed["embedded"], fact[1]); row[1] == "both" {
-				allowed["docker"] = append(allowed["docker"], fact[1])
+			for _, way := range ways {
+				if row[1] == "all" || row[1] == way {
+					allowed[way] = append(allowed[way], fact[1])
+				}
 			}
 		}
 	}
@@ -77,7 +82,16 @@ profiles: {default: {worlds: 1, duration: 100ms, faults: []}}
 	return p
 }
 
-func underThesis(p *harness.Project, backend string) view {
+func underThesis(p *harness.Project, way string) view {
+	backend := "embedded"
+	switch way {
+	case "docker":
+		backend = way
+	case "images":
+		p = p.With("XDG_CACHE_HOME=" + p.T.TempDir())
+		p.Edit("common.yaml", "    x-thesis: {program: busybox}\n", "")
+		p.Edit("common.yaml", "program: busybox, ", "")
+	}
 	p.Lock()
 	bundle, seen := p.Bundle(p.Run(0, "--backend", backend).Run), view{}
 	for _, file := range bundle.Files("world-0001/logs") {
@@ -143,17 +157,17 @@ func TestServicesSeeWhatTheySeeUnderCompose(t *testing.T) {
 				require.NotEmpty(t, value, "%s: a look that failed would be the same everywhere", fact)
 			}
 			t.Logf("under Compose:\n%s", want.tell(want, slices.Sorted(maps.Keys(want))))
-			for _, backend := range []string{"docker", "embedded"} {
-				got := underThesis(d.project(t), backend)
+			for _, way := range ways {
+				got := underThesis(d.project(t), way)
 				found := differences(want, got)
-				expected := slices.DeleteFunc(slices.Clone(allowed[backend]), func(fact string) bool {
+				expected := slices.DeleteFunc(slices.Clone(allowed[way]), func(fact string) bool {
 					_, isOfThisCase := want[fact]
 					return !isOfThisCase
 				})
-				assert.ElementsMatch(t, expected, found, "on %s:\n%s", backend, want.tell(got, found))
+				assert.ElementsMatch(t, expected, found, "%s:\n%s", way, want.tell(got, found))
 			}
 			if name == "process" {
-				d.requireAChangeShows(t, want, allowed["embedded"])
+				d.requireAChangeShows(t, want, allowed["programs"])
 			}
 		})
 	}
@@ -164,7 +178,7 @@ func (d differential) requireAChangeShows(t *testing.T, want view, allowed []str
 	p := d.project(t)
 	p.Edit("compose.yaml", "working_dir: /made/for/it", "working_dir: /made")
 	p.Edit("compose.yaml", "      - limit Hn\n", "")
-	found := slices.DeleteFunc(differences(want, underThesis(p, "embedded")),
+	found := slices.DeleteFunc(differences(want, underThesis(p, "programs")),
 		func(fact string) bool { return slices.Contains(allowed, fact) })
 	require.Equal(t, []string{"set: limit Hn", "set: pwd"}, found)
 }
