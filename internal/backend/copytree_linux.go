@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CopyTree makes an empty folder a copy of another, as an engine fills a volume: with owners, modes, times, hard
-// links and file capabilities. Nothing may change either meanwhile.
+// CopyTree makes an empty folder a copy of another, as an engine fills a volume: with owners, modes, times and hard
+// links. Nothing may change either meanwhile.
 func CopyTree(from, to string) error { return copies{}.add(from, to) }
 
 // copies has the first copy of each file that has several names, by its device and inode.
@@ -45,9 +45,7 @@ func (c copies) add(from, to string) error {
 		return err
 	}
 	times := []unix.Timespec{unix.Timespec(stat.Atim), unix.Timespec(stat.Mtim)}
-	err = errors.Join(copyOwner(info, to), unix.UtimesNanoAt(unix.AT_FDCWD, to, times, unix.AT_SYMLINK_NOFOLLOW))
-	copyCapabilities(from, to)
-	return err
+	return errors.Join(copyOwner(info, to), unix.UtimesNanoAt(unix.AT_FDCWD, to, times, unix.AT_SYMLINK_NOFOLLOW))
 }
 
 func (c copies) addEntries(from, to string) error {
@@ -57,13 +55,4 @@ func (c copies) addEntries(from, to string) error {
 		err = c.add(filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()))
 	}
 	return err
-}
-
-// copyCapabilities does nothing where the file system has no place for them.
-func copyCapabilities(from, to string) {
-	const name = "security.capability"
-	value := make([]byte, 64)
-	if n, err := unix.Lgetxattr(from, name, value); err == nil {
-		_ = unix.Lsetxattr(to, name, value[:n], 0)
-	}
 }

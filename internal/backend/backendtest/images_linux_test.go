@@ -155,7 +155,7 @@ func playAgent(t *testing.T) {
 	base := system.Service{Entrypoint: []string{subjectInImage}}
 	require.NoError(t, json.Unmarshal([]byte(*rootFlag), &base.Root))
 	sys := describe(*projectFlag, base)
-	storage := filepath.Join(t.TempDir(), `d, e:\f`)
+	storage := filepath.Join(sys.Dir, backend.StateDir, `d, e:\f`)
 	require.NoError(t, os.Mkdir(storage, 0o755))
 	// It must not reach the services, nor what is made for them.
 	syscall.Umask(0o077)

@@ -65,6 +65,7 @@ var roots = map[string]func(*testing.T, world){
 		n.fails("no such file", "read", filepath.Join(w.sys.Dir, "one"))
 		require.Equal(t, "one file", n.do("read", "/project/one"))
 		n.fails("no such file", "read", "/project/"+backend.StateDir+"/lock")
+		require.NotContains(t, n.do("read", "/proc/mounts"), backend.StateDir+"/", "nor a copy of the world's mounts")
 		require.Equal(t, "fd full mqueue null ptmx pts random shm stderr stdin stdout tty urandom zero", n.shell("ls /dev"))
 		require.Equal(t, "/dev/mqueue mqueue /dev/pts devpts /dev/shm tmpfs /proc proc /sys sysfs", n.shell(
 			`: </dev/ptmx; cut -d' ' -f2,3 /etc/mtab | grep -E ' (mqueue|devpts|sysfs)|shm|/proc proc' | sort -u`))

@@ -42,9 +42,8 @@ type Backend struct {
 	rooting sync.Mutex
 	// complaints has those of each service that has been created, by its name.
 	complaints sync.Map
-	// shown has, under copying, what services from images are given for each path of the host.
-	copying sync.Mutex
-	shown   map[string]string
+	// shown has what showHost makes, by the path of the host.
+	shown sync.Map
 }
 
 func openWorld(_ context.Context, spec wire.Spec, hooks backend.Hooks) (backend.Backend, error) {

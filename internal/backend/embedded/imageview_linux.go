@@ -2,16 +2,11 @@ package embedded
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/system"
 )
 
@@ -93,15 +88,12 @@ func (v *imageView) bindings() ([]binding, error) {
 		}
 		bind, err := b.binding(svc, m, i)
 		if m.Kind == system.MountHost {
-			bind.source, err = b.showOwner(m.Source)
+			bind.source, err = b.showHost(m.Source)
 		}
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("mounting %s: %w", m.Target, err)
 		}
-		// A copy has no state to hide.
-		if all = append(all, bind); m.Kind == system.MountHost && bind.source == m.Source {
-			all = append(all, b.hideState(svc, m)...)
-		}
+		all = append(all, bind)
 	}
 	slices.SortStableFunc(all, func(a, b binding) int {
 		return cmp.Compare(strings.Count(a.target, "/"), strings.Count(b.target, "/"))
@@ -120,14 +112,4 @@ func (v *imageView) tmpfsOptions(m system.Mount) string {
 		return err
 	})
 	return strings.TrimSuffix(defaults+m.Options, ",")
-}
-
-// hideState covers the project's lock and evidence, if a mount of the host would show them.
-func (b *Backend) hideState(svc system.Service, m system.Mount) []binding {
-	source, lost := filepath.EvalSymlinks(m.Source)
-	state, missing := filepath.EvalSymlinks(filepath.Join(b.sys.Dir, backend.StateDir))
-	if errors.Is(missing, fs.ErrNotExist) || lost != nil || !system.Within(state, source) {
-		return nil
-	}
-	return []binding{empty(b.own(svc), path.Join(m.Target, strings.TrimPrefix(state, source)))}
 }

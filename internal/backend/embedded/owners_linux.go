@@ -1,7 +1,6 @@
 package embedded
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -82,33 +81,4 @@ func asOnHost(id, runner int) int {
 		return 0
 	}
 	return id
-}
-
-// showOwner returns what to mount for a path of the host. Under Docker, a service that runs with the runner's id may
-// read the runner's private files. With a range of ids it would find them root's, so it is given a copy.
-func (b *Backend) showOwner(source string) (string, error) {
-	if !hasOwners() || runner() == (system.Owner{}) {
-		return source, nil
-	}
-	b.copying.Lock()
-	defer b.copying.Unlock()
-	if shown, known := b.shown[source]; known {
-		return shown, nil
-	}
-	shown, private := source, false
-	visit := func(info fs.FileInfo) {
-		own, others := info.Mode()>>6&0o5, info.Mode()&0o5
-		private = private || info.Sys().(*syscall.Stat_t).Uid == 0 && own&^others != 0
-	}
-	if isCopyable(source, visit) && private {
-		shown = filepath.Join(b.dir, "copies", schema.Sum([]byte(source)).Short())
-		if err := makeOwnedVolume(shown, system.Volume{Seed: source}); err != nil {
-			return "", errors.Join(err, os.RemoveAll(shown))
-		}
-	}
-	if b.shown == nil {
-		b.shown = map[string]string{}
-	}
-	b.shown[source] = shown
-	return shown, nil
 }
