@@ -88,7 +88,12 @@ var embeddedOnly = map[string]func(*testing.T, world){
 			require.Zero(t, exit, printed.String())
 			return printed.String()
 		}
-		require.Equal(t, "thesis-shim\x00", shell("cat /proc/1/cmdline", true))
+		first := "thesis-shim\x00"
+		if n.spec.FromImage() {
+			// An image's health check expects to see the service's processes.
+			first = subjectInImage + "\x00serve\x00"
+		}
+		require.Equal(t, first, shell("cat /proc/1/cmdline", true))
 		const rights = "grep -E '^(Cap|[UG]id|Sig[BI]|Max)' /proc/self/status /proc/self/limits; ls /proc/self/fd"
 		require.Equal(t, shell(rights, true), shell(rights, false))
 		require.Zero(t, n.end(syscall.SIGTERM))

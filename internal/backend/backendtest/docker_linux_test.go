@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/backend"
+	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/system"
 )
 
@@ -23,7 +24,11 @@ var withImages = map[string]func(*testing.T, world){
 	"the image supplies what Compose leaves out": func(t *testing.T, w world) {
 		n := w.create(t, "plain")
 		require.Zero(t, n.start().wait())
-		require.Equal(t, "0 0 plain-host / image", n.logged())
+		ids := "0 0"
+		if n.spec.FromImage() && idmap.Current().Kind == idmap.Single {
+			ids = "65534 65534"
+		}
+		require.Equal(t, ids+" plain-host / image", n.logged())
 	},
 	"a volume starts with the image's files and owner": func(t *testing.T, w world) {
 		n := w.create(t, "filled").serve()

@@ -83,6 +83,7 @@ var roots = map[string]func(*testing.T, world){
 			require.Equal(t, "70:70 70:71 70:71", n.shell(owners))
 		}
 
+		require.Eventually(t, func() bool { return strings.Contains(n.logged(), "old") }, patience, tick)
 		n.shell("echo new >>/log/old.log; chmod 777 /closed; touch /dev/left")
 		require.Eventually(t, func() bool { return strings.Contains(n.logged(), "new") }, patience, tick)
 		n.end(syscall.SIGKILL)

@@ -36,7 +36,9 @@ type Log struct {
 
 // file is known by its inode, which a rename does not change.
 type file struct {
-	inode  uint64
+	inode uint64
+	// name is where it was last seen.
+	name   string
 	open   *os.File
 	offset int64
 	// tail is what was read just before offset.
@@ -112,6 +114,14 @@ func (l *Log) Resume(root string) error {
 		return fmt.Errorf("looking for the service's log files: %w", err)
 	}
 	defer dir.Close()
+	// Of several that had a name, the last has it now.
+	renumbered := map[string]bool{}
+	for _, f := range slices.Backward(l.files) {
+		if !renumbered[f.name] {
+			renumbered[f.name] = true
+			f.renumber(rootFS{dir})
+		}
+	}
 	l.find(rootFS{dir})
 	for _, f := range l.files {
 		if f.open == nil {
@@ -168,10 +178,11 @@ func (l *Log) add(root rootFS, name string) {
 	inode := info.Sys().(*syscall.Stat_t).Ino
 	switch i := slices.IndexFunc(l.files, func(f *file) bool { return f.inode == inode && (f.open == nil || f.is(info)) }); {
 	case i < 0:
-		l.files = append(l.files, &file{inode: inode, open: open})
+		l.files = append(l.files, &file{inode: inode, name: name, open: open})
 	case l.files[i].open == nil:
-		l.files[i].open = open
+		l.files[i].name, l.files[i].open = name, open
 	default:
+		l.files[i].name = name
 		_ = open.Close()
 	}
 }
@@ -179,6 +190,21 @@ func (l *Log) add(root rootFS, name string) {
 func (f *file) is(other fs.FileInfo) bool {
 	info, err := f.open.Stat()
 	return err == nil && os.SameFile(info, other)
+}
+
+// renumber gives a closed file the inode of the one that has its name, if that holds what was last read of it. An
+// overlay in a user namespace, when it is mounted anew, has another inode for each file of the image that was changed.
+func (f *file) renumber(root rootFS) {
+	open, err := root.open(f.name, unix.O_RDONLY|unix.O_NONBLOCK)
+	if err != nil {
+		return
+	}
+	defer open.Close()
+	if info, err := open.Stat(); err == nil && info.Mode().IsRegular() {
+		if rewritten, err := (&file{open: open, offset: f.offset, tail: f.tail}).rewritten(); err == nil && !rewritten {
+			f.inode = info.Sys().(*syscall.Stat_t).Ino
+		}
+	}
 }
 
 // rewritten reports whether the file has lost what was last read of it.
