@@ -28,6 +28,8 @@ type Definition struct {
 	Notes func(system.System) []string
 	// CheckHost, if set, says at once why this host would refuse the system in a world. It changes nothing.
 	CheckHost func(context.Context, system.System) error
+	// TryImages, if set, tries what only services from images need of the host, and says what it found.
+	TryImages func(context.Context) (found string, err error)
 	// Open is called in the runner. It resolves the system, and tells note of anything that takes long.
 	Open func(ctx context.Context, sys system.System, note func(string)) (Launcher, error)
 	// OpenWorld is called in the agent. It makes the world's storage and volumes.

@@ -81,7 +81,7 @@ func (a *app) doctor(ctx context.Context, req run.Request) error {
 	doc := doctorResult{Probes: doctor.Examine(ctx, a.dir, backends), Needs: needs}
 	ready := 0
 	for i, n := range needs {
-		if !doctor.Ready(doc.Probes, n.Backend, n.kinds) {
+		if !doctor.Ready(doc.Probes, n.Backend, n.kinds) || !doctor.ReadyFor(doc.Probes, n.Backend, n.system) {
 			continue
 		}
 		refusal := doctor.ExamineSystem(ctx, n.Backend, n.system)

@@ -48,3 +48,22 @@ func TestRunRefusesWhatDoctorFindsMissing(t *testing.T) {
 		assert.NotContains(t, said, "booting")
 	}
 }
+
+func TestDoctorSaysHowImagesWouldRun(t *testing.T) {
+	t.Parallel()
+	p := harness.WithProfile(t, harness.Quick)
+	p = p.With("XDG_CACHE_HOME=" + p.Path("cache"))
+	for subids, says := range map[string]string{
+		"": "a single uid.*/etc/subgid", testenv.WithRange: "images keep their real owners",
+	} {
+		p.Prefix = testenv.User{Subids: subids}.Prefix(t, p.Dir)
+		assert.Regexp(t, `ok +embedded images +mounted an overlay.*`+says, p.Thesis(0, "doctor").Out.String())
+	}
+
+	// A project of programs needs no cache.
+	p = p.With("XDG_CACHE_HOME=" + p.Path("thesis.yaml"))
+	const missing = `MISSING +embedded images .*\n +try: .*XDG_CACHE_HOME`
+	assert.Regexp(t, missing, p.Thesis(0, "doctor").Out.String())
+	p.Write("compose.yaml", "services: {n1: &n {image: localhost:1/kv}, n2: *n, n3: *n}")
+	assert.Regexp(t, missing, p.Thesis(2, "doctor").Out.String())
+}

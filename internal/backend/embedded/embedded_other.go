@@ -15,6 +15,7 @@ import (
 var (
 	roles     []child.Role
 	notes     func(system.System) []string
+	tryImages func(context.Context) (string, error)
 	openWorld func(context.Context, wire.Spec, backend.Hooks) (backend.Backend, error)
 )
 

@@ -31,6 +31,7 @@ var Definition = backend.Definition{
 	Restriction: restriction,
 	Check:       checkServices,
 	Notes:       notes,
+	TryImages:   tryImages,
 	Open:        openLauncher,
 	OpenWorld:   openWorld,
 	Roles:       roles,

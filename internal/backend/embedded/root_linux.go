@@ -16,6 +16,8 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
+const overlayHint = "use Linux 5.12 or later with overlayfs, and set XDG_CACHE_HOME to a folder on a local disk"
+
 // imageRoot is an overlay: an image's layers, under a service's changes to them.
 type imageRoot struct {
 	layers []string
@@ -68,8 +70,7 @@ func (r imageRoot) mount() error {
 		options += ",userxattr"
 	}
 	if err := unix.Mount("overlay", r.dir, "overlay", unix.MS_NODEV, options); err != nil {
-		return schema.HostUnfit.Reason("mounting the image as an overlay: %v", err).
-			Try("use Linux 5.12 or later with overlayfs, and set XDG_CACHE_HOME to a folder on a local disk")
+		return schema.HostUnfit.Reason("mounting the image as an overlay: %v", err).Try(overlayHint)
 	}
 	return nil
 }

@@ -23,7 +23,9 @@ import (
 // The shim starts a service. Only a process inside the new pid namespace can mount its /proc.
 const shimName = "thesis-shim"
 
-var roles = []child.Role{{Name: shimName, Main: shim}, {Name: joinerName, Main: joiner}, {Name: founderName, Main: founder}}
+var roles = []child.Role{
+	{Name: shimName, Main: shim}, {Name: joinerName, Main: joiner}, {Name: founderName, Main: founder}, overlayCheck,
+}
 
 // launch is what the shim reads on stdin. It reports a failure on shimErrors,
 // which closes without a word when the program runs.

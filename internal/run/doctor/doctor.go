@@ -92,7 +92,20 @@ func examineBackend(ctx context.Context, b backend.Definition) (probes []Probe) 
 		}
 		probes = append(probes, outcome(b.Name, t.Name, t.Proves, err))
 	}
+	if b.TryImages != nil {
+		found, err := b.TryImages(ctx)
+		probes = append(probes, outcome(b.Name, imagesProbe, found, err))
+	}
 	return probes
+}
+
+const imagesProbe = "images"
+
+// ReadyFor reports whether the probes show that a backend has what this system needs, besides what Ready asks.
+func ReadyFor(probes []Probe, backend string, sys system.System) bool {
+	hasImages := slices.ContainsFunc(sys.Services, func(svc system.Service) bool { return svc.Program == "" })
+	return !hasImages ||
+		!slices.ContainsFunc(probes, func(p Probe) bool { return !p.OK && p.Backend == backend && p.Name == imagesProbe })
 }
 
 // Ready reports whether the probes show that a backend can run worlds with these kinds of fault.
