@@ -28,6 +28,8 @@ func FixedEnv(home string) []string {
 	return []string{
 		"PATH=" + Bin + ":" + os.Getenv("PATH") + ":/usr/sbin", "HOME=" + home, "DOCKER_HOST=" + testenv.NoDocker,
 		"XDG_CACHE_HOME=" + filepath.Join(home, ".cache"), "HTTPS_PROXY=" + deadProxy, "HTTP_PROXY=" + deadProxy,
+		// Podman and Buildah then refuse to work, and leave the host's own storage alone.
+		"CONTAINERS_STORAGE_CONF=/nonexistent/storage.conf",
 	}
 }
 
