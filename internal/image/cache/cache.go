@@ -22,6 +22,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/identity"
 
+	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/internal/child/idmap"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
@@ -201,8 +202,8 @@ func (c *Cache) readImage(id v1.Hash) (file imageFile, _ Image, ok bool) {
 
 // use keeps an image's parts from being pruned, whether or not they exist yet.
 func (c *Cache) use(ctx context.Context, image Image) error {
-	if err := checkExec(c.dir); err != nil {
-		return err
+	if child.Noexec(c.dir) {
+		return unusable(c.dir, errors.New("it is mounted noexec, so no program of an image could run"))
 	}
 	for _, item := range slices.Concat(c.layerItems(image), blobItems(image)) {
 		if err := c.used.share(ctx, item); err != nil {
@@ -294,5 +295,10 @@ func (c *Cache) items(dir string) (items []string, err error) {
 }
 
 func damaged(format string, args ...any) error { return schema.ImageInvalid.Reason(format, args...) }
+
+func isDamage(err error) bool {
+	reason, ok := errors.AsType[schema.Reason](err)
+	return ok && reason.Code == schema.ImageInvalid
+}
 
 func tooLarge(format string, args ...any) error { return schema.ImageTooLarge.Reason(format, args...) }

@@ -22,6 +22,7 @@ func (*locks) release(string)                      {}
 func makePrivate(string) error { return errNotLinux }
 func canWhiteOut(string) bool  { return false }
 func syncDisk(string) error    { return errNotLinux }
+func inodeOf(string) uint64    { return 0 }
 func diskUse(string) int64     { return 0 }
 func startWriting(*os.File)    {}
 func (*plan) write() error     { return errNotLinux }

@@ -44,6 +44,13 @@ func syncDisk(dir string) error {
 	return os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd())))
 }
 
+// inodeOf returns 0 for a file that is not there.
+func inodeOf(path string) uint64 {
+	var stat unix.Stat_t
+	_ = unix.Lstat(path, &stat)
+	return stat.Ino
+}
+
 // diskUse returns the bytes of disk that a tree takes, as far as it can be read.
 func diskUse(tree string) (bytes int64) {
 	counted := map[uint64]bool{}

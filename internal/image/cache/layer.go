@@ -23,12 +23,15 @@ type layerAbout struct {
 	Size int64
 	// Empty: it changes nothing. Flat: it holds the lower layers' files too.
 	Empty, Flat bool
+	// Inode is that of its list of entries. A copy of the cache has another, and may have lost owners and whiteouts.
+	Inode uint64
 }
 
 // readLayer reports whether the cache has a layer.
 func (c *Cache) readLayer(item string) (about layerAbout, ok bool) {
 	root, err := os.Lstat(c.path(item, rootName))
-	ok = err == nil && root.IsDir() && c.load(filepath.Join(item, aboutName), &about)
+	ok = err == nil && root.IsDir() && c.load(filepath.Join(item, aboutName), &about) &&
+		about.Inode == inodeOf(c.path(item, entriesName))
 	return about, ok
 }
 
@@ -56,6 +59,7 @@ func describeLayer(dir string, about layerAbout, entries []entry) error {
 	if err := os.WriteFile(filepath.Join(dir, entriesName), list.Bytes(), 0o600); err != nil {
 		return err
 	}
+	about.Inode = inodeOf(filepath.Join(dir, entriesName))
 	text, err := json.Marshal(about)
 	if err != nil {
 		return err

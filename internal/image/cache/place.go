@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/thesis/thesis/internal/child"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -53,22 +52,14 @@ func full(dir string) error {
 
 // explain gives a reason to an error of the cache's own disk. Those of an image's source stay as they are.
 func (c *Cache) explain(err error) error {
-	_, ofSource := errors.AsType[sourceError](err)
 	_, ofSystem := errors.AsType[syscall.Errno](err)
 	switch {
-	case ofSource || !ofSystem:
+	case isOfSource(err) || !ofSystem:
 		return err
 	case isFull(err):
 		return full(c.dir)
 	}
 	return schema.HostError.Reason("in the image cache, %s: %v", c.dir, err)
-}
-
-func checkExec(dir string) error {
-	if child.Noexec(dir) {
-		return unusable(dir, errors.New("it is mounted noexec, so no program of an image could run"))
-	}
-	return nil
 }
 
 // checkFileSystem tries, in an empty folder, what images and overlays need of a file system.

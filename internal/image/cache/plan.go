@@ -2,7 +2,6 @@ package cache
 
 import (
 	"archive/tar"
-	"maps"
 	"slices"
 	"strings"
 
@@ -77,7 +76,7 @@ func (p *planner) folder(old, now *node) []step {
 			}
 		}
 	}
-	for name := range maps.Keys(now.children) {
+	for name := range now.children {
 		if n := now.shown(name); n != nil && (p.flat || n.layer == p.layer) {
 			made = append(made, name)
 		}

@@ -36,6 +36,11 @@ type sourceError struct{ error }
 
 func (e sourceError) Unwrap() error { return e.error }
 
+func isOfSource(err error) bool {
+	_, is := errors.AsType[sourceError](err)
+	return is
+}
+
 type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
@@ -58,7 +63,7 @@ func (a archive) read(ctx context.Context, source io.ReadCloser) (_ []entry, err
 	defer source.Close()
 
 	entries, err := a.decompress(ctx, fetched)
-	if reason, ok := errors.AsType[schema.Reason](err); err != nil && (!ok || reason.Code != schema.ImageInvalid) {
+	if err != nil && !isDamage(err) {
 		return nil, err
 	}
 	// Damage is best explained by the digest, which needs the rest.
@@ -79,7 +84,8 @@ func (a archive) decompress(ctx context.Context, packed io.Reader) (_ []entry, e
 	head, _ := buffered.Peek(4) // The next read meets the error again.
 	isGzip := bytes.HasPrefix(head, []byte("\x1f\x8b\x08"))
 	// Zstandard may begin with a frame that is to be skipped.
-	isZstd := string(head) == "\x28\xb5\x2f\xfd" || len(head) == 4 && head[0]>>4 == 5 && string(head[1:]) == "\x2a\x4d\x18"
+	isZstd := string(head) == "\x28\xb5\x2f\xfd" ||
+		len(head) == 4 && head[0]>>4 == 5 && string(head[1:]) == "\x2a\x4d\x18"
 	plain := io.Reader(buffered)
 	if a.copy != "" && (isGzip || isZstd) {
 		file, err := os.Create(a.copy)
@@ -180,10 +186,9 @@ func writeContent(path string, content io.Reader, size int64, buffer []byte) (er
 
 // unreadable blames the layer for an error of a decoder, unless the decoder only passed it on.
 func unreadable(err error) error {
-	_, ofSource := errors.AsType[sourceError](err)
 	_, ofDisk := errors.AsType[*os.PathError](err)
 	_, explained := errors.AsType[schema.Reason](err)
-	if ofSource || ofDisk || explained {
+	if isOfSource(err) || ofDisk || explained {
 		return err
 	}
 	return damaged("it is not a whole tar archive, plain or compressed with gzip or zstd: %v", err)

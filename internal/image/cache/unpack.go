@@ -38,6 +38,8 @@ type layer struct {
 	source v1.Layer
 	// made is where it is being made, or empty if the cache has it.
 	made string
+	// fetched says that its blob is new.
+	fetched bool
 	// read is closed once entries is set.
 	read    chan struct{}
 	entries []entry
@@ -72,10 +74,22 @@ func (c *Cache) unpack(ctx context.Context, image Image, sources []v1.Layer) (*t
 			group.Go(func() error { return u.inLayer(i, u.fetch(ctx, l)) })
 		}
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	if err = group.Wait(); err == nil {
+		err = u.commit()
 	}
-	return files, u.commit()
+	if _, explained := errors.AsType[schema.Reason](err); isFull(err) || explained && !isOfSource(err) {
+		u.dropBlobs()
+	}
+	return files, err
+}
+
+// dropBlobs frees what was fetched for an image that another try would not unpack either.
+func (u *unpacking) dropBlobs() {
+	for _, l := range u.layers {
+		if l.fetched {
+			_ = os.Remove(u.path(l.blob)) // Or else prune does.
+		}
+	}
 }
 
 // claim finds the layers that are missing, and becomes the only one to make them. All claim from the lowest layer
@@ -151,7 +165,7 @@ func (u *unpacking) fromBlob(ctx context.Context, l *layer, a archive) ([]entry,
 		return nil, errNoSource
 	}
 	entries, err := a.read(ctx, blob)
-	if reason, ok := errors.AsType[schema.Reason](err); !ok || reason.Code != schema.ImageInvalid {
+	if !isDamage(err) {
 		return entries, err
 	}
 	// A power cut may have damaged it.
@@ -182,6 +196,7 @@ func (u *unpacking) fromSource(ctx context.Context, l *layer, a archive) ([]entr
 	if err := os.Rename(a.copy, u.path(l.blob)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	l.fetched = true
 	return entries, nil
 }
 
