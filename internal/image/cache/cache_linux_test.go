@@ -79,7 +79,7 @@ func TestALayerCannotPoseAsAChainThatIsCached(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	c := newCache(t)
-	c.limits = limits{layers: 2, entries: 4, bytes: 5000, names: 2000}
+	c.limits = limits{layers: 2, entries: 4, bytes: 5000, names: 3000}
 	half := strings.Repeat("x", 2500)
 	assert.Equal(t, "a="+half+", b="+half+", d/, e", show(t, add(t, c, layersOf(t, "a="+half+", d/ | b="+half+", e")...)))
 	padded := append(pack(t), make([]byte, 3000)...)
@@ -89,7 +89,7 @@ func TestLimits(t *testing.T) {
 		"than 4 entries":               layersOf(t, "a/b/c/d/e"),
 		"files hold more than":         layersOf(t, "a="+half+", d/ | b=1"+half),
 		"hold more than 4.883KiB":      layersOf(t, "a=1"+half+" | b => a"),
-		"names and attributes":         layersOf(t, "a -> "+half[:700]+", b -> "+half[:700]+", c -> "+half[:700]),
+		"names and attributes":         layersOf(t, "a -> "+half[:1100]+", b -> "+half[:1100]+", c -> "+half[:1100]),
 		"no file's content":            {gzipped(t, padded)},
 	} {
 		_, err := c.Add(t.Context(), imageOf(t, layers...))
