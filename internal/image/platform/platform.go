@@ -50,9 +50,9 @@ func Check(platform string) error {
 	return nil
 }
 
-// Text writes a platform as a Compose file does.
+// Text writes a platform as a Compose file does. As for Docker, what an image leaves out is this machine's.
 func Text(p oci.Platform) string {
-	return strings.TrimRight(p.OS+"/"+p.Architecture+"/"+p.Variant, "/")
+	return strings.TrimRight(cmp.Or(p.OS, "linux")+"/"+cmp.Or(p.Architecture, runtime.GOARCH)+"/"+p.Variant, "/")
 }
 
 // Normal gives all spellings of a platform one form, and an empty one that of Own.

@@ -80,5 +80,6 @@ func TestOnlyWhatThisMachineCanRunIsAccepted(t *testing.T) {
 		assert.ErrorContains(t, m.runs(parse(unfit)), why)
 	}
 	assert.NoError(t, Accept(parse(Own), ""))
+	assert.NoError(t, Accept(oci.Platform{}, Own), "an image that names no platform")
 	assert.EqualError(t, Accept(parse(Own), "linux/mips"), "it is for the platform "+Own+", not for linux/mips")
 }

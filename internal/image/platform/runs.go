@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"runtime"
@@ -41,6 +42,7 @@ type machine struct {
 }
 
 func (m machine) runs(image oci.Platform) error {
+	image.OS, image.Architecture = cmp.Or(image.OS, "linux"), cmp.Or(image.Architecture, m.architecture)
 	p, own := platforms.Normalize(image), "linux/"+m.architecture
 	switch {
 	case p.OS != "linux":

@@ -62,7 +62,7 @@ func (r *repository) explain(err error) schema.Reason {
 		return failed(text.OneLine(untrusted.Err.Error())).
 			Try("put its authority's certificate in /etc/docker/certs.d/%s/ca.crt, or name it in SSL_CERT_FILE", r.registry())
 	}
-	if errors.Is(err, errPlainHTTP) || errors.Is(err, http.ErrSchemeMismatch) {
+	if errors.Is(err, errPlainHTTP) || r.network.loopback == "" && errors.Is(err, http.ErrSchemeMismatch) {
 		return failed(errPlainHTTP).Try("serve it with TLS, or forward a port of 127.0.0.1 to it")
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

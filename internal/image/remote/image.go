@@ -58,7 +58,8 @@ func (r *repository) image(ctx context.Context, top digest.Digest, doc document,
 }
 
 func checkManifest(m oci.Manifest) error {
-	if !types.MediaType(m.Config.MediaType).IsConfig() {
+	// Docker 1.10 gave the settings no type of their own.
+	if kind := types.MediaType(m.Config.MediaType); !kind.IsConfig() && kind != "application/octet-stream" {
 		return notAnImage("it is an artifact of the type %.100q", cmp.Or(m.ArtifactType, m.Config.MediaType))
 	}
 	if m.Config.Size > maxConfig {

@@ -108,8 +108,10 @@ func dockerFolder() string {
 
 // userFile is a path under $XDG_CONFIG_HOME, and is empty for a user with no home.
 func userFile(name string) string {
-	if dir, err := os.UserConfigDir(); err == nil {
+	if dir := os.Getenv("XDG_CONFIG_HOME"); dir != "" {
 		return filepath.Join(dir, name)
+	} else if home, err := os.UserHomeDir(); err == nil {
+		return filepath.Join(home, ".config", name)
 	}
 	return ""
 }
@@ -131,12 +133,18 @@ func readLogin(ctx context.Context, source string, ref reference.Named) (Login, 
 		return Login{}, fmt.Errorf("the logins in %s are not valid", source)
 	}
 	server := reference.Domain(ref)
-	helper := file.CredentialHelpers[server]
 	if server == hub {
-		server, helper = hubKey, cmp.Or(file.CredentialHelpers[hubKey], helper)
+		server = hubKey
+	}
+	// An entry that is empty exempts a registry from credsStore.
+	helper := file.CredentialsStore
+	for _, key := range []string{reference.Domain(ref), server} {
+		if named, ok := file.CredentialHelpers[key]; ok {
+			helper = named
+		}
 	}
 	var failure error
-	if helper = cmp.Or(helper, file.CredentialsStore); helper != "" {
+	if helper != "" {
 		var login Login
 		if login, failure = askHelper(ctx, helper, server, helperTimeout); login.Found() {
 			return login, nil

@@ -72,7 +72,9 @@ func TestCredentialHelpersAreAsked(t *testing.T) {
 		"token": `echo '{"Username": "<token>", "Secret": "identity"}'`,
 		"empty": "echo credentials not found in native keychain; exit 1",
 	})
-	writeConfig(t, `{"credsStore": "store", "credHelpers": {"localhost:2": "token", "localhost:3": "empty"}}`)
+	writeConfig(t, `{"credsStore": "store", "credHelpers": {"localhost:2": "token", "localhost:3": "empty",
+		"localhost:4": ""}, "auths": {"localhost:1": {}, "localhost:4": %s}}`, account("file"))
+	assert.Equal(t, "file", passwordFor(t, "localhost:4/app"))
 	assert.Equal(t, "get "+hubKey, passwordFor(t, "redis"))
 	assert.Equal(t, "get localhost:1", passwordFor(t, "localhost:1/app"))
 	assert.Empty(t, passwordFor(t, "localhost:3/app"))

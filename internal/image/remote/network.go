@@ -64,6 +64,9 @@ func (n *network) RoundTrip(request *http.Request) (*http.Response, error) {
 	carrier := n.public
 	if host := request.URL.Hostname(); n.loopback != "" && (host == n.loopback || namesLoopback(host)) {
 		carrier = n.local
+	} else if request.URL.Scheme != "https" && request.URL.Path == "/v2/" && request.Response == nil {
+		// The library tries a private address with no TLS too. What TLS met is then the failure to tell of.
+		return nil, errors.ErrUnsupported
 	} else if request.URL.Scheme != "https" {
 		return nil, errPlainHTTP
 	}

@@ -162,6 +162,7 @@ func TestADeadOrSilentRegistryIsGivenUp(t *testing.T) {
 	p := newPuller(t)
 	assert.Contains(t, p.refusal(dead.Listener.Addr().String()+"/app").Message, "connection refused")
 	assert.Empty(t, p.notes)
+	assert.Contains(t, fromAfar(t).refusal(dead.Listener.Addr().String()+"/app").Message, "connection refused")
 
 	p.patience.silence = 20 * time.Millisecond
 	silent := serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))

@@ -71,7 +71,7 @@ func (a *attempts) again(ctx context.Context, failure error) error {
 	if !transient(failure, a.repo.network.answered.Load()) {
 		return why
 	}
-	if _, silent := errors.AsType[silentError](failure); silent {
+	if isSilence(failure) {
 		a.silent++
 	}
 	busy, _ := errors.AsType[busyError](failure)
@@ -98,15 +98,17 @@ func (a *attempts) again(ctx context.Context, failure error) error {
 // registry restarts: before one, it is a wrong address.
 func transient(err error, answered bool) bool {
 	_, busy := errors.AsType[busyError](err)
-	_, silent := errors.AsType[silentError](err)
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		return lookup.IsTimeout || answered && lookup.IsTemporary
-	}
 	for _, cut := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE, syscall.ETIMEDOUT} {
 		if errors.Is(err, cut) {
 			return true
 		}
 	}
 	_, ofNetwork := errors.AsType[*net.OpError](err)
-	return busy || silent || answered && ofNetwork && !errors.Is(err, errPlainHTTP)
+	return busy || isSilence(err) || answered && ofNetwork && !errors.Is(err, errPlainHTTP)
+}
+
+func isSilence(err error) bool {
+	_, silent := errors.AsType[silentError](err)
+	lookup, ok := errors.AsType[*net.DNSError](err)
+	return silent || ok && lookup.IsTimeout
 }

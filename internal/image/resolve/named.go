@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +27,18 @@ func (r *resolver) named(ctx context.Context, q *request) (Image, error) {
 	if err := q.mayPull(); err != nil {
 		return Image{}, err
 	}
-	return r.pull(ctx, q)
+	found, err := r.pull(ctx, q)
+	if err == nil {
+		r.tell(q, found.Pulled, "")
+	}
+	return found, err
+}
+
+// tell says what a tag stands for in this run.
+func (r *resolver) tell(q *request, pulled, more string) {
+	if _, digest, _ := strings.Cut(pulled, "@"); q.hasTag() {
+		r.note(q.Image + " is " + digest + more)
+	}
 }
 
 // asksEngine is false where only the registry's word counts.
@@ -67,9 +77,7 @@ func (r *resolver) recall(ctx context.Context, q *request) (_ Image, found bool,
 	if !found || err != nil || q.Platform != "" && !platform.Serves(platform.Text(kept.Config.Platform), q.Platform) {
 		return Image{}, false, err
 	}
-	if q.hasTag() {
-		r.note(fmt.Sprintf("using %s from the cache, as it was pulled on %s", q.Image, pulled.Local().Format(time.DateOnly)))
-	}
+	r.tell(q, record.Pulled, ", from the cache, pulled on "+pulled.Local().Format(time.DateOnly))
 	described, err := local.Describe(kept)
 	return Image{described, record.Pulled}, true, err
 }

@@ -53,7 +53,7 @@ func gather(services []system.Service) (requests []*request, err error) {
 }
 
 func newRequest(svc system.Service) (*request, error) {
-	q := &request{Service: svc, services: []string{svc.Name}}
+	q := &request{Service: svc, services: []string{svc.Name}, stands: svc.PullEvery}
 	if svc.Pinned != "" {
 		q.Image, q.Pull, q.Archive, q.Build = svc.Pinned, system.PullMissing, "", nil
 	}

@@ -1,0 +1,251 @@
+package resolve
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/thesis/thesis/internal/child/idmap"
+	"github.com/thesis/thesis/internal/image"
+	"github.com/thesis/thesis/internal/image/cache"
+	"github.com/thesis/thesis/internal/image/local"
+	"github.com/thesis/thesis/internal/image/platform"
+	"github.com/thesis/thesis/internal/system"
+	"github.com/thesis/thesis/internal/testenv/registry"
+	"github.com/thesis/thesis/pkg/schema"
+)
+
+var oneID = idmap.Map{UIDs: 1, GIDs: 1}
+
+func version(text string) registry.Image {
+	return registry.Image{Files: map[string]string{"version": text}}
+}
+
+// emptyMachine has no engine, no builder, no login and an empty cache.
+func emptyMachine(t *testing.T) {
+	home := t.TempDir()
+	for _, variable := range []string{"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DOCKER_CONFIG", "PATH"} {
+		t.Setenv(variable, home)
+	}
+	t.Setenv("DOCKER_HOST", "unix://"+home+"/none")
+	t.Setenv(platform.Variable, "")
+}
+
+// fakeHost gives each image the name of its source as its digest.
+type fakeHost struct{ calls atomic.Int32 }
+
+func (h *fakeHost) give(source schema.Digest) (found local.Image) {
+	h.calls.Add(1)
+	found.Digest, found.Config.OS, found.Config.Architecture = source, "linux", runtime.GOARCH
+	return found
+}
+
+func (h *fakeHost) Archive(context.Context, system.Service, string) (local.Image, error) {
+	return h.give(schema.Sum([]byte("archive"))), nil
+}
+
+func (h *fakeHost) Build(context.Context, system.Service, string) (local.Image, error) {
+	return h.give(schema.Sum([]byte("build"))), nil
+}
+
+func (h *fakeHost) Engine(context.Context, string, string) (local.Image, bool, error) {
+	return h.give(schema.Sum([]byte("engine"))), true, nil
+}
+
+func (*fakeHost) Close() {}
+
+func withFakes[T any](
+	t *testing.T, fake func(*resolver), answer func(*resolver, context.Context, *request) (T, error),
+	services ...system.Service,
+) (map[string]T, error) {
+	store, err := cache.Open(oneID)
+	require.NoError(t, err)
+	defer store.Close()
+	r := newResolver(store, func(string) {})
+	defer r.close()
+	fake(r)
+	requests, err := gather(services)
+	require.NoError(t, err)
+	return each(t.Context(), requests, func(ctx context.Context, q *request) (T, error) { return answer(r, ctx, q) })
+}
+
+func TestImagesComeFromTheirSources(t *testing.T) {
+	r := registry.Start(t, registry.NoEngine, registry.Open)
+	var tags, blobs, all atomic.Int32
+	r.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
+		if all.Add(1); strings.Contains(request.URL.Path, "/blobs/") {
+			blobs.Add(1)
+		} else if strings.HasSuffix(request.URL.Path, "/latest") {
+			tags.Add(1)
+		}
+		next.ServeHTTP(w, request)
+	})
+	var notes []string
+	note := func(text string) { notes = append(notes, text) }
+	get := func(t *testing.T, services ...system.Service) (map[string]Image, error) {
+		tags.Store(0)
+		blobs.Store(0)
+		all.Store(0)
+		notes = nil
+		images, err := Services(t.Context(), oneID, services, note)
+		if err != nil {
+			return nil, err
+		}
+		return images.Of, images.Close()
+	}
+	one := func(t *testing.T, svc system.Service) Image {
+		images, err := get(t, svc)
+		require.NoError(t, err)
+		return images[svc.Name]
+	}
+	versionOf := func(found Image) string {
+		text, _ := os.ReadFile(filepath.Join(found.Root.Layers[0], "version"))
+		return string(text)
+	}
+
+	t.Run("a tag is pulled once, and then as the policy says", func(t *testing.T) {
+		emptyMachine(t)
+		name := r.Push(t, "moving", version("1"))
+		images, err := get(t, system.Service{Name: "a", Image: name, Pull: system.PullNever},
+			system.Service{Name: "b", Image: name + ":latest", Platform: platform.Own, Pull: system.PullMissing})
+		require.NoError(t, err)
+		first := images["a"]
+		assert.Equal(t, first, images["b"])
+		assert.Equal(t, "1", versionOf(first))
+		assert.EqualValues(t, 1, tags.Load())
+
+		r.Push(t, "moving", version("2"))
+		for _, svc := range []system.Service{
+			{Image: first.Pulled, Pull: system.PullAlways}, {Image: name, Pinned: first.Pulled, Pull: system.PullAlways},
+			{Image: name, Pull: system.PullNever}, {Image: name, PullEvery: time.Hour}, {Image: name},
+		} {
+			assert.Equal(t, first, one(t, svc))
+			assert.Zero(t, all.Load(), "a warm cache needs no network")
+		}
+		assert.Contains(t, notes[0], strings.Replace(first.Pulled, "@", " is ", 1)+", from the cache, pulled on 2")
+
+		assert.Equal(t, "2", versionOf(one(t, system.Service{Image: name, Pull: system.PullAlways})))
+		assert.Equal(t, "2", versionOf(one(t, system.Service{Image: name})))
+		r.Push(t, "moving", version("3"))
+		assert.Equal(t, "3", versionOf(one(t, system.Service{Image: name, PullEvery: time.Nanosecond})))
+		r.Push(t, "moving", version("4"))
+		refreshed, err := Refresh(t.Context(), oneID, []system.Service{{Image: name}}, note)
+		require.NoError(t, err)
+		assert.Equal(t, "4", versionOf(refreshed.Of[""]))
+		require.NoError(t, refreshed.Close())
+
+		emptyMachine(t)
+		assert.Equal(t, first.Digest, one(t, system.Service{Image: first.Pulled}).Digest, "on another machine")
+	})
+
+	t.Run("the host's sources come first", func(t *testing.T) {
+		emptyMachine(t)
+		name, host := r.Push(t, "rebuilt", version("1")), &fakeHost{}
+		pulled := one(t, system.Service{Image: name})
+		always := r.Push(t, "always", version("1"))
+		images, err := withFakes(t, func(r *resolver) { r.host = host }, (*resolver).image,
+			system.Service{Name: "archive", Image: name, Archive: "/app.tar"},
+			system.Service{Name: "build", Image: name, Build: &system.Build{Target: "x"}},
+			system.Service{Name: "replica", Build: &system.Build{Target: "x"}},
+			system.Service{Name: "engine", Image: name},
+			system.Service{Name: "id", Image: strings.Repeat("a", 64), Pull: system.PullAlways},
+			system.Service{Name: "always", Image: always, Pull: system.PullAlways},
+			system.Service{Name: "pinned", Image: name, Pinned: pulled.Pulled})
+		require.NoError(t, err)
+		for service, source := range map[string]string{
+			"archive": "archive", "build": "build", "replica": "build", "engine": "engine", "id": "engine",
+		} {
+			assert.Equal(t, schema.Sum([]byte(source)), images[service].Digest, service)
+		}
+		assert.Equal(t, pulled.Digest, images["always"].Digest)
+		assert.Equal(t, pulled.Digest, images["pinned"].Digest)
+		assert.EqualValues(t, 4, host.calls.Load())
+	})
+
+	t.Run("a failure names the service and the image", func(t *testing.T) {
+		emptyMachine(t)
+		foreign := r.Push(t, "foreign", registry.Image{Architecture: "wasm"})
+		for want, svc := range map[string]system.Service{
+			"with the tag latest":         {Image: r.Address + "/absent"},
+			"pull_policy is never":        {Image: foreign, Pull: system.PullNever},
+			"linux/wasm, not for linux/a": {Image: foreign, Platform: "linux/arm64"},
+			"machine cannot run":          {Image: foreign},
+			"only an engine knows":        {Image: "sha256:" + strings.Repeat("a", 64)},
+		} {
+			svc.Name = "db"
+			_, err := get(t, svc)
+			why := schema.ReasonOf(err, schema.HostError)
+			assert.Equal(t, schema.ImageUnavailable, why.Code)
+			assert.Equal(t, "db", why.Node)
+			assert.Regexp(t, "^db: image "+svc.Image+": .*"+want, why.Message)
+			assert.LessOrEqual(t, blobs.Load(), int32(1), "no layer is fetched")
+		}
+		_, err := get(t, system.Service{Image: foreign}, system.Service{Name: "db", Origin: "compose.yaml:4", Image: "A"})
+		assert.ErrorContains(t, err, `compose.yaml:4: service db: "A" is not the name of an image`)
+		assert.Equal(t, schema.ConfigInvalid, schema.ReasonOf(err, schema.HostError).Code)
+		assert.Zero(t, all.Load())
+	})
+
+	t.Run("a pin is what a run here would use", func(t *testing.T) {
+		emptyMachine(t)
+		services := []system.Service{{Image: r.Push(t, "pinned", version("1"), registry.Image{Architecture: "mips"})}}
+		pin := func(own string) Pin {
+			pins, err := Pins(t.Context(), services, own, note)
+			require.NoError(t, err)
+			return pins[""]
+		}
+		blobs.Store(0)
+		before := pin(platform.Own)
+		assert.EqualValues(t, 1, blobs.Load(), "only the settings are fetched")
+		assert.NotEqual(t, before, pin("linux/mips"))
+		used := one(t, services[0])
+		assert.Equal(t, Pin{used.Pulled, used.Digest}, before)
+		r.Push(t, "pinned", version("2"))
+		assert.Equal(t, before, pin(platform.Own))
+
+		held := func(pulled ...string) (map[string]Pin, error) {
+			return withFakes(t, func(r *resolver) {
+				r.describeEngine = func(context.Context, string, string) (image.Facts, []string, bool, error) {
+					return used.Facts, pulled, true, nil
+				}
+			}, (*resolver).pin, services...)
+		}
+		pins, err := held(used.Pulled)
+		require.NoError(t, err)
+		assert.Equal(t, before, pins[""])
+		_, err = held()
+		assert.ErrorContains(t, err, "its registry has another image of that name")
+	})
+}
+
+func TestRequestsAreAnsweredSideBySideUntilOneFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var requests []*request
+		for range 3 * atOnce {
+			requests = append(requests, &request{})
+		}
+		requests[1].Name = "db"
+		var begun atomic.Int32
+		_, err := each(t.Context(), requests, func(ctx context.Context, q *request) (int, error) {
+			if begun.Add(1); q.Name == "db" {
+				time.Sleep(time.Second)
+				return 0, errors.ErrUnsupported
+			}
+			<-ctx.Done()
+			return 0, ctx.Err()
+		})
+		assert.Regexp(t, "^db: .*unsupported", err.Error())
+		assert.EqualValues(t, atOnce, begun.Load())
+	})
+}
