@@ -69,8 +69,15 @@ func (c *Client) connect(ctx context.Context, ref reference.Named, meter *progre
 		if r.client.Transport, err = transport.NewWithContext(ctx, registry, account, r.network, scopes); err == nil {
 			return r, nil
 		}
-		if err := tries.again(ctx, err); err != nil {
+		if err := tries.again(ctx, err); err != nil && ctx.Err() == nil && !r.network.answered.Load() {
+			return nil, UnreachableError{err}
+		} else if err != nil {
 			return nil, err
 		}
 	}
 }
+
+// UnreachableError is the failure of a registry that gave no answer at all.
+type UnreachableError struct{ error }
+
+func (e UnreachableError) Unwrap() error { return e.error }

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/thesis/thesis/internal/image/local"
 	"github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/image/progress"
+	"github.com/thesis/thesis/internal/image/remote"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -21,37 +23,53 @@ func (r *resolver) named(ctx context.Context, q *request) (Image, error) {
 			return Image{Image: held}, err
 		}
 	}
-	if kept, found, err := r.recall(ctx, q); found || err != nil {
-		return kept, err
-	}
-	if err := q.mayPull(); err != nil {
+	return r.keptOrFetched(ctx, q, r.pull)
+}
+
+// keptOrFetched applies the policy. A tag that is merely due to be asked after stands while its registry is away.
+func (r *resolver) keptOrFetched(
+	ctx context.Context, q *request, fetch func(context.Context, *request) (Image, error),
+) (Image, error) {
+	kept, pulled, isKept, err := r.recall(ctx, q)
+	if err != nil {
 		return Image{}, err
 	}
-	found, err := r.pull(ctx, q)
-	if err == nil {
-		r.tell(q, found.Pulled, "")
+	if !isKept || q.isDue(pulled) {
+		if err := q.mayPull(); err != nil {
+			return Image{}, err
+		}
+		found, err := fetch(ctx, q)
+		if err == nil {
+			r.tell(q, found, "")
+		}
+		if _, away := errors.AsType[remote.UnreachableError](err); !away || !isKept {
+			return found, err
+		}
+		r.note(err.Error())
 	}
-	return found, err
+	r.tell(q, kept, ", from the cache, pulled on "+pulled.Local().Format(time.DateOnly))
+	return kept, nil
 }
 
 // tell says what a tag stands for in this run.
-func (r *resolver) tell(q *request, pulled, more string) {
-	if _, digest, _ := strings.Cut(pulled, "@"); q.hasTag() {
+func (r *resolver) tell(q *request, found Image, more string) {
+	if _, digest, _ := strings.Cut(found.Pulled, "@"); q.hasTag() {
 		r.note(q.Image + " is " + digest + more)
 	}
 }
 
-// asksEngine is false where only the registry's word counts.
+// asksEngine is false where an engine's copy will not do.
 func (q *request) asksEngine() bool {
 	return q.name == "" || q.Pinned == "" && q.Pull != system.PullAlways
 }
 
 func (q *request) hasTag() bool { return !strings.Contains(q.name, "@") }
 
-// isStale reports whether the policy wants the registry asked again. What a digest stands for cannot change.
-func (q *request) isStale(pulled time.Time) bool {
-	aged := q.stands > 0 && time.Since(pulled).Abs() >= q.stands
-	return q.hasTag() && q.Pull != system.PullNever && (q.Pull == system.PullAlways || aged)
+// mayMove reports whether the registry could, and may, give another answer than it did.
+func (q *request) mayMove() bool { return q.hasTag() && q.Pull != system.PullNever }
+
+func (q *request) isDue(pulled time.Time) bool {
+	return q.mayMove() && q.stands > 0 && time.Since(pulled).Abs() >= q.stands
 }
 
 func (q *request) mayPull() error {
@@ -66,20 +84,22 @@ func (q *request) mayPull() error {
 	return nil
 }
 
-// recall returns the image that a name was last pulled as, if the policy lets that stand.
-func (r *resolver) recall(ctx context.Context, q *request) (_ Image, found bool, err error) {
+// recall returns the image that a name was last pulled as, and when, unless only the registry's word counts.
+func (r *resolver) recall(ctx context.Context, q *request) (_ Image, pulled time.Time, found bool, err error) {
+	if r.cache == nil || q.mayMove() && (q.fresh || q.Pull == system.PullAlways) {
+		return Image{}, pulled, false, nil
+	}
 	record, found := r.cache.Recall(cache.Name{Text: q.name, Platform: q.platform()})
-	pulled, _ := time.Parse(time.RFC3339, record.Stamp)
-	if !found || q.isStale(pulled) {
-		return Image{}, false, nil
+	if !found {
+		return Image{}, pulled, false, nil
 	}
 	kept, found, err := r.cache.Get(ctx, record.ID)
 	if !found || err != nil || q.Platform != "" && !platform.Serves(platform.Text(kept.Config.Platform), q.Platform) {
-		return Image{}, false, err
+		return Image{}, pulled, false, err
 	}
-	r.tell(q, record.Pulled, ", from the cache, pulled on "+pulled.Local().Format(time.DateOnly))
+	pulled, _ = time.Parse(time.RFC3339, record.Stamp)
 	described, err := local.Describe(kept)
-	return Image{described, record.Pulled}, true, err
+	return Image{described, record.Pulled}, pulled, true, err
 }
 
 func (r *resolver) pull(ctx context.Context, q *request) (_ Image, err error) {

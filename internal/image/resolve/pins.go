@@ -56,15 +56,10 @@ func (r *resolver) pin(ctx context.Context, q *request) (Pin, error) {
 			return r.pinHeld(ctx, q, held.Digest, pulled)
 		}
 	}
-	if r.cache != nil {
-		if kept, found, err := r.recall(ctx, q); found || err != nil {
-			return Pin{kept.Pulled, kept.Digest}, err
-		}
-	}
-	if err := q.mayPull(); err != nil {
-		return Pin{}, err
-	}
-	return r.pinAtRegistry(ctx, q, q.name)
+	found, err := r.keptOrFetched(ctx, q, func(ctx context.Context, q *request) (Image, error) {
+		return r.describe(ctx, q, q.name)
+	})
+	return Pin{found.Pulled, found.Digest}, err
 }
 
 // pinHeld looks in the registry for an engine's image: under the digests that it was pulled by, and under its name.
@@ -81,11 +76,11 @@ func (r *resolver) pinHeld(ctx context.Context, q *request, held schema.Digest, 
 		names = append(names, q.name)
 	}
 	for _, name := range names {
-		pin, err := r.pinAtRegistry(ctx, q, name)
+		found, err := r.describe(ctx, q, name)
 		if problem = "its registry has another image of that name"; err != nil {
 			problem = err.Error()
-		} else if pin.Digest == held {
-			return pin, nil
+		} else if found.Digest == held {
+			return Pin{found.Pulled, held}, nil
 		}
 	}
 	return Pin{}, schema.ConfigInvalid.Reason("this machine's engine has it, but no other machine can get it: %s", problem).
@@ -93,14 +88,15 @@ func (r *resolver) pinHeld(ctx context.Context, q *request, held schema.Digest, 
 			"`x-thesis: {image: ./image.tar}`", q.Image)
 }
 
-func (r *resolver) pinAtRegistry(ctx context.Context, q *request, name string) (Pin, error) {
+// describe returns a registry's image without its files.
+func (r *resolver) describe(ctx context.Context, q *request, name string) (Image, error) {
 	found, err := r.registry.Find(ctx, name, q.Platform, progress.Start(q.Image, r.note))
 	if err != nil {
-		return Pin{}, err
+		return Image{}, err
 	}
 	if err := platform.Match(found.Config.Platform, q.Platform); err != nil {
-		return Pin{}, err
+		return Image{}, err
 	}
 	described, err := local.Describe(cache.Image{Config: found.Config})
-	return Pin{found.Pulled, described.Digest}, err
+	return Image{described, found.Pulled}, err
 }

@@ -24,6 +24,8 @@ type request struct {
 	name string
 	// stands is how long a pulled tag stands before its registry is asked again, or 0 for ever.
 	stands time.Duration
+	// fresh: only the registry's present answer will do, though an engine's image still comes first.
+	fresh bool
 }
 
 // gather makes one request for each image, however many services and spellings name it.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -43,16 +42,16 @@ func (i *Images) Close() error { return i.cache.Close() }
 // Services resolves the image of each of these services. It tells note of anything that takes long, one call at a
 // time.
 func Services(ctx context.Context, ids idmap.Map, services []system.Service, note func(string)) (*Images, error) {
-	return resolve(ctx, ids, services, note, func(*request) {})
+	return resolve(ctx, ids, services, note, false)
 }
 
 // Refresh is Services, but asks the registry again what each tag stands for, unless pull_policy is never.
 func Refresh(ctx context.Context, ids idmap.Map, services []system.Service, note func(string)) (*Images, error) {
-	return resolve(ctx, ids, services, note, func(q *request) { q.stands = time.Nanosecond })
+	return resolve(ctx, ids, services, note, true)
 }
 
 func resolve(
-	ctx context.Context, ids idmap.Map, services []system.Service, note func(string), adjust func(*request),
+	ctx context.Context, ids idmap.Map, services []system.Service, note func(string), fresh bool,
 ) (*Images, error) {
 	services = slices.Clone(services)
 	if err := platform.Choose(services); err != nil {
@@ -63,7 +62,7 @@ func resolve(
 		return nil, err
 	}
 	for _, q := range requests {
-		adjust(q)
+		q.fresh = fresh
 	}
 	if err := local.CheckBuilder(ctx, services); err != nil {
 		return nil, err
@@ -97,6 +96,7 @@ type hostSources interface {
 
 // resolver holds the sources of one run.
 type resolver struct {
+	// cache is nil for Pins on a machine that can have none.
 	cache    *cache.Cache
 	host     hostSources
 	registry *remote.Client

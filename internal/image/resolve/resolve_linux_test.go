@@ -1,9 +1,13 @@
 package resolve
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,6 +17,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/opencontainers/go-digest"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -147,6 +153,34 @@ func TestImagesComeFromTheirSources(t *testing.T) {
 
 		emptyMachine(t)
 		assert.Equal(t, first.Digest, one(t, system.Service{Image: first.Pulled}).Digest, "on another machine")
+	})
+
+	t.Run("a tag that is only due stands while its registry is away", func(t *testing.T) {
+		emptyMachine(t)
+		r.Push(t, "away", version("1"))
+		front := httptest.NewServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: r.Address}))
+		due := system.Service{Image: front.Listener.Addr().String() + "/away", PullEvery: time.Nanosecond}
+		first := one(t, due)
+		front.Close()
+		assert.Equal(t, first, one(t, due))
+		assert.Contains(t, notes[1], "connection refused")
+		_, err := Refresh(t.Context(), oneID, []system.Service{due}, note)
+		assert.ErrorContains(t, err, "connection refused")
+		_, err = get(t, system.Service{Image: due.Image, Pull: system.PullAlways})
+		assert.Equal(t, schema.ImageUnavailable, schema.ReasonOf(err, schema.HostError).Code)
+	})
+
+	t.Run("a layer with a wrong digest is not kept", func(t *testing.T) {
+		emptyMachine(t)
+		layer := registry.Layer{Tar: registry.Tar(t, version("sound").Files), MediaType: oci.MediaTypeImageLayer}
+		svc := system.Service{Image: r.Push(t, "spoiled", registry.Image{Layers: []registry.Layer{layer}})}
+		blob := r.Blob(digest.FromBytes(layer.Tar).String())
+		require.NoError(t, os.WriteFile(blob, bytes.Replace(layer.Tar, []byte("sound"), []byte("wrong"), 1), 0o600))
+		_, err := get(t, svc)
+		assert.ErrorContains(t, err, "wrong digest")
+		assert.Equal(t, schema.ImageInvalid, schema.ReasonOf(err, schema.HostError).Code)
+		require.NoError(t, os.WriteFile(blob, layer.Tar, 0o600))
+		assert.Equal(t, "sound", versionOf(one(t, svc)))
 	})
 
 	t.Run("the host's sources come first", func(t *testing.T) {
