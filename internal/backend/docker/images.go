@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
+	"github.com/thesis/thesis/internal/image/archive"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -44,7 +45,7 @@ func resolveImages(
 
 func obtain(ctx context.Context, e *engine.Engine, svc system.Service, note func(string)) (engine.Image, error) {
 	if svc.Archive != "" {
-		return e.Load(ctx, svc.Archive, svc.Image, svc.Platform, note)
+		return e.Load(ctx, svc.Archive, archive.WantOf(svc), note)
 	}
 	return e.Obtain(ctx, svc.Image, svc.Platform, svc.Pull, note)
 }

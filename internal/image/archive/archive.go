@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -27,12 +28,21 @@ type Want struct {
 	Name string
 	// Platform is empty for this machine's, or else for that of the only image.
 	Platform string
+	// Origin is where the archive is named, as FILE:LINE, for messages. It may be empty.
+	Origin string
 }
+
+// WantOf returns what a service asks of its Archive.
+func WantOf(svc system.Service) Want { return Want{svc.Image, svc.Platform, svc.Origin} }
 
 // Open finds an image in the archive at path. What is wrong with an archive is a schema.ConfigInvalid.
 func Open(ctx context.Context, path string, want Want) (*Image, error) {
 	all, err := openPath(ctx, path)
-	return find(ctx, all, err, "the archive "+path, want)
+	label := "the archive " + path
+	if want.Origin != "" {
+		label += " (" + want.Origin + ")"
+	}
+	return find(ctx, all, err, label, want)
 }
 
 // Read is Open for a tar that is open already, which it takes over. Its messages call the tar label.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -20,7 +21,7 @@ const sampled = 32 << 10
 // that keep neither, it also has each file's ends, where the list of images and a compressed stream's checksum are.
 func Stamp(path string) string {
 	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
+	if err != nil || !mayBeArchive(path) {
 		return ""
 	}
 	sum, now := sha256.New(), time.Now()
@@ -50,6 +51,14 @@ func Stamp(path string) string {
 		return ""
 	}
 	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// mayBeArchive keeps a mistaken path, such as that of a home, from being walked.
+func mayBeArchive(path string) bool {
+	return slices.ContainsFunc([]string{"", ociIndex, dockerIndex}, func(name string) bool {
+		info, err := os.Stat(filepath.Join(path, name))
+		return err == nil && info.Mode().IsRegular()
+	})
 }
 
 // tick is how long after a change another may still get the same time.

@@ -24,7 +24,7 @@ func (s *Sources) Archive(ctx context.Context, svc system.Service, platform stri
 		return Describe(unpacked)
 	}
 	s.Note("reading " + filepath.Base(svc.Archive))
-	saved, err := archive.Open(ctx, svc.Archive, archive.Want{Name: svc.Image, Platform: svc.Platform})
+	saved, err := archive.Open(ctx, svc.Archive, archive.WantOf(svc))
 	if err != nil {
 		return Image{}, err
 	}
@@ -50,7 +50,7 @@ func (s *Sources) addVerified(ctx context.Context, saved *archive.Image) (cache.
 
 // DescribeArchive returns the facts that Archive would, and unpacks nothing.
 func DescribeArchive(ctx context.Context, svc system.Service, _ string) (image.Facts, error) {
-	saved, err := archive.Open(ctx, svc.Archive, archive.Want{Name: svc.Image, Platform: svc.Platform})
+	saved, err := archive.Open(ctx, svc.Archive, archive.WantOf(svc))
 	if err != nil {
 		return image.Facts{}, err
 	}

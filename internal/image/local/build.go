@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -69,14 +70,14 @@ func (s *Sources) Build(ctx context.Context, svc system.Service, platform string
 	if e == nil {
 		return s.builtByCommand(ctx, command, made.ID, as)
 	}
-	unpacked, err := s.fromEngine(ctx, e, made.ID, as)
+	unpacked, err := s.fromEngine(ctx, e, made, as)
 	return Image{unpacked, made.Facts}, err
 }
 
 // builtByCommand digests the image's files as it unpacks them, and keeps that digest in the stamp, after the id.
 func (s *Sources) builtByCommand(ctx context.Context, command engine.Command, id string, as cache.Name) (Image, error) {
 	record, _ := s.Cache.Recall(as)
-	files, _ := strings.CutPrefix(record.Stamp, id+" ")
+	_, files, _ := strings.Cut(record.Stamp, " ")
 	unpacked, found := s.recall(ctx, as, id+" "+files)
 	if !found {
 		err := s.readFromCommand(ctx, command, id, as, func(saved *archive.Image) error {
@@ -84,8 +85,12 @@ func (s *Sources) builtByCommand(ctx context.Context, command engine.Command, id
 			if err != nil {
 				return unavailable(ctx, err)
 			}
-			files = digest.String()
-			unpacked, err = s.add(ctx, saved)
+			// A build without a cache gives the same files a new id, which is not worth another copy of them.
+			unpacked, found = s.recall(ctx, as, record.Stamp)
+			if found = found && files == digest.String() && sameSettings(saved, unpacked); !found {
+				files = digest.String()
+				unpacked, err = s.add(ctx, saved)
+			}
 			return err
 		})
 		if err != nil {
@@ -95,4 +100,10 @@ func (s *Sources) builtByCommand(ctx context.Context, command engine.Command, id
 	}
 	facts, err := image.Describe(unpacked.Config.Platform, []string{files}, &unpacked.Config.Config)
 	return Image{unpacked, facts}, err
+}
+
+func sameSettings(saved *archive.Image, unpacked cache.Image) bool {
+	has, err := saved.Config()
+	return err == nil && reflect.DeepEqual(has.Config, unpacked.Config.Config) &&
+		reflect.DeepEqual(has.Platform, unpacked.Config.Platform)
 }

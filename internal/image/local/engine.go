@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/image/archive"
 	"github.com/thesis/thesis/internal/image/cache"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -40,7 +42,7 @@ func (s *Sources) Engine(ctx context.Context, name, platform string) (_ Image, f
 	if e := s.connected(ctx); e != nil {
 		var held engine.Image
 		if held, found, err = e.Find(ctx, name, platform); found {
-			unpacked, err = s.fromEngine(ctx, e, held.ID, cache.Name{Text: name + " (engine)", Platform: platform})
+			unpacked, err = s.fromEngine(ctx, e, held, cache.Name{Text: name + " (engine)", Platform: platform})
 		}
 	}
 	if !found && err == nil {
@@ -65,12 +67,14 @@ func DescribeEngine(ctx context.Context, name, platform string) (_ image.Facts, 
 	return held.Facts, held.RepoDigests, found, err
 }
 
-// fromEngine copies the image with an engine's id, unless the cache has it.
-func (s *Sources) fromEngine(ctx context.Context, e *engine.Engine, id string, as cache.Name) (cache.Image, error) {
-	unpacked, found := s.cached(ctx, id, as)
+// fromEngine copies an engine's image, unless the cache has it.
+func (s *Sources) fromEngine(
+	ctx context.Context, e *engine.Engine, held engine.Image, as cache.Name,
+) (cache.Image, error) {
+	unpacked, found := s.cached(ctx, held, as)
 	if !found {
 		s.Note("copying " + as.Text + " from " + e.Product())
-		saved, err := saveFromEngine(ctx, e, id, as.Platform)
+		saved, err := saveFromEngine(ctx, e, held.ID, as.Platform)
 		if err != nil {
 			return cache.Image{}, unavailable(ctx, err)
 		}
@@ -79,18 +83,24 @@ func (s *Sources) fromEngine(ctx context.Context, e *engine.Engine, id string, a
 			return cache.Image{}, err
 		}
 	}
-	s.remember(as, unpacked, id)
+	s.remember(as, unpacked, held.ID)
 	return unpacked, nil
 }
 
-// cached finds an image by a builder's or an engine's id, which is the cache's too, but in the containerd store.
-func (s *Sources) cached(ctx context.Context, id string, as cache.Name) (_ cache.Image, found bool) {
-	if hash, err := v1.NewHash(id); err == nil {
-		if unpacked, found, err := s.Cache.Get(ctx, hash); found && err == nil {
-			return unpacked, true
+// cached finds an image by an engine's id, which is the cache's too. In the containerd store it is instead the digest
+// by which a registry gives the image, so only the cache's records can tell.
+func (s *Sources) cached(ctx context.Context, held engine.Image, as cache.Name) (_ cache.Image, found bool) {
+	id, _ := v1.NewHash(held.ID)
+	for _, name := range held.RepoDigests {
+		record, known := s.Cache.Recall(cache.Name{Text: system.FullName(name), Platform: as.Platform})
+		if known && strings.HasSuffix(name, "@"+held.ID) {
+			id = record.ID
 		}
 	}
-	return s.recall(ctx, as, id)
+	if unpacked, found, err := s.Cache.Get(ctx, id); found && err == nil {
+		return unpacked, true
+	}
+	return s.recall(ctx, as, held.ID)
 }
 
 func saveFromEngine(ctx context.Context, e *engine.Engine, id, platform string) (*archive.Image, error) {

@@ -32,7 +32,7 @@ func (s *Sources) stored(ctx context.Context, name, platform string) (_ cache.Im
 		return cache.Image{}, false, context.Cause(ctx)
 	}
 	as := cache.Name{Text: name + " (" + command.Name + ")", Platform: platform}
-	unpacked, found := s.cached(ctx, held.ID, as)
+	unpacked, found := s.cached(ctx, held, as)
 	if !found {
 		err = s.readFromCommand(ctx, command, held.ID, as, func(saved *archive.Image) (err error) {
 			unpacked, err = s.add(ctx, saved)

@@ -44,8 +44,8 @@ TOKEN=hush-hush
 		Args:   map[string]string{"PLAIN": "literal", "KEY": "Bearer hush-hush"},
 		Hidden: map[string]string{"hush-hush": "TOKEN"},
 		Secrets: []system.BuildSecret{
-			{ID: "npm", Name: "npm", File: key}, {ID: "id", Name: "token", Value: "hush-hush"},
-			{ID: "unset", Name: "unset"},
+			{ID: "npm", Name: "npm", File: key}, {ID: "id", Name: "token", Value: "hush-hush", Variable: "TOKEN"},
+			{ID: "unset", Name: "unset", Variable: "NEVER_SET"},
 		},
 		SSH: []system.SSHAgent{{ID: "default", Path: "/agent"}, {ID: "deploy", Path: key}},
 		Contexts: []system.NamedContext{
@@ -53,6 +53,7 @@ TOKEN=hush-hush
 		},
 		NoCacheStages: []string{"late"}, ShmSize: 1 << 20, Ulimits: []system.Ulimit{{Name: "nofile", Soft: 9, Hard: 9}},
 		Labels: map[string]string{"team": "ours"}, Platform: "linux/386", CacheFrom: []string{"app", "cache"},
+		Dir: sys.Dir,
 	}, sys.Services[0].Build)
 	require.Contains(t, sys.NotesOn(onDocker)[0], "the variable NEVER_SET is not set")
 

@@ -18,9 +18,8 @@ import (
 // loadedName starts the name of an image that was loaded from an archive. It is no name of the user's.
 const loadedName = "thesis-archive:"
 
-// Load gives the engine an image from the archive at path, unless it has that. name chooses among several.
-func (e *Engine) Load(ctx context.Context, path, name, platform string, say func(string)) (Image, error) {
-	want := saved.Want{Name: name, Platform: platform}
+// Load gives the engine an image from the archive at path, unless it has that.
+func (e *Engine) Load(ctx context.Context, path string, want saved.Want, say func(string)) (Image, error) {
 	var loaded Image
 	load := func() (tag string, err error) {
 		say("reading " + filepath.Base(path))
@@ -28,10 +27,10 @@ func (e *Engine) Load(ctx context.Context, path, name, platform string, say func
 		return tag, err
 	}
 	if stamp := saved.Stamp(path); stamp != "" {
-		tag, err := remembered(schema.Sum(fmt.Append(nil, stamp, want)).String()+".archive", load)
+		tag, err := remembered(schema.Sum(fmt.Appendf(nil, "%s %q %q", stamp, want.Name, want.Platform)).String()+".archive", load)
 		if err != nil || loaded.ID != "" {
 			return loaded, err
-		} else if found, held, err := e.Find(ctx, tag, platform); held || err != nil {
+		} else if found, held, err := e.Find(ctx, tag, want.Platform); held || err != nil {
 			return found, err
 		}
 	}
