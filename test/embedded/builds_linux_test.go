@@ -82,6 +82,6 @@ profiles: {default: {worlds: 1, duration: 100ms, timeouts: {boot: 2m}, faults: [
 	assert.Contains(t, why.Message, "\n***\n")
 
 	require.NoError(t, os.Remove(filepath.Join(p.Dir, "bin/buildah")))
-	assert.Contains(t, p.Thesis(5, "run", "--dry-run", "--backend", "embedded").Stderr.String(),
+	assert.Contains(t, p.Thesis(5, "run", "--dry-run", "--backend", "embedded").Err.String(),
 		"x-thesis: {image: ./app.tar}")
 }

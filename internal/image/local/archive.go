@@ -49,7 +49,7 @@ func (s *Sources) addVerified(ctx context.Context, saved *archive.Image) (cache.
 }
 
 // DescribeArchive returns the facts that Archive would, and unpacks nothing.
-func DescribeArchive(ctx context.Context, svc system.Service, _ string) (image.Facts, error) {
+func DescribeArchive(ctx context.Context, svc system.Service) (image.Facts, error) {
 	saved, err := archive.Open(ctx, svc.Archive, archive.WantOf(svc))
 	if err != nil {
 		return image.Facts{}, err

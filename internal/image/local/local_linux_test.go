@@ -109,14 +109,14 @@ func TestAnArchiveIsReadOnceForEachContent(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, text, versionOf(t, image))
 			assert.Equal(t, notes, h.notes)
-			facts, err := DescribeArchive(t.Context(), svc, platform.Own)
+			facts, err := DescribeArchive(t.Context(), svc)
 			require.NoError(t, err)
 			assert.Equal(t, image.Facts, facts)
 		}
 	}
 	replace(strings.Replace(h.read("app.tar"), "version two", "version six", 1))
 	_, err := h.run().Archive(t.Context(), svc, platform.Own)
-	assert.ErrorContains(t, err, "wrong digest", "though the cache has the layer that it should be")
+	assert.ErrorContains(t, err, "it is damaged", "though the cache has the layer that it should be")
 }
 
 func TestAnEngineIsAskedForWhatTheCacheLacks(t *testing.T) {

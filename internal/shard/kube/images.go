@@ -172,7 +172,7 @@ func (p *pinner) resolve(
 		case svc.Archive == "":
 			named = append(named, svc)
 		default:
-			facts, err := local.DescribeArchive(ctx, svc, nameOf(svc).platform)
+			facts, err := local.DescribeArchive(ctx, svc)
 			if err != nil {
 				return nil, schema.ReasonOf(fmt.Errorf("%s: %s: %w", svc.Origin, svc.Name, err), schema.HostError)
 			}
