@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
+	imageplatform "github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/dockertest"
@@ -102,7 +103,7 @@ func TestOnEveryEngineABuildNeedsBasesOfItsPlatform(t *testing.T) {
 	for _, base := range []string{"scratch", several} {
 		image, err := build("FROM --platform=$BUILDPLATFORM " + single + "\nFROM " + base + copied)
 		require.NoError(t, err, base)
-		assert.True(t, engine.Serves(image.Platform, "linux/arm64"), base)
+		assert.True(t, imageplatform.Serves(image.Platform, "linux/arm64"), base)
 	}
 }
 
