@@ -2,7 +2,7 @@
 # Usage: plan-projects.sh FOLDER
 # For each Compose project in FOLDER, says whether Compose accepts it, whether it reaches the host, and whether
 # thesis plans it with no edit and no override file. It works on copies, and uses no engine.
-# Needs jq and docker-compose. THESIS names the binary (default: bin/thesis).
+# Needs jq and docker-compose. THESIS names the binary (default: bin/thesis), and BACKEND the backend (default: docker).
 set -euo pipefail
 folder=$(realpath "${1:?give a folder of Compose projects}")
 thesis=$(realpath "${THESIS:-$(dirname "$0")/../bin/thesis}")
@@ -18,7 +18,7 @@ reaches='[.services[] | (
     | select(test("\\.sock$|^/$|^/(dev|proc|sys|run|var/run|var/lib/docker)(/|$)") and . != "/dev/null"))
 )] | unique | join(" ")'
 
-plan() { "$thesis" oracles lock --reason calibration && "$thesis" run --dry-run --backend docker; }
+plan() { "$thesis" oracles lock --reason calibration && "$thesis" run --dry-run --backend "${BACKEND:-docker}"; }
 
 # init may propose an override file, or to leave a service out. This test takes every service as it is written.
 plan_as_written() {

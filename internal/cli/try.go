@@ -46,7 +46,7 @@ With no lock it can FAIL (exit 1) but not PASS (exit 2 at best), so it ends by o
 	flags.StringArrayVarP(&o.Compose, "file", "f", nil, "a Compose `file` in the project's folder, repeatable")
 	flags.StringSliceVar(&o.Services, "service", nil, "put faults only on the service with this `name`, repeatable")
 	flags.StringSliceVar(&o.LeaveOut, "leave-out", nil, "do not run the service with this `name`, repeatable")
-	flags.StringVar(&o.Image, "image", "", "on Docker, run the command in the image with this `name`")
+	flags.StringVar(&o.Image, "image", "", "the `name` of an image to run the command in, as a driver's image")
 	flags.Var(duration{&o.Length}, "for", "how long each fault lasts")
 	flags.Var(duration{&o.Timeout}, "timeout",
 		"the longest that one run may take (default 5m; under a fault, three calm runs and 30s more)")

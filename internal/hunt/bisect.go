@@ -9,7 +9,6 @@ import (
 	"github.com/thesis/thesis/internal/corpus/git"
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/shard"
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -33,8 +32,7 @@ type Bisection struct {
 	runs    []string
 	// sealed is the run of each commit that had one.
 	sealed map[string]schema.RunVerdict
-	// programs names the services that have run as programs.
-	programs map[string]bool
+	images images
 }
 
 // PrepareBisection checks nothing out.
@@ -55,7 +53,8 @@ func PrepareBisection(ctx context.Context, r shard.Runner, s Stored, o BisectOpt
 	r.Seed, test.Narrowed = s.World.Seed, append(test.Narrowed, "bisect ran an older system")
 	return &Bisection{
 		runner: r, stored: s, test: test, checkouts: checkouts{repo, o.Build}, commits: commits,
-		runs: []string{}, sealed: map[string]schema.RunVerdict{}, programs: map[string]bool{},
+		runs: []string{}, sealed: map[string]schema.RunVerdict{},
+		images: images{rebuilt: o.Build != "", programs: map[string]bool{}, unasked: map[string]bool{}},
 	}, nil
 }
 
@@ -140,15 +139,18 @@ func (b *Bisection) start(ctx context.Context, dir string) (*run.Run, error) {
 	}
 	// On another backend the bug has another rate, and an image might stand in for this commit's program.
 	b.runner.Backend = test.Backend
-	for i, svc := range test.System.Services {
-		if test.Services[i].Way == system.AsProgram {
-			b.programs[svc.Name] = true
-		} else if b.programs[svc.Name] && svc.Build == nil && svc.Archive == "" {
-			return nil, schema.ConfigInvalid.Reason("%s has no program here, and its image %s is not this commit's",
-				svc.Name, svc.Image)
-		}
+	if err := b.images.admit(test); err != nil {
+		return nil, err
 	}
-	return b.runner.Start(ctx, test, "bisect", 0)
+	for {
+		b.images.refresh(test)
+		r, err := b.runner.Start(ctx, test, "bisect", 0)
+		// A registry that cannot be asked at the first commit is none that --build pushes to.
+		if len(b.runs) > 0 || !b.images.stopAsking(test, err) {
+			return r, err
+		}
+		b.runner.Note(fmt.Sprintf("%v; so a cached image must do for every commit", err))
+	}
 }
 
 // failsOtherwise refuses to call a commit good that fails only by other bugs, which may hide this one.

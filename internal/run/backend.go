@@ -129,8 +129,8 @@ func (t *Test) withOtherCures(err error) error {
 	}
 	switch why.Code {
 	case schema.ConfigInvalid, schema.ImageUnavailable, schema.ImageBuildFailed:
-		if lacking := t.notInstalled(); lacking != "" {
-			why.Hint += "; or install what this host lacks to run programs in place of images: " + lacking
+		if lacking := t.notInstalled(why.Node); lacking != "" {
+			why.Hint += fmt.Sprintf("; or install %s on this host, to run in place of the image", lacking)
 		}
 	}
 	if why.Hint == own.Hint {

@@ -29,7 +29,7 @@ func (t *Test) addProgram() error {
 	t.need(system.ClientHosts, at.Errorf("this backend cannot run an exec client").Try("use another --backend"))
 	if e.Image == "" {
 		t.need(system.Programs, at.Errorf("on Docker an exec client needs an image to run in").
-			Try("add one, such as image: python:3.13-slim"))
+			Try("add one, such as image: python:3.13-slim, or use --backend embedded"))
 	} else if lock.InImage(e) {
 		program.Program = ""
 	}

@@ -20,9 +20,7 @@ func (t *Test) checkTemplates() error {
 	found, whole := discover.Mounted(t.System)
 	err := found.In(w.Template).Flawed()
 	// An image may hold more, and so may the host, whose /opt a program sees.
-	hasImage := slices.ContainsFunc(t.System.Services, func(svc system.Service) bool {
-		return t.fromImage(svc.Name) && !svc.Job && !slices.Contains(t.standIns, svc.Name)
-	})
+	hasImage := slices.ContainsFunc(t.Services, func(s Service) bool { return s.Way == system.FromImage && !s.StandIn })
 	if _, absent := os.Stat(template.Dir); whole && absent != nil && !hasImage {
 		err = found.Check(w.Template)
 	}

@@ -21,6 +21,8 @@ type Service struct {
 	Source string `json:"source"`
 	// Why is given if a backend that runs programs passes over this one's.
 	Why string `json:"why,omitempty"`
+	// StandIn is set for a client or a command, which belongs to the test.
+	StandIn bool `json:"-"`
 	// lacking is what the host would need for the program.
 	lacking string
 }
@@ -37,9 +39,9 @@ func (t *Test) assign(b backend.Definition) (sys system.System, services []Servi
 	sys.Services = slices.Clone(sys.Services)
 	for i := range sys.Services {
 		svc := &sys.Services[i]
-		s := Service{Name: svc.Name, Source: svc.Program}
+		s := Service{Name: svc.Name, Source: svc.Program, StandIn: slices.Contains(t.standIns, svc.Name)}
 		if svc.WayOn(b.Provides) == system.AsProgram && svc.HasImage() && b.Provides&system.Images != 0 {
-			if slices.Contains(t.standIns, svc.Name) && !t.allHavePrograms() {
+			if s.StandIn && !t.allHavePrograms() {
 				// So it runs where the docker backend, the default for such a system, would run it.
 				s.Why = "the system has services that are only images"
 			} else if s.lacking = t.lacks(*svc); s.lacking != "" {
@@ -97,11 +99,12 @@ func (t *Test) allHavePrograms() bool {
 	})
 }
 
-// notInstalled lists what this host lacks for the programs that images replace.
-func (t *Test) notInstalled() string {
+// notInstalled lists what this host lacks for the programs that images replace: for that of one service, or
+// for all if that is "".
+func (t *Test) notInstalled(service string) string {
 	var all []string
 	for _, s := range t.Services {
-		if s.lacking != "" && !slices.Contains(all, s.lacking) {
+		if s.lacking != "" && (service == "" || service == s.Name) && !slices.Contains(all, s.lacking) {
 			all = append(all, s.lacking)
 		}
 	}

@@ -32,7 +32,7 @@ const (
 // Options say what to try.
 type Options struct {
 	Command []string
-	// Image is where the command runs on Docker, if not among the host's programs.
+	// Image is where the command runs, as a driver's does.
 	Image string
 	// Compose and LeaveOut are as in thesis.yaml.
 	Compose, LeaveOut []string

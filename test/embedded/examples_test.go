@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -47,7 +46,7 @@ func readyExample(t *testing.T, name string) *harness.Project {
 	case "payments":
 		testenv.NeedPostgres(t)
 		testenv.NeedProgram(t, "/usr/sbin/nginx")
-		testenv.Need(t, "python3-psycopg2", exec.Command("/usr/bin/python3", "-c", "import psycopg2").Run())
+		testenv.NeedProgram(t, "/usr/bin/python3")
 	default:
 		testenv.NeedProgram(t,
 			map[string]string{"redis": "redis-server", "redis-sentinel": "redis-sentinel", "exec": "python3"}[name])

@@ -60,7 +60,7 @@ func (m *Member) bootHooks(ctx context.Context) error {
 		}
 		if !errors.Is(err, ErrDown) || Until(ctx, settled) != nil || m.finished.Load() {
 			return schema.WorldNotReady.Reason("%v", err).
-				Try("mend the hook; if it is slow, raise timeouts.boot; if it needs root, use --backend docker")
+				Try("mend the hook; if it is slow, raise timeouts.boot; if it needs root, see docs/image-users.md")
 		}
 	}
 }

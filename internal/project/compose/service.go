@@ -142,7 +142,7 @@ func (r *reader) translate(config types.ServiceConfig, own extension) system.Ser
 		path.Base(svc.Command[0]) == path.Base(svc.Program) {
 		r.failIf(system.AsProgram, config.Name, r.service(config.Name, "command"),
 			"move that word to `entrypoint`, where x-thesis.program replaces it",
-			"service %s: command begins with the program's name, which the embedded backend would pass as an argument",
+			"service %s: command begins with the program's name, which the program would get as an argument",
 			config.Name)
 	}
 	return svc
