@@ -59,9 +59,9 @@ func (s System) NotInstalled(svc Service) string {
 
 // holds reports whether an absolute path, which need not exist, is in the project's repository.
 func (s System) holds(file string) bool {
-	top, err := os.Stat(RepositoryOf(s.Dir))
+	top, err := filepath.EvalSymlinks(RepositoryOf(s.Dir))
 	for ; err == nil && file != filepath.Dir(file); file = filepath.Dir(file) {
-		if info, err := os.Stat(file); err == nil && os.SameFile(top, info) {
+		if place, err := filepath.EvalSymlinks(file); err == nil && Within(place, top) {
 			return true
 		}
 	}
