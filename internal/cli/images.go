@@ -132,7 +132,8 @@ a builder, a local engine or its registry. A registry is asked again what each t
 	}
 	cmd.Flags().StringVar(&f.profile, "profile", "", "only the images of the profile with this `name`")
 	cmd.Flags().StringVar(&f.platform, "platform", "", "the `platform` of the named images, such as linux/arm64")
-	cmd.Flags().BoolVar(&f.missing, "missing", false, "as in a run, keep what the cache has unless pull_policy is always")
+	cmd.Flags().BoolVar(&f.missing, "missing", false,
+		"as in a run, keep what the cache has unless pull_policy is always")
 	return cmd
 }
 
@@ -193,7 +194,9 @@ func (a *app) pullImages(ctx context.Context, f imagesPullFlags, names []string)
 	pulled, note := []pulledImage{}, terminal.NewProgress(a.log).Note
 	for _, services := range lists {
 		images, err := find(ctx, idmap.Host(), services, note)
-		if err != nil {
+		if err != nil && len(names) > 0 {
+			return withoutService(err)
+		} else if err != nil {
 			return err
 		}
 		for _, svc := range services {
@@ -210,6 +213,13 @@ func (a *app) pullImages(ctx context.Context, f imagesPullFlags, names []string)
 		_ = images.Close()
 	}
 	return a.show(imagesPullDocument(imagesPulled{Images: pulled}), func(w io.Writer) { describePulled(w, pulled) })
+}
+
+// withoutService takes from an error the service that only stood for a named image.
+func withoutService(err error) error {
+	why := schema.ReasonOf(err, schema.HostError)
+	why.Message = strings.TrimPrefix(why.Message, why.Node+": ")
+	return why.At("")
 }
 
 func describePulled(w io.Writer, pulled []pulledImage) {
@@ -273,7 +283,8 @@ func (a *app) pruneImages(ctx context.Context, olderThan *corpus.Age, dryRun boo
 	return a.showConclusion(doc.conclusion, imagesPruneDocument(doc), func(w io.Writer) {
 		t := terminal.Table(w)
 		row := func(verb string, image cache.Listed, remark any) {
-			fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", verb, strings.Join(imageNames(image), ", "), shortDigest(image.ID), remark)
+			names := strings.Join(imageNames(image), ", ")
+			fmt.Fprintf(t, "%s\t%s\t%s\t%s\n", verb, names, shortDigest(image.ID), remark)
 		}
 		for _, image := range doc.Removed {
 			row("delete", image, corpus.Size(image.Size))

@@ -87,7 +87,8 @@ func TestCachedFilesHaveTheOwnersThatTheUserCanGive(t *testing.T) {
 func TestAPullThatIsKilledLeavesNothingThatIsTrusted(t *testing.T) {
 	t.Parallel()
 	r, p := registry.Start(t, registry.NoEngine, registry.Open), harness.NewProject(t)
-	p.Write("compose.yaml", "services: {app: {image: "+r.Push(t, "app", registry.Image{Files: map[string]string{"a": "1"}})+"}}")
+	name := r.Push(t, "app", registry.Image{Files: map[string]string{"a": "1"}})
+	p.Write("compose.yaml", "services: {app: {image: "+name+"}}")
 	reached, blobs := make(chan struct{}), make(chan struct{}, 1)
 	r.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
 		// The first blob is the image's settings, and the second its layer.

@@ -171,7 +171,8 @@ func (c *Cache) inspect(id v1.Hash, source v1.Image) (config []byte, _ Image, la
 		return nil, Image{}, nil, fmt.Errorf("listing the image's layers: %w", err)
 	}
 	if len(layers) != listed {
-		return nil, Image{}, nil, damaged("the image has %d layers, but its configuration lists %d", len(layers), listed)
+		return nil, Image{}, nil, damaged("the image has %d layers, but its configuration lists %d",
+			len(layers), listed)
 	}
 	return config, image, layers, nil
 }

@@ -79,9 +79,10 @@ func TestALayerCannotPoseAsAChainThatIsCached(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	c := newCache(t)
-	c.limits = limits{layers: 2, entries: 4, bytes: 5000, names: 3000}
+	c.limits = limits{layers: 2, entries: 4, bytes: 5000, names: 3000, grace: 1 << 20}
 	half := strings.Repeat("x", 2500)
-	assert.Equal(t, "a="+half+", b="+half+", d/, e", show(t, add(t, c, layersOf(t, "a="+half+", d/ | b="+half+", e")...)))
+	atTheLimits := layersOf(t, "a="+half+", d/ | b="+half+", e")
+	assert.Equal(t, "a="+half+", b="+half+", d/, e", show(t, add(t, c, atTheLimits...)))
 	padded := append(pack(t), make([]byte, 3000)...)
 	for words, layers := range map[string][]*fakeLayer{
 		"3 layers, and the limit is 2": layersOf(t, "a | b | c"),
@@ -95,6 +96,15 @@ func TestLimits(t *testing.T) {
 		_, err := c.Add(t.Context(), imageOf(t, layers...))
 		requireReason(t, err, schema.ImageTooLarge, words)
 	}
+}
+
+func TestABombIsRefusedLongBeforeTheLimitOnSize(t *testing.T) {
+	c, zeros := newCache(t), layerOf(t, "a="+strings.Repeat("\x00", 200_000))
+	c.limits.grace = 100_000
+	_, err := c.Add(t.Context(), imageOf(t, zeros))
+	requireReason(t, err, schema.ImageTooLarge, "50 times its own size")
+	c.limits.ratio = 1000
+	add(t, c, zeros)
 }
 
 func TestAHugeFileIsRefusedByItsHeader(t *testing.T) {
@@ -133,7 +143,8 @@ func TestAFailureOfTheSourceIsPassedOnAndLosesNoOtherLayer(t *testing.T) {
 	c, base, top := newCache(t), layerOf(t, "a=1"), layerOf(t, "b=2")
 	cut, whole := errors.New("cut"), top.bytes
 	top.bytes, top.then = whole[:30], readerFunc(func([]byte) (int, error) {
-		assert.Eventually(t, func() bool { return inodeOf(c.path(blobsDir, base.diff.Encoded())) != 0 }, time.Minute, time.Millisecond)
+		hasBase := func() bool { return inodeOf(c.path(blobsDir, base.diff.Encoded())) != 0 }
+		assert.Eventually(t, hasBase, time.Minute, time.Millisecond)
 		return 0, cut
 	})
 	_, err := c.Add(t.Context(), imageOf(t, base, top))
@@ -183,7 +194,8 @@ func TestTheCachesPlace(t *testing.T) {
 	home := t.TempDir()
 	require.NoError(t, os.WriteFile(home+"/file", nil, 0o644))
 	for _, c := range []struct{ xdg, home, words string }{
-		{"", "", "neither XDG_CACHE_HOME nor HOME"}, {"relative", home, "not absolute"}, {home + "/file", home, "not a directory"},
+		{"", "", "neither XDG_CACHE_HOME nor HOME"}, {"relative", home, "not absolute"},
+		{home + "/file", home, "not a directory"},
 	} {
 		t.Setenv("XDG_CACHE_HOME", c.xdg)
 		t.Setenv("HOME", c.home)
@@ -216,7 +228,8 @@ func TestPruneSparesWhatIsUsed(t *testing.T) {
 	dir, base := newDir(t), layerOf(t, "a=1")
 	running, ended := openAt(t, dir), openAt(t, dir)
 	used := add(t, running, base, layerOf(t, "b=2"))
-	unused := add(t, ended, base, gzipped(t, pack(t, with("ro/", func(h *tar.Header) { h.Mode = 0o555 }), parse("ro/c=33"))))
+	readOnly := with("ro/", func(h *tar.Header) { h.Mode = 0o555 })
+	unused := add(t, ended, base, gzipped(t, pack(t, readOnly, parse("ro/c=33"))))
 	for _, name := range []string{"app:1", "app@sha256:1"} {
 		require.NoError(t, ended.Remember(Name{name, "linux/riscv64"}, Record{ID: unused.ID, Pulled: "app@sha256:1"}))
 	}

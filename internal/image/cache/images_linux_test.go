@@ -38,7 +38,7 @@ type member struct {
 	content string
 }
 
-// parse reads "NAME/", "NAME=CONTENT", "NAME -> TARGET", "NAME => TARGET" for a hard link, or the name of an empty file.
+// parse reads "NAME/", "NAME=CONTENT", "NAME -> TARGET", "NAME => TARGET" for a hard link, or an empty file's name.
 func parse(line string) member {
 	m := member{Header: tar.Header{Mode: 0o644, ModTime: built, Format: tar.FormatPAX}}
 	var is bool
@@ -85,6 +85,8 @@ type fakeLayer struct {
 }
 
 func (l *fakeLayer) Digest() (v1.Hash, error) { return v1.NewHash(l.packed.String()) }
+
+func (l *fakeLayer) Size() (int64, error) { return int64(len(l.bytes)), nil }
 
 func (l *fakeLayer) Compressed() (io.ReadCloser, error) {
 	l.reads.Add(1)

@@ -3,6 +3,8 @@ package cache
 import (
 	"sync/atomic"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/docker/go-units"
 )
 
@@ -13,10 +15,12 @@ type limits struct {
 	entries int64
 	// bytes bounds the sum of the files' sizes. names bounds their names, link targets and attributes.
 	bytes, names int64
+	// Its archives may hold grace bytes, and ratio more for each that was downloaded. That stops a bomb early.
+	grace, ratio int64
 }
 
 // statedLimits are those of docs/limits.md. 200 lower folders fit in the 4096 bytes of a mount's options.
-var statedLimits = limits{layers: 200, entries: 2_000_000, bytes: 32 << 30, names: 512 << 20}
+var statedLimits = limits{layers: 200, entries: 2_000_000, bytes: 32 << 30, names: 512 << 20, grace: 4 << 30, ratio: 50}
 
 // The kernel's limits on a name, on a path, and on the links in a path.
 const (
@@ -27,8 +31,19 @@ const (
 
 // budget is what an image has used of its limits. It is safe for concurrent use.
 type budget struct {
-	most                         limits
-	entries, bytes, names, other atomic.Int64
+	most limits
+	// packed is the size of the image's layers as they come, or 0 for an image that was accepted before.
+	packed                          int64
+	entries, bytes, names, archives atomic.Int64
+}
+
+func newBudget(most limits, layers []v1.Layer) *budget {
+	b := &budget{most: most}
+	for _, l := range layers {
+		size, _ := l.Size() // A layer that cannot tell adds nothing to what is allowed.
+		b.packed += min(max(size, 1), most.bytes)
+	}
+	return b
 }
 
 // spend counts an entry, before its content is read.
@@ -41,10 +56,10 @@ func (b *budget) spend(e *entry) error {
 	case b.entries.Add(1) > b.most.entries:
 		return tooLarge("the image has more than %d entries, which is the limit", b.most.entries)
 	case e.Size > b.most.bytes || b.bytes.Add(e.Size) > b.most.bytes:
-		return tooLarge("the image's files hold more than %s, which is the limit", units.BytesSize(float64(b.most.bytes)))
+		return tooLarge("the image's files hold more than %s, which is the limit", inWords(b.most.bytes))
 	case b.names.Add(int64(names)) > b.most.names:
 		return tooLarge("the image's names and attributes hold more than %s, which is the limit",
-			units.BytesSize(float64(b.most.names)))
+			inWords(b.most.names))
 	}
 	return nil
 }
@@ -53,9 +68,16 @@ func (b *budget) spend(e *entry) error {
 func (b *budget) read(n int) error {
 	// An entry has up to three blocks of headers, and two of padding.
 	const perEntry = 5 * 512
-	if b.other.Add(int64(n)) > b.bytes.Load()+b.entries.Load()*perEntry+b.most.names {
+	total := b.archives.Add(int64(n))
+	if b.packed > 0 && total > b.most.grace+b.most.ratio*b.packed {
+		return tooLarge("the image decompresses to more than %s and %d times its own size, which is the limit",
+			inWords(b.most.grace), b.most.ratio)
+	}
+	if total > b.bytes.Load()+b.entries.Load()*perEntry+b.most.names {
 		return tooLarge("the image's archives hold more than %s that is no file's content, which is the limit",
-			units.BytesSize(float64(b.most.names)))
+			inWords(b.most.names))
 	}
 	return nil
 }
+
+func inWords(bytes int64) string { return units.BytesSize(float64(bytes)) }

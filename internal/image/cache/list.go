@@ -57,7 +57,8 @@ func (c *Cache) List() ([]Listed, error) {
 			continue
 		}
 		l := Listed{
-			ID: image.ID.String(), Names: []string{}, Pulled: []string{}, Platform: platform.Text(image.Config.Platform),
+			ID: image.ID.String(), Names: []string{}, Pulled: []string{},
+			Platform: platform.Text(image.Config.Platform),
 			LastUsed: stat.ModTime().UTC().Truncate(time.Second), InUse: c.used.isHeldElsewhere(item), item: item,
 		}
 		for _, name := range names[image.ID] {

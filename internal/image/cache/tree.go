@@ -261,7 +261,8 @@ func (t *tree) linked(link *inode, copies map[*inode]*inode) (*inode, error) {
 			if err := t.budget.spend(&entry{Size: file.Size}); err != nil {
 				return nil, err
 			}
-			copies[file] = &inode{file.entry, link.number, &lowerFile{target.layer, path.Join(append(parents, name)...)}}
+			from := &lowerFile{target.layer, path.Join(append(parents, name)...)}
+			copies[file] = &inode{file.entry, link.number, from}
 		}
 		file = copies[file]
 	}

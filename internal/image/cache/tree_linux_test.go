@@ -39,13 +39,14 @@ func TestLayersGiveTheseFiles(t *testing.T) {
 		"both, in one layer":          {"d/x=1 | d=2, d/, d/y=3", "d/, d/y=3"},
 		"a folder replaces a link":    {"u/x=1, l -> u | l/, l/.wh..wh..opq, l/y=2", "l/, l/y=2, u/, u/x=1"},
 		"a file replaces a link":      {"a=1, l -> a | l=2", "a=1, l=2"},
-		"under a lower link":          {"usr/bin/, bin -> usr/bin | bin/a=1", "bin -> usr/bin, usr/, usr/bin/, usr/bin/a=1"},
-		"under an absolute link":      {"run/, var/run -> /run, var/run/d/a=1", "run/, run/d/, run/d/a=1, var/, var/run -> /run"},
+		"under a lower link":          {"u/b/, b -> u/b | b/a=1", "b -> u/b, u/, u/b/, u/b/a=1"},
+		"under an absolute link":      {"r/, v/r -> /r, v/r/d/a=1", "r/, r/d/, r/d/a=1, v/, v/r -> /r"},
 		"under a link that climbs":    {"run/a=1, var/run -> ../run | var/run/.wh.a", "run/, var/, var/run -> ../run"},
 		"links that nothing follows":  {"a -> /etc/none, b -> ../../x", "a -> /etc/none, b -> ../../x"},
 		"spellings":                   {"./, ./a=1, /d/, /d/b=2, d/../c=3, d//./e=4", "a=1, c=3, d/, d/b=2, d/e=4"},
 		"the last entry counts":       {"a=1, a=2, d/x=1, d/", "a=2, d/, d/x=1"},
-		"hard links":                  {"z=1, a => z, e, f => ./e, l -> z, m => l", "a=1, e, f => e, l -> z, m => l, z => a"},
+		"hard links":                  {"z=1, a => z, e, f => ./e", "a=1, e, f => e, z => a"},
+		"a hard link to a link":       {"l -> z, m => l", "l -> z, m => l"},
 		"a link outlives its name":    {"a=1, b => a, a=2", "a=2, b=1"},
 		"hard links across layers":    {"d/a=1, d/b => d/a | x=2 | c => d/a", "c=1, d/, d/a => c, d/b => c, x=2"},
 		"and the old name deleted":    {"a=1 | b => a, .wh.a | c => b", "b=1, c => b"},
@@ -100,7 +101,8 @@ func TestNothingLeadsOutside(t *testing.T) {
 		last := layers[strings.LastIndexAny(layers, ",|")+1:]
 		entry := parse(places.Replace(strings.TrimLeft(last, " "))).Name
 		_, err := c.Add(t.Context(), imageOf(t, all...))
-		requireReason(t, err, schema.ImageInvalid, words, all[len(all)-1].packed.String(), `entry "`+entry[:min(40, len(entry))])
+		requireReason(t, err, schema.ImageInvalid, words, all[len(all)-1].packed.String(),
+			`entry "`+entry[:min(40, len(entry))])
 		assert.Empty(t, contents(t, c), layers)
 	}
 	assert.Equal(t, "kept=1", show(t, Image{Root: system.Root{Layers: []string{outside}}}))
@@ -135,8 +137,8 @@ func TestModesTimesAndSpecialFiles(t *testing.T) {
 	}
 	assert.Equal(t, map[string]fs.FileMode{
 		"su": fs.ModeSetuid | 0o755, "tmp": fs.ModeDir | fs.ModeSticky | 0o777, "ro": fs.ModeDir | 0o555,
-		"ro/shadow": 0o400, "shut": fs.ModeDir | 0o500, "link": fs.ModeSymlink | 0o777, "fifo": fs.ModeNamedPipe | 0o644,
-		"sparse": 0o644, "ro/attrs": 0o644, "tmp/a": 0o644, "ro/b": 0o644,
+		"ro/shadow": 0o400, "shut": fs.ModeDir | 0o500, "link": fs.ModeSymlink | 0o777,
+		"fifo": fs.ModeNamedPipe | 0o644, "sparse": 0o644, "ro/attrs": 0o644, "tmp/a": 0o644, "ro/b": 0o644,
 	}, modes)
 	sparse, err := os.ReadFile(files["sparse"])
 	require.NoError(t, err)
@@ -153,7 +155,8 @@ func TestModesTimesAndSpecialFiles(t *testing.T) {
 func TestWithOneIDTheRealOwnersAreKeptAside(t *testing.T) {
 	owned := func(line string, id int) member { return with(line, func(h *tar.Header) { h.Uid, h.Gid = id, id+1 }) }
 	c := newCache(t)
-	image := add(t, c, gzipped(t, pack(t, owned("db/", 999), parse("data -> db"), owned("work/", 7))), layerOf(t, "work/a=1"))
+	base := gzipped(t, pack(t, owned("db/", 999), parse("data -> db"), owned("work/", 7)))
+	image := add(t, c, base, layerOf(t, "work/a=1"))
 	again, _, err := c.Get(t.Context(), image.ID)
 	require.NoError(t, err)
 	assert.Equal(t, image, again)

@@ -61,7 +61,7 @@ func (c *Cache) unpack(ctx context.Context, image Image, sources []v1.Layer) (*t
 	if err := c.checkFileSystem(work); err != nil {
 		return nil, err
 	}
-	u := unpacking{Cache: c, work: work, whiteouts: !c.flat && canWhiteOut(work), budget: &budget{most: c.limits}}
+	u := unpacking{Cache: c, work: work, whiteouts: !c.flat && canWhiteOut(work), budget: newBudget(c.limits, sources)}
 	if err := u.claim(ctx, holder, image, sources); err != nil {
 		return nil, err
 	}
