@@ -8,9 +8,9 @@
 #   scripts/private-kubernetes.sh kubectl get nodes
 #
 # The command runs in the cluster's network, which has no route out; pods reach
-# what it serves at the node's address, 10.250.0.1. It gets
-# KUBECONFIG, with every right; CONTAINERD_ADDRESS and CONTAINERD_NAMESPACE, for
-# `ctr images import FILE`; and THESIS_TEST_KUBERNETES_PID, whose end is the cluster's.
+# what it serves at the node's address, 10.250.0.1. It gets KUBECONFIG, with every
+# right; CONTAINERD_ADDRESS and CONTAINERD_NAMESPACE, for `ctr images import FILE`;
+# and THESIS_TEST_KUBERNETES_PID, whose end is the cluster's.
 set -euo pipefail
 # shellcheck source=scripts/private.sh
 . "$(dirname "$0")/private.sh"
