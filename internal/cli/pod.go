@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/thesis/thesis/internal/present/terminal"
 	"github.com/thesis/thesis/internal/shard/kube/pod"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -21,7 +23,9 @@ var _ = register(func(a *app) *cobra.Command {
 	})
 	follow.Flags().Var(bounded[int64]{&offset, 0, schema.MaxInt}, "from", "how many bytes of it to skip")
 	cmd := group("pod", "Work inside a pod of --on kubernetes", follow,
-		verb("serve", "Run one shard", func(cmd *cobra.Command) error { return pod.Serve(cmd.Context(), a.log) }),
+		verb("serve", "Run one shard", func(cmd *cobra.Command) error {
+			return pod.Serve(cmd.Context(), a.log, func(w io.Writer) func(string) { return terminal.NewProgress(w).Note })
+		}),
 		verb("give", "Read the shard's order and project", func(cmd *cobra.Command) error {
 			return pod.Give(cmd.Context(), os.Stdin, os.Stdout)
 		}),

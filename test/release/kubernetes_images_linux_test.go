@@ -76,7 +76,7 @@ func (n *tenant) withRegistry(bug string) (_ *registry.Registry, address string)
 	docker := harness.NewProject(t)
 	docker.Write("config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, address, account))
 	docker.Write("certs.d/"+address+"/ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
-	n.Project = n.With("DOCKER_CONFIG=" + docker.Dir)
+	n.Project = n.With("DOCKER_CONFIG="+docker.Dir, "NO_PROXY="+nodeAddress)
 	compose := "services:\n"
 	for _, name := range []string{"n1", "n2", "n3"} {
 		compose += fmt.Sprintf(`  %[1]s:

@@ -105,7 +105,7 @@ func Pin(in io.Reader) error {
 
 // getImages asks the client for the images that a system needs, puts them in the cache, and checks the system's
 // digest. It returns the flags with which the shard finds them there, where they stay until release is called.
-func getImages(ctx context.Context, sys system.System, progress io.Writer) (flags []string, release func(), err error) {
+func getImages(ctx context.Context, sys system.System, note func(string)) (flags []string, release func(), err error) {
 	wants := WantsOf(sys, runtime.GOOS+"/"+runtime.GOARCH)
 	if err := post(wantsFile, wants); err != nil || len(wants.Services) == 0 {
 		return nil, func() {}, err
@@ -118,7 +118,7 @@ func getImages(ctx context.Context, sys system.System, progress io.Writer) (flag
 		return nil, nil, err
 	}
 	began, pulled := time.Now(), pins.Pulled()
-	launcher, err := pins.open(ctx, sys.WithPins(pulled), func(line string) { fmt.Fprintln(progress, line) })
+	launcher, err := pins.open(ctx, sys.WithPins(pulled), note)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -126,8 +126,8 @@ func getImages(ctx context.Context, sys system.System, progress io.Writer) (flag
 		_ = launcher.Close()
 		return nil, nil, blameOutside(err, sys)
 	}
-	fmt.Fprintf(progress, "%s after %s; the system is %s\n",
-		Ready, time.Since(began).Round(100*time.Millisecond), launcher.System().Digest.Short())
+	note(fmt.Sprintf("%s after %s; the system is %s",
+		Ready, time.Since(began).Round(100*time.Millisecond), launcher.System().Digest.Short()))
 	for _, service := range slices.Sorted(maps.Keys(pulled)) {
 		flags = append(flags, "--pin="+service+"="+pulled[service])
 	}

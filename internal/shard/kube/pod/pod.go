@@ -76,8 +76,8 @@ func read(name string, v any) error {
 
 // Serve waits for an order, runs it, and keeps the answer until it is released.
 // It returns nil only then, so the Job counts a shard as done only once its
-// client has the evidence.
-func Serve(ctx context.Context, log io.Writer) error {
+// client has the evidence. notesTo returns what prints notes to a writer.
+func Serve(ctx context.Context, log io.Writer, notesTo func(io.Writer) func(string)) error {
 	progress, err := os.Create(filepath.Join(WorkDir, progressFile))
 	if err != nil {
 		return schema.ConfigInvalid.Reason("this is not a pod that thesis made: %v", err).
@@ -89,7 +89,8 @@ func Serve(ctx context.Context, log io.Writer) error {
 	if err != nil || exists(releaseFile) {
 		return err
 	}
-	answer, err := execute(ctx, io.MultiWriter(progress, log))
+	both := io.MultiWriter(progress, log)
+	answer, err := execute(ctx, both, notesTo(both))
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
@@ -101,7 +102,7 @@ func Serve(ctx context.Context, log io.Writer) error {
 	return await(ctx, func() bool { return exists(releaseFile) })
 }
 
-func execute(ctx context.Context, progress io.Writer) (Answer, error) {
+func execute(ctx context.Context, progress io.Writer, note func(string)) (Answer, error) {
 	var order Order
 	if err := read(orderFile, &order); err != nil {
 		return Answer{}, err
@@ -119,7 +120,7 @@ func execute(ctx context.Context, progress io.Writer) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	pins, release, err := getImages(stopped, sys, progress)
+	pins, release, err := getImages(stopped, sys, note)
 	if err != nil {
 		return Answer{}, err
 	}
