@@ -45,6 +45,18 @@ func (id identity) against(want identity) string {
 	return strings.Join(differences, "; ")
 }
 
+// movedTag names an image that two systems pulled by one name and that differs, or nothing.
+func movedTag(sys, want schema.System) string {
+	for _, s := range sys.Services {
+		for _, w := range want.Services {
+			if s.Source == w.Source && s.Pulled != "" && w.Pulled != "" && s.Name == w.Name && s.Digest != w.Digest {
+				return fmt.Sprintf("; %s meant %s for it, not %s", s.Source, s.Pulled, w.Pulled)
+			}
+		}
+	}
+	return ""
+}
+
 func short(value string) string {
 	if d := (schema.Digest{}); d.UnmarshalText([]byte(value)) == nil {
 		return d.Short()

@@ -92,8 +92,8 @@ func (m *Merge) choose(all []*corpus.Bundle, found *findings) (chosen []*corpus.
 	for _, b := range all {
 		index := b.Run.Shard.Index
 		if differences := identityOf(b).against(want); differences != "" {
-			found.add(schema.MergeMismatch.Reason("%s differs from %s, and is left out: %s",
-				name(b), name(m.lead), differences))
+			found.add(schema.MergeMismatch.Reason("%s differs from %s, and is left out: %s%s",
+				name(b), name(m.lead), differences, movedTag(b.Run.System, m.lead.Run.System)))
 			continue
 		}
 		if other := byIndex[index]; other != nil {

@@ -230,6 +230,21 @@ func TestACleanRerunDoesNotUndoAFail(t *testing.T) {
 	b.merge(schema.Fail, append([]string{failed}, ids...)...)
 }
 
+func TestShardsBetweenWhichATagMovedDoNotPass(t *testing.T) {
+	t.Parallel()
+	pulled := func(name string) change {
+		return func(s *shardtest.Shard) {
+			digest := schema.Sum([]byte(name))
+			s.Run.System.Digest = digest
+			s.Run.System.Services = []schema.ServiceDigest{{Name: "db", Source: "db:1", Digest: digest, Pulled: name}}
+		}
+	}
+	b := newBench(t)
+	p := b.merge(schema.Inconclusive,
+		b.seal(0, pulled("db@old")), b.seal(1, pulled("db@old")), b.seal(2, pulled("db@new")))
+	b.says(p, schema.MergeMismatch, "db:1 meant db@new for it, not db@old")
+}
+
 func TestAForeignFailIsKeptWithItsOwnSystem(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)

@@ -137,3 +137,9 @@ func TestTheBudgetBeginsWhenAPodHasItsImages(t *testing.T) {
 	fmt.Fprintln(c, pod.Ready+" after 9m")
 	require.Less(t, s.left(), time.Hour)
 }
+
+func TestAPodsRefusalKeepsTheDigestThatPinsAnImage(t *testing.T) {
+	unpinned := schema.LockMissing.Reason("a tag can move").Try(`give the client "image_digest: 81f9"`)
+	require.Equal(t, unpinned, advise(unpinned))
+	require.Contains(t, advise(schema.LockDrift.Reason("another oracle")).Hint, "build the image")
+}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -91,14 +92,21 @@ func (c *podClient) collect(ctx context.Context) error {
 	followed()
 	stopper.Wait()
 	if err == nil && answer.Run == "" {
-		why := c.inPod(append(answer.Reasons, schema.KubernetesFailed.Reason("it gave no reason"))[0])
-		if why.Code.Verdict() == schema.OracleDrift {
-			why = why.Try("build the image with the thesis-oracle, and the other programs, " +
-				"that the lock has for its platform")
-		}
-		return why
+		return c.inPod(advise(append(answer.Reasons, schema.KubernetesFailed.Reason("it gave no reason"))[0]))
 	}
 	return err
+}
+
+// advise fits to a pod a hint that is meant for one's own machine.
+func advise(why schema.Reason) schema.Reason {
+	switch {
+	case why.Code.Verdict() == schema.OracleDrift && !strings.Contains(why.Hint, "image_digest"):
+		return why.Try("build the image with the thesis-oracle, and the other programs, " +
+			"that the lock has for its platform")
+	case why.Code == schema.HostUnfit:
+		return why.Try("%s; a securityContext in --pod-spec must grant all that docs/kubernetes.md lists", why.Hint)
+	}
+	return why
 }
 
 func (c *podClient) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
