@@ -49,13 +49,14 @@ func (m machine) runs(image oci.Platform) error {
 		return schema.ImageUnavailable.Reason("it is for %s, and thesis runs only images for Linux", Text(image)).
 			Try("choose an image for %s", own)
 	case p.Architecture == "amd64" && m.architecture == "amd64" && p.Variant > m.level:
-		return schema.ImageUnavailable.Reason("it is for %s, and this processor is only %s/%s", Text(image), own, m.level).
-			Try("choose an image for %s", own)
+		return schema.ImageUnavailable.Reason("it is for %s, and this processor is only %s/%s",
+			Text(image), own, m.level).Try("choose an image for %s", own)
 	case p.Architecture == m.architecture, p.Architecture == "386" && m.architecture == "amd64",
 		m.emulates(p.Architecture):
 		return nil
 	}
-	return schema.ImageUnavailable.Reason("it is for the platform %s, which this %s machine cannot run", Text(image), own).
+	return schema.ImageUnavailable.Reason("it is for the platform %s, which this %s machine cannot run",
+		Text(image), own).
 		Try("choose an image for %s, and check `platform` and %s; or install qemu-user-static", own, Variable)
 }
 

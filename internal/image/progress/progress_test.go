@@ -37,7 +37,7 @@ func TestAMeterSumsLayersAndSpacesItsNotes(t *testing.T) {
 }
 
 func TestOtherNotesAreNoSteps(t *testing.T) {
-	for _, note := range []string{"pulling app", "  pulling layers: 1.0 of 2.0 MB", "pulling a: 1.0 of 2.0 MB, and more"} {
+	for _, note := range []string{"pulling a", "  pulling layers: 1.0 of 2.0 MB", "pulling a: 1.0 of 2.0 MB more"} {
 		_, _, isStep := Parse(note)
 		assert.False(t, isStep, note)
 	}

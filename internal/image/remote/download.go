@@ -102,7 +102,7 @@ func (d *download) open() error {
 	if d.got > 0 {
 		header.Set("Range", fmt.Sprintf("bytes=%d-", d.got))
 	}
-	reply, err := d.repo.get(d.ctx, "blobs/"+d.blob.Digest.String(), header)
+	reply, err := d.repo.get(d.ctx, "blobs/"+d.blob.Digest.String(), header) //nolint:bodyclose // hangUp does.
 	if refusal, ok := errors.AsType[*transport.Error](err); ok && refusal.StatusCode == http.StatusNotFound {
 		return schema.ImageUnavailable.Reason("%s lacks its blob %s", d.repo.registry(), d.blob.Digest).Try(pushAgain)
 	} else if err != nil {

@@ -60,7 +60,8 @@ func (r *repository) explain(err error) schema.Reason {
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return failed(text.OneLine(untrusted.Err.Error())).
-			Try("put its authority's certificate in /etc/docker/certs.d/%s/ca.crt, or name it in SSL_CERT_FILE", r.registry())
+			Try("put its authority's certificate in /etc/docker/certs.d/%s/ca.crt, or name it in SSL_CERT_FILE",
+				r.registry())
 	}
 	if errors.Is(err, errPlainHTTP) || r.network.loopback == "" && errors.Is(err, http.ErrSchemeMismatch) {
 		return failed(errPlainHTTP).Try("serve it with TLS, or forward a port of 127.0.0.1 to it")
@@ -86,7 +87,8 @@ func (r *repository) refusedLogin(refusal *transport.Error) schema.Reason {
 	} else if r.loginErr != nil {
 		how = "and " + r.loginErr.Error()
 	}
-	return schema.ImageUnavailable.Reason("the registry %s denied access (%s), %s", r.registry(), r.describe(refusal), how).
+	return schema.ImageUnavailable.Reason("the registry %s denied access (%s), %s",
+		r.registry(), r.describe(refusal), how).
 		Try("log in with `docker login %s`, and check the image's name", r.registry())
 }
 

@@ -32,7 +32,7 @@ func askHelper(ctx context.Context, helper, server string, timeout time.Duration
 	cmd.Stdin, cmd.WaitDelay = strings.NewReader(server), 100*time.Millisecond
 	printed, err := cmd.Output()
 	var stored credentials.Credentials
-	problem := ""
+	var problem string
 	switch {
 	case credentials.IsErrCredentialsNotFoundMessage(string(printed)):
 		return Login{}, nil
@@ -48,7 +48,8 @@ func askHelper(ctx context.Context, helper, server string, timeout time.Duration
 	case stored.Username == tokenUser:
 		return Login{Account: authn.AuthConfig{IdentityToken: stored.Secret}, Source: program}, nil
 	default:
-		return Login{Account: authn.AuthConfig{Username: stored.Username, Password: stored.Secret}, Source: program}, nil
+		account := authn.AuthConfig{Username: stored.Username, Password: stored.Secret}
+		return Login{Account: account, Source: program}, nil
 	}
 	return Login{}, errors.New(text.OneLine("the credential helper " + program + " " + problem))
 }

@@ -37,7 +37,9 @@ type Image struct {
 	Named string
 }
 
-func (r *repository) image(ctx context.Context, top digest.Digest, doc document, meter *progress.Meter) (*Image, error) {
+func (r *repository) image(
+	ctx context.Context, top digest.Digest, doc document, meter *progress.Meter,
+) (*Image, error) {
 	if err := checkManifest(doc.Manifest); err != nil {
 		return nil, err
 	}
@@ -68,7 +70,7 @@ func checkManifest(m oci.Manifest) error {
 	for _, layer := range m.Layers {
 		kind := types.MediaType(layer.MediaType)
 		if len(layer.URLs) > 0 || strings.Contains(layer.MediaType, ".foreign.") {
-			return schema.ImageUnavailable.Reason("it has a foreign layer, which is kept at a URL outside the registry").
+			return schema.ImageUnavailable.Reason("it has a foreign layer, kept at a URL outside the registry").
 				Try("choose an image for Linux whose layers are all in its registry")
 		} else if !kind.IsLayer() && kind != dockerZstdLayer {
 			return notAnImage("it has a layer of the type %.100q", kind)

@@ -34,8 +34,9 @@ func installHelpers(t *testing.T, scripts map[string]string) {
 
 func TestALoginIsFiledUnderAnyOfDockersKeys(t *testing.T) {
 	isolate(t)
-	writeConfig(t, "\ufeff"+`{"auths": {%q: %s, "https://localhost:1/v2/": %s, "localhost:2": %s, "localhost:2/team": %s,
-		"localhost:3/team": %[5]s}}`, hubKey, account("hub"), account("url"), account("host"), account("team"))
+	writeConfig(t, "\ufeff"+`{"auths": {%q: %s, "https://localhost:1/v2/": %s, "localhost:2": %s,
+		"localhost:2/team": %s, "localhost:3/team": %[5]s}}`,
+		hubKey, account("hub"), account("url"), account("host"), account("team"))
 	for image, want := range map[string]string{
 		"redis": "hub", "localhost:1/app": "url", "localhost:2/teams/app": "host", "localhost:2/team/app": "team",
 		"localhost:3/other": "", "localhost:11/app": "", "localhost/app": "",
@@ -85,7 +86,9 @@ func TestCredentialHelpersAreAsked(t *testing.T) {
 
 func TestBrokenLoginsAreNamedButNotQuoted(t *testing.T) {
 	isolate(t)
-	installHelpers(t, map[string]string{"fails": "echo secret; exit 3", "babbles": "echo secret", "hangs": "exec sleep 600"})
+	installHelpers(t, map[string]string{
+		"fails": "echo secret; exit 3", "babbles": "echo secret", "hangs": "exec sleep 600",
+	})
 	for config, want := range map[string]string{
 		`{"credsStore": "fails"}`:                        "docker-credential-fails failed: exit status 3",
 		`{"credsStore": "babbles"}`:                      "not JSON",

@@ -49,8 +49,12 @@ func newNetwork(certificates *tls.Config, loopback string, silence time.Duration
 	// Neither speaks HTTP/2: a try after a stall must get a new connection, and each layer is quicker on its own.
 	return &network{
 		silence: silence, loopback: loopback,
-		local:  &http.Transport{DialContext: onlyLoopback.DialContext, TLSClientConfig: unverified, DisableCompression: true},
-		public: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: certificates, DisableCompression: true},
+		local: &http.Transport{
+			DialContext: onlyLoopback.DialContext, TLSClientConfig: unverified, DisableCompression: true,
+		},
+		public: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: certificates, DisableCompression: true,
+		},
 	}
 }
 

@@ -137,7 +137,8 @@ func TestOnlyTheLoopbackMayDoWithoutTLS(t *testing.T) {
 	assert.Contains(t, fromAfar(t).refusal(secure).Hint, "/etc/docker/certs.d/"+path.Dir(secure)+"/ca.crt")
 
 	folder := filepath.Join(home, ".docker/certs.d", path.Dir(secure))
-	write(t, folder+"/ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	write(t, folder+"/ca.crt", string(authority))
 	write(t, folder+"/bad.crt", "nothing")
 	write(t, folder+"/keyless.cert", "nothing")
 	p := fromAfar(t)

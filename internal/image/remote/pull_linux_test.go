@@ -50,7 +50,7 @@ func TestLoginsAtARealRegistry(t *testing.T) {
 
 			t.Setenv("DOCKER_CONFIG", r.Login(t))
 			assert.Equal(t, [][]byte{registry.Tar(t, app.Files)}, newPuller(t).mustPull(private))
-			assert.Contains(t, newPuller(t).refusal(r.Address+"/team/app:2").Message, "no image team/app with the tag 2")
+			assert.Contains(t, newPuller(t).refusal(r.Address+"/team/app:2").Message, "team/app with the tag 2")
 		})
 	}
 }
@@ -102,7 +102,8 @@ func TestPullsFromARealRegistry(t *testing.T) {
 	t.Run("each compression is read", func(t *testing.T) {
 		var layers []registry.Layer
 		var want [][]byte
-		for _, kind := range []string{oci.MediaTypeImageLayerGzip, oci.MediaTypeImageLayerZstd, oci.MediaTypeImageLayer} {
+		kinds := []string{oci.MediaTypeImageLayerGzip, oci.MediaTypeImageLayerZstd, oci.MediaTypeImageLayer}
+		for _, kind := range kinds {
 			want = append(want, registry.Tar(t, map[string]string{"kind": kind}))
 			layers = append(layers, registry.Layer{Tar: want[len(layers)], MediaType: kind})
 		}

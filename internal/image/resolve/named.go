@@ -74,7 +74,7 @@ func (q *request) isDue(pulled time.Time) bool {
 
 func (q *request) mayPull() error {
 	if q.name == "" {
-		return schema.ImageUnavailable.Reason("only an engine knows an image by its id, and none that answers has this one").
+		return schema.ImageUnavailable.Reason("only an engine knows an image by its id, and none here has this one").
 			Try("start the engine, or name the image by its tag")
 	}
 	if q.Pull == system.PullNever {
@@ -114,7 +114,10 @@ func (r *resolver) pull(ctx context.Context, q *request) (_ Image, err error) {
 		return Image{}, err
 	}
 	unpacked, err := r.cache.Add(ctx, found.Content)
-	if err != nil {
+	if why, ok := errors.AsType[schema.Reason](err); ok && why.Code == schema.ImageUnavailable {
+		// It does not matter at which of a layer's files the registry failed.
+		return Image{}, why
+	} else if err != nil {
 		return Image{}, schema.ReasonOf(err, schema.ImageUnavailable)
 	}
 	record := cache.Record{ID: unpacked.ID, Pulled: found.Pulled, Stamp: time.Now().UTC().Format(time.RFC3339)}

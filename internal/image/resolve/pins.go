@@ -83,7 +83,7 @@ func (r *resolver) pinHeld(ctx context.Context, q *request, held schema.Digest, 
 			return Pin{found.Pulled, held}, nil
 		}
 	}
-	return Pin{}, schema.ConfigInvalid.Reason("this machine's engine has it, but no other machine can get it: %s", problem).
+	return Pin{}, schema.ConfigInvalid.Reason("the engine here has it, but no other machine can get it: %s", problem).
 		Try("push it, or save it in the project's folder (docker save -o image.tar %s) and add "+
 			"`x-thesis: {image: ./image.tar}`", q.Image)
 }

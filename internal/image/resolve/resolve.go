@@ -101,7 +101,7 @@ type resolver struct {
 	host     hostSources
 	registry *remote.Client
 	// describeEngine is local.DescribeEngine.
-	describeEngine func(ctx context.Context, name, platform string) (_ image.Facts, pulled []string, found bool, err error)
+	describeEngine func(ctx context.Context, name, platform string) (image.Facts, []string, bool, error)
 	note           func(string)
 	// building keeps the output of one build together.
 	building sync.Mutex

@@ -41,7 +41,9 @@ func version(text string) registry.Image {
 // emptyMachine has no engine, no builder, no login and an empty cache.
 func emptyMachine(t *testing.T) {
 	home := t.TempDir()
-	for _, variable := range []string{"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DOCKER_CONFIG", "PATH"} {
+	for _, variable := range []string{
+		"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DOCKER_CONFIG", "PATH",
+	} {
 		t.Setenv(variable, home)
 	}
 	t.Setenv("DOCKER_HOST", "unix://"+home+"/none")
@@ -133,7 +135,8 @@ func TestImagesComeFromTheirSources(t *testing.T) {
 
 		r.Push(t, "moving", version("2"))
 		for _, svc := range []system.Service{
-			{Image: first.Pulled, Pull: system.PullAlways}, {Image: name, Pinned: first.Pulled, Pull: system.PullAlways},
+			{Image: first.Pulled, Pull: system.PullAlways},
+			{Image: name, Pinned: first.Pulled, Pull: system.PullAlways},
 			{Image: name, Pull: system.PullNever}, {Image: name, PullEvery: time.Hour}, {Image: name},
 		} {
 			assert.Equal(t, first, one(t, svc))
@@ -225,7 +228,8 @@ func TestImagesComeFromTheirSources(t *testing.T) {
 			assert.Regexp(t, "^db: image "+svc.Image+": .*"+want, why.Message)
 			assert.LessOrEqual(t, blobs.Load(), int32(1), "no layer is fetched")
 		}
-		_, err := get(t, system.Service{Image: foreign}, system.Service{Name: "db", Origin: "compose.yaml:4", Image: "A"})
+		_, err := get(t, system.Service{Image: foreign},
+			system.Service{Name: "db", Origin: "compose.yaml:4", Image: "A"})
 		assert.ErrorContains(t, err, `compose.yaml:4: service db: "A" is not the name of an image`)
 		assert.Equal(t, schema.ConfigInvalid, schema.ReasonOf(err, schema.HostError).Code)
 		assert.Zero(t, all.Load())

@@ -51,8 +51,8 @@ func (p pulls) bars() (lines []string) {
 		if share := step.Got / step.Size; share > 0 {
 			full = int(min(share, 1) * barWidth)
 		}
-		lines = append(lines,
-			fmt.Sprintf("[%-*s] %6.1f of %6.1f MB  %s", barWidth, strings.Repeat("=", full), step.Got, step.Size, image))
+		bar := strings.Repeat("=", full)
+		lines = append(lines, fmt.Sprintf("[%-*s] %6.1f of %6.1f MB  %s", barWidth, bar, step.Got, step.Size, image))
 	}
 	return lines
 }

@@ -25,7 +25,8 @@ func TestAPullIsABarOnATerminalUntilItEnds(t *testing.T) {
 	}
 	shown, err := os.ReadFile(screen.Name())
 	require.NoError(t, err)
-	a, b := "[======                  ]   25.0 of  100.0 MB  a:1\n", "[                        ]    0.0 of    0.0 MB  b\n"
+	a := "[======                  ]   25.0 of  100.0 MB  a:1\n"
+	b := "[                        ]    0.0 of    0.0 MB  b\n"
 	assert.Equal(t, a+"\r\x1b[1A\x1b[J"+a+b+"\r\x1b[2A\x1b[Jpulling a:1: done, 100.0 MB in 1.0s\n"+b+
 		"\r\x1b[1A\x1b[Jpulling b: stopped\n", string(shown))
 }
