@@ -184,8 +184,14 @@ func TestPullsFromARealRegistry(t *testing.T) {
 	t.Run("a stalled layer goes on from where it was", func(t *testing.T) {
 		spoil(layer, 1, edit(first(1000), hang))
 		p := newPuller(t)
-		p.patience.silence, p.patience.silences, p.patience.tries = 50*time.Millisecond, 0, 0
-		assert.Equal(t, content, p.mustPull(name))
+		found, err := p.find(name, "")
+		require.NoError(t, err)
+		// Only the stalled request is in a hurry, so that a slow host changes nothing.
+		p.networks[0].silence = 50 * time.Millisecond
+		p.noted = func() { p.networks[0].silence = usualPatience.silence }
+		archives, err := p.read(found)
+		require.NoError(t, err)
+		assert.Equal(t, content, archives)
 		assert.Contains(t, p.notes[0], "said nothing for 50ms")
 	})
 	t.Run("a signal ends a stalled layer", func(t *testing.T) {

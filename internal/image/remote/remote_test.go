@@ -75,6 +75,10 @@ func (p *puller) pull(name string) (archives [][]byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.read(image)
+}
+
+func (p *puller) read(image *Image) (archives [][]byte, err error) {
 	layers, err := image.Content.Layers()
 	require.NoError(p.t, err)
 	for _, layer := range layers {
