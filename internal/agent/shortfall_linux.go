@@ -42,7 +42,8 @@ func (w *world) withShortfall(why schema.Reason) schema.Reason {
 	return why
 }
 
-// recordShortfalls keeps what failed for lack of one from counting against the system. cause ended the world, or is nil.
+// recordShortfalls keeps what failed for lack of one from counting against the system.
+// cause ended the world, or is nil.
 func (w *world) recordShortfalls(cause error) {
 	if why, _ := errors.AsType[schema.Reason](cause); !w.booted || why.Code == schema.HostLacksPrivilege {
 		return

@@ -21,8 +21,8 @@ func (s Shortfall) Reason() schema.Reason {
 // Constrained is a Backend whose services may have Shortfalls. If a command fails after a complaint, the error of its
 // Exec or Run is that Shortfall's Reason.
 type Constrained interface {
-	// Shortfalls lists, until Booted, all that the user has been told of, and any other that has a Complaint. From
-	// then on it lists those with whose Complaint a service or a command has failed.
+	// Shortfalls lists, until Booted, those that may be keeping a service from getting ready. From then on it lists
+	// those that have made something fail, each with its Complaint.
 	Shortfalls() []Shortfall
 	// Booted says that the services got ready, and so can live with whatever they have complained of.
 	Booted()

@@ -43,7 +43,8 @@ func (a account) root() user {
 // join gives it those of some groups that are among the first n ids.
 func (a *account) join(groups []int, n int) {
 	for _, gid := range slices.Compact(slices.Sorted(slices.Values(groups))) {
-		if gid == a.GID && n > 1 || gid < n && n > 1 && (gid != 0 || a.root().GID == 0) {
+		// Where the agent's group appears as another, there is no group 0.
+		if exists := gid < n && (gid != 0 || a.root().GID == 0); n > 1 && (exists || gid == a.GID) {
 			a.Groups = append(a.Groups, gid)
 		} else if gid != a.GID {
 			a.lacks = append(a.lacks, gid)
@@ -71,29 +72,27 @@ func programAccount(svc system.Service, spec string, ids idmap.Map) (a account, 
 // imageAccount follows Docker's rules, as far as the ids allow.
 func imageAccount(svc system.Service, spec string, ids idmap.Map, read files) (account, error) {
 	passwd, group := read("/etc/passwd"), read("/etc/group")
-	found, err := accounts.GetExecUser(spec, &accounts.ExecUser{Home: "/"}, bytes.NewReader(passwd), bytes.NewReader(group))
+	found, err := accounts.GetExecUser(spec, &accounts.ExecUser{Home: "/"},
+		bytes.NewReader(passwd), bytes.NewReader(group))
 	if err != nil {
 		return account{}, accountError("the user "+spec, err)
 	}
 	groups := append(found.Sgids, found.Gid)
-	var added []int
 	for _, name := range svc.GroupAdd {
 		gids, err := accounts.GetAdditionalGroups([]string{name}, bytes.NewReader(group))
 		if err != nil {
 			return account{}, accountError("the group "+name, err)
 		}
-		added = append(added, gids...)
+		groups = append(groups, gids...)
 	}
 	a := account{user: user{found.Uid, found.Gid}, Home: found.Home}
 	switch {
 	case ids.Kind != idmap.Single:
 		a.Real = a.UID < ids.UIDs && a.GID < ids.GIDs
-		a.join(append(groups, added...), ids.GIDs)
-		return a, nil
+		a.join(groups, ids.GIDs)
 	case a.UID == 0:
 		a.user, a.ForRoot = standIn(svc, read), true
 	}
-	a.join(added, 1)
 	return a, nil
 }
 
@@ -114,7 +113,8 @@ const nobody = 65534
 
 // standIn chooses who takes root's place where there is a single id. An entrypoint that finds itself not root goes on
 // as it is, so this is the account that it would have changed to: the last in /etc/passwd that the command line or
-// its script names, or else the last of all, since an image adds its own to those of its base.
+// its script names, or else that owns a volume or the working folder, or else the last of all, since an image adds
+// its own to those of its base.
 func standIn(svc system.Service, read files) user {
 	all, _ := accounts.ParsePasswdFilter(bytes.NewReader(read("/etc/passwd")),
 		func(u accounts.User) bool { return u.Uid > 0 && u.Gid >= 0 && u.Uid != nobody && u.Name != "" })
@@ -130,12 +130,13 @@ func standIn(svc system.Service, read files) user {
 			words[word], words[first] = true, true
 		}
 	}
-	chosen := all[len(all)-1]
-	for _, u := range all {
-		if words[u.Name] {
-			chosen = u
-		}
+	owners := map[int]bool{}
+	for _, owner := range svc.Root.Owners {
+		owners[owner.UID] = true
 	}
+	rank := func(u accounts.User) int { return slices.Index([]bool{words[u.Name], owners[u.Uid], true}, true) }
+	slices.Reverse(all)
+	chosen := slices.MinFunc(all, func(a, b accounts.User) int { return rank(a) - rank(b) })
 	return user{chosen.Uid, chosen.Gid}
 }
 
@@ -191,7 +192,8 @@ func checkAccount(svc system.Service, ids idmap.Map) error {
 // listNobody gives a stand-in a name where root has one, since a program may ask for its own.
 func (s *service) listNobody() error {
 	passwd := s.view.read("/etc/passwd")
-	listed, _ := accounts.ParsePasswdFilter(bytes.NewReader(passwd), func(u accounts.User) bool { return u.Uid == nobody })
+	listed, _ := accounts.ParsePasswdFilter(bytes.NewReader(passwd),
+		func(u accounts.User) bool { return u.Uid == nobody })
 	if !s.account.ForRoot || s.account.UID != nobody || passwd == nil || len(listed) > 0 {
 		return nil
 	}

@@ -2,12 +2,13 @@ package embedded
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
-	"unicode"
 
 	"github.com/thesis/thesis/internal/backend"
 )
@@ -19,10 +20,10 @@ type complaints struct {
 	log ending
 
 	mu sync.Mutex
-	// harmless has the complaints that were followed by success, without their numbers.
+	// harmless has the complaints that were followed by success, by their wording.
 	harmless map[string]bool
 	// fatal is the last with which something failed.
-	fatal  *backend.Shortfall
+	fatal  *shortfall
 	booted bool
 }
 
@@ -73,7 +74,7 @@ func (e *ending) tee(stdout, stderr io.Writer) (_, _ io.Writer) {
 var compiled sync.Map
 
 // find lists the complaints in some output that are not known to be harmless. It needs the lock.
-func (c *complaints) find(output []byte) (found []backend.Shortfall) {
+func (c *complaints) find(output []byte) (found []shortfall) {
 	for _, s := range c.shortfalls {
 		if s.pattern == "" || len(output) == 0 {
 			continue
@@ -85,15 +86,18 @@ func (c *complaints) find(output []byte) (found []backend.Shortfall) {
 		for _, at := range pattern.(*regexp.Regexp).FindAllIndex(output, -1) {
 			s.Complaint = string(output[bytes.LastIndexByte(output[:at[0]], '\n')+1 : at[1]])
 			if !c.harmless[wording(s.Complaint)] {
-				found = append(found, s.Shortfall)
+				found = append(found, s)
 			}
 		}
 	}
 	return found
 }
 
-// wording is what stays the same when a line is printed again.
-func wording(line string) string { return strings.Join(strings.FieldsFunc(line, unicode.IsDigit), "") }
+// wording is what stays the same when a line is printed again, at another time or of another file.
+func wording(line string) string {
+	varies := func(word string) bool { return strings.ContainsAny(word, "0123456789/") }
+	return strings.Join(slices.DeleteFunc(strings.Fields(line), varies), " ")
+}
 
 // tolerate needs the lock.
 func (c *complaints) tolerate(output []byte) {
@@ -112,13 +116,38 @@ func (c *complaints) ended(exit backend.Exit, output *ending) error {
 	printed := output.take(true)
 	if exit == (backend.Exit{}) {
 		c.tolerate(printed)
-	} else if exit.Signal == syscall.SIGKILL || exit.Signal == syscall.SIGTERM {
+	} else if wasEnded(exit) {
 		return nil
 	} else if found := c.find(printed); len(found) > 0 {
 		c.fatal = &found[len(found)-1]
 		return c.fatal.Reason()
 	}
 	return nil
+}
+
+// wasEnded reports an exit by SIGKILL or SIGTERM, also one that is passed on as a status.
+func wasEnded(exit backend.Exit) bool {
+	sig := cmp.Or(exit.Signal, syscall.Signal(exit.Status-signalled))
+	return sig == syscall.SIGKILL || sig == syscall.SIGTERM
+}
+
+// serviceEnded is ended, for a life of the service.
+func (c *complaints) serviceEnded(exit backend.Exit) {
+	c.mu.Lock()
+	c.noticeWantOfRoot()
+	c.mu.Unlock()
+	// The world hears of it through Shortfalls, since a restart policy may yet answer for this exit.
+	_ = c.ended(exit, &c.log)
+}
+
+// noticeWantOfRoot takes a new complaint of that for a failure, as of a worker whose parent lives on.
+// It needs the lock.
+func (c *complaints) noticeWantOfRoot() {
+	for _, s := range c.find(c.log.take(false)) {
+		if s.ofRoot && c.booted {
+			c.fatal = &s
+		}
+	}
 }
 
 // Shortfalls implements backend.Constrained.
@@ -134,17 +163,17 @@ func (b *Backend) Shortfalls() (all []backend.Shortfall) {
 func (c *complaints) list() (all []backend.Shortfall) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
+	switch c.noticeWantOfRoot(); {
 	case c.fatal != nil:
-		return []backend.Shortfall{*c.fatal}
+		return []backend.Shortfall{c.fatal.Shortfall}
 	case c.booted:
 		return nil
 	}
 	if found := c.find(c.log.take(false)); len(found) > 0 {
-		return found[len(found)-1:]
+		return []backend.Shortfall{found[len(found)-1].Shortfall}
 	}
 	for _, s := range c.shortfalls {
-		if !s.quiet && s.pattern != "" {
+		if s.ofRoot {
 			all = append(all, s.Shortfall)
 		}
 	}

@@ -128,7 +128,7 @@ func setSysctls(svc system.Service, ids idmap.Map) error {
 		// As under Docker, any group may ping.
 		_ = os.WriteFile("/proc/sys/net/ipv4/ping_group_range", fmt.Append(nil, "0 ", ids.GIDs-1), 0)
 	}
-	all := map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
+	all := map[string]string{firstOpenPort: "0"}
 	maps.Copy(all, svc.Sysctls)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if !strings.HasPrefix(name, "net.") {

@@ -22,7 +22,12 @@ import (
 // made in the switch.
 const networkCapabilities system.Capabilities = 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_NET_RAW
 
-func managesNetwork(svc system.Service) bool { return svc.Capabilities(0)&networkCapabilities != 0 }
+// managesNetwork is also true of an image whose root needs NET_BIND_SERVICE, as by default none does.
+func managesNetwork(svc system.Service) bool {
+	return svc.Capabilities(0)&networkCapabilities != 0 || svc.FromImage() && svc.Sysctls[firstOpenPort] != ""
+}
+
+const firstOpenPort = "net.ipv4.ip_unprivileged_port_start"
 
 // newNetwork makes the network namespace of a service and its sidecars.
 func (b *Backend) newNetwork(svc system.Service) (*os.File, error) {

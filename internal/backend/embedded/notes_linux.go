@@ -10,15 +10,15 @@ import (
 // notes tell the plan what this host cannot give the services, as far as that is known without their images.
 func notes(sys system.System) (all []string) {
 	hasImages := slices.ContainsFunc(sys.Services, func(svc system.Service) bool { return svc.Program == "" })
-	single := idmap.Current().Kind != idmap.Root
-	if hasImages {
-		ids := idmap.Host()
-		if single = ids.Kind == idmap.Single; single {
-			all = append(all, SingleNote(ids))
-		}
+	if hasImages && idmap.Host().Kind == idmap.Single {
+		all = append(all, SingleNote(idmap.Host()))
+	}
+	// Programs alone get no Range.
+	single := func() bool {
+		return idmap.Host().Kind == idmap.Single || idmap.Host().Kind == idmap.Range && !hasImages
 	}
 	for _, svc := range sys.Services {
-		if single && len(svc.GroupAdd) > 0 {
+		if len(svc.GroupAdd) > 0 && single() {
 			all = append(all, svc.Origin+": "+svc.Name+
 				" is not in the groups of group_add: it has a single uid and gid here, which own its files")
 		}

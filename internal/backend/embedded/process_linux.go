@@ -22,8 +22,7 @@ type process struct {
 func (p *process) Wait() (backend.Exit, error) {
 	exit, err := p.wait()
 	if err == nil {
-		// The world hears of a complaint through Shortfalls, since a restart policy may yet answer for this exit.
-		_ = p.service.complaints.ended(exit, &p.service.complaints.log)
+		p.service.complaints.serviceEnded(exit)
 	}
 	return exit, err
 }

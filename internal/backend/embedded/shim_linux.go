@@ -51,7 +51,7 @@ const ownNamespaces = unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWUTS |
 func (s *service) launch(program string, command []string) launch {
 	l := launch{
 		Root: s.view.root, Hostname: s.Hostname, Dir: s.WorkingDir, Program: program, Command: command, Env: s.Env,
-		Ulimits: limitsOf(s.Service, false), ReadOnly: s.ReadOnly, FromImage: s.FromImage(),
+		Ulimits: limitsOf(s.Service), ReadOnly: s.ReadOnly, FromImage: s.FromImage(),
 		rights: rightsOf(s.Service, s.account),
 	}
 	if l.FromImage {
@@ -66,7 +66,7 @@ func (s *service) spawn(
 	program string, command []string, init bool, output io.Writer, before func(pid int) error,
 ) (spawned, error) {
 	l := s.launch(program, command)
-	l.Init, l.Input, l.Ulimits = init, s.stdin != nil, limitsOf(s.Service, raisesLimits())
+	l.Init, l.Input = init, s.stdin != nil
 	uids, gids := idMaps(s.ids, s.account.root())
 	cmd := newShim(shimName, cmp.Or(s.stdout, output), output, s.stdin)
 	start := func() (*os.Process, error) {

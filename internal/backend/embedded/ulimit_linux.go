@@ -53,15 +53,25 @@ func raisesLimits() bool {
 	return idmap.Current().Kind == idmap.Root && idmap.Capable(unix.CAP_SYS_RESOURCE)
 }
 
-// limitsOf returns what a service gets. raised says that raiseLimits is applied to its shim.
-func limitsOf(svc system.Service, raised bool) (limits []system.Ulimit) {
+// limitsOf returns what a service gets, with the help of raiseLimits.
+func limitsOf(svc system.Service) (limits []system.Ulimit) {
 	for _, limit := range wantedLimits(svc) {
-		if most := hardLimit(limit.Name); mayLower(svc, limit) && !raised {
-			limit.Soft, limit.Hard = int64(min(uint64(limit.Soft), most)), int64(min(uint64(limit.Hard), most))
+		if mayLower(svc, limit) && !raisesLimits() {
+			limit = lowered(limit)
 		}
 		limits = append(limits, limit)
 	}
+	if svc.FromImage() && !slices.ContainsFunc(limits, func(l system.Ulimit) bool { return l.Name == "nofile" }) {
+		// An engine allows far more than the 1024 of a user's shell.
+		limits = append(limits, lowered(system.Ulimit{Name: "nofile", Soft: 1 << 20, Hard: 1 << 20}))
+	}
 	return limits
+}
+
+func lowered(limit system.Ulimit) system.Ulimit {
+	most := hardLimit(limit.Name)
+	limit.Soft, limit.Hard = int64(min(uint64(limit.Soft), most)), int64(min(uint64(limit.Hard), most))
+	return limit
 }
 
 // raiseLimits does for a shim what it cannot in its user namespace. If that fails, so will its setUlimits.

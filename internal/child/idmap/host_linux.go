@@ -141,7 +141,8 @@ func (m Map) explain(failure error, listed bool) (why, cure string) {
 		case unix.Statfs(helper, &mount) == nil && mount.Flags&unix.ST_NOSUID != 0:
 			return helper + " is on a nosuid mount", "mount its file system with the option suid"
 		case noCapabilities != nil && unix.Stat(helper, &file) == nil && (file.Mode&unix.S_ISUID == 0 || file.Uid != 0):
-			return helper + " is not setuid root", fmt.Sprintf("run `sudo chown root %s && sudo chmod u+s %[1]s`", helper)
+			return helper + " is not setuid root",
+				fmt.Sprintf("run `sudo chown root %s && sudo chmod u+s %[1]s`", helper)
 		}
 	}
 	if !listed {

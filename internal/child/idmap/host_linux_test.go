@@ -71,7 +71,8 @@ func ask(t *testing.T, prefix ...string) (a answer) {
 	defer self.Close()
 	line := append(slices.Clone(prefix), "/proc/self/fd/3")
 	cmd := exec.CommandContext(t.Context(), line[0], line[1:]...)
-	cmd.Env, cmd.ExtraFiles = []string{askVariable + "=1", "PATH=/usr/bin:/bin", "GORACE=atexit_sleep_ms=0"}, []*os.File{self}
+	cmd.Env = []string{askVariable + "=1", "PATH=/usr/bin:/bin", "GORACE=atexit_sleep_ms=0"}
+	cmd.ExtraFiles = []*os.File{self}
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	require.NoError(t, json.Unmarshal(out, &a), "%s", out)

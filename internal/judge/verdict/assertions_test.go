@@ -85,6 +85,7 @@ func TestEachConditionOfPassingAssertionsIsNeeded(t *testing.T) {
 
 func TestTheHostExcusesNoWrongAnswer(t *testing.T) {
 	full, killed := schema.HostDiskFull.Reason("x"), schema.NodeKilled.Reason("x")
+	rootless := schema.HostLacksPrivilege.Reason("x")
 	for _, c := range []struct {
 		source, kind string
 		problem      schema.Reason
@@ -94,6 +95,7 @@ func TestTheHostExcusesNoWrongAnswer(t *testing.T) {
 		{"assertions", "unreachable", full, true}, {"assertions", "unreachable", killed.At("api"), true},
 		{"assertions", "unreachable", killed.At("db"), false},
 		{"promises", "eventually", full, true}, {"promises", "slo", full, true}, {"commands", "driver", full, true},
+		{"commands", "driver", rootless, true}, {"promises", "always", rootless, false},
 	} {
 		p := schema.Property{Source: c.source, Name: "a", Kind: c.kind, Status: schema.PropertyBroken}
 		f := schema.Finding{Bug: p.Bug(), Witness: oracle.Witness{

@@ -2,6 +2,7 @@ package compose
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -201,6 +202,13 @@ func (r *reader) checkKeys() {
 	}
 	r.eachUsed(func(section, name string) {
 		entries, _ := r.model[section].(map[string]any)
+		if keys, ok := entries[name].(map[string]any); ok && section == "services" &&
+			savedImage(r.project.Services[name]) != "" {
+			// A saved image takes the place of the build.
+			keys = maps.Clone(keys)
+			delete(keys, "build")
+			entries = map[string]any{name: keys}
+		}
 		r.applyRules(entries[name], section+".*", []string{section, name})
 	})
 }
@@ -243,8 +251,7 @@ func (r *reader) treatKey(rule rule, feature system.Features, path []string) {
 	case rule.treatment == dockerOnly:
 		r.need(feature, at, "use --backend docker, or "+remove, "%s needs the docker backend", what)
 	case path[2] == "build":
-		hint := "build the image yourself, and give the service that " +
-			"`image` and `build: !reset null` in an override file"
+		hint := "build the image yourself, save it, and give the service `x-thesis: {image: ./app.tar}`"
 		r.failImage(path[1], at, hint, "%s cannot be honoured: %s", what, rule.why)
 	default:
 		r.fail(at, remove, "%s cannot be honoured: %s", what, rule.why)

@@ -55,7 +55,7 @@ func TestManualListsEveryRule(t *testing.T) {
 // samples gives a valid value for each of a service's keys that is not honoured. Any other takes 1.
 var samples = map[string]string{
 	"true": "privileged use_api_socket attach oom_kill_disable depends_on.*.restart post_start.privileged pre_stop.privileged build.privileged build.provenance build.sbom",
-	"[x]": "cap_add cap_drop security_opt group_add device_cgroup_rules external_links label_file models " +
+	"[x]": "device_cgroup_rules external_links label_file models " +
 		"networks.*.link_local_ips build.cache_to build.entitlements",
 	"{a: b}": "labels annotations deploy.labels storage_opt networks.*.driver_opts volumes.volume.labels",
 	"host": "pid ipc uts cgroup cgroup_parent userns_mode runtime isolation cpuset mac_address deploy.mode deploy.endpoint_mode " +

@@ -52,7 +52,8 @@ func (r *reader) sandbox(config types.ServiceConfig) system.Sandbox {
 
 // hostCapabilities act on the whole host, or would let a service reach it.
 var hostCapabilities = system.CapabilitiesOf(strings.Fields(`AUDIT_CONTROL AUDIT_READ BLOCK_SUSPEND BPF LINUX_IMMUTABLE
-	MAC_ADMIN MAC_OVERRIDE PERFMON SYSLOG SYS_ADMIN SYS_MODULE SYS_PACCT SYS_RAWIO SYS_TIME SYS_TTY_CONFIG WAKE_ALARM`)...)
+	MAC_ADMIN MAC_OVERRIDE PERFMON SYSLOG SYS_ADMIN SYS_MODULE SYS_PACCT SYS_RAWIO SYS_TIME
+	SYS_TTY_CONFIG WAKE_ALARM`)...)
 
 // unconfining matches the security options that only lift what an engine adds.
 var unconfining = regexp.MustCompile(`^((seccomp|apparmor)[=:]unconfined|label[=:]disable|disable)$`)
@@ -65,14 +66,16 @@ func (r *reader) checkPrivileges(config types.ServiceConfig) {
 			if system.CapabilitiesOf(name) == 0 {
 				shown := r.vars.hide(name)
 				r.fail(r.service(config.Name, key), "check its spelling", "service %s: %s: unknown capability %q%s",
-					config.Name, key, shown, suggest.For(strings.TrimPrefix(strings.ToUpper(shown), "CAP_"), system.CapabilityNames))
+					config.Name, key, shown,
+					suggest.For(strings.TrimPrefix(strings.ToUpper(shown), "CAP_"), system.CapabilityNames))
 			}
 		}
 	}
 	added := system.Sandbox{CapAdd: config.CapAdd, CapDrop: config.CapDrop}.Capabilities(0)
 	for _, name := range config.CapAdd {
 		if system.CapabilitiesOf(name)&added&hostCapabilities != 0 {
-			r.need(system.HostPrivileges, r.service(config.Name, "cap_add"), "use --backend docker, or take it out of cap_add",
+			r.need(system.HostPrivileges, r.service(config.Name, "cap_add"),
+				"use --backend docker, or take it out of cap_add",
 				"service %s: cap_add: %s needs the docker backend, since it reaches beyond the service",
 				config.Name, r.vars.hide(name))
 		}
