@@ -53,9 +53,11 @@ func TestEmbeddedFromAnImage(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(program, self, 0o755))
 	testimage.SaveAs(t, archive, subjectImage(t, program), "subject:1")
-	for name, user := range map[string]*testenv.User{
-		"own": nil, idmap.Range.String(): {Subids: testenv.WithRange}, idmap.Single.String(): {},
-	} {
+	users := map[string]*testenv.User{"own": nil}
+	if !testing.Short() {
+		users[idmap.Range.String()], users[idmap.Single.String()] = &testenv.User{Subids: testenv.WithRange}, &testenv.User{}
+	}
+	for name, user := range users {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			home := openFolder(t)

@@ -69,6 +69,12 @@ var roots = map[string]func(*testing.T, world){
 		require.Equal(t, "fd full mqueue null ptmx pts random shm stderr stdin stdout tty urandom zero", n.shell("ls /dev"))
 		require.Equal(t, "/dev/mqueue mqueue /dev/pts devpts /dev/shm tmpfs /proc proc /sys sysfs", n.shell(
 			`: </dev/ptmx; cut -d' ' -f2,3 /etc/mtab | grep -E ' (mqueue|devpts|sysfs)|shm|/proc proc' | sort -u`))
+		host, err := os.Stat("/dev/full")
+		require.NoError(t, err)
+		n.shell("echo >/dev/null; touch /dev/full 2>/dev/null || :")
+		after, err := os.Stat("/dev/full")
+		require.NoError(t, err)
+		require.Equal(t, host.ModTime(), after.ModTime(), "the host's own devices stay as they are")
 		require.Equal(t, "eth0 lo", n.shell("ls /sys/class/net | grep -E '^(eth|lo)'"))
 		n.fails("read-only", "write", "/sys/class/net/lo/mtu", "1500")
 		require.Equal(t, "hosts: files dns\n", n.do("read", "/etc/nsswitch.conf"))

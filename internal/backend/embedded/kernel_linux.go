@@ -64,18 +64,24 @@ func makeDev(own string) ([]binding, error) {
 	err := errors.Join(
 		os.Mkdir(pts, 0o755), unix.Mount("devpts", pts, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, terminals),
 		os.Symlink("pts/ptmx", filepath.Join(dev, "ptmx")), linkDevices(dev))
-	all := append([]binding{{source: dev, target: "/dev"}}, hostDevices()...)
-	if _, missing := os.Stat("/dev/tty"); missing == nil {
-		all = append(all, binding{source: "/dev/tty", target: "/dev/tty"})
+	all := []binding{{source: dev, target: "/dev"}}
+	for _, name := range append([]string{"tty"}, devices...) {
+		var host unix.Stat_t
+		if unix.Stat("/dev/"+name, &host) != nil {
+			continue
+		}
+		// Only the host's root may make a device. A read-only mount of one is usable, and keeps its owner and mode.
+		if own := filepath.Join(dev, name); unix.Mknod(own, unix.S_IFCHR, int(host.Rdev)) == nil {
+			err = errors.Join(err, os.Chmod(own, 0o666))
+		} else {
+			all = append(all, hostDevice(name, true))
+		}
 	}
 	return all, err
 }
 
-func hostDevices() (all []binding) {
-	for _, name := range devices {
-		all = append(all, binding{source: "/dev/" + name, target: "/dev/" + name})
-	}
-	return all
+func hostDevice(name string, readOnly bool) binding {
+	return binding{source: "/dev/" + name, target: "/dev/" + name, readOnly: readOnly}
 }
 
 func linkDevices(dev string) (err error) {

@@ -78,7 +78,9 @@ func (b *Backend) bindings(svc system.Service) (all []binding, temporary []strin
 	if all, err = writeEtc(b.own(svc), files, false); err != nil {
 		return nil, nil, err
 	}
-	all = append(hostDevices(), all...)
+	for _, name := range devices {
+		all = append(all, hostDevice(name, false))
+	}
 	for i, m := range append([]system.Mount{sharedMemory(svc)}, svc.Mounts...) {
 		bind, err := b.binding(svc, m, i)
 		if err != nil {
