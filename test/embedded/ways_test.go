@@ -50,7 +50,7 @@ profiles:
     promises: {it answers: {always: {run: [answer], at: lacking, equals: 1}}}
 `)
 	p.Lock()
-	pin := regexp.MustCompile(`image_digest: sha256:\w+`).FindString(p.Thesis(4, "run").Err.String())
+	pin := regexp.MustCompile(`image_digest: \w+`).FindString(p.Thesis(4, "run").Err.String())
 	require.NotEmpty(t, pin)
 	p.Edit("thesis.yaml", "answer], image:", "answer], "+pin+", image:")
 	p.Lock()
