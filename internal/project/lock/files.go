@@ -168,15 +168,28 @@ func (s *Snapshot) CopyTo(dir string) (Copy, error) {
 }
 
 func (s *Snapshot) writeFiles(dir string) error {
-	err := os.MkdirAll(dir, 0o755)
+	err := makeOpenFolder(dir)
 	for name, f := range s.files {
 		err = errors.Join(err, f.write(filepath.Join(dir, name)))
 	}
 	return err
 }
 
+// write makes a copy that any user of an image may read, and run if its owner may, whatever the umask.
 func (f file) write(path string) error {
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, f.data, f.mode&^0o222))
+	mode := fs.FileMode(0o444)
+	if f.mode&0o111 != 0 {
+		mode = 0o555
+	}
+	return errors.Join(makeOpenFolder(filepath.Dir(path)), os.WriteFile(path, f.data, mode), os.Chmod(path, mode))
+}
+
+// makeOpenFolder makes a folder and its missing parents, with mode 0755 whatever the umask.
+func makeOpenFolder(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return errors.Join(makeOpenFolder(filepath.Dir(dir)), os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
 }
 
 // Command returns what to run, from Dir, for a locked command. For none, it is thesis-oracle.
