@@ -12,7 +12,7 @@ import (
 
 // lookupFailed is how resolvers, and the programs that hide their words, say that a name gave no address.
 var lookupFailed = regexp.MustCompile(`(?i)name or service not known|failure in name resolution|no such host|` +
-	`name does not resolve|no address associated with|ENOTFOUND|EAI_(AGAIN|NONAME)|UnknownHost|UnresolvedAddress|` +
+	`name does not resolve|no address associated with|\bENOTFOUND|EAI_(AGAIN|NONAME)|UnknownHost|UnresolvedAddress|` +
 	`(could not|couldn't|cannot|can't|unable to|failed to) (resolve|translate) [^ ]*\s*(host|addr|name|server)|` +
 	`host not found|could not be resolved|unknown (\w+ )?(server )?host\b|nxdomain|gaierror|` +
 	`failed to lookup address|(dns|name) resolution failed|bad address '|lookup \S+ on \S+:53|no service is called|` +

@@ -72,6 +72,7 @@ func TestANameThatDidNotResolve(t *testing.T) {
 			assert.Contains(t, why.Hint, "aliases")
 		}
 	}
+	assert.NotRegexp(t, lookupFailed, "ModuleNotFoundError: No module named 'json'")
 	for name, hint := range map[string]string{
 		"db": "DNS server, at 127.0.0.11", "localhost": "have app read /etc/hosts",
 		"far": "put app and far on a network", "db.shop_default": "use the name db,",
