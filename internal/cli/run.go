@@ -71,7 +71,7 @@ func (a *app) runner(f worldFlags) shard.Runner {
 		progress := terminal.NewProgress(a.log)
 		progress.Planned = s.Total
 		progress.Note(headline(s))
-		for _, line := range slices.Concat(briefWays(s.Services), whyBackend(s), briefNotes(s.Notes)) {
+		for _, line := range slices.Concat(whyBackend(s), briefWays(s.Services), briefNotes(s.Notes)) {
 			progress.Note(line)
 		}
 		return progress
@@ -190,7 +190,7 @@ func (a *app) showPlan(plan shard.RunPlan, err error) error {
 	}
 	return a.show(planDocument(plan), func(w io.Writer) {
 		fmt.Fprintln(w, headline(plan.Scope))
-		for _, line := range append(describeWays(plan.Services), whyBackend(plan.Scope)...) {
+		for _, line := range append(whyBackend(plan.Scope), describeWays(plan.Services)...) {
 			fmt.Fprintln(w, line)
 		}
 		for _, note := range plan.Notes {

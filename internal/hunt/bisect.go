@@ -54,7 +54,7 @@ func PrepareBisection(ctx context.Context, r shard.Runner, s Stored, o BisectOpt
 	return &Bisection{
 		runner: r, stored: s, test: test, checkouts: checkouts{repo, o.Build}, commits: commits,
 		runs: []string{}, sealed: map[string]schema.RunVerdict{},
-		images: images{rebuilt: o.Build != "", programs: map[string]bool{}, unasked: map[string]bool{}},
+		images: images{rebuilt: o.Build != "", programs: map[string]bool{}},
 	}, nil
 }
 
@@ -142,15 +142,8 @@ func (b *Bisection) start(ctx context.Context, dir string) (*run.Run, error) {
 	if err := b.images.admit(test); err != nil {
 		return nil, err
 	}
-	for {
-		b.images.refresh(test)
-		r, err := b.runner.Start(ctx, test, "bisect", 0)
-		// A registry that cannot be asked at the first commit is none that --build pushes to.
-		if len(b.runs) > 0 || !b.images.stopAsking(test, err) {
-			return r, err
-		}
-		b.runner.Note(fmt.Sprintf("%v; so a cached image must do for every commit", err))
-	}
+	b.images.refresh(test)
+	return b.runner.Start(ctx, test, "bisect", 0)
 }
 
 // failsOtherwise refuses to call a commit good that fails only by other bugs, which may hide this one.

@@ -1,8 +1,6 @@
 package hunt
 
 import (
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/thesis/thesis/internal/run"
@@ -14,8 +12,8 @@ import (
 type images struct {
 	// rebuilt is set if a command runs at each commit, which may push to a tag.
 	rebuilt bool
-	// programs names the services that have run as programs, and unasked the tags that are taken from the cache.
-	programs, unasked map[string]bool
+	// programs names the services that have run as programs.
+	programs map[string]bool
 }
 
 // isNamed reports whether a test's nth service is the system's, and runs from an image that the checkout only names.
@@ -40,21 +38,8 @@ func (m images) admit(test *run.Test) error {
 // refresh has the registries asked again what their tags stand for.
 func (m images) refresh(test *run.Test) {
 	for i := range test.System.Services {
-		if svc := &test.System.Services[i]; m.unasked[svc.Image] {
-			svc.PullEvery = 0
-		} else if m.rebuilt && isNamed(test, i) {
-			svc.PullEvery = time.Nanosecond
+		if m.rebuilt && isNamed(test, i) {
+			test.System.Services[i].PullEvery = time.Nanosecond
 		}
 	}
-}
-
-// stopAsking reports whether err is the failure to refresh a tag, which is then refreshed no more.
-func (m images) stopAsking(test *run.Test, err error) bool {
-	why, _ := errors.AsType[schema.Reason](err)
-	i := slices.Index(test.System.Names(), why.Node)
-	if why.Code != schema.ImageUnavailable || i < 0 || test.System.Services[i].PullEvery != time.Nanosecond {
-		return false
-	}
-	m.unasked[test.System.Services[i].Image] = true
-	return true
 }

@@ -2,13 +2,11 @@ package hunt
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/system"
-	"github.com/thesis/thesis/pkg/schema"
 )
 
 func testOf(svc system.Service) *run.Test {
@@ -28,16 +26,10 @@ func TestANamedImageNeverStandsInForAnotherCommitsProgram(t *testing.T) {
 	assert.ErrorContains(t, m.admit(testOf(system.Service{Image: "db"})), "its image db is not this commit's")
 }
 
-func TestATagIsAskedForAgainAfterEachBuildUnlessItCannotBe(t *testing.T) {
-	m, test := images{unasked: map[string]bool{}}, testOf(system.Service{Image: "db"})
-	every := func() time.Duration { m.refresh(test); return test.System.Services[0].PullEvery }
-	assert.Zero(t, every())
-	m.rebuilt = true
-	assert.NotZero(t, every())
-	assert.False(t, m.stopAsking(test, nil))
-	assert.False(t, m.stopAsking(test, schema.HostError.Reason("full").At("db")))
-	unavailable := schema.ImageUnavailable.Reason("no answer").At("db")
-	assert.True(t, m.stopAsking(test, unavailable))
-	assert.Zero(t, every())
-	assert.False(t, m.stopAsking(test, unavailable))
+func TestATagIsAskedForAgainOnlyAfterABuildCommand(t *testing.T) {
+	test := testOf(system.Service{Image: "db"})
+	images{}.refresh(test)
+	assert.Zero(t, test.System.Services[0].PullEvery)
+	images{rebuilt: true}.refresh(test)
+	assert.NotZero(t, test.System.Services[0].PullEvery)
 }

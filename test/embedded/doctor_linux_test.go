@@ -25,7 +25,7 @@ func TestAHostWithoutNamespacesIsToldSo(t *testing.T) {
 	p := confined(harness.WithProfile(t, harness.Quick), "echo 0 >/proc/sys/user/max_net_namespaces")
 	assert.Regexp(t, `MISSING +embedded namespaces .*\n +try: .*user.max_net_namespaces=16384`, p.Thesis(2, "doctor").Out.String())
 	assert.Contains(t, p.Thesis(2, "run", "--backend", "embedded").Err.String(), "host.unfit")
-	assert.Regexp(t, `the embedded backend cannot be used: .*\n.*engine.unreachable`, p.Thesis(2, "run").Err.String())
+	assert.Regexp(t, `engine.unreachable: .*; and the embedded backend cannot be used`, p.Thesis(2, "run").Err.String())
 	assert.NoDirExists(t, p.Path(".prothesis/runs"))
 
 	assert.Equal(t, "docker", p.OnDocker().Run(0).System.Backend)
