@@ -100,7 +100,8 @@ func explainImages(w io.Writer, plan kube.Plan) {
 		if image.Pulled != "" {
 			fmt.Fprintf(w, "for %s, each pod would pull %s\n", image.Service, image.Pulled)
 		} else {
-			fmt.Fprintf(w, "for %s, each pod would unpack %s of the project\n", image.Service, text.OneLine(image.Archive))
+			fmt.Fprintf(w, "for %s, each pod would unpack %s of the project\n",
+				image.Service, text.OneLine(image.Archive))
 		}
 	}
 	if len(plan.Fallbacks) > 0 {

@@ -24,7 +24,8 @@ var _ = register(func(a *app) *cobra.Command {
 	follow.Flags().Var(bounded[int64]{&offset, 0, schema.MaxInt}, "from", "how many bytes of it to skip")
 	cmd := group("pod", "Work inside a pod of --on kubernetes", follow,
 		verb("serve", "Run one shard", func(cmd *cobra.Command) error {
-			return pod.Serve(cmd.Context(), a.log, func(w io.Writer) func(string) { return terminal.NewProgress(w).Note })
+			notesTo := func(w io.Writer) func(string) { return terminal.NewProgress(w).Note }
+			return pod.Serve(cmd.Context(), a.log, notesTo)
 		}),
 		verb("give", "Read the shard's order and project", func(cmd *cobra.Command) error {
 			return pod.Give(cmd.Context(), os.Stdin, os.Stdout)

@@ -42,7 +42,9 @@ func kvImage(t *testing.T, bug string) v1.Image {
 			"/data/":   {UID: 999, GID: 999, Mode: 0o700},
 			"/special": {UID: 999, GID: 999, Mode: 0o6755},
 		}},
-		Config: v1.Config{User: "999:999", Env: []string{"KV_BUG=" + bug}, Entrypoint: []string{"sh", "-c", entrypoint, "kv"}},
+		Config: v1.Config{
+			User: "999:999", Env: []string{"KV_BUG=" + bug}, Entrypoint: []string{"sh", "-c", entrypoint, "kv"},
+		},
 	})
 }
 
@@ -55,7 +57,9 @@ func (n *tenant) withRegistry(bug string) (_ *registry.Registry, address string)
 
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.ParseIP(nodeAddress)}}
+	template := &x509.Certificate{
+		NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.ParseIP(nodeAddress)},
+	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	require.NoError(t, err)
 	front := &httptest.Server{
@@ -75,7 +79,8 @@ func (n *tenant) withRegistry(bug string) (_ *registry.Registry, address string)
 
 	docker := harness.NewProject(t)
 	docker.Write("config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, address, account))
-	docker.Write("certs.d/"+address+"/ca.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
+	docker.Write("certs.d/"+address+"/ca.crt",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
 	n.Project = n.With("DOCKER_CONFIG="+docker.Dir, "NO_PROXY="+nodeAddress)
 	compose := "services:\n"
 	for _, name := range []string{"n1", "n2", "n3"} {

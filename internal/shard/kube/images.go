@@ -56,7 +56,9 @@ func (p *pinner) expected() pod.Wants {
 
 // mayWant reports whether a pod may come to run a service from its image.
 func (p *pinner) mayWant(svc system.Service) bool {
-	return svc.Program == "" || !p.sendsProgram(svc) && (svc.Archive != "" || svc.Image != "" && svc.Build == nil)
+	// A client's or a driver's script is sent, but the pod may lack its interpreter.
+	mayLack := svc.IsStandIn() || !p.sendsProgram(svc)
+	return svc.Program == "" || mayLack && (svc.Archive != "" || svc.Image != "" && svc.Build == nil)
 }
 
 func (p *pinner) sendsProgram(svc system.Service) bool {
@@ -73,7 +75,8 @@ func (p *pinner) answer(ctx context.Context, w pod.Wants) (pod.Pins, error) {
 		p.pins, p.err = p.pin(ctx, w)
 	case w.Platform != p.first.Platform:
 		return pod.Pins{}, schema.KubernetesOtherSystem.Reason(
-			"its node is %s, and another pod's is %s, so they would run different images", w.Platform, p.first.Platform).
+			"its node is %s, and another pod's is %s, so they would run different images",
+			w.Platform, p.first.Platform).
 			Try("choose one in --pod-spec: nodeSelector: {%s: %s}", corev1.LabelArchStable, path.Base(w.Platform))
 	case !slices.Equal(w.Services, p.first.Services):
 		return pod.Pins{}, schema.KubernetesOtherSystem.Reason("it would run %s from images, and another pod %s",

@@ -95,7 +95,9 @@ func TestAnImageThatNoPodCouldGetIsRefused(t *testing.T) {
 		"which the pods are not sent": {
 			{Archive: outside}, {Archive: filepath.Join(dir, "ignored.tar")}, {Archive: filepath.Join(dir, "layout")},
 		},
-		"cannot use the archive":      {{Archive: filepath.Join(dir, "sent.tar")}, {Archive: filepath.Join(dir, "link.tar")}},
+		"cannot use the archive": {
+			{Archive: filepath.Join(dir, "sent.tar")}, {Archive: filepath.Join(dir, "link.tar")},
+		},
 		"a pod has no builder":        {{Build: &system.Build{}}},
 		"it lacks the programs of db": {{Build: &system.Build{}, Program: "db"}},
 		"a pod's loopback is its own": {{Image: "localhost:1/db"}, {Image: "127.0.0.1:1/db"}, {Image: "[::1]:1/db"}},
@@ -111,7 +113,8 @@ func TestAnImageThatNoPodCouldGetIsRefused(t *testing.T) {
 
 	p := pinnerOf(t, dir, corev1.PodSpec{})
 	require.True(t, p.mayWant(system.Service{Program: "db", Image: "127.0.0.1:1/db"}))
-	require.False(t, p.mayWant(system.Service{Program: "./sent.tar", Image: "127.0.0.1:1/db"}))
+	require.False(t, p.mayWant(system.Service{Hostname: "db", Program: "./sent.tar", Image: "127.0.0.1:1/db"}))
+	require.True(t, p.mayWant(system.Service{Program: "./sent.tar", Image: "127.0.0.1:1/db"}), "a client's script")
 	require.False(t, p.mayWant(system.Service{Program: "db", Build: &system.Build{}}))
 }
 

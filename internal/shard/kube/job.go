@@ -192,13 +192,15 @@ var capabilities = []corev1.Capability{
 	"SYS_ADMIN", "NET_ADMIN", "NET_RAW", "SETUID", "SETGID", "SETFCAP", "CHOWN", "DAC_OVERRIDE", "FOWNER",
 }
 
-// imageCapabilities are what images need besides.
+// imageCapabilities make the pod a whole root, which keeps the setgid bits of an image, and may signal and trace any
+// user. With less, the agent would start in a user namespace, where a container's masked /proc cannot be mounted.
 var imageCapabilities = []corev1.Capability{"FSETID", "KILL", "SYS_PTRACE"}
 
 // privileges returns the least with which a pod can run its services and inject its faults.
 func (s Spec) privileges() *corev1.SecurityContext {
 	c := &corev1.SecurityContext{RunAsUser: new(int64(0)), RunAsGroup: new(int64(0)), ReadOnlyRootFilesystem: new(true)}
-	if slices.ContainsFunc(s.Kinds, func(kind string) bool { f := fault.Needs(kind); return f != nil && f.Privileged }) {
+	needsPrivilege := func(kind string) bool { f := fault.Needs(kind); return f != nil && f.Privileged }
+	if slices.ContainsFunc(s.Kinds, needsPrivilege) {
 		c.Privileged = new(true)
 		return c
 	}

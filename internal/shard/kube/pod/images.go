@@ -188,8 +188,10 @@ func (p Pins) writeAuthorities(dir string) error {
 	}
 	for registry, own := range p.Authorities {
 		file := filepath.Join(dir, "certs.d", registry, "ca.crt")
-		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, slices.Concat(public, own), 0o600))
-		if err != nil {
+		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(file, slices.Concat(public, own), 0o600); err != nil {
 			return err
 		}
 	}

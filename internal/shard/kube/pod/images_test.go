@@ -12,7 +12,9 @@ import (
 )
 
 func TestOnlyThePinnedSystemIsAccepted(t *testing.T) {
-	found := schema.System{Digest: schema.Digest{1}, Services: []schema.ServiceDigest{{Name: "db", Digest: schema.Digest{2}}}}
+	found := schema.System{
+		Digest: schema.Digest{1}, Services: []schema.ServiceDigest{{Name: "db", Digest: schema.Digest{2}}},
+	}
 	images := func(name string, digest byte) map[string]schema.ServiceDigest {
 		return map[string]schema.ServiceDigest{name: {Digest: schema.Digest{digest}}}
 	}
