@@ -3,7 +3,7 @@ package embedded
 import (
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,7 +53,7 @@ func TestAnOrdinaryUserBuildsWithBuildah(t *testing.T) {
           read v </src/version; read s </run/secrets/token; echo $$s; echo $$v /src/* "$$TEXT" $${#s} >/said; [ $$v != bad ]
         HEALTHCHECK --interval=100ms CMD read said </said
     command: sh -c 'read said </said; echo $$said; exec sleep 1000'
-  stored: {image: by-hand, command: sleep 1000, depends_on: {app: {condition: service_healthy}}}
+  stored: {image: by-hand, pull_policy: never, command: sleep 1000, depends_on: {app: {condition: service_healthy}}}
 secrets: {token: {environment: TOKEN}}
 `)
 	p.Write("thesis.yaml", `version: 1
@@ -62,7 +62,9 @@ profiles: {default: {worlds: 1, duration: 100ms, timeouts: {boot: 2m}, faults: [
 `)
 	p.Lock()
 	p.Prefix = testenv.User{Subids: testenv.WithRange}.Prefix(t, p.Dir)
-	p.Sh(0, "buildah build --tag by-hand base")
+	byHand := *p
+	byHand.Prefix = append(slices.Clip(p.Prefix), "sh", "-c", "buildah build --tag by-hand base")
+	byHand.Thesis(0)
 
 	built := func(version string) schema.Digest {
 		v := p.Run(0, "--backend", "embedded")
@@ -81,7 +83,7 @@ profiles: {default: {worlds: 1, duration: 100ms, timeouts: {boot: 2m}, faults: [
 	assert.Equal(t, schema.ImageBuildFailed, why.Code)
 	assert.Contains(t, why.Message, "\n***\n")
 
-	require.NoError(t, os.Remove(filepath.Join(p.Dir, "bin/buildah")))
+	require.NoError(t, os.Remove(p.Path("bin/buildah")))
 	assert.Contains(t, p.Thesis(5, "run", "--dry-run", "--backend", "embedded").Err.String(),
 		"x-thesis: {image: ./app.tar}")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -64,9 +63,7 @@ func (s *Sources) Build(ctx context.Context, svc system.Service, platform string
 	if err != nil {
 		return Image{}, err
 	}
-	as := cache.Name{
-		Text: fmt.Sprintf("%s (built in %s)", cmp.Or(svc.ReplicaOf, svc.Name), svc.Build.Dir), Platform: platform,
-	}
+	as := cache.Name{Text: cmp.Or(svc.ReplicaOf, svc.Name) + " (built in " + svc.Build.Dir + ")", Platform: platform}
 	if e == nil {
 		return s.builtByCommand(ctx, command, made.ID, as)
 	}

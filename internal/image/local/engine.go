@@ -73,7 +73,7 @@ func (s *Sources) fromEngine(
 ) (cache.Image, error) {
 	unpacked, found := s.cached(ctx, held, as)
 	if !found {
-		s.Note("copying " + as.Text + " from " + e.Product())
+		s.Note("copying " + as.Text + " into the cache")
 		saved, err := saveFromEngine(ctx, e, held.ID, as.Platform)
 		if err != nil {
 			return cache.Image{}, unavailable(ctx, err)

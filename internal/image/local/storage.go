@@ -48,7 +48,7 @@ func (s *Sources) stored(ctx context.Context, name, platform string) (_ cache.Im
 func (s *Sources) readFromCommand(
 	ctx context.Context, command engine.Command, id string, as cache.Name, read func(*archive.Image) error,
 ) error {
-	s.Note("copying " + as.Text + " from " + command.Name)
+	s.Note("copying " + as.Text + " into the cache")
 	dir, err := archive.ScratchFolder()
 	if err != nil {
 		return unavailable(ctx, err)
@@ -113,7 +113,10 @@ func storageFolders() (folders []string) {
 		}
 	}
 	for _, file := range files {
-		text, _ := os.ReadFile(file)
+		text, err := os.ReadFile(file)
+		if err != nil && chosen != "" {
+			return nil
+		}
 		for _, match := range storageSetting.FindAllStringSubmatch(string(text), -1) {
 			folders = append(folders, os.ExpandEnv(strings.ReplaceAll(match[1], "$UID", strconv.Itoa(os.Geteuid()))))
 		}
