@@ -59,8 +59,15 @@ func (c Command) build(ctx context.Context, b system.Build, platform string, say
 	if err := with.addFiles(j, dir); err != nil {
 		return "", err
 	}
-	idFile := filepath.Join(dir, "id")
-	with.args = append(with.args, "--iidfile="+idFile, "--", j.Context)
+	files, idFile := j.Context, filepath.Join(dir, "id")
+	if !j.Remote() && j.mountsFiles() {
+		// A mount of the folder itself would show what is to be ignored, and might write to it.
+		files = filepath.Join(dir, mainContext)
+		if err := j.folders[mainContext].copyTo(ctx, files); err != nil {
+			return "", fmt.Errorf("copying the build context: %w", err)
+		}
+	}
+	with.args = append(with.args, "--iidfile="+idFile, "--", files)
 	with.stderr = &writerFunc{func(output []byte) { j.log.write("", output) }}
 	err = c.run(ctx, with)
 	made, _ := os.ReadFile(idFile) // outcome tells of a build that made nothing.

@@ -3,6 +3,7 @@ package engine
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,6 +107,46 @@ func (f *folder) pack(ctx context.Context, w *tar.Writer) error {
 		}
 		return addEntry(w, filepath.ToSlash(name), filepath.Join(f.dir, name))
 	})
+}
+
+// copyTo makes a folder of just these files.
+func (f *folder) copyTo(ctx context.Context, dir string) error {
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	return f.Walk(ctx, "", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return copyEntry(filepath.Join(f.dir, name), filepath.Join(dir, name))
+	})
+}
+
+func copyEntry(from, to string) error {
+	info, err := os.Lstat(from)
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		// Its owner must be able to fill it, and to remove it.
+		return cmp.Or(os.Mkdir(to, 0o700), os.Chmod(to, info.Mode()|0o700))
+	case info.Mode().Type() == fs.ModeSymlink:
+		target, err := os.Readlink(from)
+		return cmp.Or(err, os.Symlink(target, to))
+	case !info.Mode().IsRegular():
+		return nil
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	made, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(made, source)
+	return cmp.Or(err, made.Close(), os.Chmod(to, info.Mode()), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
 func addText(w *tar.Writer, name string, text []byte) error {

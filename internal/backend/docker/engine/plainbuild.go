@@ -2,6 +2,7 @@ package engine
 
 import (
 	"archive/tar"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -79,18 +80,20 @@ func (e *Engine) beyondPlainBuild(j *job) string {
 	return ""
 }
 
-// unseenInput matches the steps that some versions of Podman and Buildah take from their cache though what the step
-// reads has changed: one that mounts files, as a mount with no type does, and one with a here-document.
-var unseenInput = regexp.MustCompile(`--mount=\S*|<<`)
+var mountFlag = regexp.MustCompile(`--mount=\S*`)
 
-// shunsCache reports whether a builder other than BuildKit must do without its cache, which it cannot refuse for
-// some stages only.
+// mountsFiles reports whether a step may mount a context or a stage, as a mount with no type does.
+func (j *job) mountsFiles() bool {
+	return slices.ContainsFunc(mountFlag.FindAllString(string(j.text), -1), func(flag string) bool {
+		return !strings.Contains(flag, "type=") || strings.Contains(flag, "type=bind") || strings.Contains(flag, "from=")
+	})
+}
+
+// shunsCache reports whether a builder other than BuildKit must do without its cache. It cannot refuse that for some
+// stages only, and some versions reuse a step though the files that it mounts, or its here-document, have changed.
 func (j *job) shunsCache() bool {
-	return j.NoCache || len(j.NoCacheStages) > 0 || j.text == nil ||
-		slices.ContainsFunc(unseenInput.FindAllString(string(j.text), -1), func(found string) bool {
-			return !strings.Contains(found, "type=") || strings.Contains(found, "type=bind") ||
-				strings.Contains(found, "from=")
-		})
+	return j.NoCache || len(j.NoCacheStages) > 0 || j.text == nil || j.mountsFiles() ||
+		bytes.Contains(j.text, []byte("<<"))
 }
 
 // packedSecret is where the archive has a secret. Podman moves it out of the context before it builds.
