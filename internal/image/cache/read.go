@@ -54,7 +54,7 @@ func (a archive) read(ctx context.Context, source io.ReadCloser) (_ []entry, err
 	}
 	fetched := readAhead(ctx, io.TeeReader(readerFunc(func(p []byte) (int, error) {
 		n, err := source.Read(p)
-		if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a connection that broke.
+		if err != nil && err != io.EOF { // A wrapped EOF is a connection that broke.
 			err = sourceError{err}
 		}
 		return n, err
