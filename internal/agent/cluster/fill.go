@@ -27,7 +27,9 @@ func fillOrder(sys system.System) map[string][]string {
 			visit(svc.NetworkOf)
 			before[name] = append(before[name], svc.NetworkOf)
 		}
-		sameImage := func(other system.Service) bool { return other.Image == svc.Image }
+		sameImage := func(other system.Service) bool {
+			return other.Image == svc.Image && slices.Equal(other.Root.Layers, svc.Root.Layers)
+		}
 		for _, m := range svc.Mounts {
 			if m.Kind != system.MountVolume || m.NoCopy {
 				continue

@@ -21,3 +21,12 @@ func TestImagesFillASharedVolumeInTheOrderOfDependence(t *testing.T) {
 		{Name: "tool", Image: "tool", Mounts: shared},
 	}}))
 }
+
+func TestImagesWithNoNameAreToldApartByTheirLayers(t *testing.T) {
+	shared := []system.Mount{{Kind: system.MountVolume, Source: "shared"}}
+	require.Equal(t, map[string][]string{"b": {"a"}, "c": {"a", "b"}}, fillOrder(system.System{Services: []system.Service{
+		{Name: "a", Mounts: shared, Root: system.Root{Layers: []string{"one"}}},
+		{Name: "b", Mounts: shared, Root: system.Root{Layers: []string{"another"}}},
+		{Name: "c", Mounts: shared, Root: system.Root{Layers: []string{"a third"}}},
+	}}))
+}
