@@ -10,15 +10,12 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"slices"
 	"time"
 
 	"github.com/thesis/thesis/internal/agent"
 	"github.com/thesis/thesis/internal/backend/all"
 	"github.com/thesis/thesis/internal/child"
-	"github.com/thesis/thesis/internal/run"
-	"github.com/thesis/thesis/pkg/oracle"
-	"github.com/thesis/thesis/pkg/schema"
+	"github.com/thesis/thesis/scripts/bench/stopwatch"
 )
 
 const rounds = 9
@@ -30,33 +27,8 @@ func main() {
 	}
 }
 
-// stopwatch stops a world as soon as it is ready.
-type stopwatch struct {
-	stop  context.CancelFunc
-	ready time.Time
-}
-
-func (s *stopwatch) Event(_ string, e oracle.Event) {
-	if e.Type == oracle.EventReady {
-		s.ready = time.Now()
-		s.stop()
-	}
-}
-func (*stopwatch) Note(string)                  {}
-func (*stopwatch) Record(string, oracle.Record) {}
-func (*stopwatch) Result(schema.Result)         {}
-
 func compare(ctx context.Context, dir string) error {
-	test, err := run.Prepare(ctx, run.Request{Dir: dir, Profile: "default", Backend: "docker", Unlocked: true})
-	if err != nil {
-		return err
-	}
-	worlds, err := test.Worlds(1, 1)
-	if err != nil {
-		return err
-	}
-	var watch stopwatch
-	r, err := test.Start(ctx, run.Options{Command: "bench", Budget: time.Hour, Observer: &watch})
+	ours, err := stopwatch.Start(ctx, dir, "docker")
 	if err != nil {
 		return err
 	}
@@ -71,40 +43,18 @@ func compare(ctx context.Context, dir string) error {
 	if _, err := compose("build"); err != nil {
 		return err
 	}
-	var ours, theirs timings
+	var theirs stopwatch.Timings
 	for range rounds {
-		living, stop := context.WithCancel(ctx)
-		watch = stopwatch{stop: stop}
-		began := time.Now()
-		r.PlayAll(living, worlds)
-		stop()
-		if watch.ready.IsZero() {
-			return errors.New("a world did not become ready")
+		if err := ours.Round(ctx); err != nil {
+			return err
 		}
-		ours.add(watch.ready.Sub(began), time.Since(watch.ready))
-
 		up, err1 := compose("up", "--wait")
 		down, err2 := compose("down", "-t", "0", "--volumes")
 		if err := errors.Join(err1, err2); err != nil {
 			return err
 		}
-		theirs.add(up, down)
+		theirs.Add(up, down)
 	}
 	fmt.Printf("median (least to most) of %d rounds\nthesis   %s\ncompose  %s\n", rounds, ours, theirs)
-	_, err = r.Seal()
-	return err
-}
-
-type timings struct{ up, down, both []time.Duration }
-
-func (t *timings) add(up, down time.Duration) {
-	t.up, t.down, t.both = append(t.up, up), append(t.down, down), append(t.both, up+down)
-}
-
-func (t timings) String() string {
-	spread := func(all []time.Duration) string {
-		slices.Sort(all)
-		return fmt.Sprintf("%.2fs (%.2f to %.2f)", all[len(all)/2].Seconds(), all[0].Seconds(), all[len(all)-1].Seconds())
-	}
-	return fmt.Sprintf("up %s, down %s, both %s", spread(t.up), spread(t.down), spread(t.both))
+	return ours.Close()
 }
