@@ -16,7 +16,7 @@ import (
 
 // watchingMachines has every gauge watch its own machine, each in another kind of container.
 func (g gauged) watchingMachines() gauged {
-	if g.backend == "docker" {
+	if g.backend == "docker" || g.fromImage {
 		testenv.NeedRareKernelPaths(g.T)
 	}
 	testenv.NeedFUSE(g.T)
@@ -75,40 +75,40 @@ var (
 	}
 )
 
-func TestClockDiskAndLimitFaultsAreSeenFromInside(t *testing.T) {
-	withGauges(t, func(t *testing.T, g gauged) {
-		r := g.watchingMachines().measure(0, "duration: 4s", machineFaults...)
+func TestClockDiskAndLimitFaultsAreSeenFromInside(t *testing.T) { withGauges(t, seeMachineFaults) }
 
-		inner, outer := r.during("clock.jump(a, by=24h"), r.during("clock.jump(a, by=-1h")
-		r.requireAhead("a", 23*time.Hour, inner)
-		r.requireAhead("a", -time.Hour, span{r.fault("clock.jump(a, by=24h").End + int64(r.doubt), outer.to})
-		assert.InDelta(t, int64(24*time.Hour), r.attempts("a", sample.Monotonic, r.healed())[0].N, float64(time.Minute))
-		drifted := r.attempts("b", sample.Monotonic, r.during("clock.drift"))
-		first, last := drifted[0], drifted[len(drifted)-1]
-		assert.InDelta(t, 2*(last.At-first.At), last.N-first.N, float64(3*(first.At-first.Sent+last.At-last.Sent)))
-		assert.Greater(t, last.N, first.N)
+func seeMachineFaults(t *testing.T, g gauged) {
+	r := g.watchingMachines().measure(0, "duration: 4s", machineFaults...)
 
-		assert.Equal(t, []string{"EIO"}, r.outcomes("a", sample.Synced, r.during("disk.error")))
-		assert.Equal(t, fine, r.outcomes("a", sample.Unsynced, r.during("disk.error")), "only syncs fail")
-		for _, path := range []string{sample.Synced, sample.Layer, sample.Declared} {
-			assert.Contains(t, r.outcomes("b", path, r.during("disk.full")), "ENOSPC", path)
-		}
-		quick := func(s sample.Sample) bool { return s.At-s.Sent < int64(200*time.Millisecond) }
-		assert.False(t, slices.ContainsFunc(r.attempts("c", sample.Synced, r.during("disk.latency")), quick))
-		assert.True(t, slices.ContainsFunc(r.attempts("store", sample.Synced, r.during("disk.latency")), quick))
-		assert.True(t, slices.ContainsFunc(r.attempts("c", sample.Synced, r.healed()), quick))
-		assert.Equal(t, []string{"EROFS"}, r.outcomes("c", sample.Layer, always), "read_only still holds")
+	inner, outer := r.during("clock.jump(a, by=24h"), r.during("clock.jump(a, by=-1h")
+	r.requireAhead("a", 23*time.Hour, inner)
+	r.requireAhead("a", -time.Hour, span{r.fault("clock.jump(a, by=24h").End + int64(r.doubt), outer.to})
+	assert.InDelta(t, int64(24*time.Hour), r.attempts("a", sample.Monotonic, r.healed())[0].N, float64(time.Minute))
+	drifted := r.attempts("b", sample.Monotonic, r.during("clock.drift"))
+	first, last := drifted[0], drifted[len(drifted)-1]
+	assert.InDelta(t, 2*(last.At-first.At), last.N-first.N, float64(3*(first.At-first.Sent+last.At-last.Sent)))
+	assert.Greater(t, last.N, first.N)
 
-		assert.Equal(t, []string{"EMFILE"}, r.outcomes("d", sample.Descriptors, r.during("fd.limit")))
-		assert.Equal(t, []string{"ENOMEM"}, r.outcomes("d", sample.Memory, r.during("mem.limit")))
-		assert.Less(t, r.attempts("d", sample.Descriptors, r.during("fd.limit"))[0].N, int64(32))
-		assert.Less(t, r.attempts("d", sample.Memory, r.during("mem.limit"))[0].N*sample.Piece, int64(512<<20))
+	assert.Equal(t, []string{"EIO"}, r.outcomes("a", sample.Synced, r.during("disk.error")))
+	assert.Equal(t, fine, r.outcomes("a", sample.Unsynced, r.during("disk.error")), "only syncs fail")
+	for _, path := range []string{sample.Synced, sample.Layer, sample.Declared} {
+		assert.Contains(t, r.outcomes("b", path, r.during("disk.full")), "ENOSPC", path)
+	}
+	quick := func(s sample.Sample) bool { return s.At-s.Sent < int64(200*time.Millisecond) }
+	assert.False(t, slices.ContainsFunc(r.attempts("c", sample.Synced, r.during("disk.latency")), quick))
+	assert.True(t, slices.ContainsFunc(r.attempts("store", sample.Synced, r.during("disk.latency")), quick))
+	assert.True(t, slices.ContainsFunc(r.attempts("c", sample.Synced, r.healed()), quick))
+	assert.Equal(t, []string{"EROFS"}, r.outcomes("c", sample.Layer, always), "read_only still holds")
 
-		r.requireWell("store", always)
-		for _, gauge := range []string{"a", "b", "c", "d"} {
-			r.requireWell(gauge, r.healed())
-		}
-	})
+	assert.Equal(t, []string{"EMFILE"}, r.outcomes("d", sample.Descriptors, r.during("fd.limit")))
+	assert.Equal(t, []string{"ENOMEM"}, r.outcomes("d", sample.Memory, r.during("mem.limit")))
+	assert.Less(t, r.attempts("d", sample.Descriptors, r.during("fd.limit"))[0].N, int64(32))
+	assert.Less(t, r.attempts("d", sample.Memory, r.during("mem.limit"))[0].N*sample.Piece, int64(512<<20))
+
+	r.requireWell("store", always)
+	for _, gauge := range []string{"a", "b", "c", "d"} {
+		r.requireWell(gauge, r.healed())
+	}
 }
 
 func (r readings) requireWell(gauge string, within span) {
@@ -128,32 +128,32 @@ func (r readings) found(gauge, path string) (found, left int64) {
 	return starts[1].N, before[len(before)-1].N
 }
 
-func TestOutagesAndDamageAreSeenFromInside(t *testing.T) {
-	withGauges(t, func(t *testing.T, g gauged) {
-		r := g.watchingMachines().measure(0, "duration: 3s", "clock.jump(a, by=1h)@0s..3s",
-			"disk.power(a)@1s..1500ms", "disk.power(b, torn=true)@1s..1500ms", "disk.corrupt(c, bytes=3)@1s..1500ms", "proc.kill(d)@1s..1500ms")
+func TestOutagesAndDamageAreSeenFromInside(t *testing.T) { withGauges(t, seeOutagesAndDamage) }
 
-		for _, path := range []string{sample.Unsynced, sample.Layer, sample.Declared} {
-			found, left := r.found("a", path)
-			assert.Less(t, found, left, path)
-			found, left = r.found("d", path)
-			assert.GreaterOrEqual(t, found, left, "a kill loses nothing of %s", path)
-		}
-		// The gauge may have been killed between a sync and its report.
-		found, left := r.found("a", sample.Synced)
-		assert.Contains(t, []int64{left, left + sample.Record}, found)
-		found, left = r.found("b", sample.Synced)
-		assert.Greater(t, found, left)
-		assert.NotZero(t, found%sample.Record)
-		assert.Equal(t, sample.Record-found%sample.Record, r.fault("disk.power(b").Proof["bytes_torn_off"])
-		for gauge, want := range map[string]int64{"a": 0, "b": 0, "c": 3, "d": 0} {
-			assert.Equal(t, want, r.of(gauge, sample.Flipped, always)[1].N, gauge)
-		}
+func seeOutagesAndDamage(t *testing.T, g gauged) {
+	r := g.watchingMachines().measure(0, "duration: 3s", "clock.jump(a, by=1h)@0s..3s",
+		"disk.power(a)@1s..1500ms", "disk.power(b, torn=true)@1s..1500ms", "disk.corrupt(c, bytes=3)@1s..1500ms", "proc.kill(d)@1s..1500ms")
 
-		// The new process is under the jump from its first reading.
-		reborn := r.of("a", sample.Flipped, always)[1].At
-		r.requireAhead("a", time.Hour, span{reborn, r.during("clock.jump").to})
-	})
+	for _, path := range []string{sample.Unsynced, sample.Layer, sample.Declared} {
+		found, left := r.found("a", path)
+		assert.Less(t, found, left, path)
+		found, left = r.found("d", path)
+		assert.GreaterOrEqual(t, found, left, "a kill loses nothing of %s", path)
+	}
+	// The gauge may have been killed between a sync and its report.
+	found, left := r.found("a", sample.Synced)
+	assert.Contains(t, []int64{left, left + sample.Record}, found)
+	found, left = r.found("b", sample.Synced)
+	assert.Greater(t, found, left)
+	assert.NotZero(t, found%sample.Record)
+	assert.Equal(t, sample.Record-found%sample.Record, r.fault("disk.power(b").Proof["bytes_torn_off"])
+	for gauge, want := range map[string]int64{"a": 0, "b": 0, "c": 3, "d": 0} {
+		assert.Equal(t, want, r.of(gauge, sample.Flipped, always)[1].N, gauge)
+	}
+
+	// The new process is under the jump from its first reading.
+	reborn := r.of("a", sample.Flipped, always)[1].At
+	r.requireAhead("a", time.Hour, span{reborn, r.during("clock.jump").to})
 }
 
 func TestMachineFaultsThatDoNothingProveNothing(t *testing.T) {

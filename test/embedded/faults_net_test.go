@@ -107,37 +107,37 @@ var netFaults = []string{
 	"net.partition(c->d)@500ms..2500ms",
 }
 
-func TestNetFaultsAreSeenFromInside(t *testing.T) {
-	withGauges(t, func(t *testing.T, g gauged) {
-		r := g.measure(0, "duration: 4s", netFaults...)
-		within := span{r.during("net.reset").from, r.during("net.bandwidth").to}
-		t.Log("the switch:", r.result.Fabric)
-		assert.Equal(t, map[string][]string{
-			"b->a": {"lossy"}, "a->c": {"repeated"}, "c->a": {"overtaken"}, "b->c": {"reset"}, "c->d": {"cut"},
-		}, r.ailing(within))
-		assert.Greater(t, r.extraDelay(sample.UDP, within), 250*time.Millisecond)
-		assert.Greater(t, r.extraDelay(sample.TCP, within), 250*time.Millisecond)
-		assert.Positive(t, r.bitRate("d", within))
-		assert.LessOrEqual(t, r.bitRate("d", within), 256_000.0)
-		assert.Greater(t, r.bitRate("c", within), 256_000.0)
+func TestNetFaultsAreSeenFromInside(t *testing.T) { withGauges(t, seeNetFaults) }
 
-		for link, seen := range r.ailing(r.healed()) {
-			assert.Equal(t, "b->c [reset]", fmt.Sprint(link, " ", seen),
-				"only the last reset may be noticed after the heal")
-		}
-		assert.Less(t, r.extraDelay(sample.UDP, r.healed()), 250*time.Millisecond)
+func seeNetFaults(t *testing.T, g gauged) {
+	r := g.measure(0, "duration: 4s", netFaults...)
+	within := span{r.during("net.reset").from, r.during("net.bandwidth").to}
+	t.Log("the switch:", r.result.Fabric)
+	assert.Equal(t, map[string][]string{
+		"b->a": {"lossy"}, "a->c": {"repeated"}, "c->a": {"overtaken"}, "b->c": {"reset"}, "c->d": {"cut"},
+	}, r.ailing(within))
+	assert.Greater(t, r.extraDelay(sample.UDP, within), 250*time.Millisecond)
+	assert.Greater(t, r.extraDelay(sample.TCP, within), 250*time.Millisecond)
+	assert.Positive(t, r.bitRate("d", within))
+	assert.LessOrEqual(t, r.bitRate("d", within), 256_000.0)
+	assert.Greater(t, r.bitRate("c", within), 256_000.0)
 
-		for kind, figure := range map[string]string{
-			"net.latency": "frames_held", "net.loss": "frames_dropped", "net.duplicate": "frames_repeated",
-			"net.reorder":   "frames_held",
-			"net.bandwidth": "frames_held", "net.reset": "connections_reset", "net.partition": "frames_dropped",
-		} {
-			assert.Positive(t, r.fault(kind).Proof[figure], kind)
-		}
-		assert.Subset(t, slices.Collect(maps.Keys(r.result.Fabric)),
-			[]string{"lost", "late_mean_ns", "late_over_1ms", "late_over_10ms"})
-		assert.Positive(t, r.result.Fabric["late_max_ns"])
-	})
+	for link, seen := range r.ailing(r.healed()) {
+		assert.Equal(t, "b->c [reset]", fmt.Sprint(link, " ", seen),
+			"only the last reset may be noticed after the heal")
+	}
+	assert.Less(t, r.extraDelay(sample.UDP, r.healed()), 250*time.Millisecond)
+
+	for kind, figure := range map[string]string{
+		"net.latency": "frames_held", "net.loss": "frames_dropped", "net.duplicate": "frames_repeated",
+		"net.reorder":   "frames_held",
+		"net.bandwidth": "frames_held", "net.reset": "connections_reset", "net.partition": "frames_dropped",
+	} {
+		assert.Positive(t, r.fault(kind).Proof[figure], kind)
+	}
+	assert.Subset(t, slices.Collect(maps.Keys(r.result.Fabric)),
+		[]string{"lost", "late_mean_ns", "late_over_1ms", "late_over_10ms"})
+	assert.Positive(t, r.result.Fabric["late_max_ns"])
 }
 
 func TestNetFaultsThatDoNothingProveNothing(t *testing.T) {

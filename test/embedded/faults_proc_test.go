@@ -22,36 +22,36 @@ func (r readings) life(gauge string) (steps []string) {
 	return steps
 }
 
-func TestProcFaultsAreSeenFromInside(t *testing.T) {
-	withGauges(t, func(t *testing.T, g gauged) {
-		r := g.measure(0, "duration: 2500ms",
-			"proc.kill(a)@500ms..2s", "proc.pause(b)@500ms..2s", "proc.restart(c)@500ms..2s", "proc.slow(d, speed=20%, period=200ms)@500ms..2s")
+func TestProcFaultsAreSeenFromInside(t *testing.T) { withGauges(t, seeProcFaults) }
 
-		assert.Equal(t, []string{sample.Started}, r.life("store"), "the control")
-		assert.Equal(t, []string{sample.Started, sample.Started}, r.life("a"))
-		assert.Equal(t, []string{sample.Started, sample.Continued}, r.life("b"))
-		assert.Equal(t, []string{sample.Started, sample.Terminated, sample.Started}, r.life("c"))
-		proof := r.fault("proc.restart").Proof
-		assert.Positive(t, proof["traffic_at_c"])
-		delete(proof, "traffic_at_c")
-		assert.Equal(t, map[string]int64{"exits_reaped": 1, "killed_after_grace": 0}, proof)
-		for gauge, kind := range map[string]string{"a": "proc.kill", "b": "proc.pause", "c": "proc.restart"} {
-			assert.Empty(t, r.of(gauge, sample.Beat, r.during(kind)), kind)
-			assert.NotEmpty(t, r.of(gauge, sample.Beat, r.healed()), kind)
-		}
+func seeProcFaults(t *testing.T, g gauged) {
+	r := g.measure(0, "duration: 2500ms",
+		"proc.kill(a)@500ms..2s", "proc.pause(b)@500ms..2s", "proc.restart(c)@500ms..2s", "proc.slow(d, speed=20%, period=200ms)@500ms..2s")
 
-		slowed := r.during("proc.slow")
-		stalls := slices.DeleteFunc(r.of("d", sample.Stalled, slowed),
-			func(s sample.Sample) bool { return s.N < int64(120*time.Millisecond) })
-		assert.GreaterOrEqual(t, len(stalls), 3)
-		assert.GreaterOrEqual(t, len(r.of("d", sample.Continued, slowed)), 3)
-		assert.NotEmpty(t, r.of("d", sample.Beat, slowed), "a slow gauge still runs")
-		// A busy gauge may log a signal a whole period late, so the signals are counted and not timed.
-		periodsBegun := int((r.healed().from-slowed.from)/int64(200*time.Millisecond)) + 1
-		assert.LessOrEqual(t, len(r.of("d", sample.Continued, always)), periodsBegun+1,
-			"one signal for each period and one for the heal, and none after it")
-		assert.NotEmpty(t, r.of("d", sample.Beat, r.healed()))
-	})
+	assert.Equal(t, []string{sample.Started}, r.life("store"), "the control")
+	assert.Equal(t, []string{sample.Started, sample.Started}, r.life("a"))
+	assert.Equal(t, []string{sample.Started, sample.Continued}, r.life("b"))
+	assert.Equal(t, []string{sample.Started, sample.Terminated, sample.Started}, r.life("c"))
+	proof := r.fault("proc.restart").Proof
+	assert.Positive(t, proof["traffic_at_c"])
+	delete(proof, "traffic_at_c")
+	assert.Equal(t, map[string]int64{"exits_reaped": 1, "killed_after_grace": 0}, proof)
+	for gauge, kind := range map[string]string{"a": "proc.kill", "b": "proc.pause", "c": "proc.restart"} {
+		assert.Empty(t, r.of(gauge, sample.Beat, r.during(kind)), kind)
+		assert.NotEmpty(t, r.of(gauge, sample.Beat, r.healed()), kind)
+	}
+
+	slowed := r.during("proc.slow")
+	stalls := slices.DeleteFunc(r.of("d", sample.Stalled, slowed),
+		func(s sample.Sample) bool { return s.N < int64(120*time.Millisecond) })
+	assert.GreaterOrEqual(t, len(stalls), 3)
+	assert.GreaterOrEqual(t, len(r.of("d", sample.Continued, slowed)), 3)
+	assert.NotEmpty(t, r.of("d", sample.Beat, slowed), "a slow gauge still runs")
+	// A busy gauge may log a signal a whole period late, so the signals are counted and not timed.
+	periodsBegun := int((r.healed().from-slowed.from)/int64(200*time.Millisecond)) + 1
+	assert.LessOrEqual(t, len(r.of("d", sample.Continued, always)), periodsBegun+1,
+		"one signal for each period and one for the heal, and none after it")
+	assert.NotEmpty(t, r.of("d", sample.Beat, r.healed()))
 }
 
 func TestARestartKillsWhatWillNotStop(t *testing.T) {

@@ -32,6 +32,8 @@ var buildGauge = sync.OnceValue(func() error { return harness.GoBuild("gauge", "
 type gauged struct {
 	*harness.Project
 	backend string
+	// fromImage says that the embedded backend runs them from an image.
+	fromImage bool
 }
 
 // withGauges runs a test on each backend.
@@ -47,7 +49,7 @@ func withGauges(t *testing.T, test func(*testing.T, gauged)) {
 
 func newGauged(t *testing.T, backend string) gauged {
 	t.Helper()
-	g := gauged{harness.NewProject(t), backend}
+	g := gauged{Project: harness.NewProject(t), backend: backend}
 	if backend == "docker" {
 		g.Project = g.With("DOCKER_HOST=" + testenv.NeedDocker(t))
 	} else {

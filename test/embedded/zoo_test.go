@@ -98,22 +98,27 @@ func (e exhibit) found(v schema.RunVerdict) (worlds int) {
 	return worlds
 }
 
+// requireVerdicts runs the exhibit's profile without its bug, and with it. more is further arguments for both runs.
+func (e exhibit) requireVerdicts(p *harness.Project, more ...string) {
+	p.T.Helper()
+	run := append([]string{"--profile", e.name, "--backend", "embedded", "--parallel", "2"}, more...)
+	p.Run(0, run...)
+	if !e.profiled {
+		// These may hide in one world of ten, and so in four worlds once in 10,000 runs.
+		run = append(run, "--worlds", "4")
+	}
+	if e.oracle != "" {
+		require.NotZero(p.T, e.found(p.With("KV_BUG="+e.name).Run(1, run...)),
+			"another oracle than %s found it", e.oracle)
+	}
+}
+
 func TestZoo(t *testing.T) {
 	t.Parallel()
 	for _, e := range zoo(t) {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
-			p := e.project(t)
-			run := []string{"--profile", e.name, "--backend", "embedded", "--parallel", "2"}
-			p.Run(0, run...)
-			if !e.profiled {
-				// These may hide in one world of ten, and so in four worlds once in 10,000 runs.
-				run = append(run, "--worlds", "4")
-			}
-			if e.oracle != "" {
-				require.NotZero(t, e.found(p.With("KV_BUG="+e.name).Run(1, run...)),
-					"another oracle than %s found it", e.oracle)
-			}
+			e.requireVerdicts(e.project(t))
 		})
 	}
 }

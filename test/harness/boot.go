@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -40,21 +39,21 @@ func Postgres(t *testing.T, backend string) *Project {
 	return p
 }
 
-func (p *Project) packPostgres(bin string) (image string) {
+// PostgresFiles lists the files and folders that an image needs of the PostgreSQL whose programs are in bin.
+func PostgresFiles(bin string) []string {
 	home := filepath.Dir(bin)
-	kept := []string{home + "/lib/plpgsql.so", home + "/lib/dict_snowball.so"}
+	kept := []string{
+		home + "/lib/plpgsql.so", home + "/lib/dict_snowball.so", "/usr/share/postgresql/" + filepath.Base(home),
+	}
 	for _, program := range []string{"postgres", "initdb", "pg_ctl", "psql", "pg_isready"} {
 		kept = append(kept, filepath.Join(bin, program))
 	}
-	require.NoError(p.T, filepath.WalkDir("/usr/share/postgresql/"+filepath.Base(home),
-		func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
-				kept = append(kept, path)
-			}
-			return err
-		}))
+	return kept
+}
+
+func (p *Project) packPostgres(bin string) (image string) {
 	image = filepath.Base(p.Dir) + ".invalid/postgres"
-	dockertest.PackWith(p.T, dockertest.Connect(p.T, testenv.NeedDocker(p.T)), image, kept,
+	dockertest.PackWith(p.T, dockertest.Connect(p.T, testenv.NeedDocker(p.T)), image, PostgresFiles(bin),
 		"sh", "bash", "gosu", "id", "mkdir", "chown", "sleep", "locale")
 	return image
 }
