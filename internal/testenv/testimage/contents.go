@@ -93,7 +93,9 @@ func (c Contents) list(t testing.TB) map[string]File {
 	}
 	for _, name := range slices.Collect(maps.Keys(files)) {
 		for dir := path.Dir(path.Clean(name)); dir != "/" && dir != "."; dir = path.Dir(dir) {
-			files[dir+"/"] = files[dir+"/"]
+			if _, named := files[dir+"/"]; !named {
+				files[dir+"/"] = File{}
+			}
 		}
 	}
 	return files
