@@ -32,6 +32,9 @@ func describeRoots(sys *system.System, add func(string, ...string) *system.Servi
 		{Kind: system.MountHost, Source: sys.Dir, Target: "/project"},
 	}
 	add("linker", "serve").Mounts = []system.Mount{volume("moved", "/made/here"), volume("moved", "/up/escaped")}
+	program := add("program")
+	program.Root, program.Program = system.Root{}, "/bin/true"
+	program.Mounts = []system.Mount{{Kind: system.MountHost, Source: sys.Dir, Target: "/project"}}
 	add("clash", "serve").Mounts = []system.Mount{{Kind: system.MountVolume, Source: "secret", Target: "/home"}}
 	for name := range unrunnable {
 		bad := add(name)
@@ -99,6 +102,8 @@ var roots = map[string]func(*testing.T, world){
 	},
 	"no link leads a mount point out of the root": func(t *testing.T, w world) {
 		n, outside := w.create(t, "linker").serve(), t.TempDir()
+		// Its bind of the project holds a copy of the other's root, which must not hinder a restart.
+		w.create(t, "program")
 		n.shell("echo kept >/escaped/a; mv /made /was; ln -s " + outside + " /made")
 		n.end(syscall.SIGKILL)
 		require.Equal(t, "kept\n", n.serve().do("read", outside+"/here/a"))

@@ -84,7 +84,8 @@ func bindWithin(top string, b binding) error {
 // namespaces, which have copies of the agent's mounts.
 func renewMountPoint(dir string) error {
 	if unix.Unmount(dir, unix.MNT_DETACH) == nil {
-		if err := os.Remove(dir); err != nil {
+		// It is busy if a program's bind of the project holds a copy, which nothing uses.
+		if err := os.Remove(dir); err != nil && !errors.Is(err, unix.EBUSY) {
 			return err
 		}
 	}
