@@ -27,7 +27,7 @@ import (
 )
 
 var (
-	archiveFlag = flag.String("archive", "", "as a runner: a saved image that holds the subject")
+	archiveFlag = flag.String("archive", "", "as a runner: a saved image, beside the subject")
 	idsFlag     = flag.String("ids", "", "as a runner: the kind of ids that it must have")
 	rootFlag    = flag.String("root", "", "as an agent: the unpacked image, in JSON")
 )
@@ -46,13 +46,14 @@ func TestEmbeddedFromAnImage(t *testing.T) {
 		return
 	}
 	testenv.NeedNamespaces(t)
-	// An ordinary user cannot reach the test's own program, nor its temporary folders.
+	// An ordinary user cannot reach the test's own program, nor its temporary folders. This one is also the image's
+	// top layer, so that the large program is not packed and unpacked.
 	shared := openFolder(t)
-	program, archive := filepath.Join(shared, "test"), filepath.Join(shared, "image.tar")
+	program, archive := filepath.Join(shared, subjectInImage), filepath.Join(shared, "image.tar")
 	self, err := os.ReadFile(backend.Self)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(program, self, 0o755))
-	testimage.SaveAs(t, archive, subjectImage(t, program), "subject:1")
+	testimage.SaveAs(t, archive, subjectImage(t), "subject:1")
 	users := map[string]*testenv.User{"own": nil}
 	if !testing.Short() {
 		users[idmap.Range.String()], users[idmap.Single.String()] = &testenv.User{Subids: testenv.WithRange}, &testenv.User{}
@@ -105,13 +106,14 @@ func writeProject(t *testing.T, dir string) {
 	write(backend.StateDir+"/lock", "", 0o644)
 }
 
-func subjectImage(t *testing.T, program string) v1.Image {
+func subjectImage(t *testing.T) v1.Image {
 	return testimage.Pack(t, testimage.Image{
 		Config: v1.Config{Entrypoint: []string{subjectInImage}, Cmd: []string{"who"}, Env: []string{"GREETING=image"}},
 		Contents: testimage.Contents{
-			Applets: strings.Fields("cat chmod cp cut grep ln ls mkdir mv readlink rm sh sort stat touch"),
+			// It brings the C library, which the subject needs under the race detector.
+			Programs: []string{"true"},
+			Applets:  strings.Fields("cat chmod cp cut grep ln ls mkdir mv readlink rm sh sort stat touch"),
 			Files: map[string]testimage.File{
-				subjectInImage: {From: program},
 				"/home/app/":   {UID: 70, GID: 70, Mode: 0o750},
 				"/home/app/a":  {Text: "seeded", UID: 70, GID: 71, Mode: 0o640},
 				"/home/app/l":  {Link: "/nowhere"},
@@ -140,7 +142,7 @@ func playRunner(t *testing.T) {
 	root := images.Of["a"].Root
 	root.Defaults = image.DefaultsOf(images.Of["a"].Config.Config)
 	// A layer may occur twice.
-	root.Layers = append(root.Layers, root.Layers...)
+	root.Layers = slices.Concat([]string{filepath.Dir(*archiveFlag)}, root.Layers, root.Layers)
 	text, err := json.Marshal(root)
 	require.NoError(t, err)
 	var out bytes.Buffer
