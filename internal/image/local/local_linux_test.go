@@ -72,7 +72,7 @@ func (h *host) run() *Sources {
 }
 
 func (h *host) serveEngine(handle http.HandlerFunc) {
-	dir, err := os.MkdirTemp("", "") //nolint:usetesting // a socket's path must be short
+	dir, err := os.MkdirTemp("", "") // A socket's path must be short.
 	require.NoError(h, err)
 	listener, err := new(net.ListenConfig).Listen(h.Context(), "unix", dir+"/s")
 	require.NoError(h, err)
