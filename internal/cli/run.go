@@ -23,6 +23,8 @@ import (
 
 const maxParallel = 256
 
+const backendUsage = "`embedded` or docker (default: docker for images, if an engine answers, else embedded)"
+
 // worldFlags are those of every command that runs worlds.
 type worldFlags struct {
 	shard.Runner
@@ -34,7 +36,7 @@ func (f *worldFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var(bounded[int]{&f.Parallel, 1, maxParallel}, "parallel", "how many worlds to run at a time (default 1)")
 	flags.Var(duration{&f.Budget}, "budget", "the time for the whole run (default: the profile's)")
-	flags.StringVar(&f.Backend, "backend", "", "`embedded` or docker (default: docker for images, if an engine answers, else embedded)")
+	flags.StringVar(&f.Backend, "backend", "", backendUsage)
 	flags.BoolVar(&f.Unlocked, "unlocked", false, "skip the lock; the run can FAIL but never PASS")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
 }

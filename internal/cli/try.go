@@ -52,7 +52,7 @@ With no lock it can FAIL (exit 1) but not PASS (exit 2 at best), so it ends by o
 		"the longest that one run may take (default 5m; under a fault, three calm runs and 30s more)")
 	flags.Var(bounded[int]{&f.Parallel, 1, maxParallel}, "parallel", "how many worlds to run at a time (default 1)")
 	flags.Var(duration{&f.Budget}, "budget", "the time for the whole run (default 1h)")
-	flags.StringVar(&f.Backend, "backend", "", "`embedded` or docker (default: docker for images, if an engine answers, else embedded)")
+	flags.StringVar(&f.Backend, "backend", "", backendUsage)
 	flags.Var(bounded[int64]{&f.Seed, 0, schema.MaxInt}, "seed",
 		"the seed from which the worlds are planned (default: a fresh one)")
 	return cmd

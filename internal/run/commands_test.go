@@ -13,7 +13,8 @@ import (
 
 func TestAProgramThatRunsInPlaceMustBeTheOneThatWasLocked(t *testing.T) {
 	locked := schema.Sum([]byte("locked"))
-	test := &Test{Lock: &lock.Snapshot{}, System: system.System{Services: []system.Service{{Name: "driver", OfHost: true}}}}
+	standIn := system.Service{Name: "driver", OfHost: true}
+	test := &Test{Lock: &lock.Snapshot{}, System: system.System{Services: []system.Service{standIn}}}
 	test.Lock.Programs = map[string]map[string]schema.Program{"pytest": {lock.Platform: {SHA256: locked}}}
 	pytest := lock.Declared{Command: project.Command{Run: []string{"pytest"}}}
 	test.commands = []projectCommand{{Declared: pytest, standIn: "driver"}}

@@ -68,7 +68,7 @@ func (r *reader) checkExtensionKey(e entry, pattern string) {
 		case "binds":
 			ok = field.node.Decode(new(map[string]string)) == nil
 		default:
-			known := []string{"program", "requires", "image", "job", "supervisor", "may_exit", "slow_start", "logs", "binds"}
+			known := strings.Fields("program requires image job supervisor may_exit slow_start logs binds")
 			r.fail(field.spot, extensionHint, "unknown key %q in x-thesis%s", field.key, suggest.For(field.key, known))
 		}
 		if !ok && field.node.Tag != "!reset" {
