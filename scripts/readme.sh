@@ -6,6 +6,8 @@
 set -euo pipefail
 origin=${1:?name the repository to clone}
 export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$origin.insteadOf GIT_CONFIG_VALUE_0=https://github.com/thesis/thesis
+# On a host with no etcd, the example must fail rather than ask a public registry.
+export ETCD_IMAGE=127.0.0.1:1/etcd
 own_tmp=$PWD/tmp/ seen=''
 mkdir "$own_tmp"
 
