@@ -22,14 +22,15 @@ func isNamed(test *run.Test, n int) bool {
 	return how.Way == system.FromImage && !how.StandIn && svc.Build == nil && svc.Archive == ""
 }
 
-// admit refuses a commit at which such an image would take the place of a program.
+// admit refuses a commit at which an image would take the place of a program. It may not be this commit's, and the
+// bug may show at another rate in it.
 func (m images) admit(test *run.Test) error {
-	for i, svc := range test.Services {
+	for _, svc := range test.Services {
 		if svc.Way == system.AsProgram {
 			m.programs[svc.Name] = true
-		} else if m.programs[svc.Name] && isNamed(test, i) {
-			return schema.ConfigInvalid.Reason("%s has no program here, and its image %s is not this commit's",
-				svc.Name, svc.Source)
+		} else if m.programs[svc.Name] {
+			return schema.ConfigInvalid.Reason("%s would run from an image here, and as a program at other commits",
+				svc.Name)
 		}
 	}
 	return nil

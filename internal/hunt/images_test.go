@@ -17,13 +17,22 @@ func testOf(svc system.Service) *run.Test {
 	}
 }
 
-func TestANamedImageNeverStandsInForAnotherCommitsProgram(t *testing.T) {
+func TestAnImageNeverStandsInForAnotherCommitsProgram(t *testing.T) {
 	m := images{programs: map[string]bool{}}
 	assert.NoError(t, m.admit(testOf(system.Service{Image: "db"})))
 	assert.NoError(t, m.admit(testOf(system.Service{Image: "db", Program: "./db"})))
-	assert.NoError(t, m.admit(testOf(system.Service{Image: "db", Build: &system.Build{}})))
-	assert.NoError(t, m.admit(testOf(system.Service{Archive: "/db.tar"})))
-	assert.ErrorContains(t, m.admit(testOf(system.Service{Image: "db"})), "its image db is not this commit's")
+	assert.ErrorContains(t, m.admit(testOf(system.Service{Image: "db"})), "db would run from an image here")
+}
+
+func TestOnlyANamedImageOfTheSystemIsRefreshed(t *testing.T) {
+	client := testOf(system.Service{Image: "db"})
+	client.Services[0].StandIn = true
+	for _, test := range []*run.Test{
+		client, testOf(system.Service{Image: "db", Program: "./db"}), testOf(system.Service{Archive: "/db.tar"}),
+	} {
+		images{rebuilt: true}.refresh(test)
+		assert.Zero(t, test.System.Services[0].PullEvery)
+	}
 }
 
 func TestATagIsAskedForAgainOnlyAfterABuildCommand(t *testing.T) {
