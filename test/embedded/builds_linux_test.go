@@ -50,7 +50,8 @@ func TestAnOrdinaryUserBuildsWithBuildah(t *testing.T) {
         FROM shop-base
         ARG TEXT
         RUN --mount=type=bind,target=/src --mount=type=secret,id=token \
-          read v </src/version; read s </run/secrets/token; echo $$s; echo $$v /src/* "$$TEXT" $${#s} >/said; [ $$v != bad ]
+          read v </src/version; read s </run/secrets/token; echo $$s; \
+          echo $$v /src/* "$$TEXT" $${#s} >/said; [ $$v != bad ]
         HEALTHCHECK --interval=100ms CMD read said </said
     command: sh -c 'read said </said; echo $$said; exec sleep 1000'
   stored: {image: by-hand, pull_policy: never, command: sleep 1000, depends_on: {app: {condition: service_healthy}}}

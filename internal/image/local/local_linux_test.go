@@ -159,7 +159,7 @@ func TestAnEngineIsAskedForWhatTheCacheLacks(t *testing.T) {
 		}
 		tagged.Store(&held{"sha256:" + strings.Repeat("0", 64), h.write("cut.tar", "x")})
 		_, _, err := h.run().Engine(t.Context(), "app", platform.Own)
-		assert.Equal(t, schema.ImageUnavailable, schema.ReasonOf(err, schema.HostError).Code, "it is no mistake of the user's")
+		assert.Equal(t, schema.ImageUnavailable, schema.ReasonOf(err, schema.HostError).Code, "not the user's mistake")
 	}
 }
 

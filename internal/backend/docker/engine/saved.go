@@ -27,7 +27,8 @@ func (e *Engine) Load(ctx context.Context, path string, want saved.Want, say fun
 		return tag, err
 	}
 	if stamp := saved.Stamp(path); stamp != "" {
-		tag, err := remembered(schema.Sum(fmt.Appendf(nil, "%s %q %q", stamp, want.Name, want.Platform)).String()+".archive", load)
+		key := schema.Sum(fmt.Appendf(nil, "%s %q %q", stamp, want.Name, want.Platform))
+		tag, err := remembered(key.String()+".archive", load)
 		if err != nil || loaded.ID != "" {
 			return loaded, err
 		} else if found, held, err := e.Find(ctx, tag, want.Platform); held || err != nil {
