@@ -16,7 +16,8 @@ func TestACopiedTreeKeepsKindsModesTimesAndHardLinks(t *testing.T) {
 	from, to, then := t.TempDir(), t.TempDir(), time.Unix(1e9, 0)
 	in := func(name string) string { return filepath.Join(from, name) }
 	require.NoError(t, errors.Join(
-		os.Mkdir(in("dir"), 0o750), os.WriteFile(in("dir/a"), []byte("text"), 0o600), os.Chmod(in("dir/a"), 0o555|fs.ModeSetuid),
+		os.Mkdir(in("dir"), 0o750), os.WriteFile(in("dir/a"), []byte("text"), 0o600),
+		os.Chmod(in("dir/a"), 0o555|fs.ModeSetuid),
 		os.Link(in("dir/a"), in("b")), os.Symlink("/nowhere", in("link")), unix.Mkfifo(in("pipe"), 0o640),
 		os.Chmod(from, 0o777|fs.ModeSticky), os.Chtimes(in("dir"), then, then), os.Chtimes(in("b"), then, then)))
 	require.NoError(t, CopyTree(from, to))

@@ -19,18 +19,20 @@ func TestTheCommandIsDockers(t *testing.T) {
 		image                     system.Defaults
 		entrypoint, command, want words
 	}{
-		"the image's own":                   {both, nil, nil, words{"entry", "cmd", "arg"}},
-		"a command":                         {both, nil, words{"own"}, words{"entry", "own"}},
-		"an empty command is none":          {both, nil, words{}, words{"entry", "cmd", "arg"}},
-		"an entrypoint drops the command":   {both, words{"own"}, nil, words{"own"}},
-		"both":                              {both, words{"own"}, words{"x"}, words{"own", "x"}},
-		"an entrypoint of no words":         {both, words{}, nil, words{"cmd", "arg"}},
-		"no words, and a command":           {both, words{}, words{"own"}, words{"own"}},
-		"an empty word, and a command":      {both, words{""}, words{"own"}, words{"own"}},
-		"an empty word drops the command":   {both, words{""}, nil, nil},
-		"an image that resets its parent's": {system.Defaults{Entrypoint: words{""}, Command: words{"cmd"}}, nil, nil, words{"cmd"}},
-		"nothing anywhere":                  {},
-		"a command with no name":            {command: words{"", "arg"}},
+		"the image's own":                 {both, nil, nil, words{"entry", "cmd", "arg"}},
+		"a command":                       {both, nil, words{"own"}, words{"entry", "own"}},
+		"an empty command is none":        {both, nil, words{}, words{"entry", "cmd", "arg"}},
+		"an entrypoint drops the command": {both, words{"own"}, nil, words{"own"}},
+		"both":                            {both, words{"own"}, words{"x"}, words{"own", "x"}},
+		"an entrypoint of no words":       {both, words{}, nil, words{"cmd", "arg"}},
+		"no words, and a command":         {both, words{}, words{"own"}, words{"own"}},
+		"an empty word, and a command":    {both, words{""}, words{"own"}, words{"own"}},
+		"an empty word drops the command": {both, words{""}, nil, nil},
+		"an image that resets its parent's": {
+			system.Defaults{Entrypoint: words{""}, Command: words{"cmd"}}, nil, nil, words{"cmd"},
+		},
+		"nothing anywhere":       {},
+		"a command with no name": {command: words{"", "arg"}},
 	} {
 		svc, err := Merge(system.Service{
 			Name: "db", Origin: "compose.yaml:3", Entrypoint: c.entrypoint, Command: c.command,
@@ -54,10 +56,12 @@ func merged(t *testing.T, svc system.Service, image system.Defaults) system.Serv
 }
 
 func TestVariablesAreLaidOverTheImagesAndTheDefaults(t *testing.T) {
-	require.Equal(t, words{"PATH=" + system.DefaultPath, "HOSTNAME=host"}, merged(t, system.Service{}, system.Defaults{}).Env)
+	require.Equal(t, words{"PATH=" + system.DefaultPath, "HOSTNAME=host"},
+		merged(t, system.Service{}, system.Defaults{}).Env)
 	image := system.Defaults{Env: words{"PATH=/own", "A=image", "AB=image", "GONE=image", "BARE", "EQUALS=a=b"}}
 	svc := system.Service{Env: words{"A=first", "EMPTY=", "A=last"}, Unset: words{"GONE", "HOSTNAME", "NEVER"}}
-	require.ElementsMatch(t, words{"PATH=/own", "A=last", "AB=image", "EQUALS=a=b", "EMPTY="}, merged(t, svc, image).Env)
+	require.ElementsMatch(t, words{"PATH=/own", "A=last", "AB=image", "EQUALS=a=b", "EMPTY="},
+		merged(t, svc, image).Env)
 	require.Equal(t, words{"A=first", "EMPTY=", "A=last"}, svc.Env, "what was given is left as it was")
 }
 

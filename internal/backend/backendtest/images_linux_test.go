@@ -56,7 +56,8 @@ func TestEmbeddedFromAnImage(t *testing.T) {
 	testimage.SaveAs(t, archive, subjectImage(t), "subject:1")
 	users := map[string]*testenv.User{"own": nil}
 	if !testing.Short() {
-		users[idmap.Range.String()], users[idmap.Single.String()] = &testenv.User{Subids: testenv.WithRange}, &testenv.User{}
+		users[idmap.Range.String()] = &testenv.User{Subids: testenv.WithRange}
+		users[idmap.Single.String()] = &testenv.User{}
 	}
 	for name, user := range users {
 		t.Run(name, func(t *testing.T) {
@@ -69,7 +70,8 @@ func TestEmbeddedFromAnImage(t *testing.T) {
 				command = slices.Concat(user.Prefix(t, home), command, []string{"-ids", name})
 			}
 			cmd := exec.CommandContext(t.Context(), command[0], append(command[1:], again...)...)
-			cmd.Dir, cmd.Env = home, append(os.Environ(), "TMPDIR="+home, "XDG_CACHE_HOME="+filepath.Join(home, `a, b:\c`))
+			cmd.Dir = home
+			cmd.Env = append(os.Environ(), "TMPDIR="+home, "XDG_CACHE_HOME="+filepath.Join(home, `a, b:\c`))
 			out, err := cmd.CombinedOutput()
 			requirePassed(t, err, string(out))
 			require.NoError(t, os.RemoveAll(filepath.Join(dir, backend.StateDir)))
@@ -123,9 +125,10 @@ func subjectImage(t *testing.T) v1.Image {
 				"/log/out":           {Link: "/dev/stdout"},
 				"/etc/hosts":         {Link: "/nowhere/hosts"},
 				"/etc/nsswitch.conf": {Text: "hosts: files dns\n"},
-				"/bad/text":          {Text: "echo"}, "/bad/script": {Text: "#! /bin/absent -e\n"}, "/bad/windows": {Text: "#!/bin/sh\r\n"},
-				"/proc": {Link: "/tmp"},
-				"/up":   {Link: "../../../../../../../.."},
+				"/bad/text":          {Text: "echo"}, "/bad/script": {Text: "#! /bin/absent -e\n"},
+				"/bad/windows": {Text: "#!/bin/sh\r\n"},
+				"/proc":        {Link: "/tmp"},
+				"/up":          {Link: "../../../../../../../.."},
 			},
 		},
 	})
@@ -136,7 +139,8 @@ func playRunner(t *testing.T) {
 	if *idsFlag != "" {
 		require.Equal(t, *idsFlag, ids.Kind.String(), ids.WhySingle)
 	}
-	images, err := resolve.Services(t.Context(), ids, []system.Service{{Name: "a", Archive: *archiveFlag}}, func(string) {})
+	images, err := resolve.Services(t.Context(), ids, []system.Service{{Name: "a", Archive: *archiveFlag}},
+		func(string) {})
 	require.NoError(t, err)
 	defer images.Close()
 	root := images.Of["a"].Root
@@ -146,7 +150,8 @@ func playRunner(t *testing.T) {
 	text, err := json.Marshal(root)
 	require.NoError(t, err)
 	var out bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), backend.Self, append(again, "-project", *projectFlag, "-root", string(text))...)
+	cmd := exec.CommandContext(t.Context(), backend.Self,
+		append(again, "-project", *projectFlag, "-root", string(text))...)
 	cmd.SysProcAttr, cmd.Stdout, cmd.Stderr = netns.Isolated(), &out, &out
 	wait, err := ids.Start(cmd)
 	require.NoError(t, err)

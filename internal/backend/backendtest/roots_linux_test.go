@@ -23,7 +23,8 @@ func describeRoots(sys *system.System, add func(string, ...string) *system.Servi
 	sys.Volumes = append(sys.Volumes, system.Volume{Name: "contested"}, system.Volume{Name: "moved"},
 		system.Volume{Name: "own-seed", Seed: filepath.Join(sys.Dir, "seed")})
 	rival := add("rival", "serve")
-	rival.Mounts, rival.DependsOn = []system.Mount{volume("contested", "/home/rival")}, []system.Dependency{{Service: "rooted"}}
+	rival.Mounts = []system.Mount{volume("contested", "/home/rival")}
+	rival.DependsOn = []system.Dependency{{Service: "rooted"}}
 	rooted := add("rooted", "serve")
 	rooted.Logs, rooted.WorkingDir = []string{"/log/*"}, "/closed/work"
 	rooted.Mounts = []system.Mount{
@@ -42,7 +43,8 @@ func describeRoots(sys *system.System, add func(string, ...string) *system.Servi
 	}
 	owner := add("owner", "serve")
 	owner.User, owner.Mounts = runnersIDs(), []system.Mount{
-		{Kind: system.MountHost, Source: filepath.Join(sys.Dir, "private"), Target: "/private"}, volume("own-seed", "/seeded"),
+		{Kind: system.MountHost, Source: filepath.Join(sys.Dir, "private"), Target: "/private"},
+		volume("own-seed", "/seeded"),
 	}
 }
 
@@ -69,7 +71,8 @@ var roots = map[string]func(*testing.T, world){
 		require.Equal(t, "one file", n.do("read", "/project/one"))
 		n.fails("no such file", "read", "/project/"+backend.StateDir+"/lock")
 		require.NotContains(t, n.do("read", "/proc/mounts"), backend.StateDir+"/", "nor a copy of the world's mounts")
-		require.Equal(t, "fd full mqueue null ptmx pts random shm stderr stdin stdout tty urandom zero", n.shell("ls /dev"))
+		require.Equal(t, "fd full mqueue null ptmx pts random shm stderr stdin stdout tty urandom zero",
+			n.shell("ls /dev"))
 		require.Equal(t, "/dev/mqueue mqueue /dev/pts devpts /dev/shm tmpfs /proc proc /sys sysfs", n.shell(
 			`: </dev/ptmx; cut -d' ' -f2,3 /etc/mtab | grep -E ' (mqueue|devpts|sysfs)|shm|/proc proc' | sort -u`))
 		host, err := os.Stat("/dev/full")
@@ -87,7 +90,8 @@ var roots = map[string]func(*testing.T, world){
 
 		modes, owners := "stat -c %a /home/app /home/app/a /closed", "stat -c %u:%g /home/app /home/app/a /closed"
 		require.Equal(t, "750 640 710", n.shell(modes))
-		require.Equal(t, "a l /nowhere", n.shell("ls /home/app; readlink /home/app/l"), "what depends on it comes later")
+		require.Equal(t, "a l /nowhere", n.shell("ls /home/app; readlink /home/app/l"),
+			"what depends on it comes later")
 		if idmap.Current().Kind != idmap.Single {
 			require.Equal(t, "70:70 70:71 70:71", n.shell(owners))
 		}
@@ -96,7 +100,8 @@ var roots = map[string]func(*testing.T, world){
 		n.shell("echo new >>/log/old.log; chmod 777 /closed; touch /dev/left")
 		require.Eventually(t, func() bool { return strings.Contains(n.logged(), "new") }, patience, tick)
 		n.end(syscall.SIGKILL)
-		require.Equal(t, "/closed/work 710", n.serve().shell("pwd; stat -c %a /closed; ls /home/rival; [ ! -e /dev/left ]"))
+		require.Equal(t, "/closed/work 710",
+			n.serve().shell("pwd; stat -c %a /closed; ls /home/rival; [ ! -e /dev/left ]"))
 		n.end(syscall.SIGKILL)
 		require.ElementsMatch(t, []string{"serving", "old", "new", "serving"}, strings.Fields(n.logged()))
 	},
@@ -130,7 +135,9 @@ var roots = map[string]func(*testing.T, world){
 	"a client's program has the image, and the project as an overlay": func(t *testing.T, w world) {
 		program := system.Service{
 			Name: "client", Hostname: "client", Root: w.sys.Services[0].Root, User: "70", WorkingDir: "/work",
-			Entrypoint: []string{"sh", "-ec", `echo $GREETING $HOSTNAME $ADDED; cat a /home/app/a >b; cp b /tmp; cat /tmp/b`},
+			Entrypoint: []string{
+				"sh", "-ec", `echo $GREETING $HOSTNAME $ADDED; cat a /home/app/a >b; cp b /tmp; cat /tmp/b`,
+			},
 			Mounts: []system.Mount{
 				{Kind: system.MountVolume, Source: "_shared", Target: "/tmp", NoCopy: true},
 				{Kind: system.MountOverlay, Source: filepath.Join(w.sys.Dir, "shown"), Target: "/work"},

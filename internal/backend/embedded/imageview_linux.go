@@ -60,7 +60,9 @@ func (v *imageView) renew() error {
 			return fmt.Errorf("mounting %s: %w", bind.target, err)
 		}
 	}
-	err = within(v.root.dir, v.svc.WorkingDir, func(root *os.Root, dir string) error { return root.MkdirAll(dir, 0o755) })
+	err = within(v.root.dir, v.svc.WorkingDir, func(root *os.Root, dir string) error {
+		return root.MkdirAll(dir, 0o755)
+	})
 	if err != nil {
 		return fmt.Errorf("making the working folder %s: %w", v.svc.WorkingDir, err)
 	}
@@ -80,7 +82,8 @@ func (v *imageView) bindings() ([]binding, error) {
 	svc.ShmSize = cmp.Or(svc.ShmSize, dockersSharedMemory)
 	for i, m := range append([]system.Mount{sharedMemory(svc)}, svc.Mounts...) {
 		// A command's own mounts come before the volumes of its image.
-		if slices.ContainsFunc(svc.Mounts[:max(i-1, 0)], func(own system.Mount) bool { return own.Target == m.Target }) {
+		hides := func(own system.Mount) bool { return own.Target == m.Target }
+		if slices.ContainsFunc(svc.Mounts[:max(i-1, 0)], hides) {
 			continue
 		}
 		if m.Kind == system.MountTmpfs {

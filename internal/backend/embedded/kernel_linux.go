@@ -34,8 +34,9 @@ func makeKernelFolders(own string, network *os.File) ([]binding, error) {
 	if err := errors.Join(os.Mkdir(all[0].source, 0o755), os.Mkdir(sys.source, 0o755)); err != nil {
 		return nil, err
 	}
-	// A sysfs shows the network of whoever mounts it. Where parts of the agent's are covered, the kernel gives no other.
-	if netns.Do(network, func() error { return unix.Mount("sysfs", sys.source, "sysfs", inert|unix.MS_RDONLY, "") }) != nil {
+	// A sysfs shows the network of whoever mounts it. Where parts of the agent's are covered, the kernel refuses one.
+	mount := func() error { return unix.Mount("sysfs", sys.source, "sysfs", inert|unix.MS_RDONLY, "") }
+	if netns.Do(network, mount) != nil {
 		sys.source = "/sys"
 	}
 	cgroups := binding{source: "/sys/fs/cgroup", target: "/sys/fs/cgroup", readOnly: true}

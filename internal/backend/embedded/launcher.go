@@ -166,7 +166,9 @@ func (l *launcher) identify(given system.System, images map[string]schema.Servic
 }
 
 // resolveImages completes the services that have no program, and returns what identify needs of their images.
-func (l *launcher) resolveImages(ctx context.Context, note func(string)) (_ map[string]schema.ServiceDigest, err error) {
+func (l *launcher) resolveImages(
+	ctx context.Context, note func(string),
+) (_ map[string]schema.ServiceDigest, err error) {
 	hasProgram := func(svc system.Service) bool { return svc.Program != "" }
 	wanting := slices.DeleteFunc(slices.Clone(l.sys.Services), hasProgram)
 	if len(wanting) == 0 {

@@ -32,7 +32,8 @@ func open(t *testing.T, sys system.System) (*launcher, error) {
 func TestProgramsAloneTouchNoCache(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("XDG_CACHE_HOME", home)
-	_, err := open(t, system.System{Dir: t.TempDir(), Services: []system.Service{{Name: "a", Program: "true", Image: "a"}}})
+	svc := system.Service{Name: "a", Program: "true", Image: "a.invalid/a"}
+	_, err := open(t, system.System{Dir: t.TempDir(), Services: []system.Service{svc}})
 	require.NoError(t, err)
 	made, err := os.ReadDir(home)
 	require.NoError(t, err)

@@ -67,7 +67,8 @@ func (v view) makeSkeleton() (err error) {
 	for _, dir := range []string{"dev/shm", "tmp", "var/tmp"} {
 		err = errors.Join(err, os.Chmod(filepath.Join(v.root, dir), 0o777|fs.ModeSticky))
 	}
-	return errors.Join(err, linkDevices(filepath.Join(v.root, "dev")), os.Symlink("/run", filepath.Join(v.root, "var/run")))
+	return errors.Join(err, linkDevices(filepath.Join(v.root, "dev")),
+		os.Symlink("/run", filepath.Join(v.root, "var/run")))
 }
 
 // bindings lists all that is mounted over the host's folders, and makes the sources. The temporary ones are to be
