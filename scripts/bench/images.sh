@@ -17,7 +17,7 @@ if [ "${1:-}" != beside-an-engine ]; then
 fi
 
 time_worlds=$2 bytes=400000000 rounds=3 registry=127.0.0.1:5000
-image=$registry/kv:1
+image=$registry/kv:1 oci=application/vnd.oci.image
 export THESIS_ORACLE=$PWD/bin/thesis-oracle
 # shellcheck source=scripts/fixture.sh
 . scripts/fixture.sh
@@ -37,8 +37,24 @@ for folder in /usr/lib /usr/share; do
 	find $folder -type f -size -20M -printf '%s %p\n' | sort -k 2 |
 		awk -v most=$((bytes / 2)) '(sum += $1) <= most { sub(/^[0-9]+ \//, ""); print }'
 done >files
-tar -c -C / --verbatim-files-from -T files -C "$work/bin" kv | docker import - "$image" >/dev/null
-docker push --quiet "$image" >/dev/null
+tar -cf layer -C / --verbatim-files-from -T files -C "$work/bin" kv
+digest() { echo "sha256:$(sha256sum <"$1" | cut -d ' ' -f 1)"; }
+jq -n --arg layer "$(digest layer)" --arg architecture "$(docker version --format '{{.Server.Arch}}')" \
+	'{os: "linux", architecture: $architecture, rootfs: {type: "layers", diff_ids: [$layer]}}' >config
+gzip layer
+
+# The engine does not push it, since it might keep a copy and so pull less.
+send() { curl -fsS --noproxy '*' "$@"; }
+# put_blob FILE TYPE stores a file, and prints its descriptor.
+put_blob() {
+	local upload
+	upload=$(send -X POST -w '%header{location}' "http://$registry/v2/kv/blobs/uploads/")
+	send -T "$1" "$upload&digest=$(digest "$1")"
+	echo "{\"mediaType\": \"$oci.$2\", \"digest\": \"$(digest "$1")\", \"size\": $(stat -c %s "$1")}"
+}
+jq -n --argjson config "$(put_blob config config.v1+json)" --argjson layer "$(put_blob layer.gz layer.v1.tar+gzip)" \
+	'{schemaVersion: 2, config: $config, layers: [$layer]}' >manifest
+send -T manifest -H "Content-Type: $oci.manifest.v1+json" "http://$registry/v2/kv/manifests/1"
 echo "the image: $(wc -l <files) files, in $(du -sm registry | cut -f 1) MiB of gzip"
 
 # timed FILE COMMAND... adds to a file the milliseconds that a command takes.
@@ -50,7 +66,7 @@ timed() {
 	echo $((($(date +%s%N) - began) / 1000000)) >>"$1"
 }
 for _ in $(seq $rounds); do
-	docker rmi "$image" >/dev/null
+	docker rmi --force "$image" >/dev/null 2>&1
 	rm -rf "$XDG_CACHE_HOME"
 	timed theirs docker pull "$image"
 	(cd image && timed ../ours env DOCKER_HOST=unix:///nonexistent/docker.sock thesis images pull)

@@ -12,16 +12,13 @@ const storeFaults = `worlds: 1, duration: 5s, faults: ['clock.jump(all, by=1h)@2
   'proc.restart(all)@4s..4100ms']`
 
 // TestCalibrateImages asks of the zoo, from an image, the verdicts that TestZoo asks of the program.
-// WORLDS replaces the number of worlds in each run.
+// WORLDS replaces the number of worlds in each profile.
 func TestCalibrateImages(t *testing.T) {
-	var more []string
-	if worlds := os.Getenv("WORLDS"); worlds != "" {
-		more = []string{"--worlds", worlds}
-	}
+	worlds := os.Getenv("WORLDS")
 	for _, e := range zoo(t) {
 		t.Run(e.name, func(t *testing.T) {
 			for _, user := range ordinaryImageUsers {
-				t.Run(string(user), func(t *testing.T) { e.requireVerdictsFromAnImage(t, user, more...) })
+				t.Run(string(user), func(t *testing.T) { e.requireVerdictsFromAnImage(t, user, worlds) })
 			}
 		})
 	}

@@ -131,11 +131,16 @@ func TestAScriptOfAnImageFollowsTheClockAndLosesOnlyWhatItDidNotSync(t *testing.
 	}
 }
 
-func (e exhibit) requireVerdictsFromAnImage(t *testing.T, user imageUser, more ...string) {
+// requireVerdictsFromAnImage gives the profile another number of worlds, unless that is empty.
+func (e exhibit) requireVerdictsFromAnImage(t *testing.T, user imageUser, worlds string) {
 	if slices.ContainsFunc(e.faults, func(f string) bool { return strings.HasPrefix(f, "disk.") }) {
 		testenv.NeedRareKernelPaths(t)
 	}
-	e.requireVerdicts(logIn(t, user).useImage(e.project(t), fixtureImage(t)), more...)
+	p := e.project(t)
+	if worlds != "" {
+		p.Write("thesis.yaml", regexp.MustCompile(`worlds: \d+`).ReplaceAllString(p.Read("thesis.yaml"), "worlds: "+worlds))
+	}
+	e.requireVerdicts(logIn(t, user).useImage(p, fixtureImage(t)))
 }
 
 // make calibrate runs all of the zoo.
@@ -144,7 +149,7 @@ func TestSomeOfTheZooFromAnImage(t *testing.T) {
 	for _, e := range zoo(t) {
 		if user, chosen := users[e.name]; chosen {
 			delete(users, e.name)
-			t.Run(e.name, func(t *testing.T) { e.requireVerdictsFromAnImage(t, user) })
+			t.Run(e.name, func(t *testing.T) { e.requireVerdictsFromAnImage(t, user, "") })
 		}
 	}
 	require.Empty(t, users)

@@ -98,10 +98,10 @@ func (e exhibit) found(v schema.RunVerdict) (worlds int) {
 	return worlds
 }
 
-// requireVerdicts runs the exhibit's profile without its bug, and with it. more is further arguments for both runs.
-func (e exhibit) requireVerdicts(p *harness.Project, more ...string) {
+// requireVerdicts runs the exhibit's profile without its bug, and with it.
+func (e exhibit) requireVerdicts(p *harness.Project) {
 	p.T.Helper()
-	run := append([]string{"--profile", e.name, "--backend", "embedded", "--parallel", "2"}, more...)
+	run := []string{"--profile", e.name, "--backend", "embedded", "--parallel", "2"}
 	p.Run(0, run...)
 	if !e.profiled {
 		// These may hide in one world of ten, and so in four worlds once in 10,000 runs.
