@@ -3,7 +3,7 @@
 
 packages=(bash-completion zip etcd-server docker.io tini iproute2 jq shellcheck zstd mypy python3 postgresql redis-server redis-sentinel
   chromium fonts-dejavu-core node-typescript containerd containernetworking-plugins curl openssl
-  nginx-light python3-psycopg2 python3-pytest python3-typeshed
+  nginx-light python3-pytest python3-typeshed
   docker-registry busybox-static gosu bind9-dnsutils uidmap openssh-client buildah runc)
 # Counted, since dpkg-query fails on a package that it has never heard of.
 installed=$(dpkg-query -W -f='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed || true)

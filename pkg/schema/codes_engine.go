@@ -8,7 +8,8 @@ var (
 		"The Docker engine stopped, or did not answer in time.",
 		"start it again and run: thesis clean; if it is only slow, raise THESIS_DOCKER_TIMEOUT")
 	ImageUnavailable = define("image.unavailable", Inconclusive,
-		"An image is not in the engine and could not be pulled.", "check its name, and that docker pull can fetch it")
+		"An image is not on this machine and could not be pulled, or cannot run here.",
+		"check its name, and your login to its registry")
 	ImageBuildFailed = define("image.build_failed", Inconclusive,
 		"An image could not be built.", "read the build's output, and mend the Dockerfile")
 )
