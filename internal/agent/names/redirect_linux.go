@@ -9,6 +9,7 @@ import (
 	"github.com/google/nftables/expr"
 	"golang.org/x/sys/unix"
 
+	"github.com/thesis/thesis/internal/child/netns"
 	"github.com/thesis/thesis/internal/system"
 )
 
@@ -26,10 +27,7 @@ const sourceAt, destAt, destPortAt = 12, 16, 2
 // namespace may not rewrite packets otherwise. NAT tracks connections in a table that drops packets when it is full,
 // so all others are kept out of it, unless trackAll is set.
 func redirect(ns *os.File, trackAll bool) error {
-	batch, err := nftables.New(nftables.WithNetNSFd(int(ns.Fd())))
-	if err != nil {
-		return err
-	}
+	var batch nftables.Conn
 	table := batch.AddTable(&nftables.Table{Family: nftables.TableFamilyIPv4, Name: "thesis-dns"})
 	add := func(chain nftables.Chain, rules ...[]expr.Any) {
 		chain.Table = table
@@ -55,7 +53,8 @@ func redirect(ns *os.File, trackAll bool) error {
 			Hooknum: nftables.ChainHookOutput, Priority: nftables.ChainPriorityRaw,
 		}, others)
 	}
-	return batch.Flush()
+	// The library's own way into a namespace panics on a kernel that has no nfnetlink.
+	return netns.Do(ns, batch.Flush)
 }
 
 func compareWithServer(addressAt uint32, op expr.CmpOp) []expr.Any {
