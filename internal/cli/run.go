@@ -124,7 +124,8 @@ func (a *app) run(ctx context.Context, f worldFlags, worlds int) error {
 	return a.showEnded(ended, verdictDocument(ended.RunVerdict), func(w io.Writer) {
 		// A note may name the cause, such as old data in a seed.
 		if ended.Verdict != schema.Pass {
-			for _, line := range briefNotes(batch.Test.Notes) {
+			told := func(note string) bool { return slices.Contains(ended.System.Notes, note) }
+			for _, line := range briefNotes(slices.DeleteFunc(slices.Clone(batch.Test.Notes), told)) {
 				fmt.Fprintln(w, line)
 			}
 		}

@@ -112,6 +112,13 @@ func (m *Merge) choose(all []*corpus.Bundle, found *findings) (chosen []*corpus.
 
 func (m *Merge) describe(shards []*corpus.Bundle) {
 	from := m.lead.Run
+	// The shards' hosts may have lacked different things.
+	from.System.Notes = nil
+	for _, b := range shards {
+		from.System.Notes = append(from.System.Notes, b.Run.System.Notes...)
+	}
+	slices.Sort(from.System.Notes)
+	from.System.Notes = slices.Compact(from.System.Notes)
 	m.Run = schema.Run{
 		Command: from.Command, Profile: from.Profile, Seed: from.Seed, Planned: from.Shard.Worlds,
 		Narrowed: from.Narrowed, Lock: from.Lock, System: from.System, Oracle: from.Oracle,

@@ -339,3 +339,10 @@ func TestAnInterruptionExplainsTheShardsThatNeverBegan(t *testing.T) {
 	b.problems = []schema.Reason{schema.RunInterrupted.Reason("^C")}
 	require.Equal(t, b.problems, b.merge(schema.Inconclusive, b.seal(0)).Reasons)
 }
+
+func TestAMergeKeepsWhatEachShardsHostLacked(t *testing.T) {
+	b := newBench(t)
+	lacking := func(notes ...string) change { return func(s *shardtest.Shard) { s.Run.System.Notes = notes } }
+	m := b.merge(schema.Pass, b.seal(0), b.seal(1, lacking("a")), b.seal(2, lacking("b", "a")))
+	require.Equal(t, []string{"a", "b"}, m.RunVerdict.System.Notes)
+}

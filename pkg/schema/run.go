@@ -34,6 +34,8 @@ type System struct {
 	// Digest covers every service's program or image, settings and mounted files.
 	Digest   Digest          `json:"digest"`
 	Services []ServiceDigest `json:"services"`
+	// Notes say what the host could not give the services that Docker would, such as a second uid.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // ServiceDigest names the program or image of one service.

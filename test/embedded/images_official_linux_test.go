@@ -102,6 +102,9 @@ func TestAnUneditedComposeFileOfOfficialImages(t *testing.T) {
 			assert.Contains(t, logOf(p, v, "web"), `"PUT /kv/`, "the log that is a link to /dev/stdout")
 			assert.Contains(t, logOf(p, v, "cache"), "Ready to accept connections")
 			assert.Equal(t, user == withRange, strings.Contains(logOf(p, v, "db"), "dropping root"))
+			said := p.Thesis(0, "runs", "show", v.Run).Out.String()
+			assert.Regexp(t, `\n  image: \S+/nginx\S*@sha256:\w{64}\n`, said)
+			assert.Equal(t, user == withSingleUID, strings.Contains(said, "note: images run with a single uid"))
 
 			l.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 				t.Errorf("with a warm cache, the registry was asked for %s", r.URL)

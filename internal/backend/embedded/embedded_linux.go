@@ -90,7 +90,8 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 	if s.account, err = accountOf(svc, s.ids); err != nil {
 		return nil, err
 	}
-	s.complaints = &complaints{shortfalls: shortfallsOf(svc, s.account, s.ids), harmless: map[string]bool{}}
+	shortfalls := slices.Concat(shortfallsOf(svc, s.account, s.ids), b.folderShortfalls(svc))
+	s.complaints = &complaints{shortfalls: shortfalls, harmless: map[string]bool{}}
 	b.complaints.Store(svc.Name, s.complaints)
 	s.log = logfile.New(svc.Logs, io.MultiWriter(&s.complaints.log, log))
 	if svc.OpenStdin {

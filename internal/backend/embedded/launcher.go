@@ -67,7 +67,7 @@ func checkServices(ctx context.Context, sys system.System) error {
 // SingleNote says how images run where the ids are Single, why that is, and what would change it.
 func SingleNote(ids idmap.Map) string {
 	return "images run with a single uid, which owns all their files and takes the place of root, since " +
-		ids.WhySingle + " (for real owners: " + ids.Cure + ")"
+		ids.WhySingle + ", so a wrong owner may go unnoticed (for real owners: " + ids.Cure + ")"
 }
 
 // findProgram resolves a project path, an absolute path or a name on PATH.
@@ -113,6 +113,7 @@ func openLauncher(ctx context.Context, sys system.System, note func(string)) (ba
 	images, err := l.resolveImages(ctx, note)
 	if err == nil {
 		l.identity, err = l.identify(sys, images)
+		l.identity.Notes = notes(sys)
 	}
 	if err != nil {
 		_ = l.Close()

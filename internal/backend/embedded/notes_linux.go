@@ -13,6 +13,9 @@ func notes(sys system.System) (all []string) {
 	if hasImages && idmap.Host().Kind == idmap.Single {
 		all = append(all, SingleNote(idmap.Host()))
 	}
+	if hasImages && hasFixedFolders(idmap.Host()) {
+		all = append(all, "a service "+fixedFolders)
+	}
 	// Programs alone get no Range.
 	single := func() bool {
 		return idmap.Host().Kind == idmap.Single || idmap.Host().Kind == idmap.Range && !hasImages

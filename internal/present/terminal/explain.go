@@ -57,6 +57,27 @@ func Run(w io.Writer, v schema.RunVerdict, results []schema.Result) {
 			Reason(w, "  ", why)
 		}
 	}
+	tested(w, v.System)
+}
+
+// tested names the images that were pulled, and what the host could not give the services.
+func tested(w io.Writer, sys schema.System) {
+	var lines []string
+	for _, note := range sys.Notes {
+		lines = append(lines, "note: "+note)
+	}
+	for _, svc := range sys.Services {
+		if line := "image: " + svc.Pulled; svc.Pulled != "" && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	const most = 20
+	for _, line := range lines[:min(most, len(lines))] {
+		fmt.Fprintf(w, "  %s\n", text.Clip(text.OneLine(line), 600))
+	}
+	if len(lines) > most {
+		fmt.Fprintf(w, "  and %d more: --json has them\n", len(lines)-most)
+	}
 }
 
 // Noted tells what the worlds that passed let pass, after an empty line.
