@@ -15,7 +15,7 @@ x-replica: &replica
 
 x-sentinel: &sentinel
   image: ${REDIS_IMAGE:-redis:7.4}
-  x-thesis: {program: sh, requires: [redis-sentinel, redis-cli]}
+  x-thesis: {program: sh, requires: [redis-server, redis-sentinel, redis-cli]}
   # A Sentinel rewrites its configuration, so each has its own. The short
   # timeouts let a failover take seconds.
   entrypoint:

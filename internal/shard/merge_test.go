@@ -344,5 +344,5 @@ func TestAMergeKeepsWhatEachShardsHostLacked(t *testing.T) {
 	b := newBench(t)
 	lacking := func(notes ...string) change { return func(s *shardtest.Shard) { s.Run.System.Notes = notes } }
 	m := b.merge(schema.Pass, b.seal(0), b.seal(1, lacking("a")), b.seal(2, lacking("b", "a")))
-	require.Equal(t, []string{"a", "b"}, m.RunVerdict.System.Notes)
+	require.Equal(t, []string{"a", "b"}, m.System.Notes)
 }

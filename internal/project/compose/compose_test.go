@@ -372,7 +372,7 @@ services:
 `)
 	a := sys.Services[0]
 	require.Equal(t, &system.Build{
-		Dir: sys.Dir,
+		Dir:     sys.Dir,
 		Context: filepath.Join(sys.Dir, "src"), Dockerfile: filepath.Join(sys.Dir, "src/ci/Dockerfile"), Target: "run",
 		Args: map[string]string{"A": "1", "GIVEN": "g"}, Network: "host", ExtraHosts: []string{},
 		Platform: "linux/amd64", Hidden: map[string]string{"g": "GIVEN"},
