@@ -54,6 +54,7 @@ const (
 	// layersDir has a folder for each layer on its chain of lower ones, under each idmap.Map.
 	layersDir = "layers"
 	// blobsDir has the compressed layers as they came, by diff_id. They are checked whenever they are read.
+	// Beside them are the proofs (proof.go).
 	blobsDir = "blobs"
 	// namesDir has a nameFile for each Name.
 	namesDir = "names"
@@ -122,19 +123,21 @@ func (c *Cache) Get(ctx context.Context, id v1.Hash) (_ Image, found bool, err e
 	return image, true, nil
 }
 
-// Add unpacks what the cache lacks of an image. It reads only the layers that it needs, each by one call of its
-// Compressed, and checks every digest. If reading one fails, errors.As finds that error in the result.
+// Add unpacks what the cache lacks of an image. It reads only the layers that it needs or has never seen, each by one
+// call of its Compressed, and checks every digest. If reading one fails, errors.As finds that error in the result.
 func (c *Cache) Add(ctx context.Context, source v1.Image) (Image, error) {
 	id, err := source.ConfigName()
 	if err != nil {
 		return Image{}, fmt.Errorf("reading the image's configuration: %w", err)
 	}
-	if image, found, err := c.Get(ctx, id); found || err != nil {
-		return image, err
-	}
 	config, image, layers, err := c.inspect(id, source)
 	if err != nil {
 		return Image{}, err
+	}
+	if c.areProven(layers, image) {
+		if image, found, err := c.Get(ctx, id); found || err != nil {
+			return image, err
+		}
 	}
 	if err := c.use(ctx, image); err != nil {
 		return Image{}, c.explain(err)
@@ -206,7 +209,7 @@ func (c *Cache) use(ctx context.Context, image Image) error {
 	if child.Noexec(c.dir) {
 		return unusable(c.dir, errors.New("it is mounted noexec, so no program of an image could run"))
 	}
-	for _, item := range slices.Concat(c.layerItems(image), blobItems(image)) {
+	for _, item := range slices.Concat([]string{imageItem(image.ID)}, c.layerItems(image), blobItems(image)) {
 		if err := c.used.share(ctx, item); err != nil {
 			return err
 		}

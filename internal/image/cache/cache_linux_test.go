@@ -77,6 +77,35 @@ func TestALayerCannotPoseAsAChainThatIsCached(t *testing.T) {
 	requireReason(t, err, schema.ImageInvalid, "diff_id")
 }
 
+func TestAWarmCacheRefusesWhatAColdOneDoes(t *testing.T) {
+	c, base, top := newCache(t), layerOf(t, "a=1"), layerOf(t, "b=2")
+	image, forged := add(t, c, base, top), layerOf(t, "b=3")
+	forged.diff = top.diff
+	for name, layers := range map[string][]*fakeLayer{
+		"its configuration is cached": {base, forged},
+		"the layer is cached":         {base, forged, layerOf(t, "c=3")},
+		"the blob is cached":          {forged},
+	} {
+		_, err := c.Add(t.Context(), imageOf(t, layers...))
+		assert.ErrorContains(t, err, "diff_id", name)
+	}
+	short := imageOf(t, base, top)
+	short.layers = short.layers[:1]
+	_, err := c.Add(t.Context(), short)
+	requireReason(t, err, schema.ImageInvalid, "has 1 layers, but")
+	assert.Equal(t, image, add(t, c, base, top))
+	assert.EqualValues(t, 1, base.reads.Load())
+	assert.EqualValues(t, 1, top.reads.Load())
+}
+
+func TestALayerThatIsCompressedAnewIsReadOnce(t *testing.T) {
+	c, plain := newCache(t), pack(t, parse("a=1"))
+	image, zipped := add(t, c, rawLayer(plain, plain)), gzipped(t, plain)
+	assert.Equal(t, image, add(t, c, zipped))
+	assert.Equal(t, "a=1, b=2", show(t, add(t, c, zipped, layerOf(t, "b=2"))))
+	assert.EqualValues(t, 1, zipped.reads.Load())
+}
+
 func TestLimits(t *testing.T) {
 	c := newCache(t)
 	c.limits = limits{layers: 2, entries: 4, bytes: 5000, names: 3000, grace: 1 << 20}
@@ -149,7 +178,7 @@ func TestAFailureOfTheSourceIsPassedOnAndLosesNoOtherLayer(t *testing.T) {
 	})
 	_, err := c.Add(t.Context(), imageOf(t, base, top))
 	require.ErrorIs(t, err, cut)
-	assert.Equal(t, []string{"blobs/" + base.diff.Encoded()}, contents(t, c))
+	assert.Equal(t, []string{"blobs/" + base.diff.Encoded()}, stemsOf(t, c))
 
 	top.then = iotest.ErrReader(io.ErrUnexpectedEOF)
 	_, err = c.Add(t.Context(), imageOf(t, base, top))
@@ -250,8 +279,11 @@ func TestPruneSparesWhatIsUsed(t *testing.T) {
 	require.Len(t, pruned.Kept, 1)
 	assert.True(t, pruned.Kept[0].InUse)
 	assert.Equal(t, "a=1, b=2", show(t, used))
-	assert.ElementsMatch(t, slices.Concat([]string{imageItem(used.ID)}, running.layerItems(used), blobItems(used)),
-		contents(t, running))
+	parts := slices.Concat([]string{imageItem(used.ID)}, running.layerItems(used), blobItems(used))
+	for i, part := range parts {
+		parts[i] = stem(part)
+	}
+	assert.ElementsMatch(t, parts, stemsOf(t, running))
 
 	require.NoError(t, running.Close())
 	require.NoError(t, os.Chtimes(running.path(imageItem(used.ID)), built, built))

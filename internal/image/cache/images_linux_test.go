@@ -228,6 +228,14 @@ func contents(t *testing.T, c *Cache) []string {
 	return items
 }
 
+// stemsOf lists the stems of a cache's items.
+func stemsOf(t *testing.T, c *Cache) (stems []string) {
+	for _, item := range contents(t, c) {
+		stems = append(stems, stem(item))
+	}
+	return slices.Compact(stems)
+}
+
 func requireReason(t *testing.T, err error, code schema.Code, words ...string) {
 	t.Helper()
 	require.Error(t, err)

@@ -46,7 +46,7 @@ func (c *Cache) List() ([]Listed, error) {
 	sizes := map[string]int64{}
 	for _, item := range layers {
 		if about, ok := c.readLayer(item); ok {
-			sizes[withoutOwners(item)] = about.Size
+			sizes[stem(item)] = about.Size
 		}
 	}
 	names, listed := c.namesByImage(), []Listed{}
@@ -65,7 +65,7 @@ func (c *Cache) List() ([]Listed, error) {
 			l.addName(name)
 		}
 		for _, layer := range c.layerItems(image) {
-			l.Size += sizes[withoutOwners(layer)]
+			l.Size += sizes[stem(layer)]
 		}
 		listed = append(listed, l)
 	}
@@ -100,8 +100,8 @@ func (c *Cache) namesByImage() map[v1.Hash][]nameFile {
 
 func idOf(item string) v1.Hash { return v1.Hash{Algorithm: "sha256", Hex: filepath.Base(item)} }
 
-// withoutOwners gives the copies of a layer under all Maps one name. It leaves any other item as it is.
-func withoutOwners(item string) string {
+// stem gives one name to all copies of a layer, and one to a blob and its proofs. It leaves any other item as it is.
+func stem(item string) string {
 	name, _, _ := strings.Cut(item, "-")
 	return name
 }

@@ -94,12 +94,12 @@ func (c *Cache) takeUnneeded(holder *locks, unusedFor time.Duration) (taken []st
 	for _, item := range images {
 		if _, image, ok := c.readImage(idOf(item)); ok && !slices.Contains(taken, item) {
 			for _, part := range slices.Concat([]string{item}, c.layerItems(image), blobItems(image)) {
-				needed[withoutOwners(part)] = true
+				needed[stem(part)] = true
 			}
 		}
 	}
 	for _, dir := range []string{layersDir, blobsDir, workDir} {
-		take(dir, func(item string) bool { return !needed[withoutOwners(item)] })
+		take(dir, func(item string) bool { return !needed[stem(item)] })
 	}
 	take(namesDir, func(item string) bool {
 		var file nameFile

@@ -24,7 +24,8 @@ import (
 type archive struct {
 	// packed is the digest of its bytes, if that is known, and diff that of the tar in them.
 	packed, diff digest.Digest
-	// files is a folder for the content of each entry that has some, named by the entry's number.
+	// files is a folder for the content of each entry that has some, named by the entry's number. If it is
+	// empty, the archive is only checked.
 	files string
 	// copy, unless empty, is a file for its bytes, which is made only if they are compressed.
 	copy   string
@@ -139,7 +140,7 @@ func (a archive) extract(plain io.Reader) (entries []entry, err error) {
 		if err == nil {
 			err = a.budget.spend(&e)
 		}
-		if err == nil && e.Size > 0 {
+		if err == nil && e.Size > 0 && a.files != "" {
 			err = writeContent(filepath.Join(a.files, strconv.Itoa(len(entries))), files, e.Size, buffer)
 		}
 		if err != nil {

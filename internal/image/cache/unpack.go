@@ -36,9 +36,11 @@ type layer struct {
 	diff       digest.Digest
 	// source is nil if only the cache may be used.
 	source v1.Layer
-	// made is where it is being made, or empty if the cache has it.
+	// made is where it is being made, unless the cache has it.
 	made string
-	// fetched says that its blob is new.
+	// cached: the cache has it. unproven: its source must be read, whatever the cache has.
+	cached, unproven bool
+	// fetched says that it and its blob are new.
 	fetched bool
 	// read is closed once entries is set.
 	read    chan struct{}
@@ -70,7 +72,7 @@ func (c *Cache) unpack(ctx context.Context, image Image, sources []v1.Layer) (*t
 	group.SetLimit(1 + layersAtOnce)
 	group.Go(func() error { return u.assemble(ctx, files) })
 	for i, l := range u.layers {
-		if l.made != "" {
+		if !l.cached || l.unproven {
 			group.Go(func() error { return u.inLayer(i, u.fetch(ctx, l)) })
 		}
 	}
@@ -88,6 +90,9 @@ func (u *unpacking) dropBlobs() {
 	for _, l := range u.layers {
 		if l.fetched {
 			_ = os.Remove(u.path(l.blob)) // Or else prune does.
+			if proof, _ := proofItem(l.source, l.diff); proof != "" {
+				_ = os.Remove(u.path(proof))
+			}
 		}
 	}
 }
@@ -97,7 +102,7 @@ func (u *unpacking) dropBlobs() {
 func (u *unpacking) claim(ctx context.Context, holder *locks, image Image, sources []v1.Layer) error {
 	blobs := blobItems(image)
 	for i, item := range u.layerItems(image) {
-		l := &layer{item: item, read: make(chan struct{})}
+		l := &layer{item: item, made: filepath.Join(u.work, strconv.Itoa(i)), read: make(chan struct{})}
 		u.layers = append(u.layers, l)
 		if i < len(blobs) {
 			l.blob, l.diff = blobs[i], image.Config.RootFS.DiffIDs[i]
@@ -108,12 +113,11 @@ func (u *unpacking) claim(ctx context.Context, holder *locks, image Image, sourc
 		if err := holder.take(ctx, "making "+item); err != nil {
 			return err
 		}
-		var found bool
-		if l.entries, found = u.readEntries(item); !found {
+		l.unproven = l.source != nil && !u.isProven(l.source, l.diff)
+		if l.entries, l.cached = u.readEntries(item); !l.cached || l.unproven {
 			if _, err := os.Stat(u.path(l.blob)); err != nil && l.source == nil {
 				return errNoSource
 			}
-			l.made = filepath.Join(u.work, strconv.Itoa(i))
 			continue
 		}
 		holder.release("making " + item)
@@ -142,13 +146,16 @@ func (u *unpacking) inLayer(i int, err error) error {
 
 func (l *layer) files() string { return l.made + "-files" }
 
-// fetch reads a layer's archive, from the cache's blob if that is sound.
+// fetch reads a layer's archive, from the cache's blob if that is sound and may stand for the source.
 func (u *unpacking) fetch(ctx context.Context, l *layer) (err error) {
 	if err := errors.Join(ctx.Err(), os.Mkdir(l.made, 0o700), os.Mkdir(l.files(), 0o700)); err != nil {
 		return err
 	}
 	if l.diff != "" {
 		a := archive{diff: l.diff, files: l.files(), budget: u.budget}
+		if l.cached {
+			a.files = ""
+		}
 		if l.entries, err = u.fromBlob(ctx, l, a); errors.Is(err, errNoSource) && l.source != nil {
 			l.entries, err = u.fromSource(ctx, l, a)
 		}
@@ -160,6 +167,9 @@ func (u *unpacking) fetch(ctx context.Context, l *layer) (err error) {
 }
 
 func (u *unpacking) fromBlob(ctx context.Context, l *layer, a archive) ([]entry, error) {
+	if l.unproven {
+		return nil, errNoSource
+	}
 	blob, err := os.Open(u.path(l.blob))
 	if err != nil {
 		return nil, errNoSource
@@ -192,11 +202,14 @@ func (u *unpacking) fromSource(ctx context.Context, l *layer, a archive) ([]entr
 	if err != nil {
 		return nil, err
 	}
+	if err := u.prove(l.source, l.diff); err != nil {
+		return nil, err
+	}
 	// Kept at once, so that a pull that fails later need not fetch this layer again.
 	if err := os.Rename(a.copy, u.path(l.blob)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	l.fetched = true
+	l.fetched = !l.cached
 	return entries, nil
 }
 
@@ -213,7 +226,7 @@ func (u *unpacking) assemble(ctx context.Context, files *tree) error {
 		if err := files.apply(l.entries); err != nil {
 			return u.inLayer(i, err)
 		}
-		if l.made == "" {
+		if l.cached {
 			lower = append(lower, u.path(l.item, rootName))
 			continue
 		}
@@ -234,7 +247,7 @@ func (u *unpacking) assemble(ctx context.Context, files *tree) error {
 func (u *unpacking) commit() error {
 	synced := false
 	for _, l := range u.layers {
-		if l.made == "" {
+		if l.cached {
 			continue
 		}
 		if !synced {
