@@ -229,7 +229,7 @@ func (r *Run) hopeless(last schema.Result) bool {
 		return result.Ops.Ok+result.Ops.Fail > 0
 	})
 	return slices.ContainsFunc(last.Reasons, func(why schema.Reason) bool {
-		return why.Code == schema.SystemChanged || why.Code == schema.EngineLost ||
+		return why.Code == schema.SystemChanged || why.Code == schema.ImageChanged || why.Code == schema.EngineLost ||
 			why.Code == schema.CommandNotStarted && !everFinished ||
 			!everLoaded && (why.Code.Verdict() == schema.Inconclusive || why.Code == schema.ConfigInvalid)
 	})

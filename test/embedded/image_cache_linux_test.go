@@ -17,6 +17,7 @@ import (
 
 	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/internal/testenv/registry"
+	"github.com/thesis/thesis/pkg/schema"
 	"github.com/thesis/thesis/test/harness"
 )
 
@@ -82,6 +83,23 @@ func TestCachedFilesHaveTheOwnersThatTheUserCanGive(t *testing.T) {
 	assert.Contains(t, single.Thesis(2, "images", "prune").Out.String(), "ids that you no longer have")
 	assert.Regexp(t, `(?m)^freed [1-9]`, ranged.Thesis(0, "images", "prune").Out.String())
 	assert.Empty(t, cacheItems(t, p, "*/*"))
+}
+
+func TestDamageToTheCacheEndsARunAndIsMendedByTheNext(t *testing.T) {
+	t.Parallel()
+	l := logIn(t, withRange)
+	p := l.useImage(harness.WithProfile(t, "worlds: 2, duration: 1s, faults: []"), fixtureImage(t))
+	c := p.Start("run", "--json")
+	c.Await("booting")
+	programs := cacheItems(t, p, "layers/*/root/kv")
+	require.Len(t, programs, 1)
+	require.NoError(t, os.Remove(programs[0]))
+	assert.Contains(t, harness.Codes(c.Exits(2).Verdict()), schema.ImageChanged)
+
+	l.Stop()
+	p.Thesis(0, "images", "pull", "--missing")
+	assert.Len(t, cacheItems(t, p, "layers/*/root"), 1)
+	assert.Len(t, cacheItems(t, p, "layers/*/root/kv"), 1)
 }
 
 func TestAPullThatIsKilledLeavesNothingThatIsTrusted(t *testing.T) {

@@ -235,6 +235,16 @@ func Inputs(sys system.System) (map[string]schema.Digest, error) {
 
 func (l *launcher) System() schema.System { return l.identity }
 
+// Unchanged puts the images first, since damage to them also voids a world's violations.
+func (l *launcher) Unchanged() error {
+	if l.images != nil {
+		if err := l.images.Unchanged(); err != nil {
+			return err
+		}
+	}
+	return l.HostFiles.Unchanged()
+}
+
 func (*launcher) String() string { return "in namespaces of its own" }
 
 func (l *launcher) Close() error {

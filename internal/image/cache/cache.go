@@ -37,6 +37,7 @@ type Cache struct {
 	flat bool
 	// used holds a shared lock on each item that must not be pruned.
 	used *locks
+	trust
 }
 
 // Image is an unpacked image.
@@ -51,7 +52,7 @@ type Image struct {
 const (
 	// imagesDir has a file for each image: an imageFile, whose time is that of the image's last use.
 	imagesDir = "images"
-	// layersDir has a folder for each layer on its chain of lower ones, under each idmap.Map.
+	// layersDir has a folder for each layer on its chain of lower ones, under each idmap.Map: a copyOfLayer.
 	layersDir = "layers"
 	// blobsDir has the compressed layers as they came, by diff_id. They are checked whenever they are read.
 	// Beside them are the proofs (proof.go).
@@ -89,13 +90,18 @@ func open(dir string, ids idmap.Map) (*Cache, error) {
 	if err != nil {
 		return nil, unusable(dir, err)
 	}
-	return &Cache{dir: dir, ids: ids, limits: statedLimits, used: used}, nil
+	return &Cache{dir: dir, ids: ids, limits: statedLimits, used: used, trust: trust{sound: map[string]copyOfLayer{}}}, nil
 }
 
 // Close lets its images be pruned.
-func (c *Cache) Close() error { return c.used.Close() }
+func (c *Cache) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watch.stop()
+	return c.used.Close()
+}
 
-// Get returns an image that is wholly in the cache. One that was unpacked with other owners is unpacked again.
+// Get returns an image that is wholly in the cache. What is damaged, or has other owners, is unpacked again.
 func (c *Cache) Get(ctx context.Context, id v1.Hash) (_ Image, found bool, err error) {
 	if err := c.used.share(ctx, imageItem(id)); err != nil {
 		return Image{}, false, c.explain(err)
@@ -107,16 +113,16 @@ func (c *Cache) Get(ctx context.Context, id v1.Hash) (_ Image, found bool, err e
 	if err := c.use(ctx, image); err != nil {
 		return Image{}, false, c.explain(err)
 	}
-	if _, whole := c.stack(image); !whole {
-		if _, err := c.unpack(ctx, image, nil); errors.Is(err, errNoSource) {
-			return Image{}, false, nil
-		} else if err != nil {
-			return Image{}, false, c.explain(err)
+	image.Root.Owners = file.Owners
+	if image.Root.Layers, err = c.stack(ctx, image); errors.Is(err, errNoLayer) {
+		if _, err = c.unpack(ctx, image, nil); err == nil {
+			image.Root.Layers, err = c.stack(ctx, image)
 		}
 	}
-	image.Root.Owners = file.Owners
-	if image.Root.Layers, found = c.stack(image); !found {
+	if errors.Is(err, errNoSource) || errors.Is(err, errNoLayer) {
 		return Image{}, false, nil
+	} else if err != nil {
+		return Image{}, false, c.explain(err)
 	}
 	// The time only informs `images list` and `images prune`.
 	_ = os.Chtimes(c.path(imageItem(id)), time.Time{}, time.Now())
@@ -150,9 +156,10 @@ func (c *Cache) Add(ctx context.Context, source v1.Image) (Image, error) {
 	if err := c.save(imageItem(id), imageFile{config, image.Root.Owners}); err != nil {
 		return Image{}, c.explain(err)
 	}
-	var whole bool
-	if image.Root.Layers, whole = c.stack(image); !whole {
-		return Image{}, c.explain(errors.New("a layer was removed while the image was being unpacked"))
+	if image.Root.Layers, err = c.stack(ctx, image); errors.Is(err, errNoLayer) {
+		return Image{}, schema.ImageChanged.Reason("a layer in %s changed while the image was being unpacked", c.dir)
+	} else if err != nil {
+		return Image{}, c.explain(err)
 	}
 	return image, nil
 }
@@ -204,12 +211,12 @@ func (c *Cache) readImage(id v1.Hash) (file imageFile, _ Image, ok bool) {
 	return file, image, err == nil
 }
 
-// use keeps an image's parts from being pruned, whether or not they exist yet.
+// use keeps an image and its blobs from being pruned, whether or not they exist yet. find does so for its layers.
 func (c *Cache) use(ctx context.Context, image Image) error {
 	if child.Noexec(c.dir) {
 		return unusable(c.dir, errors.New("it is mounted noexec, so no program of an image could run"))
 	}
-	for _, item := range slices.Concat([]string{imageItem(image.ID)}, c.layerItems(image), blobItems(image)) {
+	for _, item := range slices.Concat([]string{imageItem(image.ID)}, blobItems(image)) {
 		if err := c.used.share(ctx, item); err != nil {
 			return err
 		}
@@ -217,22 +224,29 @@ func (c *Cache) use(ctx context.Context, image Image) error {
 	return nil
 }
 
-// stack returns an image's lower folders, the top one first, and whether the cache has every layer.
-func (c *Cache) stack(image Image) (folders []string, whole bool) {
-	for _, item := range c.layerItems(image) {
-		about, ok := c.readLayer(item)
+var errNoLayer = errors.New("the cache has no sound copy of a layer")
+
+// stack returns an image's lower folders, the top one first, or errNoLayer.
+func (c *Cache) stack(ctx context.Context, image Image) (folders []string, err error) {
+	names := c.layerNames(image)
+	found, err := c.find(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		l, ok := found[name]
 		if !ok {
-			return nil, false
+			return nil, errNoLayer
 		}
-		if about.Flat {
+		if l.Flat {
 			folders = nil
 		}
-		if !about.Empty || folders == nil {
-			folders = append(folders, c.path(item, rootName))
+		if !l.Empty || folders == nil {
+			folders = append(folders, c.path(l.item, rootName))
 		}
 	}
 	slices.Reverse(folders)
-	return folders, true
+	return folders, nil
 }
 
 func imageItem(id v1.Hash) string { return filepath.Join(imagesDir, filepath.Base(id.Hex)) }
@@ -252,13 +266,14 @@ func chains(image Image) []digest.Digest {
 	return identity.ChainIDs(slices.Clone(image.Config.RootFS.DiffIDs))
 }
 
-func (c *Cache) layerItems(image Image) (items []string) {
+// layerNames returns what the items of each layer's copies begin with.
+func (c *Cache) layerNames(image Image) (names []string) {
 	for _, chain := range chains(image) {
 		// Hashed again, or a diff_id that copies another image's chain would be given that image's files.
-		name := digest.FromString(fmt.Sprint(len(items), chain)).Encoded()
-		items = append(items, filepath.Join(layersDir, name+"-"+c.ids.Key()))
+		name := digest.FromString(fmt.Sprint(len(names), chain)).Encoded()
+		names = append(names, filepath.Join(layersDir, name+"-"+c.ids.Key()))
 	}
-	return items
+	return names
 }
 
 func (c *Cache) path(item ...string) string { return filepath.Join(c.dir, filepath.Join(item...)) }

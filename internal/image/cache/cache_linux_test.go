@@ -279,7 +279,7 @@ func TestPruneSparesWhatIsUsed(t *testing.T) {
 	require.Len(t, pruned.Kept, 1)
 	assert.True(t, pruned.Kept[0].InUse)
 	assert.Equal(t, "a=1, b=2", show(t, used))
-	parts := slices.Concat([]string{imageItem(used.ID)}, running.layerItems(used), blobItems(used))
+	parts := slices.Concat([]string{imageItem(used.ID)}, running.layerNames(used), blobItems(used))
 	for i, part := range parts {
 		parts[i] = stem(part)
 	}

@@ -19,6 +19,18 @@ func (*locks) tryTake(string) (bool, error)        { return false, errNotLinux }
 func (*locks) isHeldElsewhere(string) bool         { return false }
 func (*locks) release(string)                      {}
 
+type watch struct {
+	file *os.File
+	left int
+}
+
+func (*watch) start(string) bool { return false }
+func (*watch) stop()             {}
+func (*watch) isQuiet() bool     { return false }
+
+func (survey) do(*os.File) answer          { return answer{} }
+func fingerprint(surveyed) (string, error) { return "", errNotLinux }
+
 func makePrivate(string) error { return errNotLinux }
 func canWhiteOut(string) bool  { return false }
 func syncDisk(string) error    { return errNotLinux }

@@ -23,22 +23,22 @@ type layerAbout struct {
 	Size int64
 	// Empty: it changes nothing. Flat: it holds the lower layers' files too.
 	Empty, Flat bool
-	// Inode is that of its list of entries. A copy of the cache has another, and may have lost owners and whiteouts.
+	// Fingerprint is that of its root as it was made. ChangeTimes says that those count in it.
+	Fingerprint string
+	ChangeTimes bool
+	// Inode is that of its list of entries. A copy of the cache has another, and may have lost attributes.
 	Inode uint64
 }
 
-// readLayer reports whether the cache has a layer.
+// readLayer reports whether a layer may be sound. Only find can tell that it is.
 func (c *Cache) readLayer(item string) (about layerAbout, ok bool) {
 	root, err := os.Lstat(c.path(item, rootName))
-	ok = err == nil && root.IsDir() && c.load(filepath.Join(item, aboutName), &about) &&
+	ok = err == nil && root.IsDir() && c.load(filepath.Join(item, aboutName), &about) && about.Fingerprint != "" &&
 		about.Inode == inodeOf(c.path(item, entriesName))
 	return about, ok
 }
 
 func (c *Cache) readEntries(item string) (entries []entry, ok bool) {
-	if _, ok := c.readLayer(item); !ok {
-		return nil, false
-	}
 	file, err := os.Open(c.path(item, entriesName))
 	if err != nil {
 		return nil, false

@@ -64,7 +64,7 @@ func (c *Cache) List() ([]Listed, error) {
 		for _, name := range names[image.ID] {
 			l.addName(name)
 		}
-		for _, layer := range c.layerItems(image) {
+		for _, layer := range c.layerNames(image) {
 			l.Size += sizes[stem(layer)]
 		}
 		listed = append(listed, l)

@@ -17,6 +17,8 @@ type plan struct {
 	Lower []string
 	IDs   idmap.Map
 	Root  step
+	// ChangeTimes makes those count in the fingerprint of what was written.
+	ChangeTimes bool
 }
 
 // step makes one name in a folder.

@@ -93,12 +93,16 @@ func (c *Cache) takeUnneeded(holder *locks, unusedFor time.Duration) (taken []st
 	needed := map[string]bool{}
 	for _, item := range images {
 		if _, image, ok := c.readImage(idOf(item)); ok && !slices.Contains(taken, item) {
-			for _, part := range slices.Concat([]string{item}, c.layerItems(image), blobItems(image)) {
+			for _, part := range slices.Concat([]string{item}, c.layerNames(image), blobItems(image)) {
 				needed[stem(part)] = true
 			}
 		}
 	}
-	for _, dir := range []string{layersDir, blobsDir, workDir} {
+	take(layersDir, func(item string) bool {
+		_, mayBeSound := c.readLayer(item)
+		return !mayBeSound || !needed[stem(item)]
+	})
+	for _, dir := range []string{blobsDir, workDir} {
 		take(dir, func(item string) bool { return !needed[stem(item)] })
 	}
 	take(namesDir, func(item string) bool {

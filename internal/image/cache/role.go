@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/thesis/thesis/internal/child"
@@ -16,13 +17,16 @@ import (
 
 const roleName = "thesis-image-files"
 
-// Role writes, measures and removes files whose owners are in the user's range of ids.
+// Role writes, surveys, measures and removes files whose owners are in the user's range of ids.
 var Role = child.Role{Name: roleName, Main: func() {
 	var j job
 	var a answer
 	err := gob.NewDecoder(os.Stdin).Decode(&j)
 	if err == nil {
-		a.Bytes, err = j.do()
+		if j.Survey != nil && j.Survey.Watches > 0 {
+			j.watch = os.NewFile(3, "inotify")
+		}
+		a, err = j.do()
 	}
 	if err != nil {
 		a.Failure = &failure{Text: err.Error()}
@@ -31,14 +35,21 @@ var Role = child.Role{Name: roleName, Main: func() {
 	_ = gob.NewEncoder(os.Stdout).Encode(a) // Without it, the parent reports a failure.
 }}
 
-// job has one of its fields set.
+// job has one of its exported fields set.
 type job struct {
 	Write           *plan
+	Survey          *survey
 	Measure, Remove string
+	// watch, unless nil, is for Survey. A child has it as its first extra file.
+	watch *os.File
 }
 
 type answer struct {
-	Bytes   int64
+	Bytes int64
+	// Fingerprints are those of what was written or surveyed.
+	Fingerprints []string
+	// Watches is what is left of the survey's, and negative if a folder is not watched.
+	Watches int
 	Failure *failure
 }
 
@@ -51,27 +62,36 @@ type failure struct {
 func (f failure) Error() string { return f.Text }
 func (f failure) Unwrap() error { return f.Errno }
 
-func (j job) do() (measured int64, err error) {
+func (j job) do() (answer, error) {
 	switch {
 	case j.Write != nil:
-		return 0, j.Write.write()
+		if err := j.Write.write(); err != nil {
+			return answer{}, err
+		}
+		sum, err := fingerprint(surveyed{filepath.Join(j.Write.Dir, rootName), j.Write.ChangeTimes})
+		return answer{Fingerprints: []string{sum}}, err
+	case j.Survey != nil:
+		return j.Survey.do(j.watch), nil
 	case j.Measure != "":
-		return diskUse(j.Measure), nil
+		return answer{Bytes: diskUse(j.Measure)}, nil
 	}
-	return 0, removeAll(j.Remove)
+	return answer{}, removeAll(j.Remove)
 }
 
 // run does a job as the root of the cache's ids.
-func (c *Cache) run(ctx context.Context, j job) (measured int64, err error) {
+func (c *Cache) run(ctx context.Context, j job) (answer, error) {
 	if c.ids.Kind != idmap.Range {
 		return j.do()
 	}
 	var in, out, complaint bytes.Buffer
 	if err := gob.NewEncoder(&in).Encode(j); err != nil {
-		return 0, err
+		return answer{}, err
 	}
 	cmd := child.Self(ctx, roleName)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = &in, &out, &complaint
+	if j.watch != nil {
+		cmd.ExtraFiles = []*os.File{j.watch}
+	}
 	wait, err := c.ids.Start(cmd)
 	if err == nil {
 		err = wait()
@@ -82,20 +102,20 @@ func (c *Cache) run(ctx context.Context, j job) (measured int64, err error) {
 	}
 	switch {
 	case ctx.Err() != nil:
-		return 0, context.Cause(ctx)
+		return answer{}, context.Cause(ctx)
 	case err != nil:
-		return 0, failure{Text: fmt.Sprintf("running as the root of your ids: %v %.400s", err, &complaint)}
+		return answer{}, failure{Text: fmt.Sprintf("running as the root of your ids: %v %.400s", err, &complaint)}
 	case a.Failure != nil:
-		return 0, a.Failure
+		return answer{}, a.Failure
 	}
-	return a.Bytes, nil
+	return a, nil
 }
 
 // measure returns the bytes of disk that a file or a tree takes, as far as that can be found.
 func (c *Cache) measure(ctx context.Context, path string) int64 {
 	if stat, err := os.Lstat(path); err == nil && stat.IsDir() {
 		if measured, err := c.run(ctx, job{Measure: path}); err == nil {
-			return measured
+			return measured.Bytes
 		}
 	}
 	return diskUse(path)

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -77,7 +78,7 @@ func (c *Cache) unpack(ctx context.Context, image Image, sources []v1.Layer) (*t
 		}
 	}
 	if err = group.Wait(); err == nil {
-		err = u.commit()
+		err = u.commit(ctx)
 	}
 	if _, explained := errors.AsType[schema.Reason](err); isFull(err) || explained && !isOfSource(err) {
 		u.dropBlobs()
@@ -101,8 +102,13 @@ func (u *unpacking) dropBlobs() {
 // up, so none can wait for another in a circle.
 func (u *unpacking) claim(ctx context.Context, holder *locks, image Image, sources []v1.Layer) error {
 	blobs := blobItems(image)
-	for i, item := range u.layerItems(image) {
-		l := &layer{item: item, made: filepath.Join(u.work, strconv.Itoa(i)), read: make(chan struct{})}
+	names := u.layerNames(image)
+	// One survey for all is quicker than one for each.
+	if _, err := u.find(ctx, names...); err != nil {
+		return err
+	}
+	for i, name := range names {
+		l := &layer{item: name + "." + rand.Text(), made: filepath.Join(u.work, strconv.Itoa(i)), read: make(chan struct{})}
 		u.layers = append(u.layers, l)
 		if i < len(blobs) {
 			l.blob, l.diff = blobs[i], image.Config.RootFS.DiffIDs[i]
@@ -110,17 +116,21 @@ func (u *unpacking) claim(ctx context.Context, holder *locks, image Image, sourc
 		if i < len(sources) {
 			l.source = sources[i]
 		}
-		if err := holder.take(ctx, "making "+item); err != nil {
+		if err := holder.take(ctx, "making "+name); err != nil {
 			return err
 		}
+		if err := u.takeCached(ctx, l, name); err != nil {
+			return err
+		}
+		u.removeDamaged(holder, name)
 		l.unproven = l.source != nil && !u.isProven(l.source, l.diff)
-		if l.entries, l.cached = u.readEntries(item); !l.cached || l.unproven {
+		if !l.cached || l.unproven {
 			if _, err := os.Stat(u.path(l.blob)); err != nil && l.source == nil {
 				return errNoSource
 			}
 			continue
 		}
-		holder.release("making " + item)
+		holder.release("making " + name)
 		close(l.read)
 		for _, e := range l.entries {
 			if err := u.budget.spend(&e); err != nil {
@@ -129,6 +139,19 @@ func (u *unpacking) claim(ctx context.Context, holder *locks, image Image, sourc
 		}
 	}
 	return nil
+}
+
+// takeCached gives a layer the cache's copy, if there is a sound one.
+func (u *unpacking) takeCached(ctx context.Context, l *layer, name string) error {
+	found, err := u.find(ctx, name)
+	if kept, ok := found[name]; ok {
+		if l.entries, l.cached = u.readEntries(kept.item); l.cached {
+			l.item = kept.item
+		} else {
+			u.condemn(kept.item)
+		}
+	}
+	return err
 }
 
 func (u *unpacking) inLayer(i int, err error) error {
@@ -231,9 +254,13 @@ func (u *unpacking) assemble(ctx context.Context, files *tree) error {
 			continue
 		}
 		root, flat := files.changes(old, u.whiteouts)
-		_, err := u.run(ctx, job{Write: &plan{Dir: l.made, Files: l.files(), Lower: lower, IDs: u.ids, Root: root}})
+		// With no whiteouts, later layers link to this one's files, which moves their change times.
+		p := plan{Dir: l.made, Files: l.files(), Lower: lower, IDs: u.ids, Root: root, ChangeTimes: u.whiteouts}
+		written, err := u.run(ctx, job{Write: &p})
 		if err == nil {
-			err = describeLayer(l.made, layerAbout{Empty: len(root.Children) == 0, Flat: flat}, l.entries)
+			err = describeLayer(l.made, layerAbout{
+				Empty: len(root.Children) == 0, Flat: flat, Fingerprint: written.Fingerprints[0], ChangeTimes: p.ChangeTimes,
+			}, l.entries)
 		}
 		if err != nil {
 			return u.inLayer(i, err)
@@ -244,7 +271,7 @@ func (u *unpacking) assemble(ctx context.Context, files *tree) error {
 }
 
 // commit gives the new layers their names, but only once all that is in them is on the disk.
-func (u *unpacking) commit() error {
+func (u *unpacking) commit(ctx context.Context) error {
 	synced := false
 	for _, l := range u.layers {
 		if l.cached {
@@ -256,8 +283,7 @@ func (u *unpacking) commit() error {
 			}
 			synced = true
 		}
-		// What is there already is damaged, or it would not have been made again.
-		if err := os.Rename(u.path(l.item), l.made+"-damaged"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := u.used.share(ctx, l.item); err != nil {
 			return err
 		}
 		if err := os.Rename(l.made, u.path(l.item)); err != nil {

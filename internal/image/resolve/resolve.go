@@ -36,6 +36,9 @@ type Images struct {
 	cache *cache.Cache
 }
 
+// Unchanged returns an error unless their files are still as they were unpacked.
+func (i *Images) Unchanged() error { return i.cache.Unchanged() }
+
 // Close lets the images be pruned.
 func (i *Images) Close() error { return i.cache.Close() }
 

@@ -194,6 +194,12 @@ func TestAWrongAnswerStandsWhateverBecameOfTheWorld(t *testing.T) {
 	assert.Empty(t, always500(answerAt(8995, "1")).judged(t).Violations, "the teardown had begun")
 }
 
+func TestAWrongAnswerFromADamagedImageIsNoViolation(t *testing.T) {
+	r := always500(answerAt(1500, "1")).and(schema.ImageChanged.Reason("x").Event()).judged(t)
+	assert.Equal(t, schema.Inconclusive, r.Verdict)
+	assert.Empty(t, r.Violations)
+}
+
 func TestAnEventuallyPromiseFailsOnlyOnAnAnswerAfterItsTime(t *testing.T) {
 	stall := oracle.Event{Type: oracle.EventStall, Time: millis(4500), Figures: figures{"duration": millis(200)}}
 	writes := []oracle.Event{

@@ -62,8 +62,12 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 }
 
 // excused reports whether the host may have caused a violation. It can make a
-// service crash or stall, but it cannot excuse a wrong answer.
+// service crash or stall, but it cannot excuse a wrong answer, unless
+// it damaged an image: then what answered was not the system.
 func excused(e *evidence.Evidence, f schema.Finding, properties []schema.Property, problems []schema.Reason) bool {
+	if slices.ContainsFunc(problems, func(r schema.Reason) bool { return r.Code == schema.ImageChanged }) {
+		return true
+	}
 	return slices.ContainsFunc(problems, func(r schema.Reason) bool {
 		return r.Code == schema.HostDiskFull || r.Code == schema.HostLacksPrivilege ||
 			r.Code == schema.NodeKilled && !assertedBy(f, r.Node)
