@@ -125,7 +125,8 @@ func (a *app) imagesPull() *cobra.Command {
 
 The project's images are all that a run on the embedded backend would use, in any profile:
 those of services, clients and commands. Each comes from where a run would take it: an archive,
-a builder, a local engine or its registry. A registry is asked again what each tag stands for.`,
+a builder, a local engine or its registry. A registry is asked again what each tag stands for,
+and later runs take its answer over an engine's earlier pull. An image that was built here stays.`,
 		Example: "  thesis images pull\n  thesis images pull --profile nightly --missing\n  thesis images pull redis:7",
 		Args:    cobra.ArbitraryArgs,
 		RunE:    func(cmd *cobra.Command, names []string) error { return a.pullImages(cmd.Context(), f, names) },

@@ -1,8 +1,6 @@
 package hunt
 
 import (
-	"time"
-
 	"github.com/thesis/thesis/internal/run"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
@@ -40,7 +38,7 @@ func (m images) admit(test *run.Test) error {
 func (m images) refresh(test *run.Test) {
 	for i := range test.System.Services {
 		if m.rebuilt && isNamed(test, i) {
-			test.System.Services[i].PullEvery = time.Nanosecond
+			test.System.Services[i].Rebuilt = true
 		}
 	}
 }

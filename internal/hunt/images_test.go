@@ -31,14 +31,14 @@ func TestOnlyANamedImageOfTheSystemIsRefreshed(t *testing.T) {
 		client, testOf(system.Service{Image: "db", Program: "./db"}), testOf(system.Service{Archive: "/db.tar"}),
 	} {
 		images{rebuilt: true}.refresh(test)
-		assert.Zero(t, test.System.Services[0].PullEvery)
+		assert.False(t, test.System.Services[0].Rebuilt)
 	}
 }
 
 func TestATagIsAskedForAgainOnlyAfterABuildCommand(t *testing.T) {
 	test := testOf(system.Service{Image: "db"})
 	images{}.refresh(test)
-	assert.Zero(t, test.System.Services[0].PullEvery)
+	assert.False(t, test.System.Services[0].Rebuilt)
 	images{rebuilt: true}.refresh(test)
-	assert.NotZero(t, test.System.Services[0].PullEvery)
+	assert.True(t, test.System.Services[0].Rebuilt)
 }

@@ -99,6 +99,8 @@ type Service struct {
 	Pinned string `json:"-"`
 	// PullEvery, if set, is how long a pulled tag stands before its registry is asked again. It is in no digest.
 	PullEvery time.Duration `json:"-"`
+	// Rebuilt says that a command may just have built or pushed its Image, so no earlier pull stands for it.
+	Rebuilt bool `json:"-"`
 	// Root is set by the embedded backend's launcher, for a service that it runs from an image.
 	Root Root `json:",omitzero"`
 	// HealthPace applies to the image's check too.

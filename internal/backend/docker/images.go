@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/image/archive"
@@ -32,7 +34,7 @@ func resolveImages(
 		}
 		key := svc.Archive + " " + system.FullName(svc.Image) + " " + svc.Platform
 		if _, done := pulled[key]; !done {
-			image, err := obtain(ctx, e, svc, note)
+			image, err := obtain(ctx, e, svc, services, note)
 			if err != nil {
 				return nil, failureOf(svc, err)
 			}
@@ -43,11 +45,49 @@ func resolveImages(
 	return images, nil
 }
 
-func obtain(ctx context.Context, e *engine.Engine, svc system.Service, note func(string)) (engine.Image, error) {
+func obtain(
+	ctx context.Context, e *engine.Engine, svc system.Service, all []system.Service, note func(string),
+) (engine.Image, error) {
 	if svc.Archive != "" {
 		return e.Load(ctx, svc.Archive, archive.WantOf(svc), note)
 	}
-	return e.Obtain(ctx, svc.Image, svc.Platform, svc.Pull, note)
+	// Obtain tells of any failure to look.
+	held, _, _ := e.Find(ctx, svc.Image, svc.Platform)
+	return e.Obtain(ctx, svc.Image, svc.Platform, policyOf(svc, all, held.Tagged), note)
+}
+
+// policyOf is that of the most eager service that names an image. As under Compose, a tag is due by the time at which
+// the engine last set it, and so always if the engine does not say.
+func policyOf(svc system.Service, all []system.Service, tagged time.Time) system.PullPolicy {
+	policy := svc.Pull
+	for _, other := range all {
+		if other.Archive != "" || other.Build != nil || system.FullName(other.Image) != system.FullName(svc.Image) {
+			continue
+		}
+		due := other.PullEvery > 0 && time.Since(tagged).Abs() >= other.PullEvery && !strings.Contains(svc.Image, "@")
+		if due || other.Pull == system.PullAlways {
+			return system.PullAlways
+		} else if policy == system.PullNever {
+			policy = other.Pull
+		}
+	}
+	return policy
+}
+
+// tellProvenance says once of each image where it came from.
+func tellProvenance(e *engine.Engine, services []system.Service, images map[string]engine.Image, note func(string)) {
+	told := map[string]bool{}
+	for _, svc := range services {
+		found, ok := images[svc.Name]
+		place, key := e.Place(), svc.ImageSource()+" "+found.Ref()
+		if found.JustPulled {
+			place = "its registry"
+		}
+		if ok && !told[key] {
+			told[key] = true
+			note(found.Provenance(svc, place))
+		}
+	}
 }
 
 func failureOf(svc system.Service, err error) error {

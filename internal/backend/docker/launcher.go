@@ -78,6 +78,7 @@ func (l *launcher) resolve(ctx context.Context, note func(string)) error {
 	if err != nil {
 		return err
 	}
+	tellProvenance(l.engine, l.sys.Services, images, note)
 	facts := map[string]image.Facts{}
 	for service, found := range images {
 		facts[service] = found.Facts

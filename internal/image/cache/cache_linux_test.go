@@ -211,7 +211,8 @@ func TestWhatIsDamagedOrCopiedIsMadeAgain(t *testing.T) {
 
 func TestNames(t *testing.T) {
 	c := newCache(t)
-	name, record := Name{"app:1", "linux/amd64"}, Record{add(t, c).ID, "app@sha256:1", "then"}
+	name := Name{"app:1", "linux/amd64"}
+	record := Record{add(t, c).ID, "app@sha256:1", "then", map[string]string{"engine": "old"}}
 	require.NoError(t, c.Remember(name, record))
 	got, _ := openAt(t, c.dir).Recall(name)
 	assert.Equal(t, record, got)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"reflect"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/go-digest"
@@ -24,6 +25,8 @@ type Record struct {
 	Pulled string
 	// Stamp is for the source's own use: it tells whether an archive, say, has changed since.
 	Stamp string
+	// Outdates marks, by their place, the copies that the host had under the name when the registry was asked.
+	Outdates map[string]string `json:",omitempty"`
 }
 
 type nameFile struct {
@@ -33,7 +36,7 @@ type nameFile struct {
 
 // Remember records what a name now stands for.
 func (c *Cache) Remember(name Name, record Record) error {
-	if old, found := c.Recall(name); found && old == record {
+	if old, found := c.Recall(name); found && reflect.DeepEqual(old, record) {
 		return nil
 	}
 	if err := c.used.share(context.Background(), nameItem(name)); err != nil {

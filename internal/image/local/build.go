@@ -18,7 +18,7 @@ import (
 
 // Builder names what would build images on this host.
 func Builder(ctx context.Context) (name string, found bool) {
-	if e := connect(ctx, func(string) {}); e != nil {
+	if e, err := engine.ConnectWithin(ctx, os.Getenv, patience); err == nil {
 		defer e.Close()
 		return e.Product(), true
 	}
@@ -46,11 +46,11 @@ func CheckBuilder(ctx context.Context, services []system.Service) error {
 func (s *Sources) Build(ctx context.Context, svc system.Service, platform string) (Image, error) {
 	s.building.Lock()
 	defer s.building.Unlock()
-	e := s.connected(ctx)
+	e, err := s.connected(ctx)
 	command, installed := engine.FindCommand()
 	switch s.builds.Note = s.Note; {
-	case ctx.Err() != nil:
-		return Image{}, context.Cause(ctx)
+	case err != nil:
+		return Image{}, err
 	case e != nil:
 		s.builds.Builder = e
 	case installed:

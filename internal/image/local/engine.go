@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,7 +11,6 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/thesis/thesis/internal/backend/docker/engine"
-	"github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/image/archive"
 	"github.com/thesis/thesis/internal/image/cache"
 	"github.com/thesis/thesis/internal/system"
@@ -20,51 +20,68 @@ import (
 // patience is how long an engine has for its first answer.
 const patience = 5 * time.Second
 
-// connect returns the engine that the docker backend would use, or nil. It tells note of one that is there but
-// unusable, since that may hold a newer image than the run will find elsewhere.
-func connect(ctx context.Context, note func(string)) *engine.Engine {
-	e, err := engine.ConnectWithin(ctx, os.Getenv, patience)
-	if err != nil && ctx.Err() == nil && schema.ReasonOf(err, schema.HostError).Code != schema.EngineUnreachable {
-		note(err.Error() + "; going on without its images")
-	}
-	return e
+// connected returns the engine that the docker backend would use, or nil. One that is there but silent is an error,
+// since it may hold a newer image than the run would find elsewhere.
+func (s *Sources) connected(ctx context.Context) (*engine.Engine, error) {
+	s.connecting.Do(func() {
+		var err error
+		switch s.engine, err = engine.ConnectWithin(ctx, os.Getenv, patience); {
+		case err == nil, ctx.Err() != nil:
+		case engine.Lost(err):
+			s.silence = schema.EngineLost.Reason("%v, and it may hold the image that is meant", err).
+				Try("restart it, give it longer with %s, or do without it: DOCKER_HOST=unix:///none",
+					engine.TimeoutVariable)
+		case schema.ReasonOf(err, schema.HostError).Code != schema.EngineUnreachable:
+			s.Note(err.Error() + "; going on without its images")
+		}
+	})
+	return s.engine, cmp.Or(context.Cause(ctx), s.silence)
 }
 
-func (s *Sources) connected(ctx context.Context) *engine.Engine {
-	s.connecting.Do(func() { s.engine = connect(ctx, s.Note) })
-	return s.engine
+// Copy is an image that the host holds under a name. One in a command's storage has no Facts.
+type Copy struct {
+	engine.Image
+	// Place names the engine or the storage.
+	Place string
+
+	as cache.Name
+	// command has no name for an engine's copy.
+	command engine.Command
 }
 
-// Engine takes an image from a Docker or Podman engine, if one is reachable and has it, or else from the storage of
-// the podman or buildah command.
-func (s *Sources) Engine(ctx context.Context, name, platform string) (_ Image, found bool, err error) {
-	var unpacked cache.Image
-	if e := s.connected(ctx); e != nil {
-		var held engine.Image
-		if held, found, err = e.Find(ctx, name, platform); found {
-			unpacked, err = s.fromEngine(ctx, e, held, cache.Name{Text: name + " (engine)", Platform: platform})
+// Mark changes when the name is given to another image, or is known to have been given again.
+func (c Copy) Mark() string { return c.ID + " " + c.Tagged.UTC().Format(time.RFC3339Nano) }
+
+// Copies lists what a name stands for in a Docker or Podman engine, and then in the storage of the podman or buildah
+// command. It needs no cache.
+func (s *Sources) Copies(ctx context.Context, name, platform string) (copies []Copy, err error) {
+	e, err := s.connected(ctx)
+	if err != nil {
+		return nil, err
+	} else if e != nil {
+		held, found, err := e.Find(ctx, name, platform)
+		if err != nil {
+			return nil, err
+		} else if as := (cache.Name{Text: name + " (engine)", Platform: platform}); found {
+			copies = append(copies, Copy{Image: held, Place: e.Place(), as: as})
 		}
 	}
-	if !found && err == nil {
-		unpacked, found, err = s.stored(ctx, name, platform)
-	}
-	if !found || err != nil {
-		return Image{}, false, err
-	}
-	described, err := Describe(unpacked)
-	return described, err == nil, err
+	stored, err := s.stored(ctx, name, platform)
+	return append(copies, stored...), err
 }
 
-// DescribeEngine returns the facts of an image that an engine has, and the names, as NAME@DIGEST, by which the engine
-// believes that registries have it. It unpacks nothing.
-func DescribeEngine(ctx context.Context, name, platform string) (_ image.Facts, pulled []string, found bool, err error) {
-	e := connect(ctx, func(string) {})
-	if e == nil {
-		return image.Facts{}, nil, false, nil
+// Take puts one of Copies into the cache.
+func (s *Sources) Take(ctx context.Context, held Copy) (_ Image, err error) {
+	var unpacked cache.Image
+	if held.command.Name == "" {
+		unpacked, err = s.fromEngine(ctx, s.engine, held.Image, held.as)
+	} else {
+		unpacked, err = s.fromStorage(ctx, held)
 	}
-	defer e.Close()
-	held, found, err := e.Find(ctx, name, platform)
-	return held.Facts, held.RepoDigests, found, err
+	if err != nil {
+		return Image{}, err
+	}
+	return Describe(unpacked)
 }
 
 // fromEngine copies an engine's image, unless the cache has it.

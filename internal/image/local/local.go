@@ -19,6 +19,7 @@ type Sources struct {
 
 	connecting sync.Once
 	engine     *engine.Engine
+	silence    error
 
 	building sync.Mutex
 	builds   engine.Builds

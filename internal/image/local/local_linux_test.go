@@ -71,6 +71,17 @@ func (h *host) run() *Sources {
 	return s
 }
 
+// take returns the host's first copy of a name, in a new run.
+func (h *host) take(name, platform string) (_ Image, found bool, err error) {
+	s := h.run()
+	copies, err := s.Copies(h.Context(), name, platform)
+	if len(copies) == 0 {
+		return Image{}, false, err
+	}
+	image, err := s.Take(h.Context(), copies[0])
+	return image, true, err
+}
+
 func (h *host) serveEngine(handle http.HandlerFunc) {
 	dir, err := os.MkdirTemp("", "") // A socket's path must be short.
 	require.NoError(h, err)
@@ -146,43 +157,63 @@ func TestAnEngineIsAskedForWhatTheCacheLacks(t *testing.T) {
 			}
 			require.NoError(t, err)
 			tagged.Store(&held{id.String(), testimage.Save(t, version(t, text), "app")})
-			image, found, err := h.run().Engine(t.Context(), "app", platform.Own)
+			image, found, err := h.take("app", platform.Own)
 			require.NoError(t, err)
 			require.True(t, found)
 			assert.Equal(t, text, versionOf(t, image))
 			assert.EqualValues(t, 1+i/2, saves.Load(), store)
 		}
 		for name, asked := range map[string]string{"other": platform.Own, "app": "linux/s390x"} {
-			_, found, err := h.run().Engine(t.Context(), name, asked)
+			_, found, err := h.take(name, asked)
 			require.NoError(t, err)
 			assert.False(t, found)
 		}
 		tagged.Store(&held{"sha256:" + strings.Repeat("0", 64), h.write("cut.tar", "x")})
-		_, _, err := h.run().Engine(t.Context(), "app", platform.Own)
+		_, _, err := h.take("app", platform.Own)
 		assert.Equal(t, schema.ImageUnavailable, schema.ReasonOf(err, schema.HostError).Code, "not the user's mistake")
 	}
 }
 
-func TestNoEngineIsNoErrorAndAHungOneIsNamed(t *testing.T) {
+func TestNoEngineIsNoErrorAndAHungOneIs(t *testing.T) {
 	h := newHost(t)
-	_, found, err := h.run().Engine(t.Context(), "app", platform.Own)
+	_, found, err := h.take("app", platform.Own)
 	require.NoError(t, err)
 	assert.False(t, found)
 	assert.Empty(t, h.notes)
 
 	h.serveEngine(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	t.Setenv(engine.TimeoutVariable, "20ms")
-	_, found, err = h.run().Engine(t.Context(), "app", platform.Own)
+	_, _, err = h.take("app", platform.Own)
+	assert.ErrorContains(t, err, "did not answer in 20ms, and it may hold the image")
+	assert.True(t, engine.Lost(err))
+}
+
+func TestAStorageThatHasANameMustAnswer(t *testing.T) {
+	h := newHost(t)
+	h.write("buildah", "#!/bin/sh\necho locked >&2; exit 1\n")
+	h.write("storage/vfs-images/images.json", `[{"names":["localhost/app:latest"]}]`)
+	_, _, err := h.take("app", platform.Own)
+	assert.ErrorContains(t, err, "has an image of that name, but: buildah inspect: exit status 1: locked")
+	_, _, err = h.take("other", platform.Own)
+	assert.NoError(t, err)
+}
+
+func TestAStoredCopyHasTheDigestsOfAllItsManifests(t *testing.T) {
+	h := newHost(t)
+	h.write("buildah", "#!/bin/sh\necho 1 "+platform.Own+" sha256:b\n")
+	h.write("storage/vfs-images/images.json", `[{"id": "1", "names": ["localhost/app:latest"],
+		"big-data-names": ["manifest", "manifest-sha256:a", "manifest-sha256:b"]}]`)
+	copies, err := h.run().Copies(t.Context(), "app", platform.Own)
 	require.NoError(t, err)
-	assert.False(t, found)
-	assert.Contains(t, strings.Join(h.notes, "\n"), "did not answer in 20ms; going on without its images")
+	require.Len(t, copies, 1)
+	assert.Equal(t, []string{"localhost/app:latest@sha256:b", "localhost/app:latest@sha256:a"}, copies[0].RepoDigests)
 }
 
 func TestAStorageIsReadWithoutItsCommand(t *testing.T) {
 	h := newHost(t)
 	h.write("storage/overlay-images/images.json", `[{"names":["localhost/app:latest","example.invalid/db:latest"]}]`)
 	for name, want := range map[string]bool{"app": true, "localhost/app": true, "app:2": false, "db": false} {
-		assert.Equal(t, want, listed(storageFolders(), engine.StoredNames(name)), name)
+		assert.Equal(t, want, listed(storageFolders(), engine.StoredNames(name)) != nil, name)
 	}
 }
 

@@ -16,33 +16,48 @@ import (
 	"github.com/thesis/thesis/internal/image/archive"
 	"github.com/thesis/thesis/internal/image/cache"
 	platforms "github.com/thesis/thesis/internal/image/platform"
+	"github.com/thesis/thesis/pkg/schema"
 )
 
-// stored takes an image from the storage that Podman and Buildah share.
-func (s *Sources) stored(ctx context.Context, name, platform string) (_ cache.Image, found bool, err error) {
+// stored looks in the storage that Podman and Buildah share. It finds one copy at most.
+func (s *Sources) stored(ctx context.Context, name, platform string) ([]Copy, error) {
 	command, installed := engine.FindCommand()
-	if !installed || !isScript(command.Path) && !listed(storageFolders(), engine.StoredNames(name)) {
-		return cache.Image{}, false, nil
+	if !installed {
+		return nil, nil
+	}
+	listings := listed(storageFolders(), engine.StoredNames(name))
+	if listings == nil && !isScript(command.Path) {
+		return nil, nil
 	}
 	held, found, err := command.Find(ctx, name)
-	if err != nil && ctx.Err() == nil {
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil && listings != nil:
+		return nil, schema.ImageUnavailable.Reason("%s's storage has an image of that name, but: %v", command.Name, err).
+			Try("mend %s, take it off PATH, or name the image by its digest", command.Name)
+	case err != nil:
 		s.Note(err.Error() + "; going on without its images")
 	}
 	if !found || !platforms.Serves(held.Platform, platform) {
-		return cache.Image{}, false, context.Cause(ctx)
+		return nil, nil
 	}
 	as := cache.Name{Text: name + " (" + command.Name + ")", Platform: platform}
-	unpacked, found := s.cached(ctx, held, as)
+	return []Copy{{withAllDigests(held, listings), "the storage of Podman and Buildah", as, command}}, nil
+}
+
+func (s *Sources) fromStorage(ctx context.Context, held Copy) (_ cache.Image, err error) {
+	unpacked, found := s.cached(ctx, held.Image, held.as)
 	if !found {
-		err = s.readFromCommand(ctx, command, held.ID, as, func(saved *archive.Image) (err error) {
+		err = s.readFromCommand(ctx, held.command, held.ID, held.as, func(saved *archive.Image) (err error) {
 			unpacked, err = s.add(ctx, saved)
 			return err
 		})
 	}
 	if err == nil {
-		s.remember(as, unpacked, held.ID)
+		s.remember(held.as, unpacked, held.ID)
 	}
-	return unpacked, err == nil, err
+	return unpacked, err
 }
 
 func (s *Sources) readFromCommand(
@@ -76,25 +91,48 @@ func isScript(path string) bool {
 	return string(head) == "#!"
 }
 
-// listed reports whether a storage's own list has one of some names. Reading that spares each run the start of a
+// listing is an image in a storage's own list.
+type listing struct {
+	ID    string
+	Names []string
+	Parts []string `json:"big-data-names"`
+}
+
+// listed returns what the storages' own lists have under some names. Reading those spares each run the start of a
 // command, which is slow and would make a storage where there is none.
-func listed(folders, names []string) bool {
+func listed(folders, names []string) (found []listing) {
 	for _, folder := range folders {
 		drivers, _ := os.ReadDir(folder)
 		for _, driver := range drivers {
-			var images []struct{ Names []string }
+			var images []listing
 			text, err := os.ReadFile(filepath.Join(folder, driver.Name(), "images.json"))
 			if err != nil || json.Unmarshal(text, &images) != nil {
 				continue
 			}
 			for _, image := range images {
 				if slices.ContainsFunc(image.Names, func(has string) bool { return slices.Contains(names, has) }) {
-					return true
+					found = append(found, image)
 				}
 			}
 		}
 	}
-	return false
+	return found
+}
+
+// withAllDigests completes an image's RepoDigests. A command tells only of its last manifest, which a build may have
+// put in the place of the one that was pulled.
+func withAllDigests(held engine.Image, listings []listing) engine.Image {
+	repository, _, _ := strings.Cut(held.RepoDigests[0], "@")
+	for _, image := range listings {
+		for _, part := range image.Parts {
+			digest, isManifest := strings.CutPrefix(part, "manifest-")
+			name := repository + "@" + digest
+			if isManifest && "sha256:"+image.ID == held.ID && !slices.Contains(held.RepoDigests, name) {
+				held.RepoDigests = append(held.RepoDigests, name)
+			}
+		}
+	}
+	return held
 }
 
 // storageSetting matches a line of storage.conf that names a folder of images, alone or as an item of a list.

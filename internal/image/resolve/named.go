@@ -3,6 +3,7 @@ package resolve
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,60 +17,149 @@ import (
 	"github.com/thesis/thesis/pkg/schema"
 )
 
-// named takes an image from the engine, else from the cache, else from its registry.
-func (r *resolver) named(ctx context.Context, q *request) (Image, error) {
-	if q.asksEngine() {
-		if held, found, err := r.host.Engine(ctx, q.Image, q.platform()); found || err != nil {
-			return Image{Image: held}, err
-		}
-	}
-	return r.keptOrFetched(ctx, q, r.pull)
+// getter gets the image that is chosen for a name: whole for a run, or only described for a Pin.
+type getter struct {
+	take func(context.Context, *request, local.Copy) (Image, error)
+	// fetch is given the marks of the copies that the registry's answer outdates.
+	fetch func(_ context.Context, _ *request, outdates map[string]string) (Image, error)
 }
 
-// keptOrFetched applies the policy. A tag that is merely due to be asked after stands while its registry is away.
-func (r *resolver) keptOrFetched(
-	ctx context.Context, q *request, fetch func(context.Context, *request) (Image, error),
-) (Image, error) {
-	kept, pulled, isKept, err := r.recall(ctx, q)
-	if err != nil {
-		return Image{}, err
+// lastPull is what the registry last said of a name. It is zero if the cache does not have that image.
+type lastPull struct {
+	Image
+	asked    time.Time
+	outdates map[string]string
+}
+
+// isNewerThan reports whether a copy was as it is when the registry was asked.
+func (p lastPull) isNewerThan(held local.Copy) bool {
+	if mark, seen := p.outdates[held.Place]; seen {
+		return mark == held.Mark()
 	}
-	if !isKept || q.isDue(pulled) {
-		if err := q.mayPull(); err != nil {
-			return Image{}, err
+	return !held.Tagged.IsZero() && held.Tagged.Before(p.asked)
+}
+
+// named lets the newest word on a name stand: a copy that the host has got since the registry was last asked, or else
+// the registry's answer. The policy says when to ask again.
+func (r *resolver) named(ctx context.Context, q *request, get getter) (_ Image, from string, err error) {
+	copies, err := r.copies(ctx, q)
+	if err != nil {
+		return Image{}, "", err
+	}
+	last, isKept, err := r.recall(ctx, q)
+	if err != nil {
+		return Image{}, "", err
+	}
+	held := slices.IndexFunc(copies, func(c local.Copy) bool { return q.Rebuilt || !last.isNewerThan(c) })
+	due := !isKept || q.isDue(last.asked) || q.mayMove() && (q.fresh || q.Rebuilt)
+	if held >= 0 {
+		if due, err = r.isCopyDue(ctx, q, copies[held], last); err != nil {
+			return Image{}, "", err
 		}
-		found, err := fetch(ctx, q)
-		if err == nil {
-			r.tell(q, found, "")
-		}
-		if _, away := errors.AsType[remote.UnreachableError](err); !away || !isKept {
-			return found, err
+	}
+	if due {
+		found, err := r.ask(ctx, q, get, copies, last)
+		// A tag that is merely due stands while its registry is away.
+		if !isAway(err) || q.fresh || q.Pull == system.PullAlways || !isKept && held < 0 {
+			return found, "its registry" + found.pulledAs(copies), err
 		}
 		r.note(err.Error())
 	}
-	r.tell(q, kept, ", from the cache, pulled on "+pulled.Local().Format(time.DateOnly))
-	return kept, nil
-}
-
-// tell says what a tag stands for in this run.
-func (r *resolver) tell(q *request, found Image, more string) {
-	if _, digest, _ := strings.Cut(found.Pulled, "@"); q.hasTag() {
-		r.note(q.Image + " is " + digest + more)
+	if held >= 0 {
+		found, err := get.take(ctx, q, copies[held])
+		return found, copies[held].Place, err
 	}
+	return last.Image, "the cache, pulled on " + last.asked.Local().Format(time.DateOnly) + last.pulledAs(copies), nil
 }
 
-// asksEngine is false where an engine's copy will not do.
-func (q *request) asksEngine() bool {
-	return q.name == "" || q.Pinned == "" && q.Pull != system.PullAlways
+// copies lists the host's images of a name. A name with a digest means the same in a host that cannot be asked.
+func (r *resolver) copies(ctx context.Context, q *request) ([]local.Copy, error) {
+	if q.Pinned != "" {
+		return nil, nil
+	}
+	copies, err := r.host.Copies(ctx, q.Image, q.platform())
+	if !q.hasTag() {
+		return copies, context.Cause(ctx)
+	}
+	return copies, err
+}
+
+// isCopyDue reports whether the registry is to be asked, though the host's copy is the newest word.
+func (r *resolver) isCopyDue(ctx context.Context, q *request, held local.Copy, last lastPull) (bool, error) {
+	switch {
+	case !q.mayMove():
+		return false, nil
+	case q.Pull == system.PullAlways:
+		return true, nil
+	case q.Rebuilt:
+		return false, nil
+	case q.isDue(held.Tagged) && q.isDue(last.asked), q.fresh && held.ID == last.ID.String():
+		return true, nil
+	case !q.fresh:
+		return false, nil
+	}
+	// A refresh must not put an older push in the place of what was built here.
+	var err error
+	for _, name := range q.ownNames(held.RepoDigests) {
+		_, err = r.registry.Find(ctx, name, q.Platform, progress.Start(q.Image, r.note))
+		if err == nil || ctx.Err() != nil || isAway(err) && last.Pulled != "" {
+			return true, err
+		}
+	}
+	if err != nil {
+		r.note("keeping the copy of " + q.Image + ", which its registry does not give: " + err.Error())
+	}
+	return false, nil
+}
+
+func (r *resolver) ask(ctx context.Context, q *request, get getter, copies []local.Copy, last lastPull) (Image, error) {
+	if err := q.mayPull(); err != nil {
+		return Image{}, err
+	}
+	// An engine that is not running keeps its mark.
+	outdates := map[string]string{}
+	maps.Copy(outdates, last.outdates)
+	for _, held := range copies {
+		outdates[held.Place] = held.Mark()
+	}
+	return get.fetch(ctx, q, outdates)
+}
+
+// pulledAs gives the registry's digest, and names the copies that are passed over for it.
+func (i Image) pulledAs(copies []local.Copy) string {
+	_, digest, _ := strings.Cut(i.Pulled, "@")
+	said := " as " + digest
+	for _, held := range copies {
+		if !i.is(held) {
+			said += ", not the earlier copy in " + held.Place
+		}
+	}
+	return said
+}
+
+func (i Image) is(held local.Copy) bool { return i.Digest == held.Digest || i.ID.String() == held.ID }
+
+func isAway(err error) bool {
+	_, away := errors.AsType[remote.UnreachableError](err)
+	return away
+}
+
+// ownNames keeps the names that are in the request's repository.
+func (q *request) ownNames(names []string) []string {
+	own, _ := remote.Parse(q.name)
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		ref, err := remote.Parse(name)
+		return err != nil || own == nil || own.Name() != ref.Name()
+	})
 }
 
 func (q *request) hasTag() bool { return !strings.Contains(q.name, "@") }
 
 // mayMove reports whether the registry could, and may, give another answer than it did.
-func (q *request) mayMove() bool { return q.hasTag() && q.Pull != system.PullNever }
+func (q *request) mayMove() bool { return q.name != "" && q.hasTag() && q.Pull != system.PullNever }
 
 func (q *request) isDue(pulled time.Time) bool {
-	return q.mayMove() && q.stands > 0 && time.Since(pulled).Abs() >= q.stands
+	return q.mayMove() && (q.Pull == system.PullAlways || q.stands > 0 && time.Since(pulled).Abs() >= q.stands)
 }
 
 func (q *request) mayPull() error {
@@ -84,25 +174,30 @@ func (q *request) mayPull() error {
 	return nil
 }
 
-// recall returns the image that a name was last pulled as, and when, unless only the registry's word counts.
-func (r *resolver) recall(ctx context.Context, q *request) (_ Image, pulled time.Time, found bool, err error) {
-	if r.cache == nil || q.mayMove() && (q.fresh || q.Pull == system.PullAlways) {
-		return Image{}, pulled, false, nil
+func (r *resolver) recall(ctx context.Context, q *request) (_ lastPull, found bool, err error) {
+	if r.cache == nil {
+		return lastPull{}, false, nil
 	}
 	record, found := r.cache.Recall(cache.Name{Text: q.name, Platform: q.platform()})
 	if !found {
-		return Image{}, pulled, false, nil
+		return lastPull{}, false, nil
 	}
 	kept, found, err := r.cache.Get(ctx, record.ID)
 	if !found || err != nil || q.Platform != "" && !platform.Serves(platform.Text(kept.Config.Platform), q.Platform) {
-		return Image{}, pulled, false, err
+		return lastPull{}, false, err
 	}
-	pulled, _ = time.Parse(time.RFC3339, record.Stamp)
+	asked, _ := time.Parse(time.RFC3339, record.Stamp)
 	described, err := local.Describe(kept)
-	return Image{described, record.Pulled}, pulled, true, err
+	return lastPull{Image{Image: described, Pulled: record.Pulled}, asked, record.Outdates}, true, err
 }
 
-func (r *resolver) pull(ctx context.Context, q *request) (_ Image, err error) {
+func (r *resolver) take(ctx context.Context, _ *request, held local.Copy) (Image, error) {
+	taken, err := r.host.Take(ctx, held)
+	return Image{Image: taken}, err
+}
+
+func (r *resolver) pull(ctx context.Context, q *request, outdates map[string]string) (_ Image, err error) {
+	asked := time.Now().UTC().Format(time.RFC3339Nano)
 	r.note("pulling " + q.Image)
 	meter := progress.Start(q.Image, r.note)
 	defer func() { meter.End(err) }()
@@ -120,7 +215,7 @@ func (r *resolver) pull(ctx context.Context, q *request) (_ Image, err error) {
 	} else if err != nil {
 		return Image{}, schema.ReasonOf(err, schema.ImageUnavailable)
 	}
-	record := cache.Record{ID: unpacked.ID, Pulled: found.Pulled, Stamp: time.Now().UTC().Format(time.RFC3339)}
+	record := cache.Record{ID: unpacked.ID, Pulled: found.Pulled, Stamp: asked, Outdates: outdates}
 	// With its digests among its names, the image can be pinned later with no network.
 	for _, name := range slices.Compact([]string{found.Pulled, found.Named, q.name}) {
 		if err := r.cache.Remember(cache.Name{Text: name, Platform: q.platform()}, record); err != nil {
@@ -128,5 +223,5 @@ func (r *resolver) pull(ctx context.Context, q *request) (_ Image, err error) {
 		}
 	}
 	described, err := local.Describe(unpacked)
-	return Image{described, found.Pulled}, err
+	return Image{Image: described, Pulled: found.Pulled}, err
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/thesis/thesis/internal/image/local"
 	"github.com/thesis/thesis/internal/image/platform"
 	"github.com/thesis/thesis/internal/image/progress"
-	"github.com/thesis/thesis/internal/image/remote"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -48,29 +47,22 @@ func Pins(ctx context.Context, services []system.Service, own string, note func(
 }
 
 func (r *resolver) pin(ctx context.Context, q *request) (Pin, error) {
-	if q.asksEngine() {
-		held, pulled, found, err := r.describeEngine(ctx, q.Image, q.platform())
-		if err != nil {
-			return Pin{}, err
-		} else if found {
-			return r.pinHeld(ctx, q, held.Digest, pulled)
-		}
-	}
-	found, err := r.keptOrFetched(ctx, q, func(ctx context.Context, q *request) (Image, error) {
-		return r.describe(ctx, q, q.name)
+	found, from, err := r.named(ctx, q, getter{
+		take: r.pinHeld,
+		fetch: func(ctx context.Context, q *request, _ map[string]string) (Image, error) {
+			return r.describe(ctx, q, q.name)
+		},
 	})
-	return Pin{found.Pulled, found.Digest}, err
+	if err != nil {
+		return Pin{}, err
+	}
+	r.note(found.Provenance(q.Service, from))
+	return Pin{found.Pulled, found.Digest}, nil
 }
 
-// pinHeld looks in the registry for an engine's image: under the digests that it was pulled by, and under its name.
-func (r *resolver) pinHeld(ctx context.Context, q *request, held schema.Digest, pulled []string) (Pin, error) {
-	var names []string
-	for _, name := range pulled {
-		ref, err := remote.Parse(name)
-		if own, _ := remote.Parse(q.name); err == nil && own != nil && own.Name() == ref.Name() {
-			names = append(names, name)
-		}
-	}
+// pinHeld looks in the registry for the host's image: under the digests that it was pulled by, and under its name.
+func (r *resolver) pinHeld(ctx context.Context, q *request, held local.Copy) (Image, error) {
+	names := q.ownNames(held.RepoDigests)
 	problem := "no registry is known to have it"
 	if q.name != "" {
 		names = append(names, q.name)
@@ -79,11 +71,11 @@ func (r *resolver) pinHeld(ctx context.Context, q *request, held schema.Digest, 
 		found, err := r.describe(ctx, q, name)
 		if problem = "its registry has another image of that name"; err != nil {
 			problem = err.Error()
-		} else if found.Digest == held {
-			return Pin{found.Pulled, held}, nil
+		} else if found.is(held) {
+			return found, nil
 		}
 	}
-	return Pin{}, schema.ConfigInvalid.Reason("the engine here has it, but no other machine can get it: %s", problem).
+	return Image{}, schema.ConfigInvalid.Reason("%s has it, but no other machine can get it: %s", held.Place, problem).
 		Try("push it, or save it in the project's folder (docker save -o image.tar %s) and add "+
 			"`x-thesis: {image: ./image.tar}`", q.Image)
 }
@@ -97,6 +89,10 @@ func (r *resolver) describe(ctx context.Context, q *request, name string) (Image
 	if err := platform.Match(found.Config.Platform, q.Platform); err != nil {
 		return Image{}, err
 	}
-	described, err := local.Describe(cache.Image{Config: found.Config})
-	return Image{described, found.Pulled}, err
+	id, err := found.Content.ConfigName()
+	if err != nil {
+		return Image{}, err
+	}
+	described, err := local.Describe(cache.Image{ID: id, Config: found.Config})
+	return Image{Image: described, Pulled: found.Pulled}, err
 }

@@ -24,7 +24,7 @@ type request struct {
 	name string
 	// stands is how long a pulled tag stands before its registry is asked again, or 0 for ever.
 	stands time.Duration
-	// fresh: only the registry's present answer will do, though an engine's image still comes first.
+	// fresh: only the registry's present answer will do, or an image that the host alone has.
 	fresh bool
 }
 

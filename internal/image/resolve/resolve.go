@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/thesis/thesis/internal/child/idmap"
-	"github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/image/cache"
 	"github.com/thesis/thesis/internal/image/local"
 	"github.com/thesis/thesis/internal/image/platform"
@@ -93,7 +92,8 @@ func resolve(
 type hostSources interface {
 	Archive(ctx context.Context, svc system.Service, platform string) (local.Image, error)
 	Build(ctx context.Context, svc system.Service, platform string) (local.Image, error)
-	Engine(ctx context.Context, name, platform string) (_ local.Image, found bool, err error)
+	Copies(ctx context.Context, name, platform string) ([]local.Copy, error)
+	Take(ctx context.Context, held local.Copy) (local.Image, error)
 	Close()
 }
 
@@ -103,9 +103,7 @@ type resolver struct {
 	cache    *cache.Cache
 	host     hostSources
 	registry *remote.Client
-	// describeEngine is local.DescribeEngine.
-	describeEngine func(ctx context.Context, name, platform string) (image.Facts, []string, bool, error)
-	note           func(string)
+	note     func(string)
 	// building keeps the output of one build together.
 	building sync.Mutex
 }
@@ -119,7 +117,6 @@ func newResolver(store *cache.Cache, note func(string)) *resolver {
 	}
 	return &resolver{
 		cache: store, host: &local.Sources{Cache: store, Note: inTurn}, registry: remote.NewClient(), note: inTurn,
-		describeEngine: local.DescribeEngine,
 	}
 }
 
@@ -159,6 +156,7 @@ func each[T any](
 
 // image asks the first source that applies, and refuses what this machine cannot run.
 func (r *resolver) image(ctx context.Context, q *request) (found Image, err error) {
+	var from string
 	switch {
 	case q.Archive != "":
 		found.Image, err = r.host.Archive(ctx, q.Service, q.platform())
@@ -167,10 +165,11 @@ func (r *resolver) image(ctx context.Context, q *request) (found Image, err erro
 		defer r.building.Unlock()
 		found.Image, err = r.host.Build(ctx, q.Service, q.platform())
 	default:
-		found, err = r.named(ctx, q)
+		found, from, err = r.named(ctx, q, getter{r.take, r.pull})
 	}
 	if err != nil {
 		return Image{}, err
 	}
+	r.note(found.Provenance(q.Service, from))
 	return found, platform.Accept(found.Config.Platform, q.Platform)
 }

@@ -22,8 +22,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/backend/docker/engine"
 	"github.com/thesis/thesis/internal/child/idmap"
-	"github.com/thesis/thesis/internal/image"
 	"github.com/thesis/thesis/internal/image/cache"
 	"github.com/thesis/thesis/internal/image/local"
 	"github.com/thesis/thesis/internal/image/platform"
@@ -51,7 +51,10 @@ func emptyMachine(t *testing.T) {
 }
 
 // fakeHost gives each image the name of its source as its digest.
-type fakeHost struct{ calls atomic.Int32 }
+type fakeHost struct {
+	calls atomic.Int32
+	held  local.Copy
+}
 
 func (h *fakeHost) give(source schema.Digest) (found local.Image) {
 	h.calls.Add(1)
@@ -67,8 +70,12 @@ func (h *fakeHost) Build(context.Context, system.Service, string) (local.Image, 
 	return h.give(schema.Sum([]byte("build"))), nil
 }
 
-func (h *fakeHost) Engine(context.Context, string, string) (local.Image, bool, error) {
-	return h.give(schema.Sum([]byte("engine"))), true, nil
+func (h *fakeHost) Copies(context.Context, string, string) ([]local.Copy, error) {
+	return []local.Copy{h.held}, nil
+}
+
+func (h *fakeHost) Take(context.Context, local.Copy) (local.Image, error) {
+	return h.give(schema.Sum([]byte("engine"))), nil
 }
 
 func (*fakeHost) Close() {}
@@ -142,7 +149,7 @@ func TestImagesComeFromTheirSources(t *testing.T) {
 			assert.Equal(t, first, one(t, svc))
 			assert.Zero(t, all.Load(), "a warm cache needs no network")
 		}
-		assert.Contains(t, notes[0], strings.Replace(first.Pulled, "@", " is ", 1)+", from the cache, pulled on 2")
+		assert.Contains(t, notes[0], name+" has the digest "+first.Digest.String()[:12]+", from the cache, pulled on 2")
 
 		assert.Equal(t, "2", versionOf(one(t, system.Service{Image: name, Pull: system.PullAlways})))
 		assert.Equal(t, "2", versionOf(one(t, system.Service{Image: name})))
@@ -210,6 +217,54 @@ func TestImagesComeFromTheirSources(t *testing.T) {
 		assert.EqualValues(t, 4, host.calls.Load())
 	})
 
+	t.Run("the newest word on a name stands", func(t *testing.T) {
+		emptyMachine(t)
+		name := r.Push(t, "held", version("old"))
+		old := one(t, system.Service{Image: name})
+		r.Push(t, "held", version("new"))
+		pulled := local.Copy{Place: "the engine", Image: engine.Image{ID: "old", RepoDigests: []string{old.Pulled}}}
+		host := &fakeHost{}
+		used := func(svc system.Service, fresh bool) string {
+			svc.Image, notes = name, nil
+			images, err := withFakes(t, func(r *resolver) { r.host, r.note = host, note },
+				func(r *resolver, ctx context.Context, q *request) (Image, error) {
+					q.fresh = fresh
+					return r.image(ctx, q)
+				}, svc)
+			require.NoError(t, err)
+			if images[""].Pulled == "" {
+				assert.Contains(t, notes[len(notes)-1], ", from the engine")
+				return "held"
+			}
+			assert.Contains(t, notes[len(notes)-1], ", not the earlier copy in the engine")
+			return versionOf(images[""])
+		}
+		usual, daily := system.Service{}, system.Service{PullEvery: 24 * time.Hour}
+		for _, asking := range []system.Service{daily, {Pull: system.PullAlways}, usual} {
+			emptyMachine(t)
+			host.held = pulled
+			assert.Equal(t, "held", used(usual, false))
+			assert.Equal(t, "new", used(asking, asking.PullEvery == 0 && asking.Pull == ""))
+			all.Store(0)
+			assert.Equal(t, "new", used(usual, false))
+			assert.Equal(t, "new", used(daily, false))
+			assert.Equal(t, "held", used(system.Service{Rebuilt: true}, false))
+			host.held.Image = engine.Image{ID: "rebuilt"}
+			assert.Equal(t, "held", used(usual, false))
+			assert.Equal(t, "held", used(daily, false))
+			assert.Equal(t, "held", used(usual, true))
+			assert.Zero(t, all.Load())
+		}
+		host.held.RepoDigests = []string{name + "@" + digest.FromString("never pushed").String()}
+		assert.Equal(t, "held", used(usual, true))
+
+		emptyMachine(t)
+		host.held.Tagged = time.Now().Add(-time.Hour)
+		assert.Equal(t, "held", used(daily, false))
+		one(t, system.Service{Image: name})
+		assert.Equal(t, "new", used(usual, false), "though the engine was away at the pull")
+	})
+
 	t.Run("a failure names the service and the image", func(t *testing.T) {
 		emptyMachine(t)
 		foreign := r.Push(t, "foreign", registry.Image{Architecture: "wasm"})
@@ -254,9 +309,7 @@ func TestImagesComeFromTheirSources(t *testing.T) {
 
 		held := func(pulled ...string) (map[string]Pin, error) {
 			return withFakes(t, func(r *resolver) {
-				r.describeEngine = func(context.Context, string, string) (image.Facts, []string, bool, error) {
-					return used.Facts, pulled, true, nil
-				}
+				r.host = &fakeHost{held: local.Copy{Image: engine.Image{Facts: used.Facts, RepoDigests: pulled}}}
 			}, (*resolver).pin, services...)
 		}
 		pins, err := held(used.Pulled)

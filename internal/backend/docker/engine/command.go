@@ -91,17 +91,20 @@ func StoredNames(name string) []string {
 	return []string{full}
 }
 
-// Find returns the ID and the Platform of a named image, if the storage holds it. It asks for full names, since a
-// short one would match the image of any registry.
+// Find returns the ID, the Platform and the RepoDigests of a named image, if the storage holds it. It asks for full
+// names, since a short one would match the image of any registry.
 func (c Command) Find(ctx context.Context, name string) (_ Image, held bool, err error) {
-	format := "{{.Id}} {{.Os}}/{{.Architecture}}"
+	format := "{{.Id}} {{.Os}}/{{.Architecture}} {{.Digest}}"
 	if c.Name == "buildah" {
-		format = "{{.FromImageID}} {{.OCIv1.OS}}/{{.OCIv1.Architecture}}"
+		format = "{{.FromImageID}} {{.OCIv1.OS}}/{{.OCIv1.Architecture}} {{.FromImageDigest}}"
 	}
 	for _, full := range StoredNames(name) {
 		answer, err := c.ask(ctx, lookupSilence, "inspect", "--type=image", "--format="+format, "--", full)
-		if id, platform, _ := strings.Cut(answer, " "); err == nil {
-			return Image{ID: withAlgorithm(id), Platform: platform}, true, nil
+		if id, rest, _ := strings.Cut(answer, " "); err == nil {
+			platform, digest, _ := strings.Cut(rest, " ")
+			repository, _, _ := strings.Cut(full, "@")
+			pulled := []string{repository + "@" + digest}
+			return Image{ID: withAlgorithm(id), Platform: platform, RepoDigests: pulled}, true, nil
 		} else if !slices.ContainsFunc([]string{"not known", "no such"},
 			func(words string) bool { return strings.Contains(err.Error(), words) }) {
 			return Image{}, false, err

@@ -107,6 +107,9 @@ func (e *Engine) greet(parent context.Context, patience time.Duration) (err erro
 	return nil
 }
 
+// Place names the engine as a source of images.
+func (e *Engine) Place() string { return "the engine at " + e.Host }
+
 // Close drops the connection.
 func (e *Engine) Close() { _ = e.api.Close() }
 

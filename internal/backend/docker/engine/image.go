@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/distribution/reference"
@@ -30,6 +31,10 @@ type Image struct {
 	Platform string
 	// RepoDigests are the names, as NAME@DIGEST, by which the engine believes that registries have it.
 	RepoDigests []string
+	// Tagged is when it last got a name. It is zero if that is not known, as after a pull on many engines.
+	Tagged time.Time
+	// JustPulled says that Obtain asked the registry for it.
+	JustPulled bool
 	thesisimage.Facts
 }
 
@@ -53,6 +58,7 @@ func (e *Engine) Obtain(ctx context.Context, name, platform string, policy syste
 			return Image{}, blame(ctx, err, schema.ImageUnavailable)
 		}
 		found, held, err = e.Find(ctx, name, platform)
+		found.JustPulled = true
 	}
 	if err != nil {
 		return Image{}, err
@@ -74,7 +80,7 @@ func (e *Engine) Find(ctx context.Context, name, platform string) (_ Image, held
 		return Image{}, false, nil
 	}
 	found, err := identify(about, about.RootFS.Layers)
-	found.Platform = cmp.Or(platform, found.Platform)
+	found.Platform, found.Tagged = cmp.Or(platform, found.Platform), about.Metadata.LastTagTime
 	return found, err == nil, err
 }
 

@@ -115,6 +115,8 @@ func TestPullingWithStoredCredentials(t *testing.T) {
 	r.push(t, "second")
 	kept, err := e.Obtain(t.Context(), name, "", system.PullMissing, quiet)
 	require.NoError(t, err)
+	require.False(t, kept.JustPulled)
+	kept.JustPulled = first.JustPulled
 	require.Equal(t, first, kept)
 	var said []string
 	shown, release := context.WithTimeout(t.Context(), time.Minute)
