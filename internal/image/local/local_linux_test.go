@@ -287,3 +287,25 @@ func TestACommandGetsEveryKeyAndShowsNoSecret(t *testing.T) {
 	_, err = h.run().Build(stopped, svc, platform.Own)
 	assert.ErrorIs(t, err, context.Canceled)
 }
+
+func TestACommandGetsLoginsThroughNoFileOrArgument(t *testing.T) {
+	h := newHost(t)
+	h.write("config.json", `{"auths": {"localhost:1": {"username": "ann", "password": "it's hush"}}}`)
+	h.write("buildah", `#!/bin/sh
+[ "$1" = inspect ] && echo 1 linux/amd64 && exit
+{ echo "$@"; for file in "${REGISTRY_AUTH_FILE%/*}"/*; do
+  while read -r line || [ -n "$line" ]; do echo "$line"; done <"$file"
+done; } >>"$HOME/seen"
+docker-credential-thesis-0 get >"$HOME/$1"
+[ "$1" = pull ]
+`)
+	context := filepath.Dir(h.write("app/file", ""))
+	svc := system.Service{Build: &system.Build{Context: context, Inline: "FROM localhost:1/base", Pull: true}}
+	_, err := h.run().Build(t.Context(), svc, platform.Own)
+	require.ErrorContains(t, err, "buildah build: exit status 1")
+	for _, verb := range []string{"pull", "build"} {
+		assert.JSONEq(t, `{"ServerURL": "localhost:1", "Username": "ann", "Secret": "it's hush"}`, h.read(verb))
+	}
+	assert.Contains(t, h.read("seen"), `"credHelpers":{"localhost:1":"thesis-0"}`)
+	assert.NotContains(t, h.read("seen"), "hush")
+}

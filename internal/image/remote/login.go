@@ -43,6 +43,19 @@ type Login struct {
 // Found reports whether there is an account.
 func (l Login) Found() bool { return len(l.secrets()) > 0 }
 
+// IsPodmans reports whether it comes from a file that Podman and Buildah read themselves.
+func (l Login) IsPodmans() bool {
+	return filepath.Base(l.Source) == "auth.json" || l.Source == os.Getenv("REGISTRY_AUTH_FILE")
+}
+
+// AsHelperGives returns the account as a credential helper would.
+func (l Login) AsHelperGives() (user, secret string) {
+	if l.Account.IdentityToken != "" {
+		return tokenUser, l.Account.IdentityToken
+	}
+	return l.Account.Username, l.Account.Password
+}
+
 func (l Login) secrets() []string {
 	a := l.Account
 	all := []string{a.IdentityToken, a.RegistryToken}

@@ -16,6 +16,7 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/thesis/thesis/internal/child"
+	saved "github.com/thesis/thesis/internal/image/archive"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/schema"
@@ -74,8 +75,13 @@ func (c Command) run(ctx context.Context, with call) error {
 
 // ask returns what a command prints. Its error has the command's last words.
 func (c Command) ask(ctx context.Context, silence time.Duration, args ...string) (string, error) {
+	return c.askWith(ctx, call{args: args, silence: silence})
+}
+
+func (c Command) askWith(ctx context.Context, with call) (string, error) {
 	stdout, stderr := child.Buffer{Limit: maxAnswer}, child.Buffer{Limit: maxAnswer}
-	err := c.run(ctx, call{args: args, stdout: &stdout, stderr: &stderr, silence: silence})
+	with.stdout, with.stderr = &stdout, &stderr
+	err := c.run(ctx, with)
 	if said := strings.TrimSpace(string(stderr.Bytes())); err != nil && said != "" {
 		err = fmt.Errorf("%w: %s", err, text.Clip(said[strings.LastIndex(said, "\n")+1:], lastLines*lineWidth))
 	}
@@ -141,7 +147,16 @@ func (c Command) pull(ctx context.Context, name, platform string, say func(strin
 	if platform != "" {
 		args = append(args, "--platform="+platform)
 	}
+	dir, err := saved.ScratchFolder()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	with := call{args: append(args, ref.String()), silence: commandSilence}
+	if err := with.addLogins(ctx, []string{name}, dir, say); err != nil {
+		return err
+	}
 	say("pulling " + name)
-	_, err = c.ask(ctx, commandSilence, append(args, ref.String())...)
+	_, err = c.askWith(ctx, with)
 	return err
 }

@@ -55,6 +55,9 @@ func (c Command) build(ctx context.Context, b system.Build, platform string, say
 	}
 	defer os.RemoveAll(dir)
 	with := call{args: j.flags(), silence: commandSilence}
+	if err := with.addLogins(ctx, j.outsideImages(), dir, j.log.say); err != nil {
+		return "", err
+	}
 	with.addValues(j)
 	if err := with.addFiles(j, dir); err != nil {
 		return "", err

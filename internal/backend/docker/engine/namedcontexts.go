@@ -13,7 +13,16 @@ import (
 
 // pullBases pulls the images that a build takes from registries.
 func (j *job) pullBases(ctx context.Context, with Builder) error {
-	var images []string
+	for _, image := range j.outsideImages() {
+		if err := with.pull(ctx, image, j.platform, j.log.say); err != nil {
+			return blame(ctx, err, schema.ImageUnavailable)
+		}
+	}
+	return nil
+}
+
+// outsideImages lists, once each, the images that the job names and no service builds.
+func (j *job) outsideImages() (images []string) {
 	for _, source := range dockerfile.Sources(j.text, j.Args) {
 		if named, found := j.contextOf(source); !found && !source.Stage {
 			images = append(images, source.Name)
@@ -22,14 +31,7 @@ func (j *job) pullBases(ctx context.Context, with Builder) error {
 		}
 	}
 	slices.Sort(images)
-	for _, image := range slices.Compact(images) {
-		if image != "scratch" {
-			if err := with.pull(ctx, image, j.platform, j.log.say); err != nil {
-				return blame(ctx, err, schema.ImageUnavailable)
-			}
-		}
-	}
-	return nil
+	return slices.DeleteFunc(slices.Compact(images), func(image string) bool { return image == "scratch" })
 }
 
 func (j *job) contextOf(source dockerfile.Source) (system.NamedContext, bool) {
