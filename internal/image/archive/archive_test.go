@@ -322,3 +322,15 @@ func TestAStampTellsOfAChangeThatKeepsSizeAndTime(t *testing.T) {
 	assert.NotEqual(t, before[1], after[1])
 	assert.False(t, mayBeArchive(filepath.Dir(dir)))
 }
+
+func TestTheOnlyTaggedImageIsTaken(t *testing.T) {
+	t.Parallel()
+	saved := layout(func(m members) []oci.Descriptor {
+		return []oci.Descriptor{m.image("", first), tagged(m.image("", second), oci.AnnotationRefName, "latest")}
+	})
+	image, err := open(t, file(t, saved.tar("")), Want{})
+	require.NoError(t, err)
+	config, err := image.Config()
+	require.NoError(t, err)
+	assert.Equal(t, []digest.Digest{digest.FromString(second)}, config.RootFS.DiffIDs)
+}

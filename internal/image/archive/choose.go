@@ -23,6 +23,11 @@ func choose(all []candidate, want Want) (candidate, error) {
 	named := withName(all, want.Name)
 	if len(named) == 0 {
 		named = all
+		// A layout keeps the manifest that a tag has left.
+		tagged := keep(all, func(c candidate) bool { return len(c.names) > 0 })
+		if len(tagged) > 0 && !isOneImage(all) && isOneImage(tagged) {
+			named = tagged
+		}
 	}
 	if !isOneImage(named) {
 		problem := "it holds several images"

@@ -60,3 +60,20 @@ services:
 `)
 	assert.Equal(t, []string{"dist/app.tar"}, sys.Volumes[0].Omit)
 }
+
+func TestABuildOnAnArchiveIsRefused(t *testing.T) {
+	for _, app := range []string{
+		`{dockerfile_inline: "FROM base:latest"}`,
+		`{dockerfile_inline: "FROM x", additional_contexts: {x: "docker-image://base"}}`,
+		`{dockerfile_inline: "FROM idle"}`,
+	} {
+		sys := load(t, `
+services:
+  base: {image: base, x-thesis: {image: ./base.tar}}
+  idle: {image: idle, profiles: [idle], build: {dockerfile_inline: "FROM base"}}
+  app: {build: `+app+`}
+-- base.tar --
+`)
+		assert.ErrorContains(t, sys.Unmet(onDocker), "is built on the image of base, which is an archive", app)
+	}
+}

@@ -123,7 +123,8 @@ func (t *tracer) addBases(service string, build *system.Build) {
 	}
 	for i, context := range build.Contexts {
 		named[system.FullName(context.Name)] = true
-		if image, ok := strings.CutPrefix(context.Source, system.ImageContext); ok && builderOf(image) != "" {
+		image, ok := strings.CutPrefix(context.Source, system.ImageContext)
+		if ok && !t.refuseSaved(service, image) && builderOf(image) != "" {
 			build.Contexts[i] = system.NamedContext{Name: context.Name, Service: builderOf(image)}
 		}
 	}
@@ -133,10 +134,30 @@ func (t *tracer) addBases(service string, build *system.Build) {
 	}
 	sources := dockerfile.Sources(text, build.Args)
 	for _, source := range sources {
-		if full := system.FullName(source.Name); !source.Stage && !named[full] && builderOf(full) != "" {
+		full := system.FullName(source.Name)
+		if !source.Stage && !named[full] && !t.refuseSaved(service, full) && builderOf(full) != "" {
 			named[full] = true
 			build.Contexts = append(build.Contexts,
 				system.NamedContext{Name: source.Name, Service: builderOf(full), Implied: true})
 		}
 	}
+}
+
+// refuseSaved refuses a build on an image for which another service has an archive. A builder would take some other
+// image of that name.
+func (t *tracer) refuseSaved(service, image string) (refused bool) {
+	full := system.FullName(image)
+	for _, name := range sortedKeys(t.project.Services) {
+		other := t.project.Services[name]
+		has := other.Image != "" && system.FullName(other.Image) == full || slices.Contains(t.builtNames(name), full)
+		if has && name != service && savedImage(other) != "" {
+			// The chain starts with the service that runs.
+			running := slices.Concat(t.chain, []string{service})[0]
+			t.failImage(running, t.service(service, "build"),
+				"give "+service+" an x-thesis.image too, or remove that of "+name,
+				"%s is built on the image of %s, which is an archive, and a build cannot take one", service, name)
+			return true
+		}
+	}
+	return false
 }
