@@ -101,6 +101,37 @@ func TestWhatOutlastsAnOutageOnAnImage(t *testing.T) {
 	require.Equal(t, imageFiles, list(t, o.image))
 }
 
+// Each of these takes the overlay through its work folder, and none has to do with the changes before it.
+func TestAnOverlaysOwnWorkKeepsNoOtherChange(t *testing.T) {
+	o := overlaid(t)
+	if o == nil {
+		return
+	}
+	for name, c := range map[string]struct {
+		steps []step
+		kept  files
+	}{
+		"remove a folder":  {[]step{remove("a/a/a"), remove("a/a"), fsync("a")}, nil},
+		"make it anew":     {[]step{remove("a/a/a"), remove("a/a"), mkdir("a/a"), fsync("a/a")}, files{"a/a": "/"}},
+		"move one over it": {[]step{remove("a/a/a"), mkdir("a/d"), rename("a/d", "a/a", 0), fsync("a")}, files{"a/a": "/"}},
+		"mount it again":   {nil, files{"a/a": "/", "a/a/a": "deep"}},
+	} {
+		o.renew(t)
+		volume := folder(t, o.disk)
+		require.NoError(t, put("a", "old")(volume))
+		require.NoError(t, o.do(volume, rename("a", "b", 0)))
+		require.NoError(t, o.do(o.root, remove("b/a"), put("c", "new")))
+		require.NoError(t, o.do(o.root, c.steps...), name)
+		if c.steps == nil {
+			o.mount(t)
+		}
+		want := files{"a": "/", "a/b": "old", "b": "/", "b/a": "other", "c": "top"}
+		maps.Copy(want, c.kept)
+		assert.Equal(t, want, o.afterOutage(t), name)
+		assert.Equal(t, files{"a": "old"}, list(t, volume), name)
+	}
+}
+
 // Through any number of outages, what was synced last is as it was then, and every folder can be used.
 func TestASyncIsKeptAmongLossesOnAnImage(t *testing.T) {
 	o := overlaid(t)

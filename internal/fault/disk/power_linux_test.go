@@ -72,6 +72,7 @@ func TestWhatOutlastsAnOutage(t *testing.T) {
 		"remove and fsync":           {[]step{remove("a"), fsync(".")}, files{}},
 		"link":                       {[]step{link("a", "b"), remove("a")}, old},
 		"link and fsync":             {[]step{link("a", "b"), fsync("."), remove("a")}, files{"a": "old", "b": "old"}},
+		"move a folder elsewhere":    {[]step{remove("a"), mkdir("d"), mkdir("d/e"), mkdir("d/e/f"), rename("d/e", "d/g", 0), fsync("d")}, files{"a": "old", "d": "/", "d/g": "/", "d/g/f": "/"}},
 		"remove a folder":            {[]step{mkdir("d"), fsync("."), remove("d")}, files{"a": "old", "d": "/"}},
 	} {
 		dir := folder(t, d)
@@ -83,6 +84,20 @@ func TestWhatOutlastsAnOutage(t *testing.T) {
 		m.losePower(t, false, 0)
 		require.Equal(t, c.want, list(t, dir), name)
 	}
+}
+
+// Were the first move undone and the second kept, a would be inside itself.
+func TestAKeptMoveKeepsTheWayThatItTook(t *testing.T) {
+	d := mounted(t)
+	if d == nil {
+		return
+	}
+	m, dir := newMachine(t, d), folder(t, d)
+	require.NoError(t, m.do(dir, mkdir("p"), mkdir("q"), mkdir("p/a"), mkdir("p/a/x"), mkdir("p/a/x/b"), mkdir("p/a/x/b/c")))
+	require.NoError(t, d.Settle())
+	require.NoError(t, m.do(dir, rename("p/a/x/b", "q/b", 0), rename("p/a", "q/b/c/a", 0), rename("q/b/c", "c", 0), fsync("p")))
+	m.losePower(t, false, 0)
+	require.Equal(t, files{"p": "/", "q": "/", "q/b": "/", "q/b/c": "/", "q/b/c/a": "/", "q/b/c/a/x": "/"}, list(t, dir))
 }
 
 func TestAnOutageSparesOtherUsers(t *testing.T) {

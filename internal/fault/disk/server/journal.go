@@ -2,6 +2,7 @@ package server
 
 import (
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -18,12 +19,17 @@ type edit struct {
 	before, after *inode
 }
 
+// isOverlayWork reports whether the name stood for the folder, with no permissions, in which an overlay prepares
+// its changes. Each mount makes it anew, and nothing that has passed through it depends on that.
+func (e edit) isOverlayWork() bool { return e.name == "work" && e.before.mode == syscall.S_IFDIR }
+
 // change is a set of edits that are kept or lost as one.
 type change struct {
 	edits []edit
 	made  time.Time
-	// movesTree says that it moves a folder with something in it.
-	movesTree bool
+	// ways has the folders that led to its names when it was made. Were it kept and an earlier move of one
+	// of them lost, a folder could end up inside itself.
+	ways []*inode
 }
 
 // journal lists a user's changes of names that are not durable, oldest first.
@@ -35,8 +41,6 @@ type need struct {
 	// named has the files whose names must last, and listed the folders whose entries must.
 	named, listed map[*inode]bool
 	slots         map[slot]bool
-	// everything is needed before a folder with entries moves, as it may pass through any other.
-	everything bool
 }
 
 func newNeed() *need {
@@ -45,8 +49,14 @@ func newNeed() *need {
 
 // reach adds the way to a file from the top folder.
 func (w *need) reach(n *inode) *need {
-	for ; n != nil && !w.named[n]; n = n.home.dir {
-		w.named[n] = true
+	return w.name(n.way()...)
+}
+
+func (w *need) name(files ...*inode) *need {
+	for _, n := range files {
+		if n != nil {
+			w.named[n] = true
+		}
 	}
 	return w
 }
@@ -55,17 +65,16 @@ func (w *need) reach(n *inode) *need {
 func (w *need) add(c change) *need {
 	for _, e := range c.edits {
 		w.slots[e.slot] = true
-		w.reach(e.dir).reach(e.before).reach(e.after)
-		if e.before.isDir() {
+		w.name(e.before, e.after)
+		if e.before.isDir() && !e.isOverlayWork() {
 			w.listed[e.before] = true
 		}
 	}
-	w.everything = w.everything || c.movesTree
-	return w
+	return w.name(c.ways...)
 }
 
 func (w *need) covers(e edit) bool {
-	return w.everything || w.slots[e.slot] || w.listed[e.dir] || w.named[e.before] || w.named[e.after]
+	return w.slots[e.slot] || w.listed[e.dir] || w.named[e.before] || w.named[e.after]
 }
 
 // commit makes durable the changes that w covers, and those that they need.
@@ -97,8 +106,10 @@ func (j *journal) undo() journal {
 
 // change edits names, for a user or, if u is nil, durably.
 func (s *store) change(u *user, edits ...edit) {
-	hasEntries := func(e edit) bool { return e.before.isDir() && len(e.before.entries) > 0 }
-	c := change{edits, time.Now(), slices.ContainsFunc(edits, hasEntries)}
+	c := change{edits: edits, made: time.Now()}
+	for _, e := range edits {
+		c.ways = append(c.ways, e.dir.way()...)
+	}
 	s.commitOthers(u, func() *need { return newNeed().add(c) })
 	for _, e := range edits {
 		e.set(e.after)

@@ -54,6 +54,14 @@ func (s slot) path() (names []string) {
 	return names
 }
 
+// way lists a file and the folders above it.
+func (n *inode) way() (files []*inode) {
+	for ; n != nil; n = n.home.dir {
+		files = append(files, n)
+	}
+	return files
+}
+
 func (n *inode) isDir() bool { return n != nil && n.entries != nil }
 
 func (n *inode) touch() { n.mtime = time.Now(); n.ctime = n.mtime }
