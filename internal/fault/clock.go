@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -167,7 +169,21 @@ func (c *worldClocks) settle() error {
 }
 
 // release leaves the tracer attached: without one, the calls that its filter stops would fail with ENOSYS.
-func (c *worldClocks) release() error { return nil }
+func (c *worldClocks) release() error {
+	if c.Clocks == nil {
+		return nil
+	}
+	programs, err := c.Withheld()
+	if err != nil {
+		return fmt.Errorf("the world's clocks were lost: %w", err)
+	} else if len(programs) == 0 {
+		return nil
+	}
+	service := slices.Min(slices.Collect(maps.Keys(programs)))
+	return schema.HostLacksPrivilege.Reason("%s ran %q without the privileges of its setuid or setgid bit or its "+
+		"file capabilities, which a clock fault turns off on this backend", service, programs[service]).
+		Try("use --backend embedded, or aim no clock fault at %s", service).At(service)
+}
 
 func (c *worldClocks) close() {
 	if c.Clocks != nil {

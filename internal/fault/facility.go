@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/thesis/thesis/internal/agent/cluster"
@@ -102,8 +103,13 @@ func (all *Facilities) Prepare(members []*cluster.Member) error {
 func (all *Facilities) Settle() error { return all.each(installation.settle) }
 
 // Release must precede the end of the services, so that none is killed while a facility keeps it waiting
-// in the kernel. It fails if a facility was lost, which would explain anything that they did since.
-func (all *Facilities) Release() error { return all.each(installation.release) }
+// in the kernel. It fails if a facility was lost or hindered a service, which would explain what they did since.
+func (all *Facilities) Release() (err error) {
+	for _, i := range all.order {
+		err = errors.Join(err, i.release())
+	}
+	return err
+}
 
 // Close must follow the end of the services, which would otherwise crash of it.
 func (all *Facilities) Close() {

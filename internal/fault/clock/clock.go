@@ -101,6 +101,14 @@ func (c *Clocks) Readings(id int) (r Readings, err error) {
 	return r, err
 }
 
+// Withheld has, for each service, the first program that it ran without the privileges of its setuid or setgid
+// bit or its file capabilities. That happens only if its process had no CAP_SYS_ADMIN when it was attached.
+func (c *Clocks) Withheld() (programs map[string]string, err error) {
+	programs = map[string]string{}
+	err = c.tracer.Call("Withheld", true, &programs)
+	return programs, err
+}
+
 // Lift ends a skew. The wall clock steps to where it would be without it. The
 // monotonic clock returns to its rate but keeps its offset, as it may never step back.
 func (c *Clocks) Lift(id int) error { return c.tracer.Call("Lift", id, nil) }

@@ -2,10 +2,14 @@ package clock_test
 
 import (
 	"bufio"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -29,14 +33,26 @@ const (
 	both            = clock.Wall | clock.Monotonic
 )
 
+// The tracer looks at the capabilities of a process's first thread.
+func init() { runtime.LockOSThread() }
+
 func TestMain(m *testing.M) {
 	child.Play(clock.Tracer)
 	if os.Getenv(subjectVariable) == "" {
 		os.Exit(m.Run())
 	}
-	if os.Getenv(subjectVariable) == "start" {
+	switch role := os.Getenv(subjectVariable); role {
+	case "start":
 		_, err := clock.Start()
 		fmt.Println(err)
+		return
+	case "drop", "dropped":
+		panic(shim(role == "dropped"))
+	case "setcap":
+		value, _ := hex.DecodeString(os.Args[2])
+		if err := unix.Setxattr(os.Args[1], "security.capability", value, 0); err != nil {
+			panic(err)
+		}
 		return
 	}
 	born := time.Now()
@@ -55,6 +71,27 @@ func TestMain(m *testing.M) {
 			fmt.Println(waitUntil(lines.Text(), time.Now().Add(50*time.Millisecond)))
 		}
 	}
+}
+
+// shim runs its arguments with no capability, which it gives up before it is attached, or after.
+func shim(before bool) (err error) {
+	drop := func() error {
+		const noRoot = 1
+		header, none := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
+		return errors.Join(unix.Prctl(unix.PR_SET_SECUREBITS, noRoot, 0, 0, 0), unix.Capset(&header, &none[0]))
+	}
+	if before {
+		err = drop()
+	}
+	fmt.Println(0)
+	_, _ = os.Stdin.Read(make([]byte, 1))
+	if !before {
+		err = drop()
+	}
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(os.Args[1], os.Args[1:], os.Environ())
 }
 
 func watch(born time.Time) {
@@ -107,8 +144,13 @@ func run(t *testing.T, c *clock.Clocks, attributes *syscall.SysProcAttr, command
 	if command == nil {
 		command = os.Args[:1]
 	}
-	cmd := exec.Command("sh", append([]string{"-c", `echo 0; read -r _; exec "$@"`, "sh"}, command...)...)
-	cmd.Env, cmd.Stderr, cmd.SysProcAttr = append(os.Environ(), subjectVariable+"=1"), os.Stderr, attributes
+	return attach(t, c, attributes, "1", append([]string{"sh", "-c", `echo 0; read -r _; exec "$@"`, "sh"}, command...)...)
+}
+
+// attach attaches to a command between its first line of output and its first of input.
+func attach(t *testing.T, c *clock.Clocks, attributes *syscall.SysProcAttr, role string, command ...string) subject {
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env, cmd.Stderr, cmd.SysProcAttr = append(os.Environ(), subjectVariable+"="+role), os.Stderr, attributes
 	in, _ := cmd.StdinPipe()
 	out, _ := cmd.StdoutPipe()
 	require.NoError(t, cmd.Start())
@@ -290,6 +332,52 @@ func TestAnotherNamespacesProcIsRefused(t *testing.T) {
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err)
 	require.Equal(t, "/proc belongs to another pid namespace\n", string(out))
+}
+
+// As a service's shim does, the subject has CAP_SYS_ADMIN when it is attached, and none when its program starts.
+func TestPrivilegesCanStillBeGained(t *testing.T) {
+	c := start(t)
+	testenv.NeedNamespaces(t)
+	attributes := netns.Isolated()
+	attributes.Pdeathsig = 0
+	s := attach(t, c, attributes, "drop", os.Args[0], testenv.NeedProgram(t, "bash"), "-c",
+		`while read -r line; do eval "$line"; done`)
+	require.Zero(t, s.ask(`sed -n 's/^NoNewPrivs:\s*//p' /proc/self/status`))
+	id := impose(t, c, clock.Skew{Kinds: clock.Wall, Jump: year})
+	s.requireAhead("date +%s%N", year, 0)
+	readings, err := c.Readings(id)
+	require.NoError(t, err)
+	require.Positive(t, readings.Count, "the filter is in place")
+}
+
+func TestWithheldPrivilegesAreReported(t *testing.T) {
+	c := start(t)
+	testenv.NeedNamespaces(t)
+	attributes := netns.Isolated()
+	attributes.Pdeathsig = 0
+	program, err := os.ReadFile(testenv.NeedProgram(t, "date"))
+	require.NoError(t, err)
+	date := filepath.Join(t.TempDir(), "date")
+	require.NoError(t, os.WriteFile(date, program, 0o755))
+	s := attach(t, c, attributes, "dropped", os.Args[0], testenv.NeedProgram(t, "bash"), "-c",
+		`while read -r line; do eval "$line"; done`)
+	requireWithheld := func(want map[string]string) {
+		s.ask(date + " +%s")
+		withheld, err := c.Withheld()
+		require.NoError(t, err)
+		require.Equal(t, want, withheld)
+	}
+	require.NoError(t, unix.Chmod(date, 0o6755))
+	requireWithheld(map[string]string{})
+	// Version 2, with CAP_NET_BIND_SERVICE. Only the namespace's root may set it.
+	capability := append([]byte{0, 0, 0, 2, 0, 4}, make([]byte, 14)...)
+	setter := exec.Command(os.Args[0], date, string(hex.AppendEncode(nil, capability)))
+	setter.Env, setter.SysProcAttr = []string{subjectVariable + "=setcap"}, attributes
+	out, err := setter.CombinedOutput()
+	if err != nil {
+		testenv.Need(t, "file capabilities", fmt.Errorf("%w: %s", err, out))
+	}
+	requireWithheld(map[string]string{"a": "date"})
 }
 
 func TestNoProcessOutlivesTheTracer(t *testing.T) {

@@ -102,6 +102,6 @@ func (t *tracer) convert(tid int, r *unix.PtraceRegs, id uint32, argument func(*
 	*deadline = unix.NsecToTimespec(max(1, t.lines[id].when(deadline.Nano())))
 	if at := r.Rsp - redZone - uint64(len(data)); p.write(int64(at), encode(times)) == nil {
 		*argument(r) = at
-		t.threads[tid].restore = func(r *unix.PtraceRegs) { *argument(r) = original }
+		t.threads[tid].atSyscall = func(r *unix.PtraceRegs) { *argument(r) = original }
 	}
 }

@@ -41,6 +41,8 @@ type service struct {
 	processes map[int]*process
 	// failure is the first process that could not be given the clocks.
 	failure error
+	// withheld is the first program that the filter cost its privileges.
+	withheld string
 }
 
 func (c *control) service(name string) *service {
@@ -88,6 +90,18 @@ func (c *control) Lift(id int, _ *bool) error {
 	s := c.service(c.skews[id].Service)
 	s.turn(func(at instant) { s.lift(c.skews[id], at) })
 	return s.failure
+}
+
+func (c *control) Withheld(_ bool, programs *map[string]string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	*programs = map[string]string{}
+	for name, s := range c.services {
+		if s.withheld != "" {
+			(*programs)[name] = s.withheld
+		}
+	}
+	return nil
 }
 
 func (c *control) sample() {

@@ -103,8 +103,8 @@ done:
 
 // prelude installs the seccomp filter at R12, and starts the program at R13.
 TEXT prelude<>(SB), NOSPLIT|NOFRAME, $0
-	MOVL $38, DI                 // PR_SET_NO_NEW_PRIVS
-	MOVL $1, SI
+	MOVL $38, DI                 // PR_SET_NO_NEW_PRIVS, which does nothing if R15 is 0
+	MOVL R15, SI
 	XORL DX, DX
 	XORL R10, R10
 	XORL R8, R8

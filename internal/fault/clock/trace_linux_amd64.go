@@ -1,6 +1,7 @@
 package clock
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -33,12 +34,14 @@ type tracer struct {
 	threads map[int]*thread
 	// running is set once the service's own program has been executed.
 	running bool
+	// hasFilter is set once the filter is installed, and barred if that took no_new_privs, which the service had not.
+	hasFilter, barred bool
 }
 
 type thread struct {
 	pid int
-	// restore is set during a system call whose argument was replaced.
-	restore func(*unix.PtraceRegs)
+	// atSyscall, if set, is called once, when the thread next enters or leaves a system call.
+	atSyscall func(*unix.PtraceRegs)
 }
 
 // trace attaches to a process, and returns when it and its descendants have ended.
@@ -47,14 +50,22 @@ func trace(s *service, pid int, attached chan<- error) {
 	runtime.LockOSThread()
 	t := &tracer{service: s, threads: map[int]*thread{}}
 	err := t.seize(pid)
-	attached <- err
-	for err == nil || errors.Is(err, unix.EINTR) {
-		var status unix.WaitStatus
-		var tid int
-		if tid, err = unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil); err == nil {
-			t.handle(tid, status)
-		}
+	if err == nil {
+		t.filterNow(pid)
 	}
+	attached <- err
+	for err == nil && t.next() {
+	}
+}
+
+// next waits for one event and handles it. It returns false when no thread is left.
+func (t *tracer) next() bool {
+	var status unix.WaitStatus
+	tid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil)
+	if err == nil {
+		t.handle(tid, status)
+	}
+	return err == nil || errors.Is(err, unix.EINTR)
 }
 
 // seize looks again until it finds no new thread, since one may start meanwhile.
@@ -98,39 +109,41 @@ func (t *tracer) handle(tid int, status unix.WaitStatus) {
 	case event == unix.PTRACE_EVENT_EXEC:
 		t.executed(tid)
 	case event == unix.PTRACE_EVENT_SECCOMP:
-		if t.filtered(tid); t.threads[tid].restore != nil {
-			request = unix.PTRACE_SYSCALL
-		}
+		t.filtered(tid)
 	case event == 0 && status.StopSignal() == syscallStop:
-		withRegisters(tid, t.threads[tid].restore)
-		t.threads[tid].restore = nil
+		change := t.threads[tid].atSyscall
+		t.threads[tid].atSyscall = nil
+		withRegisters(tid, change)
 	case event == 0:
 		// The kernel does not let a fault end pid 1 of a namespace while it is traced.
 		if signal = status.StopSignal(); crashing(tid, signal) {
 			request = unix.PTRACE_DETACH
 		}
 	}
+	if request == unix.PTRACE_CONT && t.threads[tid].atSyscall != nil {
+		request = unix.PTRACE_SYSCALL
+	}
 	_ = ptrace(request, tid, uintptr(signal))
 }
 
-// executed patches a new program. The first is also made to install the filter, which all others inherit.
+// executed patches a new program. If there is no filter yet, it is made to install one, which all others inherit.
 func (t *tracer) executed(pid int) {
 	if former, err := unix.PtraceGetEventMsg(pid); err == nil {
 		delete(t.threads, int(former))
 	}
 	t.threads[pid] = &thread{pid: pid}
 	p := t.adopt(pid, true)
-	if t.running || p == nil {
+	if p == nil {
 		return
 	}
 	t.running = true
-	withRegisters(pid, func(r *unix.PtraceRegs) {
-		program := encode(filter)
-		at := r.Rsp - redZone - uint64(len(program))
-		header := encode([]uint64{uint64(len(filter)), at})
-		r.R12, r.R13, r.Rip = at-uint64(len(header)), r.Rip, uint64(p.vdso+t.patch.preludeAt)
-		_ = p.write(int64(r.R12), append(header, program...))
-	})
+	if !t.hasFilter {
+		t.filterAtStart(pid, p)
+	} else if t.barred && wantsPrivileges(pid) {
+		t.Lock()
+		defer t.Unlock()
+		t.withheld = cmp.Or(t.withheld, statusOf(pid, "Name"))
+	}
 }
 
 func withRegisters(tid int, change func(*unix.PtraceRegs)) {
