@@ -26,10 +26,10 @@ func (w *world) shortfalls() (all []backend.Shortfall) {
 // withShortfall adds to the reason of a boot that failed what a service lacked, and how to give it that.
 func (w *world) withShortfall(why schema.Reason) schema.Reason {
 	all := w.shortfalls()
-	if at := slices.IndexFunc(all, func(s backend.Shortfall) bool { return s.Complaint != "" }); at >= 0 {
+	if at := slices.IndexFunc(all, func(s backend.Shortfall) bool { return s.Sign() != "" }); at >= 0 {
 		s := all[at]
 		if !strings.Contains(why.Message, s.What) {
-			why.Message += fmt.Sprintf("; %s, and it printed %q", s.What, s.Complaint)
+			why.Message += "; " + s.What + s.Sign()
 		}
 		why.Hint = strings.TrimSuffix(s.Cure+"; if that is not the cause, "+why.Hint, "; if that is not the cause, ")
 		return why
@@ -50,7 +50,9 @@ func (w *world) recordShortfalls(cause error) {
 	}
 	for _, s := range w.shortfalls() {
 		why := s.Reason()
-		why.Message += fmt.Sprintf(", and it printed %q", s.Complaint)
+		if s.Call == "" {
+			why.Message += s.Sign()
+		}
 		w.problem(why)
 	}
 }

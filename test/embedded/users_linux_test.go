@@ -65,7 +65,8 @@ func TestWhoAServiceFromAnImageRunsAs(t *testing.T) {
     healthcheck: {test: pidof sleep}
     ulimits: {nofile: 1000000}
     post_start: [{command: [sh, -c, "echo $$(id -u) $$HOME >/tmp/hook"], user: other}]
-  plain: {<<: *image, entrypoint: [sleep, "1000"], user: app, group_add: [mail], init: true}
+  plain: {<<: *image, entrypoint: [sleep, "1000"], user: app, group_add: [mail], init: true, volumes: [/logs]}
+  kept: {<<: *image, entrypoint: [sleep, "1000"]}
   strict:
     <<: *image
     entrypoint: [sleep, "1000"]
@@ -77,12 +78,15 @@ func TestWhoAServiceFromAnImageRunsAs(t *testing.T) {
 	const held = "grep CapEff /proc/self/status | cut -f2"
 	questions := []struct{ at, script, withOwners, single string }{
 		{"db", "id -u; cat /data/ran-as /tmp/hook; stat -c %u /data /bin",
-			"0 app 999 /other 70 0", "70 app 999 /other 70 70"},
+			"0 app 999 /other 70 0", "0 app 999 /other 0 0"},
 		{"db", "echo $HOME; " + held, "/root 00000000a80425fb", ""},
+		{"db", "kill -0 $(pidof sleep) && grep -c ' /proc proc ' /proc/mounts", "1", ""},
+		{"db", "chown app /data && echo given", "given", ""},
+		{"kept", "echo >/proc/1/fd/1 && echo logged", "logged", ""},
 		{"db", "unshare -U true 2>/dev/null || echo refused", "refused", ""},
 		{"plain", "echo $HOME; id -G; /setuid-id -u; " + held,
 			"/app 71 8 9 0 0000000000000000", "/app 71 70 0000000000000000"},
-		{"plain", "touch /file 2>/dev/null && echo may || echo may not", "may not", "may"},
+		{"plain", "touch /file 2>/dev/null || touch /logs/file 2>/dev/null || echo may not", "may not", ""},
 		{"strict", "echo $HOME; /setuid-id -u", "/ 1234", ""},
 		{"net", held + "; ip address add 127.0.1.1/8 dev lo && ping -c1 db >/dev/null && echo pinged",
 			"0000000000003000 pinged", ""},
@@ -131,11 +135,17 @@ func TestAWantOfRootIsNoFail(t *testing.T) {
 	t.Parallel()
 	const serve = "exec nc -ll -p 80 -e id"
 	for name, c := range map[string]struct {
-		script, driver, faults string
-		code                   schema.Code
+		script, driver, faults, call string
+		code                         schema.Code
 	}{
 		"at the boot": {script: "chown 5 /data; " + serve, driver: "id", code: schema.WorldNotReady},
-		"in a driver": {script: serve, driver: "gosu other id", code: schema.HostLacksPrivilege},
+		"in a driver": {
+			script: serve, driver: "gosu other id 2>/dev/null", code: schema.HostLacksPrivilege, call: "setgroups()",
+		},
+		"in a worker": {
+			script: "exec nc -ll -p 80 -e sh -c 'chown 5:6 /data 2>/dev/null && id'", driver: "nc db 80 | grep uid",
+			code: schema.HostLacksPrivilege, call: `(5, 6) by "`,
+		},
 		"at a restart": {
 			script: "[ ! -e /data/ran ] || chown 5 /data; touch /data/ran; " + serve,
 			driver: "nc db 80 || true", faults: "proc.kill(db)@0ms..50ms", code: schema.HostLacksPrivilege,
@@ -151,6 +161,10 @@ func TestAWantOfRootIsNoFail(t *testing.T) {
 			why := reasons[len(reasons)-1]
 			require.Equal(t, c.code, why.Code, reasons)
 			assert.Contains(t, why.Message, "in place of root")
+			assert.Contains(t, why.Message, c.call)
+			if name == "in a driver" {
+				assert.Equal(t, schema.CommandsLog, why.Node)
+			}
 			assert.Contains(t, why.Hint, "echo tester:100000:65536 | sudo tee -a /etc/subuid /etc/subgid")
 		})
 	}

@@ -173,6 +173,9 @@ func (r *Runner) run(ctx context.Context, c schema.Command, out *output) ending 
 		return stopped
 	case limited.Err() != nil && end.outcome != schema.RunFailed:
 		return ending{schema.RunTimedOut, fmt.Sprintf("was still running after %s", c.Timeout)}
+	case explained && why.Code == schema.HostLacksPrivilege:
+		// The command's own output tells of it, and not its service's.
+		r.world.Abort(why.At(schema.CommandsLog))
 	case explained:
 		r.world.Abort(why)
 	case out.noRoom && r.world.Cluster.RoomIsTheHosts():

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -90,7 +87,7 @@ func imageAccount(svc system.Service, spec string, ids idmap.Map, read files) (a
 	case ids.Kind != idmap.Single:
 		a.Real = a.UID < ids.UIDs && a.GID < ids.GIDs
 		a.join(groups, ids.GIDs)
-	case a.UID == 0:
+	case a.UID == 0 && svc.Capabilities(imageCapabilities)&changesUser == changesUser:
 		a.user, a.ForRoot = standIn(svc, read), true
 	}
 	return a, nil
@@ -106,61 +103,6 @@ func accountError(who string, err error) error {
 		return fmt.Errorf("%s is not in the image's /etc/group", who)
 	}
 	return fmt.Errorf("%s: %w", who, err)
-}
-
-// nobody stands in for root in an image that has no other account.
-const nobody = 65534
-
-// standIn chooses who takes root's place where there is a single id. An entrypoint that finds itself not root goes on
-// as it is, so this is the account that it would have changed to: the last in /etc/passwd that the command line or
-// its script names, or else that owns a volume or the working folder, or else the last of all, since an image adds
-// its own to those of its base.
-func standIn(svc system.Service, read files) user {
-	all, _ := accounts.ParsePasswdFilter(bytes.NewReader(read("/etc/passwd")),
-		func(u accounts.User) bool { return u.Uid > 0 && u.Gid >= 0 && u.Uid != nobody && u.Name != "" })
-	if len(all) == 0 {
-		return user{nobody, nobody}
-	}
-	command := slices.Concat(svc.Entrypoint, svc.Command)
-	words := map[string]bool{}
-	for _, text := range []string{strings.Join(command, " "), scriptOf(svc, command, read)} {
-		// A folder, such as bin, names nobody. redis-server names redis, and www-data itself.
-		for _, word := range regexp.MustCompile(`[\w-]+/?`).FindAllString(text, -1) {
-			first, _, _ := strings.Cut(word, "-")
-			words[word], words[first] = true, true
-		}
-	}
-	owners := map[int]bool{}
-	for _, owner := range svc.Root.Owners {
-		owners[owner.UID] = true
-	}
-	rank := func(u accounts.User) int { return slices.Index([]bool{words[u.Name], owners[u.Uid], true}, true) }
-	slices.Reverse(all)
-	chosen := slices.MinFunc(all, func(a, b accounts.User) int { return rank(a) - rank(b) })
-	return user{chosen.Uid, chosen.Gid}
-}
-
-// scriptOf returns the text of a command's program, if that is a script.
-func scriptOf(svc system.Service, command []string, read files) string {
-	if len(command) == 0 {
-		return ""
-	}
-	dirs := []string{""}
-	if !strings.Contains(command[0], "/") {
-		dirs = filepath.SplitList(pathOf(svc.Env))
-	}
-	for _, dir := range dirs {
-		path := filepath.Join(dir, command[0])
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(svc.WorkingDir, path)
-		}
-		if text := read(path); bytes.HasPrefix(text, []byte("#!")) {
-			return string(text)
-		} else if text != nil {
-			break
-		}
-	}
-	return ""
 }
 
 func pathOf(env []string) (path string) {
@@ -187,18 +129,4 @@ func checkAccount(svc system.Service, ids idmap.Map) error {
 			Try("correct its `user` or `group_add`, or give a number")
 	}
 	return nil
-}
-
-// listNobody gives a stand-in a name where root has one, since a program may ask for its own.
-func (s *service) listNobody() error {
-	passwd := s.view.read("/etc/passwd")
-	listed, _ := accounts.ParsePasswdFilter(bytes.NewReader(passwd),
-		func(u accounts.User) bool { return u.Uid == nobody })
-	if !s.account.ForRoot || s.account.UID != nobody || passwd == nil || len(listed) > 0 {
-		return nil
-	}
-	return within(s.view.root, "/etc/passwd", func(root *os.Root, path string) error {
-		entry := fmt.Sprintf("\nnobody:x:%d:%[1]d::%s:/bin/sh\n", nobody, s.account.Home)
-		return root.WriteFile(path, append(bytes.TrimRight(passwd, "\n"), entry...), 0o644)
-	})
 }

@@ -64,7 +64,8 @@ func TestAnImagesUserFollowsDockersRules(t *testing.T) {
 
 func TestRootsStandInIsWhoTheEntrypointWouldBecome(t *testing.T) {
 	for command, uid := range map[string]int{
-		"entry.sh serve": 70, "./bin/entry.sh": 70, "plain.sh redis-server": 100, "/bin/plain.sh mongod": 999,
+		"entry.sh serve": 70, "./bin/entry.sh": 70, "/bin/plain.sh mongod": 999, "plain.sh serve --user=redis": 100,
+		"serve -u redis": 100, "chown -R redis:redis /data": 100, "serve -g bin off; --cache redis": 999,
 	} {
 		svc := system.Service{Command: strings.Fields(command), Env: []string{"PATH=/sbin:/bin"}, WorkingDir: "/"}
 		assert.Equal(t, uid, standIn(svc, imageFiles).UID, command)
@@ -72,6 +73,15 @@ func TestRootsStandInIsWhoTheEntrypointWouldBecome(t *testing.T) {
 	owning := system.Service{Root: system.Root{Owners: map[string]system.Owner{"/data": {UID: 100}}}}
 	assert.Equal(t, user{100, 101}, standIn(owning, imageFiles))
 	assert.Equal(t, user{nobody, nobody}, standIn(system.Service{}, func(string) []byte { return nil }))
+}
+
+func TestARootThatCannotChangeItsUserHasNoStandIn(t *testing.T) {
+	for _, dropped := range []string{"ALL", "SETUID", "SETGID"} {
+		svc := system.Service{Sandbox: system.Sandbox{CapDrop: []string{dropped}}}
+		got, err := imageAccount(svc, "", singleID, imageFiles)
+		require.NoError(t, err)
+		assert.Equal(t, account{Home: "/root"}, got, dropped)
+	}
 }
 
 func TestLayersAreReadAsAnOverlayShowsThem(t *testing.T) {

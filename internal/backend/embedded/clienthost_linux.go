@@ -64,8 +64,8 @@ func (s *service) Run(
 	ctx context.Context, env []string, stdin io.Reader, stdout, stderr io.Writer,
 ) (backend.Exit, error) {
 	one := *s
-	var printed ending
-	stdout, stderr = printed.tee(stdout, stderr)
+	one.output = &ending{}
+	stdout, stderr = one.output.tee(stdout, stderr)
 	one.Env, one.stdout = system.WithEnv(s.Env, env...), stdout
 	if stdin != nil {
 		input, feed, err := os.Pipe()
@@ -77,6 +77,9 @@ func (s *service) Run(
 		go func() { _, _ = io.Copy(feed, stdin) }()
 	}
 	path, command := s.command()
+	if s.showsAsRoot(command) {
+		one.account = account{Home: s.account.Home}
+	}
 	shim, err := one.spawn(path, command, s.Init, stderr, nil)
 	if one.stdin != nil {
 		_ = one.stdin.Close()
@@ -89,5 +92,5 @@ func (s *service) Run(
 	if err != nil {
 		return exit, err
 	}
-	return exit, s.complaints.ended(exit, &printed)
+	return exit, s.complaints.ended(exit, one.output)
 }

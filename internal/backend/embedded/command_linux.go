@@ -53,6 +53,10 @@ func (p *process) execInside(ctx context.Context, c backend.Command, s *service)
 	joiner.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	l := s.launch(c.Args[0], c.Args)
 	l.Joined = true
+	if s.showsAsRoot(c.Args) {
+		joiner.Args = append(joiner.Args, nestArgument)
+		l.Nested, l.Account = &s.account.user, account{}
+	}
 	for i, limit := range l.Ulimits {
 		// The joiner forks before its limits could be raised.
 		l.Ulimits[i] = lowered(limit)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/thesis/thesis/internal/backend"
@@ -20,17 +21,39 @@ type complaints struct {
 	log ending
 
 	mu sync.Mutex
-	// harmless has the complaints that were followed by success, by their wording.
+	// harmless has the complaints that were followed by success, by their wording, and such calls.
 	harmless map[string]bool
 	// fatal is the last with which something failed.
 	fatal  *shortfall
 	booted bool
 }
 
-// ending keeps the last bytes that are written to it.
+// ending keeps the last bytes that a service or a command writes to it, and the calls that were refused to that.
 type ending struct {
-	mu   sync.Mutex
-	kept []byte
+	// watched says that refuse is told of every idCall that fails for want of another id.
+	watched atomic.Bool
+
+	mu    sync.Mutex
+	kept  []byte
+	calls []string
+}
+
+// signs are what an ending has at one time.
+type signs struct {
+	printed []byte
+	calls   []string
+	watched bool
+}
+
+// mostKept bounds the calls of an ending, and what is known to be harmless.
+const mostKept = 1000
+
+func (e *ending) refuse(call string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !slices.Contains(e.calls, call) {
+		e.calls = append(e.calls[max(0, len(e.calls)+1-mostKept):], call)
+	}
 }
 
 const endingSize = 8 << 10
@@ -46,12 +69,12 @@ func (e *ending) Write(p []byte) (int, error) {
 }
 
 // take returns them, and forgets them if that is the end.
-func (e *ending) take(end bool) []byte {
+func (e *ending) take(end bool) signs {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	last := bytes.Clone(e.kept[max(0, len(e.kept)-endingSize):])
+	last := signs{bytes.Clone(e.kept[max(0, len(e.kept)-endingSize):]), slices.Clone(e.calls), e.watched.Load()}
 	if end {
-		e.kept = nil
+		e.kept, e.calls = nil, nil
 	}
 	return last
 }
@@ -73,19 +96,34 @@ func (e *ending) tee(stdout, stderr io.Writer) (_, _ io.Writer) {
 // compiled has each pattern that has been needed. To compile them all would slow the start of every shim.
 var compiled sync.Map
 
-// find lists the complaints in some output that are not known to be harmless. It needs the lock.
-func (c *complaints) find(output []byte) (found []shortfall) {
+func pattern(expr string) *regexp.Regexp {
+	found, known := compiled.Load(expr)
+	if !known {
+		found, _ = compiled.LoadOrStore(expr, regexp.MustCompile(expr))
+	}
+	return found.(*regexp.Regexp)
+}
+
+// find lists the complaints, and then the refused calls, that are not known to be harmless. It needs the lock.
+func (c *complaints) find(in signs) (found []shortfall) {
+	output := in.printed
 	for _, s := range c.shortfalls {
+		if s.ofIDs && !in.watched {
+			s.pattern += "|" + refusedIDs
+		}
 		if s.pattern == "" || len(output) == 0 {
 			continue
 		}
-		pattern, known := compiled.Load(s.pattern)
-		if !known {
-			pattern, _ = compiled.LoadOrStore(s.pattern, regexp.MustCompile(`(?i)(?:`+s.pattern+`).*`))
-		}
-		for _, at := range pattern.(*regexp.Regexp).FindAllIndex(output, -1) {
+		for _, at := range pattern(`(?i)(?:`+s.pattern+`).*`).FindAllIndex(output, -1) {
 			s.Complaint = string(output[bytes.LastIndexByte(output[:at[0]], '\n')+1 : at[1]])
 			if !c.harmless[wording(s.Complaint)] {
+				found = append(found, s)
+			}
+		}
+	}
+	for _, s := range c.shortfalls {
+		for _, s.Call = range in.calls {
+			if s.ofIDs && !c.harmless[s.Call] {
 				found = append(found, s)
 			}
 		}
@@ -100,11 +138,10 @@ func wording(line string) string {
 }
 
 // tolerate needs the lock.
-func (c *complaints) tolerate(output []byte) {
-	const most = 1000
-	for _, s := range c.find(output) {
-		if len(c.harmless) < most {
-			c.harmless[wording(s.Complaint)] = true
+func (c *complaints) tolerate(survived signs) {
+	for _, s := range c.find(survived) {
+		if len(c.harmless) < mostKept {
+			c.harmless[cmp.Or(s.Call, wording(s.Complaint))] = true
 		}
 	}
 }
@@ -140,11 +177,11 @@ func (c *complaints) serviceEnded(exit backend.Exit) {
 	_ = c.ended(exit, &c.log)
 }
 
-// noticeWantOfRoot takes a new complaint of that for a failure, as of a worker whose parent lives on.
+// noticeWantOfRoot takes a new complaint of that, or call, for a failure, as of a worker whose parent lives on.
 // It needs the lock.
 func (c *complaints) noticeWantOfRoot() {
 	for _, s := range c.find(c.log.take(false)) {
-		if s.ofRoot && c.booted {
+		if (s.ofRoot || s.Call != "") && c.booted {
 			c.fatal = &s
 		}
 	}

@@ -72,6 +72,25 @@ func TestAComplaintThatWasSurvivedExcusesNothing(t *testing.T) {
 	require.Equal(t, "worker: setuid(33): Invalid argument", b.Shortfalls()[0].Complaint)
 }
 
+func TestWatchedCallsTakeThePlaceOfTheirComplaints(t *testing.T) {
+	b, c := withoutRoot()
+	c.log.watched.Store(true)
+	c.log.refuse("chown(5, -1)")
+	require.Equal(t, "chown(5, -1)", b.Shortfalls()[0].Call)
+	b.Booted()
+	var command ending
+	command.refuse("setgid(5)")
+	require.NoError(t, c.ended(backend.Exit{}, &command))
+	c.log.refuse("chown(5, -1)")
+	c.log.refuse("setgid(5)")
+	_, _ = io.WriteString(&c.log, "chown: /read-only: Operation not permitted\n")
+	c.serviceEnded(failed)
+	require.Empty(t, b.Shortfalls())
+
+	c.log.refuse("setuid(33)")
+	require.ErrorContains(t, b.Shortfalls()[0].Reason(), "the call setuid(33) was refused")
+}
+
 func TestOnlyALimitWhoseLackIsToldOfIsLowered(t *testing.T) {
 	if raisesLimits() {
 		require.Empty(t, limitShortfalls(system.Service{Sandbox: system.Sandbox{CapAdd: []string{"IPC_LOCK"}}}))

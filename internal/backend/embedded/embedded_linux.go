@@ -93,7 +93,8 @@ func (b *Backend) Create(_ context.Context, svc system.Service, log io.Writer) (
 	shortfalls := slices.Concat(shortfallsOf(svc, s.account, s.ids), b.folderShortfalls(svc))
 	s.complaints = &complaints{shortfalls: shortfalls, harmless: map[string]bool{}}
 	b.complaints.Store(svc.Name, s.complaints)
-	s.log = logfile.New(svc.Logs, io.MultiWriter(&s.complaints.log, log))
+	s.output = &s.complaints.log
+	s.log = logfile.New(svc.Logs, io.MultiWriter(s.output, log))
 	if svc.OpenStdin {
 		if s.idleInput[0], s.idleInput[1], err = os.Pipe(); err != nil {
 			return nil, err
@@ -177,9 +178,11 @@ type service struct {
 	// ownsNetwork says that it runs in the user namespace of ns.
 	ownsNetwork bool
 	complaints  *complaints
-	view        view
-	ns          *os.File
-	storage     *backend.Storage
+	// output is that of the service, or of the command that this copy of it runs.
+	output  *ending
+	view    view
+	ns      *os.File
+	storage *backend.Storage
 	// beforeProgram may be nil.
 	beforeProgram func(pid int) error
 	// idleInput is the program's input under OpenStdin: a pipe whose other end is held, and never written.

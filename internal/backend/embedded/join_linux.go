@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -21,6 +22,9 @@ const joinerName = "thesis-join"
 // The joiner has a shim's descriptors, and these: joinStatus gets the command's exit status as one byte, and the
 // others are the namespaces.
 const joinStatus, joinUsers, joinedMounts = shimInput + 1, shimInput + 2, shimInput + 3
+
+// nestArgument has the joiner make a user namespace for the shim, inside the service's.
+const nestArgument = "nest"
 
 // joiner reports how the command ended, and exits when all that it started has ended. It adopts the orphans, since
 // a service's pid 1 need not reap them, and would take them for its own.
@@ -77,6 +81,14 @@ func startJoined(namespaces uintptr) (pid int, err error) {
 		namespaces: namespaces, reports: uintptr(reports[1]), known: uintptr(len(idmap.AllCapabilities())),
 	}
 	f.caps[1] = f.caps[0]
+	if slices.Contains(os.Args[1:], nestArgument) {
+		root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return 0, err
+		}
+		defer unix.Close(root)
+		f.here, f.ownRoot = &[]byte(".\x00")[0], uintptr(root)
+	}
 	// Go raises its own limit on open files. Nothing puts that back but an Exec, even one that fails.
 	_ = syscall.Exec("", nil, nil)
 	child, errno := f.start()
@@ -106,6 +118,9 @@ type forked struct {
 	caps   [2]unix.CapUserData
 	// known counts the kernel's capabilities.
 	known, namespaces uintptr
+	// here is "." if the shim is to be nested, and ownRoot is then the joiner's root folder.
+	here    *byte
+	ownRoot uintptr
 	// report is written to the descriptor reports: the pid of a grandchild, or an errno as a negative number.
 	reports uintptr
 	report  int32
@@ -120,6 +135,9 @@ func (f *forked) start() (pid uintptr, errno syscall.Errno) {
 		return pid, errno
 	}
 	_, _, errno = syscall.RawSyscall(unix.SYS_SETNS, joinUsers, unix.CLONE_NEWUSER, 0)
+	if errno == 0 && f.here != nil {
+		errno = f.nest()
+	}
 	if errno == 0 && f.namespaces != 0 {
 		pid, _, errno = syscall.RawSyscall(unix.SYS_CLONE, f.namespaces|uintptr(unix.SIGCHLD), 0, 0)
 	}
@@ -141,4 +159,44 @@ func (f *forked) start() (pid uintptr, errno syscall.Errno) {
 	for {
 		_, _, _ = syscall.RawSyscall(unix.SYS_EXIT_GROUP, 1, 0, 0)
 	}
+}
+
+// nest joins the service's mounts, which it could not do afterwards, and makes a user namespace. It leaves their top
+// folder in joinedMounts, and goes back to the joiner's, where the shim and its libraries are.
+//
+//go:nosplit
+//go:norace
+func (f *forked) nest() (errno syscall.Errno) {
+	var top uintptr
+	cwd := unix.AT_FDCWD
+	if _, _, errno = syscall.RawSyscall(unix.SYS_SETNS, joinedMounts, unix.CLONE_NEWNS, 0); errno == 0 {
+		_, _, errno = syscall.RawSyscall(unix.SYS_UNSHARE, unix.CLONE_NEWUSER, 0, 0)
+	}
+	if errno == 0 {
+		top, _, errno = syscall.RawSyscall(
+			unix.SYS_OPENAT, uintptr(cwd), uintptr(unsafe.Pointer(f.here)), unix.O_PATH|unix.O_CLOEXEC)
+	}
+	if errno == 0 {
+		_, _, errno = syscall.RawSyscall(unix.SYS_DUP3, top, joinedMounts, 0)
+	}
+	if errno == 0 {
+		_, _, errno = syscall.RawSyscall(unix.SYS_FCHDIR, f.ownRoot, 0, 0)
+	}
+	if errno == 0 {
+		_, _, errno = syscall.RawSyscall(unix.SYS_CHROOT, uintptr(unsafe.Pointer(f.here)), 0, 0)
+	}
+	return errno
+}
+
+// finishNesting is the shim's part of nest. It makes a user of the service appear as root.
+func finishNesting(as user) error {
+	defer unix.Close(joinedMounts)
+	err := errors.Join(
+		os.WriteFile("/proc/self/uid_map", fmt.Appendln(nil, 0, as.UID, 1), 0),
+		os.WriteFile("/proc/self/gid_map", fmt.Appendln(nil, 0, as.GID, 1), 0),
+		unix.Fchdir(joinedMounts), unix.Chroot("."))
+	if err != nil {
+		return fmt.Errorf("becoming root in the service: %w", err)
+	}
+	return nil
 }

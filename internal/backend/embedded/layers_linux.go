@@ -59,6 +59,15 @@ func (l layers) read(inside string) []byte {
 	return readStart(os.OpenFile(path, readFlags, 0))
 }
 
+// stat describes one of the image's own files.
+func (l layers) stat(inside string) (fs.FileInfo, error) {
+	path, err := securejoin.SecureJoinVFS("/", inside, l)
+	if err != nil {
+		return nil, err
+	}
+	return l.Lstat(path)
+}
+
 // Lstat implements securejoin.VFS.
 func (l layers) Lstat(inside string) (fs.FileInfo, error) {
 	path, err := l.find(inside)

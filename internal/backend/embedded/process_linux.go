@@ -72,8 +72,8 @@ func (p *process) Exec(ctx context.Context, c backend.Command) (backend.Exit, er
 		return backend.Exit{}, err
 	}
 	one.WorkingDir, one.Env = cmp.Or(c.Dir, one.WorkingDir), withDefaults(c.Env, one.Env...)
-	var printed ending
-	c.Stdout, c.Stderr = printed.tee(c.Stdout, c.Stderr)
+	one.output = &ending{}
+	c.Stdout, c.Stderr = one.output.tee(c.Stdout, c.Stderr)
 	run := p.execInside
 	// The service's own namespace may have no such user. An image's health check expects to see its processes.
 	if one.account.root() != p.service.account.root() || c.Apart && !one.FromImage() {
@@ -83,7 +83,7 @@ func (p *process) Exec(ctx context.Context, c backend.Command) (backend.Exit, er
 	if err != nil {
 		return exit, err
 	}
-	return exit, one.complaints.ended(exit, &printed)
+	return exit, one.complaints.ended(exit, one.output)
 }
 
 // accountFor returns who a command runs as. Where the service's own user has the files of root, it takes root's place:

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -39,6 +40,12 @@ type launch struct {
 	rights
 	// Joined says that the shim is to run in the namespaces of a running service, which are ready for use.
 	Joined bool
+	// Nested, if set, says that it has a new user namespace inside the service's, which is to show this user as root.
+	Nested *user
+	// WatchIDs asks it to send on shimErrors the listener of watchIDCalls.
+	WatchIDs bool
+	// refused is told of what that hears.
+	refused *ending
 }
 
 // shimInput, if the launch has Input, becomes the program's stdin.
@@ -52,7 +59,8 @@ func (s *service) launch(program string, command []string) launch {
 	l := launch{
 		Root: s.view.root, Hostname: s.Hostname, Dir: s.WorkingDir, Program: program, Command: command, Env: s.Env,
 		Ulimits: limitsOf(s.Service), ReadOnly: s.ReadOnly, FromImage: s.FromImage(),
-		rights: rightsOf(s.Service, s.account),
+		rights: rightsOf(s.Service, s.account), refused: s.output,
+		WatchIDs: s.FromImage() && s.ids.Kind == idmap.Single && (s.account.ForRoot || s.account.UID == 0),
 	}
 	if l.FromImage {
 		l.Env = withDefaults(l.Env, "HOME="+cmp.Or(s.account.Home, "/"))
@@ -123,7 +131,7 @@ func (l launch) send(cmd *exec.Cmd, start func() (*os.Process, error), before fu
 	if err != nil {
 		return shim, err
 	}
-	failures, report, err := os.Pipe()
+	failures, report, err := socketPair()
 	if err != nil {
 		return shim, err
 	}
@@ -148,11 +156,41 @@ func (l launch) send(cmd *exec.Cmd, start func() (*os.Process, error), before fu
 		_, err = ask.Write(request)
 	}
 	_ = ask.Close()
-	if failure, _ := io.ReadAll(failures); err != nil || len(failure) > 0 {
+	if failure := l.hear(failures); err != nil || len(failure) > 0 {
 		_, _ = shim.wait()
 		return shim, cmp.Or(err, errors.New(string(failure)))
 	}
 	return shim, nil
+}
+
+func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	first, theirs := os.NewFile(uintptr(ends[0]), "socket"), os.NewFile(uintptr(ends[1]), "socket")
+	defer first.Close()
+	conn, err := net.FileConn(first)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return conn.(*net.UnixConn), theirs, nil
+}
+
+// hear returns what a shim writes on shimErrors. A listener comes first, with a byte of its own.
+func (l launch) hear(shim *net.UnixConn) (failure []byte) {
+	first, control := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
+	n, size, _, _, _ := shim.ReadMsgUnix(first, control)
+	if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) > 0 {
+		listeners, _ := unix.ParseUnixRights(&messages[0])
+		for _, listener := range listeners {
+			l.refused.watched.Store(true)
+			go answerIDCalls(listener, l.refused.refuse)
+		}
+		n = 0
+	}
+	rest, _ := io.ReadAll(shim)
+	return append(first[:max(n, 0)], rest...)
 }
 
 // shim becomes the program that the agent asks for, or exits with status 1.
@@ -165,10 +203,17 @@ func shim() {
 	if err == nil && l.Input {
 		err = errors.Join(unix.Dup3(shimInput, 0, 0), unix.Close(shimInput))
 	}
-	if err == nil && l.Joined {
+	switch {
+	case err != nil:
+	case l.Nested != nil:
+		err = finishNesting(*l.Nested)
+	case l.Joined:
 		err = joinMounts()
-	} else if err == nil {
+	default:
 		err = l.prepare()
+	}
+	if err == nil && l.WatchIDs {
+		err = l.watchIDCalls()
 	}
 	if err == nil {
 		err = l.enter()

@@ -31,7 +31,10 @@ func (b *Backend) makeVolumes() error {
 			return fmt.Errorf("%s: %w", svc.Name, err)
 		}
 	}
-	return nil
+	if hasOwners() {
+		return nil
+	}
+	return b.closeFolders()
 }
 
 func (b *Backend) makeVolume(v system.Volume) error {
