@@ -9,6 +9,7 @@ import (
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/client"
 	"github.com/thesis/thesis/internal/text"
+	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -49,6 +50,12 @@ func (w *world) recordShortfalls(cause error) {
 		return
 	}
 	for _, s := range w.shortfalls() {
+		if s.LivedOn {
+			w.rec.Event(oracle.Event{
+				Type: schema.EventCallRefused, Service: s.Service, Message: s.What + s.Sign(), Hint: s.Cure,
+			})
+			continue
+		}
 		why := s.Reason()
 		if s.Call == "" {
 			why.Message += s.Sign()

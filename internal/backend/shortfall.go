@@ -14,6 +14,8 @@ type Shortfall struct {
 	Complaint string
 	// Call, if set, is a system call that the kernel refused for the lack, and who made it.
 	Call string
+	// LivedOn says that nothing is known to have failed after the Call.
+	LivedOn bool
 }
 
 // Sign returns a clause on the Call or the Complaint, to follow What, or nothing if there is neither.
@@ -38,7 +40,7 @@ func (s Shortfall) Reason() schema.Reason {
 // Exec or Run is that Shortfall's Reason.
 type Constrained interface {
 	// Shortfalls lists, until Booted, those that may be keeping a service from getting ready. From then on it lists
-	// those that have made something fail, each with its Sign.
+	// those that have made something fail, or may have, each with its Sign.
 	Shortfalls() []Shortfall
 	// Booted says that the services got ready, and so can live with whatever they have complained of.
 	Booted()

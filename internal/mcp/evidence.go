@@ -69,7 +69,7 @@ var eventTypes = []oracle.EventType{
 	schema.EventCommandFound, schema.EventCommandIgnored, schema.EventTemplate,
 	schema.EventFaultsStopped, schema.EventWindowCut, schema.EventFaultPostponed, schema.EventHealDue,
 	schema.EventHealthEarly, schema.EventHealthWaited, schema.EventStartedEarly, schema.EventPassedOver,
-	schema.EventRestartDue, schema.EventHookFailed,
+	schema.EventRestartDue, schema.EventHookFailed, schema.EventCallRefused,
 }
 
 // check refuses what would otherwise be ignored, or would find nothing for a wrong reason.

@@ -104,7 +104,7 @@ func Event(e oracle.Event) string {
 	case e.Type == schema.EventRestartDue:
 		delay := time.Duration(e.Figures["delay"])
 		return fmt.Sprintf("%s is to be started again in %s, by its restart policy", e.Service, delay)
-	case e.Type == schema.EventHookFailed:
+	case e.Type == schema.EventHookFailed, e.Type == schema.EventCallRefused:
 		return e.Message
 	case e.Type == oracle.EventStart:
 		return e.Service + " was started"

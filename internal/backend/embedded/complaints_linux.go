@@ -23,7 +23,7 @@ type complaints struct {
 	mu sync.Mutex
 	// harmless has the complaints that were followed by success, by their wording, and such calls.
 	harmless map[string]bool
-	// fatal is the last with which something failed.
+	// fatal is the last with which something failed, or else the first after which the service lived on.
 	fatal  *shortfall
 	booted bool
 }
@@ -181,7 +181,8 @@ func (c *complaints) serviceEnded(exit backend.Exit) {
 // It needs the lock.
 func (c *complaints) noticeWantOfRoot() {
 	for _, s := range c.find(c.log.take(false)) {
-		if (s.ofRoot || s.Call != "") && c.booted {
+		s.LivedOn = s.Call != ""
+		if c.booted && (s.LivedOn && c.fatal == nil || !s.LivedOn && s.ofRoot) {
 			c.fatal = &s
 		}
 	}

@@ -89,6 +89,10 @@ func TestWatchedCallsTakeThePlaceOfTheirComplaints(t *testing.T) {
 
 	c.log.refuse("setuid(33)")
 	require.ErrorContains(t, b.Shortfalls()[0].Reason(), "the call setuid(33) was refused")
+	require.True(t, b.Shortfalls()[0].LivedOn)
+	c.serviceEnded(failed)
+	c.log.refuse("setuid(34)")
+	require.False(t, b.Shortfalls()[0].LivedOn)
 }
 
 func TestOnlyALimitWhoseLackIsToldOfIsLowered(t *testing.T) {

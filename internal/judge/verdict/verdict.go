@@ -37,6 +37,7 @@ func World(e *evidence.Evidence, results []OracleResult) (schema.Result, error) 
 	found := examine(w)
 	explainEarlyEnd(w, found.lacks)
 	r.Reasons = append(allowForStalls(e, &found), r.Reasons...)
+	r.Reasons = append(r.Reasons, weighRefusedCalls(e, r.Ops, &found)...)
 	for _, f := range found.violations {
 		if !excused(e, f, found.properties, r.Reasons) {
 			r.Violations = append(r.Violations, f)
