@@ -78,7 +78,7 @@ func (a *app) doctor(ctx context.Context, req run.Request) error {
 			needs = append(needs, readiness{Backend: name})
 		}
 	}
-	doc := doctorResult{Probes: doctor.Examine(ctx, a.dir, backends), Needs: needs}
+	doc := doctorResult{Probes: doctor.WithImages(ctx, doctor.Examine(ctx, a.dir, backends)), Needs: needs}
 	ready := 0
 	for i, n := range needs {
 		if !doctor.Ready(doc.Probes, n.Backend, n.kinds) || !doctor.ReadyFor(doc.Probes, n.Backend, n.system) {

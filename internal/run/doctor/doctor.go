@@ -92,14 +92,23 @@ func examineBackend(ctx context.Context, b backend.Definition) (probes []Probe) 
 		}
 		probes = append(probes, outcome(b.Name, t.Name, t.Proves, err))
 	}
-	if b.TryImages != nil {
-		found, err := b.TryImages(ctx)
-		probes = append(probes, outcome(b.Name, imagesProbe, found, err))
-	}
 	return probes
 }
 
 const imagesProbe = "images"
+
+// WithImages adds, for each backend that started a service, the probe of what images need. Unlike Examine, it may
+// make the image cache.
+func WithImages(ctx context.Context, probes []Probe) (more []Probe) {
+	for _, p := range probes {
+		more = append(more, p)
+		if b, _ := all.Lookup(p.Backend); p.OK && p.Name == hostcheck.Service && b.TryImages != nil {
+			found, err := b.TryImages(ctx)
+			more = append(more, outcome(b.Name, imagesProbe, found, err))
+		}
+	}
+	return more
+}
 
 // ReadyFor reports whether the probes show that a backend has what this system needs, besides what Ready asks.
 func ReadyFor(probes []Probe, backend string, sys system.System) bool {
