@@ -18,8 +18,8 @@ func composed(t *testing.T, backend string) *harness.Project {
 	t.Helper()
 	p := harness.NewProject(t)
 	if backend == "docker" {
-		// The cache of built images goes under the home folder.
-		p = p.With("DOCKER_HOST="+testenv.NeedDocker(t), "HOME="+t.TempDir())
+		// The harness would put the user's cache, which remembers built images, in the project.
+		p = p.With("DOCKER_HOST="+testenv.NeedDocker(t), "XDG_CACHE_HOME="+t.TempDir())
 	} else {
 		testenv.NeedWorlds(t)
 	}
