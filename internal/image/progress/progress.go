@@ -40,6 +40,8 @@ type Meter struct {
 	mu     sync.Mutex
 	layers map[string]transfer
 	said   time.Time
+	// heldBack is set while a Step that came too soon waits for its turn. A pull that stalls sends no other.
+	heldBack *time.Timer
 }
 
 type transfer struct{ got, size int64 }
@@ -62,9 +64,25 @@ func (m *Meter) Advance(layer string, got, size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.layers[layer] = transfer{got, size}
-	if time.Since(m.said) < every {
+	if m.heldBack != nil {
 		return
 	}
+	wait := every - time.Since(m.said)
+	if wait <= 0 {
+		m.sayStep()
+		return
+	}
+	m.heldBack = time.AfterFunc(wait, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.heldBack != nil {
+			m.sayStep()
+		}
+	})
+}
+
+func (m *Meter) sayStep() {
+	m.heldBack = nil
 	if sum := m.sum(); sum.Size > 0 {
 		m.said = time.Now()
 		m.Say(fmt.Sprintf(amounts, sum.Got, sum.Size))
@@ -85,6 +103,7 @@ func (m *Meter) Say(news string) { m.note(prefix + m.image + ": " + news) }
 func (m *Meter) End(err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.heldBack = nil
 	if err == nil {
 		m.Say(fmt.Sprintf("done, %.1f MB in %.1fs", m.sum().Got, time.Since(m.began).Seconds()))
 	} else if len(m.layers) > 0 {
