@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -80,6 +81,10 @@ func TestATreeEndsWithAParentWhoseGroupIsKilled(t *testing.T) {
 }
 
 func TestAProgramInATreeSeemsToRunAsAnyOther(t *testing.T) {
+	// thesis catches these, so its children never inherit that they are ignored, as under nohup.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP, syscall.SIGINT)
+	defer signal.Stop(caught)
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "text"), []byte("text"), 0o644))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "garbage"), []byte("text"), 0o755))

@@ -121,9 +121,13 @@ const repeatWindow = 500 * time.Millisecond
 func interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// A reader that has gone away must not end a run, nor choose its exit code.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A reader that has gone away must not end a run, nor choose its exit code; nor must a hangup under nohup.
+	// Both are caught and dropped, since every child would inherit that a signal is ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	go func() {
 		cancel(schema.RunInterrupted.Reason("stopped by a signal (%v)", <-signals))
 		first := time.Now()

@@ -18,8 +18,9 @@ import (
 
 func TestASignalSealsWhatThereIs(t *testing.T) {
 	t.Parallel()
-	for _, sig := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+	for _, sig := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		p := harness.WithProfile(t, harness.Endless)
+		p.Prefix = []string{"env", "--default-signal=HUP"}
 		c := p.Start("run", "--json")
 		c.Await("in effect")
 		require.NoError(t, c.Process.Signal(sig))
@@ -27,6 +28,17 @@ func TestASignalSealsWhatThereIs(t *testing.T) {
 		assert.Equal(t, []schema.Code{schema.RunInterrupted, schema.RunInterrupted}, harness.Codes(v))
 		assert.Positive(t, p.Result(v.Run, "world-0001").Ops.Total())
 	}
+}
+
+func TestUnderNohupARunOutlivesItsTerminal(t *testing.T) {
+	t.Parallel()
+	const unlessItIgnoresHangups = `sh -c 'kill -HUP $$' || exec ./bin/kv "$@"`
+	p := harness.WithProfile(t, "worlds: 1, duration: 1s, faults: []").WithN1Script(unlessItIgnoresHangups)
+	p.Prefix = []string{"nohup"}
+	c := p.Start("run")
+	c.Await("booting")
+	require.NoError(t, c.Process.Signal(syscall.SIGHUP))
+	c.Exits(0)
 }
 
 func TestNothingOutlivesAKilledRunner(t *testing.T) {
