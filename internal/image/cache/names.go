@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 
@@ -52,6 +53,13 @@ func (c *Cache) Recall(name Name) (_ Record, found bool) {
 		return Record{}, false
 	}
 	return file.Record, true
+}
+
+// HasLost reports whether a name has a record that cannot be read.
+func (c *Cache) HasLost(name Name) bool {
+	_, err := os.Lstat(c.path(nameItem(name)))
+	_, found := c.Recall(name)
+	return err == nil && !found
 }
 
 func nameItem(name Name) string {

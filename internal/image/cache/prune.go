@@ -107,7 +107,8 @@ func (c *Cache) takeUnneeded(holder *locks, unusedFor time.Duration) (taken []st
 	}
 	take(namesDir, func(item string) bool {
 		var file nameFile
-		return !c.load(item, &file) || !needed[imageItem(file.Record.ID)]
+		// A copy that was outdated must stay so.
+		return !c.load(item, &file) || !needed[imageItem(file.Record.ID)] && len(file.Record.Outdates) == 0
 	})
 	return taken, errors.Join(err, listing)
 }

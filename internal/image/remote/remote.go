@@ -3,6 +3,7 @@ package remote
 
 import (
 	"context"
+	"net/http"
 	"sync"
 
 	"github.com/distribution/reference"
@@ -66,6 +67,28 @@ func (c *Client) Find(ctx context.Context, name, platform string, meter *progres
 		return nil, err
 	}
 	return found.repo.image(ctx, found.top.digest, manifest, meter)
+}
+
+// FindSettings returns an error unless the repository of a name holds the settings of the image with this id, and so
+// was given that image, under whatever manifest.
+func (c *Client) FindSettings(ctx context.Context, name, id string, meter *progress.Meter) error {
+	ref, err := Parse(name)
+	if err != nil {
+		return err
+	}
+	found, err := c.lookUp(ctx, ref, meter)
+	if err != nil {
+		return err
+	}
+	for tries := (attempts{repo: found.repo, meter: meter}); ; {
+		reply, err := found.repo.get(ctx, "blobs/"+id, http.Header{})
+		if err == nil {
+			return reply.Body.Close()
+		}
+		if err := tries.again(ctx, err); err != nil {
+			return err
+		}
+	}
 }
 
 // answer is what a name stands for.

@@ -24,15 +24,20 @@ type getter struct {
 	fetch func(_ context.Context, _ *request, outdates map[string]string) (Image, error)
 }
 
-// lastPull is what the registry last said of a name. It is zero if the cache does not have that image.
+// lastPull is what the registry last said of a name. If the cache no longer has that image, only its ID is known.
 type lastPull struct {
 	Image
+	isKept   bool
 	asked    time.Time
 	outdates map[string]string
 }
 
-// isNewerThan reports whether a copy was as it is when the registry was asked.
+// isNewerThan reports whether a copy was as it is when the registry was asked. One of the very image that
+// it gave may take the place of the cache's.
 func (p lastPull) isNewerThan(held local.Copy) bool {
+	if !p.isKept && held.ID == p.ID.String() {
+		return false
+	}
 	if mark, seen := p.outdates[held.Place]; seen {
 		return mark == held.Mark()
 	}
@@ -46,12 +51,12 @@ func (r *resolver) named(ctx context.Context, q *request, get getter) (_ Image, 
 	if err != nil {
 		return Image{}, "", err
 	}
-	last, isKept, err := r.recall(ctx, q)
+	last, err := r.recall(ctx, q)
 	if err != nil {
 		return Image{}, "", err
 	}
 	held := slices.IndexFunc(copies, func(c local.Copy) bool { return q.Rebuilt || !last.isNewerThan(c) })
-	due := !isKept || q.isDue(last.asked) || q.mayMove() && (q.fresh || q.Rebuilt)
+	due := !last.isKept || q.isDue(last.asked) || q.mayMove() && (q.fresh || q.Rebuilt)
 	if held >= 0 {
 		if due, err = r.isCopyDue(ctx, q, copies[held], last); err != nil {
 			return Image{}, "", err
@@ -60,7 +65,7 @@ func (r *resolver) named(ctx context.Context, q *request, get getter) (_ Image, 
 	if due {
 		found, err := r.ask(ctx, q, get, copies, last)
 		// A tag that is merely due stands while its registry is away.
-		if !isAway(err) || q.fresh || q.Pull == system.PullAlways || !isKept && held < 0 {
+		if !isAway(err) || q.fresh || q.Pull == system.PullAlways || !last.isKept && held < 0 {
 			return found, "its registry" + found.pulledAs(copies), err
 		}
 		r.note(err.Error())
@@ -98,18 +103,30 @@ func (r *resolver) isCopyDue(ctx context.Context, q *request, held local.Copy, l
 	case !q.fresh:
 		return false, nil
 	}
-	// A refresh must not put an older push in the place of what was built here.
-	var err error
-	for _, name := range q.ownNames(held.RepoDigests) {
-		_, err = r.registry.Find(ctx, name, q.Platform, progress.Start(q.Image, r.note))
-		if err == nil || ctx.Err() != nil || isAway(err) && last.Pulled != "" {
-			return true, err
+	// A refresh must not put an older push in the place of what was built here. Podman's name for that begins
+	// with localhost.
+	names := q.ownNames(held.RepoDigests)
+	if len(names) == 0 || strings.HasPrefix(q.name, "localhost/") && last.asked.IsZero() {
+		return false, nil
+	}
+	err := r.findPushed(ctx, q, names, held.ID)
+	if err == nil || ctx.Err() != nil || isAway(err) {
+		return true, err
+	}
+	r.note("keeping the copy of " + q.Image + ", which its registry does not give: " + err.Error())
+	return false, nil
+}
+
+// findPushed looks for a copy in its registry by its digests, and then by its id, since Buildah keeps no digest of
+// what it pushes.
+func (r *resolver) findPushed(ctx context.Context, q *request, names []string, id string) error {
+	meter := progress.Start(q.Image, r.note)
+	for _, name := range names {
+		if _, err := r.registry.Find(ctx, name, q.Platform, meter); err == nil || isAway(err) {
+			return err
 		}
 	}
-	if err != nil {
-		r.note("keeping the copy of " + q.Image + ", which its registry does not give: " + err.Error())
-	}
-	return false, nil
+	return r.registry.FindSettings(ctx, q.name, id, meter)
 }
 
 func (r *resolver) ask(ctx context.Context, q *request, get getter, copies []local.Copy, last lastPull) (Image, error) {
@@ -174,21 +191,26 @@ func (q *request) mayPull() error {
 	return nil
 }
 
-func (r *resolver) recall(ctx context.Context, q *request) (_ lastPull, found bool, err error) {
+// recall makes the request fresh if its record is damaged, since that may have outdated a copy.
+func (r *resolver) recall(ctx context.Context, q *request) (last lastPull, err error) {
 	if r.cache == nil {
-		return lastPull{}, false, nil
+		return last, nil
 	}
-	record, found := r.cache.Recall(cache.Name{Text: q.name, Platform: q.platform()})
+	name := cache.Name{Text: q.name, Platform: q.platform()}
+	record, found := r.cache.Recall(name)
 	if !found {
-		return lastPull{}, false, nil
+		q.fresh = q.fresh || r.cache.HasLost(name)
+		return last, nil
 	}
+	last.ID, last.outdates = record.ID, record.Outdates
+	last.asked, _ = time.Parse(time.RFC3339, record.Stamp)
 	kept, found, err := r.cache.Get(ctx, record.ID)
 	if !found || err != nil || q.Platform != "" && !platform.Serves(platform.Text(kept.Config.Platform), q.Platform) {
-		return lastPull{}, false, err
+		return last, err
 	}
-	asked, _ := time.Parse(time.RFC3339, record.Stamp)
 	described, err := local.Describe(kept)
-	return lastPull{Image{Image: described, Pulled: record.Pulled}, asked, record.Outdates}, true, err
+	last.Image, last.isKept = Image{Image: described, Pulled: record.Pulled}, true
+	return last, err
 }
 
 func (r *resolver) take(ctx context.Context, _ *request, held local.Copy) (Image, error) {

@@ -263,6 +263,49 @@ func TestImagesComeFromTheirSources(t *testing.T) {
 		assert.Equal(t, "held", used(daily, false))
 		one(t, system.Service{Image: name})
 		assert.Equal(t, "new", used(usual, false), "though the engine was away at the pull")
+
+		inCache := func(pattern string) []string {
+			paths, _ := filepath.Glob(filepath.Join(os.Getenv("XDG_CACHE_HOME"), "thesis", "*", pattern))
+			require.NotEmpty(t, paths)
+			return paths
+		}
+		for how, lose := range map[string]func(){
+			"the image is lost": func() { require.NoError(t, os.RemoveAll(inCache("images")[0])) },
+			"its record is cut": func() {
+				for _, path := range inCache("names/*") {
+					require.NoError(t, os.Truncate(path, 5))
+				}
+			},
+			"it is pruned": func() {
+				store, err := cache.Open(oneID)
+				require.NoError(t, err)
+				defer store.Close()
+				_, err = store.Prune(t.Context(), 0, false)
+				require.NoError(t, err)
+			},
+		} {
+			emptyMachine(t)
+			host.held = pulled
+			require.Equal(t, "new", used(usual, true))
+			lose()
+			assert.Equal(t, "new", used(usual, false), how)
+		}
+
+		emptyMachine(t)
+		host.held.ID, host.held.RepoDigests = old.ID.String(), []string{name + "@" + digest.FromString("local").String()}
+		assert.Equal(t, "new", used(usual, true), "Buildah pushes under another digest than it keeps")
+	})
+
+	t.Run("a refresh that cannot ask whether a copy is outdated fails", func(t *testing.T) {
+		emptyMachine(t)
+		name := "127.0.0.1:1/away"
+		held := local.Copy{Image: engine.Image{RepoDigests: []string{name + "@" + digest.FromString("old").String()}}}
+		_, err := withFakes(t, func(r *resolver) { r.host = &fakeHost{held: held} },
+			func(r *resolver, ctx context.Context, q *request) (Image, error) {
+				q.fresh = true
+				return r.image(ctx, q)
+			}, system.Service{Image: name})
+		assert.ErrorContains(t, err, "connection refused")
 	})
 
 	t.Run("a failure names the service and the image", func(t *testing.T) {
