@@ -175,6 +175,9 @@ func (w *world) boot(ctx context.Context) error {
 	if b, is := w.backend.(backend.Constrained); is {
 		b.Booted()
 	}
+	if undone := w.shortfalls(); len(undone) > 0 {
+		return undone[0].Reason()
+	}
 	w.booted = true
 	figures := map[string]int64{"volumes_made": int64(len(w.System.Volumes))}
 	if w.clients != nil {

@@ -42,6 +42,7 @@ type Constrained interface {
 	// Shortfalls lists, until Booted, those that may be keeping a service from getting ready. From then on it lists
 	// those that have made something fail, or may have, each with its Sign.
 	Shortfalls() []Shortfall
-	// Booted says that the services got ready, and so can live with whatever they have complained of.
+	// Booted says that the services got ready, and so can live with whatever they have complained of. A
+	// Shortfall that is still listed has left a part of the boot undone.
 	Booted()
 }

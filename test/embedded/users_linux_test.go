@@ -142,6 +142,17 @@ func TestAWantOfRootIsNoFail(t *testing.T) {
 		"in a driver": {
 			script: serve, driver: "gosu other id 2>/dev/null", code: schema.HostLacksPrivilege, call: "setgroups()",
 		},
+		"in a driver that exits 0": {
+			script: serve, driver: "! gosu other id", code: schema.HostLacksPrivilege, call: "setgroups()",
+		},
+		"in a boot that goes on": {
+			script: "gosu other touch /data/seeded || true; " + serve, driver: "nc db 80",
+			code: schema.HostLacksPrivilege, call: "setgroups()",
+		},
+		"in a worker that is not missed": {
+			script: "exec nc -ll -p 80 -e sh -c 'gosu other id; id'", driver: "nc db 80 | grep uid",
+			code: schema.HostLacksPrivilege, call: "setgroups()",
+		},
 		"in a worker": {
 			script: "exec nc -ll -p 80 -e sh -c 'chown 5:6 /data 2>/dev/null && id'", driver: "nc db 80 | grep uid",
 			code: schema.HostLacksPrivilege, call: `(5, 6) by "`,
@@ -168,6 +179,14 @@ func TestAWantOfRootIsNoFail(t *testing.T) {
 			assert.Contains(t, why.Hint, "echo tester:100000:65536 | sudo tee -a /etc/subuid /etc/subgid")
 		})
 	}
+	t.Run("in a probe whose pipe hides it", func(t *testing.T) {
+		t.Parallel()
+		p := withAccounts(t, "  db: {<<: *image}", "drivers: [{at: db, run: [id]}]", "")
+		p.Write("thesis.yaml", p.Read("thesis.yaml")+
+			"promises: {p: {always: {at: db, run: [sh, -c, 'gosu other id | grep -c uid || true'], equals: 1}}}\n")
+		p.Lock()
+		assert.Contains(t, harness.Codes(asUserWith(p, "").Run(2)), schema.HostLacksPrivilege)
+	})
 	t.Run("but another failure is", func(t *testing.T) {
 		t.Parallel()
 		p := withAccounts(t, "  db: {<<: *image, entrypoint: [sh, -c, 'chown 5 /data; exec sleep 1000'], "+

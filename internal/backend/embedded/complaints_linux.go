@@ -24,8 +24,11 @@ type complaints struct {
 	// harmless has the complaints that were followed by success, by their wording, and such calls.
 	harmless map[string]bool
 	// fatal is the last with which something failed, or else the first after which the service lived on.
-	fatal  *shortfall
-	booted bool
+	fatal *shortfall
+	// userRefused is the last refused change of user. That is never harmless: what was to run as the other user has
+	// not, whether or not anything failed.
+	userRefused *shortfall
+	booted      bool
 }
 
 // ending keeps the last bytes that a service or a command writes to it, and the calls that were refused to that.
@@ -137,8 +140,23 @@ func wording(line string) string {
 	return strings.Join(slices.DeleteFunc(strings.Fields(line), varies), " ")
 }
 
+func (s shortfall) isChangeOfUser() bool { return strings.HasPrefix(s.Call, "set") }
+
+// noticeChangeOfUser reports whether one was refused. It needs the lock.
+func (c *complaints) noticeChangeOfUser(in signs) bool {
+	found := c.find(signs{calls: in.calls})
+	at := slices.IndexFunc(found, shortfall.isChangeOfUser)
+	if at >= 0 {
+		c.userRefused = &found[at]
+	}
+	return at >= 0
+}
+
 // tolerate needs the lock.
 func (c *complaints) tolerate(survived signs) {
+	if c.noticeChangeOfUser(survived) {
+		return
+	}
 	for _, s := range c.find(survived) {
 		if len(c.harmless) < mostKept {
 			c.harmless[cmp.Or(s.Call, wording(s.Complaint))] = true
@@ -146,12 +164,15 @@ func (c *complaints) tolerate(survived signs) {
 	}
 }
 
-// ended returns a Reason if the service or a command failed, of its own accord, after a complaint.
+// ended returns a Reason if the service or a command failed, of its own accord, after a complaint, or was refused a
+// change of user.
 func (c *complaints) ended(exit backend.Exit, output *ending) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	printed := output.take(true)
-	if exit == (backend.Exit{}) {
+	if c.noticeChangeOfUser(printed) && !wasEnded(exit) {
+		return c.userRefused.Reason()
+	} else if exit == (backend.Exit{}) {
 		c.tolerate(printed)
 	} else if wasEnded(exit) {
 		return nil
@@ -201,7 +222,10 @@ func (b *Backend) Shortfalls() (all []backend.Shortfall) {
 func (c *complaints) list() (all []backend.Shortfall) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.noticeChangeOfUser(c.log.take(false))
 	switch c.noticeWantOfRoot(); {
+	case c.userRefused != nil:
+		return []backend.Shortfall{c.userRefused.Shortfall}
 	case c.fatal != nil:
 		return []backend.Shortfall{c.fatal.Shortfall}
 	case c.booted:

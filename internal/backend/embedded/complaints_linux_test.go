@@ -79,20 +79,32 @@ func TestWatchedCallsTakeThePlaceOfTheirComplaints(t *testing.T) {
 	require.Equal(t, "chown(5, -1)", b.Shortfalls()[0].Call)
 	b.Booted()
 	var command ending
-	command.refuse("setgid(5)")
+	command.refuse("fchown(-1, 5)")
 	require.NoError(t, c.ended(backend.Exit{}, &command))
 	c.log.refuse("chown(5, -1)")
-	c.log.refuse("setgid(5)")
+	c.log.refuse("fchown(-1, 5)")
 	_, _ = io.WriteString(&c.log, "chown: /read-only: Operation not permitted\n")
 	c.serviceEnded(failed)
 	require.Empty(t, b.Shortfalls())
 
-	c.log.refuse("setuid(33)")
-	require.ErrorContains(t, b.Shortfalls()[0].Reason(), "the call setuid(33) was refused")
+	c.log.refuse("chown(33, -1)")
+	require.ErrorContains(t, b.Shortfalls()[0].Reason(), "the call chown(33, -1) was refused")
 	require.True(t, b.Shortfalls()[0].LivedOn)
 	c.serviceEnded(failed)
-	c.log.refuse("setuid(34)")
+	c.log.refuse("chown(34, -1)")
 	require.False(t, b.Shortfalls()[0].LivedOn)
+}
+
+func TestARefusedChangeOfUserIsNeverHarmless(t *testing.T) {
+	b, c := withoutRoot()
+	c.log.refuse("setuid(33)")
+	c.serviceEnded(backend.Exit{})
+	b.Booted()
+	require.Equal(t, "setuid(33)", b.Shortfalls()[0].Call)
+	require.False(t, b.Shortfalls()[0].LivedOn)
+	var command ending
+	command.refuse("setuid(33)")
+	require.ErrorContains(t, c.ended(backend.Exit{}, &command), "the call setuid(33) was refused")
 }
 
 func TestOnlyALimitWhoseLackIsToldOfIsLowered(t *testing.T) {

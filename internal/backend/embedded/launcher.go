@@ -67,7 +67,8 @@ func checkServices(ctx context.Context, sys system.System) error {
 // SingleNote says how images run where the ids are Single, why that is, and what would change it.
 func SingleNote(ids idmap.Map) string {
 	return "images run with a single uid, which owns all their files and takes the place of root, since " +
-		ids.WhySingle + ", so a wrong owner may go unnoticed (for real owners: " + ids.Cure + ")"
+		ids.WhySingle + ", so a wrong owner may go unnoticed, and a command may see a wrong one " +
+		"(for real owners: " + ids.Cure + ")"
 }
 
 // findProgram resolves a project path, an absolute path or a name on PATH.
