@@ -1,6 +1,7 @@
 package disk_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -192,4 +193,80 @@ func TestAFullDiskLetsAFileOfTheServicesBeRemoved(t *testing.T) {
 	require.NoError(t, o.do(o.root, put("a/new", "x")))
 	o.impose(t, disk.Rule{On: disk.Write, Full: true})
 	require.NoError(t, o.do(o.root, remove("a/new")))
+}
+
+// Git, mail servers and others put a file in place by a link, and then remove its first name.
+func TestAFileOutlivesTheNameThatItWasLinkedFrom(t *testing.T) {
+	o := overlaid(t)
+	if o == nil {
+		return
+	}
+	for name, steps := range map[string][]step{
+		"a new file's is removed":    {put("d", "top"), link("d", "e"), fsync("e"), remove("d")},
+		"a new file's is replaced":   {put("d", "top"), link("d", "e"), fsync("e"), put("f", "new"), rename("f", "d", 0)},
+		"a new file's is renamed":    {put("d", "top"), link("d", "e"), fsync("e"), rename("d", "f", 0)},
+		"its folder is removed too":  {mkdir("f"), put("f/d", "top"), link("f/d", "e"), fsync("e"), remove("f/d"), remove("f")},
+		"an image file's is removed": {link("c", "e"), fsync("e"), remove("c")},
+		"the later one is removed":   {put("e", "top"), link("e", "d"), fsync("d"), remove("d")},
+	} {
+		o.renew(t)
+		require.NoError(t, o.do(o.root, steps...), name)
+		assert.NoError(t, o.do(o.root, add("e", "+")), name)
+		text, err := os.ReadFile(filepath.Join(o.root, "e"))
+		assert.NoError(t, err, name)
+		assert.Equal(t, "top+", string(text), name)
+	}
+}
+
+// An overlay on the disk must answer as one on tmpfs does, also to a program that keeps looking at its files.
+func TestLinksOnAnOverlayAgainstOneOnTmpfs(t *testing.T) {
+	o := overlaid(t)
+	if o == nil {
+		return
+	}
+	tmpfs, twin := t.TempDir(), &overlay{image: o.image, root: t.TempDir()}
+	require.NoError(t, unix.Mount("test", tmpfs, "tmpfs", 0, ""))
+	t.Cleanup(func() { _, _ = unix.Unmount(twin.root, unix.MNT_DETACH), unix.Unmount(tmpfs, unix.MNT_DETACH) })
+	// On tmpfs, an overlay cannot rename a file of its image onto a link to that file.
+	someName := rapid.SampledFrom([]string{"d", "e", "f", "a/d"})
+	rapid.Check(t, func(t *rapid.T) {
+		o.renew(t)
+		twin.layers = filepath.Join(tmpfs, filepath.Base(o.layers))
+		require.NoError(t, errors.Join(os.MkdirAll(twin.layers+"/upper", 0o755), mkdir("work")(twin.layers)))
+		twin.mount(t)
+		for range rapid.IntRange(10, 30).Draw(t, "steps") {
+			path, other := someName.Draw(t, "path"), someName.Draw(t, "other")
+			steps := []step{
+				add(path, "+"), link(path, other), put(path, other), remove(path), rename(path, other, 0),
+				rename(path, other, unix.RENAME_EXCHANGE),
+			}
+			s := steps[rapid.IntRange(0, len(steps)-1).Draw(t, "step")]
+			require.Equal(t, errno(s(twin.root)), errno(o.do(o.root, s)))
+			require.Equal(t, list(t, twin.root), list(t, o.root))
+		}
+	})
+}
+
+func TestTwoNamesOnAnOverlayAreOneFile(t *testing.T) {
+	o := overlaid(t)
+	if o == nil {
+		return
+	}
+	o.renew(t)
+	require.NoError(t, o.do(o.root, put("d", "old"), link("d", "e")))
+	held, err := os.Open(filepath.Join(o.root, "d"))
+	require.NoError(t, err)
+	defer held.Close()
+	for _, text := range []string{"new", "longer"} {
+		require.NoError(t, o.do(o.root, overwrite("e", 0, text)))
+		read := make([]byte, 10)
+		n, _ := held.ReadAt(read, 0)
+		require.Equal(t, text, string(read[:n]))
+	}
+	d, _ := held.Stat()
+	e, _ := os.Stat(filepath.Join(o.root, "e"))
+	require.True(t, os.SameFile(d, e))
+	require.NoError(t, o.do(o.root, fsync("e"), add("d", "+"), remove("d")))
+	after := o.afterOutage(t)
+	require.Equal(t, []string{"longer", "longer"}, []string{after["d"], after["e"]})
 }

@@ -22,11 +22,20 @@ func (n *inode) attributes() fuse.Attr {
 	return a
 }
 
+// cachedFor is how long the kernel may keep the attributes. It drops a file's pages when it sees those change.
+func (n *inode) cachedFor() time.Duration {
+	if n.nodes != nil {
+		return 0
+	}
+	return forever
+}
+
 func (fs *fileSystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	fs.Lock()
 	defer fs.Unlock()
-	out.Attr = fs.file(in.NodeId).attributes()
-	out.SetTimeout(forever)
+	n := fs.file(in.NodeId)
+	out.Attr = n.attributes()
+	out.SetTimeout(n.cachedFor())
 	return fuse.OK
 }
 
@@ -56,7 +65,7 @@ func (fs *fileSystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.A
 	}
 	n.ctime = time.Now()
 	out.Attr = n.attributes()
-	out.SetTimeout(forever)
+	out.SetTimeout(n.cachedFor())
 	return fuse.OK
 }
 

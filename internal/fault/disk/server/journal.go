@@ -2,7 +2,6 @@ package server
 
 import (
 	"slices"
-	"syscall"
 	"time"
 )
 
@@ -19,9 +18,9 @@ type edit struct {
 	before, after *inode
 }
 
-// isOverlayWork reports whether the name stood for the folder, with no permissions, in which an overlay prepares
-// its changes. Each mount makes it anew, and nothing that has passed through it depends on that.
-func (e edit) isOverlayWork() bool { return e.name == "work" && e.before.mode == syscall.S_IFDIR }
+// isOverlayWork reports whether the name stood for the folder in which an overlay prepares its changes. Each mount
+// makes it anew, and nothing that has passed through it depends on that.
+func (e edit) isOverlayWork() bool { return e.name == "work" && e.before.isBareFolder() }
 
 // change is a set of edits that are kept or lost as one.
 type change struct {

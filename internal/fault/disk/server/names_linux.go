@@ -76,14 +76,14 @@ func newRequest(in *fuse.InHeader, u *user, op disk.Op, at slot) request {
 	return request{u, op, at, func() bool { return killed(in.Pid) }}
 }
 
-func (fs *fileSystem) introduce(n *inode, out *fuse.EntryOut) {
-	if fs.known[n.id] == nil {
-		fs.known[n.id] = &reference{file: n}
+func (fs *fileSystem) introduce(n *inode, node uint64, out *fuse.EntryOut) {
+	if fs.known[node] == nil {
+		fs.known[node] = &reference{file: n}
 	}
-	fs.known[n.id].count++
-	out.NodeId, out.Generation, out.Attr = n.id, n.generation, n.attributes()
+	fs.known[node].count++
+	out.NodeId, out.Generation, out.Attr = node, n.generation, n.attributes()
 	out.SetEntryTimeout(forever)
-	out.SetAttrTimeout(forever)
+	out.SetAttrTimeout(n.cachedFor())
 }
 
 func (fs *fileSystem) Forget(id, count uint64) {
@@ -99,19 +99,29 @@ func (fs *fileSystem) Forget(id, count uint64) {
 func (fs *fileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	fs.Lock()
 	defer fs.Unlock()
-	n := fs.file(in.NodeId).entries[name]
+	at := slot{fs.file(in.NodeId), name}
+	n := at.get()
 	switch {
 	case len(name) > nameMax:
 		return fuse.Status(syscall.ENAMETOOLONG)
 	case n == nil:
 		return fuse.ENOENT
 	}
-	fs.introduce(n, out)
+	fs.introduce(n, fs.nodeAt(at), out)
 	return fuse.OK
 }
 
 // add gives a new name to the file that which returns.
 func (fs *fileSystem) add(in *fuse.InHeader, name string, out *fuse.EntryOut, which func(*user) *inode) fuse.Status {
+	return fs.addWith(in, name, func(u *user, at slot) {
+		n := which(u)
+		fs.change(u, edit{at, nil, n})
+		fs.introduce(n, n.id, out)
+	})
+}
+
+// addWith calls fill if the sender of a request may make a name.
+func (fs *fileSystem) addWith(in *fuse.InHeader, name string, fill func(*user, slot)) fuse.Status {
 	u := fs.lockFor(in)
 	defer fs.Unlock()
 	r := newRequest(in, u, disk.Write, slot{fs.file(in.NodeId), name})
@@ -127,9 +137,7 @@ func (fs *fileSystem) add(in *fuse.InHeader, name string, out *fuse.EntryOut, wh
 	} else if fs.exhausted() {
 		return fuse.Status(syscall.ENOSPC)
 	}
-	n := which(u)
-	fs.change(u, edit{r.at, nil, n})
-	fs.introduce(n, out)
+	fill(u, r.at)
 	return fuse.OK
 }
 
@@ -175,7 +183,22 @@ func (fs *fileSystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out 
 		// An overlay would mark every removal with a link to one file, and a sync of one would then keep them all.
 		return fuse.Status(syscall.EMLINK)
 	}
-	return fs.add(&in.InHeader, name, out, func(*user) *inode { return n })
+	split := false
+	status := fs.addWith(&in.InHeader, name, func(u *user, at slot) {
+		n.splitNodes()
+		delete(n.nodes, at)
+		fs.change(u, edit{at, nil, n})
+		// An overlay expects the old node here. The name gets its own when it is next looked up.
+		fs.introduce(n, in.Oldnodeid, out)
+		if split = n.nodes != nil; split {
+			out.SetEntryTimeout(0)
+		}
+	})
+	if split {
+		const attributesOnly = -1
+		fs.kernel.InodeNotify(in.Oldnodeid, attributesOnly, 0)
+	}
+	return status
 }
 
 func (fs *fileSystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
@@ -192,7 +215,7 @@ func (fs *fileSystem) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.Cr
 	n := fs.child(&in.InHeader, in.Mode)
 	n.home = slot{dir: fs.file(in.NodeId)}
 	out.Fh = fs.open(n, u)
-	fs.introduce(n, &out.EntryOut)
+	fs.introduce(n, n.id, &out.EntryOut)
 	// The kernel takes this link away itself.
 	out.Nlink = 1
 	return fuse.OK

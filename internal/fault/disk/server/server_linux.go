@@ -179,10 +179,16 @@ func (fs *fileSystem) invalidate(s stale) {
 	for _, at := range s.names {
 		fs.kernel.EntryNotify(at.dir.id, at.name)
 	}
+	var nodes []uint64
+	fs.Lock()
 	for _, n := range s.files {
 		if n != nil {
-			fs.kernel.InodeNotify(n.id, 0, 0)
+			nodes = append(nodes, n.allNodes()...)
 		}
+	}
+	fs.Unlock()
+	for _, node := range nodes {
+		fs.kernel.InodeNotify(node, 0, 0)
 	}
 }
 

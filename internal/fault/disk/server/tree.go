@@ -16,7 +16,9 @@ type inode struct {
 	// home is the name that it was given last.
 	home    slot
 	entries map[string]*inode
-	target  string
+	// nodes is nil unless each name has its own.
+	nodes  map[slot]uint64
+	target string
 	content
 	// writer changed the content last. written and synced order the files' last write and sync.
 	writer          *user
@@ -64,6 +66,9 @@ func (n *inode) way() (files []*inode) {
 
 func (n *inode) isDir() bool { return n != nil && n.entries != nil }
 
+// isBareFolder reports a folder with no permissions, as an overlay makes for its own work.
+func (n *inode) isBareFolder() bool { return n != nil && n.mode == syscall.S_IFDIR }
+
 func (n *inode) touch() { n.mtime = time.Now(); n.ctime = n.mtime }
 
 // walk visits n and all below it, in the order of their names.
@@ -91,6 +96,7 @@ func (s *store) unlink(u *user, at slot) syscall.Errno {
 	case len(n.entries) > 0:
 		return syscall.ENOTEMPTY
 	default:
+		delete(n.nodes, at)
 		s.change(u, edit{at, n, nil})
 		return 0
 	}
@@ -106,6 +112,13 @@ func (s *store) rename(u *user, from, to slot, left *inode) syscall.Errno {
 	case replaced != nil && replaced != left && len(replaced.entries) > 0:
 		return syscall.ENOTEMPTY
 	}
-	s.change(u, edit{from, moved, left}, edit{to, replaced, moved})
+	giveMoved, giveReplaced := takeNode(from), takeNode(to)
+	if giveMoved(to); left == replaced {
+		giveReplaced(from)
+	}
+	// To rename a file onto another of its names does nothing.
+	if moved != replaced {
+		s.change(u, edit{from, moved, left}, edit{to, replaced, moved})
+	}
 	return 0
 }
