@@ -52,15 +52,7 @@ func (r *repository) top(ctx context.Context, ref reference.Named, meter *progre
 
 // document reads and checks what a tag or a digest stands for.
 func (r *repository) document(ctx context.Context, id string, meter *progress.Meter) (document, error) {
-	for tries := (attempts{repo: r, meter: meter}); ; {
-		doc, err := r.readDocument(ctx, id)
-		if err == nil {
-			return doc, nil
-		}
-		if err := tries.again(ctx, err); err != nil {
-			return document{}, err
-		}
-	}
+	return retried(ctx, r, meter, func() (document, error) { return r.readDocument(ctx, id) })
 }
 
 func (r *repository) readDocument(ctx context.Context, id string) (doc document, err error) {

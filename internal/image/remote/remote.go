@@ -3,6 +3,7 @@ package remote
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"sync"
 
@@ -80,15 +81,17 @@ func (c *Client) FindSettings(ctx context.Context, name, id string, meter *progr
 	if err != nil {
 		return err
 	}
-	for tries := (attempts{repo: found.repo, meter: meter}); ; {
+	blob, err := retried(ctx, found.repo, meter, func() (io.Closer, error) {
 		reply, err := found.repo.get(ctx, "blobs/"+id, http.Header{})
-		if err == nil {
-			return reply.Body.Close()
+		if err != nil {
+			return nil, err
 		}
-		if err := tries.again(ctx, err); err != nil {
-			return err
-		}
+		return reply.Body, nil
+	})
+	if err != nil {
+		return err
 	}
+	return blob.Close()
 }
 
 // answer is what a name stands for.

@@ -112,3 +112,16 @@ func isSilence(err error) bool {
 	lookup, ok := errors.AsType[*net.DNSError](err)
 	return silent || ok && lookup.IsTimeout
 }
+
+// retried returns the first success of try, or the failure after which no attempt is left.
+func retried[T any](ctx context.Context, r *repository, meter *progress.Meter, try func() (T, error)) (none T, _ error) {
+	for tries := (attempts{repo: r, meter: meter}); ; {
+		got, err := try()
+		if err == nil {
+			return got, nil
+		}
+		if err := tries.again(ctx, err); err != nil {
+			return none, err
+		}
+	}
+}
