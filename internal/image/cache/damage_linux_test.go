@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/testenv"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -72,7 +74,7 @@ func TestADamagedLayerStaysWhileItIsUsed(t *testing.T) {
 func TestTheChangeTimeShowsWhatElseIsHidden(t *testing.T) {
 	c := newCache(t)
 	if !canWhiteOut(filepath.Dir(c.dir)) {
-		t.Skip("layers here share files, so their change times do not count")
+		testenv.Need(t, "whiteouts", errors.New("layers here share files, so their change times do not count"))
 	}
 	file := add(t, c, layerOf(t, "a=1")).Root.Layers[0] + "/a"
 	// The file system's clock may take some milliseconds to move.
@@ -103,7 +105,7 @@ func TestOtherPullsAndPrunesChangeNothing(t *testing.T) {
 func TestAWatchThatIsTooLargeIsGivenUp(t *testing.T) {
 	c := newCache(t)
 	if !c.watch.start(c.dir) {
-		t.Skip("this file system cannot be watched")
+		testenv.Need(t, "a watch on files", errors.New("this file system cannot be watched"))
 	}
 	c.watch.left = 2
 	add(t, c, layerOf(t, "d/a=1"))
