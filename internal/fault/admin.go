@@ -32,10 +32,10 @@ var adminRun = Kind{
 	Params:     []Param{adminAction},
 	Survivable: true,
 	NeedsWork:  true,
-	CheckIn: func(f schema.Fault, in Setting) error {
+	Check: func(f Planned) error {
 		isTarget := func(node string) bool { return len(f.Services) == 0 || slices.Contains(f.Services, node) }
-		if f.Action != nil && action.NeedsOthers(*f.Action) && len(in.Nodes) == 1 && isTarget(in.Nodes[0]) {
-			return fmt.Errorf("the action %s names another node, and %s is the only one", f.Action.Name, in.Nodes[0])
+		if f.Action != nil && action.NeedsOthers(*f.Action) && len(f.Nodes) == 1 && isTarget(f.Nodes[0]) {
+			return fmt.Errorf("the action %s names another node, and %s is the only one", f.Action.Name, f.Nodes[0])
 		}
 		return nil
 	},

@@ -13,7 +13,6 @@ import (
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/fault/clock"
-	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -59,7 +58,7 @@ var clockJump = Kind{
 	Needs:      ownClocks,
 	Demands:    demandBy(jumpClock, clockDemands),
 	Spares:     func(schema.Fault, schema.Workload) bool { return true },
-	Check: func(f schema.Fault, _ spec.Target, _ []string) error {
+	Check: func(f Planned) error {
 		switch by, _ := time.ParseDuration(f.Param(jumpBy.Name)); {
 		case by == 0:
 			return errors.New("a jump by 0 changes nothing")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text/suggest"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -15,8 +14,6 @@ type Declared struct {
 	Actions []string
 	// Versions holds, by service, the names under x-thesis.versions.
 	Versions map[string][]string
-	// System is what the Compose files say.
-	System system.System
 }
 
 // Offers reports whether a project has declared what the kind needs, for some service.
@@ -41,8 +38,8 @@ func (k Kind) CheckDeclared(f schema.Fault, d Declared) error {
 	return nil
 }
 
-// Lasting returns the parameter whose value a target keeps after the heal, if the kind has one.
-func (k Kind) Lasting() (Param, bool) {
+// KeptParam returns the parameter whose value a target keeps after the heal, if the kind has one.
+func (k Kind) KeptParam() (Param, bool) {
 	for _, p := range k.Params {
 		if p.Initial != "" {
 			return p, true

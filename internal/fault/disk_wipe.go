@@ -25,7 +25,7 @@ var diskWipe = Kind{
 	Holds:      HoldsProcess,
 	Needs:      keptOriginals,
 	OnlyInFull: true,
-	CheckIn:    checkShared,
+	Check:      checkShared,
 	Lasts:      true,
 	Destroys:   true,
 	Demands:    always(wroteToDisk),
@@ -68,20 +68,20 @@ func (inBackend) release() error                  { return nil }
 func (inBackend) close()                          {}
 
 // checkShared refuses to leave a volume in silence: the target's data may be in it.
-func checkShared(f schema.Fault, in Setting) error {
+func checkShared(f Planned) error {
 	if f.Param(wipeShared.Name) == "keep" {
 		return nil
 	}
-	for _, svc := range in.System.Services {
+	for _, svc := range f.System.Services {
 		together := f.Services
-		if len(together) == 0 && slices.Contains(in.Nodes, svc.Name) {
+		if len(together) == 0 && slices.Contains(f.Nodes, svc.Name) {
 			together = []string{svc.Name}
 		}
 		for _, m := range svc.Mounts {
 			if !m.IsWritableVolume() || !slices.Contains(together, svc.Name) {
 				continue
 			}
-			if others := in.System.Outsiders(m, together); len(others) > 0 {
+			if others := f.System.Outsiders(m, together); len(others) > 0 {
 				return fmt.Errorf("%s can write to what %s has at %s: mount that read-only, wipe both as a group, "+
 					"or add shared=keep to leave it as it is", others[0], svc.Name, m.Target)
 			}

@@ -104,12 +104,8 @@ type Kind struct {
 	Destroys bool
 	// Needs, if set, must be in place under the target before it boots.
 	Needs *Facility
-	// Check, if set, refuses a planned fault that could have no effect among these services.
-	Check func(f schema.Fault, target spec.Target, services []string) error
-	// Refuses, if set, says why the kind cannot fall on so many out of a pool of services, whichever are chosen.
-	Refuses func(d Declared, pool []string, count int) error
-	// CheckIn, if set, refuses a planned fault that does not fit the system. The fault holds its action, if any.
-	CheckIn func(schema.Fault, Setting) error
+	// Check, if set, refuses a planned fault that could have no effect, or does not fit the system.
+	Check func(Planned) error
 	// Grace, if set, is how long Inject may wait for its target by design, on top of timeouts.window.
 	Grace func(Site) time.Duration
 	// Inject returns once the fault is in effect.
@@ -118,10 +114,18 @@ type Kind struct {
 	Depict func(f schema.RealizedFault, services []string) Picture
 }
 
-// Setting is the system for which a fault is planned.
-type Setting struct {
-	System system.System
-	Nodes  []string
+// Planned is a fault, with its action if it has one, and the system that it is meant for. To a kind that acts on a
+// network namespace, the services that share one are its owner.
+type Planned struct {
+	schema.Fault
+	Target spec.Target
+	// The target stands for Count services out of Pool. A refusal that goes by these is the same for every seed and
+	// every election.
+	Pool  []string
+	Count int
+	// Ends are all between which there are links.
+	Ends, Nodes []string
+	System      system.System
 }
 
 // In reports whether one of the names is the kind's, or that of its family: the part before the dot.

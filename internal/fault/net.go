@@ -8,7 +8,6 @@ import (
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/agent/fabric"
 	"github.com/thesis/thesis/internal/fault/spec"
-	"github.com/thesis/thesis/pkg/schema"
 )
 
 var (
@@ -37,14 +36,14 @@ const (
 
 var errNoLinks = errors.New("the target shares no network with another service")
 
-func checkLinks(f schema.Fault, target spec.Target, services []string) error {
-	switch {
+func checkLinks(f Planned) error {
+	switch target := f.Target; {
 	case (target.IsLink() || target.OnClients()) && f.Param(direction.Name) != "":
 		return errors.New("a link has its own direction: write a->b or a<->b")
 	case target.OnClients():
-	case len(services) < 2:
+	case len(f.Ends) < 2:
 		return errors.New("there is no other service, so there are no packets between services")
-	case len(f.Services) == len(services) && !target.IsLink() && target.Form != spec.All:
+	case len(f.Services) == len(f.Ends) && !target.IsLink() && target.Form != spec.All:
 		return errors.New("the target is every service, so none is on the other side; use all to part each from each")
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/thesis/thesis/internal/agent/fabric"
-	"github.com/thesis/thesis/internal/fault/spec"
 	"github.com/thesis/thesis/internal/prng"
 	"github.com/thesis/thesis/pkg/schema"
 )
@@ -52,13 +51,13 @@ var shapes = map[string]shape{
 	"ring": {4, func(i, j, n int) bool { return min(j-i, n-(j-i)) > (n/2+1)/2 }},
 }
 
-func checkPartition(f schema.Fault, target spec.Target, services []string) error {
-	name := f.Param(partitionShape.Name)
+func checkPartition(f Planned) error {
+	name, target := f.Param(partitionShape.Name), f.Target
 	switch least := shapes[name].least; {
 	case target.OnClients() && f.Param(partitionClients.Name) != "":
 		return errors.New("the link already says what the clients lose, so it takes no clients=home")
 	case name == "":
-		return checkLinks(f, target, services)
+		return checkLinks(f)
 	case target.IsLink() || target.OnClients() || target.IsLate():
 		return fmt.Errorf("shape=%s parts the target's own services: aim it at all or at a group", name)
 	case len(f.Services) < least:

@@ -38,7 +38,7 @@ var readdress = Kind{
 	WholeNamespace: true,
 	OnlyInFull:     true,
 	Grace:          restart.Grace,
-	Refuses:        func(d Declared, pool []string, count int) error { return d.System.CanMove(pool, count) },
+	Check:          func(f Planned) error { return f.System.CanMove(f.Pool, f.Count) },
 	Lasts:          true,
 	Inject:         injectReaddress,
 	Depict:         depictReaddress,

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/thesis/thesis/internal/fault"
-	"github.com/thesis/thesis/internal/fault/spec"
 )
 
 func checked(text string) (string, error) {
@@ -16,7 +15,7 @@ func checked(text string) (string, error) {
 		return "", err
 	}
 	if kind, _ := fault.Lookup(f.Kind); kind.Check != nil {
-		err = kind.Check(f, spec.Target{}, nil)
+		err = kind.Check(fault.Planned{Fault: f})
 	}
 	return f.String(), err
 }

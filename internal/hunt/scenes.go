@@ -15,13 +15,7 @@ import (
 
 // stops reports whether a kind keeps its target from running, and leaves it as it was.
 func stops(k fault.Kind) bool {
-	return k.Holds == fault.HoldsProcess && !k.Answers && !k.Destroys && !lasts(k)
-}
-
-// lasts reports whether a kind changes its target for good.
-func lasts(k fault.Kind) bool {
-	_, is := k.Lasting()
-	return is
+	return k.Holds == fault.HoldsProcess && !k.Answers && !k.Destroys && !k.Rolls
 }
 
 // ends reports whether a kind has its target start anew.
@@ -182,7 +176,7 @@ func (d dealer) awaitsElection(f schema.Fault) bool {
 
 // roll changes the nodes for good, one after another and in any order, as a rolling upgrade does.
 func (d dealer) roll(in span) {
-	kinds := d.kinds(lasts)
+	kinds := d.kinds(func(k fault.Kind) bool { return k.Rolls })
 	if len(kinds) == 0 {
 		return
 	}

@@ -46,10 +46,10 @@ func ScopeOf(w schema.World, sys system.System, groups map[string][]string, opti
 	s := Scope{Nodes: w.NodeNames(), Groups: sys.Replicas(), HasRoles: options.Roles() != client.NoRoles}
 	s.Sharing = fault.SharingOf(sys.Services)
 	s.Declared.Versions = sys.VersionNames()
-	s.Declared.System = sys.Folded()
+	s.System = sys.Folded()
 	s.HasDrivers = slices.ContainsFunc(w.Workload.Drivers, func(d schema.Command) bool { return d.At == "" })
 	s.Driven = workloads.IsDriven(w.Workload.Type)
-	for _, svc := range sys.Folded().Services {
+	for _, svc := range s.System.Services {
 		if svc.Restart && !svc.Job {
 			s.Restarting = append(s.Restarting, svc.Name)
 		}
@@ -60,7 +60,6 @@ func ScopeOf(w schema.World, sys system.System, groups map[string][]string, opti
 		}
 	}
 	maps.Copy(s.Groups, groups)
-	s.System = sys
 	return s.WithActions(w.Actions())
 }
 
@@ -212,23 +211,7 @@ func (s Scope) pool(t spec.Target) ([]string, error) {
 	return nil, fmt.Errorf("no running service or group is called %q%s", t.Name, suggest.For(t.Name, known))
 }
 
-// checkPool asks a kind about all that its target may stand for, so that no seed and no election decides a refusal.
-func (s Scope) checkPool(a *draft) error {
-	switch {
-	case a.kind.Refuses == nil:
-		return nil
-	case a.target.IsRole():
-		return a.kind.Refuses(s.Declared, s.Nodes, 1)
-	case a.target.IsLate():
-		return a.kind.Refuses(s.Declared, s.Services, 1)
-	}
-	return a.kind.Refuses(s.Declared, a.pool, a.count)
-}
-
 func (s Scope) choose(a *draft, all []*draft, rng *prng.Stream) error {
-	if err := s.checkPool(a); err != nil {
-		return err
-	}
 	free := slices.Clone(a.pool)
 	for _, other := range all {
 		apart := !a.Open() && (other.End <= a.Start || a.End <= other.Start)
@@ -256,10 +239,5 @@ func (s Scope) choose(a *draft, all []*draft, rng *prng.Stream) error {
 	if at := slices.Index(s.Declared.Actions, fault.ActionName(a.Fault)); at >= 0 {
 		a.Action = new(s.Actions[at])
 	}
-	if a.kind.CheckIn != nil {
-		if err := a.kind.CheckIn(a.Fault, fault.Setting{System: s.System, Nodes: s.Nodes}); err != nil {
-			return err
-		}
-	}
-	return a.check(s.ends(), sharing)
+	return s.check(a, sharing)
 }

@@ -17,11 +17,11 @@ func (s Scope) checkDeclared(a *draft) error {
 	return a.kind.CheckDeclared(f, s.Declared)
 }
 
-// changeable leaves out the services that a fault with a lasting parameter would leave as they are, as far as a
+// changeable leaves out the services that a fault with a kept parameter would leave as they are, as far as a
 // schedule tells. Of a scenario's faults, only the agent knows.
 func (s Scope) changeable(a *draft, all []*draft, free []string) ([]string, error) {
-	p, lasts := a.kind.Lasting()
-	if !lasts || a.Open() {
+	p, kept := a.kind.KeptParam()
+	if !kept || a.Open() {
 		return free, nil
 	}
 	needed := a.count

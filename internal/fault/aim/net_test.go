@@ -71,7 +71,7 @@ func TestAReaddressTakesAWholeNamespaceAndNoStaticAddress(t *testing.T) {
 	}
 
 	address := netip.MustParsePrefix("10.0.0.2/24")
-	s.Declared.System = system.System{
+	s.System = system.System{
 		Subnets:  []system.Subnet{{Prefix: address.Masked(), Pool: address.Masked()}},
 		Services: []system.Service{{Name: "n4", Addresses: []system.Address{{Prefix: address, Static: true}}}},
 	}

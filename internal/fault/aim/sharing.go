@@ -39,9 +39,18 @@ func (a *draft) draw(rng *prng.Stream, free []string, sharing fault.Sharing) (dr
 }
 
 // check has a kind judge a fault, to which services that share a namespace are one.
-func (a *draft) check(ends []string, sharing fault.Sharing) (err error) {
-	f := a.Fault
+func (s Scope) check(a *draft, sharing fault.Sharing) (err error) {
+	ends := s.ends()
+	f := fault.Planned{
+		Fault: a.Fault, Target: a.target, Pool: a.pool, Count: a.count,
+		Ends: sharing.Owners(ends), Nodes: s.Nodes, System: s.System,
+	}
 	f.Services = sharing.Owners(a.Services)
+	if a.target.IsRole() {
+		f.Pool, f.Count = s.Nodes, 1
+	} else if a.target.IsLate() {
+		f.Pool, f.Count = s.Services, 1
+	}
 	switch {
 	case a.target.IsLink() && len(f.Services) < 2:
 		return fmt.Errorf("%s and %s share one network namespace, so no link lies between them",
@@ -49,7 +58,7 @@ func (a *draft) check(ends []string, sharing fault.Sharing) (err error) {
 	case len(a.Services) == 0 && !a.target.IsLate():
 		err = fmt.Errorf("there is no %s that a network fault can fall on", a.target)
 	case a.kind.Check != nil:
-		err = a.kind.Check(f, a.target, sharing.Owners(ends))
+		err = a.kind.Check(f)
 	}
 	if err == nil {
 		return nil
