@@ -5,7 +5,7 @@
 
 PATH=$PWD/bin:$PATH
 work=$(mktemp -d)
-trap 'jobs -p | xargs -r kill; rm -rf "$work"' EXIT
+trap 'jobs -pr | xargs -r kill; rm -rf "$work"' EXIT
 cp -R testdata/kvfixture/{bin,*.yaml,*.js} "$work"
 cd "$work" || exit
 thesis oracles lock --reason "a copy to measure" >/dev/null

@@ -89,7 +89,7 @@ func (w *world) build(ctx context.Context) (err error) {
 	w.rec.Phase(oracle.PhaseBoot)
 	w.World = aim.WithReplicas(w.World, w.System)
 	w.System.Moves = system.NewMoves()
-	w.facilities = fault.NewFacilities(w.World)
+	w.facilities = fault.NewFacilities(w.World, w.System)
 	if w.World.Scenario != nil {
 		if w.scenario, err = scenario.New(w.Spec, w.rec); err != nil {
 			return err

@@ -119,7 +119,7 @@ func TestServicesArePausedBeforeTheSwitchIsClosed(t *testing.T) {
 	var err error
 	w.fabric, err = fabric.NewSwitch(veth.Connect)
 	require.NoError(t, err)
-	w.facilities = fault.NewFacilities(w.World)
+	w.facilities = fault.NewFacilities(w.World, w.System)
 	f.Rec.Observe(onEvent(func(e oracle.Event) {
 		if e.Type == oracle.EventFabric {
 			stopped, threads, _ := process.Stopped(t.Context())

@@ -14,7 +14,7 @@ func PathIn(svc system.Service, onDisk string) (seen string, ok bool) {
 	places := [][2]string{{own + "/root", "/"}, {own + "/upper", "/"}}
 	for _, m := range svc.Mounts {
 		if m.Kind == system.MountVolume {
-			places = append(places, [2]string{path.Join("volumes", m.Source, m.Subpath), m.Target})
+			places = append(places, [2]string{path.Join(VolumeOnDisk(m.Source), m.Subpath), m.Target})
 		}
 	}
 	for _, place := range places {
@@ -24,3 +24,6 @@ func PathIn(svc system.Service, onDisk string) (seen string, ok bool) {
 	}
 	return "", false
 }
+
+// VolumeOnDisk returns the folder of the hook's disk that holds a volume.
+func VolumeOnDisk(name string) string { return path.Join("volumes", name) }

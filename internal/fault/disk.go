@@ -40,7 +40,7 @@ type worldDisk struct {
 	users   map[string]disk.User
 	// shared has the services whose network namespace holds another too.
 	shared map[string]bool
-	// unseen says, by service, why its calls of sync and syncfs may not have been seen.
+	// unseen says, for a service that may lose power, why calls of sync and syncfs that keep its files may have been missed.
 	unseen sync.Map
 }
 
@@ -84,18 +84,6 @@ func (d *worldDisk) admit(service string, pid int) error {
 		return nil
 	}
 	return d.Admit(disk.Admission{User: d.users[service], Pid: pid})
-}
-
-// watchSyncs has the backend tell the disk of the calls that Linux does not pass to it.
-func (d *worldDisk) watchSyncs(services []string) map[string]backend.SyncWatcher {
-	watchers := map[string]backend.SyncWatcher{}
-	for _, service := range services {
-		watchers[service] = backend.SyncWatcher{
-			Sync:   func(thread int) error { return d.Sync(disk.Syncing{User: d.users[service], Thread: thread}) },
-			Unseen: func(why string) { d.unseen.Store(service, why) },
-		}
-	}
-	return watchers
 }
 
 // settle makes what the services wrote while they booted durable, as it would

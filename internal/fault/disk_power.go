@@ -83,7 +83,7 @@ func (p powerless) Details() map[string][]string {
 		svc := p.killed[i].Spec
 		paths = append(paths, boundPaths(svc.Name, undonePaths(svc, loss), len(p.losses))...)
 		if why, missed := p.disk.unseen.Load(svc.Name); missed && loss.Files+loss.Names+loss.TornBytes > 0 {
-			unseen = append(unseen, fmt.Sprintf("%s: %s", svc.Name, why))
+			unseen = append(unseen, why.(string))
 		}
 	}
 	return map[string][]string{"paths_undone": paths, schema.DetailSyncsUnseen: unseen}

@@ -7,6 +7,7 @@ import (
 	"github.com/thesis/thesis/internal/agent/cluster"
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/fault/spec"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -44,7 +45,7 @@ type Facilities struct {
 }
 
 // NewFacilities returns a world's facilities, with nothing started.
-func NewFacilities(w schema.World) *Facilities {
+func NewFacilities(w schema.World, sys system.System) *Facilities {
 	all := &Facilities{
 		hooks:     backend.Hooks{BeforeProgram: map[string]func(int) error{}},
 		installed: map[*Facility]installation{},
@@ -59,7 +60,7 @@ func NewFacilities(w schema.World) *Facilities {
 		}
 	}
 	if d, installed := all.installed[failingDisk].(*worldDisk); installed {
-		all.hooks.Syncs = d.watchSyncs(targetsOf(w, func(k Kind) bool { return k.LosesUnsynced }))
+		all.hooks.Syncs = d.watchSyncs(sys, targetsOf(w, func(k Kind) bool { return k.LosesUnsynced }))
 	}
 	return all
 }

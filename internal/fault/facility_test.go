@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/pkg/schema"
 )
 
@@ -30,7 +31,7 @@ func TestAWorldGetsTheFacilitiesThatItsKindsNeedAndNoOthers(t *testing.T) {
 		},
 	} {
 		c.world.Nodes = []schema.Node{{Name: "a"}, {Name: "b"}}
-		hooks := NewFacilities(c.world).Hooks()
+		hooks := NewFacilities(c.world, system.System{}).Hooks()
 		assert.Equal(t, c.hooked, slices.Sorted(maps.Keys(hooks.BeforeProgram)), name)
 		assert.Equal(t, c.disk, hooks.MountDisk != nil, name)
 	}
@@ -38,7 +39,7 @@ func TestAWorldGetsTheFacilitiesThatItsKindsNeedAndNoOthers(t *testing.T) {
 
 func TestABackendThatCallsNoHookIsUnfit(t *testing.T) {
 	needing := func(kind string) *Facilities {
-		all := NewFacilities(schema.World{Faults: []schema.Fault{{Kind: kind, Services: []string{"a"}}}})
+		all := NewFacilities(schema.World{Faults: []schema.Fault{{Kind: kind, Services: []string{"a"}}}}, system.System{})
 		t.Cleanup(all.Close)
 		return all
 	}

@@ -27,3 +27,24 @@ func (m Mount) IsWritableVolume() bool { return m.Kind == MountVolume && !m.Read
 func (s System) Outsiders(m Mount, services []string) []string {
 	return slices.DeleteFunc(s.Writers(m), func(name string) bool { return slices.Contains(services, name) })
 }
+
+// Volumes names those that the service mounts.
+func (s Service) Volumes() (names []string) {
+	for _, m := range s.Mounts {
+		if m.Kind == MountVolume {
+			names = append(names, m.Source)
+		}
+	}
+	return names
+}
+
+// Sharers lists the other services that keep running, and mount a volume to which a service can write.
+func (s System) Sharers(svc Service) (sharers []Service) {
+	for _, other := range s.Services {
+		shared := func(m Mount) bool { return m.IsWritableVolume() && slices.Contains(other.Volumes(), m.Source) }
+		if other.Name != svc.Name && !other.Job && !other.IsStandIn() && slices.ContainsFunc(svc.Mounts, shared) {
+			sharers = append(sharers, other)
+		}
+	}
+	return sharers
+}

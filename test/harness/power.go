@@ -18,7 +18,8 @@ var PowerPrograms = []string{"sh", "sync", "sleep", "mkdir", "ls", "wc", "redis-
 
 // WithPowerLosses returns a project, not yet locked, whose services all lose power. One is a Redis that never syncs.
 // Each other counts its folders at a start. Then, again and again, it makes one, runs its $SYNC, and says "acked". The
-// folders of the service named probed are made by a command that is run in it. The Compose file has the word IMAGE.
+// folders of the service named probed are made by a command that is run in it. The service named helped has a
+// helper, which loses no power, sync their volume for it. The Compose file has the word IMAGE.
 func WithPowerLosses(t *testing.T) *Project {
 	t.Helper()
 	testenv.NeedWorlds(t)
@@ -26,6 +27,7 @@ func WithPowerLosses(t *testing.T) *Project {
 	testenv.NeedProgram(t, "redis-server")
 	p := NewProject(t)
 	p.Write("step.sh", `mkdir /data/d$(ls /data | wc -l) && echo >>/other && $SYNC && echo acked >/proc/1/fd/1`)
+	p.Write("ask.sh", `echo >/mail/ask; while [ -s /mail/ask ]; do sleep 0.05; done`)
 	p.Write("compose.yaml", `x-store: &store
   image: IMAGE
   x-thesis: {program: sh}
@@ -43,12 +45,18 @@ services:
   ext4: {<<: *store, environment: {SYNC: sync /other}}
   posix: {<<: *store, environment: {SYNC: sync /other}}
   memory: {<<: *store, environment: {SYNC: sync -f /dev/shm}}
+  helped: {<<: *store, environment: {SYNC: sh /ask.sh}, volumes: [both:/data, mail:/mail, ./step.sh:/step.sh:ro, ./ask.sh:/ask.sh:ro]}
+  helper:
+    <<: *store
+    entrypoint: [sh, -c, 'while sleep 0.05; do if [ -s /mail/ask ]; then sync; : >/mail/ask; fi; done']
+    volumes: [both:/data:ro, mail:/mail]
+volumes: {both: {}, mail: {}}
 `)
 	p.Write("thesis.yaml", `version: 1
 nodes: [db]
 client: {type: redis, port: 6379}
 workload: {type: set, clients: 2, rate: 100}
-groups: {scripts: [sync, syncfs, probed, posix, memory], others: [ext4]}
+groups: {scripts: [sync, syncfs, probed, posix, memory, helped], others: [ext4]}
 promises: {steps: {always: {run: [sh, /step.sh], at: probed, equals: "", timeout: 1m}}}
 profiles:
   default:
@@ -58,7 +66,7 @@ profiles:
     scenario: {file: s.js, kinds: [disk.power]}
 `)
 	// The second step that is seen began after the load did, so it is not durable unasked.
-	p.Write("s.js", `const stores = ["sync", "syncfs", "probed", "ext4", "posix", "memory"];
+	p.Write("s.js", `const stores = ["sync", "syncfs", "probed", "ext4", "posix", "memory", "helped"];
 thesis.heal(); // A wait looks back no further than this.
 for (const on of stores) {
   thesis.waitForLog(/^acked/, {on});
@@ -81,7 +89,7 @@ func RequirePowerLosses(t *testing.T, p *Project, backend string) {
 	p.Lock()
 	v := p.Run(1, "--backend", backend, "--junit", "junit.xml")
 	for service, keeps := range map[string]bool{
-		"sync": true, "syncfs": true, "probed": true, "ext4": true, "posix": false, "memory": false,
+		"sync": true, "syncfs": true, "probed": true, "ext4": true, "helped": true, "posix": false, "memory": false,
 	} {
 		log, err := p.Bundle(v.Run).ReadFile("world-0001/logs/" + service + ".log")
 		require.NoError(t, err)

@@ -232,3 +232,20 @@ func TestAServiceThatFoundNoRoomIsNotBlamedUnlessAFaultMayBeWhy(t *testing.T) {
 		assertAborted(t, w, schema.NodeExited, "node", "node exited with status 1")
 	})
 }
+
+func TestAVersionThatEndsAtOnceIsNotTakenForAJob(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, svc := fake.NewWorld(t), system.Service{Name: "other"}
+		svc.Versions = []system.Service{svc.NewVersion("next")}
+		w.Boot(nodes, svc)
+		m := w.Cluster.Member("other")
+		_, err := m.Stop(t.Context(), syscall.SIGKILL)
+		require.NoError(t, err)
+		require.NoError(t, m.Upgrade(t.Context(), "next"))
+		require.NoError(t, m.Start(t.Context()))
+		w.Process("other").End(fake.Finished)
+		time.Sleep(time.Minute)
+		assertAborted(t, w, schema.NodeExited, "other", "other exited with status 0, as the version next")
+		assert.False(t, hintsAtJob(w.Aborts()[0]))
+	})
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thesis/thesis/internal/backend"
 	"github.com/thesis/thesis/internal/oracle/health"
+	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/text"
 	"github.com/thesis/thesis/pkg/oracle"
 	"github.com/thesis/thesis/pkg/schema"
@@ -131,7 +132,10 @@ func (m *Member) crash(in *instance, exit backend.Exit) *schema.Reason {
 func (m *Member) finishedEarly() schema.Reason {
 	how := m.Spec.Name + " " + Describe(backend.Exit{})
 	why := schema.NodeExited.Reason("%s during a fault", how)
-	switch {
+	switch version, _ := m.Version(); {
+	case version != system.BaseVersion:
+		return schema.NodeExited.Reason("%s, as the version %s", how, version).
+			Try("read its log, and see that the version's command stays in the foreground")
 	case m.restarts.faultedAt.Load() == nil || m.restarts.recovered:
 		return schema.NodeExited.Reason("%s, as a job would", how).Try(jobHint)
 	case m.Spec.Restart:

@@ -193,13 +193,20 @@ func TestAServiceMustListenAgainWhereItDid(t *testing.T) {
 	})
 }
 
-func TestAVersionWithAHealthCheckOwesOnlyItsDeclaredPorts(t *testing.T) {
+func TestAVersionOwesOnlyItsDeclaredPorts(t *testing.T) {
+	checked := &system.Health{Timeout: time.Second}
 	for name, c := range map[string]struct {
-		health *system.Health
-		owed   string
-	}{"with none": {nil, "ports 80, 9100"}, "with one": {&system.Health{Timeout: time.Second}, "port 80"}} {
+		health        *system.Health
+		declared      []int
+		owed, doubted string
+	}{
+		"a declared port":                  {declared: []int{80}, owed: "port 80"},
+		"a declared port, though healthy":  {health: checked, declared: []int{80}, owed: "port 80"},
+		"others are given up, if healthy":  {health: checked},
+		"others may be, if nobody can ask": {doubted: "ports 80, 9100"},
+	} {
 		fake.Run(t, name, func(t *testing.T) {
-			svc := system.Service{Name: "tester", Ports: []int{80}}
+			svc := system.Service{Name: "tester", Ports: c.declared}
 			svc.Versions = []system.Service{svc.NewVersion("next")}
 			svc.Versions[0].Health = c.health
 			b := benchOf(t, svc, passes, driving(suite))
@@ -213,7 +220,14 @@ func TestAVersionWithAHealthCheckOwesOnlyItsDeclaredPorts(t *testing.T) {
 			require.NoError(t, m.Start(t.Context()))
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
-			assert.Equal(t, "tester does not listen again on "+c.owed, b.AwaitServing(ctx).Why)
+			switch unserved := b.AwaitServing(ctx); {
+			case c.owed != "":
+				assert.Equal(t, &part.Unserved{Nodes: []string{"tester"}, Why: "tester does not listen again on " + c.owed}, unserved)
+			case c.doubted != "":
+				assert.ErrorContains(t, unserved.Reason, "tester does not listen again on "+c.doubted)
+			default:
+				assert.Nil(t, unserved)
+			}
 		})
 	}
 }

@@ -85,21 +85,40 @@ func (r *Runner) AwaitServing(ctx context.Context) *part.Unserved {
 		return nil
 	}
 	for _, m := range r.lasting() {
-		if err := r.awaitListening(ctx, m); err != nil {
+		owed, _ := r.portsOf(m)
+		if err := awaitListening(ctx, m, owed); err != nil {
 			return &part.Unserved{Nodes: []string{m.Spec.Name}, Why: err.Error()}
+		}
+	}
+	for _, m := range r.lasting() {
+		_, doubted := r.portsOf(m)
+		if err := awaitListening(ctx, m, doubted); err != nil {
+			return &part.Unserved{Reason: schema.WorldNotRecovered.Reason("since its upgrade, %v", err).At(m.Spec.Name).
+				Try("if that version has no use for the port, give it a healthcheck; " +
+					"if it must listen there, list the port under expose")}
 		}
 	}
 	return nil
 }
 
-func (r *Runner) awaitListening(ctx context.Context, m *cluster.Member) error {
+// portsOf sorts the ports on which a service listened before the first fault. Another version owes only those that
+// Compose declares. It may have given up the rest, or may have stopped halfway: only a health check can tell.
+func (r *Runner) portsOf(m *cluster.Member) (owed, doubted []int) {
 	r.serving.mu.Lock()
 	ports := r.serving.ports[m.Spec.Name]
 	r.serving.mu.Unlock()
-	// Another version may have given up a port. If it has a health check, that says whether it serves.
-	if version, spec := m.Version(); version != system.BaseVersion && spec.Health != nil {
-		ports = cluster.Without(ports, cluster.Without(ports, m.Spec.Ports))
+	version, spec := m.Version()
+	if version == system.BaseVersion {
+		return ports, nil
 	}
+	undeclared := cluster.Without(ports, m.Spec.Ports)
+	if spec.Health == nil {
+		doubted = undeclared
+	}
+	return cluster.Without(ports, undeclared), doubted
+}
+
+func awaitListening(ctx context.Context, m *cluster.Member, ports []int) error {
 	if len(ports) == 0 {
 		return nil
 	}
@@ -126,7 +145,7 @@ func (r *Runner) awaitPlace(ctx context.Context, c schema.Command) error {
 		if !booted || process == known {
 			return nil
 		}
-		if m.AwaitHealthy(ctx) == nil && r.awaitListening(ctx, m) == nil {
+		if m.AwaitHealthy(ctx) == nil && awaitListening(ctx, m, slices.Concat(r.portsOf(m))) == nil {
 			r.serving.mu.Lock()
 			r.serving.processes[c.At] = process
 			r.serving.mu.Unlock()

@@ -93,7 +93,7 @@ var subject = system.Service{
 func serviceFor(kind string) func(context.Context, Opener) error {
 	return func(ctx context.Context, open Opener) error {
 		world := schema.World{Faults: []schema.Fault{{Kind: kind, Services: []string{subject.Name}}}}
-		facilities := fault.NewFacilities(world)
+		facilities := fault.NewFacilities(world, system.System{Services: []system.Service{subject}})
 		defer facilities.Close()
 		return service(ctx, open, facilities)
 	}

@@ -11,6 +11,10 @@ import (
 // checkDeclared holds a fault to all the services on which it might fall, so that no seed or election decides.
 func (s Scope) checkDeclared(a *draft) error {
 	f := a.Fault
+	if a.Open() && fault.ActionName(f) != "" && len(s.Actions) == 0 {
+		return fmt.Errorf("this world holds no action: declare it under actions in thesis.yaml, "+
+			"and list %s under the scenario's kinds", fault.RunsActions)
+	}
 	if f.Services = a.pool; a.target.IsRole() {
 		f.Services = s.Nodes
 	}

@@ -61,3 +61,10 @@ func TestAScenarioMustDeclareEachKindThatIsSetUpBeforeBoot(t *testing.T) {
 		"clock.jump": true, "disk.power": true, "disk.latency": true, "net.loss": false, "fd.limit": false,
 	})
 }
+
+func TestAScenarioThatHoldsNoActionIsToldHowToGetThem(t *testing.T) {
+	f, err := fault.ParseOpen("admin.run(n1, action=compact)")
+	require.NoError(t, err)
+	_, _, err = scope.WithActions(nil).Resolve([]schema.Fault{f}, 1)
+	require.ErrorContains(t, err, "list admin.run under the scenario's kinds")
+}

@@ -7,15 +7,18 @@ import (
 
 // Syncing is a call of sync or syncfs, which Linux does not pass to a FUSE file system.
 type Syncing struct {
+	// User is zero for a caller that is none.
 	User User
+	// Volumes are the folders of the disk that the caller has mounted, and to which others may have written.
+	Volumes []string
 	// Thread waits for it, unless that is 0.
 	Thread int
 }
 
-// Sync makes all that a user has written durable, also through its mappings.
+// Sync makes durable all that a user has written, and all in its volumes, also through mappings.
 func (d *Disk) Sync(s Syncing) error {
 	var mappable []string
-	if err := d.server.Call("Mappable", s.User, &mappable); err != nil {
+	if err := d.server.Call("Mappable", s, &mappable); err != nil {
 		return err
 	}
 	if len(mappable) > 0 {

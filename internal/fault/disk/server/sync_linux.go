@@ -2,18 +2,21 @@ package server
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/thesis/thesis/internal/fault/disk"
 )
 
-// Mappable lists the files that a user could write through a mapping. A mapping keeps its file open.
-func (c *control) Mappable(id disk.User, paths *[]string) error {
+// Mappable lists the files that a sync keeps, and that could be written through a mapping. A mapping keeps its file open.
+func (c *control) Mappable(s disk.Syncing, paths *[]string) error {
 	c.fs.Lock()
 	defer c.fs.Unlock()
+	volumes := c.fs.folders(s.Volumes)
 	for _, h := range c.fs.handles {
-		if h.mappable && h.user == c.fs.users[id] && h.file.links > 0 {
+		if h.mappable && h.file.links > 0 && (h.user == c.fs.users[s.User] || h.file.isWithin(volumes)) {
 			*paths = append(*paths, h.file.home.onDisk())
 		}
 	}
@@ -26,7 +29,7 @@ func (c *control) Sync(s disk.Syncing, _ *bool) error {
 	c.fs.Lock()
 	defer c.fs.Unlock()
 	u := c.fs.users[s.User]
-	if u.cut != nil && s.Thread != 0 {
+	if u != nil && u.cut != nil && s.Thread != 0 {
 		r := request{user: u, op: disk.Sync, dying: func() bool { return killed(uint32(s.Thread)) }}
 		if c.fs.awaitCut(r, cmp.Or(c.fs.toTear(u), c.fs.root)) != 0 {
 			// The power failed during the call, and nobody is left to hear its answer.
@@ -34,19 +37,50 @@ func (c *control) Sync(s disk.Syncing, _ *bool) error {
 		}
 	}
 	c.fs.clock++
-	c.fs.syncAll(u, c.fs.root)
-	u.journal = nil
-	u.commitAt(time.Now())
+	if u != nil {
+		c.fs.syncAll(c.fs.root, func(n *inode) bool { return n.writer == u })
+		u.journal = nil
+		u.commitAt(time.Now())
+	}
+	listed := map[*inode]bool{}
+	for _, volume := range c.fs.folders(s.Volumes) {
+		c.fs.syncAll(volume, func(n *inode) bool { listed[n] = n.isDir(); return true })
+	}
+	c.fs.commitOthers(u, func() *need {
+		w := newNeed()
+		maps.Copy(w.listed, listed)
+		return w
+	})
 	return nil
 }
 
-// syncAll syncs what a user has written under a folder. It is called often, so it does not sort as walk does.
-func (s *store) syncAll(u *user, n *inode) {
-	if n.writer == u && n.dirty() {
+// syncAll syncs some of the files under a folder. It is called often, so it does not sort as walk does.
+func (s *store) syncAll(n *inode, chosen func(*inode) bool) {
+	if chosen(n) && n.dirty() {
 		n.synced = s.clock
 		n.sync()
 	}
 	for _, below := range n.entries {
-		s.syncAll(u, below)
+		s.syncAll(below, chosen)
 	}
+}
+
+// folders finds those of some paths that exist.
+func (s *store) folders(paths []string) (found []*inode) {
+	for _, path := range paths {
+		n := s.root
+		for name := range strings.SplitSeq(path, "/") {
+			if n != nil {
+				n = n.entries[name]
+			}
+		}
+		if n != nil {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+func (n *inode) isWithin(folders []*inode) bool {
+	return slices.ContainsFunc(n.way(), func(above *inode) bool { return slices.Contains(folders, above) })
 }
