@@ -29,8 +29,8 @@ const reachWeight = 3 * maxWeight
 var whole = span{1, slots - 1}
 
 // layouts lists the ways to fill a load with scenes.
-// Where per_world is small, the first scene of each is all that fits.
-func (g *guided) layouts(d dealer) []func() {
+// Where per_world is small, the first scene of each is all that fits. One may narrow rest, which single faults then fill.
+func (g *guided) layouts(d dealer, rest *span) []func() {
 	last, elects := span{18, 19}, g.seen[newLeader]
 	twice := []func(){
 		func() { d.nest(span{1, 9}); d.strike(span{10, 16}); d.restart(last) },
@@ -40,6 +40,9 @@ func (g *guided) layouts(d dealer) []func() {
 		func() { d.strike(span{10, 16}); d.strain(span{1, 7}); d.restart(last) },
 		func() { g.mutate(d) },
 	}
+	if len(d.kinds(destroys)) > 0 {
+		twice = append(twice, func() { d.replace(span{2, 4}); d.strike(span{10, 16}); rest.from = 10 })
+	}
 	return append(slices.Concat(twice, twice), func() { d.roll(whole) })
 }
 
@@ -48,9 +51,9 @@ func (g *guided) World(n int) (schema.World, error) {
 	if err != nil {
 		return s.World, err
 	}
-	d := dealer{s, g.decks}
-	deal(d, "layout", g.layouts(d))()
-	d.singles(whole, g.Bounds.PerWorld)
+	d, rest := dealer{s, g.decks}, whole
+	deal(d, "layout", g.layouts(d, &rest))()
+	d.singles(rest, g.Bounds.PerWorld)
 	return s.done()
 }
 

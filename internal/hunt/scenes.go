@@ -124,6 +124,16 @@ func (d dealer) strain(in span) {
 	dealUntil(d, "strain", d.kinds(needsWork), func(kind fault.Kind) bool { return d.put(kind, d.chief(), in) })
 }
 
+func destroys(k fault.Kind) bool { return k.Destroys }
+
+// replace has one node lose its data. It must be left in peace afterwards, since such bugs show as it rejoins.
+func (d dealer) replace(in span) {
+	dealUntil(d, "replace", d.kinds(destroys), func(kind fault.Kind) bool {
+		return dealUntil(d, "replace whom", []string{follower, d.chief(), pick(d.rng, d.NodeNames())},
+			func(target string) bool { return d.put(kind, target, in) })
+	})
+}
+
 // restart has the nodes start from what the earlier faults have left on their disks.
 func (d dealer) restart(in span) {
 	if len(d.Faults) > 0 {

@@ -138,3 +138,18 @@ func TestGuidedRollsAnUpgradeOverEachNodeOnceAndRunsActions(t *testing.T) {
 	assert.GreaterOrEqual(t, rolled, 2)
 	assert.True(t, hasFault(worlds, "admin.run(role:leader, action=compact)"))
 }
+
+func TestGuidedLetsAWipedNodeRejoinInPeace(t *testing.T) {
+	s := space(t, "kinds: [net, proc, clock, disk, disk.wipe]")
+	inPeace := func(w schema.World) bool {
+		at := slices.IndexFunc(w.Faults, spelt("disk.wipe"))
+		return at >= 0 && w.Faults[at].End < w.Duration/2 && !slices.ContainsFunc(w.Faults, func(f schema.Fault) bool {
+			return f.Kind != "disk.wipe" && f.Start < w.Faults[at].End+w.Duration/4
+		})
+	}
+	for seed := range int64(10) {
+		s.Seed = seed
+		worlds := generate(t, Strategies["guided"](s), s.Bounds.Worlds)
+		assert.GreaterOrEqual(t, len(slices.DeleteFunc(worlds, func(w schema.World) bool { return !inPeace(w) })), 4, seed)
+	}
+}
