@@ -3,10 +3,10 @@
 # Arguments choose parts; the default is all:
 #   finds    worlds to the first FAIL, for each bug of docs/bugs.md. Aim: within 50, for nine seeds of ten
 #   correct  searches of the correct fixture. Aim: no FAIL, and at most 2% INCONCLUSIVE
-#   real     searches of the examples. Aim: at most 2% INCONCLUSIVE, over all of them
+#   real     searches of the examples and of Redis Cluster. Aim: at most 2% INCONCLUSIVE, over all of them
 #   shrink   worlds spent on a sure bug among five faults. Aim: at most 25
 # SEEDS, BUGS and SYSTEMS are lists that narrow these. WORLDS is for each seed of correct and real, and
-# PARALLEL commands run at once. Worlds have a light, short load, so that many fit.
+# PARALLEL commands run at once. The fixture's worlds have a light, short load, so that many fit.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 top=$PWD
@@ -17,7 +17,7 @@ top=$PWD
 rows=$(grep -E '^\| .[a-z0-9-]+. \|' "$top/docs/bugs.md")
 read -ra seeds <<<"${SEEDS:-1 2 3 4 5 6 7 8 9 10}"
 read -ra bugs <<<"${BUGS:-$(cut -d'`' -f2 <<<"$rows" | xargs)}"
-read -ra systems <<<"${SYSTEMS:-etcd redis redis-sentinel postgres}"
+read -ra systems <<<"${SYSTEMS:-etcd redis redis-sentinel redis-cluster postgres}"
 parallel=${PARALLEL:-8}
 missed=0
 
@@ -101,15 +101,14 @@ correct() {
     causes, (.[].violations[]? | "  \(.oracle)/\(.class): \(.message)")' correct/*.json
 }
 
-# Redis Sentinel really loses writes, so a FAIL here is counted and is no miss.
+# Redis Sentinel and Redis Cluster really lose writes, so a FAIL here is counted and is no miss.
 real() {
   local system seed
   # These systems take more of the host than the fixture does.
   local parallel=$(((parallel + 1) / 2))
   for system in "${systems[@]}"; do
     mkdir -p real
-    cp -R "$top/examples/$system" real
-    sed -i 's/^  default:$/&\n    duration: 2s/' "real/$system/thesis.yaml"
+    cp -R "$(find "$top/examples" "$top/test/embedded/testdata" -maxdepth 1 -name "$system" | head -1)" real
     approve "real/$system"
     for seed in "${seeds[@]}"; do
       begin "real/$system/$seed.json" "" -C "real/$system" search --seed "$seed" --worlds "${WORLDS:-3}" --keep-going

@@ -101,7 +101,11 @@ var account = base64.StdEncoding.EncodeToString([]byte(registry.User + ":" + reg
 func imagesPassAsTheClientsSystem(n *tenant) {
 	r, address := n.withRegistry("")
 	testimage.SaveAs(n.T, n.Path("kv.tar"), kvImage(n.T, ""), "kv:saved")
-	n.Edit("compose.yaml", "  n2:\n", "  n2:\n    x-thesis: {image: ./kv.tar}\n")
+	// That bug needs a loss of power, and so only gives the version a digest of its own.
+	r.PushImage(n.T, "kv:2", kvImage(n.T, "no-fsync"))
+	n.Edit("compose.yaml", "  n2:\n", "  n2:\n    x-thesis: {image: ./kv.tar, versions: {next: {image: '"+address+"/kv:2'}}}\n")
+	n.Edit("thesis.yaml", "proc.kill(n2)", "proc.upgrade(n2, to=next)")
+	n.Lock()
 	n.Edit("compose.yaml", "  n3:\n", "  n3:\n    x-thesis: {program: in-no-image}\n")
 	plan := n.send("run", 2, "--dry-run").Exits(0)
 	require.Contains(n.T, plan.Err.String(), "for n1, each pod would pull "+address+"/kv@sha256:")
