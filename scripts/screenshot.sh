@@ -16,5 +16,5 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 if [ "$(id -u)" = 0 ]; then
   flags+=(--no-sandbox)
 fi
-chromium "${flags[@]}" --window-size=1144,624 --screenshot="$PWD/full.png" "file://$PWD/report.html" 2>/dev/null
+chromium "${flags[@]}" --window-size=1144,606 --screenshot="$PWD/full.png" "file://$PWD/report.html" 2>/dev/null
 pngquant --force --strip --output "$picture" 64 full.png
