@@ -74,12 +74,14 @@ func (w *world) recover(ctx context.Context) error {
 	case unserved != nil && unserved.Reason != nil:
 		return unserved.Reason
 	case unserved != nil:
-		w.rec.Event(oracle.Event{Type: oracle.EventUnrecovered, Services: unserved.Nodes, Message: unserved.Why})
+		if unserved.Doubt == "" {
+			w.rec.Event(oracle.Event{Type: oracle.EventUnrecovered, Services: unserved.Nodes, Message: unserved.Why})
+		}
 		if added > 0 {
 			patience = time.Since(r.healed).Round(100 * time.Millisecond)
 		}
 		return schema.WorldNotRecovered.Reason("%s after the last heal, %s", patience, unserved.Why).
-			At(unserved.Nodes[0])
+			At(unserved.Nodes[0]).Try("%s", unserved.Doubt)
 	}
 	w.cluster.AwaitSound(ctx)
 	return nil
@@ -102,6 +104,9 @@ func (r recovery) await(ctx context.Context, patience time.Duration) *part.Unser
 	for {
 		lives := r.cluster.Lives()
 		if unserved := r.awaitServing(waiting); unserved != nil {
+			if m := r.cluster.Interrupted(lives); unserved.Doubt != "" && m != nil && m.Spec.Name == unserved.Nodes[0] {
+				return notServing(m, m.Spec.Name+" does not stay up")
+			}
 			return unserved
 		}
 		steady := r.cluster.SteadyTime(r.healed)
@@ -151,9 +156,10 @@ func (w *world) awaitServing(ctx context.Context) *part.Unserved {
 	for _, m := range w.cluster.Members {
 		// It may be right not to listen, as a standby is, so this breaks no promise of recovery.
 		if err := m.AwaitListeningAgain(ctx); err != nil && m.Process() != nil {
-			return &part.Unserved{Reason: schema.WorldNotRecovered.Reason("%s after the last heal, %v",
-				recoveryTime(w.World), err).At(m.Spec.Name).
-				Try("read its log; if it serves all the same, give it a healthcheck that says so")}
+			return &part.Unserved{
+				Nodes: []string{m.Spec.Name}, Why: err.Error(),
+				Doubt: "read its log; if it serves all the same, give it a healthcheck that says so",
+			}
 		} else if err != nil {
 			return notServing(m, m.Spec.Name+" is not running")
 		}

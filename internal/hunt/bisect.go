@@ -109,7 +109,10 @@ func (b *Bisection) trialsAt(ctx context.Context, commit string, enough stopRule
 		r, err := b.start(ctx, dir)
 		why, _ := errors.AsType[schema.Reason](err)
 		if why.Code == schema.ConfigInvalid || why.Code == schema.ImageBuildFailed {
-			return schema.Untestable.Reason("%v", err).Try("if the system must be built first, give --build")
+			if !b.images.rebuilt {
+				why.Hint = "if the system must be built first, give --build"
+			}
+			return schema.Untestable.Reason("%v", err).Try("%s", why.Hint)
 		} else if err != nil {
 			return err
 		}

@@ -87,7 +87,8 @@ func (t *Test) checkDeclared(w schema.World) error {
 		}
 		kind, _ := fault.Lookup(f.Kind) // admit has read it
 		if err := kind.CheckDeclared(f, scope.Declared); err != nil {
-			return schema.ConfigInvalid.Reason("the stored world has %s: %v", f, err)
+			return schema.ConfigInvalid.Reason("the stored world has %s: %v", f, err).
+				Try("declare it, or choose a revision that does")
 		}
 	}
 	return nil

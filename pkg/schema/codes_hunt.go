@@ -11,7 +11,7 @@ var (
 	Untestable = define("hunt.untestable", Inconclusive,
 		"Too many worlds ended neither PASS nor FAIL, or the system did not build.", "read the reasons in the run's bundle")
 	BisectAmbiguous = define("bisect.ambiguous", Inconclusive,
-		"The first bad commit is among some that could not be tested.", "give a --build that works on those commits")
+		"The first bad commit is among some that could not be tested.", "read why they were skipped; if they do not build, correct --build")
 	BisectGoodIsBad = define("bisect.good_is_bad", Inconclusive,
 		"The bug shows at the revision that was given as good.", "name an older revision with --good")
 	RegressEmpty = define("regress.empty", Inconclusive,

@@ -148,8 +148,10 @@ func (w *workload) MayHeal(number int) bool {
 }
 
 func (w *workload) Finish(ctx context.Context) error {
+	// Before the closing commands, which may stop what they like.
+	err := w.Runner.Finish(ctx)
 	w.timeline.close(ctx)
-	return nil
+	return err
 }
 
 func (w *workload) Close() {

@@ -81,6 +81,9 @@ func Without(ports, others []int) []int {
 	return slices.DeleteFunc(slices.Clone(ports), func(port int) bool { return slices.Contains(others, port) })
 }
 
+// Among returns those of some ports that are among others.
+func Among(ports, others []int) []int { return Without(ports, Without(ports, others)) }
+
 // settleTime is how long a service must have been idle, with the same ports, to count as started. The more it seems
 // to lack, the longer that is; but it is never endless, since a port may be declared for a debugger.
 func settleTime(svc system.Service, a activity) time.Duration {
@@ -129,6 +132,12 @@ func (m *Member) Ports() []int {
 	return a.ports
 }
 
+// Listening returns Ports, and those of them that are not on loopback alone.
+func (m *Member) Listening() (ports, open []int) {
+	a, _ := m.look()
+	return a.ports, Among(a.ports, a.open)
+}
+
 // firstEphemeralPort is where the ports begin that the kernel hands out, and which differ after a restart.
 const firstEphemeralPort = 32768
 
@@ -142,8 +151,9 @@ func (m *Member) FixedPorts(ports []int) []int {
 // NoteListening is for a fault after which the service starts with other code or other files, and so may never
 // get as far as it had. See AwaitListeningAgain.
 func (m *Member) NoteListening() {
-	if m.port == 0 && len(m.FixedPorts(m.Ports())) > 0 {
+	if ports, open := m.Listening(); m.port == 0 && len(m.FixedPorts(ports)) > 0 {
 		m.listened.Store(true)
+		m.wasOpen.Store(len(m.FixedPorts(open)) > 0)
 	}
 }
 
@@ -151,8 +161,14 @@ func (m *Member) NoteListening() {
 // check asks. Any port will do, since another version may have others.
 func (m *Member) AwaitListeningAgain(ctx context.Context) error {
 	return Until(ctx, func() error {
-		if m.listened.Load() && m.Current().Health == nil && len(m.Ports()) == 0 {
+		if !m.listened.Load() || m.Current().Health != nil {
+			return nil
+		}
+		switch ports, open := m.Listening(); {
+		case len(ports) == 0:
 			return fmt.Errorf("%s listens on no port, though it did before", m.Spec.Name)
+		case len(open) == 0 && m.wasOpen.Load():
+			return fmt.Errorf("%s listens only on loopback, though others could reach it before", m.Spec.Name)
 		}
 		return nil
 	})

@@ -224,7 +224,8 @@ func TestAVersionOwesOnlyItsDeclaredPorts(t *testing.T) {
 			case c.owed != "":
 				assert.Equal(t, &part.Unserved{Nodes: []string{"tester"}, Why: "tester does not listen again on " + c.owed}, unserved)
 			case c.doubted != "":
-				assert.ErrorContains(t, unserved.Reason, "tester does not listen again on "+c.doubted)
+				assert.Equal(t, "tester does not listen again on "+c.doubted, unserved.Why)
+				assert.Contains(t, unserved.Doubt, "healthcheck")
 			default:
 				assert.Nil(t, unserved)
 			}

@@ -63,5 +63,5 @@ func (d *drivers) Finish(ctx context.Context) error {
 		for d.late.deaf.Load() > 0 && time.Since(d.late.guessedAt) < latePatience && cluster.Sleep(ctx, watchPortsEvery) {
 		}
 	}
-	return nil
+	return d.Runner.Finish(ctx)
 }

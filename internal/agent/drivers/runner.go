@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/thesis/thesis/internal/agent/part"
 	"github.com/thesis/thesis/internal/agent/wire"
@@ -35,7 +34,7 @@ type Runner struct {
 	// noting is held by noteBackground.
 	noting sync.Mutex
 
-	bootTimeout time.Duration
+	timeouts schema.Timeouts
 	// loading and faulted are set from the start of the load, and of the first fault.
 	loading, faulted atomic.Bool
 	// ran is set once a run of the load has ended, and failed once one has failed.
@@ -56,8 +55,8 @@ func NewRunner(spec *wire.Spec, rec *wire.Recorder) (*Runner, error) {
 	nodes := fault.SharingOf(spec.System.Services).Widen(spec.World.NodeNames())
 	r := &Runner{
 		rec: rec, project: project, log: sharedLog{out: rec.Log(schema.CommandsLog)},
-		traffic:     traffic{windows: map[int]*window{}, nodes: nodes},
-		bootTimeout: spec.World.Timeouts.Boot,
+		traffic:  traffic{windows: map[int]*window{}, nodes: nodes},
+		timeouts: spec.World.Timeouts,
 	}
 	r.watching, r.stopWatching = context.WithCancel(context.Background())
 	rec.Observe(observer(r.observe))

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,26 +25,31 @@ const settlePatience = 30 * time.Second
 
 // serving remembers how each service served before the first fault.
 type serving struct {
-	mu    sync.Mutex
-	ports map[string][]int
+	mu sync.Mutex
+	// open holds those of its ports that were not on loopback alone.
+	ports, open map[string][]int
 	// processes holds the last life of each that was seen to serve so.
 	processes map[string]backend.Process
+	// again is set while all have been seen to serve after the last heal.
+	again atomic.Bool
 }
 
 // AwaitReady implements part.Part. With no client to probe them, it goes by the ports on which the services listen.
 func (r *Runner) AwaitReady(ctx context.Context) error {
 	var settling errgroup.Group
 	for _, m := range r.lasting() {
-		settling.Go(func() error { return m.AwaitSettled(ctx, min(settlePatience, r.bootTimeout/2)) })
+		settling.Go(func() error { return m.AwaitSettled(ctx, min(settlePatience, r.timeouts.Boot/2)) })
 	}
 	if err := settling.Wait(); err != nil {
 		return err
 	}
 	r.serving.mu.Lock()
 	defer r.serving.mu.Unlock()
-	r.serving.ports, r.serving.processes = map[string][]int{}, map[string]backend.Process{}
+	r.serving.ports, r.serving.open = map[string][]int{}, map[string][]int{}
+	r.serving.processes = map[string]backend.Process{}
 	for _, m := range r.lasting() {
-		name, declared, ports := m.Spec.Name, m.Spec.Ports, m.Ports()
+		name, declared := m.Spec.Name, m.Spec.Ports
+		ports, open := m.Listening()
 		// A service declares the ports of those that share its network too.
 		for _, mate := range r.lasting() {
 			if mate.Spec.NetworkOf == name {
@@ -54,7 +60,7 @@ func (r *Runner) AwaitReady(ctx context.Context) error {
 			r.rec.Event(oracle.Event{Type: schema.EventUnusedPorts, Service: name, Message: spellPorts(unused)})
 		}
 		r.serving.processes[name] = m.Process()
-		r.serving.ports[name] = m.FixedPorts(ports)
+		r.serving.ports[name], r.serving.open[name] = m.FixedPorts(ports), open
 	}
 	return nil
 }
@@ -73,7 +79,8 @@ func (r *Runner) MayInject() bool {
 	defer r.serving.mu.Unlock()
 	for name, ports := range r.serving.ports {
 		if len(ports) > 0 {
-			r.serving.ports[name] = cluster.Without(ports, cluster.Without(ports, r.world.Cluster.Member(name).Ports()))
+			now, open := r.world.Cluster.Member(name).Listening()
+			r.serving.ports[name], r.serving.open[name] = cluster.Among(ports, now), open
 		}
 	}
 	return true
@@ -81,21 +88,43 @@ func (r *Runner) MayInject() bool {
 
 // AwaitServing implements part.Part: each service must listen again where it did before the first fault.
 func (r *Runner) AwaitServing(ctx context.Context) *part.Unserved {
-	if !r.faulted.Load() {
+	if r.serving.again.Store(false); !r.faulted.Load() {
 		return nil
 	}
 	for _, m := range r.lasting() {
 		owed, _ := r.portsOf(m)
-		if err := awaitListening(ctx, m, owed); err != nil {
+		if err := r.awaitListening(ctx, m, owed); err != nil {
 			return &part.Unserved{Nodes: []string{m.Spec.Name}, Why: err.Error()}
 		}
 	}
 	for _, m := range r.lasting() {
 		_, doubted := r.portsOf(m)
-		if err := awaitListening(ctx, m, doubted); err != nil {
-			return &part.Unserved{Reason: schema.WorldNotRecovered.Reason("since its upgrade, %v", err).At(m.Spec.Name).
-				Try("if that version has no use for the port, give it a healthcheck; " +
-					"if it must listen there, list the port under expose")}
+		if err := r.awaitListening(ctx, m, doubted); err != nil {
+			return &part.Unserved{
+				Nodes: []string{m.Spec.Name}, Why: err.Error(),
+				Doubt: "if its new version has no use for the port, give that a healthcheck; " +
+					"if it must listen there, list the port under expose",
+			}
+		}
+	}
+	r.serving.again.Store(true)
+	return nil
+}
+
+// Finish implements part.Part. A service that had recovered must still have its declared ports, since no command
+// may have missed one.
+func (r *Runner) Finish(ctx context.Context) error {
+	if !r.serving.again.Load() {
+		return nil
+	}
+	waiting, cancel := r.rec.WithTimeout(ctx, r.timeouts.Window)
+	defer cancel()
+	for _, m := range r.lasting() {
+		owed, _ := r.portsOf(m)
+		declared := cluster.Among(owed, m.Spec.Ports)
+		if err := r.awaitListening(waiting, m, declared); err != nil && ctx.Err() == nil {
+			r.rec.Problem(schema.WorldNotRecovered.Reason("at the end of the load, %v", err).At(m.Spec.Name).
+				Try("read its log: it had recovered, and closed the port later"))
 		}
 	}
 	return nil
@@ -118,13 +147,19 @@ func (r *Runner) portsOf(m *cluster.Member) (owed, doubted []int) {
 	return cluster.Without(ports, undeclared), doubted
 }
 
-func awaitListening(ctx context.Context, m *cluster.Member, ports []int) error {
+func (r *Runner) awaitListening(ctx context.Context, m *cluster.Member, ports []int) error {
 	if len(ports) == 0 {
 		return nil
 	}
+	r.serving.mu.Lock()
+	wasOpen := cluster.Among(ports, r.serving.open[m.Spec.Name])
+	r.serving.mu.Unlock()
 	return cluster.Until(ctx, func() error {
-		if closed := cluster.Without(ports, m.Ports()); len(closed) > 0 {
+		now, open := m.Listening()
+		if closed := cluster.Without(ports, now); len(closed) > 0 {
 			return fmt.Errorf("%s does not listen again on %s", m.Spec.Name, spellPorts(closed))
+		} else if hidden := cluster.Without(wasOpen, open); len(hidden) > 0 {
+			return fmt.Errorf("%s listens on %s only on loopback, where nobody can reach it", m.Spec.Name, spellPorts(hidden))
 		}
 		return nil
 	})
@@ -145,7 +180,7 @@ func (r *Runner) awaitPlace(ctx context.Context, c schema.Command) error {
 		if !booted || process == known {
 			return nil
 		}
-		if m.AwaitHealthy(ctx) == nil && awaitListening(ctx, m, slices.Concat(r.portsOf(m))) == nil {
+		if m.AwaitHealthy(ctx) == nil && r.awaitListening(ctx, m, slices.Concat(r.portsOf(m))) == nil {
 			r.serving.mu.Lock()
 			r.serving.processes[c.At] = process
 			r.serving.mu.Unlock()

@@ -76,6 +76,8 @@ type Unserved struct {
 	Why   string
 	// Reason, if set, stands in place of the event that says so, on which an oracle could FAIL the world.
 	Reason error
+	// Doubt, if set, says that the first may be right not to serve, as long as it stays up, and how to settle that.
+	Doubt string
 }
 
 // Idle is a Part that does nothing, for others to embed.
