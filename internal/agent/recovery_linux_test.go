@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"context"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/thesis/thesis/internal/agent/cluster"
+	"github.com/thesis/thesis/internal/agent/part"
 	"github.com/thesis/thesis/internal/system"
 	"github.com/thesis/thesis/internal/testenv/fake"
 	"github.com/thesis/thesis/pkg/oracle"
@@ -95,6 +98,35 @@ func TestOnlyNodesThatAreListedOrHaveClientsNeedMayExit(t *testing.T) {
 			})
 			f.Process("worker").End(fake.Failed)
 			assert.Equal(t, []string{"0s exit worker " + c.cause}, f.Timeline(oracle.EventExit))
+		})
+	}
+}
+
+// doubting is a part to which the worker never serves, and may be right not to.
+type doubting struct{ part.Idle }
+
+func (doubting) AwaitServing(ctx context.Context) *part.Unserved {
+	<-ctx.Done()
+	return &part.Unserved{Nodes: []string{"worker"}, Why: "it gave up a port", Doubt: "declare the port"}
+}
+
+func TestADoubtExcusesOnlyAServiceThatStaysUp(t *testing.T) {
+	for name, exits := range map[string]bool{"it stays up": false, "it keeps exiting": true} {
+		fake.Run(t, name, func(t *testing.T) {
+			w, f := underFault(t, func(w *world) { w.World.Require.Recovery, w.parts = time.Second, []part.Part{doubting{}} })
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			go func() {
+				for exits && cluster.Sleep(ctx, 50*time.Millisecond) {
+					if f.Cluster.Member("worker").Process() != nil {
+						f.Process("worker").End(fake.Failed)
+					}
+				}
+			}()
+			why := schema.ReasonOf(w.recover(ctx), schema.InternalError)
+			assert.Equal(t, schema.WorldNotRecovered, why.Code)
+			assert.Equal(t, exits, len(f.Events(oracle.EventUnrecovered)) > 0, "the event on which an oracle FAILs")
+			assert.Equal(t, !exits, why.Hint == "declare the port")
 		})
 	}
 }

@@ -17,8 +17,6 @@ import (
 const twoPorts = `#!/usr/bin/python3
 import itertools, os, socket
 how = os.environ.get("SECOND")
-if how == "exit":
-    os._exit(0)
 if how != "drop":
     second = socket.create_server(("127.0.0.1" if how == "loopback" else "", 9090))
 first = socket.create_server(("", 8080))
@@ -39,7 +37,6 @@ func TestAVersionMustKeepItsPortsWhereNoDriverWouldMissThem(t *testing.T) {
 		"loopback": {declared, "app listens on port 9090 only on loopback", 1},
 		"close":    {declared, "world.not_recovered: at the end of the load, app does not listen again on port 9090", 2},
 		"drop":     {"", "after the last heal, app does not listen again on port 9090", 2},
-		"exit":     {"restart: always", "app does not stay up", 1},
 	} {
 		t.Run(how, func(t *testing.T) {
 			t.Parallel()

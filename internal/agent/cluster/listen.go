@@ -152,8 +152,7 @@ func (m *Member) FixedPorts(ports []int) []int {
 // get as far as it had. See AwaitListeningAgain.
 func (m *Member) NoteListening() {
 	if ports, open := m.Listening(); m.port == 0 && len(m.FixedPorts(ports)) > 0 {
-		m.listened.Store(true)
-		m.wasOpen.Store(len(m.FixedPorts(open)) > 0)
+		m.listened.Store(&activity{open: m.FixedPorts(open)})
 	}
 }
 
@@ -161,17 +160,26 @@ func (m *Member) NoteListening() {
 // check asks. Any port will do, since another version may have others.
 func (m *Member) AwaitListeningAgain(ctx context.Context) error {
 	return Until(ctx, func() error {
-		if !m.listened.Load() || m.Current().Health != nil {
+		was := m.listened.Load()
+		if was == nil || m.Current().Health != nil {
 			return nil
 		}
-		switch ports, open := m.Listening(); {
-		case len(ports) == 0:
-			return fmt.Errorf("%s listens on no port, though it did before", m.Spec.Name)
-		case len(open) == 0 && m.wasOpen.Load():
-			return fmt.Errorf("%s listens only on loopback, though others could reach it before", m.Spec.Name)
+		if lack := was.lackOf(m.Listening()); lack != "" {
+			return fmt.Errorf("%s %s", m.Spec.Name, lack)
 		}
 		return nil
 	})
+}
+
+// lackOf says how a service that listens on some ports has got less far than it had, or "".
+func (a activity) lackOf(ports, open []int) string {
+	switch {
+	case len(ports) == 0:
+		return "listens on no port, though it did before"
+	case len(open) == 0 && len(a.open) > 0:
+		return "listens only on loopback, though others could reach it before"
+	}
+	return ""
 }
 
 // HoldsSocket reports whether a service has a TCP or UDP socket open now.

@@ -38,3 +38,11 @@ func TestTheMoreAServiceLacksTheLongerItHasToSettle(t *testing.T) {
 		assert.Equal(t, c.want, settleTime(c.service, c.seen), name)
 	}
 }
+
+func TestLoopbackIsEnoughOnlyForAServiceThatNobodyCouldReach(t *testing.T) {
+	hidden, reachable, other := activity{}, activity{open: []int{80}}, []int{81}
+	assert.Empty(t, hidden.lackOf(other, nil))
+	assert.Empty(t, reachable.lackOf(other, other))
+	assert.Contains(t, reachable.lackOf(other, nil), "only on loopback")
+	assert.Contains(t, hidden.lackOf(nil, nil), "no port")
+}

@@ -36,8 +36,8 @@ type Member struct {
 	tail            *tail
 	// startedOn is set before its first start, and passed before it counts as healthy.
 	startedOn, passed EarlyPass
-	// listened is set by NoteListening, and wasOpen too unless that was on loopback alone.
-	listened, wasOpen atomic.Bool
+	// listened is set by NoteListening.
+	listened atomic.Pointer[activity]
 	// failedOnce is set by a failure that may have come of startedOn, and startsAgain from then until the next start.
 	failedOnce, startsAgain atomic.Bool
 
