@@ -21,10 +21,13 @@ const (
 func stampAlive(dir string) {
 	path := filepath.Join(dir, aliveName)
 	for now := range time.Tick(aliveEvery) {
-		if os.WriteFile(path+".new", now.AppendFormat(nil, time.RFC3339Nano), 0o600) == nil {
+		// With one name for all drafts, a draft that a power loss tore would keep the last one's rename too.
+		draft := fmt.Sprint(path, ".", now.UnixNano())
+		if os.WriteFile(draft, now.AppendFormat(nil, time.RFC3339Nano), 0o600) == nil {
 			_ = os.Remove(path) // ext4 would write out the data of a file that replaces another
-			_ = os.Rename(path+".new", path)
+			_ = os.Rename(draft, path)
 		}
+		_ = os.Remove(draft)
 	}
 }
 
