@@ -40,6 +40,8 @@ type need struct {
 	// named has the files whose names must last, and listed the folders whose entries must.
 	named, listed map[*inode]bool
 	slots         map[slot]bool
+	// trees are folders in which all names must last, at any depth.
+	trees []*inode
 }
 
 func newNeed() *need {
@@ -73,7 +75,8 @@ func (w *need) add(c change) *need {
 }
 
 func (w *need) covers(e edit) bool {
-	return w.slots[e.slot] || w.listed[e.dir] || w.named[e.before] || w.named[e.after]
+	return w.slots[e.slot] || w.listed[e.dir] || w.named[e.before] || w.named[e.after] ||
+		w.trees != nil && e.dir.isWithin(w.trees)
 }
 
 // commit makes durable the changes that w covers, and those that they need. It returns when the last was made.

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -42,13 +41,13 @@ func (c *control) Sync(s disk.Syncing, _ *bool) error {
 		u.journal = nil
 		u.commitAt(time.Now())
 	}
-	listed := map[*inode]bool{}
-	for _, volume := range c.fs.folders(s.Volumes) {
-		c.fs.syncAll(volume, func(n *inode) bool { listed[n] = n.isDir(); return true })
+	volumes := c.fs.folders(s.Volumes)
+	for _, volume := range volumes {
+		c.fs.syncAll(volume, func(*inode) bool { return true })
 	}
 	c.fs.commitOthers(u, func() *need {
 		w := newNeed()
-		maps.Copy(w.listed, listed)
+		w.trees = volumes
 		return w
 	})
 	return nil
@@ -79,8 +78,4 @@ func (s *store) folders(paths []string) (found []*inode) {
 		}
 	}
 	return found
-}
-
-func (n *inode) isWithin(folders []*inode) bool {
-	return slices.ContainsFunc(n.way(), func(above *inode) bool { return slices.Contains(folders, above) })
 }

@@ -70,6 +70,13 @@ func (n *inode) way() (files []*inode) {
 	return files
 }
 
+func (n *inode) isWithin(folders []*inode) bool {
+	for n != nil && !slices.Contains(folders, n) {
+		n = n.home.dir
+	}
+	return n != nil
+}
+
 func (n *inode) isDir() bool { return n != nil && n.entries != nil }
 
 // isBareFolder reports a folder with no permissions, as an overlay makes for its own work.
